@@ -1,0 +1,79 @@
+/* What a command is, and what every command shares: options, messages and JSON output. */
+#ifndef RCAL_CALIB_CLI_COMMAND_H
+#define RCAL_CALIB_CLI_COMMAND_H
+
+#include "model/numeric/notes.h"
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum { CLI_DONE = 0, CLI_FAILED = 1, CLI_BAD_USAGE = 2, CLI_BAD_VERDICT = 3 } cli_exit;
+
+typedef enum { CLI_FLAG, CLI_TEXT, CLI_INTEGER, CLI_NUMBER } cli_option_type;
+
+/* The parser refuses a number that is malformed or outside low..high, so a command never checks. */
+typedef struct {
+    const char *name; /* without the dashes; "output" is also -o */
+    cli_option_type type;
+    const char *placeholder; /* "N" in `--chains N` */
+    const char *help;        /* one line, with the default */
+    double low, high;
+} cli_option;
+
+typedef struct cli_command cli_command;
+
+typedef struct {
+    const cli_command *command;
+    int operand_count;
+    char **operands;
+    bool json;     /* --json */
+    uint64_t seed; /* --seed, default 1 */
+    int threads;   /* --threads, default all cores; OpenMP is already set to it */
+    int argc;      /* the whole command line, for provenance */
+    char **argv;
+    struct cli_values *values;
+} cli_arguments;
+
+enum { CLI_MAX_OPTION_GROUPS = 4 };
+
+/* calib/cli/commands/NAME.c defines `const cli_command cli_command_NAME`. */
+struct cli_command {
+    const char *name;
+    const char *operands; /* "CALIBRATION RUN" */
+    int min_operands, max_operands;
+    const char *summary;     /* one line */
+    const char *description; /* for --help and the manual page */
+    /* Lists that each end with a zeroed option, so that commands can share some. */
+    const cli_option *options[CLI_MAX_OPTION_GROUPS];
+    cli_exit (*run)(const cli_arguments *arguments);
+};
+
+/* An option's value, or the fallback when it was not given. */
+bool cli_given(const cli_arguments *arguments, const char *name);
+const char *cli_text(const cli_arguments *arguments, const char *name, const char *fallback);
+long cli_integer(const cli_arguments *arguments, const char *name, long fallback);
+double cli_number(const cli_arguments *arguments, const char *name, double fallback);
+
+/* Each value of an option that may be repeated; null past the last. */
+const char *cli_nth_text(const cli_arguments *arguments, const char *name, size_t index);
+
+/* A list such as `--start 1,2,0.5`. Returns the count, 0 when the option was not given, and -1 after
+ * reporting bad usage. */
+int cli_numbers(const cli_arguments *arguments, const char *name, int least, int most, double *numbers);
+
+/* The index of `word`, or -1 after reporting bad usage and the nearest choice. `what` is like "policy". */
+int cli_choose(const char *what, const char *word, const char *const *choices, size_t count);
+
+/* Each prints to stderr. */
+cli_exit cli_fail(const rcal_error *error);
+cli_exit cli_bad_usage(const char *format, ...) RCAL_PRINTF(1);
+void cli_print_warnings(const rcal_notes *notes);
+
+/* One line that rewrites itself, and only on a terminal; a share of 1 clears it. Safe from any thread. */
+void cli_progress(const char *label, double share);
+
+/* Prints the object on stdout and releases it. */
+cli_exit cli_print_json(json_t *object);
+
+#endif
