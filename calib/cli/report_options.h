@@ -1,0 +1,30 @@
+/* The options by which a command writes a report, or its figures as separate files. */
+#ifndef RCAL_CALIB_CLI_REPORT_OPTIONS_H
+#define RCAL_CALIB_CLI_REPORT_OPTIONS_H
+
+#include "calib/cli/command.h"
+#include "plots/page.h"
+
+/* --report FILE.html, --figures DIR and --figure-format svg|png|pdf. */
+extern const cli_option cli_report_options[];
+
+/* The last two alone, for a command whose report has a fixed place. */
+#define CLI_FIGURE_OPTIONS (cli_report_options + 1)
+
+typedef struct {
+    const char *html;    /* the report's path, or null */
+    const char *figures; /* the folder for separate figures, or null */
+    rcal_image_format format;
+} cli_report_request;
+
+/* Call it before the work, so that bad usage is refused at once. Returns false after reporting that. */
+bool cli_read_report_request(const cli_arguments *arguments, cli_report_request *request);
+
+static inline bool cli_report_wanted(const cli_report_request *request) {
+    return request->html || request->figures;
+}
+
+/* Draws and writes what was asked for, each file whole or not at all, and frees the page. */
+rcal_status cli_write_report(const cli_report_request *request, rcal_page *page, rcal_error *error);
+
+#endif
