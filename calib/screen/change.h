@@ -1,0 +1,25 @@
+/* The likeliest step in the level of a series whose values may be correlated and hold outliers. */
+#ifndef RCAL_CALIB_SCREEN_CHANGE_H
+#define RCAL_CALIB_SCREEN_CHANGE_H
+
+#include "model/numeric/status.h"
+
+#include <stddef.h>
+
+RCAL_BEGIN_C
+
+typedef struct {
+    size_t index;   /* of the first value after the step */
+    double time;    /* of that value */
+    double size;    /* the level after, less the level before */
+    double sd;      /* of `size`, allowing for autocorrelation */
+    double p_value; /* of so clear a step anywhere in a series that has none */
+} rcal_change;
+
+/* The series is finite and in order of time. With under 40 values the size is 0 and the p value 1. */
+rcal_status rcal_change_find(const double *time, const double *value, size_t count, rcal_change *change,
+                             rcal_error *error);
+
+RCAL_END_C
+
+#endif
