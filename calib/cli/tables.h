@@ -1,0 +1,21 @@
+/* The tables that an ArviZ user knows, on stdout. */
+#ifndef RCAL_CALIB_CLI_TABLES_H
+#define RCAL_CALIB_CLI_TABLES_H
+
+#include "diag/compare.h"
+#include "diag/diagnosis.h"
+
+/* A row a parameter, with as many decimals as its posterior sd calls for. */
+void cli_print_summaries(const rcal_summary *summaries, size_t count);
+
+/* A line on the sampler's health, then the verdict. */
+void cli_print_verdict(const rcal_diagnosis *diagnosis);
+
+/* Both of the above, for all the parameters. */
+void cli_print_diagnosis(const rcal_diagnosis *diagnosis);
+
+/* A row a model, best first, then a line for each model whose Pareto k or subsampling needs a word. */
+void cli_print_comparison(const char *const *names, const rcal_loo *const *models,
+                          const rcal_comparison *rows, size_t count);
+
+#endif
