@@ -1,0 +1,10 @@
+/* Every command of `rangecal`. The Makefile writes the list from the files in calib/cli/commands/. */
+#ifndef RCAL_CALIB_CLI_COMMAND_LIST_H
+#define RCAL_CALIB_CLI_COMMAND_LIST_H
+
+#include "calib/cli/command.h"
+
+/* In the order of their names, ending with null. */
+extern const cli_command *const cli_commands[];
+
+#endif

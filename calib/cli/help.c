@@ -1,0 +1,62 @@
+#include "calib/cli/help.h"
+
+#include "calib/cli/options.h"
+
+#include <string.h>
+
+enum { PAGE_WIDTH = 100, HELP_COLUMN = 28 };
+
+cli_phrase cli_command_title(const cli_command *command) {
+    const bool own_program = strncmp(command->name, "rangecal-", strlen("rangecal-")) == 0;
+    cli_phrase title;
+    snprintf(title.text, sizeof title.text, "%s%s", own_program ? "" : "rangecal ", command->name);
+    return title;
+}
+
+cli_phrase cli_command_synopsis(const cli_command *command) {
+    const bool has_operands = command->operands && command->operands[0];
+    cli_phrase synopsis;
+    snprintf(synopsis.text, sizeof synopsis.text, "%s %s%s[OPTION]...", cli_command_title(command).text,
+             has_operands ? command->operands : "", has_operands ? " " : "");
+    return synopsis;
+}
+
+cli_phrase cli_option_synopsis(const cli_option *option) {
+    const char short_form[] = {'-', cli_short_form(option), ',', ' ', '\0'};
+    const bool flag = option->type == CLI_FLAG;
+    cli_phrase synopsis;
+    snprintf(synopsis.text, sizeof synopsis.text, "%s--%s%s%s", short_form[1] ? short_form : "", option->name,
+             flag ? "" : " ", flag ? "" : option->placeholder);
+    return synopsis;
+}
+
+/* Breaks long lines at spaces. The cursor is already at `indent`. */
+static void print_wrapped(const char *text, int indent) {
+    const size_t room = (size_t)(PAGE_WIDTH - indent);
+    for (;;) {
+        size_t length = strcspn(text, "\n");
+        const char *space = length > room ? memrchr(text, ' ', room + 1) : NULL;
+        if (space)
+            length = (size_t)(space - text);
+        printf("%.*s\n", (int)length, text);
+        if (text[length] == '\0' || text[length + 1] == '\0')
+            return;
+        text += length + 1;
+        printf("%*s", indent, "");
+    }
+}
+
+void cli_print_command_help(const cli_command *command) {
+    printf("Usage: %s\n\n", cli_command_synopsis(command).text);
+    print_wrapped(command->description, 0);
+    printf("\nOptions:\n");
+    const cli_option *option;
+    for (size_t i = 0; (option = cli_nth_option(command, i)); i++) {
+        const int used = printf("  %s", cli_option_synopsis(option).text);
+        if (used + 2 > HELP_COLUMN)
+            printf("\n%*s", HELP_COLUMN, "");
+        else
+            printf("%*s", HELP_COLUMN - used, "");
+        print_wrapped(option->help, HELP_COLUMN);
+    }
+}

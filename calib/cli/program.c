@@ -1,0 +1,49 @@
+#include "calib/cli/program.h"
+
+#include "calib/cli/help.h"
+#include "calib/cli/options.h"
+
+#include <errno.h>
+#include <gsl/gsl_errno.h>
+#include <omp.h>
+#include <signal.h>
+#include <string.h>
+
+void cli_print_version(void) {
+    printf("rangecal %s\n", RCAL_VERSION);
+}
+
+cli_exit cli_finish(cli_exit status) {
+    const bool flushed = fflush(stdout) == 0;
+    if (flushed && !ferror(stdout))
+        return status;
+    rcal_error error;
+    rcal_error_set(&error, "standard output: %s", flushed ? "a write failed" : strerror(errno));
+    return cli_fail(&error);
+}
+
+static cli_exit dispatch(const cli_arguments *arguments) {
+    if (cli_given(arguments, "help")) {
+        cli_print_command_help(arguments->command);
+        return CLI_DONE;
+    }
+    if (cli_given(arguments, "version")) {
+        cli_print_version();
+        return CLI_DONE;
+    }
+    gsl_set_error_handler_off(); /* it would abort, even on underflow */
+    signal(SIGXFSZ, SIG_IGN);    /* a file-size limit then fails the write, and the writer cleans up */
+    omp_set_num_threads(arguments->threads);
+    return arguments->command->run(arguments);
+}
+
+cli_exit cli_run_command(const cli_command *command, int argc, char **argv, int first) {
+    cli_arguments arguments;
+    cli_exit status = cli_parse(command, argc, argv, first, &arguments);
+    if (status == CLI_DONE)
+        status = dispatch(&arguments);
+    if (status == CLI_BAD_USAGE)
+        fprintf(stderr, "Try '%s --help'.\n", cli_command_title(command).text);
+    cli_arguments_free(&arguments);
+    return cli_finish(status);
+}
