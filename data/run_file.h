@@ -1,0 +1,38 @@
+/* A run as a folder of CSV files; docs/file-formats.md describes them. */
+#ifndef RCAL_DATA_RUN_FILE_H
+#define RCAL_DATA_RUN_FILE_H
+
+#include "data/output.h"
+#include "model/numeric/notes.h"
+#include "model/run.h"
+
+RCAL_BEGIN_C
+
+typedef enum {
+    RCAL_RUN_RANGES = 1, /* ranges.csv with beacons.csv, or else pairs.csv */
+    RCAL_RUN_TRUTH = 2,
+    RCAL_RUN_ODOMETRY = 4,
+    RCAL_RUN_ALL = 7
+} rcal_run_part;
+
+/* Reads the `wanted` parts and opens no other file. A part that is absent is left empty, unless it is also
+ * `needed`; a static run needs neither truth nor odometry, so callers that cannot use one check
+ * `pair_count`. Rows that are left out are reported in `notes`, which may be null. On failure the run is
+ * zeroed. */
+rcal_status rcal_run_read(const char *folder, unsigned wanted, unsigned needed, rcal_run *run,
+                          rcal_notes *notes, rcal_error *error);
+
+/* Writes the parts that the run has, all or none, and removes the folder's files for the others. */
+rcal_status rcal_run_write(const char *folder, const rcal_run *run, rcal_error *error);
+
+/* The same as part of a larger output. */
+rcal_status rcal_run_stage(rcal_output *output, const char *folder, const rcal_run *run, rcal_error *error);
+
+/* Writes a beacons.csv. `extra` holds `extra_count` further numbers for each beacon, a beacon at a time;
+ * it and `extra_names` may be null when there are none. */
+void rcal_beacons_write(FILE *stream, const rcal_beacon *beacons, size_t count,
+                        const char *const *extra_names, const double *extra, size_t extra_count);
+
+RCAL_END_C
+
+#endif
