@@ -41,11 +41,11 @@ $(BUILD)/tests/cli: | $(BUILD)/rangecal $(if $(wildcard calib/cli/convert/main.c
 
 FILES ?= $(shell git ls-files '*.[ch]')
 lint:
-	clang-format --dry-run --Werror $(FILES)
-	clang-tidy --quiet $(filter %.c,$(FILES)) -- -std=c11 -D_GNU_SOURCE -I. -DTEST_BUILD_FOLDER='""' \
+	clang-format --dry-run --Werror $(strip $(FILES))
+	clang-tidy --quiet $(filter %.c,$(strip $(FILES))) -- -std=c11 -D_GNU_SOURCE -I. -DTEST_BUILD_FOLDER='""' \
 	    -fopenmp 2>&1 | { ! grep -v 'warnings\? generated'; }
-	$(if $(filter-out tests/% %.h,$(FILES)),cppcheck --quiet --error-exitcode=1 --enable=warning$(COMMA)performance$(COMMA)portability \
-	    --inline-suppr --std=c11 -I. -D_GNU_SOURCE $(filter-out tests/% %.h,$(FILES)))
+	$(if $(filter-out tests/% %.h,$(strip $(FILES))),cppcheck --quiet --error-exitcode=1 --enable=warning$(COMMA)performance$(COMMA)portability \
+	    --inline-suppr --std=c11 -I. -D_GNU_SOURCE $(filter-out tests/% %.h,$(strip $(FILES))))
 COMMA := ,
 
 # `make build/tests/model` builds the tests of one folder.
