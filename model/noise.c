@@ -1,0 +1,216 @@
+#include "model/noise.h"
+
+#include "model/family/family.h"
+#include "model/numeric/vector.h"
+
+#include <math.h>
+
+static const rcal_family *const families[RCAL_FAMILY_COUNT] = {
+    [RCAL_FAMILY_NORMAL] = &rcal_normal_family,
+    [RCAL_FAMILY_NLOS] = &rcal_nlos_family,
+    [RCAL_FAMILY_STUDENT] = &rcal_student_family,
+};
+
+static const struct {
+    const char *name;
+    double low, high;
+} parameters[RCAL_NOISE_PARAMETERS] = {
+    [RCAL_SIGMA] = {"sigma", 1e-12, 1e8},
+    [RCAL_PI_NLOS] = {"pi_nlos", 0, 1},
+    [RCAL_TAU] = {"tau", 1e-12, 1e8},
+    [RCAL_NU] = {"nu", 1e-2, 1e6},
+    [RCAL_PI_OUTLIER] = {"pi_outlier", 0, 1},
+    [RCAL_OUTLIER_SCALE] = {"outlier_scale", 1e-12, 1e8},
+    [RCAL_NOISE_GROWTH] = {"noise_growth", 0, 1e6},
+};
+
+const char *rcal_family_name(rcal_family_kind family) {
+    return families[family]->name;
+}
+
+const char *rcal_noise_parameter_name(rcal_noise_parameter parameter) {
+    return parameters[parameter].name;
+}
+
+bool rcal_family_uses(rcal_family_kind family, rcal_noise_parameter parameter) {
+    return families[family]->uses >> parameter & 1U;
+}
+
+static bool has_outliers(const rcal_noise *noise) {
+    return noise->value[RCAL_PI_OUTLIER] != 0;
+}
+
+static bool grows(const rcal_noise *noise) {
+    return noise->value[RCAL_NOISE_GROWTH] != 0;
+}
+
+static bool in_use(const rcal_noise *noise, rcal_noise_parameter parameter) {
+    if (parameter == RCAL_PI_OUTLIER || parameter == RCAL_OUTLIER_SCALE)
+        return has_outliers(noise);
+    return parameter == RCAL_NOISE_GROWTH ? grows(noise) : rcal_family_uses(noise->family, parameter);
+}
+
+rcal_noise_parameter rcal_noise_find_invalid(const rcal_noise *noise) {
+    for (rcal_noise_parameter k = 0; k < RCAL_NOISE_PARAMETERS; k++)
+        if (in_use(noise, k) &&
+            !(noise->value[k] >= parameters[k].low && noise->value[k] <= parameters[k].high))
+            return k;
+    return RCAL_NOISE_PARAMETERS;
+}
+
+/* One batch of residuals, with the growth divided out. */
+typedef struct {
+    size_t count;
+    const double *residual;
+    double shrink[RCAL_NOISE_BATCH], shrunk[RCAL_NOISE_BATCH];
+} batch;
+
+RCAL_INLINE void take_batch(const rcal_noise *noise, size_t start, size_t count, const double *residual,
+                            const double *distance, batch *out) {
+    out->count = count - start < RCAL_NOISE_BATCH ? count - start : RCAL_NOISE_BATCH;
+    out->residual = residual + start;
+    if (!grows(noise))
+        return;
+    const double growth = noise->value[RCAL_NOISE_GROWTH];
+    for (size_t i = 0; i < out->count; i++) {
+        out->shrink[i] = 1 / (1 + growth * distance[start + i]);
+        out->shrunk[i] = residual[start + i] * out->shrink[i];
+    }
+    out->residual = out->shrunk;
+}
+
+/* The family's and the outliers' densities, as multiples of the larger. */
+typedef struct {
+    double log_unit, core, outlier, sum;
+} blend;
+
+RCAL_INLINE blend blend_of(double log_core, double log_outlier, double pi) {
+    const double gap = fabs(log_core - log_outlier), smaller = rcal_exp(gap < 200 ? -gap : -200);
+    const bool core_wins = log_core > log_outlier;
+    const double core = core_wins ? 1 : smaller, outlier = core_wins ? smaller : 1;
+    return (blend){core_wins ? log_core : log_outlier, core, outlier, (1 - pi) * core + pi * outlier};
+}
+
+RCAL_KERNEL static void log_density_kernel(const rcal_noise *noise, size_t count, const double *residual,
+                                           const double *distance, double *restrict log_density) {
+    const double pi = noise->value[RCAL_PI_OUTLIER];
+    for (size_t start = 0; start < count; start += RCAL_NOISE_BATCH) {
+        batch b;
+        take_batch(noise, start, count, residual, distance, &b);
+        double *out = log_density + start;
+        const size_t n = b.count;
+        families[noise->family]->log_density(noise->value, n, b.residual, out);
+        if (has_outliers(noise)) {
+            double gross[RCAL_NOISE_BATCH];
+            rcal_outlier_family.log_density(noise->value, n, b.residual, gross);
+            for (size_t i = 0; i < n; i++) {
+                const blend both = blend_of(out[i], gross[i], pi);
+                out[i] = both.log_unit + rcal_log(both.sum);
+            }
+        }
+        if (b.residual == b.shrunk)
+            for (size_t i = 0; i < n; i++)
+                out[i] += rcal_log(b.shrink[i]);
+    }
+}
+
+void rcal_noise_log_density(const rcal_noise *noise, size_t count, const double *residual,
+                            const double *distance, double *log_density) {
+    log_density_kernel(noise, count, residual, distance, log_density);
+}
+
+void rcal_noise_cdf(const rcal_noise *noise, size_t count, const double *residual, const double *distance,
+                    double *cdf) {
+    for (size_t start = 0; start < count; start += RCAL_NOISE_BATCH) {
+        batch b;
+        take_batch(noise, start, count, residual, distance, &b);
+        families[noise->family]->cdf(noise->value, b.count, b.residual, cdf + start);
+        if (!has_outliers(noise))
+            continue;
+        double gross[RCAL_NOISE_BATCH];
+        rcal_outlier_family.cdf(noise->value, b.count, b.residual, gross);
+        for (size_t i = 0; i < b.count; i++)
+            cdf[start + i] += noise->value[RCAL_PI_OUTLIER] * (gross[i] - cdf[start + i]);
+    }
+}
+
+RCAL_INLINE void add_outliers(const rcal_noise *noise, const batch *b, rcal_noise_partials *restrict p) {
+    rcal_noise_partials gross;
+    double share[RCAL_NOISE_BATCH];
+    const double pi = noise->value[RCAL_PI_OUTLIER];
+    const size_t n = b->count;
+    rcal_outlier_family.partials(noise->value, n, b->residual, &gross);
+    for (size_t i = 0; i < n; i++) {
+        const blend both = blend_of(p->log_density[i], gross.log_density[i], pi);
+        const double inverse = 1 / both.sum, gross_share = pi * both.outlier * inverse;
+        share[i] = (1 - pi) * both.core * inverse;
+        p->log_density[i] = both.log_unit + rcal_log(both.sum);
+        p->d_residual[i] = share[i] * p->d_residual[i] + gross_share * gross.d_residual[i];
+        p->d[RCAL_PI_OUTLIER][i] = (both.outlier - both.core) * inverse;
+        p->d[RCAL_OUTLIER_SCALE][i] = gross_share * gross.d[RCAL_OUTLIER_SCALE][i];
+    }
+    for (rcal_noise_parameter k = 0; k < RCAL_NOISE_PARAMETERS; k++)
+        if (rcal_family_uses(noise->family, k))
+            for (size_t i = 0; i < n; i++)
+                p->d[k][i] *= share[i];
+}
+
+RCAL_INLINE void add_growth(double growth, const batch *b, const double *distance, const double *weight,
+                            rcal_noise_partials *restrict p, double *restrict d_distance) {
+    for (size_t i = 0; i < b->count; i++) {
+        const double d_stretch = -(p->d_residual[i] * b->shrunk[i] + 1) * b->shrink[i];
+        p->log_density[i] += rcal_log(b->shrink[i]);
+        p->d_residual[i] *= b->shrink[i];
+        p->d[RCAL_NOISE_GROWTH][i] = d_stretch * distance[i];
+        d_distance[i] = weight[i] * d_stretch * growth;
+    }
+}
+
+RCAL_KERNEL static double gradient_kernel(const rcal_noise *noise, size_t count, const double *residual,
+                                          const double *distance, const double *weight,
+                                          double *restrict d_residual, double *d_distance,
+                                          double *d_parameter) {
+    double total = 0;
+    for (size_t start = 0; start < count; start += RCAL_NOISE_BATCH) {
+        batch b;
+        rcal_noise_partials p;
+        take_batch(noise, start, count, residual, distance, &b);
+        const size_t n = b.count;
+        families[noise->family]->partials(noise->value, n, b.residual, &p);
+        if (has_outliers(noise))
+            add_outliers(noise, &b, &p);
+        if (b.residual == b.shrunk)
+            add_growth(noise->value[RCAL_NOISE_GROWTH], &b, distance + start, weight + start, &p,
+                       d_distance + start);
+        for (size_t i = 0; i < n; i++)
+            d_residual[start + i] = weight[start + i] * p.d_residual[i];
+        total += rcal_dot(n, weight + start, p.log_density);
+        for (rcal_noise_parameter k = 0; k < RCAL_NOISE_PARAMETERS; k++)
+            if (in_use(noise, k))
+                d_parameter[k] += rcal_dot(n, weight + start, p.d[k]);
+    }
+    return total;
+}
+
+double rcal_noise_gradient(const rcal_noise *noise, size_t count, const double *residual,
+                           const double *distance, const double *weight, double *d_residual,
+                           double *d_distance, double d_parameter[RCAL_NOISE_PARAMETERS]) {
+    return gradient_kernel(noise, count, residual, distance, weight, d_residual, d_distance, d_parameter);
+}
+
+double rcal_noise_draw(const rcal_noise *noise, double distance, rcal_random *random) {
+    const bool gross = has_outliers(noise) && rcal_random_uniform(random) < noise->value[RCAL_PI_OUTLIER];
+    const rcal_family *family = gross ? &rcal_outlier_family : families[noise->family];
+    return rcal_noise_stretch(noise, distance) * family->draw(noise->value, random);
+}
+
+size_t rcal_noise_components(const rcal_noise *noise, rcal_noise_component out[RCAL_MAX_NOISE_COMPONENTS]) {
+    const size_t core = families[noise->family]->components(noise->value, out);
+    if (!has_outliers(noise))
+        return core;
+    const size_t count = core + rcal_outlier_family.components(noise->value, out + core);
+    const double pi = noise->value[RCAL_PI_OUTLIER];
+    for (size_t k = 0; k < count; k++)
+        out[k].weight *= k < core ? 1 - pi : pi;
+    return count;
+}
