@@ -45,6 +45,9 @@ rcal_figure *rcal_page_animation(rcal_page *page, const char *name, const char *
 /* Zeroed memory that lives as long as the page. When it is null, drawing the page reports the failure. */
 void *rcal_page_allocate(rcal_page *page, size_t count, size_t size);
 
+/* Text that lives as long as the page, for a label or a title; empty when out of memory. */
+const char *rcal_page_format(rcal_page *page, const char *format, ...) RCAL_PRINTF(2);
+
 typedef enum { RCAL_SVG, RCAL_PNG, RCAL_PDF, RCAL_GIF } rcal_image_format;
 
 /* "svg", "png", "pdf", "gif". */

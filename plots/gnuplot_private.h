@@ -1,0 +1,18 @@
+/* One run of gnuplot, from a script in memory to its output in memory. */
+#ifndef RCAL_PLOTS_GNUPLOT_PRIVATE_H
+#define RCAL_PLOTS_GNUPLOT_PRIVATE_H
+
+#include "model/numeric/status.h"
+
+#include <stddef.h>
+
+typedef struct {
+    char *bytes;
+    size_t size;
+} rcal_buffer;
+
+/* Finds gnuplot on the PATH and starts it with no shell and no start-up file. On success the caller frees
+ * `output->bytes`. Signal handlers are left alone: a gnuplot that dies raises no SIGPIPE. */
+rcal_status rcal_gnuplot_run(rcal_buffer script, rcal_buffer *output, rcal_error *error);
+
+#endif

@@ -1,0 +1,171 @@
+/* The layout of a figure, and each panel's axes and text. Margins are worked out here and not left to
+ * gnuplot, so that panels line up, maps keep their aspect and every format looks the same. */
+#include "plots/script_private.h"
+
+#include <math.h>
+
+enum { FIGURE_WIDTH = 760, ANIMATION_WIDTH = 600, LINE_HEIGHT = 20, COLOUR_SCALE_WIDTH = 84 };
+
+/* Where the panels lie. Each has a cell, and its plotting area is the cell less the margins. */
+typedef struct {
+    int columns;
+    double top, cell_width, cell_height;
+    rcal_box margin; /* the left one is found for each column */
+} grid;
+
+static double widest_name(const rcal_panel *panel, rcal_label_place place) {
+    double widest = 0;
+    for (const rcal_label *label = panel->labels; label; label = label->next)
+        if (label->place == place)
+            widest = fmax(widest, rcal_text_width(label->text, RCAL_SMALL_TEXT_PIXELS));
+    return widest;
+}
+
+static double left_margin(const grid *layout, const rcal_panel *panel) {
+    const double height = layout->cell_height - layout->margin.top - layout->margin.bottom;
+    const rcal_view view = rcal_panel_view(panel, layout->cell_width - 70, height);
+    const double names = widest_name(panel, RCAL_ON_Y_AXIS);
+    const double numbers = 6.8 * (double)rcal_axis_ticks(&panel->axes.y, view.y, height, false).longest;
+    const double margin = 16 + (names > 0 ? names : numbers) + (panel->axes.y.label ? LINE_HEIGHT : 0);
+    return fmin(margin, 0.6 * layout->cell_width);
+}
+
+static grid lay_out(const rcal_figure *figure, const rcal_canvas *canvas) {
+    static const int usual_heights[] = {320, 260, 200, 170};
+    grid layout = {.columns = figure->columns,
+                   .top = rcal_script_legend(canvas, figure),
+                   .cell_width = canvas->width / figure->columns,
+                   .cell_height = figure->row_height,
+                   .margin = {.top = 12, .right = 16, .bottom = 30}};
+    if (figure->row_height < 90)
+        layout.cell_height =
+            canvas->format == RCAL_GIF ? 480 : usual_heights[(int)fmin(figure->columns, 4) - 1];
+    for (const rcal_panel *panel = figure->panels; panel; panel = panel->next) {
+        layout.margin.top = panel->axes.title ? 10 + LINE_HEIGHT : layout.margin.top;
+        layout.margin.bottom = panel->axes.x.label ? 28 + LINE_HEIGHT : layout.margin.bottom;
+    }
+    return layout;
+}
+
+static double column_margin(const grid *layout, const rcal_figure *figure, int column) {
+    double margin = 0;
+    int index = 0;
+    for (const rcal_panel *panel = figure->panels; panel; panel = panel->next)
+        if (index++ % layout->columns == column)
+            margin = fmax(margin, left_margin(layout, panel));
+    return margin;
+}
+
+static void write_tick(const rcal_canvas *canvas, const char *text, double position, bool first) {
+    fputs(first ? "(" : ", ", canvas->script);
+    rcal_canvas_quote(canvas, text, true);
+    fprintf(canvas->script, " %.15g", position);
+}
+
+static void write_axis(const rcal_canvas *canvas, const rcal_panel *panel, rcal_label_place place,
+                       rcal_interval interval, double pixels) {
+    const bool horizontal = place == RCAL_ON_X_AXIS;
+    const char letter = horizontal ? 'x' : 'y';
+    fprintf(canvas->script, "set %crange [%.15g:%.15g]\nset %ctics offset %s ", letter, interval.low,
+            interval.high, letter, horizontal ? "0,0.25" : "0.4,0");
+    size_t written = 0;
+    for (const rcal_label *label = panel->labels; label; label = label->next)
+        if (label->place == place && isfinite(horizontal ? label->x : label->y))
+            write_tick(canvas, label->text, horizontal ? label->x : label->y, written++ == 0);
+    if (written == 0) {
+        const rcal_axis *axis = horizontal ? &panel->axes.x : &panel->axes.y;
+        const rcal_ticks ticks = rcal_axis_ticks(axis, interval, pixels, horizontal);
+        for (; written < ticks.count; written++)
+            write_tick(canvas, ticks.text[written], ticks.position[written], written == 0);
+    }
+    /* An empty list would bring back gnuplot's own ticks, so name one that is out of view. */
+    if (written == 0)
+        write_tick(canvas, "", 2 * interval.low - interval.high, true);
+    fputs(")\n", canvas->script);
+}
+
+/* Each goes on the side of its point that faces the middle, so that it stays inside the figure. */
+static void write_point_labels(const rcal_canvas *canvas, const rcal_panel *panel, rcal_view view) {
+    for (const rcal_label *label = panel->labels; label; label = label->next) {
+        const double across = (label->x - view.x.low) / (view.x.high - view.x.low);
+        if (label->place != RCAL_BESIDE_POINT || !(across >= 0 && across <= 1) ||
+            !(label->y >= view.y.low && label->y <= view.y.high))
+            continue;
+        fputs("set label ", canvas->script);
+        rcal_canvas_quote(canvas, label->text, false);
+        fprintf(canvas->script, " at %.15g,%.15g %s front textcolor rgb '#22262b'\n", label->x, label->y,
+                across > 0.8 ? "right offset -0.8,0.45" : "left offset 0.8,0.45");
+    }
+}
+
+static void write_colour_scale(const rcal_canvas *canvas, const rcal_heat_map *map, rcal_box area) {
+    const rcal_interval values = rcal_heat_interval(map);
+    const double height = area.bottom - area.top;
+    fprintf(canvas->script, "set cbrange [%.15g:%.15g]\nset colorbox noborder user origin", values.low,
+            values.high);
+    rcal_canvas_place(canvas, area.right + 10, area.bottom);
+    fprintf(canvas->script, " size screen %.5f, screen %.5f\n", 12 / canvas->width, height / canvas->height);
+    rcal_canvas_text(canvas, map->label, area.right + COLOUR_SCALE_WIDTH, area.top + height / 2, RCAL_UPWARDS,
+                     height);
+}
+
+static void write_panel(const rcal_canvas *canvas, const grid *layout, const rcal_panel *panel, double left,
+                        double top, double margin) {
+    const rcal_box area = {left + margin, top + layout->margin.top,
+                           left + layout->cell_width - layout->margin.right -
+                               (panel->heat.values ? COLOUR_SCALE_WIDTH : 0),
+                           top + layout->cell_height - layout->margin.bottom};
+    const double width = fmax(area.right - area.left, 1), height = area.bottom - area.top;
+    const rcal_view view = rcal_panel_view(panel, width, height);
+    fprintf(canvas->script, "set margins at screen %.5f, at screen %.5f, at screen %.5f, at screen %.5f\n",
+            area.left / canvas->width, (area.left + width) / canvas->width, 1 - area.bottom / canvas->height,
+            1 - area.top / canvas->height);
+    write_axis(canvas, panel, RCAL_ON_X_AXIS, view.x, width);
+    write_axis(canvas, panel, RCAL_ON_Y_AXIS, view.y, height);
+    rcal_canvas_text(canvas, panel->axes.title, area.left, area.top - 12, RCAL_TITLE, width + 14);
+    rcal_canvas_text(canvas, panel->axes.x.label, area.left + width / 2, area.bottom + 34, RCAL_CENTRED,
+                     width + 28);
+    rcal_canvas_text(canvas, panel->axes.y.label, left + 12, area.top + height / 2, RCAL_UPWARDS,
+                     height + 30);
+    write_point_labels(canvas, panel, view);
+    if (panel->heat.values)
+        write_colour_scale(canvas, &panel->heat, area);
+    rcal_script_marks(canvas, panel, view, width);
+    fputs("unset label\nunset arrow\nunset object\n", canvas->script);
+}
+
+static void write_frames(const rcal_canvas *canvas, const grid *layout, const rcal_figure *figure) {
+    const double margin = column_margin(layout, figure, 0);
+    for (const rcal_panel *panel = figure->panels; panel; panel = panel->next) {
+        rcal_script_legend(canvas, figure);
+        write_panel(canvas, layout, panel, 0, layout->top, margin);
+    }
+}
+
+static void write_grid(const rcal_canvas *canvas, const grid *layout, const rcal_figure *figure) {
+    fputs("set multiplot\n", canvas->script);
+    rcal_script_legend(canvas, figure);
+    int index = 0;
+    for (const rcal_panel *panel = figure->panels; panel; panel = panel->next, index++) {
+        const int column = index % layout->columns, row = index / layout->columns;
+        write_panel(canvas, layout, panel, column * layout->cell_width,
+                    layout->top + row * layout->cell_height, column_margin(layout, figure, column));
+    }
+    fputs("unset multiplot\n", canvas->script);
+}
+
+void rcal_script_figure(FILE *script, const rcal_figure *figure, rcal_image_format format) {
+    const bool animated = figure->frame_seconds > 0;
+    rcal_canvas canvas = {.format = format, .width = animated ? ANIMATION_WIDTH : FIGURE_WIDTH};
+    const grid layout = lay_out(figure, &canvas);
+    const int rows = animated ? 1 : (figure->panel_count + layout.columns - 1) / layout.columns;
+    canvas.script = script;
+    canvas.height = layout.top + rows * layout.cell_height;
+    rcal_canvas_open(&canvas, figure->frame_seconds);
+    if (animated)
+        write_frames(&canvas, &layout, figure);
+    else
+        write_grid(&canvas, &layout, figure);
+    /* A PDF or a GIF is finished only when its terminal closes. */
+    fputs("set terminal unknown\n", script);
+}
