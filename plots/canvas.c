@@ -10,15 +10,14 @@ static void set_terminal(const rcal_canvas *canvas, double frame_seconds) {
         fprintf(canvas->script, "set terminal svg size %.0f,%.0f dynamic rounded", width, height);
         break;
     case RCAL_PNG:
-        fprintf(
-            canvas->script,
-            "set terminal pngcairo size %.0f,%.0f rounded fontscale 1.5 linewidth 2 pointscale 1.5 dl 1.2",
-            2 * width, 2 * height);
+        fprintf(canvas->script,
+                "set terminal pngcairo size %.0f,%.0f rounded fontscale 1.5 linewidth 2 pointscale 2 dl 1.2",
+                2 * width, 2 * height);
         break;
     case RCAL_PDF:
         fprintf(
             canvas->script,
-            "set terminal pdfcairo size %.3fin,%.3fin rounded fontscale 0.5 linewidth 0.67 pointscale 0.5",
+            "set terminal pdfcairo size %.3fin,%.3fin rounded fontscale 0.5 linewidth 1.2 pointscale 0.75",
             width / pdf_pixels_per_inch, height / pdf_pixels_per_inch);
         break;
     case RCAL_GIF:
@@ -55,9 +54,10 @@ void rcal_canvas_quote(const rcal_canvas *canvas, const char *text, bool tick) {
             fprintf(canvas->script, "\\%03o", byte);
         if (byte == '%' && tick)
             fputs("\\045", canvas->script);
-        /* The SVG terminal passes "&#x" on as a character reference, so make it the reference for "&". */
-        if (canvas->format == RCAL_SVG && strncmp(at, "&#x", 3) == 0)
-            fputs("\\043x26\\073", canvas->script);
+        /* The SVG and GIF terminals read character references, so make this one the reference for "&". */
+        if (canvas->format == RCAL_SVG ? strncmp(at, "&#x", 3) == 0
+                                       : canvas->format == RCAL_GIF && byte == '&')
+            fputs("#x26;", canvas->script);
     }
     fputc('"', canvas->script);
 }
@@ -89,13 +89,14 @@ void rcal_canvas_text(const rcal_canvas *canvas, const char *text, double x, dou
     if (!text || !*text)
         return;
     const bool bold = style == RCAL_TITLE;
+    const char *weight = canvas->format == RCAL_SVG ? " Bold" : ":Bold";
     const double size = fmax(5, fmin(RCAL_TEXT_PIXELS, room / rcal_text_width(text, bold ? 1.08 : 1)));
     fputs("set label ", canvas->script);
     rcal_canvas_quote(canvas, text, false);
     fputs(" at", canvas->script);
     rcal_canvas_place(canvas, x, y);
     fprintf(canvas->script, " %s front font 'Arial%s,%.0f' textcolor rgb '#22262b'\n", alignment[style],
-            bold ? ":Bold" : "", floor(size));
+            bold ? weight : "", floor(size));
 }
 
 /* The pen's colour, mixed with white until only `strength` of it is left. */

@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     double left, top, right, bottom;
-} rcal_box;
+} rcal_edges;
 
 enum { RCAL_TEXT_PIXELS = 13, RCAL_SMALL_TEXT_PIXELS = 12 };
 

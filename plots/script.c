@@ -10,7 +10,7 @@ enum { FIGURE_WIDTH = 760, ANIMATION_WIDTH = 600, LINE_HEIGHT = 20, COLOUR_SCALE
 typedef struct {
     int columns;
     double top, cell_width, cell_height;
-    rcal_box margin; /* the left one is found for each column */
+    rcal_edges margin; /* the left one is found for each column */
 } grid;
 
 static double widest_name(const rcal_panel *panel, rcal_label_place place) {
@@ -98,7 +98,7 @@ static void write_point_labels(const rcal_canvas *canvas, const rcal_panel *pane
     }
 }
 
-static void write_colour_scale(const rcal_canvas *canvas, const rcal_heat_map *map, rcal_box area) {
+static void write_colour_scale(const rcal_canvas *canvas, const rcal_heat_map *map, rcal_edges area) {
     const rcal_interval values = rcal_heat_interval(map);
     const double height = area.bottom - area.top;
     fprintf(canvas->script, "set cbrange [%.15g:%.15g]\nset colorbox noborder user origin", values.low,
@@ -111,10 +111,10 @@ static void write_colour_scale(const rcal_canvas *canvas, const rcal_heat_map *m
 
 static void write_panel(const rcal_canvas *canvas, const grid *layout, const rcal_panel *panel, double left,
                         double top, double margin) {
-    const rcal_box area = {left + margin, top + layout->margin.top,
-                           left + layout->cell_width - layout->margin.right -
-                               (panel->heat.values ? COLOUR_SCALE_WIDTH : 0),
-                           top + layout->cell_height - layout->margin.bottom};
+    const rcal_edges area = {left + margin, top + layout->margin.top,
+                             left + layout->cell_width - layout->margin.right -
+                                 (panel->heat.values ? COLOUR_SCALE_WIDTH : 0),
+                             top + layout->cell_height - layout->margin.bottom};
     const double width = fmax(area.right - area.left, 1), height = area.bottom - area.top;
     const rcal_view view = rcal_panel_view(panel, width, height);
     fprintf(canvas->script, "set margins at screen %.5f, at screen %.5f, at screen %.5f, at screen %.5f\n",
