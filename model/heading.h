@@ -2,8 +2,7 @@
 #ifndef RCAL_MODEL_HEADING_H
 #define RCAL_MODEL_HEADING_H
 
-#include "model/numeric/status.h"
-#include "model/run.h"
+#include "model/course.h"
 
 RCAL_BEGIN_C
 
@@ -19,6 +18,10 @@ typedef enum {
  * Pass them to rcal_truth_over. */
 rcal_status rcal_heading_along_truth(const rcal_run *run, rcal_pose *poses, rcal_heading_source *source,
                                      rcal_error *error);
+
+/* The same, for a caller that has the run's course. */
+rcal_heading_source rcal_heading_from_course(const rcal_run *run, const rcal_course *course,
+                                             rcal_pose *poses);
 
 RCAL_END_C
 
