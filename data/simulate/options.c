@@ -1,5 +1,5 @@
 /* The simulator's options, and the true parameters that follow from them. */
-#include "data/simulate/parts.h"
+#include "data/simulate/parts_private.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -35,7 +35,13 @@ rcal_simulation rcal_simulation_defaults(void) {
 
 void rcal_simulation_adopt(rcal_simulation *simulation, const rcal_calibration *calibration) {
     simulation->mean = calibration->mean;
-    simulation->noise = calibration->noise;
+    simulation->noise.family = calibration->noise.family;
+    for (int p = 0; p < RCAL_NOISE_PARAMETERS; p++)
+        if (calibration->noise.value[p] > 0 || p == RCAL_PI_OUTLIER || p == RCAL_NOISE_GROWTH ||
+            rcal_family_uses(calibration->noise.family, p))
+            simulation->noise.value[p] = calibration->noise.value[p];
+    if (calibration->max_distance > 0)
+        simulation->size = calibration->max_distance / sqrt(2);
     simulation->odometry = calibration->odometry;
     simulation->offset_mean = calibration->unseen.offset;
     simulation->offset_sd = calibration->unseen.offset_sd;

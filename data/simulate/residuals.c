@@ -1,5 +1,5 @@
 /* Residuals of any noise family, independent or correlated in time. */
-#include "data/simulate/parts.h"
+#include "data/simulate/parts_private.h"
 
 #include <math.h>
 

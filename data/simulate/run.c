@@ -1,5 +1,5 @@
 /* Lays out the beacons and ranges them, along a path or from fixed placements. */
-#include "data/simulate/parts.h"
+#include "data/simulate/parts_private.h"
 #include "model/truth.h"
 
 #include <math.h>

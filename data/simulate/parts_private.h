@@ -1,6 +1,6 @@
 /* What the parts of the simulator share. */
-#ifndef RCAL_DATA_SIMULATE_PARTS_H
-#define RCAL_DATA_SIMULATE_PARTS_H
+#ifndef RCAL_DATA_SIMULATE_PARTS_PRIVATE_H
+#define RCAL_DATA_SIMULATE_PARTS_PRIVATE_H
 
 #include "data/simulate.h"
 

@@ -1,0 +1,48 @@
+/* Calibrates the odometry against the truth: how far and which way it moves the robot, and how it turns. */
+#ifndef RCAL_CALIB_ODOMETRY_FIT_H
+#define RCAL_CALIB_ODOMETRY_FIT_H
+
+#include "calib/odometry/posterior.h"
+#include "model/calibration.h"
+#include "model/numeric/notes.h"
+
+RCAL_BEGIN_C
+
+/* What a report draws. Times are seconds from the run's earliest true pose. */
+typedef struct {
+    size_t run; /* the first with usable odometry, to which all of this belongs */
+
+    /* Each window's |u|, its residuals along and across u at the posterior mean, and their sd, in metres. */
+    size_t window_count;
+    double *window_time, *window_length, *residual_along, *residual_across, *residual_sd;
+
+    /* The true heading less the odometry's, unwrapped and from 0, and the same by the fitted gain and bias
+     * (0 where those are unknown), in radians. */
+    size_t drift_count;
+    double *drift_time, *drift, *drift_fitted;
+
+    /* Where the odometry alone, uncalibrated, takes the robot from its true start. */
+    size_t reckoning_count;
+    double *reckoning_x, *reckoning_y;
+} rcal_odometry_evidence;
+
+typedef struct {
+    /* `sampled.draws` has s, alpha, sig0, sig1 and the sampler's statistics. */
+    rcal_sample_result sampled;
+    rcal_odometry_calibration calibration;
+    double turn_gain_sd, gyro_bias_sd; /* NaN where the calibration's value is */
+    size_t window_count;               /* over all the runs */
+    rcal_odometry_evidence evidence;
+} rcal_odometry_fit;
+
+/* Runs should have been screened; those with no odometry or no truth are passed over. RCAL_BAD_INPUT means
+ * that none has enough motion to fit: a caller that can do without odometry may pass the message on as a
+ * note. `priors` and `notes` may be null. On failure `fit` holds nothing. */
+rcal_status rcal_odometry_calibrate(const rcal_run *runs, size_t run_count, const rcal_priors *priors,
+                                    const rcal_sample_options *options, rcal_odometry_fit *fit,
+                                    rcal_notes *notes, rcal_error *error);
+void rcal_odometry_fit_free(rcal_odometry_fit *fit);
+
+RCAL_END_C
+
+#endif

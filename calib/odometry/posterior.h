@@ -1,0 +1,32 @@
+/* The posterior of the odometry model, given windows from a run or from a simulation. */
+#ifndef RCAL_CALIB_ODOMETRY_POSTERIOR_H
+#define RCAL_CALIB_ODOMETRY_POSTERIOR_H
+
+#include "calib/priors.h"
+#include "model/odometry.h"
+#include "sampler/sample.h"
+
+RCAL_BEGIN_C
+
+/* Owns nothing. */
+typedef struct {
+    rcal_odometry_sums sums;
+    rcal_prior prior[RCAL_ODOMETRY_PARAMETERS];
+    double initial[RCAL_ODOMETRY_PARAMETERS]; /* unconstrained, near the mode */
+    double knee[RCAL_ODOMETRY_PARAMETERS]; /* where each noise term's coordinate turns from log to linear */
+} rcal_odometry_posterior;
+
+/* Null `priors` means the defaults. */
+void rcal_odometry_posterior_init(rcal_odometry_posterior *posterior, const rcal_odometry_window *windows,
+                                  size_t count, const rcal_priors *priors);
+
+/* Borrows the posterior. */
+rcal_density rcal_odometry_density(const rcal_odometry_posterior *posterior);
+
+/* As rcal_sample, but the first columns are s, alpha, sig0 and sig1, by name and in their own units. */
+rcal_status rcal_odometry_sample(const rcal_odometry_posterior *posterior, const rcal_sample_options *options,
+                                 rcal_sample_result *result, rcal_error *error);
+
+RCAL_END_C
+
+#endif
