@@ -1,0 +1,20 @@
+/* A track's score as text and as JSON, and the options that shape it. */
+#ifndef RCAL_CALIB_CLI_SCORE_OUTPUT_H
+#define RCAL_CALIB_CLI_SCORE_OUTPUT_H
+
+#include "calib/cli/command.h"
+#include "filter/replay/score.h"
+
+/* --between T0,T1 and --lock-radius M. */
+extern const cli_option cli_score_options[];
+
+/* Reads those, and narrows the window to the command's own --from and --duration, which count from the
+ * run's first range. Returns false after reporting bad usage. */
+bool cli_read_score_options(const cli_arguments *arguments, const rcal_run *run, rcal_score_options *options);
+
+void cli_print_score(const rcal_score *score);
+
+/* The value of the key "score". */
+json_t *cli_score_json(const rcal_score *score);
+
+#endif

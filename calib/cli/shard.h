@@ -1,0 +1,20 @@
+/* Splitting numbered jobs between processes: `--shard i/n`, and `--merge FILE` to join their tables.
+ * Each job must draw its random numbers from its own number, so that the split changes no result. */
+#ifndef RCAL_CALIB_CLI_SHARD_H
+#define RCAL_CALIB_CLI_SHARD_H
+
+#include "calib/cli/command.h"
+
+/* --shard i/n, and --merge FILE, which may be repeated (read it with cli_nth_text). */
+extern const cli_option cli_shard_options[];
+
+/* Holds each job j, counted from 0, for which j % count == index. */
+typedef struct {
+    size_t index, count;
+} cli_shard;
+
+/* The user counts shards from 1. Without --shard there is one shard. A shard needs -o for its table and
+ * cannot be asked to merge: returns false after reporting such bad usage. */
+bool cli_read_shard(const cli_arguments *arguments, cli_shard *shard);
+
+#endif

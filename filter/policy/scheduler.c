@@ -1,0 +1,248 @@
+#include "filter/policy.h"
+
+#include "filter/policy/gain_private.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+const char *const rcal_policy_names[RCAL_POLICY_COUNT] = {
+    "all", "round-robin", "random", "nearest", "spread", "eig", "eig2", "eig-then-round-robin"};
+
+struct rcal_scheduler {
+    rcal_policy policy;
+    rcal_random random;
+    size_t last_beacon; /* SIZE_MAX before the first choice */
+    double last_time;
+    double *merits;      /* of each candidate */
+    rcal_gain *gain;     /* for the policies that use information */
+    rcal_filter *branch; /* for looking ahead */
+};
+
+typedef struct {
+    rcal_filter *filter;
+    double time;
+    const size_t *beacons;
+    size_t count;
+} question;
+
+static size_t beacon_at(const question *asked, size_t k) {
+    return asked->beacons ? asked->beacons[k] : k;
+}
+
+static size_t largest(const double *merits, size_t count) {
+    size_t best = 0;
+    for (size_t k = 1; k < count; k++)
+        best = merits[k] > merits[best] ? k : best;
+    return best;
+}
+
+static bool is_unheard(rcal_filter *filter, size_t beacon) {
+    const rcal_blob *blobs;
+    return isnan(rcal_filter_beacon(filter, beacon)->x) &&
+           rcal_filter_beacon_belief(filter, beacon, &blobs) == 0;
+}
+
+/* The first candidate that has never been heard, or the count. A lost filter may be unable to place a
+ * beacon, so a ping that left one unheard is followed by an ordinary choice. */
+static size_t find_unheard(const rcal_scheduler *scheduler, const question *asked) {
+    if (scheduler->last_beacon != SIZE_MAX && is_unheard(asked->filter, scheduler->last_beacon))
+        return asked->count;
+    size_t k = 0;
+    while (k < asked->count && !is_unheard(asked->filter, beacon_at(asked, k)))
+        k++;
+    return k;
+}
+
+static size_t next_in_turn(const rcal_scheduler *scheduler, const question *asked) {
+    for (size_t k = 0; k < asked->count; k++)
+        if (beacon_at(asked, k) > scheduler->last_beacon)
+            return k;
+    return 0;
+}
+
+static size_t nearest(rcal_scheduler *scheduler, const question *asked) {
+    const rcal_blob *blobs;
+    const size_t count = rcal_filter_belief(asked->filter, asked->time, &blobs);
+    double x = 0, y = 0;
+    for (size_t i = 0; i < count; i++) {
+        x += blobs[i].weight * blobs[i].x;
+        y += blobs[i].weight * blobs[i].y;
+    }
+    for (size_t k = 0; k < asked->count; k++) {
+        const rcal_beacon *beacon = rcal_filter_beacon(asked->filter, beacon_at(asked, k));
+        rcal_mapped_beacon place = {.x = beacon->x, .y = beacon->y};
+        const bool placed = !isnan(place.x) || rcal_filter_mapped(asked->filter, beacon_at(asked, k), &place);
+        scheduler->merits[k] = placed ? -hypot(place.x - x, place.y - y) : -INFINITY;
+    }
+    return largest(scheduler->merits, asked->count);
+}
+
+static size_t widest(rcal_scheduler *scheduler, const question *asked) {
+    for (size_t k = 0; k < asked->count; k++) {
+        const rcal_forecast *forecasts;
+        const size_t count =
+            rcal_filter_forecast(asked->filter, asked->time, beacon_at(asked, k), &forecasts);
+        scheduler->merits[k] = rcal_forecast_pool(forecasts, count).variance;
+    }
+    return largest(scheduler->merits, asked->count);
+}
+
+static size_t most_informative(rcal_scheduler *scheduler, const question *asked) {
+    for (size_t k = 0; k < asked->count; k++) {
+        const rcal_forecast *forecasts;
+        const size_t count =
+            rcal_filter_forecast(asked->filter, asked->time, beacon_at(asked, k), &forecasts);
+        scheduler->merits[k] = rcal_gain_of(scheduler->gain, forecasts, count);
+    }
+    return largest(scheduler->merits, asked->count);
+}
+
+enum { REPLIES = 6, SHORTLIST = 3 };
+
+/* Replies that stand for all that a beacon might say: a systematic sample of the hypotheses, each moved by a
+ * different sextile's mean of a standard normal. False when nothing is expected of the beacon. */
+static bool imagine_replies(const question *asked, size_t beacon, double replies[REPLIES]) {
+    static const double deviates[REPLIES] = {-0.212, 1.499, -0.682, 0.682, -1.499, 0.212};
+    const double sigma = rcal_filter_calibration(asked->filter)->noise.value[RCAL_SIGMA];
+    const rcal_forecast *forecasts;
+    const size_t count = rcal_filter_forecast(asked->filter, asked->time, beacon, &forecasts);
+    if (count == 0)
+        return false;
+    size_t i = 0;
+    double passed = 0;
+    for (size_t r = 0; r < REPLIES; r++) {
+        for (; i + 1 < count && passed + forecasts[i].weight < ((double)r + 0.5) / REPLIES; i++)
+            passed += forecasts[i].weight;
+        replies[r] = forecasts[i].range + deviates[r] * sqrt(forecasts[i].variance + sigma * sigma);
+    }
+    return true;
+}
+
+/* What the best next ping is expected to gain once this beacon has replied. The next candidates are taken
+ * to be the present ones, and to be asked after as long again as since the last choice. */
+static double gain_after(rcal_scheduler *scheduler, const question *asked, size_t beacon) {
+    double replies[REPLIES];
+    if (!imagine_replies(asked, beacon, replies))
+        return 0;
+    const double stamp = asked->time - rcal_filter_calibration(asked->filter)->mean.time_offset;
+    const double later = asked->time + fmax(0, asked->time - scheduler->last_time);
+    double sum = 0;
+    for (size_t r = 0; r < REPLIES; r++) {
+        rcal_filter_copy(scheduler->branch, asked->filter);
+        rcal_filter_range(scheduler->branch, stamp, beacon, replies[r]);
+        double best = 0;
+        for (size_t k = 0; k < asked->count; k++) {
+            const rcal_forecast *forecasts;
+            const size_t count =
+                rcal_filter_forecast(scheduler->branch, later, beacon_at(asked, k), &forecasts);
+            best = fmax(best, rcal_gain_of(scheduler->gain, forecasts, count));
+        }
+        sum += best;
+    }
+    return sum / REPLIES;
+}
+
+/* Only the best few first pings are followed up, so that the cost stays linear in the beacons. */
+static size_t look_ahead(rcal_scheduler *scheduler, const question *asked) {
+    size_t best = most_informative(scheduler, asked);
+    double best_total = -INFINITY;
+    for (size_t tried = 0; tried < SHORTLIST && tried < asked->count; tried++) {
+        const size_t k = largest(scheduler->merits, asked->count);
+        const double total = scheduler->merits[k] + gain_after(scheduler, asked, beacon_at(asked, k));
+        scheduler->merits[k] = -INFINITY;
+        if (total > best_total) {
+            best_total = total;
+            best = k;
+        }
+    }
+    return best;
+}
+
+static bool map_is_settled(rcal_filter *filter) {
+    rcal_mapped_beacon mapped;
+    for (size_t j = 0; j < rcal_filter_beacon_count(filter); j++)
+        if (rcal_filter_mapped(filter, j, &mapped) && !mapped.settled)
+            return false;
+    return true;
+}
+
+static size_t apply_policy(rcal_scheduler *scheduler, const question *asked) {
+    switch (scheduler->policy) {
+    case RCAL_POLICY_RANDOM:
+        return rcal_random_index(&scheduler->random, asked->count);
+    case RCAL_POLICY_NEAREST:
+        return nearest(scheduler, asked);
+    case RCAL_POLICY_SPREAD:
+        return widest(scheduler, asked);
+    case RCAL_POLICY_EIG:
+        return most_informative(scheduler, asked);
+    case RCAL_POLICY_EIG2:
+        return look_ahead(scheduler, asked);
+    case RCAL_POLICY_MAP:
+        return map_is_settled(asked->filter) ? next_in_turn(scheduler, asked)
+                                             : most_informative(scheduler, asked);
+    default:
+        return next_in_turn(scheduler, asked);
+    }
+}
+
+size_t rcal_scheduler_choose(rcal_scheduler *scheduler, rcal_filter *filter, double time,
+                             const size_t *beacons, size_t count) {
+    const size_t known = rcal_filter_beacon_count(filter);
+    const question asked = {filter, time, beacons, count < known ? count : known};
+    if (asked.count == 0)
+        return 0;
+    size_t choice = asked.count == 1 ? 0 : find_unheard(scheduler, &asked);
+    if (choice == asked.count)
+        choice = apply_policy(scheduler, &asked);
+    scheduler->last_beacon = beacon_at(&asked, choice);
+    scheduler->last_time = time;
+    return choice;
+}
+
+void rcal_scheduler_reset(rcal_scheduler *scheduler, uint64_t seed, uint64_t stream) {
+    /* The complement keeps it apart from a filter with the same seed and stream. */
+    scheduler->random = rcal_random_seed(~seed, stream);
+    scheduler->last_beacon = SIZE_MAX;
+    scheduler->last_time = INFINITY;
+}
+
+static rcal_status equip(rcal_scheduler *scheduler, const rcal_filter *filter, rcal_error *error) {
+    const rcal_policy policy = scheduler->policy;
+    scheduler->merits = calloc(rcal_filter_beacon_count(filter) + 1, sizeof *scheduler->merits);
+    if (!scheduler->merits)
+        return RCAL_OUT_OF_MEMORY(error);
+    if (policy != RCAL_POLICY_EIG && policy != RCAL_POLICY_EIG2 && policy != RCAL_POLICY_MAP)
+        return RCAL_OK;
+    scheduler->gain = rcal_gain_create(&rcal_filter_calibration(filter)->noise);
+    if (!scheduler->gain)
+        return RCAL_OUT_OF_MEMORY(error);
+    return policy == RCAL_POLICY_EIG2 ? rcal_filter_clone(&scheduler->branch, filter, error) : RCAL_OK;
+}
+
+rcal_status rcal_scheduler_create(rcal_scheduler **scheduler, const rcal_filter *filter, rcal_policy policy,
+                                  rcal_error *error) {
+    *scheduler = NULL;
+    if (policy == RCAL_POLICY_ALL || (unsigned)policy >= RCAL_POLICY_COUNT)
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "a scheduler needs a policy that picks one beacon");
+    rcal_scheduler *made = calloc(1, sizeof *made);
+    if (!made)
+        return RCAL_OUT_OF_MEMORY(error);
+    made->policy = policy;
+    rcal_scheduler_reset(made, rcal_filter_settings(filter)->seed, rcal_filter_settings(filter)->stream);
+    const rcal_status status = equip(made, filter, error);
+    if (status == RCAL_OK)
+        *scheduler = made;
+    else
+        rcal_scheduler_free(made);
+    return status;
+}
+
+void rcal_scheduler_free(rcal_scheduler *scheduler) {
+    if (!scheduler)
+        return;
+    rcal_filter_free(scheduler->branch);
+    free(scheduler->gain);
+    free(scheduler->merits);
+    free(scheduler);
+}
