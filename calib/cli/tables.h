@@ -14,7 +14,10 @@ void cli_print_verdict(const rcal_diagnosis *diagnosis);
 /* Both of the above, for all the parameters. */
 void cli_print_diagnosis(const rcal_diagnosis *diagnosis);
 
-/* A row a model, best first, then a line for each model whose Pareto k or subsampling needs a word. */
+/* A line each on subsampling and on high Pareto k, where they apply. */
+void cli_print_loo_cautions(const char *name, const rcal_loo *loo);
+
+/* A row a model, best first, then each model's cautions. */
 void cli_print_comparison(const char *const *names, const rcal_loo *const *models,
                           const rcal_comparison *rows, size_t count);
 

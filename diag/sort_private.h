@@ -1,0 +1,15 @@
+/* The sort behind ranks and Pareto tails. */
+#ifndef RCAL_DIAG_SORT_PRIVATE_H
+#define RCAL_DIAG_SORT_PRIVATE_H
+
+#include <stddef.h>
+
+typedef struct {
+    double value;
+    size_t index;
+} rcal_indexed;
+
+/* Ascending by value, which must not be NaN; ties keep their order. `spare` holds `count` items too. */
+void rcal_sort_indexed(rcal_indexed *items, rcal_indexed *spare, size_t count);
+
+#endif
