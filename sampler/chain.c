@@ -1,0 +1,123 @@
+/* Warm-up fits the metric at the end of windows that double in length, each forgetting the one before,
+ * and spends its last quarter on the step size alone. */
+#include "sampler/chain_private.h"
+
+#include "sampler/arrays_private.h"
+
+#include <stdlib.h>
+
+static const double RERUN_STEP_SHARE = 0.6;
+enum { FIRST_WINDOW = 8, LEAST_DRAWS = 4, MOST_DRAWS = 2000, LEAST_ADAPTATION = 20, REPORT_EVERY = 32 };
+
+/* The latest distinct draws and their gradients, one a row. */
+typedef struct {
+    size_t seen, capacity;
+    double *draws, *gradients;
+} window;
+
+static rcal_transition advance(rcal_chain *chain, size_t iteration, double step_size) {
+    rcal_tally *tally = chain->tally;
+    if (tally->options->progress && (iteration + 1) % REPORT_EVERY == 0) {
+        size_t done = 0;
+#pragma omp atomic capture
+        done = tally->done += REPORT_EVERY;
+        tally->options->progress(tally->options->progress_context, (double)done / (double)(tally->total + 1));
+    }
+    return rcal_nuts_transition(&chain->nuts, step_size);
+}
+
+static void remember(window *recent, const rcal_nuts *nuts) {
+    const size_t n = nuts->density->dimension, row = recent->seen++ % recent->capacity;
+    copy(n, recent->draws + row * n, (const double *)nuts->current.position);
+    copy(n, recent->gradients + row * n, (const double *)nuts->current.gradient);
+}
+
+/* Subtracts the first row before the mean, so that a constant column becomes exactly zero. */
+static void centre(size_t n, size_t count, double *rows) {
+    for (size_t i = 0; i < n; i++) {
+        const double first = rows[i];
+        double mean = 0;
+        for (size_t k = 0; k < count; k++)
+            mean += (rows[k * n + i] -= first) / (double)count;
+        for (size_t k = 0; k < count; k++)
+            rows[k * n + i] -= mean;
+    }
+}
+
+static void close_window(rcal_chain *chain, window *recent) {
+    const size_t n = chain->nuts.density->dimension;
+    const size_t count = recent->seen < recent->capacity ? recent->seen : recent->capacity;
+    recent->seen = 0;
+    if (count < (chain->trusted_metric ? rcal_metric_draws_wanted(n) : LEAST_DRAWS))
+        return;
+    centre(n, count, recent->draws);
+    centre(n, count, recent->gradients);
+    if (!rcal_metric_fit(&chain->nuts.metric, count, recent->draws, recent->gradients))
+        return;
+    rcal_nuts_refresh(&chain->nuts);
+    chain->step = rcal_step_size_begin(&chain->nuts, chain->step.settled, chain->step.target);
+}
+
+/* Halving back from the last window's end gives 9, 18, 37, 75, 150, 300. */
+static size_t next_window_end(size_t now, size_t last_end) {
+    size_t end = last_end;
+    while (end / 2 > now && end / 2 >= FIRST_WINDOW)
+        end /= 2;
+    return end;
+}
+
+bool rcal_chain_warm_up(rcal_chain *chain, size_t iterations, double target_acceptance) {
+    const size_t n = chain->nuts.density->dimension;
+    const size_t last_end = iterations < LEAST_ADAPTATION ? 0 : iterations - iterations / 4;
+    window recent = {.capacity = last_end / 2 < MOST_DRAWS ? last_end / 2 + FIRST_WINDOW : MOST_DRAWS};
+    recent.draws = malloc(2 * recent.capacity * n * sizeof(double));
+    if (!recent.draws)
+        return false;
+    recent.gradients = recent.draws + recent.capacity * n;
+    const double diverged_at = chain->step.settled;
+    chain->step = rcal_step_size_begin(&chain->nuts, 1, target_acceptance);
+    size_t end = next_window_end(0, last_end);
+    for (size_t i = 0; i < iterations; i++) {
+        const rcal_transition transition = advance(chain, i, chain->step.next);
+        rcal_step_size_learn(&chain->step, transition.acceptance);
+        if (i < end && transition.moved)
+            remember(&recent, &chain->nuts);
+        if (i + 1 == end) {
+            close_window(chain, &recent);
+            end = next_window_end(end, last_end);
+        }
+    }
+    /* Divergences are too rare to move the mean acceptance, so a higher target alone may change little. */
+    if (diverged_at > 0)
+        chain->step.settled = fmin(chain->step.settled, RERUN_STEP_SHARE * diverged_at);
+    chain->trusted_metric = true;
+    free(recent.draws);
+    return true;
+}
+
+static void record(const rcal_chain *chain, const rcal_transition *transition, rcal_draws *draws,
+                   size_t row) {
+    const size_t n = chain->nuts.density->dimension;
+    const rcal_point *point = &chain->nuts.current;
+    const double statistics[RCAL_STATISTICS] = {[RCAL_STATISTIC_LOG_DENSITY] = point->log_density,
+                                                [RCAL_STATISTIC_ACCEPTANCE] = transition->acceptance,
+                                                [RCAL_STATISTIC_STEP_SIZE] = chain->step.settled,
+                                                [RCAL_STATISTIC_TREE_DEPTH] = transition->depth,
+                                                [RCAL_STATISTIC_LEAPFROGS] = transition->leapfrogs,
+                                                [RCAL_STATISTIC_DIVERGENT] = transition->divergent,
+                                                [RCAL_STATISTIC_ENERGY] = point->energy};
+    for (size_t i = 0; i < n; i++)
+        rcal_draws_column(draws, i)[row] = ((const double *)point->position)[i];
+    for (size_t i = 0; i < RCAL_STATISTICS; i++)
+        rcal_draws_column(draws, n + i)[row] = statistics[i];
+}
+
+void rcal_chain_draw(rcal_chain *chain, rcal_draws *draws, size_t index, bool stop_on_divergence) {
+    chain->divergences = chain->depth_limit_hits = 0;
+    for (size_t i = 0; i < draws->length && !(stop_on_divergence && chain->divergences); i++) {
+        const rcal_transition transition = advance(chain, i, chain->step.settled);
+        chain->divergences += transition.divergent;
+        chain->depth_limit_hits += transition.depth == chain->nuts.max_depth;
+        record(chain, &transition, draws, index * draws->length + i);
+    }
+}
