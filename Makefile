@@ -1,58 +1,119 @@
+# `make help` lists the targets. Sources are found by folder, so a new file needs no line here.
 BUILD ?= build
-CFLAGS ?= -O3 -g1
-WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wno-format-truncation
-ALL_CFLAGS = -std=c11 -D_GNU_SOURCE -I. -I$(BUILD)/include -fopenmp -fPIC -fno-semantic-interposition -fno-math-errno -fno-trapping-math \
-             -ffp-contract=fast $(WARNINGS) $(CFLAGS)
-LIBS = -lgsl -lgslcblas -llapacke -lcsv -ljansson -lm
+VERSION := $(shell sed -n 's/^.define RCAL_VERSION "\(.*\)"/\1/p' model/numeric/api.h)
+
+.PHONY: all help demo run-demo test run-tests docs clean
+.DELETE_ON_ERROR:
+.SECONDEXPANSION:
+.SUFFIXES:
+
+all: $(BUILD)/rangecal
+
+help:
+	@echo 'make             the programs, libraries, manual page and completion, in $(BUILD)/'
+	@echo 'make demo        simulate, calibrate, replay, and write $(BUILD)/demo/report.html'
+	@echo 'make test        run the tests; those on real data read $$RANGECAL_DATA (default ../shared)'
+	@echo 'make install     under PREFIX (default /usr/local) and DESTDIR; also `make uninstall`'
+	@echo 'make dist        $(BUILD)/rangecal-$(VERSION).tar.gz'
+	@echo 'make lint        clang-format, clang-tidy and cppcheck, on FILES (default: all); also `make format`'
+	@echo 'make docs        write docs/commands.md from the option tables'
+	@echo 'make sbc         the full simulation-based calibration of the sampler'
+	@echo 'make fuzz        fuzz the file readers'
+	@echo 'make bench       time every command; `make study` reruns the published study'
+	@echo 'make clean       remove $(BUILD)/'
+	@echo 'Only demo and test install missing Debian packages. V=1 shows each command in full.'
+
+include .make/flags.mk
 
 sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
-CLI := $(filter-out calib/cli/convert/%,$(call sources,calib/cli))
-LIBRARY := $(filter-out calib/cli/% filter/example/%,$(call sources,model sampler diag data filter plots calib))
 
-all: $(BUILD)/librangecal.a $(if $(wildcard calib/cli/main.c),$(BUILD)/rangecal)
+# Starts a recipe: makes the target's folder, and prints one short line unless V=1 or -s.
+step = @mkdir -p $(@D); $(if $(V),set -x;,$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,echo '  $(1) $@';))
 
-$(BUILD)/obj/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
-
-$(BUILD)/librangecal.a: $(call objects,$(LIBRARY))
-	@rm -f $@
-	@$(AR) rcs $@ $^
-
-$(BUILD)/rangecal: $(call objects,$(CLI) $(BUILD)/command_list.c) $(BUILD)/librangecal.a
-	@$(CC) $(ALL_CFLAGS) $^ $(LIBS) -o $@
-
-COMMANDS := $(sort $(basename $(notdir $(wildcard calib/cli/commands/*.c))))
-$(BUILD)/command_list.c: calib/cli
-	@mkdir -p $(@D)
-	@{ echo '#include "calib/cli/command_list.h"'; \
-	   for name in $(COMMANDS); do echo "extern const cli_command cli_command_$$name;"; done; \
-	   echo 'const cli_command *const cli_commands[] = {$(COMMANDS:%=&cli_command_%,) NULL};'; } > $@
-$(BUILD)/command_list.c: $(wildcard calib/cli/commands)
-
-FRAMEWORK := $(addprefix calib/cli/,help.c messages.c options.c program.c suggest.c)
-$(BUILD)/rangecal-convert: $(call objects,$(call sources,calib/cli/convert) $(FRAMEWORK)) $(BUILD)/librangecal.a
-	@$(CC) $(ALL_CFLAGS) $^ -lmatio -lnetcdf $(LIBS) -o $@
-
-$(BUILD)/obj/tests/%.o: ALL_CFLAGS += -O1
-$(BUILD)/obj/tests/support/programs.o: ALL_CFLAGS += -DTEST_BUILD_FOLDER='"$(abspath $(BUILD))"'
-$(BUILD)/tests/cli: | $(BUILD)/rangecal $(if $(wildcard calib/cli/convert/main.c),$(BUILD)/rangecal-convert)
-
-FILES ?= $(shell git ls-files '*.[ch]')
-lint:
-	clang-format --dry-run --Werror $(strip $(FILES))
-	clang-tidy --quiet $(filter %.c,$(strip $(FILES))) -- -std=c11 -D_GNU_SOURCE -I. -DTEST_BUILD_FOLDER='""' \
-	    -fopenmp 2>&1 | { ! grep -v 'warnings\? generated'; }
-	$(if $(filter-out tests/% %.h,$(strip $(FILES))),cppcheck --quiet --error-exitcode=1 --enable=warning$(COMMA)performance$(COMMA)portability \
-	    --inline-suppr --std=c11 -I. -D_GNU_SOURCE $(filter-out tests/% %.h,$(strip $(FILES))))
-COMMA := ,
-
-# `make build/tests/model` builds the tests of one folder.
-.SECONDEXPANSION:
-.SECONDARY:
-$(BUILD)/tests/%: $$(call objects,$$(call sources,tests/$$* tests/support)) $(BUILD)/librangecal.a
-	@mkdir -p $(@D)
-	@$(CC) $(ALL_CFLAGS) $^ $(LIBS) -lcriterion -o $@
+$(BUILD)/obj/%.o: %.c .make/flags.mk | $(BUILD)/packages-named
+	$(call step,CC) $(CC) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+
+include .make/libraries.mk
+
+# ---- Programs
+
+FRAME := $(addprefix calib/cli/,help.c messages.c options.c program.c suggest.c)
+COMMANDS := $(sort $(basename $(notdir $(wildcard calib/cli/commands/*.c))))
+CLI := $(filter-out calib/cli/main.c calib/cli/convert/% calib/cli/reference/%,$(call sources,calib/cli)) \
+       $(BUILD)/command_list.c
+CONVERT := $(filter-out %/main.c,$(call sources,calib/cli/convert))
+CONVERT_LIBS = -lmatio -lnetcdf
+link = $(call step,LINK) $(CC) $(ALL_CFLAGS) $(LDFLAGS) $^
+
+$(BUILD)/command_list.c: $(wildcard calib/cli/commands)
+	$(call step,WRITE) { echo '#include "calib/cli/command_list.h"'; \
+	    printf 'extern const cli_command cli_command_%s;\n' $(COMMANDS); \
+	    echo 'const cli_command *const cli_commands[] = {$(COMMANDS:%=&cli_command_%,) NULL};'; } > $@
+
+$(BUILD)/rangecal: $(call objects,calib/cli/main.c $(CLI)) $(BUILD)/librangecal.a
+	$(link) $(LIBS) -o $@
+
+$(BUILD)/rangecal-convert: $(call objects,calib/cli/convert/main.c $(CONVERT) $(FRAME)) $(BUILD)/librangecal.a
+	$(link) $(CONVERT_LIBS) $(LIBS) -o $@
+
+# ---- The manual page, bash completion and docs/commands.md, all from the commands' option tables
+
+$(BUILD)/reference: $(call objects,$(call sources,calib/cli/reference) $(CLI) $(CONVERT)) $(BUILD)/librangecal.a
+	$(link) $(CONVERT_LIBS) $(LIBS) -o $@
+
+$(BUILD)/rangecal.1 $(BUILD)/rangecal.bash $(BUILD)/commands.md: $(BUILD)/reference
+	$(call step,WRITE) $< $(@F) > $@
+
+docs: $(BUILD)/commands.md
+	cp $< docs/commands.md
+
+# ---- The two commands that set a machine up
+
+packages = CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' sh .make/packages.sh
+# A second make sees the packages that were just installed. It uses every core unless -j was given.
+PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell getconf _NPROCESSORS_ONLN))
+
+$(BUILD)/packages-named:
+	@mkdir -p $(@D); $(packages) name build && touch $@
+
+demo:
+	@$(packages) install build
+	@$(MAKE) $(PARALLEL) run-demo
+
+DEMO = $(BUILD)/demo
+run-demo: $(BUILD)/rangecal
+	@rm -rf $(DEMO)
+	$< simulate -o $(DEMO)/first --seed 1
+	$< simulate -o $(DEMO)/second --seed 2
+	$< calibrate $(DEMO)/first --holdout $(DEMO)/second -o $(DEMO)
+	$< replay $(DEMO)/calibration.json $(DEMO)/second -o $(DEMO)/track.csv --report $(DEMO)/replay.html
+	@echo; echo 'Open $(DEMO)/report.html for the calibration, and $(DEMO)/replay.html for the track.'
+
+test:
+	@$(packages) install build test
+	@$(MAKE) $(PARALLEL) run-tests
+
+# ---- Tests: a Criterion program for each folder, as in `make build/tests/model`
+
+TEST_FOLDERS ?= model sampler diag data filter plots calib cli
+TESTS = $(TEST_FOLDERS:%=$(BUILD)/tests/%)
+
+run-tests: $(TESTS)
+	@sh .make/run-tests.sh $^
+
+# A test's own code is compiled for a quick build; the library under test is not.
+$(BUILD)/obj/tests/%.o: TEST_CFLAGS = $(if $(filter test_%,$(@F)),-O1)
+$(BUILD)/obj/tests/support/programs.o: TEST_CFLAGS = -DTEST_BUILD_FOLDER='"$(abspath $(BUILD))"'
+
+$(TESTS): $(BUILD)/tests/%: $$(call objects,$$(call sources,tests/$$* tests/support)) $(BUILD)/librangecal.a
+	$(link) $(LIBS) -lcriterion -o $@
+
+$(BUILD)/tests/cli: | $(BUILD)/rangecal $(if $(CONVERT),$(BUILD)/rangecal-convert)
+
+clean:
+	rm -rf $(BUILD)
+
+include .make/install.mk .make/lint.mk $(wildcard tests/*/*.mk)

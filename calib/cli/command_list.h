@@ -7,4 +7,7 @@
 /* In the order of their names, ending with null. */
 extern const cli_command *const cli_commands[];
 
+/* The one command of `rangecal-convert`. */
+extern const cli_command cli_command_convert;
+
 #endif
