@@ -4,12 +4,19 @@
 
 #include <math.h>
 
-enum { FIGURE_WIDTH = 760, ANIMATION_WIDTH = 600, LINE_HEIGHT = 20, COLOUR_SCALE_WIDTH = 84 };
+enum {
+    FIGURE_WIDTH = 760,
+    ANIMATION_WIDTH = 600,
+    LINE_HEIGHT = 20,
+    TICK_HEIGHT = 28,
+    COLOUR_SCALE_WIDTH = 84
+};
 
 /* Where the panels lie. Each has a cell, and its plotting area is the cell less the margins. */
 typedef struct {
     int columns;
     double top, cell_width, cell_height;
+    double foot;       /* below the last row, for x labels that only it has */
     rcal_edges margin; /* the left one is found for each column */
 } grid;
 
@@ -36,14 +43,20 @@ static grid lay_out(const rcal_figure *figure, const rcal_canvas *canvas) {
                    .top = rcal_script_legend(canvas, figure),
                    .cell_width = canvas->width / figure->columns,
                    .cell_height = figure->row_height,
-                   .margin = {.top = 12, .right = 16, .bottom = 30}};
+                   .margin = {.top = 12, .right = 16, .bottom = TICK_HEIGHT}};
     if (figure->row_height < 90)
         layout.cell_height =
             canvas->format == RCAL_GIF ? 480 : usual_heights[(int)fmin(figure->columns, 4) - 1];
-    for (const rcal_panel *panel = figure->panels; panel; panel = panel->next) {
+    const int last_row = (figure->panel_count - 1) / figure->columns;
+    int index = 0;
+    for (const rcal_panel *panel = figure->panels; panel; panel = panel->next, index++) {
         layout.margin.top = panel->axes.title ? 10 + LINE_HEIGHT : layout.margin.top;
-        layout.margin.bottom = panel->axes.x.label ? 28 + LINE_HEIGHT : layout.margin.bottom;
+        if (panel->axes.x.label && last_row > 0 && index / figure->columns == last_row)
+            layout.foot = LINE_HEIGHT;
+        else if (panel->axes.x.label)
+            layout.margin.bottom = TICK_HEIGHT + LINE_HEIGHT;
     }
+    layout.foot = layout.margin.bottom > TICK_HEIGHT ? 0 : layout.foot;
     return layout;
 }
 
@@ -84,17 +97,50 @@ static void write_axis(const rcal_canvas *canvas, const rcal_panel *panel, rcal_
     fputs(")\n", canvas->script);
 }
 
-/* Each goes on the side of its point that faces the middle, so that it stays inside the figure. */
-static void write_point_labels(const rcal_canvas *canvas, const rcal_panel *panel, rcal_view view) {
+static bool overlap(rcal_edges a, rcal_edges b) {
+    return a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+}
+
+/* The first place around the point that is inside the area and clear of earlier labels; failing that, the
+ * first that is inside it. */
+static rcal_edges place_label(double x, double y, double width, rcal_edges area, const rcal_edges *taken,
+                              size_t count) {
+    rcal_edges fallback = {area.left, y - 16, area.right, y - 2};
+    for (int place = 0, inside = 0; place < 12; place++) {
+        const int ring = place / 4;
+        const double left = place % 2 == 0 ? x + 6 : x - 6 - width;
+        const double top = place % 4 < 2 ? y - 16 - 14 * ring : y + 2 + 14 * ring;
+        const rcal_edges box = {left, top, left + width, top + 14};
+        if (box.left < area.left || box.right > area.right || box.top < area.top - 8 ||
+            box.bottom > area.bottom)
+            continue;
+        bool clear = true;
+        for (size_t i = 0; i < count; i++)
+            clear = clear && !overlap(box, taken[i]);
+        if (clear)
+            return box;
+        fallback = inside++ == 0 ? box : fallback;
+    }
+    return fallback;
+}
+
+static void write_point_labels(const rcal_canvas *canvas, const rcal_panel *panel, rcal_view view,
+                               rcal_edges area) {
+    rcal_edges taken[64];
+    size_t count = 0;
     for (const rcal_label *label = panel->labels; label; label = label->next) {
         const double across = (label->x - view.x.low) / (view.x.high - view.x.low);
-        if (label->place != RCAL_BESIDE_POINT || !(across >= 0 && across <= 1) ||
-            !(label->y >= view.y.low && label->y <= view.y.high))
+        const double up = (label->y - view.y.low) / (view.y.high - view.y.low);
+        if (label->place != RCAL_BESIDE_POINT || !(across >= 0 && across <= 1 && up >= 0 && up <= 1))
             continue;
-        fputs("set label ", canvas->script);
-        rcal_canvas_quote(canvas, label->text, false);
-        fprintf(canvas->script, " at %.15g,%.15g %s front textcolor rgb '#22262b'\n", label->x, label->y,
-                across > 0.8 ? "right offset -0.8,0.45" : "left offset 0.8,0.45");
+        const double width =
+            fmin(rcal_text_width(label->text, RCAL_TEXT_PIXELS), (area.right - area.left) / 2 - 6);
+        const rcal_edges box =
+            place_label(area.left + across * (area.right - area.left),
+                        area.bottom - up * (area.bottom - area.top), width, area, taken, count);
+        rcal_canvas_text(canvas, label->text, box.left, box.top + 7, RCAL_FROM_LEFT, width + 0.1);
+        if (count < RCAL_COUNT(taken))
+            taken[count++] = box;
     }
 }
 
@@ -127,7 +173,7 @@ static void write_panel(const rcal_canvas *canvas, const grid *layout, const rca
                      width + 28);
     rcal_canvas_text(canvas, panel->axes.y.label, left + 12, area.top + height / 2, RCAL_UPWARDS,
                      height + 30);
-    write_point_labels(canvas, panel, view);
+    write_point_labels(canvas, panel, view, area);
     if (panel->heat.values)
         write_colour_scale(canvas, &panel->heat, area);
     rcal_script_marks(canvas, panel, view, width);
@@ -160,7 +206,7 @@ void rcal_script_figure(FILE *script, const rcal_figure *figure, rcal_image_form
     const grid layout = lay_out(figure, &canvas);
     const int rows = animated ? 1 : (figure->panel_count + layout.columns - 1) / layout.columns;
     canvas.script = script;
-    canvas.height = layout.top + rows * layout.cell_height;
+    canvas.height = layout.top + rows * layout.cell_height + layout.foot;
     rcal_canvas_open(&canvas, figure->frame_seconds);
     if (animated)
         write_frames(&canvas, &layout, figure);
