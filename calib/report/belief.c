@@ -1,0 +1,115 @@
+/* The filter's belief as snapshots and as an animation. */
+#include "calib/report/replay_private.h"
+#include "model/truth.h"
+
+#include <math.h>
+
+void rcal_box_include_cloud(rcal_box *box, const rcal_cloud *cloud) {
+    for (size_t i = 0; i < cloud->count; i++)
+        rcal_box_include(box, cloud->x[i], cloud->y[i]);
+}
+
+void rcal_draw_cloud(rcal_panel *panel, const rcal_cloud *cloud, const char *label, rcal_colour colour) {
+    rcal_series_points(
+        rcal_panel_series(panel, RCAL_POINTS, (rcal_pen){.label = label, .colour = colour, .size = 0.5}),
+        cloud->count, cloud->x, cloud->y);
+}
+
+void rcal_draw_true_position(rcal_panel *panel, const rcal_run *run, double time) {
+    const rcal_pen pen = {.label = "truth", .colour = RCAL_RED, .marker = RCAL_RING, .size = 2.2};
+    rcal_truth truth = rcal_truth_over(run->truth, run->truth_count);
+    rcal_pose real;
+    if (rcal_truth_at(&truth, time, &real))
+        rcal_series_point(rcal_panel_series(panel, RCAL_POINTS, pen), real.x, real.y);
+}
+
+static void include_frame(rcal_box *box, const rcal_frame *frame) {
+    rcal_box_include_cloud(box, &frame->robot);
+    rcal_box_include_cloud(box, &frame->beacons);
+}
+
+static void draw_frame(rcal_panel *panel, const rcal_replay_evidence *replay, const rcal_frame *frame,
+                       bool named) {
+    rcal_draw_beacons(panel, replay->run, named);
+    rcal_draw_cloud(panel, &frame->beacons, "belief about a beacon", RCAL_GREEN);
+    rcal_draw_cloud(panel, &frame->robot, "belief", RCAL_BLUE);
+    if (replay->score)
+        rcal_draw_true_position(panel, replay->run, frame->estimate.time);
+}
+
+static const char *frame_title(rcal_page *page, const rcal_replay_evidence *replay, const rcal_frame *frame) {
+    const char *state = frame->settled ? "found" : "mapping";
+    if (frame->estimate.lost || frame->estimate.ambiguous)
+        state = frame->estimate.lost ? "lost" : "ambiguous";
+    return rcal_page_format(page, "%.1f s: %s", frame->estimate.time - replay->track->start, state);
+}
+
+/* The most telling frame between the first and the one that settles: the first with two places. */
+static size_t middle_frame(const rcal_film *film, size_t first, size_t last) {
+    for (size_t i = first + 1; i < last; i++)
+        if (film->frames[i].places == 2)
+            return i;
+    return (first + last) / 2;
+}
+
+static void report_snapshots(rcal_page *page, const rcal_replay_evidence *replay) {
+    const rcal_film *film = replay->film;
+    size_t first = 0;
+    while (film->followed_count > 0 && first + 1 < film->frame_count &&
+           film->frames[first].beacons.count == 0)
+        first++;
+    size_t last = first;
+    while (last + 1 < film->frame_count && !film->frames[last].settled)
+        last++;
+    if (last == first)
+        return;
+    const size_t middle = middle_frame(film, first, last), shown[] = {first, middle, last};
+    rcal_box box = rcal_box_of_beacons(replay->run);
+    for (size_t i = 0; i < RCAL_COUNT(shown); i++)
+        include_frame(&box, &film->frames[shown[i]]);
+    const int columns = middle > first ? 3 : 2;
+    rcal_figure *figure = rcal_page_figure(page, "belief", "How the belief forms", columns);
+    rcal_figure_row_height(figure, rcal_map_height(box, columns));
+    for (size_t i = middle > first ? 0 : 1; i < RCAL_COUNT(shown); i++) {
+        const rcal_frame *frame = &film->frames[shown[i]];
+        draw_frame(rcal_figure_panel(figure, rcal_map_axes(frame_title(page, replay, frame), box)), replay,
+                   frame, false);
+    }
+    rcal_figure_caption(figure,
+                        "Points are drawn from the belief. One range leaves a ring, a second from another "
+                        "place leaves the two points where the rings cross, and a third picks one.");
+    rcal_figure_caption(figure, "Here the belief %s in one place %.1f s into the replay.",
+                        film->frames[last].settled ? "is" : "is still not",
+                        film->frames[last].estimate.time - replay->track->start);
+}
+
+static void report_animation(rcal_page *page, const rcal_replay_evidence *replay) {
+    const rcal_film *film = replay->film;
+    const rcal_replay_track *track = replay->track;
+    rcal_box box = rcal_box_of_beacons(replay->run);
+    for (size_t i = 0; i < film->frame_count; i++)
+        include_frame(&box, &film->frames[i]);
+    rcal_figure *figure = rcal_page_animation(page, "belief-animation", "The belief through the run", 0.4);
+    for (size_t i = 0; i < film->frame_count; i++) {
+        const rcal_frame *frame = &film->frames[i];
+        rcal_panel *panel = rcal_figure_panel(figure, rcal_map_axes(frame_title(page, replay, frame), box));
+        rcal_series *trail = rcal_panel_series(
+            panel, RCAL_LINE, (rcal_pen){.label = "recent track", .colour = RCAL_SKY, .size = 0.7});
+        for (size_t row = film->frames[i < 2 ? 0 : i - 2].row; row <= frame->row && row < track->count; row++)
+            rcal_series_point(trail, track->flags[row] ? NAN : track->poses[row].x, track->poses[row].y);
+        draw_frame(panel, replay, frame, true);
+    }
+    rcal_figure_caption(
+        figure,
+        "The first %d frames follow the track row by row, and the rest are evenly spaced in time. "
+        "Each belief is what the filter knew at that moment.",
+        (int)fmin((double)film->frame_count, RCAL_OPENING_FRAMES));
+}
+
+void rcal_report_belief(rcal_page *page, const rcal_replay_evidence *replay) {
+    if (!replay->film || replay->film->frame_count == 0)
+        return;
+    rcal_page_add(page, RCAL_HEADING, "The belief");
+    report_snapshots(page, replay);
+    report_animation(page, replay);
+}

@@ -1,0 +1,82 @@
+/* The report on anyone's draws. */
+#include "calib/report/draws_private.h"
+
+#include <math.h>
+
+void rcal_report_pareto_k(rcal_page *page, const rcal_loo *loo) {
+    rcal_figure *figure = rcal_page_figure(page, "pareto-k", "Pareto k", 1);
+    rcal_figure_row_height(figure, 220);
+    rcal_panel *panel = rcal_figure_panel(
+        figure, (rcal_axes){.x = {.label = "observation", .whole = true}, .y.label = "Pareto k"});
+    rcal_series *reliable = rcal_panel_series(panel, RCAL_POINTS,
+                                              loo->evaluated < 200 ? (rcal_pen){.label = "reliable"}
+                                                                   : rcal_cloud_pen("reliable", RCAL_BLUE));
+    rcal_series *high = rcal_panel_series(
+        panel, RCAL_POINTS, (rcal_pen){.label = "unreliable", .colour = RCAL_RED, .marker = RCAL_CROSS});
+    rcal_series *unfitted = rcal_panel_series(
+        panel, RCAL_POINTS, (rcal_pen){.label = "infinite", .colour = RCAL_RED, .marker = RCAL_TRIANGLE});
+    for (size_t i = 0; i < loo->evaluated; i++) {
+        const double k = loo->pareto_k[i], row = (double)loo->rows[i] + 1;
+        if (isinf(k))
+            rcal_series_point(unfitted, row, 1.5);
+        else
+            rcal_series_point(k > loo->k_threshold ? high : reliable, row, k);
+    }
+    rcal_panel_level(panel, loo->k_threshold, rcal_reference_pen("threshold"));
+    rcal_figure_caption(
+        figure,
+        "k measures how far one observation sways the fit. Above %.2f its leave-one-out score is "
+        "unreliable. That is so for %s of %s.",
+        loo->k_threshold, loo->high_k > 0 ? rcal_page_format(page, "%zu", loo->high_k) : "none",
+        rcal_counted(page, loo->evaluated, "observation"));
+    if (loo->evaluated < loo->observations)
+        rcal_figure_caption(figure, "They are a sample of all %s.",
+                            rcal_counted(page, loo->observations, "observation"));
+    if (isfinite(loo->max_k))
+        rcal_figure_caption(figure, "The largest k is %.2f.", loo->max_k);
+}
+
+static void report_posteriors(rcal_page *page, const rcal_sampled *sampled) {
+    const rcal_picked picked = rcal_pick_parameters(sampled->diagnosis, 12);
+    rcal_figure *figure =
+        rcal_page_figure(page, "posteriors", "Posteriors", (int)fmin((double)picked.count, 3));
+    rcal_figure_row_height(figure, 140);
+    for (size_t i = 0; i < picked.count; i++)
+        rcal_draw_posterior(page, figure, sampled, picked.parameter[i]);
+    rcal_figure_caption(figure,
+                        "The density of the draws of all chains together. Several peaks often mean chains "
+                        "that disagree: see the traces.");
+    rcal_say_which_are_picked(figure, &picked, sampled->diagnosis);
+}
+
+static void report_loo(rcal_page *page, const rcal_loo *loo) {
+    rcal_page_add(page, RCAL_HEADING, "Leave-one-out");
+    rcal_page_add(page, RCAL_PARAGRAPH, "elpd_loo is %.1f with a standard error of %.1f, and p_loo is %.1f.",
+                  loo->elpd, loo->se, loo->p_loo);
+    rcal_report_pareto_k(page, loo);
+    if (loo->pit)
+        rcal_report_pit(page, "loo-pit", "LOO-PIT", &(rcal_pit_values){"LOO-PIT", loo->pit, loo->evaluated},
+                        1, 1);
+}
+
+rcal_page *rcal_report_draws(const char *source, const rcal_draws *draws, const rcal_diagnosis *diagnosis,
+                             const rcal_loo *loo) {
+    const rcal_short_name name = rcal_shorten(source);
+    rcal_page *page = rcal_page_create("Diagnostics of %.*s", name.length, name.text);
+    const rcal_sampled sampled = {.draws = draws, .diagnosis = diagnosis};
+    rcal_page_add(page, diagnosis->converged ? RCAL_GOOD_VERDICT : RCAL_BAD_VERDICT, "%s",
+                  diagnosis->verdict);
+    rcal_page_add(page, RCAL_PARAGRAPH, "%s of %s, with %s.", rcal_counted(page, draws->chains, "chain"),
+                  rcal_counted(page, draws->length, "draw"),
+                  rcal_counted(page, diagnosis->count, "parameter"));
+    rcal_page_add(page, RCAL_HEADING, "Parameters");
+    rcal_report_parameter_table(page, &sampled);
+    report_posteriors(page, &sampled);
+    rcal_page_add(page, RCAL_HEADING, "The sampler");
+    rcal_report_traces(page, &sampled);
+    rcal_report_pairs(page, &sampled);
+    rcal_report_energy(page, &sampled);
+    if (loo)
+        report_loo(page, loo);
+    return page;
+}

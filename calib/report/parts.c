@@ -1,0 +1,181 @@
+#include "calib/report/parts_private.h"
+
+#include "model/numeric/random.h"
+
+#include <gsl/gsl_sort.h>
+#include <gsl/gsl_statistics.h>
+#include <math.h>
+#include <string.h>
+
+rcal_short_name rcal_shorten(const char *path) {
+    path = path ? path : "the run";
+    size_t end = strlen(path);
+    while (end > 1 && path[end - 1] == '/')
+        end--;
+    size_t begin = end > 0 ? end - 1 : 0;
+    while (begin > 0 && path[begin - 1] != '/')
+        begin--;
+    return (rcal_short_name){(int)(end - begin), path + begin};
+}
+
+const char *rcal_counted(rcal_page *page, size_t count, const char *noun) {
+    const char *text = rcal_page_format(page, " %s%s", noun, count == 1 ? "" : "s");
+    for (; count >= 1000; count /= 1000)
+        text = rcal_page_format(page, ",%03zu%s", count % 1000, text);
+    return rcal_page_format(page, "%zu%s", count, text);
+}
+
+int rcal_decimals_for(double size) {
+    return isfinite(size) && size != 0 ? (int)fmin(fmax(1 - floor(log10(fabs(size))), 0), 12) : 2;
+}
+
+const char *rcal_metres(rcal_page *page, double metres) {
+    return rcal_page_format(page, "%.*f m", rcal_decimals_for(metres), metres);
+}
+
+static void list_notes(rcal_page *page, const char *heading, const rcal_notes *notes, rcal_note_kind kind) {
+    for (size_t i = 0; notes && i < notes->count; i++) {
+        if (notes->items[i].kind != kind)
+            continue;
+        if (heading)
+            rcal_page_add(page, RCAL_SUBHEADING, "%s", heading);
+        heading = NULL;
+        rcal_page_add(page, RCAL_BULLET, "%s", notes->items[i].text);
+    }
+}
+
+void rcal_report_notes(rcal_page *page, const rcal_notes *notes) {
+    list_notes(page, "What the data show", notes, RCAL_NOTE_FINDING);
+    list_notes(page, "What they could not show", notes, RCAL_NOTE_UNSEEN);
+    list_notes(page, "Warnings", notes, RCAL_NOTE_WARNING);
+}
+
+rcal_pen rcal_reference_pen(const char *label) {
+    return (rcal_pen){.label = label, .colour = RCAL_BLACK, .size = 0.6, .dashed = true};
+}
+
+rcal_pen rcal_cloud_pen(const char *label, rcal_colour colour) {
+    return (rcal_pen){.label = label, .colour = colour, .size = 0.5, .faint = true};
+}
+
+rcal_sorted rcal_sort_values(rcal_page *page, const double *values, size_t count) {
+    enum { MOST = 40000 };
+    const size_t taken = count < MOST ? count : MOST;
+    double *kept = rcal_page_allocate(page, taken, sizeof *kept);
+    if (!kept)
+        return (rcal_sorted){0};
+    rcal_random random = rcal_random_seed(0, 0);
+    size_t finite = 0;
+    for (size_t i = 0; i < taken; i++) {
+        const size_t begin = i * count / taken, end = (i + 1) * count / taken;
+        kept[finite] = values[begin + rcal_random_index(&random, end - begin)];
+        finite += isfinite(kept[finite]) ? 1 : 0;
+    }
+    gsl_sort(kept, 1, finite);
+    return (rcal_sorted){finite, kept};
+}
+
+double rcal_sorted_quantile(rcal_sorted sorted, double p) {
+    return sorted.count > 0 ? gsl_stats_quantile_from_sorted_data(sorted.values, 1, sorted.count, p) : NAN;
+}
+
+size_t rcal_sorted_below(rcal_sorted sorted, double value) {
+    size_t low = 0, high = sorted.count;
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+        if (sorted.values[middle] < value)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+double rcal_bandwidth(rcal_sorted sorted) {
+    const double spread = (rcal_sorted_quantile(sorted, 0.75) - rcal_sorted_quantile(sorted, 0.25)) / 1.349;
+    return 0.9 * spread * pow((double)sorted.count, -0.2);
+}
+
+rcal_curve rcal_density_curve(const double *values, size_t count, double low, double high, double bandwidth) {
+    enum { N = RCAL_CURVE_POINTS };
+    const double step = (high - low) / N, bins_per_sd = fmin(fmax(bandwidth / step, 0.6), N / 4.0);
+    double mass[N] = {0};
+    for (size_t i = 0; i < count; i++)
+        if (values[i] >= low && values[i] <= high)
+            mass[(size_t)fmin((values[i] - low) / step, N - 1)] += 1 / (double)count;
+    rcal_curve curve = {0};
+    const int reach = (int)(4 * bins_per_sd);
+    for (int shift = -reach; shift <= reach; shift++) {
+        const double z = shift / bins_per_sd,
+                     weight = exp(-z * z / 2) / (sqrt(2 * RCAL_PI) * bins_per_sd * step);
+        for (int i = 0; i < N; i++) {
+            const int j = i + shift < 0 ? -1 - i - shift : i + shift;
+            curve.y[i] += weight * mass[j < N ? j : 2 * N - 1 - j];
+        }
+    }
+    for (int i = 0; i < N; i++)
+        curve.x[i] = low + (i + 0.5) * step;
+    return curve;
+}
+
+void rcal_draw_density(rcal_panel *panel, rcal_sorted sorted, rcal_pen pen) {
+    const double low = rcal_sorted_quantile(sorted, 0.001), high = rcal_sorted_quantile(sorted, 0.999);
+    if (!(high > low))
+        return;
+    const rcal_curve curve =
+        rcal_density_curve(sorted.values, sorted.count, low, high, rcal_bandwidth(sorted));
+    rcal_series *area = rcal_panel_series(panel, RCAL_BAND, (rcal_pen){.colour = pen.colour, .faint = true});
+    for (size_t i = 0; i < RCAL_CURVE_POINTS; i++)
+        rcal_series_span(area, curve.x[i], 0, curve.y[i]);
+    rcal_series_points(rcal_panel_series(panel, RCAL_LINE, pen), RCAL_CURVE_POINTS, curve.x, curve.y);
+}
+
+typedef struct {
+    bool outside;
+    double furthest; /* percentage points */
+} straying;
+
+static straying draw_uniformity(rcal_figure *figure, const char *title, const rcal_uniformity *uniformity,
+                                double widening) {
+    const rcal_axes axes = {
+        .title = title, .x = {.label = "predicted quantile", .high = 1}, .y.label = "excess below it (%)"};
+    rcal_panel *panel = rcal_figure_panel(figure, axes);
+    rcal_series *band =
+        rcal_panel_series(panel, RCAL_BAND, (rcal_pen){.label = "95% band", .colour = RCAL_GREY});
+    rcal_panel_level(panel, 0, rcal_reference_pen(NULL));
+    rcal_series *curve = rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = "observed"});
+    straying found = {0};
+    for (size_t i = 0; i < uniformity->points; i++) {
+        const double low = 100 * widening * uniformity->low[i], high = 100 * widening * uniformity->high[i];
+        const double excess = 100 * uniformity->difference[i];
+        rcal_series_span(band, uniformity->at[i], low, high);
+        rcal_series_point(curve, uniformity->at[i], excess);
+        found = (straying){found.outside || excess < low - 1e-9 || excess > high + 1e-9,
+                           fmax(found.furthest, fabs(excess))};
+    }
+    return found;
+}
+
+rcal_figure *rcal_report_pit(rcal_page *page, const char *name, const char *title,
+                             const rcal_pit_values *sets, size_t set_count, double inflation) {
+    rcal_figure *figure = rcal_page_figure(page, name, title, (int)set_count);
+    rcal_figure_row_height(figure, 250);
+    rcal_figure_caption(figure,
+                        "The curve is the share of observations below each predicted quantile, less the "
+                        "share expected. Under a right model it stays wholly inside the band 95 times in "
+                        "100. One hump or dip is a bias. Up then down means predictions that are too "
+                        "narrow, and down then up too wide.");
+    for (size_t i = 0; i < set_count; i++) {
+        rcal_uniformity uniformity;
+        if (sets[i].count == 0 ||
+            rcal_pit_uniformity(sets[i].pit, sets[i].count, &uniformity, NULL) != RCAL_OK)
+            continue;
+        const straying found =
+            draw_uniformity(figure, set_count > 1 ? sets[i].title : NULL, &uniformity, sqrt(inflation));
+        rcal_figure_caption(figure, "The %s curve %s the band, and is at most %.1f points from zero.",
+                            sets[i].title, found.outside ? "leaves" : "stays inside", found.furthest);
+    }
+    if (inflation > 1.05)
+        rcal_figure_caption(figure, "The band is widened for correlation, so it is approximate.");
+    return figure;
+}

@@ -1,0 +1,72 @@
+/* Text, pens and small statistics that the reports share. */
+#ifndef RCAL_CALIB_REPORT_PARTS_PRIVATE_H
+#define RCAL_CALIB_REPORT_PARTS_PRIVATE_H
+
+#include "calib/report/report.h"
+#include "diag/pit.h"
+
+#define RCAL_DEGREES_PER_RADIAN (180 / RCAL_PI)
+
+/* The last part of a path, within the path. It may end in slashes, so print `length` bytes of it. */
+typedef struct {
+    int length;
+    const char *text;
+} rcal_short_name;
+
+rcal_short_name rcal_shorten(const char *path);
+
+/* "1 range", "3,529 ranges". */
+const char *rcal_counted(rcal_page *page, size_t count, const char *noun);
+
+/* Decimals that show this much uncertainty, or this size, to two digits. */
+int rcal_decimals_for(double size);
+
+/* "0.31 m", "26 m". */
+const char *rcal_metres(rcal_page *page, double metres);
+
+/* The findings, what could not be shown and the warnings, as lists. `notes` may be null. */
+void rcal_report_notes(rcal_page *page, const rcal_notes *notes);
+
+/* A thin dashed line for a value to compare with. */
+rcal_pen rcal_reference_pen(const char *label);
+
+/* Small translucent points. */
+rcal_pen rcal_cloud_pen(const char *label, rcal_colour colour);
+
+/* Finite values in order, in the page's memory: an even sample when there are very many. */
+typedef struct {
+    size_t count;
+    const double *values;
+} rcal_sorted;
+
+rcal_sorted rcal_sort_values(rcal_page *page, const double *values, size_t count);
+double rcal_sorted_quantile(rcal_sorted sorted, double p); /* NaN when there are none */
+size_t rcal_sorted_below(rcal_sorted sorted, double value);
+
+enum { RCAL_CURVE_POINTS = 128 };
+
+typedef struct {
+    double x[RCAL_CURVE_POINTS], y[RCAL_CURVE_POINTS];
+} rcal_curve;
+
+/* Silverman's rule. */
+double rcal_bandwidth(rcal_sorted sorted);
+
+/* A kernel density estimate from low to high, reflected at both ends. Values outside count in the total. */
+rcal_curve rcal_density_curve(const double *values, size_t count, double low, double high, double bandwidth);
+
+/* The density of the values over all but their far tails, as a line over a shaded area. */
+void rcal_draw_density(rcal_panel *panel, rcal_sorted sorted, rcal_pen pen);
+
+/* A figure of the ECDF's difference from uniform, with its band, for one or two sets of values. */
+typedef struct {
+    const char *title;
+    const double *pit;
+    size_t count;
+} rcal_pit_values;
+
+/* The band is for independent values; it grows by the root of `inflation`. */
+rcal_figure *rcal_report_pit(rcal_page *page, const char *name, const char *title,
+                             const rcal_pit_values *sets, size_t set_count, double inflation);
+
+#endif

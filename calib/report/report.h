@@ -1,0 +1,42 @@
+/* What each command's report says and draws. A report is a page for plots/page.h to draw; the caller frees
+ * it. Nothing here fails: running out of memory is reported when the page is drawn. */
+#ifndef RCAL_CALIB_REPORT_REPORT_H
+#define RCAL_CALIB_REPORT_REPORT_H
+
+#include "diag/diagnosis.h"
+#include "diag/loo.h"
+#include "filter/replay/replay.h"
+#include "filter/replay/score.h"
+#include "model/numeric/notes.h"
+#include "plots/page.h"
+
+RCAL_BEGIN_C
+
+/* `source` is the path of the draws, for the title. `loo` may be null. */
+rcal_page *rcal_report_draws(const char *source, const rcal_draws *draws, const rcal_diagnosis *diagnosis,
+                             const rcal_loo *loo);
+
+/* A bounded record of a filter's belief during a replay. Null when out of memory; free() releases it. */
+typedef struct rcal_film rcal_film;
+
+rcal_film *rcal_film_create(const rcal_run *run, const rcal_replay_options *options);
+
+/* For rcal_replay_options.observe. The film may be null. */
+void rcal_film_observe(void *film, rcal_filter *filter, const rcal_estimate *row);
+
+typedef struct {
+    const rcal_run *run; /* with the surveyed positions of any beacons hidden from the filter */
+    rcal_filter *filter; /* as the replay left it */
+    const rcal_replay_track *track;
+    const rcal_score *score; /* null when the track cannot be compared with a truth */
+    const rcal_film *film;   /* may be null */
+    const rcal_notes *notes; /* may be null */
+    const char *policy;
+    bool smoothed;
+} rcal_replay_evidence;
+
+rcal_page *rcal_report_replay(const rcal_replay_evidence *replay);
+
+RCAL_END_C
+
+#endif

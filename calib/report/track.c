@@ -1,0 +1,145 @@
+/* A replayed track: on its map, and its error over time. */
+#include "calib/report/replay_private.h"
+#include "model/truth.h"
+
+#include <math.h>
+
+/* The 90% ellipse of a Gaussian in the plane lies at sqrt(-2 log 0.1) standard deviations. */
+static const double sds_90 = 2.145966026289347;
+
+const char *rcal_score_in_words(rcal_page *page, const rcal_score *score) {
+    if (!score->locked)
+        return rcal_page_format(
+            page,
+            "The track does not end within %g m of the truth. Its median error is %s, and its "
+            "worst %s.",
+            score->lock_radius, rcal_metres(page, score->all.median), rcal_metres(page, score->all.max));
+    const char *since = score->lock_time >= 0.05 ? rcal_page_format(page, "From %.1f s on", score->lock_time)
+                                                 : "From its first ranges on";
+    return rcal_page_format(
+        page, "%s, the track stays within %g m of the truth, with a median error of %s and an RMSE of %s.",
+        since, score->lock_radius, rcal_metres(page, score->after_lock.median),
+        rcal_metres(page, score->after_lock.rmse));
+}
+
+/* A lost or ambiguous estimate jumps about, so those rows are points and not part of the line. */
+static void draw_track(rcal_panel *panel, const rcal_replay_track *track) {
+    rcal_series *line = rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = "filter", .size = 0.65});
+    rcal_series *unsure = rcal_panel_series(
+        panel, RCAL_POINTS,
+        (rcal_pen){.label = "lost or ambiguous", .colour = RCAL_PINK, .marker = RCAL_CROSS, .size = 0.8});
+    for (size_t i = 0; i < track->count; i++) {
+        rcal_series_point(line, track->flags[i] ? NAN : track->poses[i].x, track->poses[i].y);
+        if (track->flags[i])
+            rcal_series_point(unsure, track->poses[i].x, track->poses[i].y);
+    }
+}
+
+static void draw_mapped_beacons(rcal_panel *panel, const rcal_replay_evidence *replay) {
+    rcal_series *marks =
+        rcal_panel_series(panel, RCAL_POINTS,
+                          (rcal_pen){.label = "mapped beacon", .colour = RCAL_GREEN, .marker = RCAL_DIAMOND});
+    rcal_series *ellipses =
+        rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.colour = RCAL_GREEN, .size = 0.6});
+    for (size_t i = 0; i < replay->run->beacon_count; i++) {
+        rcal_mapped_beacon at;
+        if (!rcal_filter_mapped(replay->filter, i, &at))
+            continue;
+        rcal_series_point(marks, at.x, at.y);
+        rcal_series_ellipse(ellipses, at.x, at.y, (double[]){at.xx, at.xy, at.yy}, sds_90);
+        if (isnan(replay->run->beacons[i].x))
+            rcal_panel_text(panel, at.x, at.y, replay->run->beacons[i].id);
+    }
+}
+
+static rcal_box track_box(const rcal_replay_evidence *replay) {
+    const rcal_replay_track *track = replay->track;
+    rcal_box box = rcal_box_of_beacons(replay->run);
+    for (size_t i = 0; i < track->count; i++)
+        if (!track->flags[i] || i + 1 == track->count)
+            rcal_box_include(&box, track->poses[i].x, track->poses[i].y);
+    for (size_t i = 0; replay->score && i < replay->run->truth_count; i++) {
+        const rcal_pose *real = &replay->run->truth[i];
+        if (real->time >= track->start && real->time <= track->poses[track->count - 1].time)
+            rcal_box_include(&box, real->x, real->y);
+    }
+    rcal_mapped_beacon at;
+    for (size_t i = 0; i < replay->run->beacon_count; i++)
+        if (rcal_filter_mapped(replay->filter, i, &at))
+            rcal_box_include(&box, at.x, at.y);
+    return box;
+}
+
+static void report_map(rcal_page *page, const rcal_replay_evidence *replay) {
+    const rcal_replay_track *track = replay->track;
+    const double end = track->poses[track->count - 1].time;
+    const rcal_reckoning reckoning =
+        replay->score ? rcal_dead_reckon(page, replay->run, track->start, end) : (rcal_reckoning){0};
+    rcal_box box = track_box(replay);
+    rcal_box_include_reckoning(&box, &reckoning);
+    rcal_figure *figure = rcal_page_figure(page, "track", "The track", 1);
+    rcal_figure_row_height(figure, rcal_map_height(box, 1));
+    rcal_panel *panel = rcal_figure_panel(figure, rcal_map_axes(NULL, box));
+    rcal_draw_reckoning(panel, &reckoning);
+    if (replay->score)
+        rcal_draw_truth(panel, replay->run, track->start, end,
+                        (rcal_pen){.label = "truth", .colour = RCAL_GREY, .size = 2.6, .faint = true});
+    draw_track(panel, track);
+    rcal_draw_beacons(panel, replay->run, true);
+    draw_mapped_beacons(panel, replay);
+    if (replay->score)
+        rcal_figure_caption(figure, "A good track lies on the grey truth, which the filter never sees. %s",
+                            rcal_score_in_words(page, replay->score));
+    else
+        rcal_figure_caption(figure, "Where the filter puts the robot. There is no truth to compare it with.");
+    if (reckoning.count > 0)
+        rcal_figure_caption(figure, "Odometry alone, even from the true start, has a median error of %s.",
+                            rcal_metres(page, reckoning.median_error));
+}
+
+/* The longer half-axis of the 90% ellipse. */
+static double reach_90(const double covariance[3]) {
+    const double mean = (covariance[0] + covariance[2]) / 2;
+    return sds_90 * sqrt(mean + hypot(covariance[0] - mean, covariance[1]));
+}
+
+static void report_error(rcal_page *page, const rcal_replay_evidence *replay) {
+    const rcal_replay_track *track = replay->track;
+    const rcal_score *score = replay->score;
+    rcal_figure *figure =
+        rcal_page_figure(page, "error", score ? "Error over time" : "Uncertainty over time", 1);
+    rcal_figure_row_height(figure, 260);
+    const rcal_axis metres = {
+        .label = "distance (m)", .log = true, .low = score ? score->all.median / 20 : NAN, .high = NAN};
+    rcal_panel *panel =
+        rcal_figure_panel(figure, (rcal_axes){.x.label = "time into the replay (s)", .y = metres});
+    rcal_series *error =
+        score ? rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = "error", .size = 0.55}) : NULL;
+    rcal_series *claimed = rcal_panel_series(
+        panel, RCAL_LINE,
+        (rcal_pen){.label = "the filter's own 90% bound", .colour = RCAL_ORANGE, .size = 0.7});
+    rcal_truth truth = rcal_truth_over(replay->run->truth, replay->run->truth_count);
+    for (size_t i = 0; i < track->count; i++) {
+        const rcal_pose *pose = &track->poses[i];
+        rcal_pose real;
+        rcal_series_point(claimed, pose->time - track->start, reach_90(track->covariances[i]));
+        rcal_series_point(error, pose->time - track->start,
+                          rcal_truth_at(&truth, pose->time, &real) ? hypot(pose->x - real.x, pose->y - real.y)
+                                                                   : NAN);
+    }
+    rcal_figure_caption(figure, "The bound is the longer half-axis of the filter's 90%% ellipse.");
+    if (!score)
+        return;
+    rcal_panel_level(panel, score->lock_radius, rcal_reference_pen("lock radius"));
+    rcal_figure_caption(figure, "An honest filter's error seldom rises above it.");
+    if (!isnan(score->coverage_90))
+        rcal_figure_caption(figure, "After lock the ellipses hold the truth %.0f%% of the time.",
+                            100 * score->coverage_90);
+}
+
+void rcal_report_track(rcal_page *page, const rcal_replay_evidence *replay) {
+    if (replay->track->count == 0)
+        return;
+    report_map(page, replay);
+    report_error(page, replay);
+}
