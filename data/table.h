@@ -7,7 +7,7 @@
  *         status = rcal_table_number(table, 0, &value, error);
  *     rcal_table_free(table);
  *
- * data/records.h adds named fields, units and skipped rows on top of it. */
+ * data/records_private.h adds named fields, units and skipped rows on top of it. */
 #ifndef RCAL_DATA_TABLE_H
 #define RCAL_DATA_TABLE_H
 
@@ -18,7 +18,7 @@
 
 RCAL_BEGIN_C
 
-enum { RCAL_MAX_LINE_BYTES = 16 << 20, RCAL_MAX_COLUMNS = 500000, RCAL_MAX_ROWS = 20000000 };
+enum { RCAL_MAX_LINE_BYTES = 16 << 20, RCAL_MAX_COLUMNS = 500000, RCAL_MAX_LINES = 10000000 };
 
 typedef struct rcal_table rcal_table;
 

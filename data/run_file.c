@@ -1,0 +1,229 @@
+#include "data/run_file.h"
+
+#include "data/csv_write.h"
+#include "data/logs_private.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+
+typedef enum { RANGES, BEACONS, TRUTH, ODOMETRY, PAIRS, FILE_KINDS } file_kind;
+
+static const char *const file_names[FILE_KINDS] = {"ranges.csv", "beacons.csv", "truth.csv", "odometry.csv",
+                                                   "pairs.csv"};
+
+typedef struct {
+    const char *folder;
+    char paths[FILE_KINDS][PATH_MAX]; /* empty for a file that is absent */
+    rcal_notes *notes;
+    rcal_error *error;
+} run_folder;
+
+/* Windows does not mind the case of a name, so Ranges.CSV counts unless ranges.csv is there too. */
+static rcal_status list_files(run_folder *self) {
+    DIR *listing = opendir(self->folder);
+    if (!listing)
+        return RCAL_FAIL(
+            self->error, RCAL_IO_FAILURE, "%s: cannot open the run: %s%s", self->folder, strerror(errno),
+            errno == ENOTDIR ? "; a run is a folder, which `rangecal import` makes from files" : "");
+    const char *slash = self->folder[strlen(self->folder) - 1] == '/' ? "" : "/";
+    for (const struct dirent *entry = NULL; (entry = readdir(listing));)
+        for (size_t kind = 0; kind < FILE_KINDS; kind++)
+            if (strcmp(entry->d_name, file_names[kind]) == 0 ||
+                (!self->paths[kind][0] && strcasecmp(entry->d_name, file_names[kind]) == 0))
+                snprintf(self->paths[kind], PATH_MAX, "%s%s%s", self->folder, slash, entry->d_name);
+    closedir(listing);
+    return RCAL_OK;
+}
+
+static bool has(const run_folder *self, file_kind kind) {
+    return self->paths[kind][0] != '\0';
+}
+
+static rcal_source source_of(const run_folder *self, file_kind kind) {
+    return (rcal_source){.path = self->paths[kind], .notes = self->notes, .error = self->error};
+}
+
+static rcal_status check_needed(const run_folder *self, unsigned wanted, unsigned needed) {
+    const bool is_static = has(self, PAIRS) && !has(self, RANGES) && (wanted & RCAL_RUN_RANGES);
+    const bool needs[FILE_KINDS] = {[RANGES] = needed & RCAL_RUN_RANGES,
+                                    [BEACONS] = (wanted & RCAL_RUN_RANGES) && has(self, RANGES),
+                                    [TRUTH] = needed & RCAL_RUN_TRUTH,
+                                    [ODOMETRY] = needed & RCAL_RUN_ODOMETRY};
+    static const char *const columns[FILE_KINDS] = {"time,beacon,range (or pairs.csv, with distance,range)",
+                                                    "beacon,x,y", "time,x,y", "time,distance,dheading"};
+    for (file_kind kind = 0; !is_static && kind < FILE_KINDS; kind++)
+        if (needs[kind] && !has(self, kind))
+            return RCAL_FAIL(self->error, RCAL_BAD_INPUT, "%s: %s is missing; it holds the columns %s",
+                             self->folder, file_names[kind], columns[kind]);
+    return RCAL_OK;
+}
+
+/* Such a row is more likely a footer than a beacon, and would be mapped in vain. */
+static void drop_idle_beacons(const run_folder *self, rcal_run *run) {
+    bool heard[RCAL_MAX_BEACONS] = {false};
+    int place[RCAL_MAX_BEACONS] = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < run->range_count; i++)
+        heard[run->ranges[i].beacon] = true;
+    for (size_t j = 0; j < run->beacon_count; j++) {
+        place[j] = (int)kept;
+        if (heard[j] || !isnan(run->beacons[j].x))
+            run->beacons[kept++] = run->beacons[j];
+        else
+            rcal_notes_add(self->notes, RCAL_NOTE_WARNING,
+                           "%s: skipped '%s', which has no position and no ranges", self->paths[BEACONS],
+                           run->beacons[j].id);
+    }
+    run->beacon_count = kept;
+    for (size_t i = 0; i < run->range_count; i++)
+        run->ranges[i].beacon = place[run->ranges[i].beacon];
+}
+
+static rcal_status read_ranges(const run_folder *self, rcal_run *run) {
+    const rcal_source beacons = source_of(self, BEACONS);
+    const rcal_source ranges = source_of(self, RANGES);
+    rcal_roster roster = {.run = run};
+    rcal_rows rows = {.size = sizeof(rcal_range)};
+    rcal_status status = rcal_read_beacons(&beacons, &roster);
+    if (status == RCAL_OK)
+        status = rcal_read_ranges(&ranges, &roster, &rows);
+    run->ranges = rcal_rows_release(&rows, &run->range_count);
+    if (status == RCAL_OK)
+        drop_idle_beacons(self, run);
+    rcal_roster_finish(&roster);
+    if (has(self, PAIRS))
+        rcal_notes_add(self->notes, RCAL_NOTE_WARNING, "%s is ignored, because the run has ranges.csv",
+                       self->paths[PAIRS]);
+    return status;
+}
+
+static rcal_status read_pairs(const run_folder *self, rcal_run *run) {
+    const rcal_source source = source_of(self, PAIRS);
+    rcal_roster roster = {.run = run};
+    rcal_rows rows = {.size = sizeof(rcal_pair)};
+    rcal_placement placement = {.distance = NAN};
+    const rcal_status status = rcal_read_pairs(&source, &placement, &roster, &rows);
+    run->pairs = rcal_rows_release(&rows, &run->pair_count);
+    rcal_roster_finish(&roster);
+    return status;
+}
+
+static rcal_status read_parts(const run_folder *self, unsigned wanted, rcal_run *run) {
+    rcal_status status = RCAL_OK;
+    if ((wanted & RCAL_RUN_RANGES) && has(self, RANGES))
+        status = read_ranges(self, run);
+    else if ((wanted & RCAL_RUN_RANGES) && has(self, PAIRS))
+        return read_pairs(self, run);
+    if (status == RCAL_OK && (wanted & RCAL_RUN_TRUTH) && has(self, TRUTH)) {
+        const rcal_source source = source_of(self, TRUTH);
+        status = rcal_read_truth(&source, &run->truth, &run->truth_count);
+    }
+    if (status == RCAL_OK && (wanted & RCAL_RUN_ODOMETRY) && has(self, ODOMETRY)) {
+        const rcal_source source = source_of(self, ODOMETRY);
+        status = rcal_read_steps(&source, RCAL_SPEEDS_MEAN, &run->steps, &run->step_count);
+    }
+    return status;
+}
+
+rcal_status rcal_run_read(const char *folder, unsigned wanted, unsigned needed, rcal_run *run,
+                          rcal_notes *notes, rcal_error *error) {
+    run_folder self = {.folder = folder, .notes = notes, .error = error};
+    *run = (rcal_run){.name = strdup(folder)};
+    rcal_status status = run->name ? list_files(&self) : RCAL_OUT_OF_MEMORY(error);
+    if (status == RCAL_OK)
+        status = check_needed(&self, wanted | needed, needed);
+    if (status == RCAL_OK)
+        status = read_parts(&self, wanted | needed, run);
+    if (status != RCAL_OK)
+        rcal_run_free(run);
+    return status;
+}
+
+void rcal_beacons_write(FILE *stream, const rcal_beacon *beacons, size_t count,
+                        const char *const *extra_names, const double *extra, size_t extra_count) {
+    bool has_z = false;
+    for (size_t j = 0; j < count; j++)
+        has_z |= !isnan(beacons[j].z);
+    const char after_position = extra_count > 0 ? ',' : '\n';
+    fprintf(stream, "beacon,x,y%s%c", has_z ? ",z" : "", after_position);
+    for (size_t i = 0; i < extra_count; i++)
+        rcal_csv_write_text(stream, extra_names[i], i + 1 < extra_count ? ',' : '\n');
+    for (size_t j = 0; j < count; j++) {
+        const double position[] = {beacons[j].x, beacons[j].y, beacons[j].z};
+        rcal_csv_write_text(stream, beacons[j].id, ',');
+        rcal_csv_write_numbers(stream, position, has_z ? 3 : 2, after_position);
+        if (extra_count > 0)
+            rcal_csv_write_numbers(stream, extra + j * extra_count, extra_count, '\n');
+    }
+}
+
+static void write_beacons(FILE *stream, const rcal_run *run) {
+    rcal_beacons_write(stream, run->beacons, run->beacon_count, NULL, NULL, 0);
+}
+
+static void write_ranges(FILE *stream, const rcal_run *run) {
+    fputs("time,beacon,range\n", stream);
+    for (const rcal_range *range = run->ranges; range < run->ranges + run->range_count; range++) {
+        rcal_csv_write_number(stream, range->time, ',');
+        rcal_csv_write_text(stream, run->beacons[range->beacon].id, ',');
+        rcal_csv_write_number(stream, range->range, '\n');
+    }
+}
+
+static void write_truth(FILE *stream, const rcal_run *run) {
+    bool has_z = false;
+    bool has_heading = false;
+    for (size_t i = 0; i < run->truth_count; i++) {
+        has_z |= run->truth[i].z != 0;
+        has_heading |= !isnan(run->truth[i].heading);
+    }
+    fprintf(stream, "time,x,y%s%s\n", has_z ? ",z" : "", has_heading ? ",heading" : "");
+    for (const rcal_pose *pose = run->truth; pose < run->truth + run->truth_count; pose++) {
+        const double cells[] = {pose->time, pose->x, pose->y, has_z ? pose->z : pose->heading, pose->heading};
+        rcal_csv_write_numbers(stream, cells, 3U + has_z + has_heading, '\n');
+    }
+}
+
+static void write_steps(FILE *stream, const rcal_run *run) {
+    fputs("time,distance,dheading\n", stream);
+    for (const rcal_odometry_step *step = run->steps; step < run->steps + run->step_count; step++)
+        rcal_csv_write_numbers(stream, (const double[]){step->time, step->distance, step->dheading}, 3, '\n');
+}
+
+static void write_pairs(FILE *stream, const rcal_run *run) {
+    fputs("distance,range,beacon,link\n", stream);
+    for (const rcal_pair *pair = run->pairs; pair < run->pairs + run->pair_count; pair++) {
+        rcal_csv_write_numbers(stream, (const double[]){pair->distance, pair->range}, 2, ',');
+        rcal_csv_write_text(stream, run->beacons[pair->beacon].id, ',');
+        rcal_csv_write_number(stream, pair->link < 0 ? NAN : (double)pair->link, '\n');
+    }
+}
+
+rcal_status rcal_run_stage(rcal_output *output, const char *folder, const rcal_run *run, rcal_error *error) {
+    const struct {
+        size_t rows;
+        void (*write)(FILE *stream, const rcal_run *run);
+    } parts[FILE_KINDS] = {[RANGES] = {run->range_count, write_ranges},
+                           [BEACONS] = {run->pair_count > 0 ? 0 : run->beacon_count, write_beacons},
+                           [TRUTH] = {run->truth_count, write_truth},
+                           [ODOMETRY] = {run->step_count, write_steps},
+                           [PAIRS] = {run->pair_count, write_pairs}};
+    rcal_status status = RCAL_OK;
+    for (size_t kind = 0; status == RCAL_OK && kind < FILE_KINDS; kind++) {
+        FILE *stream = NULL;
+        status = parts[kind].rows > 0 ? rcal_output_add_in(output, folder, file_names[kind], &stream, error)
+                                      : rcal_output_remove_in(output, folder, file_names[kind], error);
+        if (status == RCAL_OK && stream)
+            parts[kind].write(stream, run);
+    }
+    return status;
+}
+
+rcal_status rcal_run_write(const char *folder, const rcal_run *run, rcal_error *error) {
+    rcal_output output = {0};
+    const rcal_status status = rcal_run_stage(&output, folder, run, error);
+    return rcal_output_finish(&output, status, error);
+}
