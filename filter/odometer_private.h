@@ -1,0 +1,37 @@
+/* Internal: turns odometry into the motions and views that engines take. */
+#ifndef RCAL_FILTER_ODOMETER_PRIVATE_H
+#define RCAL_FILTER_ODOMETER_PRIVATE_H
+
+#include "filter/engine.h"
+
+enum { RCAL_STEP_HISTORY = 256 };
+
+typedef struct {
+    double duration, distance, turn; /* calibrated */
+} rcal_past_step;
+
+/* Starts zeroed, with its times set to that of the first measurement. */
+typedef struct {
+    double time;         /* where `pending` ends: the latest step */
+    double coasted;      /* until when a silence of the odometry has been allowed for */
+    rcal_motion pending; /* what the engine has not yet been given */
+    size_t step_count;
+    rcal_past_step history[RCAL_STEP_HISTORY]; /* a ring, for ranges that arrive late */
+} rcal_odometer;
+
+/* Adds a step to the pending motion. */
+void rcal_odometer_step(rcal_odometer *odometer, const rcal_setup *setup, double time, double distance,
+                        double dheading);
+
+/* When the odometry has fallen silent before `time`, adds to the pending noise what the robot may have done.
+ */
+void rcal_odometer_coast(rcal_odometer *odometer, const rcal_setup *setup, double time);
+
+/* The body at `time`, seen from before the pending motion. It goes back through the steps, or on at their
+ * latest speed. */
+rcal_view rcal_odometer_view(const rcal_odometer *odometer, const rcal_setup *setup, double time);
+
+/* Moves a view by a vector in its own frame. */
+void rcal_view_shift(rcal_view *view, double forward, double left);
+
+#endif

@@ -1,0 +1,47 @@
+#include "filter/replay/player_private.h"
+
+#include <math.h>
+
+rcal_player rcal_player_at(rcal_filter *filter, const rcal_run *run, double start) {
+    size_t low = 0, high = run->step_count;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if (run->steps[middle].time <= start)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return (rcal_player){.run = run,
+                         .filter = filter,
+                         .lag = rcal_filter_calibration(filter)->mean.time_offset,
+                         .next_step = rcal_filter_settings(filter)->odometry ? low : run->step_count,
+                         .kidnap = {.after = NAN}};
+}
+
+static void feed_steps(rcal_player *player, double time) {
+    const rcal_run *run = player->run;
+    for (; player->next_step < run->step_count && run->steps[player->next_step].time <= time;
+         player->next_step++) {
+        const rcal_odometry_step *step = &run->steps[player->next_step];
+        if (rcal_filter_odometry(player->filter, step->time, step->distance, step->dheading))
+            player->steps_used++;
+        else
+            player->steps_refused++;
+    }
+}
+
+void rcal_player_advance(rcal_player *player, double time) {
+    if (player->kidnap.after <= time) {
+        feed_steps(player, player->kidnap.after);
+        rcal_filter_displace(player->filter, player->kidnap.dx, player->kidnap.dy, player->kidnap.dheading);
+        player->kidnap.after = NAN;
+    }
+    feed_steps(player, time);
+}
+
+void rcal_player_range(rcal_player *player, size_t index) {
+    const rcal_range *range = &player->run->ranges[index];
+    rcal_player_advance(player, range->time + player->lag);
+    player->ranges_used +=
+        rcal_filter_range(player->filter, range->time, (size_t)range->beacon, range->range);
+}

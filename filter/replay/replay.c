@@ -1,0 +1,233 @@
+#include "filter/replay/replay.h"
+
+#include "filter/replay/player_private.h"
+#include "filter/replay/smooth_private.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Unix times resolve 0.2 microseconds, so a stamp this near (s) a boundary is on it, on any clock. */
+static const double clock_slack = 1e-6;
+
+typedef struct {
+    rcal_player player;
+    const rcal_replay_options *options;
+    double start;                   /* on the ranges' clock */
+    size_t first_range, last_range; /* the last is excluded */
+    size_t row_count;
+    rcal_replay_track *track;
+    rcal_forward_pass pass; /* empty unless smoothing */
+} session;
+
+rcal_replay_options rcal_replay_defaults(void) {
+    return (rcal_replay_options){.duration = INFINITY, .kidnap = {.after = NAN}};
+}
+
+void rcal_replay_track_free(rcal_replay_track *track) {
+    free(track->poses);
+    free(track->covariances);
+    free(track->gyro_biases);
+    free(track->flags);
+    *track = (rcal_replay_track){0};
+}
+
+/* The first range at or after `time`. */
+static size_t range_from(const rcal_run *run, double time) {
+    size_t low = 0, high = run->range_count;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if (run->ranges[middle].time < time - clock_slack)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static rcal_status check_request(const rcal_filter *filter, const rcal_run *run,
+                                 const rcal_replay_options *options, rcal_error *error) {
+    if (run->range_count == 0)
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s has no timed ranges to replay",
+                         run->name ? run->name : "the run");
+    if (run->beacon_count != rcal_filter_beacon_count(filter))
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "the filter has %zu beacons and the run %zu",
+                         rcal_filter_beacon_count(filter), run->beacon_count);
+    if (!(options->from >= 0 && options->duration > 0 && options->window >= 0 && isfinite(options->window)))
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "a replay needs from >= 0, duration > 0 and window >= 0");
+    if (options->choose && options->window == 0)
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "a ping policy needs a window");
+    return RCAL_OK;
+}
+
+/* Only whole windows are played, so that cutting a log short changes no row before the cut. */
+static rcal_status plan(session *replay, const rcal_run *run, rcal_error *error) {
+    const rcal_replay_options *options = replay->options;
+    const double length = run->ranges[run->range_count - 1].time - run->ranges[0].time;
+    replay->start = run->ranges[0].time + options->from;
+    replay->first_range = range_from(run, replay->start);
+    replay->last_range = range_from(run, replay->start + options->duration);
+    if (replay->first_range == replay->last_range && (options->window == 0 || options->from > length))
+        return RCAL_FAIL(error, RCAL_BAD_INPUT,
+                         "no range falls in the time asked for, from %g s; the run lasts %g s", options->from,
+                         length);
+    replay->row_count = replay->last_range - replay->first_range;
+    if (options->window == 0)
+        return RCAL_OK;
+    const double span = fmin(options->duration, length - options->from);
+    const double windows = floor((span + clock_slack) / options->window);
+    if (windows < 1)
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "a window of %g s is longer than the %g s to replay",
+                         options->window, span);
+    if (windows > RCAL_MAX_WINDOWS)
+        return RCAL_FAIL(error, RCAL_PAST_LIMIT, "windows of %g s make %.0f rows, past the limit of %d",
+                         options->window, windows, RCAL_MAX_WINDOWS);
+    replay->row_count = (size_t)windows;
+    return RCAL_OK;
+}
+
+static bool allocate(session *replay) {
+    rcal_replay_track *track = replay->track;
+    rcal_forward_pass *pass = &replay->pass;
+    const size_t rows = replay->row_count;
+    if (!track)
+        return true;
+    track->poses = calloc(rows, sizeof *track->poses);
+    track->covariances = calloc(rows, sizeof *track->covariances);
+    track->gyro_biases = calloc(rows, sizeof *track->gyro_biases);
+    track->flags = calloc(rows, sizeof *track->flags);
+    if (!track->poses || !track->covariances || !track->gyro_biases || !track->flags)
+        return false;
+    if (!replay->options->smooth)
+        return true;
+    pass->rows = calloc(rows, sizeof *pass->rows);
+    pass->ranges_before = calloc(rows, sizeof *pass->ranges_before);
+    pass->ranges = calloc(replay->last_range - replay->first_range + 1, sizeof *pass->ranges);
+    return pass->rows && pass->ranges_before && pass->ranges;
+}
+
+static void append_row(rcal_replay_track *track, const rcal_estimate *row) {
+    const size_t i = track->count++;
+    track->poses[i] = (rcal_pose){.time = row->time, .x = row->x, .y = row->y, .heading = row->heading};
+    track->covariances[i][0] = row->covariance[0][0];
+    track->covariances[i][1] = row->covariance[0][1];
+    track->covariances[i][2] = row->covariance[1][1];
+    track->gyro_biases[i] = row->gyro_bias;
+    track->flags[i] = (row->lost ? RCAL_ROW_LOST : 0) | (row->ambiguous ? RCAL_ROW_AMBIGUOUS : 0);
+}
+
+static void emit_row(session *replay, double time) {
+    const rcal_estimate row = rcal_filter_estimate(replay->player.filter, time);
+    rcal_forward_pass *pass = &replay->pass;
+    if (pass->rows) {
+        pass->ranges_before[pass->row_count] = pass->range_count;
+        pass->rows[pass->row_count++] = row;
+    } else if (replay->track) {
+        append_row(replay->track, &row);
+    }
+    if (replay->options->observe)
+        replay->options->observe(replay->options->context, replay->player.filter, &row);
+}
+
+static void play_range(session *replay, size_t index) {
+    rcal_player_range(&replay->player, index);
+    if (replay->pass.ranges)
+        replay->pass.ranges[replay->pass.range_count++] = index;
+}
+
+static void play_ranges(session *replay) {
+    for (size_t i = replay->first_range; i < replay->last_range; i++) {
+        play_range(replay, i);
+        emit_row(replay, replay->player.run->ranges[i].time + replay->player.lag);
+    }
+}
+
+/* Offers each beacon's first range among those from `first` to before `last`, and plays the one chosen. */
+static void play_choice(session *replay, rcal_decision decision, size_t first, size_t last) {
+    const rcal_run *run = replay->player.run;
+    size_t beacons[RCAL_MAX_BEACONS], ranges[RCAL_MAX_BEACONS];
+    for (size_t j = 0; j < run->beacon_count; j++)
+        ranges[j] = last;
+    for (size_t i = last; i-- > first;)
+        ranges[run->ranges[i].beacon] = i;
+    for (size_t j = 0; j < run->beacon_count; j++)
+        if (ranges[j] != last) {
+            beacons[decision.count] = j;
+            ranges[decision.count++] = ranges[j];
+        }
+    decision.beacons = beacons;
+    decision.ranges = ranges;
+    const size_t choice = replay->options->choose(replay->options->context, replay->player.filter, &decision);
+    if (choice < decision.count)
+        play_range(replay, ranges[choice]);
+}
+
+static void play_windows(session *replay) {
+    rcal_player *player = &replay->player;
+    const double window = replay->options->window;
+    size_t first = replay->first_range;
+    for (size_t k = 0; k < replay->row_count; k++) {
+        const double end = replay->start + (double)(k + 1) * window;
+        size_t last = first;
+        while (last < replay->last_range && player->run->ranges[last].time < end - clock_slack)
+            last++;
+        const rcal_decision decision = {
+            .start = end - window + player->lag, .end = end + player->lag, .player = player};
+        if (!replay->options->choose)
+            for (size_t i = first; i < last; i++)
+                play_range(replay, i);
+        else if (last > first)
+            play_choice(replay, decision, first, last);
+        rcal_player_advance(player, decision.end);
+        emit_row(replay, decision.end);
+        first = last;
+    }
+}
+
+void rcal_replay_branch(const rcal_decision *decision, size_t candidate, rcal_filter *branch) {
+    rcal_player player = *decision->player;
+    rcal_filter_copy(branch, player.filter);
+    player.filter = branch;
+    rcal_player_range(&player, decision->ranges[candidate]);
+    rcal_player_advance(&player, decision->end);
+}
+
+static rcal_status play(session *replay, rcal_filter *filter, const rcal_run *run, rcal_error *error) {
+    const double start = replay->start + rcal_filter_calibration(filter)->mean.time_offset;
+    rcal_player *player = &replay->player;
+    rcal_forward_pass *pass = &replay->pass;
+    *player = rcal_player_at(filter, run, start);
+    player->kidnap = replay->options->kidnap;
+    player->kidnap.after += start;
+    pass->first_step = player->next_step;
+    (replay->options->window > 0 ? play_windows : play_ranges)(replay);
+    pass->last_step = player->next_step;
+    rcal_replay_track *track = replay->track;
+    if (!track)
+        return RCAL_OK;
+    track->start = start;
+    track->ranges_used = player->ranges_used;
+    track->steps_used = player->steps_used;
+    track->steps_refused = player->steps_refused;
+    const rcal_status status = pass->rows ? rcal_smooth(filter, run, pass, error) : RCAL_OK;
+    for (size_t i = 0; i < pass->row_count; i++)
+        append_row(track, &pass->rows[i]);
+    return status;
+}
+
+rcal_status rcal_replay(rcal_filter *filter, const rcal_run *run, const rcal_replay_options *options,
+                        rcal_replay_track *track, rcal_error *error) {
+    session replay = {.options = options, .track = track};
+    if (track)
+        *track = (rcal_replay_track){0};
+    rcal_status status = check_request(filter, run, options, error);
+    if (status == RCAL_OK)
+        status = plan(&replay, run, error);
+    if (status == RCAL_OK)
+        status = allocate(&replay) ? play(&replay, filter, run, error) : RCAL_OUT_OF_MEMORY(error);
+    free(replay.pass.rows);
+    free(replay.pass.ranges_before);
+    free(replay.pass.ranges);
+    if (status != RCAL_OK && track)
+        rcal_replay_track_free(track);
+    return status;
+}

@@ -1,0 +1,166 @@
+#include "filter/setup_private.h"
+
+#include <math.h>
+
+/* What a run that shows no gyro leaves open. They describe a consumer gyro or wheel odometry, at any scale.
+ */
+static const double default_heading_noise = 0.02, default_bias_sd = 0.01, default_bias_walk = 0.0005;
+static const double default_heading_sd = 0.05;
+
+rcal_filter_options rcal_filter_defaults(void) {
+    return (rcal_filter_options){.engine = RCAL_ENGINE_MIXTURE,
+                                 .odometry = true,
+                                 .box = {NAN, NAN, NAN, NAN},
+                                 .start = {NAN, NAN, NAN, NAN, NAN},
+                                 .resetting = true,
+                                 .slip = 1e-4,
+                                 .inflation = 1,
+                                 .seed = 1};
+}
+
+static bool is_sane(double value) {
+    return fabs(value) < RCAL_ABSURD;
+}
+
+static bool is_sd_or_unset(double sd) {
+    return isnan(sd) || (sd >= 0 && is_sane(sd));
+}
+
+static rcal_status validate_options(const rcal_filter_options *options, rcal_error *error) {
+    const rcal_box *box = &options->box;
+    const rcal_start *start = &options->start;
+    if ((unsigned)options->engine >= RCAL_ENGINE_COUNT)
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "the engine is unknown");
+    if (options->particles != 0 &&
+        (options->particles < RCAL_MIN_PARTICLES || options->particles > RCAL_MAX_PARTICLES))
+        return RCAL_FAIL(error, RCAL_PAST_LIMIT, "%zu particles is outside the limits of %d to %d",
+                         options->particles, RCAL_MIN_PARTICLES, RCAL_MAX_PARTICLES);
+    if (!isnan(box->x0) && !(box->x0 < box->x1 && box->y0 < box->y1 && is_sane(box->x0) && is_sane(box->y0) &&
+                             is_sane(box->x1) && is_sane(box->y1)))
+        return RCAL_FAIL(error, RCAL_BAD_INPUT,
+                         "the box needs X0 < X1 and Y0 < Y1, each a usable coordinate");
+    if (!isnan(start->x) &&
+        !(is_sane(start->x) && is_sane(start->y) && (isnan(start->heading) || is_sane(start->heading)) &&
+          is_sd_or_unset(start->position_sd) && is_sd_or_unset(start->heading_sd)))
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "the start is not a usable pose");
+    if (!(options->slip >= 0 && options->slip <= 1))
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "the slip is %g, outside 0 to 1", options->slip);
+    if (!(options->inflation > 0 && options->inflation <= 1e4))
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "the inflation is %g, not above 0 and at most 10000",
+                         options->inflation);
+    return RCAL_OK;
+}
+
+rcal_status rcal_setup_validate(const rcal_calibration *calibration, const rcal_beacon *beacons, size_t count,
+                                const rcal_filter_options *options, rcal_error *error) {
+    if (count == 0)
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "a filter needs at least one beacon");
+    if (count > RCAL_MAX_BEACONS)
+        return RCAL_FAIL(error, RCAL_PAST_LIMIT, "%zu beacons is past the limit of %d", count,
+                         RCAL_MAX_BEACONS);
+    size_t surveyed = 0;
+    for (const rcal_beacon *beacon = beacons; beacon < beacons + count; beacon++) {
+        surveyed += !isnan(beacon->x);
+        if ((!isnan(beacon->x) && !(is_sane(beacon->x) && is_sane(beacon->y))) ||
+            !(isnan(beacon->z) || is_sane(beacon->z)))
+            return RCAL_FAIL(error, RCAL_BAD_INPUT, "beacon %.*s has no usable position", RCAL_ID_SIZE,
+                             beacon->id);
+    }
+    if (surveyed == 1 && count > 1 && isnan(options->start.x))
+        return RCAL_FAIL(error, RCAL_BAD_INPUT,
+                         "one surveyed beacon cannot fix which way the map faces: give the start pose");
+    const rcal_status status = validate_options(options, error);
+    return status != RCAL_OK ? status : rcal_calibration_validate(calibration, error);
+}
+
+static double known_or(double value, double fallback) {
+    return isnan(value) ? fallback : value;
+}
+
+/* The surveyed beacons' bounds, with the start if there is one. */
+static rcal_box bounds_of(const rcal_beacon *beacons, size_t count, const rcal_start *start) {
+    /* fmin and fmax pass over NaN. */
+    rcal_box box = {NAN, NAN, NAN, NAN};
+    if (!isnan(start->x))
+        box = (rcal_box){start->x, start->y, start->x, start->y};
+    for (const rcal_beacon *beacon = beacons; beacon < beacons + count; beacon++)
+        if (!isnan(beacon->x))
+            box = (rcal_box){fmin(box.x0, beacon->x), fmin(box.y0, beacon->y), fmax(box.x1, beacon->x),
+                             fmax(box.y1, beacon->y)};
+    return box;
+}
+
+static double diagonal_of(const rcal_box *box) {
+    return hypot(box->x1 - box->x0, box->y1 - box->y0);
+}
+
+/* The robot keeps near beacons that surround it. Where the calibration heard them from further than they
+ * are apart, it may be that far outside. */
+static void derive_geometry(rcal_setup *setup, const rcal_beacon *beacons) {
+    rcal_filter_options *options = &setup->options;
+    rcal_box bounds = bounds_of(beacons, setup->site_count, &options->start);
+    if (isnan(bounds.x0)) {
+        options->start = (rcal_start){0, 0, 0, 0, 0};
+        bounds = (rcal_box){0, 0, 0, 0};
+    }
+    setup->origin_x = (bounds.x0 + bounds.x1) / 2;
+    setup->origin_y = (bounds.y0 + bounds.y1) / 2;
+    setup->box_is_given = !isnan(options->box.x0);
+    const double extent = diagonal_of(&bounds), heard = setup->calibration.max_distance;
+    if (!setup->box_is_given) {
+        const double margin = fmax(fmax(0.1 * extent, heard - extent), 10 * setup->noise_sd);
+        options->box =
+            (rcal_box){bounds.x0 - margin, bounds.y0 - margin, bounds.x1 + margin, bounds.y1 + margin};
+    }
+    setup->box = (rcal_box){options->box.x0 - setup->origin_x, options->box.y0 - setup->origin_y,
+                            options->box.x1 - setup->origin_x, options->box.y1 - setup->origin_y};
+    setup->reach = fmax(fmax(extent, heard), 100 * setup->noise_sd);
+}
+
+static void derive_motion(rcal_setup *setup) {
+    const rcal_odometry_calibration *odometry = &setup->calibration.odometry;
+    const rcal_motion_calibration *motion = &setup->calibration.motion;
+    const double inflation = setup->options.inflation;
+    setup->bias = known_or(odometry->gyro_bias, 0);
+    /* A gyro's bias is drawn afresh when it powers up, so the calibration's is a guide to its size too. */
+    setup->bias_sd = hypot(default_bias_sd, setup->bias);
+    setup->bias_walk = inflation * default_bias_walk;
+    setup->heading_noise =
+        inflation * (odometry->heading_noise > 0 ? odometry->heading_noise : default_heading_noise);
+    /* Unmeasured odometry is taken to drift by one range's noise in some 200 of them travelled. */
+    setup->position_noise = inflation * known_or(odometry->sig1, sqrt(setup->noise_sd / 200));
+    /* With no track to learn from: a robot that crosses the site in a minute, and turns in two seconds. */
+    setup->speed_sd = motion->speed > 0 ? motion->speed : fmax(setup->reach / 60, 1);
+    setup->acceleration =
+        inflation * (motion->acceleration_noise > 0 ? motion->acceleration_noise : setup->speed_sd / 2);
+}
+
+static void derive_sites(rcal_setup *setup, const rcal_beacon *beacons) {
+    for (size_t j = 0; j < setup->site_count; j++) {
+        const rcal_beacon_calibration *entry = rcal_calibration_beacon(&setup->calibration, beacons[j].id);
+        const bool surveyed = !isnan(beacons[j].x);
+        setup->sites[j] = (rcal_site){.x = beacons[j].x - setup->origin_x,
+                                      .y = surveyed ? beacons[j].y - setup->origin_y : NAN,
+                                      .rise = rcal_calibration_rise(&setup->calibration, &beacons[j]),
+                                      .offset = entry->offset,
+                                      .offset_sd = entry->offset_sd,
+                                      .unsurveyed = surveyed ? -1 : (int)setup->unsurveyed_count++};
+    }
+}
+
+void rcal_setup_derive(rcal_setup *setup, const rcal_beacon *beacons) {
+    setup->noise_sd = setup->calibration.noise.value[RCAL_SIGMA];
+    setup->mode_radius = 5.5 * setup->noise_sd *
+                         rcal_noise_stretch(&setup->calibration.noise, setup->calibration.pivot_distance);
+    derive_geometry(setup, beacons);
+    derive_motion(setup);
+    derive_sites(setup, beacons);
+    setup->options.start = rcal_setup_start(setup, &setup->options.start);
+}
+
+rcal_start rcal_setup_start(const rcal_setup *setup, const rcal_start *start) {
+    rcal_start filled = *start;
+    filled.position_sd = known_or(start->position_sd, setup->mode_radius / 10);
+    filled.heading_sd = known_or(start->heading_sd, default_heading_sd);
+    return filled;
+}
