@@ -1,0 +1,55 @@
+/* The whole calibration: search, fit, check, compare, choose. */
+#ifndef RCAL_CALIB_CALIBRATE_H
+#define RCAL_CALIB_CALIBRATE_H
+
+#include "calib/odometry/fit.h"
+#include "calib/range/fit.h"
+#include "calib/range/search.h"
+#include "data/calibration_file.h"
+
+RCAL_BEGIN_C
+
+enum { RCAL_MAX_FITS = 16 };
+
+typedef struct {
+    /* With none named: offset, scale, nlos and whatever the forward search finds. */
+    rcal_range_model models[RCAL_MAX_FITS];
+    size_t model_count;
+    rcal_priors priors;
+    rcal_sample_options sampler; /* a target acceptance of 0 picks one for each model */
+    double tag_height;           /* m */
+    bool independent;            /* takes residuals as independent, whatever they show */
+    /* May be null. Called from any thread; a share of 1 ends a stage. */
+    void (*progress)(const char *stage, double share);
+} rcal_calibrate_options;
+
+/* It points into itself and borrows the runs. */
+typedef struct {
+    rcal_calibrate_options options;
+    rcal_observations rows;     /* its source holds the runs */
+    rcal_range_search search;   /* empty when the models were named */
+    rcal_dependence dependence; /* of the best model's residuals */
+    rcal_range_fit fits[RCAL_MAX_FITS];
+    rcal_comparison comparison[RCAL_MAX_FITS]; /* by PSIS-LOO */
+    /* How far each is behind the best: by PSIS-LOO, or by held-out blocks when residuals are correlated. */
+    rcal_range_gain deficit[RCAL_MAX_FITS];
+    size_t fit_count, best, chosen;
+    char reason[RCAL_MESSAGE_SIZE]; /* for the choice, in a sentence */
+    bool has_odometry;
+    rcal_odometry_fit odometry;
+    rcal_diagnosis odometry_diagnosis;
+    rcal_calibration_file file;
+    rcal_notes notes; /* what was found, what could not be seen, and warnings */
+} rcal_calibrate_result;
+
+rcal_calibrate_options rcal_calibrate_defaults(void);
+
+/* The runs have been screened, and `earlier` (which may be null) holds the notes from reading them.
+ * A chosen model that did not converge is a result, not a failure. */
+rcal_status rcal_calibrate(const rcal_run *runs, size_t run_count, const rcal_calibrate_options *options,
+                           const rcal_notes *earlier, rcal_calibrate_result **result, rcal_error *error);
+void rcal_calibrate_result_free(rcal_calibrate_result *result);
+
+RCAL_END_C
+
+#endif
