@@ -1,0 +1,206 @@
+/* rangecal replay: filters a log with a calibration, and scores the track if there is a truth. */
+#include "calib/cli/filter_options.h"
+#include "calib/cli/replay_output.h"
+#include "calib/cli/report_options.h"
+#include "calib/cli/score_output.h"
+#include "data/calibration_file.h"
+#include "data/run_file.h"
+#include "filter/policy.h"
+#include "filter/replay/track_score.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const double default_window = 2;
+
+static const cli_option replay_options[] = {
+    {"output", CLI_TEXT, "TRACK.csv", "write the track", 0, 0},
+    {"tum", CLI_TEXT, "FILE", "write the track in the TUM format", 0, 0},
+    {"map", CLI_TEXT, "BEACONS.csv", "write the beacons, with those that were mapped, for the next run", 0,
+     0},
+    {"smooth", CLI_FLAG, NULL, "let each row use later measurements too", 0, 0},
+    {"policy", CLI_TEXT, "NAME", "which beacon to ping in each window (default all: every range)", 0, 0},
+    {"window", CLI_NUMBER, "S", "a row at each window's end (default: 2 with a policy, else a row a range)",
+     1e-6, 1e9},
+    {"from", CLI_NUMBER, "S", "start this long after the first range (default 0)", 0, 1e12},
+    {"duration", CLI_NUMBER, "S", "stop after this long (default: the whole run)", 1e-6, 1e12},
+    {"no-odometry", CLI_FLAG, NULL, "leave odometry.csv unread, and track at constant velocity", 0, 0},
+    {"kidnap", CLI_TEXT, "S,DX,DY[,TURN]", "test recovery: displace the belief this long into the replay", 0,
+     0},
+    {0}};
+
+typedef struct {
+    const cli_arguments *arguments;
+    rcal_filter_options filter_options;
+    rcal_replay_options options;
+    rcal_score_options score_options;
+    rcal_policy policy;
+    cli_report_request report;
+    rcal_calibration_file file;
+    rcal_run run;
+    rcal_notes notes;
+    rcal_beacon *beacons; /* the run's, with some hidden */
+    rcal_filter *filter;
+    rcal_scheduler *scheduler;
+    rcal_film *film;
+    rcal_replay_track track;
+} replay_job;
+
+static size_t choose(void *context, rcal_filter *filter, const rcal_decision *decision) {
+    const replay_job *job = context;
+    return rcal_scheduler_choose(job->scheduler, filter, decision->start, decision->beacons, decision->count);
+}
+
+static void observe(void *context, rcal_filter *filter, const rcal_estimate *row) {
+    const replay_job *job = context;
+    rcal_film_observe(job->film, filter, row);
+}
+
+static bool read_options(replay_job *job) {
+    const cli_arguments *arguments = job->arguments;
+    const int policy = cli_choose("policy", cli_text(arguments, "policy", rcal_policy_names[RCAL_POLICY_ALL]),
+                                  rcal_policy_names, RCAL_POLICY_COUNT);
+    double kidnap[4] = {NAN, 0, 0, 0};
+    if (policy < 0 || cli_numbers(arguments, "kidnap", 3, 4, kidnap) < 0)
+        return false;
+    const bool chooses = policy != RCAL_POLICY_ALL;
+    job->policy = (rcal_policy)policy;
+    job->options =
+        (rcal_replay_options){.from = cli_number(arguments, "from", 0),
+                              .duration = cli_number(arguments, "duration", INFINITY),
+                              .window = cli_number(arguments, "window", chooses ? default_window : 0),
+                              .kidnap = {kidnap[0], kidnap[1], kidnap[2], kidnap[3]},
+                              .choose = chooses ? choose : NULL,
+                              .observe = observe,
+                              .context = job,
+                              .smooth = cli_given(arguments, "smooth")};
+    return cli_read_filter_options(arguments, &job->filter_options) &&
+           cli_read_report_request(arguments, &job->report);
+}
+
+static rcal_status read_inputs(replay_job *job, rcal_error *error) {
+    char *const *operands = job->arguments->operands;
+    const unsigned parts =
+        cli_given(job->arguments, "no-odometry") ? RCAL_RUN_RANGES | RCAL_RUN_TRUTH : RCAL_RUN_ALL;
+    rcal_status status = rcal_calibration_file_read(operands[0], &job->file, error);
+    if (status == RCAL_OK)
+        status = rcal_run_read(operands[1], parts, RCAL_RUN_RANGES, &job->run, &job->notes, error);
+    if (status != RCAL_OK)
+        return status;
+    if (job->run.range_count == 0)
+        return RCAL_FAIL(error, RCAL_BAD_INPUT,
+                         "%s: a static run has no track to replay; it needs ranges.csv", operands[1]);
+    job->beacons = malloc(job->run.beacon_count * sizeof *job->beacons);
+    if (!job->beacons)
+        return RCAL_OUT_OF_MEMORY(error);
+    memcpy(job->beacons, job->run.beacons, job->run.beacon_count * sizeof *job->beacons);
+    return RCAL_OK;
+}
+
+static rcal_status make_track(replay_job *job, rcal_error *error) {
+    job->filter_options.odometry = job->run.step_count > 0;
+    cli_note_beacons(&job->file.calibration, job->beacons, job->run.beacon_count, &job->notes);
+    rcal_status status = rcal_filter_create(&job->filter, &job->file.calibration, job->beacons,
+                                            job->run.beacon_count, &job->filter_options, error);
+    if (status == RCAL_OK && job->options.choose)
+        status = rcal_scheduler_create(&job->scheduler, job->filter, job->policy, error);
+    if (status == RCAL_OK && cli_report_wanted(&job->report)) {
+        job->film = rcal_film_create(&job->run, &job->options);
+        status = job->film ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
+    }
+    return status == RCAL_OK ? rcal_replay(job->filter, &job->run, &job->options, &job->track, error)
+                             : status;
+}
+
+static void note_doubts(replay_job *job) {
+    const rcal_replay_track *track = &job->track;
+    if (track->steps_refused > 0)
+        rcal_notes_add(&job->notes, RCAL_NOTE_WARNING,
+                       "%zu odometry steps were too large to be real, and were left out.",
+                       track->steps_refused);
+    if (track->flags[track->count - 1] != 0)
+        rcal_notes_add(&job->notes, RCAL_NOTE_WARNING, "The filter is %s at the end of the replay.",
+                       track->flags[track->count - 1] & RCAL_ROW_LOST ? "lost"
+                                                                      : "unsure between several places");
+    for (size_t j = 0; j < job->run.beacon_count; j++) {
+        rcal_mapped_beacon mapped;
+        if (isnan(job->beacons[j].x) && !(rcal_filter_mapped(job->filter, j, &mapped) && mapped.settled))
+            rcal_notes_add(
+                &job->notes, RCAL_NOTE_WARNING,
+                "Beacon %s is not mapped: it needs ranges from along a path that turns, while the robot "
+                "knows where it is.",
+                job->beacons[j].id);
+    }
+}
+
+/* The track stands without a truth, so one that does not overlap it is only a warning. */
+static bool score_track(replay_job *job, rcal_score *score) {
+    rcal_error reason;
+    if (job->run.truth_count == 0)
+        return false;
+    if (rcal_replay_score(&job->track, &job->run, &job->score_options, score, &reason) == RCAL_OK)
+        return true;
+    rcal_notes_add(&job->notes, RCAL_NOTE_WARNING, "The track is not scored: %s", reason.message);
+    return false;
+}
+
+static cli_exit do_job(replay_job *job) {
+    rcal_error error;
+    if (!read_options(job))
+        return CLI_BAD_USAGE;
+    if (read_inputs(job, &error) != RCAL_OK)
+        return cli_fail(&error);
+    if (!cli_hide_beacons(job->arguments, job->beacons, job->run.beacon_count) ||
+        !cli_read_score_options(job->arguments, &job->run, &job->score_options))
+        return CLI_BAD_USAGE;
+    if (make_track(job, &error) != RCAL_OK)
+        return cli_fail(&error);
+    note_doubts(job);
+    rcal_score score;
+    const rcal_replay_evidence replay = {.run = &job->run,
+                                         .filter = job->filter,
+                                         .track = &job->track,
+                                         .score = score_track(job, &score) ? &score : NULL,
+                                         .film = job->film,
+                                         .notes = &job->notes,
+                                         .policy = rcal_policy_names[job->policy],
+                                         .smoothed = job->options.smooth};
+    cli_print_warnings(&job->notes);
+    if (cli_write_replay(job->arguments, &replay, &error) != RCAL_OK ||
+        (job->film && cli_write_report(&job->report, rcal_report_replay(&replay), &error) != RCAL_OK))
+        return cli_fail(&error);
+    if (job->arguments->json)
+        return cli_print_json(cli_replay_json(&replay));
+    cli_print_replay(&replay);
+    return CLI_DONE;
+}
+
+static cli_exit run_replay(const cli_arguments *arguments) {
+    replay_job job = {.arguments = arguments};
+    const cli_exit outcome = do_job(&job);
+    rcal_replay_track_free(&job.track);
+    free(job.film);
+    rcal_scheduler_free(job.scheduler);
+    rcal_filter_free(job.filter);
+    free(job.beacons);
+    rcal_notes_free(&job.notes);
+    rcal_run_free(&job.run);
+    rcal_calibration_file_free(&job.file);
+    return outcome;
+}
+
+const cli_command cli_command_replay = {
+    .name = "replay",
+    .operands = "CALIBRATION RUN",
+    .min_operands = 2,
+    .max_operands = 2,
+    .summary = "filter a log with a calibration, and score the track",
+    .description =
+        "Feeds the run's odometry and ranges to the filter in time order, as a robot would. Without "
+        "odometry.csv it tracks at constant velocity. The filter never sees truth.csv; when there is "
+        "one, the finished track is scored against it.\n\n"
+        "The track has a row after each range, or at each window's end, on the truth's clock. Beacons "
+        "that are unsurveyed, or named by --unknown, are mapped on the way.",
+    .options = {replay_options, cli_start_options, cli_filter_options, cli_report_options},
+    .run = run_replay};

@@ -1,0 +1,166 @@
+#include "calib/cli/replay_output.h"
+
+#include "calib/cli/score_output.h"
+#include "data/json.h"
+#include "data/run_file.h"
+#include "data/track_file.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const double degrees = 180 / RCAL_PI;
+
+static void write_track(FILE *stream, rcal_track_format format, const rcal_replay_track *track) {
+    static const char *const names[] = {"sd_x", "sd_y", "cov_xy", "lost", "ambiguous"};
+    const rcal_track_writer writer = {stream, format, names, RCAL_COUNT(names)};
+    rcal_track_write_header(&writer);
+    for (size_t i = 0; i < track->count; i++) {
+        const double *covariance = track->covariances[i];
+        const double extra[] = {sqrt(covariance[0]), sqrt(covariance[2]), covariance[1],
+                                (track->flags[i] & RCAL_ROW_LOST) != 0,
+                                (track->flags[i] & RCAL_ROW_AMBIGUOUS) != 0};
+        rcal_track_write_row(&writer, &track->poses[i], extra);
+    }
+}
+
+/* A beacon that has not settled stays unsurveyed, so that the next run does not trust a guess. */
+static rcal_status write_map(FILE *stream, rcal_filter *filter, rcal_error *error) {
+    static const char *const names[] = {"sd_x", "sd_y", "cov_xy"};
+    const size_t count = rcal_filter_beacon_count(filter);
+    rcal_beacon *beacons = malloc(count * sizeof *beacons);
+    double(*extra)[RCAL_COUNT(names)] = malloc(count * sizeof *extra);
+    const bool allocated = beacons && extra;
+    for (size_t j = 0; allocated && j < count; j++) {
+        rcal_mapped_beacon mapped;
+        beacons[j] = *rcal_filter_beacon(filter, j);
+        extra[j][0] = extra[j][1] = extra[j][2] = NAN;
+        if (!rcal_filter_mapped(filter, j, &mapped) || !mapped.settled)
+            continue;
+        beacons[j].x = mapped.x;
+        beacons[j].y = mapped.y;
+        extra[j][0] = sqrt(mapped.xx);
+        extra[j][1] = sqrt(mapped.yy);
+        extra[j][2] = mapped.xy;
+    }
+    if (allocated)
+        rcal_beacons_write(stream, beacons, count, names, (const double *)extra, RCAL_COUNT(names));
+    free(beacons);
+    free(extra);
+    return allocated ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
+}
+
+rcal_status cli_write_replay(const cli_arguments *arguments, const rcal_replay_evidence *replay,
+                             rcal_error *error) {
+    enum { TRACK, TUM, MAP, FILES };
+    static const char *const options[FILES] = {"output", "tum", "map"};
+    FILE *streams[FILES] = {NULL};
+    rcal_output output = {0};
+    rcal_status status = RCAL_OK;
+    for (int k = 0; status == RCAL_OK && k < FILES; k++)
+        if (cli_given(arguments, options[k]))
+            status = rcal_output_add(&output, cli_text(arguments, options[k], NULL), &streams[k], error);
+    if (status == RCAL_OK && streams[TRACK])
+        write_track(streams[TRACK], RCAL_TRACK_CSV, replay->track);
+    if (status == RCAL_OK && streams[TUM])
+        write_track(streams[TUM], RCAL_TRACK_TUM, replay->track);
+    if (status == RCAL_OK && streams[MAP])
+        status = write_map(streams[MAP], replay->filter, error);
+    return rcal_output_finish(&output, status, error);
+}
+
+static size_t rows_flagged(const rcal_replay_track *track, unsigned flag) {
+    size_t count = 0;
+    for (size_t i = 0; i < track->count; i++)
+        count += (track->flags[i] & flag) != 0;
+    return count;
+}
+
+/* How far the map is from beacons.csv; NaN for a beacon that it leaves unsurveyed. */
+static double map_error(const rcal_mapped_beacon *mapped, const rcal_beacon *surveyed) {
+    return hypot(mapped->x - surveyed->x, mapped->y - surveyed->y);
+}
+
+static void print_map(const rcal_replay_evidence *replay) {
+    bool headed = false;
+    for (size_t j = 0; j < replay->run->beacon_count; j++) {
+        const rcal_beacon *beacon = &replay->run->beacons[j];
+        rcal_mapped_beacon mapped;
+        if (!rcal_filter_mapped(replay->filter, j, &mapped))
+            continue;
+        if (!headed)
+            printf("\n%-12s %13s %13s %8s %8s\n", "mapped (m)", "x", "y", "sd_x", "sd_y");
+        headed = true;
+        printf("%-12s %13.3f %13.3f %8.3f %8.3f", beacon->id, mapped.x, mapped.y, sqrt(mapped.xx),
+               sqrt(mapped.yy));
+        if (!isnan(beacon->x))
+            printf("  %.3f from its survey", map_error(&mapped, beacon));
+        puts(mapped.settled ? "" : "  (not settled)");
+    }
+}
+
+void cli_print_replay(const rcal_replay_evidence *replay) {
+    const rcal_replay_track *track = replay->track;
+    const rcal_filter_options *settings = rcal_filter_settings(replay->filter);
+    const size_t last = track->count - 1;
+    printf("%s %zu ranges ", replay->smoothed ? "Smoothed" : "Filtered", track->ranges_used);
+    if (settings->odometry)
+        printf("and %zu odometry steps", track->steps_used);
+    else
+        printf("at constant velocity");
+    printf(" over %.1f s (engine %s, policy %s).\n", track->poses[last].time - track->start,
+           rcal_engine_name(settings->engine), replay->policy);
+    printf("It ends at (%.3f, %.3f) m, sd (%.3f, %.3f), heading %.3f rad", track->poses[last].x,
+           track->poses[last].y, sqrt(track->covariances[last][0]), sqrt(track->covariances[last][2]),
+           track->poses[last].heading);
+    if (settings->odometry)
+        printf(", gyro bias %.3f deg/s", track->gyro_biases[last] * degrees);
+    printf(".\nOf %zu rows it was lost in %zu and ambiguous in %zu.\n", track->count,
+           rows_flagged(track, RCAL_ROW_LOST), rows_flagged(track, RCAL_ROW_AMBIGUOUS));
+    print_map(replay);
+    if (replay->score) {
+        putchar('\n');
+        cli_print_score(replay->score);
+    }
+}
+
+static void set_map(json_t *beacons, const rcal_replay_evidence *replay) {
+    for (size_t j = 0; j < replay->run->beacon_count; j++) {
+        rcal_mapped_beacon mapped;
+        if (!rcal_filter_mapped(replay->filter, j, &mapped))
+            continue;
+        json_t *beacon = rcal_json_child(beacons, replay->run->beacons[j].id);
+        rcal_json_set_number(beacon, "x", mapped.x);
+        rcal_json_set_number(beacon, "y", mapped.y);
+        rcal_json_set_number(beacon, "sd_x", sqrt(mapped.xx));
+        rcal_json_set_number(beacon, "sd_y", sqrt(mapped.yy));
+        rcal_json_set_number(beacon, "cov_xy", mapped.xy);
+        rcal_json_set(beacon, "settled", json_boolean(mapped.settled));
+        rcal_json_set_number(beacon, "error_m", map_error(&mapped, &replay->run->beacons[j]));
+    }
+}
+
+json_t *cli_replay_json(const rcal_replay_evidence *replay) {
+    const rcal_replay_track *track = replay->track;
+    const rcal_filter_options *settings = rcal_filter_settings(replay->filter);
+    const size_t last = track->count - 1;
+    json_t *object = json_object();
+    rcal_json_set_text(object, "engine", rcal_engine_name(settings->engine));
+    rcal_json_set_text(object, "policy", replay->policy);
+    rcal_json_set_text(object, "motion", settings->odometry ? "odometry" : "constant-velocity");
+    rcal_json_set(object, "smoothed", json_boolean(replay->smoothed));
+    rcal_json_set_count(object, "rows", track->count);
+    rcal_json_set_count(object, "ranges", track->ranges_used);
+    rcal_json_set_count(object, "odometry_steps", track->steps_used);
+    rcal_json_set_count(object, "lost_rows", rows_flagged(track, RCAL_ROW_LOST));
+    rcal_json_set_count(object, "ambiguous_rows", rows_flagged(track, RCAL_ROW_AMBIGUOUS));
+    rcal_json_set_number(object, "gyro_bias_deg_s", track->gyro_biases[last] * degrees);
+    json_t *end = rcal_json_child(object, "end");
+    rcal_json_set_number(end, "time", track->poses[last].time);
+    rcal_json_set_number(end, "x", track->poses[last].x);
+    rcal_json_set_number(end, "y", track->poses[last].y);
+    rcal_json_set_number(end, "heading", track->poses[last].heading);
+    set_map(rcal_json_child(object, "beacons"), replay);
+    rcal_json_set(object, "score", replay->score ? cli_score_json(replay->score) : json_null());
+    rcal_json_set(object, "notes", rcal_json_notes(replay->notes));
+    return object;
+}
