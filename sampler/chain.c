@@ -70,7 +70,7 @@ bool rcal_chain_warm_up(rcal_chain *chain, size_t iterations, double target_acce
     const size_t n = chain->nuts.density->dimension;
     const size_t last_end = iterations < LEAST_ADAPTATION ? 0 : iterations - iterations / 4;
     window recent = {.capacity = last_end / 2 < MOST_DRAWS ? last_end / 2 + FIRST_WINDOW : MOST_DRAWS};
-    recent.draws = malloc(2 * recent.capacity * n * sizeof(double));
+    recent.draws = calloc(2 * recent.capacity * n, sizeof(double));
     if (!recent.draws)
         return false;
     recent.gradients = recent.draws + recent.capacity * n;

@@ -158,7 +158,7 @@ static bool find_worst_directions(size_t n, size_t count, const double *draws, c
 /* Replaces rows of n values by rows of their `rank` coordinates in the basis. */
 static void project(size_t n, size_t count, double *rows, size_t rank, const double *basis) {
     for (size_t k = 0; k < count; k++) {
-        double coordinates[RCAL_LOW_RANK];
+        double coordinates[RCAL_LOW_RANK] = {0};
         for (size_t r = 0; r < rank; r++)
             coordinates[r] = dot(n, rows + k * n, basis + r * n);
         copy(rank, rows + k * rank, coordinates);
