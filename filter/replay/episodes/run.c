@@ -1,0 +1,59 @@
+/* Playing a study's episodes on threads. */
+#include "filter/replay/episodes/arena_private.h"
+
+typedef struct {
+    rcal_study *study;
+    size_t shard, shards;
+    void (*progress)(double share);
+    size_t passed;
+    rcal_status status;
+    rcal_error *error;
+} job;
+
+static void report_failure(job *work, rcal_status status, const rcal_error *cause) {
+#pragma omp critical(rcal_study_failure)
+    if (work->status == RCAL_OK) {
+        work->status = status;
+        rcal_error_set(work->error, "%s", cause->message);
+    }
+}
+
+/* Shards take whole trials in turn, so that each has its share of the slow policies. */
+static void play_seed(job *work, const rcal_world *world, size_t first, size_t last) {
+    rcal_study *study = work->study;
+#pragma omp parallel
+    {
+        rcal_arena arena = {.world = world};
+        rcal_error cause;
+        rcal_status status = RCAL_OK;
+#pragma omp for schedule(dynamic)
+        for (size_t i = first; i < last; i++) {
+            if (status == RCAL_OK && i / study->options.policy_count % work->shards == work->shard)
+                status = rcal_arena_play(&arena, &study->episodes[i], &cause);
+            size_t passed;
+#pragma omp atomic capture
+            passed = ++work->passed;
+            if (work->progress)
+                work->progress((double)passed / (double)study->episode_count);
+        }
+        if (status != RCAL_OK)
+            report_failure(work, status, &cause);
+        rcal_arena_free(&arena);
+    }
+}
+
+rcal_status rcal_study_run(rcal_study *study, size_t shard, size_t shards, void (*progress)(double share),
+                           rcal_error *error) {
+    if (shard >= shards)
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "there is no part %zu of %zu", shard + 1, shards);
+    rcal_world world;
+    job work = {.study = study, .shard = shard, .shards = shards, .progress = progress, .error = error};
+    work.status = rcal_world_create(&world, study, error);
+    const size_t per_seed = study->episode_count / study->options.seeds;
+    for (size_t seed = 0; work.status == RCAL_OK && seed < study->options.seeds; seed++) {
+        rcal_world_choose_seed(&world, seed);
+        play_seed(&work, &world, seed * per_seed, (seed + 1) * per_seed);
+    }
+    rcal_world_free(&world);
+    return work.status;
+}
