@@ -200,7 +200,7 @@ static rcal_status refuse_field(const char *name, const rcal_field *fields, size
     return RCAL_FAIL(error, RCAL_BAD_INPUT, "the mapping names '%s', but the fields are %s", name, list);
 }
 
-static bool is_taken(const rcal_binding *bindings, size_t count, size_t column) {
+bool rcal_column_is_bound(const rcal_binding *bindings, size_t count, size_t column) {
     for (size_t i = 0; i < count; i++)
         if (bindings[i].origin == RCAL_IN_COLUMN && bindings[i].column == column)
             return true;
@@ -221,7 +221,7 @@ static rcal_status bind_by_name(const rcal_table *table, const rcal_field *field
     size_t rival = 0;
     for (size_t column = 0; column < rcal_table_columns(table); column++) {
         const int rank = rank_name(field, rcal_table_name(table, column));
-        if (rank == INT_MAX || rank > best_rank || is_taken(bindings, count, column))
+        if (rank == INT_MAX || rank > best_rank || rcal_column_is_bound(bindings, count, column))
             continue;
         best = rank < best_rank ? column : best;
         rival = column;

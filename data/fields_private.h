@@ -52,6 +52,8 @@ bool rcal_mapping_mentions(const char *mapping, const char *cell);
 rcal_status rcal_fields_bind(const rcal_table *table, const rcal_field *fields, size_t count,
                              const char *mapping, rcal_binding *bindings, rcal_error *error);
 
+bool rcal_column_is_bound(const rcal_binding *bindings, size_t count, size_t column);
+
 /* The header as "a, b, c", cut to fit. */
 void rcal_list_columns(const rcal_table *table, char *list, size_t size);
 

@@ -69,10 +69,9 @@ static rcal_status import_ranges(importer *self) {
     for (size_t j = 0; j < run->beacon_count; j++)
         unsurveyed += isnan(run->beacons[j].x) != 0;
     if (status == RCAL_OK && unsurveyed > 0)
-        rcal_notes_add(
-            self->notes, RCAL_NOTE_WARNING,
-            "no position is given for %zu of the %zu beacons; fill in beacons.csv before calibrating",
-            unsurveyed, run->beacon_count);
+        rcal_notes_add(self->notes, RCAL_NOTE_WARNING,
+                       "no position is given for %zu of the %zu beacons; beacons.csv needs them to calibrate",
+                       unsurveyed, run->beacon_count);
     return status;
 }
 
@@ -99,8 +98,6 @@ rcal_status rcal_import_run(const rcal_import *import, rcal_run *run, rcal_notes
         import->ranges.count + import->beacons.count + import->truth.count + import->odometry.count > 0)
         return RCAL_FAIL(error, RCAL_BAD_INPUT,
                          "pairs take the place of ranges, beacons, truth and odometry");
-    if (!is_static && import->ranges.count == 0)
-        return RCAL_FAIL(error, RCAL_BAD_INPUT, "there are no files of ranges or of pairs to import");
     rcal_status status = is_static ? import_pairs(&self) : import_ranges(&self);
     rcal_roster_finish(&self.roster);
     if (status == RCAL_OK)

@@ -18,7 +18,7 @@ typedef struct {
     const char *mapping;
 } rcal_import_files;
 
-/* Needs ranges or pairs. There is at most one file each of beacons, truth and odometry. */
+/* Pairs take the place of all the others. There is at most one file each of beacons, truth and odometry. */
 typedef struct {
     rcal_import_files ranges, beacons, truth, odometry, pairs;
     bool wide; /* the ranges have a column a beacon */

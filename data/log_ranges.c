@@ -134,6 +134,11 @@ static rcal_status check_wide_columns(const rcal_records *records) {
         else
             rcal_notes_add(source->notes, RCAL_NOTE_WARNING, "%s has no column for beacon '%s'", source->path,
                            records->schema.fields[field].name);
+    for (size_t column = 0; found > 0 && column < rcal_table_columns(records->table); column++)
+        if (!rcal_column_is_bound(records->bindings, records->schema.count, column))
+            rcal_notes_add(source->notes, RCAL_NOTE_WARNING,
+                           "%s: ignored column %zu (%.60s), which names no beacon", source->path, column + 1,
+                           rcal_table_name(records->table, column));
     if (found > 0)
         return RCAL_OK;
     return RCAL_FAIL(source->error, RCAL_BAD_INPUT,

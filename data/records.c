@@ -30,8 +30,7 @@ void rcal_tally_report(const rcal_tally *tally, const char *path, const char *ve
 
 static size_t count_wanted(const char *const *cells, size_t count, void *context) {
     const rcal_records *records = context;
-    /* No log has this many columns, and a wide file should not take long to refuse. */
-    const size_t limit = count < 4 * RCAL_MAX_BEACONS ? count : 4 * RCAL_MAX_BEACONS;
+    const size_t limit = count < RCAL_MAX_LOG_COLUMNS ? count : RCAL_MAX_LOG_COLUMNS;
     size_t wanted = 0;
     for (size_t i = 0; i < limit; i++) {
         bool named = rcal_mapping_mentions(records->source.mapping, cells[i]);
@@ -69,6 +68,9 @@ rcal_status rcal_records_open(rcal_records *records, const rcal_source *source, 
         return RCAL_OUT_OF_MEMORY(source->error);
     const rcal_table_options options = {.count_wanted = count_wanted, .context = records};
     rcal_status status = rcal_table_open(source->path, &options, &records->table, source->error);
+    if (status == RCAL_OK && rcal_table_columns(records->table) > RCAL_MAX_LOG_COLUMNS)
+        return RCAL_FAIL(source->error, RCAL_PAST_LIMIT, "%s:%d: more columns than a log's limit of %d",
+                         source->path, rcal_table_line(records->table), RCAL_MAX_LOG_COLUMNS);
     if (status == RCAL_OK)
         status = rcal_fields_bind(records->table, schema.fields, schema.count, choose_mapping(records),
                                   records->bindings, source->error);

@@ -6,6 +6,8 @@
 #include "data/fields_private.h"
 #include "model/numeric/notes.h"
 
+enum { RCAL_MAX_LOG_COLUMNS = 4096 };
+
 /* Rows that share a fate, and the first few of their lines. Starts zeroed. */
 typedef struct {
     size_t count;

@@ -1,18 +1,13 @@
 #include "data/run_file.h"
 
-#include "data/csv_write.h"
 #include "data/logs_private.h"
+#include "data/run_folder_private.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <limits.h>
 #include <math.h>
 #include <string.h>
-
-typedef enum { RANGES, BEACONS, TRUTH, ODOMETRY, PAIRS, FILE_KINDS } file_kind;
-
-static const char *const file_names[FILE_KINDS] = {"ranges.csv", "beacons.csv", "truth.csv", "odometry.csv",
-                                                   "pairs.csv"};
 
 typedef struct {
     const char *folder;
@@ -140,90 +135,4 @@ rcal_status rcal_run_read(const char *folder, unsigned wanted, unsigned needed, 
     if (status != RCAL_OK)
         rcal_run_free(run);
     return status;
-}
-
-void rcal_beacons_write(FILE *stream, const rcal_beacon *beacons, size_t count,
-                        const char *const *extra_names, const double *extra, size_t extra_count) {
-    bool has_z = false;
-    for (size_t j = 0; j < count; j++)
-        has_z |= !isnan(beacons[j].z);
-    const char after_position = extra_count > 0 ? ',' : '\n';
-    fprintf(stream, "beacon,x,y%s%c", has_z ? ",z" : "", after_position);
-    for (size_t i = 0; i < extra_count; i++)
-        rcal_csv_write_text(stream, extra_names[i], i + 1 < extra_count ? ',' : '\n');
-    for (size_t j = 0; j < count; j++) {
-        const double position[] = {beacons[j].x, beacons[j].y, beacons[j].z};
-        rcal_csv_write_text(stream, beacons[j].id, ',');
-        rcal_csv_write_numbers(stream, position, has_z ? 3 : 2, after_position);
-        if (extra_count > 0)
-            rcal_csv_write_numbers(stream, extra + j * extra_count, extra_count, '\n');
-    }
-}
-
-static void write_beacons(FILE *stream, const rcal_run *run) {
-    rcal_beacons_write(stream, run->beacons, run->beacon_count, NULL, NULL, 0);
-}
-
-static void write_ranges(FILE *stream, const rcal_run *run) {
-    fputs("time,beacon,range\n", stream);
-    for (const rcal_range *range = run->ranges; range < run->ranges + run->range_count; range++) {
-        rcal_csv_write_number(stream, range->time, ',');
-        rcal_csv_write_text(stream, run->beacons[range->beacon].id, ',');
-        rcal_csv_write_number(stream, range->range, '\n');
-    }
-}
-
-static void write_truth(FILE *stream, const rcal_run *run) {
-    bool has_z = false;
-    bool has_heading = false;
-    for (size_t i = 0; i < run->truth_count; i++) {
-        has_z |= run->truth[i].z != 0;
-        has_heading |= !isnan(run->truth[i].heading);
-    }
-    fprintf(stream, "time,x,y%s%s\n", has_z ? ",z" : "", has_heading ? ",heading" : "");
-    for (const rcal_pose *pose = run->truth; pose < run->truth + run->truth_count; pose++) {
-        const double cells[] = {pose->time, pose->x, pose->y, has_z ? pose->z : pose->heading, pose->heading};
-        rcal_csv_write_numbers(stream, cells, 3U + has_z + has_heading, '\n');
-    }
-}
-
-static void write_steps(FILE *stream, const rcal_run *run) {
-    fputs("time,distance,dheading\n", stream);
-    for (const rcal_odometry_step *step = run->steps; step < run->steps + run->step_count; step++)
-        rcal_csv_write_numbers(stream, (const double[]){step->time, step->distance, step->dheading}, 3, '\n');
-}
-
-static void write_pairs(FILE *stream, const rcal_run *run) {
-    fputs("distance,range,beacon,link\n", stream);
-    for (const rcal_pair *pair = run->pairs; pair < run->pairs + run->pair_count; pair++) {
-        rcal_csv_write_numbers(stream, (const double[]){pair->distance, pair->range}, 2, ',');
-        rcal_csv_write_text(stream, run->beacons[pair->beacon].id, ',');
-        rcal_csv_write_number(stream, pair->link < 0 ? NAN : (double)pair->link, '\n');
-    }
-}
-
-rcal_status rcal_run_stage(rcal_output *output, const char *folder, const rcal_run *run, rcal_error *error) {
-    const struct {
-        size_t rows;
-        void (*write)(FILE *stream, const rcal_run *run);
-    } parts[FILE_KINDS] = {[RANGES] = {run->range_count, write_ranges},
-                           [BEACONS] = {run->pair_count > 0 ? 0 : run->beacon_count, write_beacons},
-                           [TRUTH] = {run->truth_count, write_truth},
-                           [ODOMETRY] = {run->step_count, write_steps},
-                           [PAIRS] = {run->pair_count, write_pairs}};
-    rcal_status status = RCAL_OK;
-    for (size_t kind = 0; status == RCAL_OK && kind < FILE_KINDS; kind++) {
-        FILE *stream = NULL;
-        status = parts[kind].rows > 0 ? rcal_output_add_in(output, folder, file_names[kind], &stream, error)
-                                      : rcal_output_remove_in(output, folder, file_names[kind], error);
-        if (status == RCAL_OK && stream)
-            parts[kind].write(stream, run);
-    }
-    return status;
-}
-
-rcal_status rcal_run_write(const char *folder, const rcal_run *run, rcal_error *error) {
-    rcal_output output = {0};
-    const rcal_status status = rcal_run_stage(&output, folder, run, error);
-    return rcal_output_finish(&output, status, error);
 }
