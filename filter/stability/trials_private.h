@@ -1,0 +1,25 @@
+/* The replays that measure one setting of a sweep. */
+#ifndef RCAL_FILTER_STABILITY_TRIALS_PRIVATE_H
+#define RCAL_FILTER_STABILITY_TRIALS_PRIVATE_H
+
+#include "filter/replay/replay.h"
+#include "filter/stability/sweep.h"
+
+/* What every setting shares, and none changes. */
+typedef struct {
+    const rcal_calibration *calibration;
+    const rcal_run *run;
+    const rcal_sweep_options *options;
+    const rcal_sweep *sizes;    /* its durations and distances */
+    rcal_replay_track guide;    /* the current setting's smoothed track, which gives the right priors */
+    const rcal_pose *yardstick; /* what the RMSE is measured against */
+    size_t yardstick_count;
+} rcal_sweep_plan;
+
+/* Of the horizon, the time that the copies get to settle before they are disturbed. */
+#define RCAL_SETTLING_SHARE 0.5
+
+/* Fills in all but `good`, for the slip and inflation that the setting holds. */
+rcal_status rcal_measure_setting(const rcal_sweep_plan *plan, rcal_setting *setting, rcal_error *error);
+
+#endif
