@@ -35,7 +35,7 @@ typedef struct {
     struct cli_values *values;
 } cli_arguments;
 
-enum { CLI_MAX_OPTION_GROUPS = 4 };
+enum { CLI_MAX_OPTION_GROUPS = 6 };
 
 /* calib/cli/commands/NAME.c defines `const cli_command cli_command_NAME`. */
 struct cli_command {
@@ -72,6 +72,9 @@ void cli_print_warnings(const rcal_notes *notes);
 
 /* One line that rewrites itself, and only on a terminal; a share of 1 clears it. Safe from any thread. */
 void cli_progress(const char *label, double share);
+
+/* Prints text on stdout, with long lines broken at spaces. */
+void cli_print_paragraph(const char *text);
 
 /* Prints the object on stdout and releases it. */
 cli_exit cli_print_json(json_t *object);

@@ -46,9 +46,13 @@ static void print_wrapped(const char *text, int indent) {
     }
 }
 
+void cli_print_paragraph(const char *text) {
+    print_wrapped(text, 0);
+}
+
 void cli_print_command_help(const cli_command *command) {
     printf("Usage: %s\n\n", cli_command_synopsis(command).text);
-    print_wrapped(command->description, 0);
+    cli_print_paragraph(command->description);
     printf("\nOptions:\n");
     const cli_option *option;
     for (size_t i = 0; (option = cli_nth_option(command, i)); i++) {

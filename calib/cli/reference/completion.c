@@ -10,7 +10,7 @@ static void print_literal_words(const char *pattern) {
     if (!pattern || !strchr(pattern, '|'))
         return;
     for (const char *at = pattern; *at;) {
-        const size_t length = strcspn(at, " |");
+        const size_t length = strcspn(at, " |()");
         if (islower((unsigned char)*at))
             printf(" %.*s", (int)length, at);
         at += length + (at[length] != '\0');

@@ -1,0 +1,74 @@
+#include "calib/cli/stability.h"
+
+#include "calib/cli/filter_options.h"
+#include "filter/stability/corridor.h"
+#include "filter/stability/sweep.h"
+
+#include <string.h>
+
+static const cli_option own_options[] = {
+    {"trials", CLI_INTEGER, "N", "repeats of each experiment (default 96 for corridor, 12 for run)", 1,
+     RCAL_MAX_SWEEP_TRIALS},
+    {"cells", CLI_INTEGER, "N", "corridor: cells in the ring (default 40)", RCAL_MIN_CELLS, RCAL_MAX_CELLS},
+    {"doors", CLI_TEXT, "A,B,...",
+     "corridor: cells with a door, from 0 (default 3,10,23,30, scaled to the ring)", 0, 0},
+    {"sensor-error", CLI_NUMBER, "P", "corridor: the chance that the door sensor errs (default 0.1)", 1e-6,
+     0.5},
+    {"slips", CLI_TEXT, "A,B,...", "run: slips to sweep (default 0,1e-8,1e-4,0.01,0.2)", 0, 0},
+    {"inflations", CLI_TEXT, "A,B,...", "run: noise inflations to sweep (default 0.25,0.5,1,2,4,8)", 0, 0},
+    {"from", CLI_NUMBER, "S", "run: seconds to skip after the earliest range (default 0)", 0, 1e9},
+    {"duration", CLI_NUMBER, "S", "run: seconds of log to use (default: all, up to 10000 ranges)", 1e-3, 1e9},
+    {"horizon", CLI_NUMBER, "S",
+     "run: seconds to follow each disturbance (default: 200 ranges, at least 20 s)", 1e-3, 1e9},
+    {0},
+};
+
+/* The first given option that belongs to the other half of the command, or null. */
+static const char *misplaced_option(const cli_arguments *arguments, bool corridor) {
+    const char *other = corridor ? "run:" : "corridor:";
+    for (const cli_option *option = own_options; option->name; option++)
+        if (strncmp(option->help, other, strlen(other)) == 0 && cli_given(arguments, option->name))
+            return option->name;
+    for (const cli_option *option = cli_filter_options; corridor && option->name; option++)
+        if (strcmp(option->name, "slip") != 0 && cli_given(arguments, option->name))
+            return option->name;
+    return NULL;
+}
+
+static cli_exit run(const cli_arguments *arguments) {
+    static const char *const halves[] = {"corridor", "run"};
+    const int half = cli_choose("experiment", arguments->operands[0], halves, RCAL_COUNT(halves));
+    cli_report_request report;
+    if (half < 0 || !cli_read_report_request(arguments, &report))
+        return CLI_BAD_USAGE;
+    const bool corridor = half == 0;
+    if (arguments->operand_count != (corridor ? 1 : 3))
+        return cli_bad_usage("stability %s takes %s", halves[half],
+                             corridor ? "options alone" : "CALIBRATION RUN");
+    const char *misplaced = misplaced_option(arguments, corridor);
+    if (misplaced)
+        return cli_bad_usage("--%s does not apply to stability %s", misplaced, halves[half]);
+    return corridor ? cli_stability_corridor(arguments, &report) : cli_stability_run(arguments, &report);
+}
+
+const cli_command cli_command_stability = {
+    .name = "stability",
+    .operands = "(corridor | run CALIBRATION RUN)",
+    .min_operands = 1,
+    .max_operands = 3,
+    .summary = "measure how fast a filter forgets a wrong prior",
+    .description =
+        "Measures how fast a filter forgets a wrong prior.\n\n"
+        "'stability corridor' runs four experiments with an exact filter in a ring of cells: forgetting "
+        "against "
+        "Birkhoff's bound, the staircase of prediction and update, slip against symmetry, and a kidnap. "
+        "There, "
+        "--slip is the chance in each step that the robot lands in any cell (default 0.05).\n\n"
+        "'stability run' asks the same of the filter that replay uses, on a recorded run. It sweeps the slip "
+        "and the "
+        "noise inflation, reports each setting's forgetting rate, memory, time to recover from a kidnap and "
+        "tracking "
+        "error, and recommends one. --slip and --inflate give the current setting, which joins the sweep.",
+    .options = {own_options, cli_filter_options, cli_report_options},
+    .run = run,
+};

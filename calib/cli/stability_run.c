@@ -1,0 +1,137 @@
+/* `rangecal stability run`. */
+#include "calib/cli/stability.h"
+
+#include "calib/cli/filter_options.h"
+#include "calib/report/stability.h"
+#include "data/calibration_file.h"
+#include "data/json.h"
+#include "data/run_file.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void show_progress(double share) {
+    cli_progress("sweeping", share);
+}
+
+/* The values of a list, which must each be one that the filter's option `single` accepts. */
+static bool read_list(const cli_arguments *arguments, const char *name, const char *single, double *values,
+                      size_t *count) {
+    const cli_option *option = cli_filter_options;
+    while (strcmp(option->name, single) != 0)
+        option++;
+    const int given = cli_numbers(arguments, name, 1, RCAL_MAX_SWEEP_VALUES, values);
+    for (int i = 0; i < given; i++)
+        if (values[i] < option->low || values[i] > option->high) {
+            cli_bad_usage("each of --%s must be from %g to %g, not %g", name, option->low, option->high,
+                          values[i]);
+            return false;
+        }
+    if (given > 0)
+        *count = (size_t)given;
+    return given >= 0;
+}
+
+static bool read_options(const cli_arguments *arguments, rcal_sweep_options *options) {
+    *options = rcal_sweep_defaults();
+    options->trials = (size_t)cli_integer(arguments, "trials", (long)options->trials);
+    options->from = cli_number(arguments, "from", options->from);
+    options->duration = cli_number(arguments, "duration", options->duration);
+    options->horizon = cli_number(arguments, "horizon", options->horizon);
+    options->progress = show_progress;
+    return cli_read_filter_options(arguments, &options->filter) &&
+           read_list(arguments, "slips", "slip", options->slips, &options->slip_count) &&
+           read_list(arguments, "inflations", "inflate", options->inflations, &options->inflation_count);
+}
+
+static void print_sweep(const rcal_sweep *sweep) {
+    cli_print_paragraph(rcal_sweep_sentence(sweep, RCAL_SWEEP_METHOD).text);
+    printf("\n%8s %8s %9s %9s %11s %12s %8s\n", "slip", "inflate", "rate_1/s", "memory_s", "recovery_s",
+           "stayed_lost", "rmse_m");
+    for (size_t i = 0; i < sweep->slip_count * sweep->inflation_count; i++) {
+        const rcal_setting *setting = &sweep->settings[i];
+        printf("%8g %8g %9.3f %9.1f %11.1f %12zu %8.3f%s%s\n", setting->slip, setting->inflation,
+               setting->rate, setting->memory, setting->recovery, setting->unrecovered, setting->rmse,
+               setting->good ? "  good" : "", i == sweep->current ? "  current" : "");
+    }
+    putchar('\n');
+    cli_print_paragraph(rcal_sweep_sentence(sweep, RCAL_SWEEP_CURRENT).text);
+    cli_print_paragraph(rcal_sweep_sentence(sweep, RCAL_SWEEP_ADVICE).text);
+}
+
+static json_t *setting_json(const rcal_setting *setting) {
+    json_t *object = json_object();
+    rcal_json_set_number(object, "slip", setting->slip);
+    rcal_json_set_number(object, "inflate", setting->inflation);
+    rcal_json_set_number(object, "forgetting_rate_per_s", setting->rate);
+    rcal_json_set_number(object, "memory_s", setting->memory);
+    rcal_json_set_number(object, "recovery_s", setting->recovery);
+    rcal_json_set_count(object, "stayed_lost", setting->unrecovered);
+    rcal_json_set_number(object, "rmse_m", setting->rmse);
+    rcal_json_set(object, "good", json_boolean(setting->good));
+    return object;
+}
+
+static json_t *sweep_json(const rcal_sweep *sweep, const rcal_notes *notes) {
+    json_t *object = json_object(), *settings = json_array();
+    for (size_t i = 0; i < sweep->slip_count * sweep->inflation_count; i++)
+        json_array_append_new(settings, setting_json(&sweep->settings[i]));
+    rcal_json_set_text(object, "measure",
+                       "2-Wasserstein distance between Gaussians with the beliefs' moments");
+    rcal_json_set_text(object, "rmse_against", sweep->scored_by_truth ? "truth" : "smoothed track");
+    rcal_json_set_count(object, "trials", sweep->trials);
+    rcal_json_set_number(object, "duration_s", sweep->duration);
+    rcal_json_set_number(object, "horizon_s", sweep->horizon);
+    rcal_json_set_number(object, "nudge_m", sweep->nudge);
+    rcal_json_set_number(object, "least_jump_m", sweep->least_jump);
+    rcal_json_set_number(object, "most_jump_m", sweep->most_jump);
+    rcal_json_set_number(object, "recovery_radius_m", sweep->radius);
+    rcal_json_set(object, "current", setting_json(&sweep->settings[sweep->current]));
+    rcal_json_set(object, "recommended", setting_json(&sweep->settings[sweep->recommended]));
+    rcal_json_set(object, "settings", settings);
+    rcal_json_set(object, "notes", rcal_json_notes(notes));
+    return object;
+}
+
+static rcal_status sweep_files(const cli_arguments *arguments, rcal_sweep_options options, rcal_sweep *sweep,
+                               rcal_notes *notes, rcal_error *error) {
+    rcal_calibration_file file;
+    rcal_run run = {0};
+    rcal_status status = rcal_calibration_file_read(arguments->operands[1], &file, error);
+    if (status == RCAL_OK)
+        status = rcal_run_read(arguments->operands[2], RCAL_RUN_ALL, RCAL_RUN_RANGES, &run, notes, error);
+    if (status == RCAL_OK) {
+        cli_note_beacons(&file.calibration, run.beacons, run.beacon_count, notes);
+        options.filter.odometry = run.step_count > 0;
+        status = rcal_sweep_run(&file.calibration, &run, &options, sweep, error);
+    }
+    if (status == RCAL_OK)
+        rcal_sweep_warn(sweep, notes);
+    rcal_run_free(&run);
+    rcal_calibration_file_free(&file);
+    return status;
+}
+
+cli_exit cli_stability_run(const cli_arguments *arguments, const cli_report_request *report) {
+    rcal_sweep_options options;
+    if (!read_options(arguments, &options))
+        return CLI_BAD_USAGE;
+    rcal_notes notes = {0};
+    rcal_error error;
+    rcal_sweep *sweep = malloc(sizeof *sweep);
+    rcal_status status =
+        sweep ? sweep_files(arguments, options, sweep, &notes, &error) : RCAL_OUT_OF_MEMORY(&error);
+    if (status == RCAL_OK && cli_report_wanted(report))
+        status = cli_write_report(report, rcal_report_sweep(arguments->operands[2], sweep, &notes), &error);
+    cli_print_warnings(&notes);
+    cli_exit outcome = CLI_DONE;
+    if (status != RCAL_OK)
+        outcome = cli_fail(&error);
+    else if (arguments->json)
+        outcome = cli_print_json(sweep_json(sweep, &notes));
+    else
+        print_sweep(sweep);
+    free(sweep);
+    rcal_notes_free(&notes);
+    return outcome;
+}

@@ -1,0 +1,35 @@
+/* What the stability experiments found, as sentences and as reports. A page is null when memory runs out. */
+#ifndef RCAL_CALIB_REPORT_STABILITY_H
+#define RCAL_CALIB_REPORT_STABILITY_H
+
+#include "filter/stability/experiments.h"
+#include "filter/stability/sweep.h"
+#include "model/numeric/notes.h"
+#include "plots/page.h"
+
+RCAL_BEGIN_C
+
+/* The findings are one for each experiment, in this order. */
+typedef enum {
+    RCAL_FORGETTING_FINDING,
+    RCAL_STAIRCASE_FINDING,
+    RCAL_TWO_BY_TWO_FINDING,
+    RCAL_KIDNAP_FINDING,
+    RCAL_CORRIDOR_FINDINGS
+} rcal_corridor_finding;
+
+rcal_note rcal_corridor_sentence(const rcal_corridor_study *study, rcal_corridor_finding finding);
+rcal_page *rcal_report_corridor(const rcal_corridor *corridor, const rcal_corridor_study *study);
+
+typedef enum { RCAL_SWEEP_METHOD, RCAL_SWEEP_CURRENT, RCAL_SWEEP_ADVICE } rcal_sweep_finding;
+
+rcal_note rcal_sweep_sentence(const rcal_sweep *sweep, rcal_sweep_finding finding);
+
+/* Adds a warning for each thing that the sweep could not do as usual. */
+void rcal_sweep_warn(const rcal_sweep *sweep, rcal_notes *notes);
+
+rcal_page *rcal_report_sweep(const char *run_name, const rcal_sweep *sweep, const rcal_notes *warnings);
+
+RCAL_END_C
+
+#endif

@@ -1,0 +1,167 @@
+/* The report of a sweep over slip and noise inflation. */
+#include "calib/report/stability.h"
+
+#include <math.h>
+
+static void describe_method(const rcal_sweep *sweep, rcal_note *note) {
+    snprintf(note->text, sizeof note->text,
+             "At %zu moments in %.0f s of log, the filter's belief is nudged by %.2g m, or carried off by "
+             "%.3g to %.3g m, "
+             "and compared for %.3g s with a copy that was left alone. The measure is the 2-Wasserstein "
+             "distance between "
+             "Gaussians with the beliefs' means and covariances. Memory is the time for a nudge to decay to "
+             "1%%, and "
+             "recovery the mean time until a kidnapped copy stays within %.2g m of the other.",
+             sweep->trials, sweep->duration, sweep->nudge, sweep->least_jump, sweep->most_jump,
+             sweep->horizon, sweep->radius);
+}
+
+static void describe_setting(const rcal_sweep *sweep, const char *opening, size_t index, rcal_note *note) {
+    const rcal_setting *setting = &sweep->settings[index];
+    char memory[64] = "does not forget a small error", recovery[96];
+    if (isfinite(setting->memory))
+        snprintf(memory, sizeof memory, "has a memory of %.1f s", setting->memory);
+    if (setting->unrecovered)
+        snprintf(recovery, sizeof recovery, "stays lost after %zu of %zu kidnaps", setting->unrecovered,
+                 sweep->trials);
+    else
+        snprintf(recovery, sizeof recovery, "recovers from a kidnap in %.1f s", setting->recovery);
+    snprintf(note->text, sizeof note->text,
+             "%s --slip %g --inflate %g: the filter %s, %s and has an RMSE of %.3f m.", opening,
+             setting->slip, setting->inflation, memory, recovery, setting->rmse);
+}
+
+rcal_note rcal_sweep_sentence(const rcal_sweep *sweep, rcal_sweep_finding finding) {
+    rcal_note note = {.kind = RCAL_NOTE_FINDING};
+    const rcal_setting *current = &sweep->settings[sweep->current];
+    if (finding == RCAL_SWEEP_METHOD)
+        describe_method(sweep, &note);
+    else if (finding == RCAL_SWEEP_CURRENT)
+        describe_setting(sweep, "The current setting is", sweep->current, &note);
+    else if (sweep->recommended != sweep->current)
+        describe_setting(sweep, "Use", sweep->recommended, &note);
+    else
+        snprintf(note.text, sizeof note.text,
+                 "Keep --slip %g --inflate %g: it is near the best in both recovery and accuracy.",
+                 current->slip, current->inflation);
+    return note;
+}
+
+void rcal_sweep_warn(const rcal_sweep *sweep, rcal_notes *notes) {
+    if (!sweep->scored_by_truth)
+        rcal_notes_add(
+            notes, RCAL_NOTE_WARNING,
+            "There is no truth for this stretch, so the RMSE is measured from the current setting's "
+            "smoothed track, which favours that setting.");
+    if (sweep->cut_short)
+        rcal_notes_add(notes, RCAL_NOTE_WARNING,
+                       "The sweep covers %d ranges, or %.0f s, of a longer run; --from and --duration choose "
+                       "another stretch.",
+                       RCAL_SWEEP_RANGES, sweep->duration);
+    if (sweep->settings[sweep->recommended].unrecovered)
+        rcal_notes_add(notes, RCAL_NOTE_WARNING,
+                       "No setting recovers from every kidnap within %.3g s. The ranges may be too few for "
+                       "that --horizon, "
+                       "or the beacons may leave the position ambiguous.",
+                       sweep->horizon);
+}
+
+static void mark_setting(rcal_panel *panel, const rcal_setting *setting, const char *label,
+                         rcal_marker marker) {
+    const rcal_pen pen = {.label = label, .colour = RCAL_BLACK, .marker = marker, .size = 3};
+    rcal_series_point(rcal_panel_series(panel, RCAL_POINTS, pen), setting->recovery, setting->rmse);
+}
+
+/* A line for each slip, through its inflations. */
+static void add_trade(rcal_page *page, const rcal_sweep *sweep) {
+    rcal_figure *figure = rcal_page_figure(page, "trade", "Recovery against accuracy", 1);
+    rcal_figure_row_height(figure, 440);
+    rcal_panel *panel = rcal_figure_panel(
+        figure, (rcal_axes){.x = {.label = "mean time to recover from a kidnap (s)", .log = true},
+                            .y.label = "tracking RMSE (m)"});
+    for (size_t i = 0; i < sweep->slip_count; i++) {
+        const rcal_setting *row = &sweep->settings[i * sweep->inflation_count];
+        char label[32];
+        snprintf(label, sizeof label, "slip %g", row->slip);
+        rcal_series *line =
+            rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = label, .colour = rcal_nth_colour(i)});
+        rcal_series *points =
+            rcal_panel_series(panel, RCAL_POINTS, (rcal_pen){.colour = rcal_nth_colour(i), .size = 1.3});
+        for (const rcal_setting *setting = row; setting < row + sweep->inflation_count; setting++) {
+            rcal_series_point(line, setting->recovery, setting->rmse);
+            rcal_series_point(points, setting->recovery, setting->rmse);
+            snprintf(label, sizeof label, "x%g", setting->inflation);
+            if (i == 0 || row->slip == sweep->settings[sweep->current].slip)
+                rcal_panel_text(panel, setting->recovery, setting->rmse, label);
+        }
+    }
+    mark_setting(panel, &sweep->settings[sweep->current], "current", RCAL_RING);
+    if (sweep->recommended != sweep->current)
+        mark_setting(panel, &sweep->settings[sweep->recommended], "recommended", RCAL_CROSS);
+    rcal_figure_caption(
+        figure,
+        "Down and to the left is better. Each line is one slip, through its noise inflations. "
+        "A kidnap that is never recovered from counts as %.3g s.",
+        sweep->horizon);
+}
+
+/* The distance from the undisturbed copy, along the current setting's row or column of the sweep. */
+static void add_merging(rcal_page *page, const rcal_sweep *sweep, bool kidnap) {
+    const size_t columns = sweep->inflation_count, current = sweep->current;
+    const size_t first = kidnap ? current % columns : current - current % columns,
+                 stride = kidnap ? columns : 1;
+    rcal_figure *figure = kidnap ? rcal_page_figure(page, "kidnap", "Merging after a kidnap, by slip", 1)
+                                 : rcal_page_figure(page, "nudge", "Merging after a nudge, by inflation", 1);
+    const rcal_axis distance = {
+        .label = "Wasserstein distance (m)", .low = sweep->nudge / 1000, .high = NAN, .log = true};
+    rcal_panel *panel = rcal_figure_panel(
+        figure,
+        (rcal_axes){.x = {.label = "time since the disturbance (s)", .high = sweep->horizon}, .y = distance});
+    for (size_t i = 0; i < (kidnap ? sweep->slip_count : columns); i++) {
+        const rcal_setting *setting = &sweep->settings[first + i * stride];
+        char label[32];
+        snprintf(label, sizeof label, "%s %g", kidnap ? "slip" : "inflation",
+                 kidnap ? setting->slip : setting->inflation);
+        rcal_series *line =
+            rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = label, .colour = rcal_nth_colour(i)});
+        for (size_t point = 0; point <= RCAL_SWEEP_POINTS; point++)
+            rcal_series_point(line, sweep->horizon * (double)point / RCAL_SWEEP_POINTS,
+                              (kidnap ? setting->kidnapped : setting->nudged)[point]);
+    }
+    rcal_figure_caption(figure, "Medians over the trials, at the current %s.", kidnap ? "inflation" : "slip");
+}
+
+static void add_settings(rcal_page *page, const rcal_sweep *sweep) {
+    rcal_page_add(page, RCAL_HEADING, "Every setting");
+    rcal_page_table(page, (const char *const[]){"slip", "inflation", "rate (1/s)", "memory (s)",
+                                                "recovery (s)", "stayed lost", "RMSE (m)", NULL});
+    for (size_t i = 0; i < sweep->slip_count * sweep->inflation_count; i++) {
+        const rcal_setting *setting = &sweep->settings[i];
+        const rcal_text_kind cell = setting->good ? RCAL_STRONG_CELL : RCAL_CELL;
+        rcal_page_add(page, cell, "%g", setting->slip);
+        rcal_page_add(page, cell, "%g", setting->inflation);
+        rcal_page_number(page, cell, setting->rate, 3);
+        rcal_page_number(page, cell, setting->memory, 1);
+        rcal_page_number(page, cell, setting->recovery, 1);
+        rcal_page_add(page, setting->unrecovered ? RCAL_ALARM_CELL : cell, "%zu", setting->unrecovered);
+        rcal_page_number(page, cell, setting->rmse, 3);
+    }
+    rcal_page_add(page, RCAL_SMALL_PRINT,
+                  "Settings in bold are near the best in both recovery and accuracy.");
+}
+
+rcal_page *rcal_report_sweep(const char *run_name, const rcal_sweep *sweep, const rcal_notes *warnings) {
+    rcal_page *page = rcal_page_create("How fast the filter forgets on %s", run_name);
+    rcal_page_add(page, sweep->recommended == sweep->current ? RCAL_GOOD_VERDICT : RCAL_BAD_VERDICT, "%s",
+                  rcal_sweep_sentence(sweep, RCAL_SWEEP_ADVICE).text);
+    rcal_page_add(page, RCAL_PARAGRAPH, "%s", rcal_sweep_sentence(sweep, RCAL_SWEEP_CURRENT).text);
+    for (size_t i = 0; i < warnings->count; i++)
+        rcal_page_add(page, RCAL_BULLET, "%s", warnings->items[i].text);
+    add_trade(page, sweep);
+    rcal_page_add(page, RCAL_HEADING, "How the copies merge");
+    rcal_page_add(page, RCAL_PARAGRAPH, "%s", rcal_sweep_sentence(sweep, RCAL_SWEEP_METHOD).text);
+    add_merging(page, sweep, false);
+    add_merging(page, sweep, true);
+    add_settings(page, sweep);
+    return page;
+}
