@@ -100,6 +100,7 @@ test:
 
 TEST_FOLDERS ?= model sampler diag data filter plots calib cli
 TESTS = $(TEST_FOLDERS:%=$(BUILD)/tests/%)
+CRITERION = -lcriterion
 
 run-tests: $(TESTS)
 	@sh .make/run-tests.sh $^
@@ -109,7 +110,7 @@ $(BUILD)/obj/tests/%.o: TEST_CFLAGS = $(if $(filter test_%,$(@F)),-O1)
 $(BUILD)/obj/tests/support/programs.o: TEST_CFLAGS = -DTEST_BUILD_FOLDER='"$(abspath $(BUILD))"'
 
 $(TESTS): $(BUILD)/tests/%: $$(call objects,$$(call sources,tests/$$* tests/support)) $(BUILD)/librangecal.a
-	$(link) $(LIBS) -lcriterion -o $@
+	$(link) $(LIBS) $(CRITERION) -o $@
 
 $(BUILD)/tests/cli: | $(BUILD)/rangecal $(if $(CONVERT),$(BUILD)/rangecal-convert)
 

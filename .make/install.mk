@@ -7,8 +7,8 @@ DATADIR ?= $(PREFIX)/share
 
 .PHONY: install uninstall dist
 
-# A header is private when its name or its first line says so.
-HEADERS = $(filter-out calib/cli/% %_private.h %internal.h $(INTERNAL),$(LIBRARY_HEADERS))
+# Private headers are not installed.
+HEADERS = $(filter-out calib/cli/% %_private.h filter/engine.h $(INTERNAL),$(LIBRARY_HEADERS))
 LIBRARY_HEADERS = $(sort $(shell find $(LIBRARY_FOLDERS) -name '*.h'))
 INTERNAL = $(shell awk 'FNR == 1 && /Internal/ { print FILENAME }' $(LIBRARY_HEADERS))
 

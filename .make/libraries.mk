@@ -2,7 +2,7 @@
 LIBRARY_FOLDERS = model sampler diag data filter plots calib
 LIBRARY := $(filter-out calib/cli/% filter/example/%,$(call sources,$(LIBRARY_FOLDERS)))
 ROBOT := $(filter-out filter/replay/% filter/stability/%,$(filter model/% filter/%,$(LIBRARY)))
-READER := $(wildcard data/calibration_file*.c) data/json.c
+READER := data/calibration_read.c data/calibration_fields.c
 
 LIBRARY_NAMES = rangecal-filter rangecal-reader rangecal
 # Before 1.0, a minor release may change the binary interface.

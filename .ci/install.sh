@@ -1,0 +1,68 @@
+#!/bin/bash
+# Builds from the release tarball outside the checkout, installs, and uses only what was installed.
+set -euo pipefail
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+prefix=$scratch/prefix
+
+make dist BUILD="$scratch"
+cd "$scratch"
+tar --extract --file rangecal-*.tar.gz
+mv rangecal-*/ source
+# Unoptimised, since this step is about files and not speed.
+make_source() { make -C source CFLAGS='-O0 -DRCAL_SINGLE_PATH' PREFIX="$prefix" "$@"; }
+make_source install
+make_source install DESTDIR="$scratch/staged"
+diff -r "$prefix" "staged$prefix"
+make_source uninstall DESTDIR="$scratch/staged"
+find staged ! -type d | { ! grep .; }
+rm -r source
+
+export PATH=$prefix/bin:$PATH PKG_CONFIG_PATH=$prefix/lib/pkgconfig LD_LIBRARY_PATH=$prefix/lib
+
+echo 'the programs'
+rangecal simulate -o run --duration 60 >/dev/null
+rangecal calibrate run -o out --models scale --no-report >/dev/null
+rangecal replay out/calibration.json run --json | jq -e '.score.median_m < 1' >/dev/null
+rangecal-convert out fit.nc >/dev/null
+test -s fit.nc
+
+echo 'the completion'
+completes() {
+    local expected=$1 COMP_WORDS=("${@:2}") COMP_CWORD=$(($# - 2)) COMPREPLY
+    _rangecal "$2" "${COMP_WORDS[COMP_CWORD]}" "${COMP_WORDS[COMP_CWORD - 1]}"
+    [ "${COMPREPLY[*]}" = "$expected" ]
+}
+# shellcheck source=/dev/null
+source "$prefix/share/bash-completion/completions/rangecal"
+completes calibrate rangecal cal
+completes --holdout rangecal calibrate run --hold
+completes corridor rangecal stability c
+
+echo 'the robot example'
+read -ra robot < <(pkg-config --cflags --libs rangecal-reader)
+cc -Wall -Wextra -Werror "$prefix"/share/doc/rangecal/example/robot.c "${robot[@]}" -o robot
+ldd robot | { ! grep -E 'gsl|lapack|gomp'; }
+./robot out/calibration.json >/dev/null
+readelf --dynamic "$prefix/lib/librangecal-filter.so" | grep NEEDED | { ! grep -Ev '\[(libm|libc|ld-linux)[.-]'; }
+
+echo 'each header alone in C, and all in C++ against the shared and the static library'
+read -ra cflags < <(pkg-config --cflags rangecal)
+read -ra shared < <(pkg-config --libs rangecal)
+read -ra static < <(pkg-config --static --libs rangecal)
+mapfile -t headers < <(find "$prefix/include/rangecal" -name '*.h' -printf '%P\n' | sort)
+cc -std=c11 -Wall -Wextra -Werror "${cflags[@]}" -fsyntax-only "${headers[@]/#/$prefix/include/rangecal/}"
+# Taking the address of every function that a header declares fails to link if one lacks C linkage.
+{
+    printf '#include "%s"\n' "${headers[@]}"
+    echo 'int main() { void *volatile address;'
+    nm --dynamic --defined-only "$prefix/lib/librangecal.so" | awk '$2 == "T" { print $3 }' >exported
+    grep -rhoFwf exported "$prefix/include/rangecal" | sort -u | sed 's/.*/address = (void *)\&&;/'
+    echo 'return !address; }'
+} >user.cpp
+c++ -std=c++11 -Wall -Wextra -Werror "${cflags[@]}" -c user.cpp
+c++ user.o "${shared[@]}" -o user
+./user
+c++ user.o "${static[@]/#-lrangecal/-l:librangecal.a}" -o user
+./user

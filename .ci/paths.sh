@@ -1,0 +1,54 @@
+#!/bin/bash
+# The baseline, AVX2 and AVX-512 paths each pass the numerical tests, and give the same answers.
+set -euo pipefail
+
+if [ "$(uname -m)" != x86_64 ]; then
+    echo 'skipped: only x86-64 has several paths'
+    exit
+fi
+
+work=build/paths
+rm -rf "$work"
+mkdir -p "$work"
+build/rangecal simulate -o "$work/run" --duration 120 >/dev/null
+build/rangecal calibrate "$work/run" -o "$work" --models nlos --no-report >/dev/null
+
+# Only the files with kernels differ between paths, so the other objects are borrowed.
+build_path() {
+    local folder=$work/$1
+    mkdir "$folder"
+    cp -a build/obj "$folder"
+    grep -rlE --include='*.c' 'RCAL_KERNEL' model sampler diag data filter plots calib |
+        sed "s,^,$folder/obj/,; s/c$/o/" | xargs rm -f
+    make BUILD="$folder" CFLAGS="$CFLAGS -march=$1 -DRCAL_SINGLE_PATH" "$folder/rangecal" "$folder"/tests/{model,diag}
+}
+
+answers() {
+    "$1" calibrate "$work/run" -o "$work/out" --models nlos --no-report --json
+    "$1" replay "$work/calibration.json" "$work/run" --policy eig --json
+    "$1" replay "$work/calibration.json" "$work/run" --engine bootstrap --json
+}
+
+# Rounding sends chains and particles apart, so those agree to Monte Carlo error; the mixture agrees closely.
+# shellcheck disable=SC2016 # jq's own variables
+agreement='
+    def near(f; tolerance): (($a | f) - ($b | f) | fabs) <= tolerance;
+    near(.[0].models.nlos.parameters.kappa.mean; 7 * $a[0].models.nlos.parameters.kappa.mcse_mean) and
+    near(.[0].models.nlos.loo.elpd; 1) and
+    near(.[1].score.median_m; 1e-6) and
+    near(.[2].score.median_m; 0.2 * $a[2].score.median_m)'
+
+answers build/rangecal >"$work/dispatched.json"
+for path in x86-64:sse2 x86-64-v3:avx2 x86-64-v4:avx512vl; do
+    march=${path%:*}
+    if ! grep -qw "${path#*:}" /proc/cpuinfo; then
+        echo "$march: compiled but not run, since this processor lacks ${path#*:}"
+        continue
+    fi
+    build_path "$march"
+    sh .make/run-tests.sh "$work/$march"/tests/{model,diag} >"$work/log" 2>&1 || { cat "$work/log"; exit 1; }
+    answers "$work/$march/rangecal" >"$work/$march.json"
+    jq -ne --slurpfile a "$work/dispatched.json" --slurpfile b "$work/$march.json" "$agreement" >/dev/null ||
+        { echo "$march disagrees with the dispatched path: see $work/*.json" >&2; exit 1; }
+    echo "$march: agrees"
+done
