@@ -202,5 +202,5 @@ const cli_command cli_command_replay = {
         "one, the finished track is scored against it.\n\n"
         "The track has a row after each range, or at each window's end, on the truth's clock. Beacons "
         "that are unsurveyed, or named by --unknown, are mapped on the way.",
-    .options = {replay_options, cli_start_options, cli_filter_options, cli_report_options},
+    .options = {replay_options, cli_start_options, cli_filter_options, cli_score_options, cli_report_options},
     .run = run_replay};
