@@ -1,0 +1,32 @@
+/* Leave-one-out from draws that store their log-likelihood, as Stan's generated quantities do. */
+#ifndef RCAL_DIAG_DRAWS_LOO_H
+#define RCAL_DIAG_DRAWS_LOO_H
+
+#include "diag/loo.h"
+#include "model/numeric/draws.h"
+
+RCAL_BEGIN_C
+
+typedef struct {
+    const char *log_likelihood; /* the vector's name; default "log_lik" */
+    double r_eff;               /* as in rcal_loo_options */
+    /* For LOO-PIT: the observations, or null, and the vector that replicates them (default "y_rep").
+     * Ties, which discrete data have, are broken at random. */
+    const double *observed;
+    size_t observed_count;
+    const char *replicates;
+    uint64_t seed;
+} rcal_draws_loo_options;
+
+rcal_draws_loo_options rcal_draws_loo_defaults(void);
+
+/* True for "log_lik.3", "log_lik[3]" and "log_lik.2.1" as elements of "log_lik". */
+bool rcal_is_element_of(const char *name, const char *vector);
+
+/* Observations are the vector's elements in the order of their indices, whatever that of the columns. */
+rcal_status rcal_draws_loo(const rcal_draws *draws, const rcal_draws_loo_options *options, rcal_loo *loo,
+                           rcal_error *error);
+
+RCAL_END_C
+
+#endif
