@@ -1,0 +1,159 @@
+#include "calib/cli/stored_loo.h"
+#include "calib/cli/tables.h"
+#include "data/draws_file.h"
+#include "data/json.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_MODELS = 64, MOST_FILES = 256, LONGEST_NAME = 256 };
+
+typedef struct {
+    size_t count;
+    char name_storage[MOST_MODELS][LONGEST_NAME];
+    const char *names[MOST_MODELS];
+    cli_stored_loo results[MOST_MODELS];
+    const rcal_loo *loos[MOST_MODELS];
+    rcal_comparison rows[MOST_MODELS];
+} contest;
+
+static bool is_file(const char *operand) {
+    return access(operand, F_OK) == 0;
+}
+
+/* An operand is a file, whatever its name holds, or else [NAME=]FILE[,FILE...]. */
+static const char *files_of(const char *operand) {
+    const char *equals = strchr(operand, '=');
+    return equals && !is_file(operand) ? equals + 1 : operand;
+}
+
+static void name_model(const char *operand, char *name) {
+    const char *files = files_of(operand);
+    if (files > operand + 1) {
+        snprintf(name, LONGEST_NAME, "%.*s", (int)(files - 1 - operand), operand);
+        return;
+    }
+    const size_t length = is_file(files) ? strlen(files) : strcspn(files, ",");
+    const char *slash = memrchr(files, '/', length), *start = slash ? slash + 1 : files;
+    const char *dot = memrchr(start, '.', (size_t)(files + length - start));
+    snprintf(name, LONGEST_NAME, "%.*s", (int)((dot && dot > start ? dot : files + length) - start), start);
+}
+
+static size_t count_named(const contest *models, const char *name) {
+    size_t count = 0;
+    for (size_t i = 0; i < models->count; i++)
+        count += strcmp(models->name_storage[i], name) == 0;
+    return count;
+}
+
+/* Files that share a stem, such as a/fit.csv and b/fit.csv, go by their paths. */
+static cli_exit name_models(char *const *operands, contest *models) {
+    for (size_t i = 0; i < models->count; i++)
+        name_model(operands[i], models->name_storage[i]);
+    for (size_t i = 0; i < models->count; i++) {
+        const char *stem = models->name_storage[i];
+        models->names[i] = count_named(models, stem) == 1 ? stem : operands[i];
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (strcmp(models->names[earlier], models->names[i]) == 0)
+                return cli_bad_usage("'%s' is given twice", models->names[i]);
+    }
+    return CLI_DONE;
+}
+
+static rcal_status read_model(const char *files, rcal_draws *draws, rcal_notes *notes, rcal_error *error) {
+    if (is_file(files))
+        return rcal_draws_read(&files, 1, draws, notes, error);
+    char *list = strdup(files), *rest = list;
+    if (!list)
+        return RCAL_OUT_OF_MEMORY(error);
+    const char *paths[MOST_FILES];
+    size_t count = 0;
+    while (rest && count < MOST_FILES)
+        paths[count++] = strsep(&rest, ",");
+    const rcal_status status =
+        rest ? RCAL_FAIL(error, RCAL_PAST_LIMIT, "a model has over %d files", MOST_FILES)
+             : rcal_draws_read(paths, count, draws, notes, error);
+    free(list);
+    return status;
+}
+
+/* One model's draws are in memory at a time. */
+static rcal_status score_models(char *const *operands, const rcal_draws_loo_options *options, contest *models,
+                                rcal_notes *notes, rcal_error *error) {
+    for (size_t i = 0; i < models->count; i++) {
+        const char *files = files_of(operands[i]);
+        rcal_draws draws = {0};
+        rcal_status status = read_model(files, &draws, notes, error);
+        if (status == RCAL_OK)
+            status = cli_stored_loo_run(files, &draws, options, &models->results[i], error);
+        rcal_draws_free(&draws);
+        if (status != RCAL_OK)
+            return status;
+        models->loos[i] = &models->results[i].loo;
+        if (models->loos[i]->observations != models->loos[0]->observations)
+            return RCAL_FAIL(error, RCAL_BAD_INPUT,
+                             "%s: has %zu observations, but %s has %zu; models must share their data", files,
+                             models->loos[i]->observations, operands[0], models->loos[0]->observations);
+    }
+    return rcal_compare(models->loos, models->count, NULL, models->rows, error);
+}
+
+static json_t *contest_json(const contest *models, const rcal_notes *notes) {
+    json_t *object = json_object(), *by_name = rcal_json_child(object, "models");
+    for (size_t i = 0; i < models->count; i++) {
+        json_t *model = json_object();
+        rcal_json_set(model, "loo", cli_stored_loo_json(&models->results[i], &models->rows[i]));
+        rcal_json_set(by_name, models->names[i], model);
+        if (models->rows[i].rank == 0)
+            rcal_json_set_text(object, "best", models->names[i]);
+    }
+    rcal_json_set(object, "notes", rcal_json_notes(notes));
+    return object;
+}
+
+static cli_exit hold_contest(const cli_arguments *arguments, const rcal_draws_loo_options *options,
+                             contest *models, rcal_notes *notes) {
+    rcal_error error;
+    const rcal_status status = score_models(arguments->operands, options, models, notes, &error);
+    cli_print_warnings(notes);
+    if (status != RCAL_OK)
+        return cli_fail(&error);
+    if (arguments->json)
+        return cli_print_json(contest_json(models, notes));
+    cli_print_comparison(models->names, models->loos, models->rows, models->count);
+    for (size_t i = 0; i < models->count; i++)
+        cli_print_loo_pit(models->names[i], &models->results[i]);
+    return CLI_DONE;
+}
+
+static cli_exit run(const cli_arguments *arguments) {
+    contest models = {.count = (size_t)arguments->operand_count};
+    cli_stored_loo_request request = {0};
+    rcal_notes notes = {0};
+    cli_exit outcome = name_models(arguments->operands, &models);
+    if (outcome == CLI_DONE)
+        outcome = cli_read_stored_loo_request(arguments, &request);
+    if (outcome == CLI_DONE)
+        outcome = hold_contest(arguments, &request.options, &models, &notes);
+    for (size_t i = 0; i < models.count; i++)
+        rcal_loo_free(&models.results[i].loo);
+    rcal_notes_free(&notes);
+    free(request.observed);
+    return outcome;
+}
+
+const cli_command cli_command_compare = {
+    .name = "compare",
+    .operands = "A.csv B.csv...",
+    .min_operands = 1,
+    .max_operands = MOST_MODELS,
+    .summary = "compare anyone's models by leave-one-out cross-validation",
+    .description =
+        "Runs PSIS-LOO on the columns log_lik.1, log_lik.2, ... of each draws file, and ranks the models by "
+        "elpd_loo, with each one's difference from the best, its standard error, the stacking weight and the "
+        "largest Pareto k.\n\n"
+        "A model goes by its file's stem. CmdStan writes a file a chain: give those as one operand, "
+        "NAME=chain1.csv,chain2.csv.",
+    .options = {cli_stored_loo_options},
+    .run = run};

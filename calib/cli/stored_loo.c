@@ -1,0 +1,78 @@
+#include "calib/cli/stored_loo.h"
+
+#include "calib/summary_json.h"
+#include "data/column_file.h"
+#include "data/json.h"
+#include "data/number.h"
+
+#include <string.h>
+
+const cli_option cli_stored_loo_options[] = {
+    {"r-eff", CLI_TEXT, "X", "effective draws per draw, or 'auto' to estimate it per observation (default 1)",
+     0, 0},
+    {"log-lik", CLI_TEXT, "NAME", "the vector of pointwise log-likelihoods (default log_lik)", 0, 0},
+    {"observed", CLI_TEXT, "FILE", "a table of the observations, a row each; turns on LOO-PIT", 0, 0},
+    {"y", CLI_TEXT, "NAME", "the column of that table (default y)", 0, 0},
+    {"y-rep", CLI_TEXT, "NAME", "the vector of replicated observations (default y_rep)", 0, 0},
+    {0}};
+
+cli_exit cli_read_stored_loo_request(const cli_arguments *arguments, cli_stored_loo_request *request) {
+    *request = (cli_stored_loo_request){.options = rcal_draws_loo_defaults()};
+    rcal_draws_loo_options *options = &request->options;
+    options->log_likelihood = cli_text(arguments, "log-lik", options->log_likelihood);
+    options->replicates = cli_text(arguments, "y-rep", options->replicates);
+    options->seed = arguments->seed;
+
+    const char *r_eff = cli_text(arguments, "r-eff", "1");
+    if (strcmp(r_eff, "auto") == 0)
+        options->r_eff = 0;
+    else if (!rcal_number_parse(r_eff, 0, &options->r_eff) || options->r_eff <= 0 || options->r_eff > 100)
+        return cli_bad_usage("--r-eff takes 'auto' or a number above 0 and up to 100, not '%s'", r_eff);
+
+    const char *path = cli_text(arguments, "observed", NULL);
+    if (!path && (cli_given(arguments, "y") || cli_given(arguments, "y-rep")))
+        return cli_bad_usage("--y and --y-rep need --observed");
+    rcal_error error;
+    if (path && rcal_column_read(path, cli_text(arguments, "y", "y"), &request->observed,
+                                 &options->observed_count, &error) != RCAL_OK)
+        return cli_fail(&error);
+    options->observed = request->observed;
+    return CLI_DONE;
+}
+
+rcal_status cli_stored_loo_run(const char *source, const rcal_draws *draws,
+                               const rcal_draws_loo_options *options, cli_stored_loo *result,
+                               rcal_error *error) {
+    rcal_error cause;
+    rcal_status status = rcal_draws_loo(draws, options, &result->loo, &cause);
+    if (status == RCAL_OK && result->loo.pit)
+        status = rcal_pit_uniformity(result->loo.pit, result->loo.evaluated, &result->uniformity, &cause);
+    return status == RCAL_OK ? status : RCAL_FAIL(error, status, "%s: %s", source, cause.message);
+}
+
+json_t *cli_stored_loo_json(const cli_stored_loo *result, const rcal_comparison *comparison) {
+    const rcal_loo *loo = &result->loo;
+    json_t *object = rcal_loo_json(loo, comparison), *pointwise = rcal_json_child(object, "pointwise");
+    rcal_json_set(pointwise, "elpd", rcal_json_numbers(loo->pointwise_elpd, loo->observations));
+    rcal_json_set(pointwise, "p_loo", rcal_json_numbers(loo->pointwise_p, loo->evaluated));
+    rcal_json_set(pointwise, "pareto_k", rcal_json_numbers(loo->pareto_k, loo->evaluated));
+    if (loo->pit) {
+        rcal_json_set(pointwise, "pit", rcal_json_numbers(loo->pit, loo->evaluated));
+        json_t *pit = rcal_json_child(object, "pit");
+        rcal_json_set_number(pit, "coverage_50", rcal_pit_coverage(loo->pit, loo->evaluated, 0.5));
+        rcal_json_set_number(pit, "coverage_90", rcal_pit_coverage(loo->pit, loo->evaluated, 0.9));
+        rcal_json_set_number(pit, "p_value", result->uniformity.p_value);
+    }
+    return object;
+}
+
+void cli_print_loo_pit(const char *name, const cli_stored_loo *result) {
+    const rcal_loo *loo = &result->loo;
+    if (!loo->pit)
+        return;
+    const double p_value = result->uniformity.p_value;
+    printf("%s: the central 50%% and 90%% intervals cover %.1f%% and %.1f%%; LOO-PIT is %s (p = %.2g).\n",
+           name, 100 * rcal_pit_coverage(loo->pit, loo->evaluated, 0.5),
+           100 * rcal_pit_coverage(loo->pit, loo->evaluated, 0.9),
+           p_value < 1 - RCAL_ECDF_BAND ? "not uniform" : "consistent with uniform", p_value);
+}

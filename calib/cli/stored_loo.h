@@ -1,0 +1,36 @@
+/* What `diagnose` and `compare` share: LOO and LOO-PIT from the columns of draws files. */
+#ifndef RCAL_CALIB_CLI_STORED_LOO_H
+#define RCAL_CALIB_CLI_STORED_LOO_H
+
+#include "calib/cli/command.h"
+#include "diag/compare.h"
+#include "diag/draws_loo.h"
+#include "diag/pit.h"
+
+extern const cli_option cli_stored_loo_options[];
+
+typedef struct {
+    rcal_draws_loo_options options;
+    double *observed; /* owned; null without --observed */
+} cli_stored_loo_request;
+
+typedef struct {
+    rcal_loo loo;
+    rcal_uniformity uniformity; /* of loo.pit, if there is one */
+} cli_stored_loo;
+
+/* Reports its own failure. The caller frees `observed` either way. */
+cli_exit cli_read_stored_loo_request(const cli_arguments *arguments, cli_stored_loo_request *request);
+
+/* `source` names the draws in a message. The caller frees `result->loo` either way. */
+rcal_status cli_stored_loo_run(const char *source, const rcal_draws *draws,
+                               const rcal_draws_loo_options *options, cli_stored_loo *result,
+                               rcal_error *error);
+
+/* The `loo` object, with each observation's results under `pointwise`. `comparison` may be null. */
+json_t *cli_stored_loo_json(const cli_stored_loo *result, const rcal_comparison *comparison);
+
+/* One line, or nothing without LOO-PIT. */
+void cli_print_loo_pit(const char *name, const cli_stored_loo *result);
+
+#endif
