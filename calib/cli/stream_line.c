@@ -1,0 +1,99 @@
+#include "calib/cli/stream_line.h"
+
+#include "data/number.h"
+
+#include <math.h>
+#include <string.h>
+
+static const char blanks[] = " \t\r\n";
+
+typedef struct {
+    char *rest; /* null past the last field */
+    const char *separators;
+    rcal_error *error;
+} fields;
+
+/* Null at the end of the line. */
+static const char *next_field(fields *from) {
+    char *field = from->rest ? from->rest + strspn(from->rest, blanks) : NULL;
+    if (!field || !*field)
+        return NULL;
+    size_t length = strcspn(field, from->separators);
+    from->rest = field[length] ? field + length + 1 : NULL;
+    while (length > 0 && strchr(blanks, field[length - 1]))
+        length--;
+    field[length] = '\0';
+    return field;
+}
+
+static bool take_number(fields *from, const char *what, double *value) {
+    const char *field = next_field(from);
+    if (field && rcal_number_parse(field, 0, value) && isfinite(*value))
+        return true;
+    if (field)
+        rcal_error_set(from->error, "the %s is '%.40s', not a finite number", what, field);
+    else
+        rcal_error_set(from->error, "the %s is missing", what);
+    return false;
+}
+
+static int find_beacon(fields *from, const rcal_run *site, const char *id) {
+    const int beacon = id ? rcal_run_find_beacon(site, id) : -1;
+    if (!id)
+        rcal_error_set(from->error, "the beacon is missing");
+    else if (beacon < 0)
+        rcal_error_set(from->error, "beacon '%.*s' is not among the beacons", RCAL_ID_SIZE, id);
+    return beacon;
+}
+
+static bool take_range(fields *from, const rcal_run *site, cli_stream_line *line) {
+    const int beacon = find_beacon(from, site, next_field(from));
+    if (beacon < 0)
+        return false;
+    line->beacons[line->beacon_count++] = (size_t)beacon;
+    return take_number(from, "range", &line->range);
+}
+
+static bool take_candidates(fields *from, const rcal_run *site, cli_stream_line *line) {
+    bool listed[RCAL_MAX_BEACONS] = {false};
+    for (const char *id = next_field(from); id; id = next_field(from)) {
+        const int beacon = find_beacon(from, site, id);
+        if (beacon < 0)
+            return false;
+        listed[beacon] = true;
+    }
+    for (size_t j = 0; j < site->beacon_count; j++)
+        if (listed[j])
+            line->beacons[line->beacon_count++] = j;
+    return true;
+}
+
+static bool take_values(fields *from, const rcal_run *site, cli_stream_line *line) {
+    if (!take_number(from, "time", &line->time))
+        return false;
+    if (line->kind == CLI_LINE_ODOMETRY)
+        return take_number(from, "distance", &line->distance) && take_number(from, "turn", &line->dheading);
+    return line->kind == CLI_LINE_RANGE ? take_range(from, site, line) : take_candidates(from, site, line);
+}
+
+rcal_status cli_parse_stream_line(char *text, const rcal_run *site, cli_stream_line *line,
+                                  rcal_error *error) {
+    static const char *const words[] = {
+        [CLI_LINE_ODOMETRY] = "odometry", [CLI_LINE_RANGE] = "range", [CLI_LINE_POSE] = "pose"};
+    fields from = {.rest = text, .separators = strchr(text, ',') ? "," : blanks, .error = error};
+    const char *word = next_field(&from);
+    line->kind = CLI_LINE_BLANK;
+    line->beacon_count = 0;
+    if (!word || word[0] == '#')
+        return RCAL_OK;
+    for (cli_line_kind kind = CLI_LINE_ODOMETRY; kind <= CLI_LINE_POSE; kind++)
+        if (strcasecmp(word, words[kind]) == 0)
+            line->kind = kind;
+    if (line->kind == CLI_LINE_BLANK)
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "a line starts with odometry, range or pose, not '%.40s'",
+                         word);
+    if (!take_values(&from, site, line))
+        return RCAL_BAD_INPUT;
+    return next_field(&from) ? RCAL_FAIL(error, RCAL_BAD_INPUT, "there are too many fields for %s", word)
+                             : RCAL_OK;
+}

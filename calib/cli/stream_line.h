@@ -1,0 +1,23 @@
+/* One line of the `stream` command's input. Tables are read ahead in blocks, which a live robot cannot wait
+ * for, so this format has a reader of its own. */
+#ifndef RCAL_CALIB_CLI_STREAM_LINE_H
+#define RCAL_CALIB_CLI_STREAM_LINE_H
+
+#include "model/numeric/status.h"
+#include "model/run.h"
+
+typedef enum { CLI_LINE_BLANK, CLI_LINE_ODOMETRY, CLI_LINE_RANGE, CLI_LINE_POSE } cli_line_kind;
+
+typedef struct {
+    cli_line_kind kind;
+    double time;
+    double distance, dheading;
+    double range;
+    size_t beacons[RCAL_MAX_BEACONS]; /* a range's one, or those listed after a pose, in rising order */
+    size_t beacon_count;
+} cli_stream_line;
+
+/* Cuts up the text. `site` has the beacons. The message names the cause alone. */
+rcal_status cli_parse_stream_line(char *text, const rcal_run *site, cli_stream_line *line, rcal_error *error);
+
+#endif
