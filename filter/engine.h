@@ -21,7 +21,8 @@ typedef struct {
     rcal_calibration calibration;
     rcal_site *sites;
     size_t site_count, unsurveyed_count;
-    double origin_x, origin_y;
+    double origin_x, origin_y; /* the middle of the surveyed beacons, or else the start */
+    double layout_radius;      /* m; from there to the corner of their bounds */
     rcal_box box;
     bool box_is_given;     /* when it is only derived, the robot may well be outside */
     double reach;          /* m; the span of ranges that a robot anywhere might hear */

@@ -4,7 +4,12 @@
 
 /* What a run that shows no gyro leaves open. They describe a consumer gyro or wheel odometry, at any scale.
  */
-static const double default_heading_noise = 0.02, default_bias_sd = 0.01, default_bias_walk = 0.0005;
+static const double default_heading_noise = 0.01, default_bias_sd = 0.01, default_bias_walk = 1e-4;
+/* Point particles need more than the gyro has, to stay apart. These factors give the published filter. */
+static const double particle_heading_factor = 2, particle_walk_factor = 5;
+/* A track's bends are mostly gentle and now and then sharp, and a filter too stiff for the sharp ones loses
+ * far more than one too loose for the rest. */
+static const double acceleration_margin = 2;
 static const double default_heading_sd = 0.05;
 
 rcal_filter_options rcal_filter_defaults(void) {
@@ -77,16 +82,16 @@ static double known_or(double value, double fallback) {
     return isnan(value) ? fallback : value;
 }
 
-/* The surveyed beacons' bounds, with the start if there is one. */
-static rcal_box bounds_of(const rcal_beacon *beacons, size_t count, const rcal_start *start) {
-    /* fmin and fmax pass over NaN. */
+/* fmin and fmax pass over NaN, which stands for an empty box. */
+static rcal_box including(rcal_box box, double x, double y) {
+    return (rcal_box){fmin(box.x0, x), fmin(box.y0, y), fmax(box.x1, x), fmax(box.y1, y)};
+}
+
+static rcal_box bounds_of(const rcal_beacon *beacons, size_t count) {
     rcal_box box = {NAN, NAN, NAN, NAN};
-    if (!isnan(start->x))
-        box = (rcal_box){start->x, start->y, start->x, start->y};
     for (const rcal_beacon *beacon = beacons; beacon < beacons + count; beacon++)
         if (!isnan(beacon->x))
-            box = (rcal_box){fmin(box.x0, beacon->x), fmin(box.y0, beacon->y), fmax(box.x1, beacon->x),
-                             fmax(box.y1, beacon->y)};
+            box = including(box, beacon->x, beacon->y);
     return box;
 }
 
@@ -98,13 +103,16 @@ static double diagonal_of(const rcal_box *box) {
  * are apart, it may be that far outside. */
 static void derive_geometry(rcal_setup *setup, const rcal_beacon *beacons) {
     rcal_filter_options *options = &setup->options;
-    rcal_box bounds = bounds_of(beacons, setup->site_count, &options->start);
-    if (isnan(bounds.x0)) {
+    rcal_box bounds = bounds_of(beacons, setup->site_count);
+    if (isnan(bounds.x0) && isnan(options->start.x))
         options->start = (rcal_start){0, 0, 0, 0, 0};
-        bounds = (rcal_box){0, 0, 0, 0};
-    }
+    if (isnan(bounds.x0))
+        bounds = including(bounds, options->start.x, options->start.y);
     setup->origin_x = (bounds.x0 + bounds.x1) / 2;
     setup->origin_y = (bounds.y0 + bounds.y1) / 2;
+    setup->layout_radius = diagonal_of(&bounds) / 2;
+    if (!isnan(options->start.x))
+        bounds = including(bounds, options->start.x, options->start.y);
     setup->box_is_given = !isnan(options->box.x0);
     const double extent = diagonal_of(&bounds), heard = setup->calibration.max_distance;
     if (!setup->box_is_given) {
@@ -121,18 +129,21 @@ static void derive_motion(rcal_setup *setup) {
     const rcal_odometry_calibration *odometry = &setup->calibration.odometry;
     const rcal_motion_calibration *motion = &setup->calibration.motion;
     const double inflation = setup->options.inflation;
+    const bool points = setup->options.engine == RCAL_ENGINE_BOOTSTRAP;
     setup->bias = known_or(odometry->gyro_bias, 0);
     /* A gyro's bias is drawn afresh when it powers up, so the calibration's is a guide to its size too. */
     setup->bias_sd = hypot(default_bias_sd, setup->bias);
-    setup->bias_walk = inflation * default_bias_walk;
-    setup->heading_noise =
-        inflation * (odometry->heading_noise > 0 ? odometry->heading_noise : default_heading_noise);
+    setup->bias_walk = inflation * default_bias_walk * (points ? particle_walk_factor : 1);
+    setup->heading_noise = inflation * (odometry->heading_noise > 0
+                                            ? odometry->heading_noise
+                                            : default_heading_noise * (points ? particle_heading_factor : 1));
     /* Unmeasured odometry is taken to drift by one range's noise in some 200 of them travelled. */
     setup->position_noise = inflation * known_or(odometry->sig1, sqrt(setup->noise_sd / 200));
     /* With no track to learn from: a robot that crosses the site in a minute, and turns in two seconds. */
     setup->speed_sd = motion->speed > 0 ? motion->speed : fmax(setup->reach / 60, 1);
     setup->acceleration =
-        inflation * (motion->acceleration_noise > 0 ? motion->acceleration_noise : setup->speed_sd / 2);
+        inflation * (motion->acceleration_noise > 0 ? acceleration_margin * motion->acceleration_noise
+                                                    : setup->speed_sd / 2);
 }
 
 static void derive_sites(rcal_setup *setup, const rcal_beacon *beacons) {

@@ -12,8 +12,8 @@ enum { MOST_TO_MERGE = 384 };
 /* Headings further apart than this (rad) lead to different places, however unsure each is. */
 static const double widest_merged_turn = 0.2;
 
-bool rcal_bank_create(rcal_bank *bank, size_t capacity, size_t width, bool turns) {
-    *bank = (rcal_bank){.capacity = capacity, .size = width, .width = width, .turns = turns};
+bool rcal_bank_create(rcal_bank *bank, size_t capacity, size_t width, size_t map, bool turns) {
+    *bank = (rcal_bank){.capacity = capacity, .size = width, .width = width, .map = map, .turns = turns};
     bank->values = malloc(capacity * rcal_bank_stride(bank) * sizeof *bank->values);
     return bank->values != NULL;
 }

@@ -12,6 +12,7 @@ typedef struct {
     size_t count, capacity;
     size_t size;  /* the states in use */
     size_t width; /* the states there is room for, and the length of a covariance row */
+    size_t map;   /* the states from here on are beacons' positions */
     bool turns;   /* the third state is an angle */
 } rcal_bank;
 
@@ -30,7 +31,7 @@ static inline rcal_hypothesis rcal_bank_at(const rcal_bank *bank, size_t index) 
 }
 
 /* False when memory runs out. The caller frees `values`. */
-bool rcal_bank_create(rcal_bank *bank, size_t capacity, size_t width, bool turns);
+bool rcal_bank_create(rcal_bank *bank, size_t capacity, size_t width, size_t map, bool turns);
 void rcal_bank_copy(rcal_bank *to, const rcal_bank *from);
 
 /* Appends a hypothesis of zeros, for which there must be room. */

@@ -27,7 +27,8 @@ static void mixture_free(void *engine) {
     free(mixture);
 }
 
-static void lay_out(rcal_mixture *mixture) {
+/* Returns where the map begins. */
+static size_t lay_out(rcal_mixture *mixture) {
     const size_t sites = mixture->setup->site_count;
     const bool coloured = mixture->noise.colour_sd > 0;
     size_t next = RCAL_KAPPA_STATE + 1;
@@ -39,24 +40,25 @@ static void lay_out(rcal_mixture *mixture) {
         mixture->colours = next;
         next += sites;
     }
-    mixture->map = next;
+    return next;
 }
 
 static bool allocate(rcal_mixture *mixture) {
     const rcal_setup *setup = mixture->setup;
-    const size_t most = setup->options.particles, width = mixture->map + 2 * setup->unsurveyed_count;
+    const size_t most = setup->options.particles, map = lay_out(mixture),
+                 width = map + 2 * setup->unsurveyed_count;
     const size_t tracks = width > LARGE_MAP ? MOST_TRACKS_OF_A_LARGE_MAP : MOST_TRACKS;
     const bool turns = setup->options.odometry;
     mixture->surveys = calloc(setup->unsurveyed_count + 1, sizeof *mixture->surveys);
     mixture->records = calloc(setup->site_count, sizeof *mixture->records);
-    mixture->scratch = malloc((most + width) * sizeof *mixture->scratch);
+    mixture->scratch = malloc((most + 2 * width) * sizeof *mixture->scratch);
     mixture->blobs = malloc(most * sizeof *mixture->blobs);
     bool made = mixture->surveys && mixture->records && mixture->scratch && mixture->blobs &&
-                rcal_bank_create(&mixture->tracks, tracks, width, turns) &&
-                rcal_bank_create(&mixture->search, most - tracks, RCAL_STATES, turns);
+                rcal_bank_create(&mixture->tracks, tracks, width, map, turns) &&
+                rcal_bank_create(&mixture->search, most - tracks, RCAL_STATES, RCAL_STATES, turns);
     for (size_t u = 0; made && u < setup->unsurveyed_count; u++)
         made = rcal_bank_create(&mixture->surveys[u], most < RCAL_SURVEY_CELLS ? most : RCAL_SURVEY_CELLS,
-                                RCAL_SURVEY_STATES, turns);
+                                RCAL_SURVEY_STATES, RCAL_SURVEY_PLACE, turns);
     return made;
 }
 
@@ -66,7 +68,6 @@ static void *mixture_create(const rcal_setup *setup) {
         return NULL;
     mixture->setup = setup;
     mixture->noise = rcal_noise_sum_of(&setup->calibration);
-    lay_out(mixture);
     if (allocate(mixture))
         return mixture;
     mixture_free(mixture);

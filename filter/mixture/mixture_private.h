@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     const rcal_setup *setup;
     rcal_noise_sum noise;
-    size_t offsets, colours, map; /* where each begins in a track; 0 when tracks have none */
+    size_t offsets, colours; /* where each begins in a track; 0 when tracks have none */
     rcal_mixture_tally tally;
     rcal_bank search, tracks;
     rcal_bank *surveys; /* one for each unsurveyed beacon; empty unless it is being found */

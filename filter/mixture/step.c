@@ -32,7 +32,7 @@ static void add_track(rcal_mixture *mixture, rcal_hypothesis found) {
     const size_t diagonal = tracks->width + 1;
     const rcal_hypothesis best = rcal_bank_best(tracks), h = rcal_bank_add(tracks, *found.weight);
     rcal_hypothesis_copy_block(h, tracks->width, found, RCAL_STATES, 0, RCAL_STATES);
-    rcal_hypothesis_copy_block(h, tracks->width, best, tracks->width, mixture->map, tracks->size);
+    rcal_hypothesis_copy_block(h, tracks->width, best, tracks->width, mixture->tracks.map, tracks->size);
     h.covariance[RCAL_KAPPA_STATE * diagonal] = square(setup->calibration.kappa_sd);
     for (size_t j = 0; mixture->offsets && j < setup->site_count; j++)
         h.covariance[(mixture->offsets + j) * diagonal] = square(setup->sites[j].offset_sd);
@@ -63,7 +63,7 @@ void rcal_mixture_reset(void *engine, const rcal_start *start, rcal_random rando
     const bool anywhere = isnan(start->x);
     mixture->tally = (rcal_mixture_tally){.anywhere = anywhere};
     mixture->search.count = mixture->tracks.count = 0;
-    mixture->tracks.size = mixture->map;
+    mixture->tracks.size = mixture->tracks.map;
     memset(mixture->records, 0, mixture->setup->site_count * sizeof *mixture->records);
     forget_surveys(mixture);
     if (anywhere)

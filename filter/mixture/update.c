@@ -137,6 +137,42 @@ RCAL_INLINE evidence weigh(const fresh_noise *noise, double residual, double var
     return (evidence){likelihood, pull, bend / likelihood + pull * pull};
 }
 
+/* Ranges can hardly tell the whole scene from the same scene turned: a map with its robot, or a robot far
+ * from beacons that stand close together. A plain Kalman filter moves its mean and leaves that direction of
+ * doubt behind, and so comes to believe that it knows the angle. This carries the direction along with the
+ * mean, as an invariant filter does (Barrau and Bonnabel 2015). `scratch` holds the step, and has room for as
+ * much again. */
+RCAL_INLINE void carry_rotation(const rcal_bank *bank, rcal_hypothesis h, size_t size, size_t width,
+                                const rcal_setup *setup, double *restrict scratch) {
+    double *swing = scratch, *with_angle = scratch + size;
+    const double x = h.mean[RCAL_X], y = h.mean[RCAL_Y], layout = 2 * setup->layout_radius;
+    const bool by_heading = bank->turns && bank->map < size;
+    if (!by_heading && x * x + y * y < layout * layout)
+        return;
+    const double lever = x * x + y * y + h.covariance[0] + h.covariance[width + 1];
+    const double angle[3] = {by_heading ? 0 : -y / lever, by_heading ? 0 : x / lever, by_heading};
+    const double turn = angle[0] * swing[0] + angle[1] * swing[1] + angle[2] * swing[2];
+    for (size_t j = 0; j < size; j++)
+        with_angle[j] = angle[0] * h.covariance[j] + angle[1] * h.covariance[width + j] +
+                        angle[2] * h.covariance[2 * width + j];
+    const double variance = angle[0] * with_angle[0] + angle[1] * with_angle[1] + angle[2] * with_angle[2];
+    for (size_t i = 0; i < size; i++)
+        if (i < (bank->turns ? RCAL_HEADING : RCAL_STATES) || i >= bank->map) {
+            const double dx = swing[i];
+            swing[i] = -swing[i + 1];
+            swing[++i] = dx;
+        } else {
+            swing[i] = 0;
+        }
+    for (size_t j = 0; j < size; j++)
+        with_angle[j] += variance / 2 * swing[j];
+    for (size_t i = 0; i < size; i++) {
+        for (size_t j = 0; j < size; j++)
+            h.covariance[i * width + j] += swing[i] * with_angle[j] + with_angle[i] * swing[j];
+        h.mean[i] += turn / 2 * swing[i];
+    }
+}
+
 RCAL_INLINE double update_all(rcal_bank *bank, size_t size, size_t width, const rcal_target *target,
                               const rcal_reading *reading, double *restrict shared) {
     const fresh_noise noise = fresh_noise_of(target, reading);
@@ -164,15 +200,17 @@ RCAL_INLINE double update_all(rcal_bank *bank, size_t size, size_t width, const 
             double *restrict row = h.covariance + i * width;
             for (size_t j = 0; j < size; j++)
                 row[j] -= found.curvature * (shared[i] * shared[j]);
-            h.mean[i] += found.pull * shared[i];
         }
+        for (size_t i = 0; i < size; i++)
+            h.mean[i] += shared[i] *= found.pull;
+        carry_rotation(bank, h, size, width, reading->setup, shared);
     }
     return wild;
 }
 
 RCAL_KERNEL static double update_kernel(rcal_bank *bank, const rcal_target *target,
                                         const rcal_reading *reading) {
-    double shared[RCAL_STATES];
+    double shared[2 * RCAL_STATES];
     if (bank->width == RCAL_STATES)
         return update_all(bank, RCAL_STATES, RCAL_STATES, target, reading, shared);
     return update_all(bank, bank->size, bank->width, target, reading, reading->scratch);

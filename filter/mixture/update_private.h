@@ -29,7 +29,7 @@ typedef struct {
     const rcal_noise_sum *noise;
     const rcal_observation *observation;
     double wild_share; /* the chance that the range has nothing to do with the distance */
-    double *scratch;   /* room for a row of the widest bank */
+    double *scratch;   /* room for two rows of the widest bank */
 } rcal_reading;
 
 /* Multiplies each weight by its likelihood. Returns the part of the new mass that takes the range as wild. */
