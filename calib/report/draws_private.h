@@ -2,6 +2,7 @@
 #ifndef RCAL_CALIB_REPORT_DRAWS_PRIVATE_H
 #define RCAL_CALIB_REPORT_DRAWS_PRIVATE_H
 
+#include "calib/priors.h"
 #include "calib/report/parts_private.h"
 
 typedef struct {
@@ -29,9 +30,9 @@ const char *rcal_parameter_label(rcal_page *page, const rcal_sampled *sampled, c
 rcal_sorted rcal_parameter_values(rcal_page *page, const rcal_sampled *sampled,
                                   const rcal_summary *parameter);
 
-/* A panel with a parameter's density and its 89% interval. */
-rcal_panel *rcal_draw_posterior(rcal_page *page, rcal_figure *figure, const rcal_sampled *sampled,
-                                const rcal_summary *parameter);
+/* A panel with a parameter's density and its 89% interval, and the shape of its prior unless that is null. */
+void rcal_draw_posterior(rcal_page *page, rcal_figure *figure, const rcal_sampled *sampled,
+                         const rcal_summary *parameter, const rcal_prior *prior);
 
 /* A figure whose name and title carry the model's, if that is not null. */
 rcal_figure *rcal_model_figure(rcal_page *page, const char *model, const char *name, const char *title,

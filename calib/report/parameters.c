@@ -79,17 +79,33 @@ rcal_sorted rcal_parameter_values(rcal_page *page, const rcal_sampled *sampled,
     return rcal_sort_values(page, rcal_draws_column(draws, parameter->column), draws->chains * draws->length);
 }
 
-rcal_panel *rcal_draw_posterior(rcal_page *page, rcal_figure *figure, const rcal_sampled *sampled,
-                                const rcal_summary *parameter) {
+/* At its true height a vague prior would lie on the axis, so it is raised to half the posterior's peak. */
+static void draw_prior_shape(rcal_panel *panel, const rcal_prior *prior, const rcal_curve *posterior) {
+    rcal_curve shape = *posterior;
+    double prior_peak = 0, posterior_peak = 0;
+    for (size_t i = 0; i < RCAL_CURVE_POINTS; i++) {
+        shape.y[i] = rcal_prior_pdf(prior, shape.x[i]);
+        prior_peak = fmax(prior_peak, shape.y[i]);
+        posterior_peak = fmax(posterior_peak, posterior->y[i]);
+    }
+    rcal_series *line = rcal_panel_series(
+        panel, RCAL_LINE, (rcal_pen){.label = "prior", .colour = RCAL_ORANGE, .dashed = true});
+    for (size_t i = 0; i < RCAL_CURVE_POINTS; i++)
+        rcal_series_point(line, shape.x[i], shape.y[i] * fmax(1, 0.5 * posterior_peak / prior_peak));
+}
+
+void rcal_draw_posterior(rcal_page *page, rcal_figure *figure, const rcal_sampled *sampled,
+                         const rcal_summary *parameter, const rcal_prior *prior) {
     const rcal_axes axes = {.title = rcal_parameter_label(page, sampled, parameter),
                             .y = {.high = NAN, .bare = true}};
     const rcal_pen interval = {.label = "89% interval", .colour = RCAL_BLACK, .size = 2.5};
     rcal_panel *panel = rcal_figure_panel(figure, axes);
-    rcal_draw_density(panel, rcal_parameter_values(page, sampled, parameter),
-                      (rcal_pen){.label = "posterior"});
+    const rcal_curve density = rcal_draw_density(panel, rcal_parameter_values(page, sampled, parameter),
+                                                 (rcal_pen){.label = "posterior"});
+    if (prior)
+        draw_prior_shape(panel, prior, &density);
     rcal_series_span(rcal_panel_series(panel, RCAL_X_ERRORS, interval), 0, parameter->eti89_lb,
                      parameter->eti89_ub);
-    return panel;
 }
 
 rcal_figure *rcal_model_figure(rcal_page *page, const char *model, const char *name, const char *title,

@@ -18,6 +18,11 @@ rcal_short_name rcal_shorten(const char *path) {
     return (rcal_short_name){(int)(end - begin), path + begin};
 }
 
+const char *rcal_run_title(rcal_page *page, const rcal_run *run, size_t index) {
+    const rcal_short_name name = rcal_shorten(run->name);
+    return rcal_page_format(page, "Run %zu: %.*s", index + 1, name.length, name.text);
+}
+
 const char *rcal_counted(rcal_page *page, size_t count, const char *noun) {
     const char *text = rcal_page_format(page, " %s%s", noun, count == 1 ? "" : "s");
     for (; count >= 1000; count /= 1000)
@@ -58,6 +63,12 @@ rcal_pen rcal_cloud_pen(const char *label, rcal_colour colour) {
     return (rcal_pen){.label = label, .colour = colour, .size = 0.5, .faint = true};
 }
 
+rcal_panel *rcal_rows_panel(rcal_figure *figure, rcal_axis x, size_t rows) {
+    rcal_figure_row_height(figure, rows <= RCAL_MOST_NAMED_ROWS ? 76 + 21 * (int)rows : 420);
+    return rcal_figure_panel(
+        figure, (rcal_axes){.x = x, .y = {.low = 0.4 - (double)rows, .high = 0.6, .bare = true}});
+}
+
 rcal_sorted rcal_sort_values(rcal_page *page, const double *values, size_t count) {
     enum { MOST = 40000 };
     const size_t taken = count < MOST ? count : MOST;
@@ -91,9 +102,12 @@ size_t rcal_sorted_below(rcal_sorted sorted, double value) {
     return low;
 }
 
+double rcal_quartile_sd(rcal_sorted sorted) {
+    return (rcal_sorted_quantile(sorted, 0.75) - rcal_sorted_quantile(sorted, 0.25)) / 1.349;
+}
+
 double rcal_bandwidth(rcal_sorted sorted) {
-    const double spread = (rcal_sorted_quantile(sorted, 0.75) - rcal_sorted_quantile(sorted, 0.25)) / 1.349;
-    return 0.9 * spread * pow((double)sorted.count, -0.2);
+    return 0.9 * rcal_quartile_sd(sorted) * pow((double)sorted.count, -0.2);
 }
 
 rcal_curve rcal_density_curve(const double *values, size_t count, double low, double high, double bandwidth) {
@@ -118,16 +132,17 @@ rcal_curve rcal_density_curve(const double *values, size_t count, double low, do
     return curve;
 }
 
-void rcal_draw_density(rcal_panel *panel, rcal_sorted sorted, rcal_pen pen) {
+rcal_curve rcal_draw_density(rcal_panel *panel, rcal_sorted sorted, rcal_pen pen) {
     const double low = rcal_sorted_quantile(sorted, 0.001), high = rcal_sorted_quantile(sorted, 0.999);
     if (!(high > low))
-        return;
+        return (rcal_curve){0};
     const rcal_curve curve =
         rcal_density_curve(sorted.values, sorted.count, low, high, rcal_bandwidth(sorted));
     rcal_series *area = rcal_panel_series(panel, RCAL_BAND, (rcal_pen){.colour = pen.colour, .faint = true});
     for (size_t i = 0; i < RCAL_CURVE_POINTS; i++)
         rcal_series_span(area, curve.x[i], 0, curve.y[i]);
     rcal_series_points(rcal_panel_series(panel, RCAL_LINE, pen), RCAL_CURVE_POINTS, curve.x, curve.y);
+    return curve;
 }
 
 typedef struct {

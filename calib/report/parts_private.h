@@ -15,6 +15,9 @@ typedef struct {
 
 rcal_short_name rcal_shorten(const char *path);
 
+/* "Run 2: yard". */
+const char *rcal_run_title(rcal_page *page, const rcal_run *run, size_t index);
+
 /* "1 range", "3,529 ranges". */
 const char *rcal_counted(rcal_page *page, size_t count, const char *noun);
 
@@ -33,6 +36,11 @@ rcal_pen rcal_reference_pen(const char *label);
 /* Small translucent points. */
 rcal_pen rcal_cloud_pen(const char *label, rcal_colour colour);
 
+enum { RCAL_MOST_NAMED_ROWS = 48 };
+
+/* The one panel of a figure of named rows, which lie at y = 0, -1 and so on. */
+rcal_panel *rcal_rows_panel(rcal_figure *figure, rcal_axis x, size_t rows);
+
 /* Finite values in order, in the page's memory: an even sample when there are very many. */
 typedef struct {
     size_t count;
@@ -41,6 +49,7 @@ typedef struct {
 
 rcal_sorted rcal_sort_values(rcal_page *page, const double *values, size_t count);
 double rcal_sorted_quantile(rcal_sorted sorted, double p); /* NaN when there are none */
+double rcal_quartile_sd(rcal_sorted sorted); /* of the normal distribution with these quartiles */
 size_t rcal_sorted_below(rcal_sorted sorted, double value);
 
 enum { RCAL_CURVE_POINTS = 128 };
@@ -55,8 +64,8 @@ double rcal_bandwidth(rcal_sorted sorted);
 /* A kernel density estimate from low to high, reflected at both ends. Values outside count in the total. */
 rcal_curve rcal_density_curve(const double *values, size_t count, double low, double high, double bandwidth);
 
-/* The density of the values over all but their far tails, as a line over a shaded area. */
-void rcal_draw_density(rcal_panel *panel, rcal_sorted sorted, rcal_pen pen);
+/* The density of the values over all but their far tails, as a line over a shaded area. Returns it. */
+rcal_curve rcal_draw_density(rcal_panel *panel, rcal_sorted sorted, rcal_pen pen);
 
 /* A figure of the ECDF's difference from uniform, with its band, for one or two sets of values. */
 typedef struct {

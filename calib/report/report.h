@@ -3,6 +3,7 @@
 #ifndef RCAL_CALIB_REPORT_REPORT_H
 #define RCAL_CALIB_REPORT_REPORT_H
 
+#include "calib/check.h"
 #include "diag/diagnosis.h"
 #include "diag/loo.h"
 #include "filter/replay/replay.h"
@@ -11,6 +12,8 @@
 #include "plots/page.h"
 
 RCAL_BEGIN_C
+
+rcal_page *rcal_report_check(const rcal_calibration *calibration, const rcal_check *check);
 
 /* `source` is the path of the draws, for the title. `loo` may be null. */
 rcal_page *rcal_report_draws(const char *source, const rcal_draws *draws, const rcal_diagnosis *diagnosis,

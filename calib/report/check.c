@@ -1,0 +1,170 @@
+/* How a calibration fares on another run: the report of a check, and a calibration's held-out section. */
+#include "calib/report/draws_private.h"
+#include "calib/report/holdout_private.h"
+#include "calib/report/replay_private.h"
+#include "calib/report/residuals_private.h"
+#include "filter/replay/track_score.h"
+
+#include <math.h>
+#include <string.h>
+
+static void report_coverage(rcal_page *page, const rcal_check *check) {
+    enum { LEVELS = 50 };
+    rcal_figure *figure = rcal_page_figure(page, "held-out-coverage", "Held-out coverage", 1);
+    rcal_figure_row_height(figure, 300);
+    rcal_panel *panel = rcal_figure_panel(
+        figure, (rcal_axes){.x = {.label = "stated coverage of the central interval (%)", .high = 100},
+                            .y = {.label = "ranges inside it (%)", .high = 100}});
+    rcal_series *band =
+        rcal_panel_series(panel, RCAL_BAND, (rcal_pen){.label = "expected by chance", .colour = RCAL_GREY});
+    rcal_series *ideal = rcal_panel_series(panel, RCAL_LINE, rcal_reference_pen("ideal"));
+    rcal_series *observed = rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = "observed"});
+    const double independent = (double)check->rows.count / check->inflation;
+    for (size_t i = 0; i <= LEVELS; i++) {
+        const double mass = (double)i / LEVELS, chance = 2 * sqrt(mass * (1 - mass) / independent);
+        rcal_series_span(band, 100 * mass, 100 * (mass - chance), 100 * (mass + chance));
+        rcal_series_point(ideal, 100 * mass, 100 * mass);
+        rcal_series_point(observed, 100 * mass, 100 * rcal_pit_coverage(check->pit, check->rows.count, mass));
+    }
+    rcal_series *marks = rcal_panel_series(panel, RCAL_POINTS, (rcal_pen){.size = 1.2});
+    rcal_series_point(marks, 50, 100 * check->coverage_50);
+    rcal_series_point(marks, 90, 100 * check->coverage_90);
+    rcal_figure_caption(
+        figure,
+        "On the diagonal, the calibration's intervals mean what they say on a run that it has not "
+        "seen. Below it they are too narrow, and above it too wide. The 50%% and 90%% intervals hold "
+        "%.1f%% and %.1f%% of %s.",
+        100 * check->coverage_50, 100 * check->coverage_90, rcal_counted(page, check->rows.count, "range"));
+    rcal_report_pit(page, "held-out-pit", "Held-out PIT",
+                    &(rcal_pit_values){"held-out", check->pit, check->rows.count}, 1, check->inflation);
+}
+
+enum { MOST_MOVEMENTS = 40 };
+
+/* In a long list, the beacons that have not moved are left out. */
+static bool worth_showing(const rcal_check *check, size_t index) {
+    return check->movement_count <= MOST_MOVEMENTS || check->movements[index].moved ||
+           index >= check->rows.group_count;
+}
+
+static void add_movement_row(rcal_page *page, const rcal_check *check, const rcal_movement *movement) {
+    const rcal_run *run = check->rows.source.runs;
+    const int decimals = rcal_decimals_for(movement->sd);
+    rcal_page_add(page, RCAL_CELL, "%s",
+                  strcmp(movement->name, "sigma") == 0 ? "sigma (log of the ratio)"
+                                                       : rcal_with_unit(page, movement->name));
+    rcal_page_number(page, RCAL_CELL, movement->change, decimals);
+    rcal_page_number(page, RCAL_CELL, movement->sd, decimals);
+    if (!movement->moved)
+        rcal_page_add(page, RCAL_CELL, "no");
+    else if (isnan(movement->since) || run->range_count == 0)
+        rcal_page_add(page, RCAL_ALARM_CELL, "from the start");
+    else
+        rcal_page_add(page, RCAL_ALARM_CELL, "from %.1f s into the run",
+                      movement->since - run->ranges[0].time);
+}
+
+static void report_movements(rcal_page *page, const rcal_check *check) {
+    size_t shown = 0, moved = 0;
+    rcal_page_table(page, (const char *[]){"parameter", "change", "sd", "moved?", NULL});
+    for (size_t i = 0; i < check->movement_count; i++) {
+        moved += check->movements[i].moved ? 1 : 0;
+        if (worth_showing(check, i)) {
+            add_movement_row(page, check, &check->movements[i]);
+            shown++;
+        }
+    }
+    shown = shown < MOST_MOVEMENTS ? shown : MOST_MOVEMENTS;
+    rcal_figure *figure = rcal_page_figure(page, "changes", "Changes since the calibration", 1);
+    rcal_panel *panel =
+        rcal_rows_panel(figure, (rcal_axis){.label = "change, in its own standard deviations"}, shown);
+    rcal_panel_upright(panel, 0, (rcal_pen){.colour = RCAL_GREY, .size = 0.6});
+    rcal_panel_upright(panel, -3, rcal_reference_pen("three standard deviations"));
+    rcal_panel_upright(panel, 3, rcal_reference_pen(NULL));
+    rcal_series *steady = rcal_panel_series(panel, RCAL_POINTS, (rcal_pen){.label = "steady", .size = 1.1});
+    rcal_series *changed = rcal_panel_series(
+        panel, RCAL_POINTS,
+        (rcal_pen){.label = "moved", .colour = RCAL_RED, .marker = RCAL_DIAMOND, .size = 1.5});
+    for (size_t i = 0, row = 0; i < check->movement_count && row < shown; i++) {
+        const rcal_movement *movement = &check->movements[i];
+        if (!worth_showing(check, i))
+            continue;
+        rcal_panel_y_name(panel, -(double)row, movement->name);
+        rcal_series_point(movement->moved ? changed : steady, movement->change / movement->sd,
+                          -(double)row++);
+    }
+    rcal_figure_caption(
+        figure,
+        "Each parameter as this run shows it, less its calibrated value. A change counts only when "
+        "it is both beyond chance and large enough to matter. That is so for %zu of %zu.%s",
+        moved, check->movement_count,
+        shown < check->movement_count ? " Beacons that have not moved are left out." : "");
+}
+
+rcal_page *rcal_report_check(const rcal_calibration *calibration, const rcal_check *check) {
+    const rcal_short_name name = rcal_shorten(check->rows.source.runs->name);
+    const rcal_residuals residuals = {&check->rows, check->residual, check->distance, calibration->noise};
+    rcal_page *page = rcal_page_create("Check of a calibration on %.*s", name.length, name.text);
+    rcal_page_add(page, check->holds ? RCAL_GOOD_VERDICT : RCAL_BAD_VERDICT, "%s", check->verdict);
+    rcal_report_notes(page, &check->notes);
+    rcal_page_add(page, RCAL_HEADING, "Coverage");
+    report_coverage(page, check);
+    rcal_page_add(page, RCAL_HEADING, "What has moved");
+    report_movements(page, check);
+    rcal_page_add(page, RCAL_HEADING, "Residuals");
+    rcal_report_residuals_by_time(page, &residuals);
+    rcal_report_residuals_by_distance(page, &residuals, &calibration->mean, calibration->unseen.offset);
+    rcal_report_tails(page, &residuals);
+    return page;
+}
+
+static rcal_status replay_and_draw(rcal_page *page, const rcal_run *run, rcal_filter *filter,
+                                   rcal_error *error) {
+    enum { MOST_RANGES = 20000 };
+    rcal_replay_options options = rcal_replay_defaults();
+    if (run->range_count > MOST_RANGES)
+        options.duration = run->ranges[MOST_RANGES].time - run->ranges[0].time;
+    const rcal_score_options scoring = rcal_score_defaults();
+    rcal_replay_track track = {0};
+    rcal_score score;
+    rcal_status status = rcal_replay(filter, run, &options, &track, error);
+    if (status == RCAL_OK)
+        status = rcal_replay_score(&track, run, &scoring, &score, error);
+    if (status == RCAL_OK) {
+        rcal_page_add(
+            page, RCAL_PARAGRAPH,
+            "The filter replayed %s with this calibration, from an unknown start and with every range.",
+            run->range_count > MOST_RANGES
+                ? rcal_page_format(page, "the first %.0f s of it", options.duration)
+                : "it");
+        rcal_report_track(
+            page, &(rcal_replay_evidence){.run = run, .filter = filter, .track = &track, .score = &score});
+    }
+    rcal_replay_track_free(&track);
+    return status;
+}
+
+static void report_replay(rcal_page *page, const rcal_calibration *calibration, const rcal_run *run) {
+    rcal_filter_options options = rcal_filter_defaults();
+    options.odometry = run->step_count > 0;
+    rcal_filter *filter = NULL;
+    rcal_error error;
+    if (rcal_filter_create(&filter, calibration, run->beacons, run->beacon_count, &options, &error) !=
+            RCAL_OK ||
+        replay_and_draw(page, run, filter, &error) != RCAL_OK)
+        rcal_page_add(page, RCAL_PARAGRAPH, "The run could not be replayed: %s", error.message);
+    rcal_filter_free(filter);
+}
+
+void rcal_report_holdout(rcal_page *page, const rcal_calibration *calibration, const rcal_check *check) {
+    const rcal_run *run = check->rows.source.runs;
+    const rcal_short_name name = rcal_shorten(run->name);
+    rcal_page_add(page, RCAL_HEADING, "The held-out run");
+    rcal_page_add(page, RCAL_PARAGRAPH, "The calibration never saw %.*s. %s", name.length, name.text,
+                  check->verdict);
+    for (size_t i = 0; i < check->notes.count; i++)
+        rcal_page_add(page, RCAL_BULLET, "%s", check->notes.items[i].text);
+    report_coverage(page, check);
+    if (run->range_count > 0)
+        report_replay(page, calibration, run);
+}

@@ -1,0 +1,134 @@
+/* How the models compare, and the search that proposed them. */
+#include "calib/report/models_private.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Linear near zero and logarithmic beyond, so that gaps of 2 and of 2,000 nats can be read together. */
+static double squeeze(double nats) {
+    return asinh(nats / 3);
+}
+
+/* A panel of rows, from the top, over the squeezed scale. */
+static rcal_panel *nats_panel(rcal_page *page, rcal_figure *figure, const char *label, size_t rows,
+                              double largest) {
+    rcal_panel *panel = rcal_rows_panel(figure, (rcal_axis){.label = label}, rows);
+    rcal_panel_x_name(panel, 0, "0");
+    static const double small[] = {1, 2, 5, 20, 50};
+    for (int side = -1; side <= 1; side += 2) {
+        for (int power = 1; power <= 8; power++)
+            rcal_panel_x_name(panel, squeeze(side * pow(10, power)),
+                              rcal_page_format(page, "%.0f", side * pow(10, power)));
+        for (size_t i = 0; largest < 100 && i < RCAL_COUNT(small); i++)
+            rcal_panel_x_name(panel, squeeze(side * small[i]),
+                              rcal_page_format(page, "%.0f", side * small[i]));
+    }
+    rcal_panel_upright(panel, 0, rcal_reference_pen(NULL));
+    return panel;
+}
+
+static void draw_row(rcal_panel *panel, size_t row, const char *name, double nats, double se, rcal_pen pen) {
+    const double y = -(double)row;
+    rcal_panel_y_name(panel, y, name);
+    rcal_series_span(rcal_panel_series(panel, RCAL_X_ERRORS, (rcal_pen){.colour = pen.colour}), y,
+                     squeeze(nats - 2 * se), squeeze(nats + 2 * se));
+    rcal_series_point(rcal_panel_series(panel, RCAL_POINTS, pen), squeeze(nats), y);
+}
+
+static rcal_pen winner_pen(const char *label) {
+    return (rcal_pen){.label = label, .colour = RCAL_ORANGE, .marker = RCAL_DIAMOND, .size = 1.6};
+}
+
+static void add_model_row(rcal_page *page, const rcal_candidates *models, size_t index) {
+    const rcal_range_fit *fit = &models->fits[index];
+    const rcal_comparison *comparison = &models->comparisons[index];
+    const size_t divergences = fit->diagnosis.health.divergences;
+    rcal_page_add(page, index == models->chosen ? RCAL_STRONG_CELL : RCAL_CELL, "%s", fit->name);
+    rcal_page_number(page, RCAL_CELL, fit->loo.elpd, 1);
+    rcal_page_number(page, RCAL_CELL, fit->loo.p_loo, 1);
+    rcal_page_number(page, RCAL_CELL, comparison->difference.elpd_diff, 1);
+    rcal_page_number(page, RCAL_CELL, comparison->difference.dse, 1);
+    rcal_page_number(page, RCAL_CELL, comparison->weight, 2);
+    rcal_page_number(page, fit->loo.high_k > 0 ? RCAL_ALARM_CELL : RCAL_CELL, fit->loo.max_k, 2);
+    rcal_page_number(page, fit->diagnosis.max_r_hat > RCAL_R_HAT_LIMIT ? RCAL_ALARM_CELL : RCAL_CELL,
+                     fit->diagnosis.max_r_hat, 3);
+    rcal_page_add(page, divergences > 0 ? RCAL_ALARM_CELL : RCAL_CELL, "%zu", divergences);
+}
+
+void rcal_report_comparison(rcal_page *page, const rcal_candidates *models) {
+    rcal_page_table(page, (const char *[]){"model", "elpd_loo", "p_loo", "elpd_diff", "dse", "weight",
+                                           "max k", "r_hat", "div.", NULL});
+    double largest = 0;
+    for (size_t rank = 0; rank < models->count; rank++) {
+        for (size_t i = 0; i < models->count; i++)
+            if (models->comparisons[i].rank == rank)
+                add_model_row(page, models, i);
+        largest = fmax(largest, -models->comparisons[rank].difference.elpd_diff);
+    }
+    rcal_page_add(
+        page, RCAL_SMALL_PRINT,
+        "elpd_loo is how well a model predicts ranges that it was not fitted to, in nats: higher is "
+        "better. elpd_diff is its gap to the best, and dse that gap's standard error. The chosen model is "
+        "in bold.");
+    if (models->count < 2)
+        return;
+    rcal_figure *figure = rcal_page_figure(page, "comparison", "The models compared", 1);
+    rcal_panel *panel = nats_panel(page, figure, "gap to the best model (nats)", models->count, largest);
+    for (size_t i = 0; i < models->count; i++) {
+        const rcal_comparison *row = &models->comparisons[i];
+        draw_row(panel, row->rank, models->fits[i].name, row->difference.elpd_diff, row->difference.dse,
+                 i == models->chosen ? winner_pen("chosen") : (rcal_pen){.label = "candidate", .size = 1.1});
+    }
+    const rcal_comparison *chosen = &models->comparisons[models->chosen];
+    rcal_figure_caption(figure,
+                        "Further right predicts better; the scale is logarithmic away from zero. Lines are "
+                        "two standard errors each way, and one that reaches zero is a tie with the best.");
+    if (chosen->rank == 0)
+        rcal_figure_caption(figure, "The chosen model is the best.");
+    else
+        rcal_figure_caption(figure,
+                            "The chosen model is %.1f nats behind the best, with a standard error of %.1f.",
+                            -chosen->difference.elpd_diff, chosen->difference.dse);
+}
+
+/* What a trial changes: the words of its name that the model it started from lacks. */
+static const char *change_in(rcal_page *page, const rcal_range_trial *trial) {
+    const char *before = rcal_page_format(page, "+%s+", trial->from), *change = "";
+    for (const char *word = trial->name; *word;) {
+        const int length = (int)strcspn(word, "+");
+        if (!strstr(before, rcal_page_format(page, "+%.*s+", length, word)))
+            change =
+                rcal_page_format(page, "%s%s%.*s", change, word == trial->name ? " " : " +", length, word);
+        word += length + (word[length] ? 1 : 0);
+    }
+    return rcal_page_format(page, "round %zu:%s", trial->round + 1,
+                            *change ? change : rcal_page_format(page, " %s", trial->name));
+}
+
+void rcal_report_search(rcal_page *page, const rcal_range_search *search) {
+    if (search->count == 0)
+        return;
+    double largest = 0;
+    for (size_t i = 0; i < search->count; i++)
+        largest = fmax(largest, fabs(search->trials[i].gain.elpd));
+    rcal_figure *figure = rcal_page_figure(page, "search", "The search for terms", 1);
+    rcal_panel *panel = nats_panel(page, figure, "gain on held-out blocks (nats)", search->count, largest);
+    const char *path = search->trials[0].from;
+    for (size_t i = 0; i < search->count; i++) {
+        const rcal_range_trial *trial = &search->trials[i];
+        const rcal_pen pen =
+            trial->clear ? (rcal_pen){.label = "a clear gain"}
+                         : (rcal_pen){.label = "no clear gain", .colour = RCAL_GREY, .marker = RCAL_RING};
+        draw_row(panel, i, change_in(page, trial), trial->gain.elpd, trial->gain.se,
+                 trial->taken ? winner_pen("taken") : pen);
+        if (trial->taken)
+            path = rcal_page_format(page, "%s → %s", path, trial->name);
+    }
+    rcal_figure_caption(figure,
+                        "Each round tries one change at a time, and keeps one only if it clearly predicts "
+                        "stretches of the log that were left out. Lines are two standard errors each way.");
+    if (path == search->trials[0].from)
+        rcal_figure_caption(figure, "Nothing improved on %s.", path);
+    else
+        rcal_figure_caption(figure, "The search went %s.", path);
+}

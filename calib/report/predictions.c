@@ -1,0 +1,194 @@
+/* What the models predict, beside what was measured. */
+#include "calib/report/models_private.h"
+#include "calib/report/residuals_private.h"
+#include "model/numeric/order.h"
+
+#include <math.h>
+
+static const char raw_error[] = "range − distance (m)";
+
+static int columns_for(size_t panels) {
+    return panels == 1 || panels == 3 ? (int)panels : 2;
+}
+
+static const char *model_title(rcal_page *page, const rcal_candidates *models, size_t index) {
+    return rcal_page_format(page, "%s%s", models->fits[index].name,
+                            index == models->chosen ? " (chosen)" : "");
+}
+
+static void draw_binned_check(rcal_panel *panel, const rcal_binned_check *check) {
+    rcal_series *band = rcal_panel_series(panel, RCAL_BAND, (rcal_pen){.label = "94% of replicated means"});
+    rcal_series *inside = rcal_panel_series(
+        panel, RCAL_POINTS, (rcal_pen){.label = "observed mean, inside", .colour = RCAL_BLACK, .size = 0.8});
+    rcal_series *outside = rcal_panel_series(
+        panel, RCAL_POINTS,
+        (rcal_pen){.label = "outside", .colour = RCAL_RED, .marker = RCAL_DIAMOND, .size = 1.1});
+    for (size_t i = 0; i < check->bins.count; i++) {
+        const rcal_bin *bin = &check->bins.bin[i];
+        if (i > 0 && bin->from > check->bins.bin[i - 1].to + check->bins.width / 2)
+            rcal_series_span(band, NAN, NAN, NAN);
+        rcal_series_span(band, bin->from, check->low[i], check->high[i]);
+        rcal_series_span(band, bin->to, check->low[i], check->high[i]);
+        rcal_series_point(check->is_outside[i] ? outside : inside, (bin->from + bin->to) / 2, bin->mean_y);
+    }
+}
+
+void rcal_report_binned_checks(rcal_page *page, const rcal_candidates *models) {
+    if (models->fits[models->chosen].ppc.bins.count == 0) {
+        rcal_page_add(page, RCAL_PARAGRAPH,
+                      "No span of distances holds the %d ranges that a predictive check needs.",
+                      RCAL_BIN_MINIMUM);
+        return;
+    }
+    rcal_figure *figure = rcal_page_figure(page, "predictive-check", "Binned posterior predictive check",
+                                           columns_for(models->count));
+    rcal_figure_row_height(figure, 240);
+    const char *counts = "";
+    for (size_t i = 0; i < models->count; i++) {
+        const rcal_binned_check *check = &models->fits[i].ppc;
+        const rcal_axes axes = {
+            .title = model_title(page, models, i), .x.label = "true distance (m)", .y.label = raw_error};
+        draw_binned_check(rcal_figure_panel(figure, axes), check);
+        counts = rcal_page_format(page, "%s%s%zu of %zu for %s", counts, i > 0 ? ", " : "", check->outside,
+                                  check->bins.count, models->fits[i].name);
+    }
+    rcal_figure_caption(
+        figure,
+        "Each point is the mean error in one bin of distance, and the band is where logs simulated "
+        "from the model put it. A right model misses about one bin in 17. Bins outside: %s.",
+        counts);
+}
+
+enum { OVERLAY_ROWS = 4000, OVERLAY_REPLICATES = 20 };
+
+static void draw_error_density(rcal_panel *panel, rcal_pen pen, const double *errors, size_t count,
+                               rcal_axis axis, double bandwidth) {
+    const rcal_curve curve = rcal_density_curve(errors, count, axis.low, axis.high, bandwidth);
+    rcal_series_points(rcal_panel_series(panel, RCAL_LINE, pen), RCAL_CURVE_POINTS, curve.x, curve.y);
+}
+
+static void draw_overlay(rcal_page *page, rcal_figure *figure, const char *title, const rcal_range_fit *fit,
+                         const rcal_observations *rows) {
+    double *point = rcal_page_allocate(page, rcal_slot_count(rows), sizeof *point);
+    double *range = rcal_page_allocate(page, rows->count, sizeof *range);
+    const double *observed = rcal_raw_errors(page, rows, rows->column[RCAL_COLUMN_RANGE]);
+    if (!point || !range || !observed)
+        return;
+    const rcal_sorted sorted = rcal_sort_values(page, observed, rows->count);
+    const rcal_axis axis = rcal_fenced_axis(sorted, raw_error);
+    if (!(axis.high > axis.low))
+        return;
+    rcal_panel *panel = rcal_figure_panel(
+        figure, (rcal_axes){.title = title, .x = axis, .y = {.label = "density (1/m)", .high = NAN}});
+    const rcal_range_state state = {rows, fit->estimate->state.model, point};
+    const rcal_pen faint = {
+        .label = "simulated from the model", .colour = RCAL_SKY, .size = 0.6, .faint = true};
+    rcal_random random = rcal_random_seed(0, 0);
+    for (size_t i = 0; i < OVERLAY_REPLICATES; i++) {
+        rcal_range_fit_point(fit, i * fit->draws.chains * fit->draws.length / OVERLAY_REPLICATES, point);
+        rcal_range_replicate(&state, &random, range);
+        const double *errors = rcal_raw_errors(page, rows, range);
+        if (errors)
+            draw_error_density(panel, faint, errors, rows->count, axis, rcal_bandwidth(sorted));
+    }
+    draw_error_density(panel, (rcal_pen){.label = "observed", .colour = RCAL_BLACK}, observed, rows->count,
+                       axis, rcal_bandwidth(sorted));
+}
+
+void rcal_report_density_overlays(rcal_page *page, const rcal_candidates *models) {
+    rcal_figure *figure = rcal_page_figure(page, "density-overlay", "Errors observed and simulated",
+                                           columns_for(models->count));
+    rcal_figure_row_height(figure, 210);
+    for (size_t i = 0; i < models->count; i++) {
+        rcal_observations rows;
+        if (rcal_observations_thin(models->fits[i].estimate->state.rows, OVERLAY_ROWS, &rows, NULL) !=
+            RCAL_OK)
+            continue;
+        draw_overlay(page, figure, model_title(page, models, i), &models->fits[i], &rows);
+        rcal_observations_free(&rows);
+    }
+    rcal_figure_caption(
+        figure,
+        "Each pale curve is the spread of errors in one of %d logs simulated from the fitted model. "
+        "The observed curve should pass for one of them. Where it leaves the bundle, the model has "
+        "the wrong shape of noise or lacks a term.",
+        OVERLAY_REPLICATES);
+}
+
+enum { PRIOR_ROWS = 400, PRIOR_DRAWS = 200, PRIOR_BINS = 8 };
+
+/* Errors as [row][draw], from ranges simulated with parameters drawn from the priors. */
+static const double *simulate_from_priors(rcal_page *page, const rcal_range_fit *fit,
+                                          const rcal_observations *rows) {
+    double *point = rcal_page_allocate(page, rcal_slot_count(rows), sizeof *point);
+    double *range = rcal_page_allocate(page, rows->count, sizeof *range);
+    double *errors = rcal_page_allocate(page, rows->count * PRIOR_DRAWS, sizeof *errors);
+    if (!point || !range || !errors)
+        return NULL;
+    const rcal_range_state state = {rows, fit->estimate->state.model, point};
+    rcal_random random = rcal_random_seed(0, 0);
+    for (size_t draw = 0; draw < PRIOR_DRAWS; draw++) {
+        rcal_range_prior_point(&fit->estimate->posterior, &random, point);
+        rcal_range_replicate(&state, &random, range);
+        for (size_t i = 0; i < rows->count; i++)
+            errors[i * PRIOR_DRAWS + draw] = range[i] - rows->column[RCAL_COLUMN_DISTANCE][i];
+    }
+    return errors;
+}
+
+static void draw_prior_predictive(rcal_page *page, const rcal_observations *rows, const double *simulated) {
+    const double *distance = rows->column[RCAL_COLUMN_DISTANCE], *range = rows->column[RCAL_COLUMN_RANGE];
+    const rcal_sorted distances = rcal_sort_values(page, distance, rows->count);
+    double *pooled = rcal_page_allocate(page, rows->count * PRIOR_DRAWS, sizeof *pooled);
+    rcal_figure *figure = rcal_page_figure(page, "prior-predictive", "Prior predictive check", 1);
+    rcal_figure_row_height(figure, 260);
+    rcal_panel *panel =
+        rcal_figure_panel(figure, (rcal_axes){.x.label = "true distance (m)", .y.label = raw_error});
+    rcal_series *wide = rcal_panel_series(
+        panel, RCAL_BAND,
+        (rcal_pen){.label = "94% of prior predictions", .colour = RCAL_ORANGE, .faint = true});
+    rcal_series *narrow =
+        rcal_panel_series(panel, RCAL_BAND, (rcal_pen){.label = "50%", .colour = RCAL_ORANGE});
+    rcal_series *observed = rcal_panel_series(panel, RCAL_POINTS, rcal_cloud_pen("observed", RCAL_BLUE));
+    double low = NAN, high = NAN, inside = 0, seen = 0;
+    for (size_t bin = 0; pooled && bin < PRIOR_BINS; bin++) {
+        const double from = rcal_sorted_quantile(distances, (double)bin / PRIOR_BINS);
+        const double to = rcal_sorted_quantile(distances, (double)(bin + 1) / PRIOR_BINS);
+        size_t count = 0;
+        for (size_t i = 0; i < rows->count * PRIOR_DRAWS; i++)
+            if (distance[i / PRIOR_DRAWS] >= from && distance[i / PRIOR_DRAWS] <= to &&
+                isfinite(simulated[i]))
+                pooled[count++] = simulated[i];
+        if (count == 0)
+            continue;
+        low = rcal_quantile(pooled, count, 0.03);
+        high = rcal_quantile(pooled, count, 0.97);
+        const double at = bin == 0 ? from : bin + 1 == PRIOR_BINS ? to : (from + to) / 2;
+        rcal_series_span(wide, at, low, high);
+        rcal_series_span(narrow, at, rcal_quantile(pooled, count, 0.25), rcal_quantile(pooled, count, 0.75));
+        for (size_t i = 0; i < rows->count; i++) {
+            if (distance[i] < from || distance[i] > to)
+                continue;
+            const double error = range[i] - distance[i];
+            rcal_series_point(observed, distance[i], fmin(fmax(error, 2 * low - high), 2 * high - low));
+            inside += error >= low && error <= high ? 1 : 0;
+            seen++;
+        }
+    }
+    rcal_figure_caption(
+        figure,
+        "The bands are the errors that the priors allow before any data are seen. They should hold "
+        "the observed errors with room to spare; if not, widen a prior with --prior. At the longest "
+        "distances they run from %s to %s, and the outer band holds %.0f%% of this sample of the data.",
+        rcal_metres(page, low), rcal_metres(page, high), 100 * inside / fmax(seen, 1));
+}
+
+void rcal_report_prior_predictive(rcal_page *page, const rcal_range_fit *fit) {
+    rcal_observations rows;
+    if (rcal_observations_thin(fit->estimate->state.rows, PRIOR_ROWS, &rows, NULL) != RCAL_OK)
+        return;
+    const double *simulated = simulate_from_priors(page, fit, &rows);
+    if (simulated)
+        draw_prior_predictive(page, &rows, simulated);
+    rcal_observations_free(&rows);
+}
