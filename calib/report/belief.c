@@ -4,37 +4,20 @@
 
 #include <math.h>
 
-void rcal_box_include_cloud(rcal_box *box, const rcal_cloud *cloud) {
-    for (size_t i = 0; i < cloud->count; i++)
-        rcal_box_include(box, cloud->x[i], cloud->y[i]);
-}
-
-void rcal_draw_cloud(rcal_panel *panel, const rcal_cloud *cloud, const char *label, rcal_colour colour) {
-    rcal_series_points(
-        rcal_panel_series(panel, RCAL_POINTS, (rcal_pen){.label = label, .colour = colour, .size = 0.5}),
-        cloud->count, cloud->x, cloud->y);
-}
-
-void rcal_draw_true_position(rcal_panel *panel, const rcal_run *run, double time) {
-    const rcal_pen pen = {.label = "truth", .colour = RCAL_RED, .marker = RCAL_RING, .size = 2.2};
-    rcal_truth truth = rcal_truth_over(run->truth, run->truth_count);
-    rcal_pose real;
-    if (rcal_truth_at(&truth, time, &real))
-        rcal_series_point(rcal_panel_series(panel, RCAL_POINTS, pen), real.x, real.y);
-}
-
 static void include_frame(rcal_box *box, const rcal_frame *frame) {
-    rcal_box_include_cloud(box, &frame->robot);
-    rcal_box_include_cloud(box, &frame->beacons);
+    rcal_box_include_points(box, frame->robot.count, frame->robot.x, frame->robot.y);
+    rcal_box_include_points(box, frame->beacons.count, frame->beacons.x, frame->beacons.y);
 }
 
 static void draw_frame(rcal_panel *panel, const rcal_replay_evidence *replay, const rcal_frame *frame,
                        bool named) {
     rcal_draw_beacons(panel, replay->run, named);
-    rcal_draw_cloud(panel, &frame->beacons, "belief about a beacon", RCAL_GREEN);
-    rcal_draw_cloud(panel, &frame->robot, "belief", RCAL_BLUE);
-    if (replay->score)
-        rcal_draw_true_position(panel, replay->run, frame->estimate.time);
+    rcal_draw_cloud(panel, frame->beacons.count, frame->beacons.x, frame->beacons.y, true);
+    rcal_draw_cloud(panel, frame->robot.count, frame->robot.x, frame->robot.y, false);
+    rcal_truth truth = rcal_truth_over(replay->run->truth, replay->run->truth_count);
+    rcal_pose real;
+    if (replay->score && rcal_truth_at(&truth, frame->estimate.time, &real))
+        rcal_draw_true_position(panel, real.x, real.y);
 }
 
 static const char *frame_title(rcal_page *page, const rcal_replay_evidence *replay, const rcal_frame *frame) {

@@ -36,7 +36,7 @@ static void report_coverage(rcal_page *page, const rcal_check *check) {
         "%.1f%% and %.1f%% of %s.",
         100 * check->coverage_50, 100 * check->coverage_90, rcal_counted(page, check->rows.count, "range"));
     rcal_report_pit(page, "held-out-pit", "Held-out PIT",
-                    &(rcal_pit_values){"held-out", check->pit, check->rows.count}, 1, check->inflation);
+                    &(rcal_pit_values){"held-out", check->pit, check->rows.count, check->inflation}, 1);
 }
 
 enum { MOST_MOVEMENTS = 40 };

@@ -63,7 +63,7 @@ void rcal_report_comparison(rcal_page *page, const rcal_candidates *models) {
         for (size_t i = 0; i < models->count; i++)
             if (models->comparisons[i].rank == rank)
                 add_model_row(page, models, i);
-        largest = fmax(largest, -models->comparisons[rank].difference.elpd_diff);
+        largest = fmax(largest, models->deficits[rank].elpd);
     }
     rcal_page_add(
         page, RCAL_SMALL_PRINT,
@@ -75,20 +75,24 @@ void rcal_report_comparison(rcal_page *page, const rcal_candidates *models) {
     rcal_figure *figure = rcal_page_figure(page, "comparison", "The models compared", 1);
     rcal_panel *panel = nats_panel(page, figure, "gap to the best model (nats)", models->count, largest);
     for (size_t i = 0; i < models->count; i++) {
-        const rcal_comparison *row = &models->comparisons[i];
-        draw_row(panel, row->rank, models->fits[i].name, row->difference.elpd_diff, row->difference.dse,
+        draw_row(panel, models->comparisons[i].rank, models->fits[i].name, -models->deficits[i].elpd,
+                 models->deficits[i].se,
                  i == models->chosen ? winner_pen("chosen") : (rcal_pen){.label = "candidate", .size = 1.1});
     }
-    const rcal_comparison *chosen = &models->comparisons[models->chosen];
+    const rcal_range_gain *chosen = &models->deficits[models->chosen];
     rcal_figure_caption(figure,
                         "Further right predicts better; the scale is logarithmic away from zero. Lines are "
                         "two standard errors each way, and one that reaches zero is a tie with the best.");
-    if (chosen->rank == 0)
+    if (models->by_blocks)
+        rcal_figure_caption(
+            figure, "The residuals are correlated, so these gaps come from leaving out whole blocks of the "
+                    "log; the table's leave out one range at a time, which flatters a flexible model.");
+    if (chosen->elpd <= 0)
         rcal_figure_caption(figure, "The chosen model is the best.");
     else
         rcal_figure_caption(figure,
                             "The chosen model is %.1f nats behind the best, with a standard error of %.1f.",
-                            -chosen->difference.elpd_diff, chosen->difference.dse);
+                            chosen->elpd, chosen->se);
 }
 
 /* What a trial changes: the words of its name that the model it started from lacks. */

@@ -55,8 +55,8 @@ static void report_loo(rcal_page *page, const rcal_loo *loo) {
                   loo->elpd, loo->se, loo->p_loo);
     rcal_report_pareto_k(page, loo);
     if (loo->pit)
-        rcal_report_pit(page, "loo-pit", "LOO-PIT", &(rcal_pit_values){"LOO-PIT", loo->pit, loo->evaluated},
-                        1, 1);
+        rcal_report_pit(page, "loo-pit", "LOO-PIT",
+                        &(rcal_pit_values){"LOO-PIT", loo->pit, loo->evaluated, 1}, 1);
 }
 
 rcal_page *rcal_report_draws(const char *source, const rcal_draws *draws, const rcal_diagnosis *diagnosis,

@@ -13,7 +13,7 @@ rcal_film *rcal_film_create(const rcal_run *run, const rcal_replay_options *opti
 }
 
 /* Systematic sampling. Every cloud uses the same noise, so that a film does not flicker. */
-void rcal_cloud_sample(rcal_cloud *cloud, const rcal_blob *blobs, size_t blob_count, size_t points) {
+static void add_to_cloud(rcal_cloud *cloud, const rcal_blob *blobs, size_t blob_count, size_t points) {
     rcal_random random = rcal_random_seed(0, 0);
     double passed = 0;
     for (size_t i = 0, blob = 0; i < points && blob_count > 0; i++) {
@@ -38,13 +38,13 @@ static void record_frame(rcal_film *film, rcal_filter *filter, const rcal_estima
     frame->settled = !row->lost && !row->ambiguous;
     const rcal_blob *blobs = NULL;
     size_t count = rcal_filter_belief(filter, row->time, &blobs);
-    rcal_cloud_sample(&frame->robot, blobs, count, RCAL_FRAME_POINTS);
+    add_to_cloud(&frame->robot, blobs, count, RCAL_FRAME_POINTS);
     for (size_t i = 0; i < film->followed_count; i++) {
         rcal_mapped_beacon mapped;
         frame->settled =
             frame->settled && rcal_filter_mapped(filter, film->followed[i], &mapped) && mapped.settled;
         count = rcal_filter_beacon_belief(filter, film->followed[i], &blobs);
-        rcal_cloud_sample(&frame->beacons, blobs, count, RCAL_FRAME_POINTS / film->followed_count);
+        add_to_cloud(&frame->beacons, blobs, count, RCAL_FRAME_POINTS / film->followed_count);
     }
 }
 

@@ -10,6 +10,11 @@ void rcal_box_include(rcal_box *box, double x, double y) {
         *box = (rcal_box){fmin(box->x0, x), fmin(box->y0, y), fmax(box->x1, x), fmax(box->y1, y)};
 }
 
+void rcal_box_include_points(rcal_box *box, size_t count, const double *x, const double *y) {
+    for (size_t i = 0; i < count; i++)
+        rcal_box_include(box, x[i], y[i]);
+}
+
 void rcal_box_include_poses(rcal_box *box, const rcal_pose *poses, size_t count) {
     for (size_t i = 0; i < count; i++)
         rcal_box_include(box, poses[i].x, poses[i].y);
@@ -61,6 +66,18 @@ void rcal_draw_beacons(rcal_panel *panel, const rcal_run *run, bool named) {
         if (named && few)
             rcal_panel_text(panel, run->beacons[i].x, run->beacons[i].y, run->beacons[i].id);
     }
+}
+
+void rcal_draw_cloud(rcal_panel *panel, size_t count, const double *x, const double *y, bool of_beacon) {
+    const rcal_pen pen = {.label = of_beacon ? "belief about a beacon" : "belief",
+                          .colour = of_beacon ? RCAL_GREEN : RCAL_BLUE,
+                          .size = 0.5};
+    rcal_series_points(rcal_panel_series(panel, RCAL_POINTS, pen), count, x, y);
+}
+
+void rcal_draw_true_position(rcal_panel *panel, double x, double y) {
+    const rcal_pen pen = {.label = "truth", .colour = RCAL_RED, .marker = RCAL_RING, .size = 2.2};
+    rcal_series_point(rcal_panel_series(panel, RCAL_POINTS, pen), x, y);
 }
 
 void rcal_draw_truth(rcal_panel *panel, const rcal_run *run, double from, double to, rcal_pen pen) {

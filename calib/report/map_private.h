@@ -1,4 +1,4 @@
-/* The layers of a map: beacons, truth and dead reckoning. */
+/* The layers of a map: beacons, beliefs, truth and dead reckoning. */
 #ifndef RCAL_CALIB_REPORT_MAP_PRIVATE_H
 #define RCAL_CALIB_REPORT_MAP_PRIVATE_H
 
@@ -7,6 +7,7 @@
 /* The smallest box around the surveyed beacons; inside out when there is none. */
 rcal_box rcal_box_of_beacons(const rcal_run *run);
 void rcal_box_include(rcal_box *box, double x, double y);
+void rcal_box_include_points(rcal_box *box, size_t count, const double *x, const double *y);
 void rcal_box_include_poses(rcal_box *box, const rcal_pose *poses, size_t count);
 
 /* The axes of a map of this box, with a margin. */
@@ -16,6 +17,10 @@ rcal_axes rcal_map_axes(const char *title, rcal_box box);
 int rcal_map_height(rcal_box box, int columns);
 
 void rcal_draw_beacons(rcal_panel *panel, const rcal_run *run, bool named);
+
+/* Points drawn from a belief about the robot, or about a beacon. */
+void rcal_draw_cloud(rcal_panel *panel, size_t count, const double *x, const double *y, bool of_beacon);
+void rcal_draw_true_position(rcal_panel *panel, double x, double y);
 
 /* The truth between two times, broken at its gaps. */
 void rcal_draw_truth(rcal_panel *panel, const rcal_run *run, double from, double to, rcal_pen pen);

@@ -38,7 +38,7 @@ const char *rcal_metres(rcal_page *page, double metres) {
     return rcal_page_format(page, "%.*f m", rcal_decimals_for(metres), metres);
 }
 
-static void list_notes(rcal_page *page, const char *heading, const rcal_notes *notes, rcal_note_kind kind) {
+void rcal_list_notes(rcal_page *page, const char *heading, const rcal_notes *notes, rcal_note_kind kind) {
     for (size_t i = 0; notes && i < notes->count; i++) {
         if (notes->items[i].kind != kind)
             continue;
@@ -50,9 +50,9 @@ static void list_notes(rcal_page *page, const char *heading, const rcal_notes *n
 }
 
 void rcal_report_notes(rcal_page *page, const rcal_notes *notes) {
-    list_notes(page, "What the data show", notes, RCAL_NOTE_FINDING);
-    list_notes(page, "What they could not show", notes, RCAL_NOTE_UNSEEN);
-    list_notes(page, "Warnings", notes, RCAL_NOTE_WARNING);
+    rcal_list_notes(page, "What the data show", notes, RCAL_NOTE_FINDING);
+    rcal_list_notes(page, "What they could not show", notes, RCAL_NOTE_UNSEEN);
+    rcal_list_notes(page, "Warnings", notes, RCAL_NOTE_WARNING);
 }
 
 rcal_pen rcal_reference_pen(const char *label) {
@@ -145,13 +145,8 @@ rcal_curve rcal_draw_density(rcal_panel *panel, rcal_sorted sorted, rcal_pen pen
     return curve;
 }
 
-typedef struct {
-    bool outside;
-    double furthest; /* percentage points */
-} straying;
-
-static straying draw_uniformity(rcal_figure *figure, const char *title, const rcal_uniformity *uniformity,
-                                double widening) {
+rcal_straying rcal_draw_uniformity(rcal_figure *figure, const char *title, const rcal_uniformity *uniformity,
+                                   double widening) {
     const rcal_axes axes = {
         .title = title, .x = {.label = "predicted quantile", .high = 1}, .y.label = "excess below it (%)"};
     rcal_panel *panel = rcal_figure_panel(figure, axes);
@@ -159,20 +154,20 @@ static straying draw_uniformity(rcal_figure *figure, const char *title, const rc
         rcal_panel_series(panel, RCAL_BAND, (rcal_pen){.label = "95% band", .colour = RCAL_GREY});
     rcal_panel_level(panel, 0, rcal_reference_pen(NULL));
     rcal_series *curve = rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = "observed"});
-    straying found = {0};
+    rcal_straying found = {0};
     for (size_t i = 0; i < uniformity->points; i++) {
         const double low = 100 * widening * uniformity->low[i], high = 100 * widening * uniformity->high[i];
         const double excess = 100 * uniformity->difference[i];
         rcal_series_span(band, uniformity->at[i], low, high);
         rcal_series_point(curve, uniformity->at[i], excess);
-        found = (straying){found.outside || excess < low - 1e-9 || excess > high + 1e-9,
-                           fmax(found.furthest, fabs(excess))};
+        found = (rcal_straying){found.outside || excess < low - 1e-9 || excess > high + 1e-9,
+                                fmax(found.furthest, fabs(excess))};
     }
     return found;
 }
 
-rcal_figure *rcal_report_pit(rcal_page *page, const char *name, const char *title,
-                             const rcal_pit_values *sets, size_t set_count, double inflation) {
+void rcal_report_pit(rcal_page *page, const char *name, const char *title, const rcal_pit_values *sets,
+                     size_t set_count) {
     rcal_figure *figure = rcal_page_figure(page, name, title, (int)set_count);
     rcal_figure_row_height(figure, 250);
     rcal_figure_caption(figure,
@@ -185,12 +180,11 @@ rcal_figure *rcal_report_pit(rcal_page *page, const char *name, const char *titl
         if (sets[i].count == 0 ||
             rcal_pit_uniformity(sets[i].pit, sets[i].count, &uniformity, NULL) != RCAL_OK)
             continue;
-        const straying found =
-            draw_uniformity(figure, set_count > 1 ? sets[i].title : NULL, &uniformity, sqrt(inflation));
+        const rcal_straying found = rcal_draw_uniformity(figure, set_count > 1 ? sets[i].title : NULL,
+                                                         &uniformity, sqrt(sets[i].inflation));
         rcal_figure_caption(figure, "The %s curve %s the band, and is at most %.1f points from zero.",
                             sets[i].title, found.outside ? "leaves" : "stays inside", found.furthest);
     }
-    if (inflation > 1.05)
+    if (sets[0].inflation > 1.05)
         rcal_figure_caption(figure, "The band is widened for correlation, so it is approximate.");
-    return figure;
 }

@@ -27,6 +27,9 @@ int rcal_decimals_for(double size);
 /* "0.31 m", "26 m". */
 const char *rcal_metres(rcal_page *page, double metres);
 
+/* The notes of one kind under a subheading, if there are any. */
+void rcal_list_notes(rcal_page *page, const char *heading, const rcal_notes *notes, rcal_note_kind kind);
+
 /* The findings, what could not be shown and the warnings, as lists. `notes` may be null. */
 void rcal_report_notes(rcal_page *page, const rcal_notes *notes);
 
@@ -67,15 +70,24 @@ rcal_curve rcal_density_curve(const double *values, size_t count, double low, do
 /* The density of the values over all but their far tails, as a line over a shaded area. Returns it. */
 rcal_curve rcal_draw_density(rcal_panel *panel, rcal_sorted sorted, rcal_pen pen);
 
-/* A figure of the ECDF's difference from uniform, with its band, for one or two sets of values. */
+typedef struct {
+    bool outside;
+    double furthest; /* percentage points */
+} rcal_straying;
+
+/* A panel of an ECDF's difference from uniform, with its band stretched by `widening`. */
+rcal_straying rcal_draw_uniformity(rcal_figure *figure, const char *title, const rcal_uniformity *uniformity,
+                                   double widening);
+
 typedef struct {
     const char *title;
     const double *pit;
     size_t count;
+    double inflation; /* values that are worth one independent value */
 } rcal_pit_values;
 
-/* The band is for independent values; it grows by the root of `inflation`. */
-rcal_figure *rcal_report_pit(rcal_page *page, const char *name, const char *title,
-                             const rcal_pit_values *sets, size_t set_count, double inflation);
+/* A figure with such a panel for each set. */
+void rcal_report_pit(rcal_page *page, const char *name, const char *title, const rcal_pit_values *sets,
+                     size_t set_count);
 
 #endif

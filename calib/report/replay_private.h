@@ -17,12 +17,6 @@ typedef struct {
     double x[RCAL_FRAME_POINTS], y[RCAL_FRAME_POINTS];
 } rcal_cloud;
 
-/* Adds so many points, drawn from a belief, to a cloud that has room for them. */
-void rcal_cloud_sample(rcal_cloud *cloud, const rcal_blob *blobs, size_t blob_count, size_t points);
-void rcal_box_include_cloud(rcal_box *box, const rcal_cloud *cloud);
-void rcal_draw_cloud(rcal_panel *panel, const rcal_cloud *cloud, const char *label, rcal_colour colour);
-void rcal_draw_true_position(rcal_panel *panel, const rcal_run *run, double time);
-
 typedef struct {
     rcal_estimate estimate;
     size_t row, places; /* the separate places that hold a twentieth of the belief or more */

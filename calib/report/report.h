@@ -3,15 +3,20 @@
 #ifndef RCAL_CALIB_REPORT_REPORT_H
 #define RCAL_CALIB_REPORT_REPORT_H
 
+#include "calib/calibrate.h"
 #include "calib/check.h"
 #include "diag/diagnosis.h"
 #include "diag/loo.h"
+#include "filter/replay/episodes.h"
 #include "filter/replay/replay.h"
 #include "filter/replay/score.h"
 #include "model/numeric/notes.h"
 #include "plots/page.h"
 
 RCAL_BEGIN_C
+
+/* `holdout` may be null. Its run is also replayed, for a figure of the track. */
+rcal_page *rcal_report_calibration(const rcal_calibrate_result *result, const rcal_check *holdout);
 
 rcal_page *rcal_report_check(const rcal_calibration *calibration, const rcal_check *check);
 
@@ -39,6 +44,10 @@ typedef struct {
 } rcal_replay_evidence;
 
 rcal_page *rcal_report_replay(const rcal_replay_evidence *replay);
+
+/* `example` and `notes` may be null. */
+rcal_page *rcal_report_episodes(const rcal_study *study, const rcal_study_summary *summary,
+                                const rcal_example_decision *example, const rcal_notes *notes);
 
 RCAL_END_C
 

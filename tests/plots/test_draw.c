@@ -2,6 +2,7 @@
 #include "plots/page.h"
 #include "tests/support/support.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,0 +1,11 @@
+/* What the pings that a policy did not choose would have done. */
+#ifndef RCAL_CALIB_REPORT_COUNTERFACTUAL_PRIVATE_H
+#define RCAL_CALIB_REPORT_COUNTERFACTUAL_PRIVATE_H
+
+#include "calib/report/parts_private.h"
+
+/* Adds nothing when the study followed up no decision. `example` may be null. */
+void rcal_report_counterfactuals(rcal_page *page, const rcal_study *study, const rcal_counterfactuals *means,
+                                 const rcal_example_decision *example);
+
+#endif
