@@ -42,7 +42,7 @@ void rcal_canvas_open(const rcal_canvas *canvas, double frame_seconds) {
 
 /* Every byte of punctuation goes as an octal escape, which gnuplot expands only after it has looked for
  * backticks, macros and the end of the string. It reads four digits after "\0", so a digit is escaped too. */
-void rcal_canvas_quote(const rcal_canvas *canvas, const char *text, bool tick) {
+static void quote(const rcal_canvas *canvas, const char *text) {
     fputc('"', canvas->script);
     for (const char *at = text; *at; at++) {
         const unsigned char byte = (unsigned char)*at;
@@ -52,8 +52,7 @@ void rcal_canvas_quote(const rcal_canvas *canvas, const char *text, bool tick) {
             fputc(byte, canvas->script);
         else
             fprintf(canvas->script, "\\%03o", byte);
-        if (byte == '%' && tick)
-            fputs("\\045", canvas->script);
+
         /* The SVG and GIF terminals read character references, so make this one the reference for "&". */
         if (canvas->format == RCAL_SVG ? strncmp(at, "&#x", 3) == 0
                                        : canvas->format == RCAL_GIF && byte == '&')
@@ -84,6 +83,7 @@ void rcal_canvas_text(const rcal_canvas *canvas, const char *text, double x, dou
                       double room) {
     static const char *const alignment[] = {[RCAL_FROM_LEFT] = "left",
                                             [RCAL_CENTRED] = "center",
+                                            [RCAL_TO_RIGHT] = "right",
                                             [RCAL_UPWARDS] = "center rotate by 90",
                                             [RCAL_TITLE] = "left"};
     if (!text || !*text)
@@ -92,7 +92,7 @@ void rcal_canvas_text(const rcal_canvas *canvas, const char *text, double x, dou
     const char *weight = canvas->format == RCAL_SVG ? " Bold" : ":Bold";
     const double size = fmax(5, fmin(RCAL_TEXT_PIXELS, room / rcal_text_width(text, bold ? 1.08 : 1)));
     fputs("set label ", canvas->script);
-    rcal_canvas_quote(canvas, text, false);
+    quote(canvas, text);
     fputs(" at", canvas->script);
     rcal_canvas_place(canvas, x, y);
     fprintf(canvas->script, " %s front font 'Arial%s,%.0f' textcolor rgb '#22262b'\n", alignment[style],

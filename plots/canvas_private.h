@@ -20,15 +20,13 @@ enum { RCAL_TEXT_PIXELS = 13, RCAL_SMALL_TEXT_PIXELS = 12 };
 /* Starts an image and sets the style; `frame_seconds` is for a GIF. */
 void rcal_canvas_open(const rcal_canvas *canvas, double frame_seconds);
 
-/* A string constant in which nothing has a meaning to gnuplot. A tick's text is also a format. */
-void rcal_canvas_quote(const rcal_canvas *canvas, const char *text, bool tick);
-
 /* An estimate, since only the viewer knows the font. */
 double rcal_text_width(const char *text, double size);
 
-typedef enum { RCAL_FROM_LEFT, RCAL_CENTRED, RCAL_UPWARDS, RCAL_TITLE } rcal_text_style;
+typedef enum { RCAL_FROM_LEFT, RCAL_CENTRED, RCAL_TO_RIGHT, RCAL_UPWARDS, RCAL_TITLE } rcal_text_style;
 
-/* Text centred on the height y, made smaller if it would be longer than `room`. */
+/* Text centred on the height y, made smaller if it would be longer than `room`. Nothing in it has a meaning
+ * to gnuplot. */
 void rcal_canvas_text(const rcal_canvas *canvas, const char *text, double x, double y, rcal_text_style style,
                       double room);
 

@@ -24,7 +24,7 @@ static double widest_name(const rcal_panel *panel, rcal_label_place place) {
     double widest = 0;
     for (const rcal_label *label = panel->labels; label; label = label->next)
         if (label->place == place)
-            widest = fmax(widest, rcal_text_width(label->text, RCAL_SMALL_TEXT_PIXELS));
+            widest = fmax(widest, rcal_text_width(label->text, RCAL_TEXT_PIXELS));
     return widest;
 }
 
@@ -69,31 +69,22 @@ static double column_margin(const grid *layout, const rcal_figure *figure, int c
     return margin;
 }
 
-static void write_tick(const rcal_canvas *canvas, const char *text, double position, bool first) {
-    fputs(first ? "(" : ", ", canvas->script);
-    rcal_canvas_quote(canvas, text, true);
-    fprintf(canvas->script, " %.15g", position);
-}
-
 static void write_axis(const rcal_canvas *canvas, const rcal_panel *panel, rcal_label_place place,
                        rcal_interval interval, double pixels) {
     const bool horizontal = place == RCAL_ON_X_AXIS;
     const char letter = horizontal ? 'x' : 'y';
-    fprintf(canvas->script, "set %crange [%.15g:%.15g]\nset %ctics offset %s ", letter, interval.low,
-            interval.high, letter, horizontal ? "0,0.25" : "0.4,0");
-    size_t written = 0;
+    /* An empty list would bring back gnuplot's own ticks, so it starts with one that is out of view. */
+    fprintf(canvas->script, "set %crange [%.15g:%.15g]\nset %ctics offset %s ('' %.15g", letter, interval.low,
+            interval.high, letter, horizontal ? "0,0.25" : "0.4,0", 2 * interval.low - interval.high);
     for (const rcal_label *label = panel->labels; label; label = label->next)
         if (label->place == place && isfinite(horizontal ? label->x : label->y))
-            write_tick(canvas, label->text, horizontal ? label->x : label->y, written++ == 0);
-    if (written == 0) {
-        const rcal_axis *axis = horizontal ? &panel->axes.x : &panel->axes.y;
-        const rcal_ticks ticks = rcal_axis_ticks(axis, interval, pixels, horizontal);
-        for (; written < ticks.count; written++)
-            write_tick(canvas, ticks.text[written], ticks.position[written], written == 0);
+            fprintf(canvas->script, ", '' %.15g", horizontal ? label->x : label->y);
+    if (widest_name(panel, place) == 0) {
+        const rcal_ticks ticks =
+            rcal_axis_ticks(horizontal ? &panel->axes.x : &panel->axes.y, interval, pixels, horizontal);
+        for (size_t i = 0; i < ticks.count; i++)
+            fprintf(canvas->script, ", '%s' %.15g", ticks.text[i], ticks.position[i]);
     }
-    /* An empty list would bring back gnuplot's own ticks, so name one that is out of view. */
-    if (written == 0)
-        write_tick(canvas, "", 2 * interval.low - interval.high, true);
     fputs(")\n", canvas->script);
 }
 
@@ -124,23 +115,29 @@ static rcal_edges place_label(double x, double y, double width, rcal_edges area,
     return fallback;
 }
 
-static void write_point_labels(const rcal_canvas *canvas, const rcal_panel *panel, rcal_view view,
-                               rcal_edges area) {
+/* Names on an axis are written as labels too, since gnuplot cuts a tick's text short. */
+static void write_labels(const rcal_canvas *canvas, const rcal_panel *panel, rcal_view view, rcal_edges area,
+                         double margin) {
     rcal_edges taken[64];
     size_t count = 0;
+    const double half = (area.right - area.left) / 2;
     for (const rcal_label *label = panel->labels; label; label = label->next) {
-        const double across = (label->x - view.x.low) / (view.x.high - view.x.low);
-        const double up = (label->y - view.y.low) / (view.y.high - view.y.low);
-        if (label->place != RCAL_BESIDE_POINT || !(across >= 0 && across <= 1 && up >= 0 && up <= 1))
-            continue;
-        const double width =
-            fmin(rcal_text_width(label->text, RCAL_TEXT_PIXELS), (area.right - area.left) / 2 - 6);
-        const rcal_edges box =
-            place_label(area.left + across * (area.right - area.left),
-                        area.bottom - up * (area.bottom - area.top), width, area, taken, count);
-        rcal_canvas_text(canvas, label->text, box.left, box.top + 7, RCAL_FROM_LEFT, width + 0.1);
-        if (count < RCAL_COUNT(taken))
-            taken[count++] = box;
+        const double x = area.left + 2 * half * (label->x - view.x.low) / (view.x.high - view.x.low);
+        const double y =
+            area.bottom - (area.bottom - area.top) * (label->y - view.y.low) / (view.y.high - view.y.low);
+        const bool x_in_view = x >= area.left && x <= area.right,
+                   y_in_view = y >= area.top && y <= area.bottom;
+        if (label->place == RCAL_ON_X_AXIS && x_in_view) {
+            rcal_canvas_text(canvas, label->text, x, area.bottom + 14, RCAL_CENTRED, half);
+        } else if (label->place == RCAL_ON_Y_AXIS && y_in_view) {
+            rcal_canvas_text(canvas, label->text, area.left - 8, y, RCAL_TO_RIGHT, margin - 10);
+        } else if (x_in_view && y_in_view) {
+            const double width = fmin(rcal_text_width(label->text, RCAL_TEXT_PIXELS), half - 6);
+            const rcal_edges box = place_label(x, y, width, area, taken, count);
+            rcal_canvas_text(canvas, label->text, box.left, box.top + 7, RCAL_FROM_LEFT, width + 0.1);
+            if (count < RCAL_COUNT(taken))
+                taken[count++] = box;
+        }
     }
 }
 
@@ -173,7 +170,7 @@ static void write_panel(const rcal_canvas *canvas, const grid *layout, const rca
                      width + 28);
     rcal_canvas_text(canvas, panel->axes.y.label, left + 12, area.top + height / 2, RCAL_UPWARDS,
                      height + 30);
-    write_point_labels(canvas, panel, view, area);
+    write_labels(canvas, panel, view, area, margin);
     if (panel->heat.values)
         write_colour_scale(canvas, &panel->heat, area);
     rcal_script_marks(canvas, panel, view, width);

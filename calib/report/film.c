@@ -1,5 +1,6 @@
 /* Recording a filter's belief as a replay goes, in bounded memory. */
 #include "calib/report/replay_private.h"
+#include "filter/replay/belief_points.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,19 +13,9 @@ rcal_film *rcal_film_create(const rcal_run *run, const rcal_replay_options *opti
     return film;
 }
 
-/* Systematic sampling. Every cloud uses the same noise, so that a film does not flicker. */
 static void add_to_cloud(rcal_cloud *cloud, const rcal_blob *blobs, size_t blob_count, size_t points) {
-    rcal_random random = rcal_random_seed(0, 0);
-    double passed = 0;
-    for (size_t i = 0, blob = 0; i < points && blob_count > 0; i++) {
-        while (blob + 1 < blob_count && passed + blobs[blob].weight < ((double)i + 0.5) / (double)points)
-            passed += blobs[blob++].weight;
-        const rcal_blob *from = &blobs[blob];
-        const double u = rcal_random_normal(&random), v = rcal_random_normal(&random);
-        const double sd_x = sqrt(from->xx), shared = sd_x > 0 ? from->xy / sd_x : 0;
-        cloud->x[cloud->count] = from->x + sd_x * u;
-        cloud->y[cloud->count++] = from->y + shared * u + sqrt(fmax(from->yy - shared * shared, 0)) * v;
-    }
+    cloud->count +=
+        rcal_belief_points(blobs, blob_count, points, cloud->x + cloud->count, cloud->y + cloud->count);
 }
 
 static void record_frame(rcal_film *film, rcal_filter *filter, const rcal_estimate *row) {

@@ -1,0 +1,15 @@
+/* A belief as equally likely points, for a figure. */
+#ifndef RCAL_FILTER_REPLAY_BELIEF_POINTS_H
+#define RCAL_FILTER_REPLAY_BELIEF_POINTS_H
+
+#include "filter/filter.h"
+
+RCAL_BEGIN_C
+
+/* Samples systematically, and always with the same noise, so that two pictures differ only where their
+ * beliefs do. Returns `count`, or 0 when there are no blobs. */
+size_t rcal_belief_points(const rcal_blob *blobs, size_t blob_count, size_t count, double *x, double *y);
+
+RCAL_END_C
+
+#endif
