@@ -46,13 +46,14 @@ static bool read_options(const cli_arguments *arguments, rcal_sweep_options *opt
 
 static void print_sweep(const rcal_sweep *sweep) {
     cli_print_paragraph(rcal_sweep_sentence(sweep, RCAL_SWEEP_METHOD).text);
-    printf("\n%8s %8s %9s %9s %11s %12s %8s\n", "slip", "inflate", "rate_1/s", "memory_s", "recovery_s",
-           "stayed_lost", "rmse_m");
+    printf("\n%7s %7s %8s %8s %10s %4s %7s %8s %11s\n", "slip", "inflate", "rate_1/s", "memory_s",
+           "recovery_s", "lost", "rmse_m", "cover_90", "wild_rmse_m");
     for (size_t i = 0; i < sweep->slip_count * sweep->inflation_count; i++) {
         const rcal_setting *setting = &sweep->settings[i];
-        printf("%8g %8g %9.3f %9.1f %11.1f %12zu %8.3f%s%s\n", setting->slip, setting->inflation,
+        printf("%7g %7g %8.3f %8.1f %10.1f %4zu %7.3f %8.2f %11.3f%s%s\n", setting->slip, setting->inflation,
                setting->rate, setting->memory, setting->recovery, setting->unrecovered, setting->rmse,
-               setting->good ? "  good" : "", i == sweep->current ? "  current" : "");
+               setting->coverage, setting->wild_rmse, setting->good ? "  good" : "",
+               i == sweep->current ? "  current" : "");
     }
     putchar('\n');
     cli_print_paragraph(rcal_sweep_sentence(sweep, RCAL_SWEEP_CURRENT).text);
@@ -68,6 +69,8 @@ static json_t *setting_json(const rcal_setting *setting) {
     rcal_json_set_number(object, "recovery_s", setting->recovery);
     rcal_json_set_count(object, "stayed_lost", setting->unrecovered);
     rcal_json_set_number(object, "rmse_m", setting->rmse);
+    rcal_json_set_number(object, "coverage_90", setting->coverage);
+    rcal_json_set_number(object, "wild_rmse_m", setting->wild_rmse);
     rcal_json_set(object, "good", json_boolean(setting->good));
     return object;
 }

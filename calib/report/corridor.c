@@ -77,8 +77,7 @@ static void add_forgetting(rcal_page *page, const rcal_corridor_study *study) {
         figure, (rcal_axes){.x = {.label = "slip", .log = true}, .y.label = "factor per step"});
     rcal_series *bound = rcal_panel_series(
         factors, RCAL_LINE, (rcal_pen){.label = "Birkhoff's bound", .colour = RCAL_BLACK, .dashed = true});
-    rcal_series *measured =
-        rcal_panel_series(factors, RCAL_LINE, (rcal_pen){.label = "measured", .colour = RCAL_GREY});
+    rcal_series *measured = rcal_panel_series(factors, RCAL_LINE, (rcal_pen){.colour = RCAL_GREY});
     for (size_t i = 0; i < RCAL_CORRIDOR_SLIPS; i++) {
         const rcal_forgetting *row = &study->sweep[i];
         char label[32];

@@ -4,16 +4,18 @@
 #include <math.h>
 
 static void describe_method(const rcal_sweep *sweep, rcal_note *note) {
-    snprintf(note->text, sizeof note->text,
-             "At %zu moments in %.0f s of log, the filter's belief is nudged by %.2g m, or carried off by "
-             "%.3g to %.3g m, "
-             "and compared for %.3g s with a copy that was left alone. The measure is the 2-Wasserstein "
-             "distance between "
-             "Gaussians with the beliefs' means and covariances. Memory is the time for a nudge to decay to "
-             "1%%, and "
-             "recovery the mean time until a kidnapped copy stays within %.2g m of the other.",
-             sweep->trials, sweep->duration, sweep->nudge, sweep->least_jump, sweep->most_jump,
-             sweep->horizon, sweep->radius);
+    snprintf(
+        note->text, sizeof note->text,
+        "At %zu moments in %.0f s of log, the filter's belief is nudged by %.2g m, or carried off by %.2g to "
+        "%.3g m, "
+        "and compared for %.3g s with a copy that was left alone. The measure is the 2-Wasserstein distance "
+        "between "
+        "Gaussians with the beliefs' means and covariances. Memory is the time for a nudge to decay to 1%%. "
+        "Recovery is the mean time until a kidnapped copy stays within %.2g m of the other. For the wild "
+        "RMSE, "
+        "1 to %d ranges in a row out of every %d are made too long by such a jump.",
+        sweep->trials, sweep->duration, sweep->nudge, sweep->least_jump, sweep->most_jump, sweep->horizon,
+        sweep->radius, RCAL_LONGEST_BURST, RCAL_BURST_PERIOD);
 }
 
 static void describe_setting(const rcal_sweep *sweep, const char *opening, size_t index, rcal_note *note) {
@@ -26,9 +28,10 @@ static void describe_setting(const rcal_sweep *sweep, const char *opening, size_
                  sweep->trials);
     else
         snprintf(recovery, sizeof recovery, "recovers from a kidnap in %.1f s", setting->recovery);
-    snprintf(note->text, sizeof note->text,
-             "%s --slip %g --inflate %g: the filter %s, %s and has an RMSE of %.3f m.", opening,
-             setting->slip, setting->inflation, memory, recovery, setting->rmse);
+    snprintf(
+        note->text, sizeof note->text,
+        "%s --slip %g --inflate %g: the filter %s, %s and has an RMSE of %.3f m (%.3f m with wild ranges).",
+        opening, setting->slip, setting->inflation, memory, recovery, setting->rmse, setting->wild_rmse);
 }
 
 rcal_note rcal_sweep_sentence(const rcal_sweep *sweep, rcal_sweep_finding finding) {
@@ -66,43 +69,68 @@ void rcal_sweep_warn(const rcal_sweep *sweep, rcal_notes *notes) {
                        sweep->horizon);
 }
 
-static void mark_setting(rcal_panel *panel, const rcal_setting *setting, const char *label,
-                         rcal_marker marker) {
+static void mark_setting(rcal_panel *slips, rcal_panel *inflations, const rcal_setting *setting,
+                         const char *label, rcal_marker marker) {
     const rcal_pen pen = {.label = label, .colour = RCAL_BLACK, .marker = marker, .size = 3};
-    rcal_series_point(rcal_panel_series(panel, RCAL_POINTS, pen), setting->recovery, setting->rmse);
+    rcal_series_point(rcal_panel_series(slips, RCAL_POINTS, pen), setting->recovery, setting->wild_rmse);
+    rcal_series_point(rcal_panel_series(inflations, RCAL_POINTS, pen), setting->memory, setting->rmse);
 }
 
-/* A line for each slip, through its inflations. */
+/* A line with a point at each setting. */
+typedef struct {
+    rcal_series *line, *points;
+} trail;
+
+static trail start_trail(rcal_panel *panel, const char *label, rcal_colour colour) {
+    rcal_series *line = rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = label, .colour = colour});
+    return (trail){line, rcal_panel_series(panel, RCAL_POINTS, (rcal_pen){.colour = colour, .size = 1.3})};
+}
+
+static void extend_trail(trail path, double x, double y) {
+    rcal_series_point(path.line, x, y);
+    rcal_series_point(path.points, x, y);
+}
+
+static void name_point(rcal_panel *panel, double x, double y, double value) {
+    char name[32];
+    snprintf(name, sizeof name, "%g", value);
+    rcal_panel_text(panel, x, y, name);
+}
+
+/* The sweep's column and row through the recommended setting. */
 static void add_trade(rcal_page *page, const rcal_sweep *sweep) {
-    rcal_figure *figure = rcal_page_figure(page, "trade", "Recovery against accuracy", 1);
-    rcal_figure_row_height(figure, 440);
-    rcal_panel *panel = rcal_figure_panel(
-        figure, (rcal_axes){.x = {.label = "mean time to recover from a kidnap (s)", .log = true},
-                            .y.label = "tracking RMSE (m)"});
+    const size_t columns = sweep->inflation_count, column = sweep->recommended % columns;
+    rcal_figure *figure = rcal_page_figure(page, "trade", "Recovery against accuracy", 2);
+    rcal_figure_row_height(figure, 360);
+    rcal_panel *slips = rcal_figure_panel(
+        figure, (rcal_axes){.title = "By slip",
+                            .x = {.label = "time to recover from a kidnap (s)", .log = true},
+                            .y = {.label = "RMSE (m)", .log = true}});
+    const trail clean = start_trail(slips, "the log as it is", RCAL_BLUE),
+                wild = start_trail(slips, "with wild ranges", RCAL_ORANGE);
     for (size_t i = 0; i < sweep->slip_count; i++) {
-        const rcal_setting *row = &sweep->settings[i * sweep->inflation_count];
-        char label[32];
-        snprintf(label, sizeof label, "slip %g", row->slip);
-        rcal_series *line =
-            rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = label, .colour = rcal_nth_colour(i)});
-        rcal_series *points =
-            rcal_panel_series(panel, RCAL_POINTS, (rcal_pen){.colour = rcal_nth_colour(i), .size = 1.3});
-        for (const rcal_setting *setting = row; setting < row + sweep->inflation_count; setting++) {
-            rcal_series_point(line, setting->recovery, setting->rmse);
-            rcal_series_point(points, setting->recovery, setting->rmse);
-            snprintf(label, sizeof label, "x%g", setting->inflation);
-            if (i == 0 || row->slip == sweep->settings[sweep->current].slip)
-                rcal_panel_text(panel, setting->recovery, setting->rmse, label);
-        }
+        const rcal_setting *setting = &sweep->settings[i * columns + column];
+        extend_trail(clean, setting->recovery, setting->rmse);
+        extend_trail(wild, setting->recovery, setting->wild_rmse);
+        name_point(slips, setting->recovery, setting->wild_rmse, setting->slip);
     }
-    mark_setting(panel, &sweep->settings[sweep->current], "current", RCAL_RING);
+    rcal_panel *inflations = rcal_figure_panel(figure, (rcal_axes){.title = "By noise inflation",
+                                                                   .x.label = "memory of a small error (s)",
+                                                                   .y.label = "RMSE (m)"});
+    const trail inflated = start_trail(inflations, NULL, RCAL_BLUE);
+    for (size_t i = 0; i < columns; i++) {
+        const rcal_setting *setting = &sweep->settings[sweep->recommended - column + i];
+        extend_trail(inflated, setting->memory, setting->rmse);
+        name_point(inflations, setting->memory, setting->rmse, setting->inflation);
+    }
+    mark_setting(slips, inflations, &sweep->settings[sweep->current], "current", RCAL_RING);
     if (sweep->recommended != sweep->current)
-        mark_setting(panel, &sweep->settings[sweep->recommended], "recommended", RCAL_CROSS);
-    rcal_figure_caption(
-        figure,
-        "Down and to the left is better. Each line is one slip, through its noise inflations. "
-        "A kidnap that is never recovered from counts as %.3g s.",
-        sweep->horizon);
+        mark_setting(slips, inflations, &sweep->settings[sweep->recommended], "recommended", RCAL_CROSS);
+    rcal_figure_caption(figure,
+                        "Down and to the left is better. Each panel varies one setting and holds the other "
+                        "at its recommended value. "
+                        "A kidnap that is never recovered from counts as %.3g s.",
+                        sweep->horizon);
 }
 
 /* The distance from the undisturbed copy, along the current setting's row or column of the sweep. */
@@ -133,8 +161,9 @@ static void add_merging(rcal_page *page, const rcal_sweep *sweep, bool kidnap) {
 
 static void add_settings(rcal_page *page, const rcal_sweep *sweep) {
     rcal_page_add(page, RCAL_HEADING, "Every setting");
-    rcal_page_table(page, (const char *const[]){"slip", "inflation", "rate (1/s)", "memory (s)",
-                                                "recovery (s)", "stayed lost", "RMSE (m)", NULL});
+    rcal_page_table(page,
+                    (const char *const[]){"slip", "inflation", "rate (1/s)", "memory (s)", "recovery (s)",
+                                          "stayed lost", "RMSE (m)", "90% coverage", "wild RMSE (m)", NULL});
     for (size_t i = 0; i < sweep->slip_count * sweep->inflation_count; i++) {
         const rcal_setting *setting = &sweep->settings[i];
         const rcal_text_kind cell = setting->good ? RCAL_STRONG_CELL : RCAL_CELL;
@@ -145,6 +174,8 @@ static void add_settings(rcal_page *page, const rcal_sweep *sweep) {
         rcal_page_number(page, cell, setting->recovery, 1);
         rcal_page_add(page, setting->unrecovered ? RCAL_ALARM_CELL : cell, "%zu", setting->unrecovered);
         rcal_page_number(page, cell, setting->rmse, 3);
+        rcal_page_number(page, cell, setting->coverage, 2);
+        rcal_page_number(page, cell, setting->wild_rmse, 3);
     }
     rcal_page_add(page, RCAL_SMALL_PRINT,
                   "Settings in bold are near the best in both recovery and accuracy.");

@@ -3,42 +3,59 @@
 
 #include <math.h>
 
-static const double RMSE_ALLOWANCE = 1.05, RECOVERY_ALLOWANCE = 1.5, SPARE_RANGES = 2;
+/* Ellipses may hold the truth less often than this only as far as the current setting's do. */
+static const double HONEST_COVERAGE = 0.8;
 
-static void mark_good(rcal_setting *settings, size_t count, double range_interval) {
-    size_t fewest = SIZE_MAX;
-    for (size_t i = 0; i < count; i++)
-        fewest = settings[i].unrecovered < fewest ? settings[i].unrecovered : fewest;
-    double best_rmse = INFINITY, best_recovery = INFINITY;
-    for (size_t i = 0; i < count; i++)
-        if (settings[i].unrecovered == fewest)
-            best_rmse = fmin(best_rmse, settings[i].rmse);
-    for (size_t i = 0; i < count; i++) {
-        settings[i].good =
-            settings[i].unrecovered == fewest && settings[i].rmse <= RMSE_ALLOWANCE * best_rmse;
-        if (settings[i].good)
-            best_recovery = fmin(best_recovery, settings[i].recovery);
-    }
-    for (size_t i = 0; i < count; i++)
-        if (settings[i].recovery > RECOVERY_ALLOWANCE * best_recovery + SPARE_RANGES * range_interval)
-            settings[i].good = false;
+typedef enum { STAYED_LOST, OVERCONFIDENCE, RMSE, WILD_RMSE, RECOVERY, CRITERIA } criterion;
+
+/* Less is better. A setting passes when its cost is at most `ratio` times the best one plus `slack`. */
+typedef struct {
+    double cost, ratio, slack;
+} grade;
+
+static grade grade_of(const rcal_sweep *sweep, const rcal_setting *setting, criterion which) {
+    const double wanted_coverage = fmin(HONEST_COVERAGE, sweep->settings[sweep->current].coverage);
+    const grade grades[CRITERIA] = {
+        [STAYED_LOST] = {(double)setting->unrecovered, 1, 0},
+        [OVERCONFIDENCE] = {fmax(wanted_coverage - setting->coverage, 0), 1, 0.02},
+        [RMSE] = {setting->rmse, 1.1, 0},
+        [WILD_RMSE] = {setting->wild_rmse, 2, 0},
+        [RECOVERY] = {setting->recovery, 2, 2 * sweep->range_interval},
+    };
+    return grades[which];
 }
 
-/* A log shows only some of the wild ranges that a robot will meet, and less slip is safer against the rest.
- */
-static bool is_better(const rcal_setting *a, const rcal_setting *b) {
-    if (a->good != b->good)
-        return a->good;
-    return a->slip != b->slip ? a->slip < b->slip : a->rmse < b->rmse;
+static void narrow(rcal_sweep *sweep, size_t count, criterion which) {
+    double best = INFINITY;
+    for (size_t i = 0; i < count; i++)
+        if (sweep->settings[i].good)
+            best = fmin(best, grade_of(sweep, &sweep->settings[i], which).cost);
+    for (size_t i = 0; i < count; i++) {
+        const grade mark = grade_of(sweep, &sweep->settings[i], which);
+        if (mark.cost > mark.ratio * best + mark.slack)
+            sweep->settings[i].good = false;
+    }
+}
+
+/* The smallest change of inflation, then of slip, counted in steps of the sweep. */
+static size_t change_to(const rcal_sweep *sweep, size_t index) {
+    const size_t columns = sweep->inflation_count, from = sweep->current;
+    const size_t across = index % columns > from % columns ? index % columns - from % columns
+                                                           : from % columns - index % columns;
+    const size_t down = index > from ? index / columns - from / columns : from / columns - index / columns;
+    return across * sweep->slip_count + down;
 }
 
 void rcal_sweep_recommend(rcal_sweep *sweep) {
     const size_t count = sweep->slip_count * sweep->inflation_count;
-    mark_good(sweep->settings, count, sweep->range_interval);
-    sweep->recommended = sweep->current;
-    if (sweep->settings[sweep->current].good)
-        return;
     for (size_t i = 0; i < count; i++)
-        if (is_better(&sweep->settings[i], &sweep->settings[sweep->recommended]))
+        sweep->settings[i].good = true;
+    for (criterion which = 0; which < CRITERIA; which++)
+        narrow(sweep, count, which);
+    size_t least_change = SIZE_MAX;
+    for (size_t i = 0; i < count; i++)
+        if (sweep->settings[i].good && change_to(sweep, i) < least_change) {
+            least_change = change_to(sweep, i);
             sweep->recommended = i;
+        }
 }

@@ -16,10 +16,10 @@ static const double NUDGE = 2, RADIUS = 4, LEAST_JUMP = 12;
 
 rcal_sweep_options rcal_sweep_defaults(void) {
     return (rcal_sweep_options){.filter = rcal_filter_defaults(),
-                                .slips = {0, 1e-8, 1e-4, 1e-2, 0.2},
-                                .slip_count = 5,
-                                .inflations = {0.25, 0.5, 1, 2, 4, 8},
-                                .inflation_count = 6,
+                                .slips = {0, 1e-12, 1e-8, 1e-6, 1e-4, 1e-2},
+                                .slip_count = 6,
+                                .inflations = {0.25, 0.5, 1, 2, 4},
+                                .inflation_count = 5,
                                 .trials = 12,
                                 .duration = NAN,
                                 .horizon = NAN};
@@ -136,6 +136,31 @@ static bool truth_covers_some(const rcal_run *run, const rcal_replay_track *trac
     return false;
 }
 
+/* Each burst is of consecutive ranges, too long by as much as a kidnap would make them. */
+static void spoil_ranges(const rcal_sweep *sweep, uint64_t seed, rcal_run *run) {
+    rcal_random random = rcal_random_seed(seed, RCAL_MAX_SWEEP_TRIALS);
+    for (size_t burst = 1; burst * RCAL_BURST_PERIOD + RCAL_LONGEST_BURST <= run->range_count; burst++)
+        for (size_t i = 0; i <= burst % RCAL_LONGEST_BURST; i++)
+            run->ranges[burst * RCAL_BURST_PERIOD + i].range += rcal_draw_jump(sweep, &random);
+}
+
+static rcal_status prepare_scoring(rcal_sweep_plan *plan, rcal_sweep *sweep, rcal_error *error) {
+    const rcal_run *run = plan->run;
+    plan->yardstick = *run;
+    sweep->scored_by_truth = truth_covers_some(run, &plan->guide);
+    if (!sweep->scored_by_truth) {
+        plan->yardstick.truth = plan->guide.poses;
+        plan->yardstick.truth_count = plan->guide.count;
+    }
+    plan->spoiled = plan->yardstick;
+    plan->spoiled.ranges = malloc(run->range_count * sizeof *run->ranges);
+    if (!plan->spoiled.ranges)
+        return RCAL_OUT_OF_MEMORY(error);
+    memcpy(plan->spoiled.ranges, run->ranges, run->range_count * sizeof *run->ranges);
+    spoil_ranges(sweep, plan->options->filter.seed, &plan->spoiled);
+    return RCAL_OK;
+}
+
 /* Reports the failure of the lowest index, whichever thread meets it. */
 static rcal_status measure_settings(const rcal_sweep_plan *plan, rcal_sweep *sweep, rcal_error *error) {
     const size_t count = sweep->slip_count * sweep->inflation_count;
@@ -174,14 +199,13 @@ rcal_status rcal_sweep_run(const rcal_calibration *calibration, const rcal_run *
         status = trace_guide(&plan, error);
     if (status == RCAL_OK)
         status = choose_distances(&plan, sweep, error);
-    if (status == RCAL_OK) {
-        sweep->scored_by_truth = truth_covers_some(run, &plan.guide);
-        plan.yardstick = sweep->scored_by_truth ? run->truth : plan.guide.poses;
-        plan.yardstick_count = sweep->scored_by_truth ? run->truth_count : plan.guide.count;
+    if (status == RCAL_OK)
+        status = prepare_scoring(&plan, sweep, error);
+    if (status == RCAL_OK)
         status = measure_settings(&plan, sweep, error);
-    }
     if (status == RCAL_OK)
         rcal_sweep_recommend(sweep);
+    free(plan.spoiled.ranges);
     rcal_replay_track_free(&plan.guide);
     return status;
 }

@@ -14,6 +14,8 @@ enum {
     RCAL_MAX_SETTINGS = (RCAL_MAX_SWEEP_VALUES + 1) * (RCAL_MAX_SWEEP_VALUES + 1),
     RCAL_MAX_SWEEP_TRIALS = 200,
     RCAL_SWEEP_RANGES = 10000, /* by default the sweep ends after this many */
+    RCAL_BURST_PERIOD = 50,    /* ranges from one burst of wild ones to the next */
+    RCAL_LONGEST_BURST = 3,
     RCAL_SWEEP_POINTS = 240
 };
 
@@ -36,8 +38,10 @@ typedef struct {
     double memory;   /* s for a nudge to fall to 1% at that rate; infinite when it does not fall */
     double recovery; /* s; the mean over kidnaps, counting the horizon for one never recovered from */
     size_t unrecovered;
-    double rmse; /* m; of an undisturbed filter over the whole stretch */
-    bool good;   /* near the best in both recovery and RMSE */
+    double rmse;      /* m; of an undisturbed filter over the whole stretch */
+    double coverage;  /* the share of its 90% ellipses that hold the truth */
+    double wild_rmse; /* m; with bursts of wild ranges, which a filter with much slip takes for kidnaps */
+    bool good;        /* near the best in both recovery and RMSE */
     /* Median distances from the undisturbed copy, at even times from 0 to the horizon. */
     double nudged[RCAL_SWEEP_POINTS + 1], kidnapped[RCAL_SWEEP_POINTS + 1];
 } rcal_setting;
@@ -60,9 +64,8 @@ typedef struct {
 rcal_status rcal_sweep_run(const rcal_calibration *calibration, const rcal_run *run,
                            const rcal_sweep_options *options, rcal_sweep *sweep, rcal_error *error);
 
-/* Marks the good settings and recommends one. Of those that recover from the most kidnaps, a good one has
- * an RMSE within 5% of their best, and recovers within 1.5 times the best of those plus two range intervals.
- * The current setting stays if it is good; else the good one with the least slip, then the least RMSE. */
+/* Marks the good settings and recommends one; docs/stability.md gives the rule. The current setting stays if
+ * it is good. */
 void rcal_sweep_recommend(rcal_sweep *sweep);
 
 RCAL_END_C

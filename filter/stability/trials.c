@@ -1,8 +1,8 @@
 #include "filter/stability/trials_private.h"
 
+#include "filter/replay/track_score.h"
 #include "filter/stability/merging.h"
 #include "model/numeric/order.h"
-#include "model/truth.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -17,15 +17,14 @@ typedef struct {
     distances nudged, kidnapped;
 } trial_curves;
 
-/* Replays from a row of the guide, with the guide's pose as the prior. */
-static rcal_status replay_from_guide(const rcal_sweep_plan *plan, rcal_filter *filter, size_t row,
-                                     rcal_replay_options replay, rcal_replay_track *track,
-                                     rcal_error *error) {
+/* Gives the filter the pose in a row of the guide as its prior, and returns the replay from that row. */
+static rcal_replay_options start_from_guide(const rcal_sweep_plan *plan, rcal_filter *filter, size_t row,
+                                            rcal_replay_options replay) {
     const rcal_pose *pose = &plan->guide.poses[row];
     const rcal_start start = {pose->x, pose->y, pose->heading, NAN, NAN};
-    replay.from = plan->options->from + fmax(pose->time - plan->guide.start, 0);
     rcal_filter_reset(filter, &start, plan->options->filter.seed, row);
-    return rcal_replay(filter, plan->run, &replay, track, error);
+    replay.from = plan->options->from + fmax(pose->time - plan->guide.start, 0);
+    return replay;
 }
 
 /* The last row up to this many seconds into the guide, so that no trial starts in a silence. */
@@ -36,24 +35,29 @@ static size_t row_before(const rcal_replay_track *guide, double seconds) {
     return row;
 }
 
-static rcal_status measure_rmse(const rcal_sweep_plan *plan, rcal_filter *filter, double *rmse,
-                                rcal_error *error) {
+static rcal_status score_stretch(const rcal_sweep_plan *plan, const rcal_run *run, rcal_filter *filter,
+                                 rcal_score *score, rcal_error *error) {
     rcal_replay_options replay = rcal_replay_defaults();
     replay.duration = plan->sizes->duration - (plan->guide.poses[0].time - plan->guide.start);
-    rcal_replay_track track = {0};
-    const rcal_status status = replay_from_guide(plan, filter, 0, replay, &track, error);
-    rcal_truth yardstick = rcal_truth_over(plan->yardstick, plan->yardstick_count);
-    double squares = 0, count = 0;
-    for (size_t row = 0; row < track.count; row++) {
-        rcal_pose pose;
-        if (!rcal_truth_at(&yardstick, track.poses[row].time, &pose))
-            continue;
-        const double dx = track.poses[row].x - pose.x, dy = track.poses[row].y - pose.y;
-        squares += dx * dx + dy * dy;
-        count++;
-    }
-    *rmse = sqrt(squares / count);
+    replay = start_from_guide(plan, filter, 0, replay);
+    const rcal_score_options scoring = rcal_score_defaults();
+    rcal_replay_track track;
+    rcal_status status = rcal_replay(filter, run, &replay, &track, error);
+    if (status == RCAL_OK)
+        status = rcal_replay_score(&track, run, &scoring, score, error);
     rcal_replay_track_free(&track);
+    return status;
+}
+
+static rcal_status measure_tracking(const rcal_sweep_plan *plan, rcal_filter *filter, rcal_setting *setting,
+                                    rcal_error *error) {
+    rcal_score clean = {0}, spoiled = {0};
+    rcal_status status = score_stretch(plan, &plan->yardstick, filter, &clean, error);
+    if (status == RCAL_OK)
+        status = score_stretch(plan, &plan->spoiled, filter, &spoiled, error);
+    setting->rmse = clean.all.rmse;
+    setting->coverage = clean.coverage_90;
+    setting->wild_rmse = spoiled.all.rmse;
     return status;
 }
 
@@ -89,6 +93,10 @@ static double compare_copies(const rcal_sweep_plan *plan, const rcal_replay_trac
     return recovered;
 }
 
+double rcal_draw_jump(const rcal_sweep *sizes, rcal_random *random) {
+    return sizes->least_jump * pow(sizes->most_jump / sizes->least_jump, rcal_random_uniform(random));
+}
+
 /* Every setting meets the same moments and disturbances, so that its differences are its own. */
 static rcal_status run_trial(const rcal_sweep_plan *plan, rcal_filter *filter, size_t trial,
                              trial_curves *curves, double *recovery, rcal_error *error) {
@@ -96,8 +104,7 @@ static rcal_status run_trial(const rcal_sweep_plan *plan, rcal_filter *filter, s
     const double settling = RCAL_SETTLING_SHARE * sizes->horizon;
     const double place = ((double)trial + 0.5) / (double)sizes->trials, angle = GOLDEN_ANGLE * (double)trial;
     rcal_random random = rcal_random_seed(plan->options->filter.seed, trial);
-    const double jump =
-        sizes->least_jump * pow(sizes->most_jump / sizes->least_jump, rcal_random_uniform(&random));
+    const double jump = rcal_draw_jump(sizes, &random);
     const double turn = 2 * RCAL_PI * rcal_random_uniform(&random);
     const rcal_kidnap disturbances[] = {
         {NAN, 0, 0, 0},
@@ -111,7 +118,8 @@ static rcal_status run_trial(const rcal_sweep_plan *plan, rcal_filter *filter, s
     rcal_status status = RCAL_OK;
     for (size_t copy = 0; status == RCAL_OK && copy < RCAL_COUNT(tracks); copy++) {
         replay.kidnap = disturbances[copy];
-        status = replay_from_guide(plan, filter, row, replay, &tracks[copy], error);
+        replay = start_from_guide(plan, filter, row, replay);
+        status = rcal_replay(filter, plan->run, &replay, &tracks[copy], error);
     }
     compare_copies(plan, &tracks[0], &tracks[1], &disturbances[1], trial, curves->nudged);
     *recovery = compare_copies(plan, &tracks[0], &tracks[2], &disturbances[2], trial, curves->kidnapped);
@@ -151,7 +159,7 @@ rcal_status rcal_measure_setting(const rcal_sweep_plan *plan, rcal_setting *sett
                                                      plan->run->beacon_count, &options, error)
                                 : RCAL_OUT_OF_MEMORY(error);
     if (status == RCAL_OK)
-        status = measure_rmse(plan, filter, &setting->rmse, error);
+        status = measure_tracking(plan, filter, setting, error);
     if (status == RCAL_OK)
         status = run_trials(plan, filter, curves, setting, error);
     rcal_filter_free(filter);

@@ -31,18 +31,21 @@ Test(merging, the_rate_ignores_the_noise_floor) {
     cr_assert_eq(rcal_decay_rate(rising, 100, 0.25), 0);
 }
 
-Test(merging, the_advice_is_the_least_slip_that_is_near_the_best) {
-    static rcal_sweep sweep = {.slip_count = 5,
-                               .inflation_count = 1,
-                               .range_interval = 0.1,
-                               .settings = {
-                                   {.slip = 0, .recovery = 1, .unrecovered = 1, .rmse = 0.1},
-                                   {.slip = 1e-8, .recovery = 9, .rmse = 0.30},
-                                   {.slip = 1e-4, .recovery = 2.5, .rmse = 0.31},
-                                   {.slip = 1e-2, .recovery = 2, .rmse = 0.30},
-                                   {.slip = 0.2, .recovery = 0.5, .rmse = 0.5},
-                               }};
-    static const size_t advice[] = {2, 2, 2, 3, 2};
+Test(merging, the_advice_is_the_nearest_setting_that_is_good_on_every_count) {
+    static rcal_sweep sweep = {
+        .slip_count = 7,
+        .inflation_count = 1,
+        .range_interval = 0.1,
+        .settings = {
+            {.recovery = 1, .rmse = 0.1, .coverage = 0.9, .wild_rmse = 0.1, .unrecovered = 1},
+            {.recovery = 9, .rmse = 0.30, .coverage = 0.9, .wild_rmse = 0.3},
+            {.recovery = 2.5, .rmse = 0.31, .coverage = 0.9, .wild_rmse = 0.4},
+            {.recovery = 2, .rmse = 0.30, .coverage = 0.85, .wild_rmse = 0.5},
+            {.recovery = 0.5, .rmse = 0.30, .coverage = 0.9, .wild_rmse = 5},
+            {.recovery = 0.5, .rmse = 0.5, .coverage = 0.9, .wild_rmse = 0.5},
+            {.recovery = 0.5, .rmse = 0.2, .coverage = 0.5, .wild_rmse = 0.2},
+        }};
+    static const size_t advice[] = {2, 2, 2, 3, 3, 3};
     for (sweep.current = 0; sweep.current < RCAL_COUNT(advice); sweep.current++) {
         rcal_sweep_recommend(&sweep);
         cr_assert_eq(sweep.recommended, advice[sweep.current]);
