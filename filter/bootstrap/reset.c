@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { RESET_ONE_IN = 20, BOX_TRIES = 8 };
+enum { RESET_ONE_IN = 20 };
 
 static const double most_credit = 32, dearest_miss = 12;
 static const double gaussian_miss_chance = 0.0027;
@@ -120,19 +120,13 @@ void rcal_cloud_place_beacon(rcal_cloud *cloud, const rcal_observation *observat
     cloud->heard[cloud->setup->sites[observation->site].unsurveyed] = true;
 }
 
-/* Puts a particle's tag on the ring, inside the user's box if a few tries find such a place. */
+/* Puts a particle's tag on the ring, with any heading or velocity. */
 static void place_particle(rcal_cloud *cloud, const rcal_observation *observation, size_t i) {
     const rcal_setup *setup = cloud->setup;
     const rcal_site *site = &setup->sites[observation->site];
-    double x = 0, y = 0;
-    for (int tries = setup->box_is_given ? BOX_TRIES : 1; tries > 0; tries--) {
-        float dx, dy;
-        draw_spoke(cloud, observation, &dx, &dy);
-        x = site->x + dx;
-        y = site->y + dy;
-        if (x >= setup->box.x0 && x <= setup->box.x1 && y >= setup->box.y0 && y <= setup->box.y1)
-            break;
-    }
+    float dx, dy;
+    draw_spoke(cloud, observation, &dx, &dy);
+    const double x = site->x + dx, y = site->y + dy;
     const rcal_view *tag = &observation->tag;
     const bool odometry = setup->options.odometry;
     const double u =
