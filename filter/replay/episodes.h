@@ -33,9 +33,9 @@ typedef struct {
 /* Episodes of 40 s every 20 s under the six plain policies; when hiding, of 100 s every 100 s. */
 rcal_episode_options rcal_episode_defaults(bool hide);
 
-/* The share of the belief that is further than the lock radius from the truth: before a decision, and after
- * the ping that each rule would have picked. A decision counts when it has three candidates or more, and
- * over half the belief is misplaced. */
+/* The share of the belief that is further than the lock radius from the truth: before a decision, and just
+ * after the ping that each rule would have picked. A decision counts when it has three candidates or more,
+ * and over half the belief is misplaced. */
 typedef enum {
     RCAL_MISPLACED_BEFORE,
     RCAL_MISPLACED_EIG,

@@ -12,6 +12,20 @@ static double misplaced(const rcal_arena *arena, rcal_filter *filter, const rcal
     return fmax(0, 1 - rcal_filter_mass_within(filter, truth->time, truth->x, truth->y, radius));
 }
 
+/* Makes the branch the filter just after a candidate's range, which leaves out the drift until the window's
+ * end. Returns the truth then; in a gap of the truth, both are taken at the window's end. */
+static rcal_pose ping(rcal_arena *arena, rcal_decision decision, size_t candidate) {
+    const rcal_world *world = arena->world;
+    rcal_pose truth;
+    const double time =
+        world->run.ranges[decision.ranges[candidate]].time + world->calibration.mean.time_offset;
+    if (!rcal_truth_at(&arena->truth, time, &truth))
+        rcal_truth_at(&arena->truth, decision.end, &truth);
+    decision.end = truth.time;
+    rcal_replay_branch(&decision, candidate, arena->branch);
+    return truth;
+}
+
 static void sample_belief(const rcal_arena *arena, rcal_filter *filter, const rcal_pose *truth,
                           rcal_belief_sample *sample) {
     rcal_random random = rcal_random_seed(0, 0);
@@ -44,18 +58,18 @@ static double spread_of(const rcal_example_decision *example) {
 
 /* Of too many candidates it keeps the first, with eig's among them. */
 static void keep_example(rcal_arena *arena, const rcal_decision *decision, size_t chosen,
-                         const rcal_pose truth[2]) {
+                         const rcal_pose *before) {
     rcal_example_decision *example = arena->example;
     const rcal_world *world = arena->world;
     example->time = decision->start - world->calibration.mean.time_offset - world->run.ranges[0].time;
     example->count = decision->count < RCAL_EXAMPLE_CANDIDATES ? decision->count : RCAL_EXAMPLE_CANDIDATES;
     example->chosen = chosen < example->count ? chosen : example->count - 1;
-    sample_belief(arena, arena->filter, &truth[0], &example->before);
+    sample_belief(arena, arena->filter, before, &example->before);
     for (size_t k = 0; k < example->count; k++) {
         const size_t candidate = k == example->chosen ? chosen : k;
         example->beacons[k] = decision->beacons[candidate];
-        rcal_replay_branch(decision, candidate, arena->branch);
-        sample_belief(arena, arena->branch, &truth[1], &example->after[k]);
+        const rcal_pose truth = ping(arena, *decision, candidate);
+        sample_belief(arena, arena->branch, &truth, &example->after[k]);
     }
 }
 
@@ -66,19 +80,19 @@ static size_t would_choose(rcal_arena *arena, rcal_policy policy, const rcal_dec
 
 void rcal_arena_follow_up(rcal_arena *arena, const rcal_decision *decision, size_t chosen,
                           rcal_counterfactuals *tally) {
-    rcal_pose truth[2];
-    if (decision->count < 3 || !rcal_truth_at(&arena->truth, decision->start, &truth[0]) ||
-        !rcal_truth_at(&arena->truth, decision->end, &truth[1]))
+    rcal_pose before, at_end;
+    if (decision->count < 3 || !rcal_truth_at(&arena->truth, decision->start, &before) ||
+        !rcal_truth_at(&arena->truth, decision->end, &at_end))
         return;
     double outcome[RCAL_MISPLACED_COUNT] = {
-        [RCAL_MISPLACED_BEFORE] = misplaced(arena, arena->filter, &truth[0]), [RCAL_MISPLACED_BEST] = 1};
+        [RCAL_MISPLACED_BEFORE] = misplaced(arena, arena->filter, &before), [RCAL_MISPLACED_BEST] = 1};
     if (outcome[RCAL_MISPLACED_BEFORE] <= 0.5)
         return;
     const size_t widest = would_choose(arena, RCAL_POLICY_SPREAD, decision);
     const size_t nearest = would_choose(arena, RCAL_POLICY_NEAREST, decision);
     for (size_t k = 0; k < decision->count; k++) {
-        rcal_replay_branch(decision, k, arena->branch);
-        const double after = misplaced(arena, arena->branch, &truth[1]);
+        const rcal_pose truth = ping(arena, *decision, k);
+        const double after = misplaced(arena, arena->branch, &truth);
         outcome[RCAL_MISPLACED_EIG] += k == chosen ? after : 0;
         outcome[RCAL_MISPLACED_SPREAD] += k == widest ? after : 0;
         outcome[RCAL_MISPLACED_NEAREST] += k == nearest ? after : 0;
@@ -91,7 +105,7 @@ void rcal_arena_follow_up(rcal_arena *arena, const rcal_decision *decision, size
         tally->misplaced[m] += outcome[m];
     if (arena->example &&
         outcome[RCAL_MISPLACED_WORST] - outcome[RCAL_MISPLACED_BEST] > spread_of(arena->example))
-        keep_example(arena, decision, chosen, truth);
+        keep_example(arena, decision, chosen, &before);
 }
 
 /* The middle one of the first seed's episodes that had a hard decision, or null. */
