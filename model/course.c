@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* Robust summaries look at no more rows than this, evenly spaced. */
-enum { SAMPLES = 1024, LEAST_RATIOS = 8 };
+enum { SAMPLES = 1024, LEAST_RATIOS = 5 };
 
 static size_t sample_stride(size_t count) {
     return count / SAMPLES + 1;
@@ -63,8 +63,12 @@ double rcal_odometry_start(const rcal_run *run) {
     return run->steps[0].time - usual_step(run);
 }
 
+double rcal_odometry_longest_step(const rcal_run *run) {
+    return fmax(5.5 * usual_step(run), 0.5);
+}
+
 static void read_odometer(const rcal_run *run, rcal_odometer *odometer) {
-    const double usual = usual_step(run), longest = fmax(5.5 * usual, 0.5), slack = 0.25 * usual;
+    const double longest = rcal_odometry_longest_step(run), slack = 0.25 * usual_step(run);
     const double first = rcal_odometry_start(run), last = run->steps[run->step_count - 1].time;
     const rcal_odometry_step *step = run->steps, *end = step + run->step_count;
     double began = first, travelled = 0, turned = 0, gap_end = -INFINITY;
@@ -169,16 +173,23 @@ rcal_course_factor rcal_course_distance_factor(const rcal_course *course) {
     return summarise(ratio, count);
 }
 
+/* The legs on either side must bear a bend out, so that one noisy leg makes none. */
+static double confirmed_bend(const rcal_leg *from, const rcal_leg *to) {
+    const double bend = rcal_wrap_angle(to->course - from->course);
+    const double wider = rcal_wrap_angle(to[1].course - from[-1].course);
+    return wider / bend > 0.7 ? bend : 0;
+}
+
 rcal_course_factor rcal_course_turn_factor(const rcal_course *course) {
     /* A bend is clear of the course's noise, yet too small to be mistaken for one the other way round. */
     const double least_bend = 0.6, greatest_bend = 2.2;
-    const size_t longest_bend = 12; /* legs */
+    const size_t longest_bend = 24; /* legs */
     double ratio[SAMPLES];
     size_t count = 0;
-    for (size_t start = 0, k = 1; k < course->leg_count && count < SAMPLES; k++) {
+    for (size_t start = 1, k = 2; k + 1 < course->leg_count && count < SAMPLES; k++) {
         start += k - start > longest_bend;
         const rcal_leg *from = &course->legs[start], *to = &course->legs[k];
-        const double bend = rcal_wrap_angle(to->course - from->course);
+        const double bend = confirmed_bend(from, to);
         const bool usable = !isnan(from->travelled) && !isnan(to->travelled) && fabs(bend) < greatest_bend;
         if (usable && fabs(bend) < least_bend)
             continue;

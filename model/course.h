@@ -54,6 +54,9 @@ rcal_course_factor rcal_course_distance_factor(const rcal_course *course);
 /* When the first step began: a usual step's duration before it ended. Needs two steps. */
 double rcal_odometry_start(const rcal_run *run);
 
+/* A step that takes longer than this hides lost rows. */
+double rcal_odometry_longest_step(const rcal_run *run);
+
 RCAL_END_C
 
 #endif

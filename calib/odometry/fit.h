@@ -20,10 +20,6 @@ typedef struct {
      * (0 where those are unknown), in radians. */
     size_t drift_count;
     double *drift_time, *drift, *drift_fitted;
-
-    /* Where the odometry alone, uncalibrated, takes the robot from its true start. */
-    size_t reckoning_count;
-    double *reckoning_x, *reckoning_y;
 } rcal_odometry_evidence;
 
 typedef struct {

@@ -13,7 +13,7 @@ typedef struct {
     rcal_odometry_sums sums;
     rcal_prior prior[RCAL_ODOMETRY_PARAMETERS];
     double initial[RCAL_ODOMETRY_PARAMETERS]; /* unconstrained, near the mode */
-    double knee[RCAL_ODOMETRY_PARAMETERS]; /* where each noise term's coordinate turns from log to linear */
+    double root_length; /* of the mean window: sig1 times this is a length, as sig0 is */
 } rcal_odometry_posterior;
 
 /* Null `priors` means the defaults. */

@@ -20,6 +20,10 @@ typedef struct {
 rcal_status rcal_change_find(const double *time, const double *value, size_t count, rcal_change *change,
                              rcal_error *error);
 
+/* The variance of the mean of a series, times its length, allowing for autocorrelation. The series has mean
+ * 0. */
+double rcal_long_run_variance(const double *centred, size_t count);
+
 RCAL_END_C
 
 #endif

@@ -1,0 +1,156 @@
+#include "calib/inspect.h"
+#include "calib/cli/command.h"
+#include "data/json.h"
+#include "data/run_file.h"
+
+#include <math.h>
+
+static const double degrees = 180 / RCAL_PI;
+
+static const char *const heading_names[] = {[RCAL_HEADING_GIVEN] = "given",
+                                            [RCAL_HEADING_REVERSED] = "reversed",
+                                            [RCAL_HEADING_DERIVED] = "from the course",
+                                            [RCAL_HEADING_REPLACED] = "unusable",
+                                            [RCAL_HEADING_UNKNOWN] = "unknown"};
+
+static json_t *beacons_json(const rcal_run *run, const rcal_inspection *found) {
+    json_t *object = json_object();
+    for (size_t j = 0; j < run->beacon_count; j++) {
+        const rcal_beacon_inspection *own = &found->beacons[j];
+        json_t *beacon = rcal_json_child(object, run->beacons[j].id);
+        rcal_json_set_number(beacon, "x", run->beacons[j].x);
+        rcal_json_set_number(beacon, "y", run->beacons[j].y);
+        rcal_json_set_number(beacon, "z", run->beacons[j].z);
+        rcal_json_set_count(beacon, "ranges", own->count);
+        rcal_json_set_number(beacon, "min_range_m", own->shortest);
+        rcal_json_set_number(beacon, "max_range_m", own->longest);
+        rcal_json_set_number(beacon, "median_error_m", own->median_error);
+        rcal_json_set_number(beacon, "robust_sd_m", own->error_sd);
+    }
+    return object;
+}
+
+static json_t *inspection_json(const rcal_run *run, const rcal_inspection *found, const rcal_notes *notes) {
+    json_t *object = json_object();
+    rcal_json_set_count(object, "ranges", found->ranges);
+    rcal_json_set_number(object, "start_time", found->start_time);
+    rcal_json_set_number(object, "duration_s", found->duration);
+    rcal_json_set_number(object, "longest_silence_s", found->longest_silence);
+    rcal_json_set_count(object, "links", found->links);
+    rcal_json_set_count(object, "truth_poses", found->poses);
+    rcal_json_set_number(object, "truth_coverage", found->coverage);
+    rcal_json_set_text(object, "truth_heading", found->poses ? heading_names[found->heading] : NULL);
+    rcal_json_set_number(object, "speed_m_s", found->speed);
+    rcal_json_set_count(object, "odometry_steps", found->steps);
+    rcal_json_set_number(object, "odometry_path_m", found->path);
+    rcal_json_set_number(object, "reverse_share", found->reverse_share);
+    rcal_json_set_number(object, "gyro_drift_deg_s", found->gyro_drift * degrees);
+    rcal_json_set_number(object, "turn_gain", found->turn_gain);
+    rcal_json_set(object, "beacons", beacons_json(run, found));
+    rcal_json_set(object, "notes", rcal_json_notes(notes));
+    return object;
+}
+
+static void print_files(const rcal_run *run, const rcal_inspection *found) {
+    printf("%s\n  ranges    %zu from %zu beacon%s", run->name, found->ranges, run->beacon_count,
+           run->beacon_count == 1 ? "" : "s");
+    if (isnan(found->duration)) {
+        printf(", at measured distances, in %zu link%s\n", found->links, found->links == 1 ? "" : "s");
+        return;
+    }
+    printf(" over %.1f s, from time %.3f; the longest silence is %.1f s\n", found->duration,
+           found->start_time, found->longest_silence);
+    printf("  truth     ");
+    if (found->poses)
+        printf("%zu poses, covering %.1f%% of the ranges; heading %s", found->poses, 100 * found->coverage,
+               heading_names[found->heading]);
+    else
+        printf("none, so the run can be replayed but not calibrated or scored");
+    if (!isnan(found->speed))
+        printf("; %.2g m/s", found->speed);
+    printf("\n  odometry  ");
+    if (found->steps)
+        printf("%zu steps over %.4g m, %.0f%% of it in reverse", found->steps, found->path,
+               100 * found->reverse_share);
+    else
+        printf("none");
+    if (!isnan(found->gyro_drift))
+        printf("; its heading drifts %.2f deg/s from the truth's", found->gyro_drift * degrees);
+    printf("\n");
+}
+
+static void print_cell(double value) {
+    if (isnan(value))
+        printf(" %11s", "-");
+    else
+        printf(fabs(value) < 1e8 ? " %11.2f" : " %11.3g", value);
+}
+
+static void print_beacons(const rcal_run *run, const rcal_inspection *found) {
+    printf("\n%-10s %8s %11s %11s %11s %11s %11s %11s\n", "beacon", "ranges", "x", "y", "shortest", "longest",
+           "error", "error sd");
+    for (size_t j = 0; j < run->beacon_count; j++) {
+        const rcal_beacon_inspection *own = &found->beacons[j];
+        const double cells[] = {run->beacons[j].x, run->beacons[j].y, own->shortest,
+                                own->longest,      own->median_error, own->error_sd};
+        printf("%-10s %8zu", run->beacons[j].id, own->count);
+        for (size_t k = 0; k < RCAL_COUNT(cells); k++)
+            print_cell(cells[k]);
+        printf("\n");
+    }
+    printf("In metres. The error is the median of range less true distance, and its sd is robust.\n\n");
+}
+
+static void print_notes(const rcal_notes *notes) {
+    size_t warnings = 0;
+    for (size_t k = 0; k < notes->count; k++) {
+        warnings += notes->items[k].kind == RCAL_NOTE_WARNING;
+        if (notes->items[k].kind != RCAL_NOTE_WARNING)
+            printf("%s\n", notes->items[k].text);
+    }
+    if (warnings)
+        printf("%zu thing%s to look at:\n", warnings, warnings == 1 ? "" : "s");
+    else
+        printf("Nothing looks wrong.\n");
+    fflush(stdout);
+}
+
+static cli_exit run_inspect(const cli_arguments *arguments) {
+    rcal_error error;
+    rcal_notes notes = {0};
+    rcal_run run;
+    rcal_inspection found = {0};
+    rcal_status status =
+        rcal_run_read(arguments->operands[0], RCAL_RUN_ALL, RCAL_RUN_RANGES, &run, &notes, &error);
+    if (status == RCAL_OK)
+        status = rcal_inspect(&run, cli_number(arguments, "tag-height", 0), &found, &notes, &error);
+    cli_exit outcome = CLI_DONE;
+    if (status == RCAL_OK && arguments->json) {
+        outcome = cli_print_json(inspection_json(&run, &found, &notes));
+    } else if (status == RCAL_OK) {
+        print_files(&run, &found);
+        print_beacons(&run, &found);
+        print_notes(&notes);
+    }
+    cli_print_warnings(&notes);
+    rcal_inspection_free(&found);
+    rcal_run_free(&run);
+    rcal_notes_free(&notes);
+    return status == RCAL_OK ? outcome : cli_fail(&error);
+}
+
+static const cli_option options[] = {
+    {"tag-height", CLI_NUMBER, "H", "metres added to the truth's z (default 0)", -1e4, 1e4}, {0}};
+
+const cli_command cli_command_inspect = {
+    .name = "inspect",
+    .operands = "RUN",
+    .min_operands = 1,
+    .max_operands = 1,
+    .summary = "describe a run and what looks wrong in it",
+    .description =
+        "Counts what each file holds, compares the ranges and the odometry with the truth, and makes every "
+        "check that calibrate makes. What calibrate would refuse is a warning here, and the exit status is 0 "
+        "whenever the files can be read.",
+    .options = {options},
+    .run = run_inspect};

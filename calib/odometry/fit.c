@@ -1,0 +1,122 @@
+#include "calib/odometry/fit.h"
+
+#include "calib/odometry/evidence_private.h"
+
+#include <math.h>
+
+enum { LEAST_WINDOWS = 10 };
+
+/* A weighted mean over the runs that show a quantity, and its sd. */
+typedef struct {
+    double weight, sum, variance;
+} pool;
+
+typedef struct {
+    rcal_odometry_windows windows;
+    pool gain, bias, noise_squared;
+} gathered;
+
+static void pool_add(pool *p, double value, double sd, double weight) {
+    if (isnan(value))
+        return;
+    p->weight += weight;
+    p->sum += weight * value;
+    p->variance += weight * weight * sd * sd;
+}
+
+static double pool_mean(const pool *p) {
+    return p->weight > 0 ? p->sum / p->weight : NAN;
+}
+
+static double pool_sd(const pool *p) {
+    return p->weight > 0 ? sqrt(p->variance) / p->weight : NAN;
+}
+
+static rcal_status gather(const rcal_run *runs, size_t index, gathered *all, rcal_odometry_evidence *evidence,
+                          rcal_notes *notes, rcal_error *error) {
+    const rcal_run *run = &runs[index];
+    const size_t earlier = all->windows.count;
+    rcal_turning turning;
+    rcal_status status = rcal_turning_fit(run, &turning, error);
+    if (status == RCAL_OK)
+        status = rcal_odometry_windows_add(&all->windows, run, &turning, notes, error);
+    if (status == RCAL_OK && all->windows.count > earlier) {
+        rcal_turning_note(&turning, run->name, notes);
+        pool_add(&all->gain, turning.gain, turning.gain_sd, 1 / pow(turning.gain_sd, 2));
+        /* A gyro has a new bias each time it is switched on, so a precise run gets no more say than its
+         * length. */
+        pool_add(&all->bias, turning.bias, turning.bias_sd, turning.duration);
+        pool_add(&all->noise_squared, turning.noise * turning.noise, 0, turning.duration);
+        if (earlier == 0) {
+            status = rcal_odometry_evidence_create(run, &turning, &all->windows, evidence, error);
+            evidence->run = index;
+        }
+    }
+    rcal_turning_free(&turning);
+    return status;
+}
+
+static void summarise(const gathered *all, rcal_odometry_fit *fit, rcal_notes *notes) {
+    const rcal_draws *draws = &fit->sampled.draws;
+    const size_t count = draws->chains * draws->length;
+    double mean[RCAL_ODOMETRY_PARAMETERS] = {0};
+    for (int p = 0; p < RCAL_ODOMETRY_PARAMETERS; p++)
+        for (size_t i = 0; i < count; i++)
+            mean[p] += rcal_draws_column(draws, p)[i] / (double)count;
+    fit->calibration = (rcal_odometry_calibration){.s = mean[RCAL_S],
+                                                   .alpha = mean[RCAL_ALPHA],
+                                                   .sig0 = mean[RCAL_SIG0],
+                                                   .sig1 = mean[RCAL_SIG1],
+                                                   .turn_gain = pool_mean(&all->gain),
+                                                   .gyro_bias = pool_mean(&all->bias),
+                                                   .heading_noise = sqrt(pool_mean(&all->noise_squared))};
+    fit->turn_gain_sd = pool_sd(&all->gain);
+    fit->gyro_bias_sd = pool_sd(&all->bias);
+    fit->window_count = all->windows.count;
+    rcal_odometry_evidence_centre(&fit->evidence, mean);
+    rcal_notes_add(
+        notes, RCAL_NOTE_FINDING,
+        "The robot goes %.3f times as far as its odometry reports, give or take %.2g m over a metre.",
+        mean[RCAL_S], rcal_odometry_sd(mean, 1));
+}
+
+rcal_status rcal_odometry_calibrate(const rcal_run *runs, size_t run_count, const rcal_priors *priors,
+                                    const rcal_sample_options *options, rcal_odometry_fit *fit,
+                                    rcal_notes *notes, rcal_error *error) {
+    *fit = (rcal_odometry_fit){0};
+    gathered all = {0};
+    const rcal_run *candidate = NULL;
+    rcal_status status = RCAL_OK;
+    for (size_t r = 0; status == RCAL_OK && r < run_count; r++) {
+        if (runs[r].step_count == 0 || runs[r].truth_count == 0)
+            continue;
+        candidate = &runs[r];
+        status = gather(runs, r, &all, &fit->evidence, notes, error);
+    }
+    if (!candidate)
+        status = RCAL_FAIL(error, RCAL_BAD_INPUT,
+                           "no run has both odometry.csv and truth.csv, so the odometry cannot be fitted");
+    else if (status == RCAL_OK && all.windows.count < LEAST_WINDOWS)
+        status =
+            RCAL_FAIL(error, RCAL_BAD_INPUT,
+                      "%s/odometry.csv: the robot moves in only %zu one-second windows that have truth, and "
+                      "fitting the odometry needs %d",
+                      candidate->name, all.windows.count, LEAST_WINDOWS);
+    if (status == RCAL_OK) {
+        rcal_odometry_posterior posterior;
+        rcal_odometry_posterior_init(&posterior, all.windows.items, all.windows.count, priors);
+        status = rcal_odometry_sample(&posterior, options, &fit->sampled, error);
+    }
+    if (status == RCAL_OK)
+        summarise(&all, fit, notes);
+    else
+        rcal_odometry_fit_free(fit);
+    rcal_odometry_windows_free(&all.windows);
+    return status;
+}
+
+void rcal_odometry_fit_free(rcal_odometry_fit *fit) {
+    rcal_sample_result_free(&fit->sampled);
+    rcal_odometry_evidence_free(&fit->evidence);
+    *fit = (rcal_odometry_fit){0};
+}

@@ -1,0 +1,271 @@
+/* Each turn's error is a random walk plus the difference of two errors of the truth's heading: a moving
+ * average of order one. Generalised least squares give the gain and the bias, and the walk's share of the
+ * error is chosen by maximum likelihood (the local level model of Durbin and Koopman 2012, chapter 2). */
+#include "calib/odometry/turning.h"
+
+#include "model/numeric/order.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { LEAST_TURNS = 10 };
+
+/* Estimates that are less sure than this tell a filter no more than its defaults do. */
+static const double vaguest_gain = 0.02, vaguest_bias = 0.005;
+static const double rounding = 2e-4; /* rad */
+static const double degrees = 180 / RCAL_PI;
+
+static size_t sample_headings(const rcal_run *run, const rcal_course *course, const rcal_pose *poses,
+                              rcal_turn *turns) {
+    const double max_gap = rcal_truth_over(poses, run->truth_count).max_gap;
+    size_t count = 0;
+    bool follows = false;
+    for (size_t start = 0, i = 1; i < run->truth_count; i++) {
+        if (!course->odometer[i].covered || poses[i].time - poses[i - 1].time > max_gap) {
+            start = i;
+            follows = false;
+        } else if (poses[i].time - poses[start].time > 0.999) {
+            turns[count++] = (rcal_turn){
+                poses[i].time, poses[i].time - poses[start].time, poses[i].heading - poses[start].heading,
+                course->odometer[i].turned - course->odometer[start].turned, follows};
+            start = i;
+            follows = true;
+        }
+    }
+    return count;
+}
+
+/* A course is known only up to whole turns; the odometry settles those. */
+static size_t sample_courses(const rcal_course *course, double gain, rcal_turn *turns) {
+    const rcal_leg *start = NULL;
+    size_t count = 0;
+    bool follows = false;
+    for (const rcal_leg *leg = course->legs; leg < course->legs + course->leg_count; leg++) {
+        if (isnan(leg->travelled) || !start) {
+            start = isnan(leg->travelled) ? NULL : leg;
+            follows = false;
+        } else if (leg->time - start->time > 0.999) {
+            const double reported = leg->turned - start->turned;
+            const double turn =
+                gain * reported + rcal_wrap_angle(leg->course - start->course - gain * reported);
+            turns[count++] = (rcal_turn){leg->time, leg->time - start->time, turn, reported, follows};
+            start = leg;
+            follows = true;
+        }
+    }
+    return count;
+}
+
+/* Drops turns that no noise explains, as when the robot is picked up. */
+static void drop_wild_turns(rcal_turning *turning, double gain, double *scratch) {
+    rcal_turn *turns = turning->turns;
+    for (size_t k = 0; k < turning->turn_count; k++)
+        scratch[k] = turns[k].turn - gain * turns[k].reported;
+    double usual;
+    const double limit = fmax(8 * rcal_robust_sd(scratch, turning->turn_count, &usual), 0.25);
+    size_t kept = 0;
+    bool follows = true;
+    for (size_t k = 0; k < turning->turn_count; k++) {
+        const bool tame =
+            fabs(turns[k].turn - gain * turns[k].reported - usual) <= limit + 0.1 * fabs(turns[k].turn);
+        turns[kept] = turns[k];
+        turns[kept].follows &= follows;
+        kept += tame;
+        follows = tame;
+    }
+    turning->turn_count = kept;
+}
+
+/* Whether truth and odometry differ by no more than a file's rounding, now or in sum. */
+static bool is_copy(const rcal_turning *turning, double *scratch) {
+    double sum = 0;
+    for (size_t k = 0; k < turning->turn_count; k++) {
+        sum += turning->turns[k].turn - turning->turns[k].reported;
+        scratch[k] = fabs(turning->turns[k].turn - turning->turns[k].reported);
+    }
+    return rcal_quantile(scratch, turning->turn_count, 0.9) < rounding &&
+           fabs(sum) < 2e-5 * turning->duration + 1e-3;
+}
+
+typedef struct {
+    double excess, excess_sd; /* of the gain over 1 */
+    double bias, bias_sd;
+    double noise, scatter; /* the walk in a second, and that with the truth's own error */
+    double log_likelihood;
+} regression;
+
+/* `walk` is the walk's variance in a second over the variance of the truth's heading. */
+static regression regress(const rcal_turning *turning, double walk, bool with_gain) {
+    double yy = 0, hh = 0, tt = 0, hy = 0, ty = 0, ht = 0, log_determinant = 0;
+    double y = 0, h = 0, t = 0, precision = 0;
+    for (const rcal_turn *turn = turning->turns; turn < turning->turns + turning->turn_count; turn++) {
+        /* The innovations, by the Cholesky factor of a tridiagonal covariance. */
+        const double carried = turn->follows ? precision : 0, variance = walk * turn->duration + 2 - carried;
+        y = turn->turn - turn->reported + carried * y;
+        h = turn->reported + carried * h;
+        t = turn->duration + carried * t;
+        precision = 1 / variance;
+        log_determinant += log(variance);
+        yy += precision * y * y;
+        hh += precision * h * h;
+        tt += precision * t * t;
+        hy += precision * h * y;
+        ty += precision * t * y;
+        ht += precision * h * t;
+    }
+    const double count = (double)turning->turn_count, own_hh = fmax(hh - ht * ht / tt, 1e-30);
+    regression fit = {.excess = with_gain ? (hy - ht * ty / tt) / own_hh : 0};
+    fit.bias = (ty - fit.excess * ht) / tt;
+    const double variance = fmax(yy - fit.excess * hy - fit.bias * ty, 1e-14 * yy + 1e-30) / (count - 2);
+    fit.excess_sd = sqrt(variance / own_hh);
+    fit.bias_sd = sqrt(variance / tt + (with_gain ? pow(fit.excess_sd * ht / tt, 2) : 0));
+    fit.noise = sqrt(walk * variance);
+    fit.scatter = sqrt((walk + 2) * variance);
+    fit.log_likelihood = -0.5 * (count * log(variance) + log_determinant);
+    return fit;
+}
+
+/* The noise is NaN unless the walk is plainly there. */
+static regression best_regression(const rcal_turning *turning, bool with_gain) {
+    const regression still = regress(turning, 0, with_gain);
+    regression best = still;
+    double centre = 0;
+    for (int stride = 8; stride >= 1; stride /= 2) {
+        const double from = centre;
+        const int reach = stride == 8 ? 3 : 1;
+        for (int k = -reach; k <= reach; k++) {
+            const double log_walk = from + 0.5 * stride * k;
+            const regression fit = regress(turning, exp(log_walk), with_gain);
+            if (fit.log_likelihood > best.log_likelihood) {
+                best = fit;
+                centre = log_walk;
+            }
+        }
+    }
+    if (best.log_likelihood < still.log_likelihood + 3)
+        best.noise = NAN;
+    return best;
+}
+
+static void estimate(rcal_turning *turning) {
+    const regression plain = best_regression(turning, false), full = best_regression(turning, true);
+    const bool gain_shown = full.excess_sd < vaguest_gain;
+    const regression *fit = gain_shown ? &full : &plain;
+    if (gain_shown) {
+        turning->gain = 1 + full.excess;
+        turning->gain_sd = full.excess_sd;
+    }
+    if (fit->bias_sd < vaguest_bias) {
+        turning->bias = fit->bias;
+        turning->bias_sd = fit->bias_sd;
+    }
+    /* A truth that agrees with the odometry this closely got its heading from the same gyro. */
+    turning->noise = fit->scatter > 2 * rounding ? fit->noise : NAN;
+    turning->drift = plain.bias;
+}
+
+static void fit_turns(const rcal_run *run, const rcal_course *course, rcal_turning *turning,
+                      double *scratch) {
+    const rcal_course_factor factor = rcal_course_turn_factor(course);
+    const double gain = isfinite(factor.value) && factor.spread < 0.5 ? factor.value : 1;
+    turning->source = rcal_heading_from_course(run, course, turning->poses);
+    const bool given = turning->source == RCAL_HEADING_GIVEN || turning->source == RCAL_HEADING_REVERSED;
+    turning->turn_count = given ? sample_headings(run, course, turning->poses, turning->turns)
+                                : sample_courses(course, gain, turning->turns);
+    drop_wild_turns(turning, gain, scratch);
+    for (size_t k = 0; k < turning->turn_count; k++)
+        turning->duration += turning->turns[k].duration;
+    if (turning->turn_count < LEAST_TURNS)
+        return;
+    turning->copied = given && is_copy(turning, scratch);
+    if (!turning->copied)
+        estimate(turning);
+}
+
+rcal_status rcal_turning_fit(const rcal_run *run, rcal_turning *turning, rcal_error *error) {
+    const size_t room = run->truth_count + 1;
+    *turning = (rcal_turning){.gain = NAN,
+                              .gain_sd = NAN,
+                              .bias = NAN,
+                              .bias_sd = NAN,
+                              .noise = NAN,
+                              .drift = NAN,
+                              .turns = malloc(room * sizeof *turning->turns),
+                              .poses = malloc(room * sizeof *turning->poses)};
+    double *scratch = malloc(room * sizeof *scratch);
+    rcal_course course;
+    rcal_status status = rcal_course_create(run, &course, error);
+    if (status == RCAL_OK && !(turning->turns && turning->poses && scratch))
+        status = RCAL_OUT_OF_MEMORY(error);
+    if (status == RCAL_OK)
+        fit_turns(run, &course, turning, scratch);
+    else
+        rcal_turning_free(turning);
+    rcal_course_free(&course);
+    free(scratch);
+    return status;
+}
+
+void rcal_turning_free(rcal_turning *turning) {
+    free(turning->turns);
+    free(turning->poses);
+    *turning = (rcal_turning){0};
+}
+
+static void note_source(rcal_heading_source source, const char *name, rcal_notes *notes) {
+    if (source == RCAL_HEADING_REVERSED)
+        rcal_notes_add(notes, RCAL_NOTE_FINDING,
+                       "The truth's heading in %s points backwards, so it is turned round.", name);
+    if (source == RCAL_HEADING_REPLACED)
+        rcal_notes_add(notes, RCAL_NOTE_WARNING,
+                       "%s/truth.csv: the heading does not point along the motion (it should be in radians, "
+                       "anticlockwise from the x axis), so the course is used instead",
+                       name);
+    if (source == RCAL_HEADING_DERIVED || source == RCAL_HEADING_REPLACED)
+        rcal_notes_add(notes, RCAL_NOTE_UNSEEN,
+                       "The heading in %s comes from the course, so the run cannot show an angle between the "
+                       "two (alpha).",
+                       name);
+}
+
+static void note_drift(const rcal_turning *turning, const char *name, rcal_notes *notes) {
+    const bool geared = fabs(turning->gain - 1) > fmax(3 * turning->gain_sd, 0.005);
+    if (geared)
+        rcal_notes_add(notes, RCAL_NOTE_FINDING,
+                       "In %s the robot turns %.3f times as far as its odometry reports.", name,
+                       turning->gain);
+    if (!(fabs(turning->bias) > 3 * turning->bias_sd))
+        return;
+    char parts[128] = "";
+    if (geared && fabs(turning->drift - turning->bias) > 0.1 * fabs(turning->bias))
+        snprintf(parts, sizeof parts, ": a gyro bias of %#.2g deg/s, and the rest from that turn gain",
+                 turning->bias * degrees);
+    rcal_notes_add(notes, RCAL_NOTE_FINDING,
+                   "In %s the gyro drift is %#.2g deg/s, or %.0f degrees over the run%s.", name,
+                   turning->drift * degrees, turning->drift * turning->duration * degrees, parts);
+}
+
+void rcal_turning_note(const rcal_turning *turning, const char *run_name, rcal_notes *notes) {
+    note_source(turning->source, run_name, notes);
+    if (turning->copied) {
+        rcal_notes_add(
+            notes, RCAL_NOTE_UNSEEN,
+            "The odometry's heading in %s is the truth's own, so the run says nothing about a gyro: turn "
+            "gain, gyro bias and heading noise are left unknown.",
+            run_name);
+        return;
+    }
+    note_drift(turning, run_name, notes);
+    if (isnan(turning->gain))
+        rcal_notes_add(notes, RCAL_NOTE_UNSEEN, "The turning in %s varies too little to show a turn gain.",
+                       run_name);
+    if (isnan(turning->bias))
+        rcal_notes_add(notes, RCAL_NOTE_UNSEEN, "The run %s is too short or too noisy to show a gyro bias.",
+                       run_name);
+    if (isnan(turning->noise))
+        rcal_notes_add(notes, RCAL_NOTE_UNSEEN,
+                       "The truth in %s cannot show the heading noise: its own heading is too coarse, or "
+                       "comes from the same gyro.",
+                       run_name);
+}

@@ -1,0 +1,44 @@
+/* How the robot truly turns, given the turns that its odometry reports:
+ *
+ *     true turn = gain dheading + bias t + Normal(0, noise^2 t)
+ */
+#ifndef RCAL_CALIB_ODOMETRY_TURNING_H
+#define RCAL_CALIB_ODOMETRY_TURNING_H
+
+#include "model/heading.h"
+#include "model/numeric/notes.h"
+
+RCAL_BEGIN_C
+
+/* The change from one sample of the true heading to the next, about a second later. */
+typedef struct {
+    double time, duration; /* s; the time is that of the later sample */
+    double turn, reported; /* rad */
+    bool follows;          /* it starts at the sample where the one before it ended */
+} rcal_turn;
+
+/* What the run cannot show is NaN. */
+typedef struct {
+    rcal_heading_source source;
+    bool copied; /* the truth's heading is the odometry's, so it shows nothing of a gyro */
+    double gain, gain_sd;
+    double bias, bias_sd; /* rad/s */
+    double noise;         /* rad per root second */
+    double drift;         /* rad/s; the slope of the true heading less the odometry's */
+    double duration;      /* s, of the turns */
+
+    rcal_turn *turns;
+    size_t turn_count;
+    rcal_pose *poses; /* the truth, with the body's heading */
+} rcal_turning;
+
+/* On failure `turning` holds nothing. */
+rcal_status rcal_turning_fit(const rcal_run *run, rcal_turning *turning, rcal_error *error);
+void rcal_turning_free(rcal_turning *turning);
+
+/* Says what was found, and what could not be. */
+void rcal_turning_note(const rcal_turning *turning, const char *run_name, rcal_notes *notes);
+
+RCAL_END_C
+
+#endif
