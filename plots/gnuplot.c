@@ -1,6 +1,7 @@
 #include "plots/gnuplot_private.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
@@ -8,7 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
+
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,40 +21,47 @@ enum { SILENCE_LIMIT_SECONDS = 60 };
 typedef struct {
     pid_t id;
     struct pollfd stream[STREAMS]; /* a descriptor is -1 once closed */
-    char messages[4096];           /* the latest of its standard error */
+    int script_reader;   /* held open here too, so that writing to a dead gnuplot can raise no SIGPIPE */
+    char messages[4096]; /* the latest of its standard error */
     size_t message_size;
 } process;
 
-static void close_stream(process *child, int stream) {
-    if (child->stream[stream].fd >= 0)
-        close(child->stream[stream].fd);
-    child->stream[stream].fd = -1;
+static void close_descriptor(int *descriptor) {
+    if (*descriptor >= 0)
+        close(*descriptor);
+    *descriptor = -1;
 }
 
-/* The pipes are socket pairs, because send() can refuse to raise SIGPIPE and write() cannot.
- * Returns an errno value. */
+/* Returns an errno value, as the next one does. */
+static int open_pipe(process *child, int stream, int *far_end) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return errno;
+    child->stream[stream].fd = ends[stream == INPUT ? 1 : 0];
+    *far_end = ends[stream == INPUT ? 0 : 1];
+    return fcntl(child->stream[stream].fd, F_SETFL, O_NONBLOCK) == 0 ? 0 : errno;
+}
+
 static int start(process *child) {
     posix_spawn_file_actions_t actions;
     int failure = posix_spawn_file_actions_init(&actions);
     if (failure)
         return failure;
-    int far_end[STREAMS], opened = 0;
-    for (; opened < STREAMS && !failure; opened++) {
-        int pair[2];
-        if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0) {
-            failure = errno;
-            break;
-        }
-        child->stream[opened].fd = pair[0];
-        far_end[opened] = pair[1];
-        failure = posix_spawn_file_actions_adddup2(&actions, pair[1], opened);
+    int far_end[STREAMS] = {-1, -1, -1};
+    for (int stream = 0; stream < STREAMS && !failure; stream++) {
+        failure = open_pipe(child, stream, &far_end[stream]);
+        if (!failure)
+            failure = posix_spawn_file_actions_adddup2(&actions, far_end[stream], stream);
     }
-    char program[] = "gnuplot", no_start_up_file[] = "--default-settings";
+    /* gnuplot reads its own standard input a byte at a time, and a named script in blocks: twice as fast or
+     * more. */
+    char program[] = "gnuplot", no_start_up_file[] = "--default-settings", script[] = "/dev/stdin";
     if (!failure)
         failure = posix_spawnp(&child->id, program, &actions, NULL,
-                               (char *[]){program, no_start_up_file, NULL}, environ);
-    for (int i = 0; i < opened; i++)
-        close(far_end[i]);
+                               (char *[]){program, no_start_up_file, script, NULL}, environ);
+    child->script_reader = far_end[INPUT];
+    close_descriptor(&far_end[OUTPUT]);
+    close_descriptor(&far_end[MESSAGES]);
     posix_spawn_file_actions_destroy(&actions);
     return failure;
 }
@@ -63,18 +71,17 @@ static bool try_again(ssize_t result) {
 }
 
 static void feed(process *child, rcal_buffer *script) {
-    const ssize_t sent =
-        send(child->stream[INPUT].fd, script->bytes, script->size, MSG_NOSIGNAL | MSG_DONTWAIT);
+    const ssize_t sent = write(child->stream[INPUT].fd, script->bytes, script->size);
     if (sent > 0)
         *script = (rcal_buffer){script->bytes + sent, script->size - (size_t)sent};
     if (script->size == 0 || (sent < 0 && !try_again(sent)))
-        close_stream(child, INPUT);
+        close_descriptor(&child->stream[INPUT].fd);
 }
 
 static size_t receive(process *child, int stream, char *into, size_t room) {
-    const ssize_t received = recv(child->stream[stream].fd, into, room, MSG_DONTWAIT);
+    const ssize_t received = read(child->stream[stream].fd, into, room);
     if (received <= 0 && !try_again(received))
-        close_stream(child, stream);
+        close_descriptor(&child->stream[stream].fd);
     return received > 0 ? (size_t)received : 0;
 }
 
@@ -133,11 +140,12 @@ static rcal_status reap(process *child, rcal_error *error) {
 }
 
 static rcal_status run(rcal_buffer script, FILE *output, rcal_error *error) {
-    process child = {.stream = {{-1, POLLOUT, 0}, {-1, POLLIN, 0}, {-1, POLLIN, 0}}};
+    process child = {.stream = {{-1, POLLOUT, 0}, {-1, POLLIN, 0}, {-1, POLLIN, 0}}, .script_reader = -1};
     const int failure = start(&child);
     const rcal_status status = failure ? RCAL_IO_FAILURE : exchange(&child, script, output, error);
     for (int stream = 0; stream < STREAMS; stream++)
-        close_stream(&child, stream);
+        close_descriptor(&child.stream[stream].fd);
+    close_descriptor(&child.script_reader);
     if (failure == ENOENT)
         return RCAL_FAIL(error, status, "gnuplot is not on the PATH (Debian and Ubuntu call it gnuplot-nox)");
     if (failure)

@@ -10,7 +10,7 @@ static const char head[] =
     "content=\"default-src 'none'; style-src 'unsafe-inline'; img-src data:\">\n"
     "<meta name=\"generator\" content=\"rangecal " RCAL_VERSION "\">\n"
     "<style>\n"
-    "body { font: 16px/1.55 system-ui, 'Helvetica Neue', Arial, sans-serif; color: #22262b; background: "
+    "body { font: 16px/1.55 'Helvetica Neue', Arial, sans-serif; color: #22262b; background: "
     "#fff;\n"
     "  max-width: 800px; margin: 0 auto; padding: 28px 16px 56px; overflow-wrap: break-word; }\n"
     "h1 { font-size: 1.75em; line-height: 1.2; margin: 0 0 .6em; }\n"

@@ -146,9 +146,14 @@ static rcal_ticks logarithmic_ticks(rcal_interval interval, double most) {
     return ticks;
 }
 
-static rcal_ticks spaced_ticks(const rcal_axis *axis, rcal_interval interval, double most) {
-    most = fmin(fmax(most, 2.5), 12);
-    return axis->log ? logarithmic_ticks(interval, most) : linear_ticks(interval, most, axis->whole);
+/* One tick gives no scale, so there are at least two, however tight the room. */
+static rcal_ticks spaced_ticks(const rcal_axis *axis, rcal_interval interval, double room) {
+    rcal_ticks ticks = {0};
+    for (int more = 0; more < 4 && ticks.count < 2; more++) {
+        const double most = fmin(fmax(room, 2.5), 12) + more;
+        ticks = axis->log ? logarithmic_ticks(interval, most) : linear_ticks(interval, most, axis->whole);
+    }
+    return ticks;
 }
 
 rcal_ticks rcal_axis_ticks(const rcal_axis *axis, rcal_interval interval, double pixels, bool horizontal) {

@@ -58,9 +58,13 @@ static void report_snapshots(rcal_page *page, const rcal_replay_evidence *replay
         draw_frame(rcal_figure_panel(figure, rcal_map_axes(frame_title(page, replay, frame), box)), replay,
                    frame, false);
     }
-    rcal_figure_caption(figure,
-                        "Points are drawn from the belief. One range leaves a ring, a second from another "
-                        "place leaves the two points where the rings cross, and a third picks one.");
+    if (film->followed_count > 0)
+        rcal_figure_caption(figure, "Points are drawn from the belief. A beacon's first range puts it on a "
+                                    "ring. Driving straight leaves two mirror images, and a turn picks one.");
+    else
+        rcal_figure_caption(
+            figure, "Points are drawn from the belief. One range leaves a ring, a second from another place "
+                    "leaves the two points where the rings cross, and a third picks one.");
     rcal_figure_caption(figure, "Here the belief %s in one place %.1f s into the replay.",
                         film->frames[last].settled ? "is" : "is still not",
                         film->frames[last].estimate.time - replay->track->start);

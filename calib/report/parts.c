@@ -133,7 +133,9 @@ rcal_curve rcal_density_curve(const double *values, size_t count, double low, do
 }
 
 rcal_curve rcal_draw_density(rcal_panel *panel, rcal_sorted sorted, rcal_pen pen) {
-    const double low = rcal_sorted_quantile(sorted, 0.001), high = rcal_sorted_quantile(sorted, 0.999);
+    const double from = rcal_sorted_quantile(sorted, 0.05), to = rcal_sorted_quantile(sorted, 0.95);
+    const double low = fmax(rcal_sorted_quantile(sorted, 0.001), from - (to - from));
+    const double high = fmin(rcal_sorted_quantile(sorted, 0.999), to + (to - from));
     if (!(high > low))
         return (rcal_curve){0};
     const rcal_curve curve =

@@ -15,7 +15,7 @@ const char *rcal_score_in_words(rcal_page *page, const rcal_score *score) {
             "worst %s.",
             score->lock_radius, rcal_metres(page, score->all.median), rcal_metres(page, score->all.max));
     const char *since = score->lock_time >= 0.05 ? rcal_page_format(page, "From %.1f s on", score->lock_time)
-                                                 : "From its first ranges on";
+                                                 : "After its first estimate";
     return rcal_page_format(
         page, "%s, the track stays within %g m of the truth, with a median error of %s and an RMSE of %s.",
         since, score->lock_radius, rcal_metres(page, score->after_lock.median),
