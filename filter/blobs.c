@@ -1,5 +1,7 @@
 #include "filter/blobs_private.h"
 
+#include "model/numeric/circle.h"
+
 #include <math.h>
 
 enum { MIN_MODES_SOUGHT = 8, MAX_MODES = 64, QUADRATURE_POINTS = 64 };
@@ -31,8 +33,9 @@ static rcal_blob pool(const rcal_blob *blobs, size_t count) {
         weight += blob->weight;
         dx += blob->weight * (blob->x - blobs->x);
         dy += blob->weight * (blob->y - blobs->y);
-        c += blob->weight * cos(blob->heading);
-        s += blob->weight * sin(blob->heading);
+        const rcal_direction facing = rcal_direction_of(blob->heading);
+        c += blob->weight * facing.c;
+        s += blob->weight * facing.s;
     }
     rcal_blob pooled = {weight, blobs->x + dx / weight, blobs->y + dy / weight, atan2(s, c), 0, 0, 0};
     spread_about(&pooled, blobs, count);
@@ -105,26 +108,38 @@ rcal_blob rcal_blobs_summary(rcal_blob *blobs, size_t count, double radius) {
     return summary;
 }
 
-/* Equal-weight points of the Gaussian, on a golden-angle spiral (Vogel 1979). */
-static double share_within(const rcal_blob *blob, double dx, double dy, double radius) {
+typedef struct {
+    double u[QUADRATURE_POINTS], v[QUADRATURE_POINTS];
+} spiral;
+
+/* Equal-weight points of a standard Gaussian, on a golden-angle spiral (Vogel 1979). */
+static void lay_spiral(spiral *points) {
+    for (int k = 0; k < QUADRATURE_POINTS; k++) {
+        const double length = sqrt(-2 * rcal_log((k + 0.5) / QUADRATURE_POINTS));
+        const rcal_direction ray = rcal_direction_of(k * RCAL_PI * (3 - sqrt(5)));
+        points->u[k] = length * ray.c;
+        points->v[k] = length * ray.s;
+    }
+}
+
+static double share_within(const spiral *points, const rcal_blob *blob, double dx, double dy, double radius) {
     const double a = sqrt(blob->xx), b = a > 0 ? blob->xy / a : 0, c = sqrt(fmax(0, blob->yy - b * b));
     int inside = 0;
     for (int k = 0; k < QUADRATURE_POINTS; k++) {
-        const double length = sqrt(-2 * log((k + 0.5) / QUADRATURE_POINTS)),
-                     angle = k * RCAL_PI * (3 - sqrt(5));
-        const double u = length * cos(angle), v = length * sin(angle);
-        const double px = dx + a * u, py = dy + b * u + c * v;
+        const double px = dx + a * points->u[k], py = dy + b * points->u[k] + c * points->v[k];
         inside += px * px + py * py <= radius * radius;
     }
     return (double)inside / QUADRATURE_POINTS;
 }
 
 double rcal_blobs_mass_within(const rcal_blob *blobs, size_t count, double x, double y, double radius) {
+    spiral points;
+    lay_spiral(&points);
     double mass = 0;
     for (const rcal_blob *blob = blobs; blob < blobs + count; blob++) {
         const double dx = blob->x - x, dy = blob->y - y, inside = radius - sqrt(dx * dx + dy * dy);
         const bool straddles = inside * inside < 10 * (blob->xx + blob->yy) && blob->weight > 1e-6;
-        mass += blob->weight * (straddles ? share_within(blob, dx, dy, radius) : inside >= 0);
+        mass += blob->weight * (straddles ? share_within(&points, blob, dx, dy, radius) : inside >= 0);
     }
     return mass;
 }

@@ -19,8 +19,8 @@ static double placed_mass(const rcal_mixture *mixture) {
 }
 
 /* Counts through the tracks and then the search. Returns the weight. */
-static double view_hypothesis(const rcal_mixture *mixture, size_t index, const rcal_view *view,
-                              rcal_moments *seen) {
+RCAL_INLINE double view_hypothesis(const rcal_mixture *mixture, size_t index, const rcal_view *view,
+                                   rcal_moments *seen) {
     const bool is_track = index < mixture->tracks.count;
     const rcal_bank *bank = is_track ? &mixture->tracks : &mixture->search;
     const rcal_hypothesis h = rcal_bank_at(bank, is_track ? index : index - mixture->tracks.count);
@@ -50,42 +50,53 @@ size_t rcal_mixture_belief(void *engine, const rcal_view *view, rcal_blob *blobs
     return hypothesis_count(mixture);
 }
 
-/* Sets the third and fourth states to their means over the hypotheses at the centre. */
-static void average_rates(const rcal_mixture *mixture, const rcal_view *view, const rcal_blob *centre,
-                          double state[RCAL_STATES]) {
-    double total = 0, third = 0, fourth = 0;
+/* Sums over hypotheses of their gaps from a reference state. */
+typedef struct {
+    double gap[RCAL_STATES], square[RCAL_STATES][RCAL_STATES];
+    double near_weight, near_gap[RCAL_STATES]; /* over those in the main mode */
+} gap_sums;
+
+static gap_sums sum_gaps(const rcal_mixture *mixture, const rcal_view *view, const rcal_blob *centre,
+                         const double reference[RCAL_STATES]) {
+    const double scale = 1 / placed_mass(mixture);
+    gap_sums sums = {0};
     for (size_t k = 0; k < hypothesis_count(mixture); k++) {
         rcal_moments seen;
-        const double weight = view_hypothesis(mixture, k, view, &seen);
+        const double weight = scale * view_hypothesis(mixture, k, view, &seen);
         const rcal_blob blob = blob_of(&seen, weight);
-        if (centre->weight < RCAL_LEADING_SHARE ||
-            rcal_blob_joins(centre, &blob, mixture->setup->mode_radius)) {
-            total += weight;
-            third += weight * seen.state[2];
-            fourth += weight * seen.state[3];
+        const bool near = centre->weight < RCAL_LEADING_SHARE ||
+                          rcal_blob_joins(centre, &blob, mixture->setup->mode_radius);
+        double gap[RCAL_STATES];
+        for (size_t i = 0; i < RCAL_STATES; i++)
+            gap[i] = seen.state[i] - reference[i];
+        if (mixture->tracks.turns)
+            gap[RCAL_HEADING] = rcal_wrap_angle(gap[RCAL_HEADING]);
+        sums.near_weight += near * weight;
+        for (size_t i = 0; i < RCAL_STATES; i++) {
+            sums.gap[i] += weight * gap[i];
+            sums.near_gap[i] += near * weight * gap[i];
+            for (size_t j = 0; j < RCAL_STATES; j++)
+                sums.square[i][j] += weight * (seen.covariance[i][j] + gap[i] * gap[j]);
         }
     }
-    state[2] = mixture->tracks.turns ? centre->heading : total > 0 ? third / total : 0;
-    state[3] = total > 0 ? fourth / total : 0;
+    return sums;
 }
 
+/* The main mode gives the pose, and the mean of its rates gives the rest of the state. */
 static void summarise(rcal_mixture *mixture, const rcal_view *view, rcal_moments *moments) {
     const size_t count = rcal_mixture_belief(mixture, view, mixture->blobs);
     const rcal_blob centre = rcal_blobs_summary(mixture->blobs, count, mixture->setup->mode_radius);
-    const double mass = placed_mass(mixture);
-    *moments = (rcal_moments){.state = {centre.x, centre.y}, .share = centre.weight};
-    average_rates(mixture, view, &centre, moments->state);
-    for (size_t k = 0; k < count; k++) {
-        rcal_moments seen;
-        const double weight = view_hypothesis(mixture, k, view, &seen) / mass;
-        double gap[RCAL_STATES];
-        for (size_t i = 0; i < RCAL_STATES; i++)
-            gap[i] = seen.state[i] - moments->state[i];
-        if (mixture->tracks.turns)
-            gap[RCAL_HEADING] = rcal_wrap_angle(gap[RCAL_HEADING]);
-        for (size_t i = 0; i < RCAL_STATES; i++)
-            for (size_t j = 0; j < RCAL_STATES; j++)
-                moments->covariance[i][j] += weight * (seen.covariance[i][j] + gap[i] * gap[j]);
+    const double reference[RCAL_STATES] = {centre.x, centre.y, mixture->tracks.turns ? centre.heading : 0, 0};
+    const gap_sums sums = sum_gaps(mixture, view, &centre, reference);
+    double shift[RCAL_STATES] = {0};
+    for (size_t i = mixture->tracks.turns ? RCAL_BIAS : RCAL_VX; i < RCAL_STATES && sums.near_weight > 0; i++)
+        shift[i] = sums.near_gap[i] / sums.near_weight;
+    moments->share = centre.weight;
+    for (size_t i = 0; i < RCAL_STATES; i++) {
+        moments->state[i] = reference[i] + shift[i];
+        for (size_t j = 0; j < RCAL_STATES; j++)
+            moments->covariance[i][j] =
+                sums.square[i][j] - (shift[i] * sums.gap[j] + sums.gap[i] * shift[j]) + shift[i] * shift[j];
     }
 }
 

@@ -9,7 +9,7 @@ static const double overlap = 0.6;
 /* Cells are this many of the range's sds apart. */
 static const double cell_spacing = 3;
 /* The prior density outside a box that is only derived, against that inside. */
-static const double outside_share = 0.05;
+static const double outside_share = 0.005;
 
 static double range_variance(const rcal_setup *setup, const rcal_observation *observation) {
     const double sd = setup->noise_sd * rcal_noise_stretch(&setup->calibration.noise, observation->distance);

@@ -66,7 +66,7 @@ RCAL_INLINE linear_range linearise(const rcal_bank *bank, rcal_hypothesis h, siz
     rcal_range_mean_at(&calibration->mean, target->site->offset, 1, &line.distance, &line.range, &gain);
     const double bulge = line.distance - direct;
     const double bob = calibration->motion.height_sd > 0 ? calibration->motion.height_sd * rise / direct : 0;
-    line.variance = gain * gain * (2 * bulge * bulge + point.variance + bob * bob) + target->variance;
+    line.variance = gain * gain * (2 * bulge * bulge + tag->variance + bob * bob) + target->variance;
     add_term(&line, RCAL_X, gain * ux);
     add_term(&line, RCAL_Y, gain * uy);
     for (size_t k = 0; k < 2; k++)
@@ -220,18 +220,27 @@ double rcal_bank_update(rcal_bank *bank, const rcal_target *target, const rcal_r
     return bank->count == 0 ? 0 : update_kernel(bank, target, reading);
 }
 
-void rcal_bank_forecast(const rcal_bank *bank, const rcal_target *target, const rcal_setup *setup,
-                        const rcal_noise_sum *noise, const rcal_view *tag, rcal_forecast *forecasts) {
+RCAL_INLINE void forecast_all(const rcal_bank *bank, size_t width, const rcal_target *target,
+                              const rcal_setup *setup, const rcal_noise_sum *noise, const rcal_view *tag,
+                              rcal_forecast *forecasts) {
     for (size_t k = 0; k < bank->count; k++) {
         const rcal_hypothesis h = rcal_bank_at(bank, k);
-        const linear_range line = linearise(bank, h, bank->width, target, setup, noise, tag);
+        const linear_range line = linearise(bank, h, width, target, setup, noise, tag);
         double variance = 0;
         for (size_t s = 0; s < line.count; s++)
             for (size_t t = 0; t < line.count; t++)
                 variance +=
-                    line.slope[s] * line.slope[t] * h.covariance[line.state[s] * bank->width + line.state[t]];
-        forecasts[k] = (rcal_forecast){*h.weight, line.range, fmax(variance, 0) + line.variance};
+                    line.slope[s] * line.slope[t] * h.covariance[line.state[s] * width + line.state[t]];
+        forecasts[k] = (rcal_forecast){*h.weight, line.range, (variance > 0 ? variance : 0) + line.variance};
     }
+}
+
+void rcal_bank_forecast(const rcal_bank *bank, const rcal_target *target, const rcal_setup *setup,
+                        const rcal_noise_sum *noise, const rcal_view *tag, rcal_forecast *forecasts) {
+    if (bank->width == RCAL_STATES)
+        forecast_all(bank, RCAL_STATES, target, setup, noise, tag, forecasts);
+    else
+        forecast_all(bank, bank->width, target, setup, noise, tag, forecasts);
 }
 
 void rcal_bank_relax(rcal_bank *bank, size_t state, double kept, double variance) {
