@@ -41,11 +41,17 @@ completes --holdout rangecal calibrate run --hold
 completes corridor rangecal stability c
 
 echo 'the robot example'
-read -ra robot < <(pkg-config --cflags --libs rangecal-reader)
-cc -Wall -Wextra -Werror "$prefix"/share/doc/rangecal/example/robot.c "${robot[@]}" -o robot
-ldd robot | { ! grep -E 'gsl|lapack|gomp'; }
-./robot out/calibration.json >/dev/null
+read -ra robot < <(pkg-config --cflags --libs rangecal-filter)
+cc -Wall -Wextra -Werror "$prefix/share/doc/rangecal/example/robot.c" "${robot[@]}" -o robot
+./robot | tail -n 1 | grep -q found
 readelf --dynamic "$prefix/lib/librangecal-filter.so" | grep NEEDED | { ! grep -Ev '\[(libm|libc|ld-linux)[.-]'; }
+
+echo "the reader's example"
+read -ra reader < <(pkg-config --cflags --libs rangecal-reader)
+awk '/^```/ { inside = $0 == "```c"; next } inside' "$prefix/share/doc/rangecal/docs/libraries.md" >reader.c
+cc -Wall -Wextra -Werror reader.c "${reader[@]}" -o reader
+./reader out/calibration.json
+ldd reader | { ! grep -E 'gsl|lapack|gomp'; }
 
 echo 'each header alone in C, and all in C++ against the shared and the static library'
 read -ra cflags < <(pkg-config --cflags rangecal)
