@@ -47,7 +47,8 @@ static step step_of(const rcal_setup *setup, const rcal_motion *motion) {
     return out;
 }
 
-RCAL_KERNEL static void drive(block b, step s, const float *normals) {
+RCAL_KERNEL static void drive(block b, const step *taken, const float *normals) {
+    const step s = *taken;
 #pragma omp simd
     for (int i = 0; i < BLOCK; i++) {
         const float e0 = normals[i], e1 = normals[BLOCK + i], e2 = normals[2 * BLOCK + i], bias = b.v[i];
@@ -93,19 +94,31 @@ void rcal_cloud_orient(rcal_cloud *cloud) {
         orient(block_at(cloud, first), cloud->setup->options.odometry);
 }
 
+static step mirrored(step s) {
+    s.bias_sd = -s.bias_sd;
+    for (int i = 0; i < 3; i++)
+        for (int j = 0; j <= i; j++)
+            s.root[i][j] = -s.root[i][j];
+    return s;
+}
+
+/* Every other block takes the last one's noise negated. Each particle's law is the same with such antithetic
+ * draws, the cloud's mean is steadier, and half the random numbers are saved. */
 void rcal_cloud_predict(void *engine, const rcal_motion *motion) {
     rcal_cloud *cloud = engine;
     const rcal_setup *setup = cloud->setup;
-    const step composed = step_of(setup, motion);
+    const step plain = step_of(setup, motion), steps[2] = {plain, mirrored(plain)};
     const float speed_sd = (float)(setup->acceleration * sqrt(motion->duration));
     _Alignas(64) float normals[4 * BLOCK];
     for (size_t first = 0; first < cloud->count; first += BLOCK) {
         const block b = block_at(cloud, first);
-        rcal_lanes_normals(&cloud->lanes, RCAL_COUNT(normals), normals);
+        const size_t odd = first / BLOCK % 2;
+        if (!odd)
+            rcal_lanes_normals(&cloud->lanes, RCAL_COUNT(normals), normals);
         if (setup->options.odometry)
-            drive(b, composed, normals);
+            drive(b, &steps[odd], normals);
         else
-            coast(b, composed.duration, speed_sd, normals);
+            coast(b, plain.duration, odd ? -speed_sd : speed_sd, normals);
         orient(b, setup->options.odometry);
     }
 }
@@ -124,39 +137,61 @@ void rcal_cloud_displace(void *engine, double dx, double dy, double dheading) {
     rcal_cloud_orient(cloud);
 }
 
-RCAL_KERNEL static void look(block b, float forward, float left, float lead, float *x, float *y) {
+typedef struct {
+    float forward, left, lead;
+} offset;
+
+static offset offset_of(const rcal_cloud *cloud, const rcal_view *view) {
+    return (offset){(float)view->forward, (float)view->left,
+                    cloud->setup->options.odometry ? 0 : (float)view->lead};
+}
+
+/* The particle's place is added last, so that the small terms are not rounded to its size one by one. */
+RCAL_INLINE float x_of(block b, offset by, int i) {
+    return b.x[i] + (by.lead * b.u[i] + b.cosine[i] * by.forward - b.sine[i] * by.left);
+}
+
+RCAL_INLINE float y_of(block b, offset by, int i) {
+    return b.y[i] + (by.lead * b.v[i] + b.sine[i] * by.forward + b.cosine[i] * by.left);
+}
+
+RCAL_KERNEL static void look(block b, offset by, float *x, float *y) {
 #pragma omp simd
     for (int i = 0; i < BLOCK; i++) {
-        x[i] = b.x[i] + (lead * b.u[i] + b.cosine[i] * forward - b.sine[i] * left);
-        y[i] = b.y[i] + (lead * b.v[i] + b.sine[i] * forward + b.cosine[i] * left);
+        const float east = x_of(b, by, i), north = y_of(b, by, i);
+        x[i] = east;
+        y[i] = north;
     }
 }
 
 void rcal_cloud_view(const rcal_cloud *cloud, const rcal_view *view, size_t first, float *x, float *y) {
-    const float lead = cloud->setup->options.odometry ? 0 : (float)view->lead;
-    look(block_at(cloud, first), (float)view->forward, (float)view->left, lead, x, y);
+    look(block_at(cloud, first), offset_of(cloud, view), x, y);
 }
 
-RCAL_KERNEL static void measure(const float *x, const float *y, float site_x, float site_y, float rise,
-                                float *distances) {
+RCAL_INLINE float length(float dx, float dy, float dz) {
+    return sqrtf(dx * dx + dy * dy + dz * dz);
+}
+
+RCAL_KERNEL static void measure(block b, offset by, float x, float y, float rise, float *distances) {
 #pragma omp simd
     for (int i = 0; i < BLOCK; i++)
-        distances[i] =
-            sqrtf((x[i] - site_x) * (x[i] - site_x) + (y[i] - site_y) * (y[i] - site_y) + rise * rise);
+        distances[i] = length(x_of(b, by, i) - x, y_of(b, by, i) - y, rise);
+}
+
+RCAL_KERNEL static void measure_guesses(block b, offset by, const float *x, const float *y, float rise,
+                                        float *distances) {
+#pragma omp simd
+    for (int i = 0; i < BLOCK; i++)
+        distances[i] = length(x_of(b, by, i) - x[i], y_of(b, by, i) - y[i], rise);
 }
 
 void rcal_cloud_distances(const rcal_cloud *cloud, const rcal_view *tag, const rcal_site *site, size_t first,
                           float *distances) {
-    _Alignas(64) float x[BLOCK], y[BLOCK];
-    rcal_cloud_view(cloud, tag, first, x, y);
+    const block b = block_at(cloud, first);
     if (site->unsurveyed < 0) {
-        measure(x, y, (float)site->x, (float)site->y, (float)site->rise, distances);
+        measure(b, offset_of(cloud, tag), (float)site->x, (float)site->y, (float)site->rise, distances);
         return;
     }
     const float *guess = rcal_cloud_guess(cloud, site) + first;
-    for (size_t i = 0; i < BLOCK; i++) {
-        x[i] -= guess[i];
-        y[i] -= guess[cloud->stride + i];
-    }
-    measure(x, y, 0, 0, (float)site->rise, distances);
+    measure_guesses(b, offset_of(cloud, tag), guess, guess + cloud->stride, (float)site->rise, distances);
 }

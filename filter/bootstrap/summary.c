@@ -137,21 +137,29 @@ void rcal_cloud_moments(void *engine, const rcal_view *view, rcal_moments *momen
         moments->state[2] = rcal_wrap_angle(moments->state[2] + view->turn);
 }
 
+RCAL_KERNEL static void turn_headings(const float *u, const float *v, float turn, float lead,
+                                      float *headings) {
+#pragma omp simd
+    for (int k = 0; k < BLOCK; k++)
+        headings[k] = rcal_float_wrap(u[k] + turn + v[k] * lead);
+}
+
 size_t rcal_cloud_belief(void *engine, const rcal_view *view, rcal_blob *blobs) {
     const rcal_cloud *cloud = engine;
     const float *weights = rcal_cloud_column(cloud, RCAL_CLOUD_WEIGHT);
     const float *u = rcal_cloud_column(cloud, RCAL_CLOUD_U), *v = rcal_cloud_column(cloud, RCAL_CLOUD_V);
     const double per_weight = 1 / cloud->total_weight;
-    const bool odometry = cloud->setup->options.odometry;
     for (size_t first = 0; first < cloud->count; first += BLOCK) {
-        _Alignas(64) float x[BLOCK], y[BLOCK];
+        _Alignas(64) float x[BLOCK], y[BLOCK], headings[BLOCK];
+        const size_t count = rcal_cloud_block_size(cloud, first);
         rcal_cloud_view(cloud, view, first, x, y);
-        for (size_t k = 0, i = first; k < rcal_cloud_block_size(cloud, first); k++, i++) {
-            const float heading = odometry ? rcal_float_wrap((float)(u[i] + view->turn + v[i] * view->lead))
-                                           : atan2f(v[i], u[i]);
-            blobs[i] =
-                (rcal_blob){.weight = weights[i] * per_weight, .x = x[k], .y = y[k], .heading = heading};
-        }
+        if (cloud->setup->options.odometry)
+            turn_headings(u + first, v + first, (float)view->turn, (float)view->lead, headings);
+        else
+            for (size_t k = 0; k < count; k++)
+                headings[k] = atan2f(v[first + k], u[first + k]);
+        for (size_t k = 0; k < count; k++)
+            blobs[first + k] = (rcal_blob){weights[first + k] * per_weight, x[k], y[k], headings[k], 0, 0, 0};
     }
     return cloud->count;
 }

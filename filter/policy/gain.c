@@ -49,10 +49,10 @@ rcal_forecast rcal_forecast_pool(const rcal_forecast *forecasts, size_t count) {
 }
 
 /* On the scale log(1 + growth r) / growth the noise is constant, and information ignores scales. */
-static rcal_forecast level(const rcal_gain *gain, rcal_forecast forecast) {
+RCAL_INLINE rcal_forecast level(const rcal_gain *gain, rcal_forecast forecast) {
     if (gain->growth == 0 || forecast.range <= 0)
         return forecast;
-    const double stretch = fmax(1 + gain->growth * forecast.range, 0.01);
+    const double stretch = 1 + gain->growth * forecast.range;
     return (rcal_forecast){forecast.weight, rcal_log(stretch) / gain->growth,
                            forecast.variance / (stretch * stretch)};
 }
@@ -237,7 +237,7 @@ rcal_gain *rcal_gain_create(const rcal_noise *noise) {
     if (!gain)
         return NULL;
     keep_tame_components(gain, noise);
-    /* Two certain beliefs half a cell apart would average the grid's error; one blurred by a little does. */
+    /* On the same grid as any reply, so that the grid's own error cancels. */
     const double blur = gain->variance / 64;
     gain->noise_entropy = reply_entropy(gain, &(rcal_forecast){1, 0, blur}, 1) - 0.5 * log1p(1.0 / 64);
     for (size_t k = 0; gain->component_count > 1 && k < ENTRIES; k++) {

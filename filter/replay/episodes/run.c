@@ -1,6 +1,8 @@
 /* Playing a study's episodes on threads. */
 #include "filter/replay/episodes/arena_private.h"
 
+#include <string.h>
+
 typedef struct {
     rcal_study *study;
     size_t shard, shards;
@@ -18,6 +20,23 @@ static void report_failure(job *work, rcal_status status, const rcal_error *caus
     }
 }
 
+/* The mixture engine draws no random numbers, so with nothing else random every seed repeats the first. */
+static bool repeat_first_seed(const rcal_study *study, size_t index) {
+    const rcal_episode_options *options = &study->options;
+    rcal_episode *episode = &study->episodes[index];
+    const rcal_episode *first = &study->episodes[index % (study->episode_count / options->seeds)];
+    if (episode->seed == 0 || !first->done || options->filter.engine != RCAL_ENGINE_MIXTURE ||
+        episode->policy == RCAL_POLICY_RANDOM || options->contamination.share > 0)
+        return false;
+    memcpy(episode->errors, first->errors, study->windows * sizeof *episode->errors);
+    if (episode->map_errors)
+        memcpy(episode->map_errors, first->map_errors, study->windows * sizeof *episode->map_errors);
+    episode->wrong_windows = first->wrong_windows;
+    episode->counterfactuals = first->counterfactuals;
+    episode->done = true;
+    return true;
+}
+
 /* Shards take whole trials in turn, so that each has its share of the slow policies. */
 static void play_seed(job *work, const rcal_world *world, size_t first, size_t last) {
     rcal_study *study = work->study;
@@ -28,7 +47,8 @@ static void play_seed(job *work, const rcal_world *world, size_t first, size_t l
         rcal_status status = RCAL_OK;
 #pragma omp for schedule(dynamic)
         for (size_t i = first; i < last; i++) {
-            if (status == RCAL_OK && i / study->options.policy_count % work->shards == work->shard)
+            const bool ours = i / study->options.policy_count % work->shards == work->shard;
+            if (status == RCAL_OK && ours && !repeat_first_seed(study, i))
                 status = rcal_arena_play(&arena, &study->episodes[i], &cause);
             size_t passed;
 #pragma omp atomic capture
