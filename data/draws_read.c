@@ -33,10 +33,14 @@ static rcal_status make_room(reader *in, const rcal_table *table, rcal_error *er
         return RCAL_OK;
     in->capacity += in->capacity / 2 + 4;
     row_key *keys = realloc(in->keys, in->capacity * sizeof *keys);
-    in->keys = keys ? keys : in->keys;
+    if (!keys)
+        return RCAL_OUT_OF_MEMORY(error);
+    in->keys = keys;
     double *values = realloc(in->values, in->capacity * columns * sizeof *values);
-    in->values = values ? values : in->values;
-    return keys && values ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
+    if (!values)
+        return RCAL_OUT_OF_MEMORY(error);
+    in->values = values;
+    return RCAL_OK;
 }
 
 /* Leaves `index` alone when the file has no such column. */

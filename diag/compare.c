@@ -71,7 +71,7 @@ rcal_status rcal_compare(const rcal_loo *const *models, size_t count, const rcal
         rows[m] = (rcal_comparison){0};
         for (size_t other = 0; other < count; other++)
             rows[m].rank += models[other]->elpd > models[m]->elpd ||
-                            (models[other]->elpd == models[m]->elpd && other < m);
+                            (other < m && models[other]->elpd == models[m]->elpd);
         best = rows[m].rank == 0 ? m : best;
     }
     for (size_t m = 0; m < count; m++) {

@@ -33,7 +33,10 @@ static void read_back(const rcal_draws *draws) {
 
     rcal_draws copy;
     rcal_error error = {""};
-    fuzz_require(rcal_draws_read(files.paths, 1, &copy, NULL, &error) == RCAL_OK, error.message);
+    const rcal_status status = rcal_draws_read(files.paths, 1, &copy, NULL, &error);
+    if (status == RCAL_PAST_LIMIT) /* written out in full, the lines may be longer or more */
+        return;
+    fuzz_require(status == RCAL_OK, error.message);
     FUZZ_REQUIRE(copy.columns == draws->columns && copy.chains == draws->chains);
     FUZZ_REQUIRE(copy.length == draws->length);
     for (size_t i = 0; i < copy.columns * copy.chains * copy.length; i++)

@@ -4,7 +4,7 @@ FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?= table draws calibration
 FUZZ = $(BUILD)/fuzz
-FUZZ_CFLAGS = $(LANGUAGE) $(MATHS) -O1 -g -fsanitize=address,undefined,float-cast-overflow \
+FUZZ_CFLAGS = -iquote $(FUZZ)/include $(LANGUAGE) $(MATHS) -O1 -g -fsanitize=address,undefined,float-cast-overflow \
               -fno-sanitize-recover=all
 
 .PHONY: fuzz
@@ -18,7 +18,12 @@ fuzz: $(FUZZ_TARGETS:%=$(FUZZ)/%)
 	        $(FUZZ)/corpus/$$target tests/fuzz/seeds/$$target || exit 1; \
 	done
 
-$(FUZZ)/obj/%.o: %.c
+# Small limits put the refusals within the fuzzer's reach, and spare the sanitizer 50 MB of buffers a file.
+$(FUZZ)/include/data/table.h: data/table.h
+	$(call step,WRITE) sed -E -e 's/(RCAL_MAX_LINE_BYTES = )[^,}]*/\12048/' \
+	    -e 's/(RCAL_MAX_(COLUMNS|LINES) = )[^,}]*/\1300/g' $< > $@
+
+$(FUZZ)/obj/%.o: %.c | $(FUZZ)/include/data/table.h
 	$(call step,CC) $(FUZZ_CC) $(FUZZ_CFLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
 
 -include $(shell find $(FUZZ)/obj -name '*.d' 2>/dev/null)
