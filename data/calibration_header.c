@@ -99,9 +99,11 @@ static void write_members(FILE *stream, const rcal_calibration *calibration, con
 
 void rcal_calibration_header_write(FILE *stream, const rcal_calibration_file *file, const char *name) {
     const rcal_calibration *calibration = &file->calibration;
-    fputs("/* Written by `rangecal export` " RCAL_VERSION ", from a calibration with the model ", stream);
+    fputs("/* Written by `rangecal export`, from a calibration with the model ", stream);
     write_string(stream, file->model);
-    fputs(".\n * NAN marks what the run could not show; the filter then uses its default. */\n", stream);
+    fputs(".\n * NAN marks what the run could not show; the filter then uses its default. */\n"
+          "/* clang-format off */\n",
+          stream);
     write_capitals(stream, "#ifndef RCAL_EXPORT_", name, "_H\n");
     write_capitals(stream, "#define RCAL_EXPORT_", name, "_H\n\n");
     fputs("#include \"model/calibration.h\"\n\n#include <math.h>\n\n", stream);

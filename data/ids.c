@@ -113,6 +113,35 @@ rcal_status rcal_roster_find(rcal_roster *roster, const rcal_records *records, c
     return status;
 }
 
+static void renumber(rcal_run *run, const int *place) {
+    for (size_t i = 0; i < run->range_count; i++)
+        run->ranges[i].beacon = place[run->ranges[i].beacon];
+    for (size_t i = 0; i < run->pair_count; i++)
+        run->pairs[i].beacon = place[run->pairs[i].beacon];
+}
+
+void rcal_roster_drop_idle(rcal_roster *roster, rcal_notes *notes) {
+    rcal_run *run = roster->run;
+    bool heard[RCAL_MAX_BEACONS] = {false};
+    int place[RCAL_MAX_BEACONS] = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < run->range_count; i++)
+        heard[run->ranges[i].beacon] = true;
+    for (size_t i = 0; i < run->pair_count; i++)
+        heard[run->pairs[i].beacon] = true;
+    for (size_t j = 0; j < run->beacon_count; j++) {
+        place[j] = (int)kept;
+        if (heard[j] || !isnan(run->beacons[j].x))
+            run->beacons[kept++] = run->beacons[j];
+        else if (roster->survey)
+            rcal_notes_add(notes, RCAL_NOTE_WARNING, "%s: skipped '%s', which has no position and no ranges",
+                           roster->survey, run->beacons[j].id);
+    }
+    run->beacon_count = kept;
+    renumber(run, place);
+    json_object_clear(roster->index_of);
+}
+
 /* Numbers by value, then the rest with A2 before A10. */
 static int compare_beacons(const void *first, const void *second) {
     const char *a = ((const rcal_beacon *)first)->id;
@@ -141,8 +170,5 @@ void rcal_roster_finish(rcal_roster *roster) {
     for (size_t j = 0; j < run->beacon_count; j++)
         place[order[j]] = (int)j;
     qsort(run->beacons, run->beacon_count, sizeof *run->beacons, compare_beacons);
-    for (size_t i = 0; i < run->range_count; i++)
-        run->ranges[i].beacon = place[run->ranges[i].beacon];
-    for (size_t i = 0; i < run->pair_count; i++)
-        run->pairs[i].beacon = place[run->pairs[i].beacon];
+    renumber(run, place);
 }

@@ -16,6 +16,9 @@ typedef struct {
 /* The index of the beacon that the current row names. */
 rcal_status rcal_roster_find(rcal_roster *roster, const rcal_records *records, const char *id, int *index);
 
+/* Drops the beacons that have no position and no ranges, such as a footer taken for one. */
+void rcal_roster_drop_idle(rcal_roster *roster, rcal_notes *notes);
+
 /* Puts the beacons in id order, renumbering the run's ranges and pairs, and frees the roster. */
 void rcal_roster_finish(rcal_roster *roster);
 

@@ -46,6 +46,7 @@ static rcal_status import_pairs(importer *self) {
         status = rcal_read_pairs(&source, &placement, &self->roster, &rows);
     }
     self->roster.run->pairs = rcal_rows_release(&rows, &self->roster.run->pair_count);
+    rcal_roster_drop_idle(&self->roster, self->notes);
     return status;
 }
 

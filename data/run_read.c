@@ -56,27 +56,6 @@ static rcal_status check_needed(const run_folder *self, unsigned wanted, unsigne
     return RCAL_OK;
 }
 
-/* Such a row is more likely a footer than a beacon, and would be mapped in vain. */
-static void drop_idle_beacons(const run_folder *self, rcal_run *run) {
-    bool heard[RCAL_MAX_BEACONS] = {false};
-    int place[RCAL_MAX_BEACONS] = {0};
-    size_t kept = 0;
-    for (size_t i = 0; i < run->range_count; i++)
-        heard[run->ranges[i].beacon] = true;
-    for (size_t j = 0; j < run->beacon_count; j++) {
-        place[j] = (int)kept;
-        if (heard[j] || !isnan(run->beacons[j].x))
-            run->beacons[kept++] = run->beacons[j];
-        else
-            rcal_notes_add(self->notes, RCAL_NOTE_WARNING,
-                           "%s: skipped '%s', which has no position and no ranges", self->paths[BEACONS],
-                           run->beacons[j].id);
-    }
-    run->beacon_count = kept;
-    for (size_t i = 0; i < run->range_count; i++)
-        run->ranges[i].beacon = place[run->ranges[i].beacon];
-}
-
 static rcal_status read_ranges(const run_folder *self, rcal_run *run) {
     const rcal_source beacons = source_of(self, BEACONS);
     const rcal_source ranges = source_of(self, RANGES);
@@ -87,7 +66,7 @@ static rcal_status read_ranges(const run_folder *self, rcal_run *run) {
         status = rcal_read_ranges(&ranges, &roster, &rows);
     run->ranges = rcal_rows_release(&rows, &run->range_count);
     if (status == RCAL_OK)
-        drop_idle_beacons(self, run);
+        rcal_roster_drop_idle(&roster, self->notes);
     rcal_roster_finish(&roster);
     if (has(self, PAIRS))
         rcal_notes_add(self->notes, RCAL_NOTE_WARNING, "%s is ignored, because the run has ranges.csv",

@@ -119,6 +119,14 @@ static rcal_status check_decimal_marks(const rcal_table *table, rcal_error *erro
                      table->path, table->first_with[mark].line, table->first_with[mark].text);
 }
 
+/* A footer under aligned columns may have any number of words. */
+static bool is_sentence(const rcal_table *table) {
+    size_t words = 0;
+    for (size_t i = 0; i < table->cells.filled && i < RCAL_MAX_COLUMNS; i++)
+        words += !strpbrk(table->cells.items[i], "0123456789");
+    return rcal_table_is_aligned(table) && 2 * words > table->cells.filled;
+}
+
 bool rcal_table_next(rcal_table *table, rcal_status *status, rcal_error *error) {
     rcal_lines *lines = &table->lines;
     *status = RCAL_OK;
@@ -130,11 +138,7 @@ bool rcal_table_next(rcal_table *table, rcal_status *status, rcal_error *error) 
             continue;
         }
         *status = rcal_cells_read(&table->cells, table->header.separator, lines, error);
-        /* A sentence under aligned columns has any number of words; its first cell gives it away later. */
-        const bool is_sentence = rcal_table_is_aligned(table) && table->cells.filled > 1 &&
-                                 !strpbrk(table->cells.items[0], "0123456789") &&
-                                 !strpbrk(table->cells.items[1], "0123456789");
-        if (*status == RCAL_OK && table->cells.filled > table->columns && !is_sentence)
+        if (*status == RCAL_OK && table->cells.filled > table->columns && !is_sentence(table))
             *status =
                 RCAL_FAIL(error, RCAL_BAD_INPUT, "%s:%d: the row has %zu cells but line %d has %zu%s",
                           table->path, table->line, table->cells.filled, table->header.line, table->columns,

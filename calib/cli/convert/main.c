@@ -1,0 +1,6 @@
+#include "calib/cli/command_list.h"
+#include "calib/cli/program.h"
+
+int main(int argc, char **argv) {
+    return (int)cli_run_command(&cli_command_convert, argc, argv, 0);
+}

@@ -1,0 +1,251 @@
+#include "data/run_file.h"
+#include "data/track_file.h"
+#include "tests/support/support.h"
+
+static const char beacons[] = "beacon,x,y\n26,0,0\n3,10,0\n";
+static const char ranges[] = "time,beacon,range\n1700000000.25,3,4.5\n1700000001.5,26,1234.75\n";
+
+typedef struct {
+    rcal_status status;
+    rcal_run run;
+    const char *said; /* the notes, or the error */
+} reading;
+
+/* Reads a small run in which one file has this text. */
+static reading read_with(const char *name, const char *text) {
+    test_write("run/beacons.csv", beacons);
+    test_write("run/ranges.csv", ranges);
+    test_write(test_format("run/%s", name), text);
+    reading result = {.said = ""};
+    rcal_notes notes = {0};
+    rcal_error error;
+    result.status =
+        rcal_run_read(test_path("run"), RCAL_RUN_ALL, RCAL_RUN_RANGES, &result.run, &notes, &error);
+    for (size_t i = 0; i < notes.count; i++)
+        result.said = test_format("%s%s\n", result.said, notes.items[i].text);
+    if (result.status != RCAL_OK)
+        result.said = test_format("%s", error.message);
+    rcal_notes_free(&notes);
+    return result;
+}
+
+static rcal_run read_well(const char *name, const char *text, const char *note) {
+    const reading result = read_with(name, text);
+    cr_assert_eq(result.status, RCAL_OK, "%s\n%s", result.said, text);
+    assert_contains(result.said, note);
+    return result.run;
+}
+
+static void assert_clean_result(const char *name, const char *text, const char *note) {
+    rcal_run run = read_well(name, text, note);
+    const rcal_range *r = run.ranges;
+    cr_assert(run.range_count == 2 && run.beacon_count == 2 && run.beacons[0].x == 10, "%s", text);
+    cr_assert(r[0].time == 1700000000.25 && r[0].beacon == 0 && r[0].range == 4.5, "%s", text);
+    cr_assert(r[1].time == 1700000001.5 && r[1].beacon == 1 && r[1].range == 1234.75, "%s", text);
+    rcal_run_free(&run);
+}
+
+static void assert_refused(const char *name, const char *text, const char *message) {
+    const reading result = read_with(name, text);
+    cr_assert_neq(result.status, RCAL_OK, "%s", text);
+    cr_assert_null(result.run.beacons);
+    assert_contains(result.said, message);
+}
+
+#define FIRST "1700000000.25,3,4.5\n"
+#define SECOND "1700000001.5,26,1234.75\n"
+#define HEADER "time,beacon,range\n"
+
+Test(run_file, ordinary_spellings_give_the_clean_result) {
+    const char *spellings[] = {
+        "\xEF\xBB\xBFtime,beacon,range\r\n1700000000.25,3,4.5\r\n1700000001.5,26,1234.75",
+        "time,beacon,range\r1700000000.25,3,4.5\r1700000001.5,26,1234.75\r",
+        "sep=;\nTime;Beacon;Range\n1700000000,25;3;4,5\n1700000001,5;26;1234,75\n;;\n",
+        "time;beacon;range\n1.700.000.000,25;3;4,500\n1\u00A0700\u00A0000\u00A0001,5;26;1.234,75\n",
+        "time,beacon,range\n\"1,700,000,000.25\",3,4.5\n1700000001.5,26,\"1,234.75\"\n",
+        "time\tbeacon\trange\n1700000000,25\t3\t4,500\n1700000001,5\t26\t1234,75\n",
+        "time\t\tbeacon\trange\n1700000000.25\t3\t4.5\n1700000001.5\t26\t1234.75\n",
+        "  t (s)          anchor   range [m]\n1700000000.25  3 \t 4.5\n1700000001.5   26   1234.75\n",
+        "\"RANGE\",\"note\",\"Anchor ID\",\"timestamp\"\n\"4.5\",\"a, \"\"b\"\"\",\"3\",\"1700000000.25\"\n"
+        "1234.75,,26,1700000001.5\n",
+        "Range and time log 2\nExported,2024\n\n# by the logger\n" HEADER FIRST "  \n# a pause\n" SECOND,
+        "# time beacon range\n1700000000.25 3 4.5\n1700000001.5 26 1234.75\n",
+        "time_ms, id, range_mm,\n1700000000250, 3.0, 4500,\n1700000001500, 2.6e+001, 1234750,\n",
+        "timeNs,id,Distance in cm\n1700000000250000000,3,450\n1.7000000015e18,26,123475\n",
+        "time,beacon,range\nus,,mm\n1700000000250000,3,4500\n1700000001500000,26,1234750\n",
+        HEADER "2023-11-14T22:13:20.25Z,0x03,4.5\n2023-11-14 23:13:21.500+01:00,0X1a,1234.75\n",
+        "%time,field.header.stamp,field.id,field.range\n9,1700000000250000000,3,4.5\n9,1700000001500000000,"
+        "26,1234.75\n",
+        "| time | beacon | range |\n|---|---|---|\n| 1700000000.25 | 3 | 4.5 |\n| 1700000001.5 | 26 | "
+        "1234.75 |\n",
+        ",id,stamp,time,beacon,distance,range\n0,7,1,1700000000.25,3,9,4.5\n1,8,2,1700000001.5,26,9,1234."
+        "75\n"};
+    for (size_t i = 0; i < RCAL_COUNT(spellings); i++)
+        assert_clean_result("ranges.csv", spellings[i], "");
+    assert_clean_result("beacons.csv", "Anchor;Y (cm);X (cm)\n0x1A;0;0\n003;0;1000\n", "");
+}
+
+Test(run_file, rows_left_out_are_counted_with_their_lines) {
+    const char *cases[][2] = {
+        {HEADER "1700000000,3,\n" FIRST "1700000001,3,NaN\n1700000001,3,-inf\n" SECOND "1700000002,3",
+         "skipped 4 rows where range is empty or not finite (lines 2, 4, 5, 7)"},
+        {HEADER "#N/A,3,1\n" FIRST SECOND, "1 row where time is empty or not finite (line 2)"},
+        {HEADER FIRST "1700000001,,1\n" SECOND, "where beacon is empty"},
+        {HEADER FIRST SECOND "\nMean,14.5,619.6\nEnd of report\n",
+         "2 rows of text below the data (lines 5, 6)"},
+        {"time beacon range\n1700000000.25 3 4.5\n1700000001.5 26 1234.75\nTotal: 2 rows in the log\n",
+         "(line 4)"},
+        {"time id rssi range\n1700000000.25 3 1 4.5\n1700000001 3 7\n1700000001.5 26 1 1234.75\n",
+         "too few cells"},
+        {HEADER FIRST HEADER SECOND, "repeating the header (line 3)"},
+        {HEADER FIRST FIRST SECOND, "repeating the time, beacon and range of another (line 3)"},
+        {HEADER "0,3,9\n" FIRST "0,3,9\n" SECOND, "2 rows stamped 0 (lines 2, 4)"},
+        {HEADER SECOND FIRST, "1 row out of order (line 3)"}};
+    for (size_t i = 0; i < RCAL_COUNT(cases); i++)
+        assert_clean_result("ranges.csv", cases[i][0], cases[i][1]);
+    assert_clean_result("beacons.csv", test_format("%sEnd of report\n", beacons),
+                        "no position and no ranges");
+}
+
+Test(run_file, bad_or_ambiguous_input_is_named) {
+    const char *cases[][2] = {
+        {"", "ranges.csv: the file is empty"},
+        {HEADER, "no rows below the header"},
+        {"time,beacon\n1,3\n", "ranges.csv:1: there is no column 'range'"},
+        {FIRST SECOND, "ranges.csv:1: there is no header"},
+        {HEADER "1,3,\n2,3,\n", "ranges.csv:2: range is empty"},
+        {HEADER FIRST "1700000001,3,abc\n", "ranges.csv:3: range is 'abc'"},
+        {HEADER FIRST "abc,3,1\n", "ranges.csv:3: time is 'abc'"},
+        {HEADER FIRST "radio restarted\n" SECOND, "ranges.csv:3: time is 'radio restarted'"},
+        {HEADER "01/02/2024 10:00:00,3,1\n", "ISO time"},
+        {HEADER "2023-02-30T10:00:00,3,1\n", "ISO time"},
+        {HEADER FIRST "1700000001,9,1\n", "ranges.csv:3: unknown beacon '9'"},
+        {HEADER FIRST "1700000001,3,4,5\n", "ranges.csv:3: the row has 4 cells"},
+        {HEADER FIRST "1700000001,3,\"4\n" SECOND, "ranges.csv:3: a quote is never closed"},
+        {"time,beacon,range,note\n1,3,4,\"a\n2,3,4,b\n3,3,4,\"c\"\n",
+         "ranges.csv:2: a quote is never closed"},
+        {HEADER FIRST "1700000001,3,\"1,234\"\n", "ranges.csv:3: '1,234' is ambiguous"},
+        {"time;beacon;range\n1,5;3;1.234\n", "ranges.csv:2: '1.234' is ambiguous"},
+        {"time,beacon,range,Range\n1,3,4,5\n", "could both be range"},
+        {"time,beacon,range (yd)\n1,3,4\n", "(yd) is not a known unit"},
+        {HEADER "0,3,1\n0,26,2\n", "every row is stamped 0"}};
+    for (size_t i = 0; i < RCAL_COUNT(cases); i++)
+        assert_refused("ranges.csv", cases[i][0], cases[i][1]);
+    assert_refused("beacons.csv", "beacon,x,y\n3,0,0\n26,1,1\n3,5,0\n",
+                   "beacons.csv:4: beacon '3' is listed twice");
+    assert_refused("beacons.csv", "beacon,x,y\n3,0,\n", "beacons.csv:2: beacon '3' has only one of x and y");
+    assert_refused("beacons.csv", "beacon,x,y\n03,0,0\n0x3,1,1\n", "could be several");
+    assert_refused("beacons.csv",
+                   "beacon,x,y\nS\xFC"
+                   "d,0,0\n",
+                   "not printable UTF-8");
+    assert_refused("beacons.csv", test_format("beacon,x,y\n%064d,0,0\n", 1), "longer than the limit");
+    const char *many = "beacon,x,y\n";
+    for (int j = 0; j <= RCAL_MAX_BEACONS; j++)
+        many = test_format("%s%d,0,0\n", many, j);
+    assert_refused("beacons.csv", many, "beacons.csv:1026: more beacons than the limit");
+}
+
+Test(run_file, a_clock_may_start_at_zero_or_pass_midnight) {
+    rcal_run run = read_well("ranges.csv", HEADER "0,3,1\n0,26,2\n0.1,3,1\n0,3,7\n0.2,26,2\n",
+                             "1 row stamped 0 (line 5)");
+    cr_assert_eq(run.range_count, 4);
+    rcal_run_free(&run);
+    run = read_well("ranges.csv", HEADER "0,3,1\n0.1,3,1\n0.2,3,1\n0,26,2\n0.1,26,2\n", "out of order");
+    cr_assert_eq(run.range_count, 5);
+    rcal_run_free(&run);
+    run = read_well("ranges.csv", HEADER "23:59:59.5,3,1\n00:00:00.25,3,1\n", "");
+    cr_assert_eq(run.ranges[1].time - run.ranges[0].time, 0.75);
+    rcal_run_free(&run);
+}
+
+Test(run_file, truth_has_distinct_times_and_whole_columns) {
+    rcal_run run = read_well("truth.csv", "t,x,y,z,yaw_deg\n2,5,6,1,90\n1,3,4,1,180\n2,9,9,1,0\n3,7,8,,0\n",
+                             "repeated timestamp, keeping the first of each (line 4)");
+    cr_assert(run.truth_count == 2 && run.truth[0].x == 3 && run.truth[1].x == 5 && run.truth[1].z == 1);
+    assert_close(run.truth[1].heading, RCAL_PI / 2, 1e-15);
+    rcal_run_free(&run);
+    run = read_well("truth.csv", "time,x,y,z,heading\n1,3,4,,1\n2,5,6,,\n3,7,8,,\n", "ignored heading");
+    cr_assert(run.truth_count == 3 && run.truth[0].z == 0 && isnan(run.truth[0].heading));
+    rcal_run_free(&run);
+}
+
+Test(run_file, steps_at_one_time_are_added_unless_they_are_copies) {
+    rcal_run run = read_well("odometry.csv", "time,distance,dheading\n1,1,0.5\n1,1,0.5\n2,1,0\n2,0.5,0.25\n",
+                             "added 1 row");
+    cr_assert(run.step_count == 2 && run.steps[0].distance == 1);
+    cr_assert(run.steps[1].distance == 1.5 && run.steps[1].dheading == 0.25);
+    rcal_run_free(&run);
+}
+
+Test(run_file, opens_only_the_parts_that_are_wanted) {
+    assert_refused("truth.csv", "nonsense", "truth.csv");
+    rcal_run run;
+    rcal_error error;
+    assert_ok(rcal_run_read(test_path("run"), RCAL_RUN_RANGES | RCAL_RUN_ODOMETRY, 0, &run, NULL, &error),
+              error);
+    rcal_run_free(&run);
+    cr_assert_eq(rcal_run_read(test_path("run"), 0, RCAL_RUN_ODOMETRY, &run, NULL, &error), RCAL_BAD_INPUT);
+    assert_contains(error.message, "odometry.csv is missing");
+}
+
+Test(run_file, reads_a_static_run) {
+    test_write("run/PAIRS.CSV",
+               "distance,range,beacon,link\n2,2.1,B,door\n4,4.2,A,hall\n2,2.3,B,door\n5,5,A,\n");
+    rcal_run run;
+    rcal_error error;
+    assert_ok(rcal_run_read(test_path("run"), RCAL_RUN_ALL, RCAL_RUN_ALL, &run, NULL, &error), error);
+    const rcal_pair *pairs = run.pairs;
+    cr_assert(run.pair_count == 4 && run.beacon_count == 2 && pairs[0].beacon == 1 && pairs[1].range == 4.2);
+    cr_assert(pairs[0].link == 0 && pairs[1].link == 1 && pairs[2].link == 0 && pairs[3].link == -1);
+    rcal_run_free(&run);
+}
+
+Test(run_file, any_id_survives_writing_and_is_no_formula) {
+    const char *ids[] = {"-1",  "2",    "0x0A",     "11", " a;b ", "#1",  "'=x",    "+1",
+                         "-A1", "1E03", "=SUM(A1)", "@x", "A2",    "A10", "a,\"b\""};
+    enum { COUNT = RCAL_COUNT(ids) };
+    rcal_beacon written[COUNT];
+    rcal_range rows[COUNT];
+    for (int j = 0; j < COUNT; j++) {
+        written[j] = (rcal_beacon){.x = 5e5 + j / 3.0, .y = -j, .z = NAN};
+        snprintf(written[j].id, RCAL_ID_SIZE, "%s", ids[j]);
+        rows[j] = (rcal_range){1.7e9 + j / 7.0, sqrt(j), j, 0};
+    }
+    test_write("run/truth.csv", "stale");
+    rcal_run run = {.beacons = written, .ranges = rows, .beacon_count = COUNT, .range_count = COUNT};
+    rcal_error error;
+    assert_ok(rcal_run_write(test_path("run"), &run, &error), error);
+    const char *text = test_read(test_path("run/beacons.csv"));
+    cr_assert(!strstr(text, "\n=") && !strstr(text, "\n+") && !strstr(text, "\n@") && !strstr(text, "\n-A"));
+    assert_ok(rcal_run_read(test_path("run"), RCAL_RUN_ALL, 0, &run, NULL, &error), error);
+    cr_assert(run.beacon_count == COUNT && run.range_count == COUNT);
+    for (int j = 0; j < COUNT; j++) {
+        cr_assert_str_eq(run.beacons[j].id, ids[j]);
+        cr_assert(run.beacons[j].x == written[j].x && run.ranges[j].beacon == j);
+        cr_assert(run.ranges[j].time == rows[j].time && run.ranges[j].range == rows[j].range);
+    }
+    rcal_run_free(&run);
+}
+
+Test(track_file, both_formats_read_back) {
+    const rcal_pose poses[] = {{1.7e9, 5e5, -3, 0, 2.5}, {1.7e9, 5e5 + 0.1, -3, 0, -1}};
+    for (rcal_track_format format = RCAL_TRACK_CSV; format <= RCAL_TRACK_TUM; format++) {
+        const char *path = test_path("track");
+        const rcal_track_writer writer = {fopen(path, "w"), format, TEST_WORDS("sd_x", "sd_y"), 2};
+        rcal_track_write_header(&writer);
+        for (size_t i = 0; i < RCAL_COUNT(poses); i++)
+            rcal_track_write_row(&writer, &poses[i], (const double[]){0.5, 0.25});
+        cr_assert_eq(fclose(writer.stream), 0);
+        rcal_pose *read = NULL;
+        size_t count = 0;
+        rcal_error error;
+        assert_ok(rcal_track_read(path, &read, &count, NULL, &error), error);
+        cr_assert_eq(count, RCAL_COUNT(poses));
+        for (size_t i = 0; i < RCAL_COUNT(poses); i++) {
+            cr_assert(read[i].time == poses[i].time && read[i].x == poses[i].x && read[i].y == poses[i].y);
+            assert_close(read[i].heading, poses[i].heading, 1e-15);
+        }
+        free(read);
+    }
+}
