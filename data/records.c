@@ -8,6 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Labels of summary rows. One of the second kind could also be a beacon's name. */
+#define TOTALS "total totals sum mean average"
+#define STATISTICS "avg median count min max std stdev sd end"
+
 static const double day = 86400;
 
 void rcal_tally_add(rcal_tally *tally, int line) {
@@ -215,17 +219,39 @@ static bool take_units(rcal_records *records) {
     return true;
 }
 
+static bool is_labelled(const rcal_table *table) {
+    const char *first = rcal_table_text(table, 0);
+    return !*first || !strchr("0123456789+-.", *first);
+}
+
+static bool has_label_among(const rcal_table *table, const char *words) {
+    char key[16];
+    rcal_name_key(rcal_table_text(table, 0), key, sizeof key);
+    return rcal_find_word(words, key) >= 0;
+}
+
+static bool is_short(const rcal_table *table) {
+    return rcal_table_cells(table) < rcal_table_columns(table);
+}
+
 /* A row with one bad number among good ones is damaged data, unless it calls itself a summary. */
 static bool may_be_footer(const rcal_records *records, row_faults faults) {
-    static const char summaries[] = "total totals sum mean average avg median count min max std stdev sd end";
-    char key[16];
-    const char *first = rcal_table_text(records->table, 0);
-    rcal_name_key(first, key, sizeof key);
-    const bool labelled = !strchr("0123456789+.", *first) || !*first;
-    const bool sparse = faults.numbers == 0 || faults.blank < records->schema.count ||
-                        rcal_table_cells(records->table) < rcal_table_columns(records->table);
-    const bool alone = faults.numbers == 0 && rcal_table_cells(records->table) == 1;
-    return alone || (labelled && (sparse || rcal_find_word(summaries, key) >= 0));
+    const rcal_table *table = records->table;
+    const bool sparse = faults.numbers == 0 || faults.blank < records->schema.count || is_short(table);
+    const bool alone = faults.numbers == 0 && rcal_table_cells(table) == 1;
+    return alone || (is_labelled(table) && (sparse || has_label_among(table, TOTALS " " STATISTICS)));
+}
+
+/* A footer such as "Distance Mean,54.3" passes for data when its label is in a column of ids or in one that
+ * is ignored. */
+static bool is_summary(const rcal_records *records) {
+    const rcal_table *table = records->table;
+    if (records->rows == 0 || !is_labelled(table))
+        return false;
+    if (rcal_column_is_bound(records->bindings, records->schema.count, 0))
+        return has_label_among(table, TOTALS);
+    return has_label_among(table, TOTALS " " STATISTICS) ||
+           (records->rows_start_with_numbers && is_short(table));
 }
 
 static rcal_status refuse_text(const rcal_records *records, size_t field, rcal_error *error) {
@@ -258,10 +284,13 @@ bool rcal_records_next(rcal_records *records, rcal_status *status) {
     rcal_table *table = records->table;
     while (*status == RCAL_OK && rcal_table_next(table, status, records->source.error)) {
         const row_faults faults = read_fields(records);
-        const size_t cells = rcal_table_cells(table);
+        if (records->rows == 0)
+            records->rows_start_with_numbers = !is_labelled(table);
         if (faults.text < records->schema.count)
             *status = pass_text_row(records, faults);
-        else if (rcal_table_is_aligned(table) && cells > 1 && cells < rcal_table_columns(table))
+        else if (is_summary(records))
+            rcal_tally_add(&records->summaries, rcal_table_line(table));
+        else if (rcal_table_is_aligned(table) && rcal_table_cells(table) > 1 && is_short(table))
             rcal_tally_add(&records->short_rows, rcal_table_line(table));
         else if (faults.blank < records->schema.count)
             rcal_tally_add(&records->values[faults.blank].blanks, rcal_table_line(table));
@@ -305,6 +334,7 @@ rcal_status rcal_records_close(rcal_records *records, rcal_status status) {
     if (status == RCAL_OK) {
         report_skipped(records, &records->short_rows, "with too few cells");
         report_skipped(records, &records->headers, "repeating the header");
+        report_skipped(records, &records->summaries, "labelled as a summary");
         report_skipped(records, &records->footer, "of text below the data");
     }
     rcal_table_free(records->table);

@@ -59,7 +59,8 @@ typedef struct {
     rcal_binding *bindings;
     rcal_value *values;
     size_t rows; /* returned so far */
-    rcal_tally short_rows, headers, footer;
+    bool rows_start_with_numbers;
+    rcal_tally short_rows, headers, summaries, footer;
     rcal_error footer_error; /* what is wrong with the footer, should data follow it */
 } rcal_records;
 
