@@ -77,8 +77,9 @@ typedef struct {
 typedef struct {
     double state[RCAL_STATES]; /* x, y, heading, b; or x, y, vx, vy */
     double covariance[RCAL_STATES][RCAL_STATES];
-    double share; /* of the belief, in the estimate's own mode: about that within mode_radius */
-    bool lost;    /* the latest ranges contradict the belief */
+    double share;  /* of the belief, in the estimate's own mode: about that within mode_radius */
+    bool lost;     /* the latest ranges contradict the belief */
+    size_t misses; /* as in rcal_estimate; an engine that does not count them leaves 0 */
 } rcal_moments;
 
 /* Only `create` allocates. Calls that read may use scratch space, but never the random state. */

@@ -261,7 +261,7 @@ void rcal_filter_displace(rcal_filter *filter, double dx, double dy, double dhea
 
 rcal_estimate rcal_filter_estimate(rcal_filter *filter, double time) {
     const rcal_view view = body_view(filter, time);
-    rcal_moments moments;
+    rcal_moments moments = {0};
     filter->type->moments(filter->engine, &view, &moments);
     const double *state = moments.state;
     const bool odometry = filter->setup.options.odometry;
@@ -273,7 +273,8 @@ rcal_estimate rcal_filter_estimate(rcal_filter *filter, double time) {
                               .vx = odometry ? NAN : state[2],
                               .vy = odometry ? NAN : state[3],
                               .lost = moments.lost || !filter->progress.informed,
-                              .ambiguous = moments.share < RCAL_SETTLED_SHARE};
+                              .ambiguous = moments.share < RCAL_SETTLED_SHARE,
+                              .misses = moments.misses};
     memcpy(estimate.covariance, moments.covariance, sizeof estimate.covariance);
     return estimate;
 }

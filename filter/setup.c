@@ -18,7 +18,7 @@ rcal_filter_options rcal_filter_defaults(void) {
                                  .box = {NAN, NAN, NAN, NAN},
                                  .start = {NAN, NAN, NAN, NAN, NAN},
                                  .resetting = true,
-                                 .slip = 1e-4,
+                                 .slip = 1e-6,
                                  .inflation = 1,
                                  .seed = 1};
 }

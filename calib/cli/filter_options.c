@@ -15,8 +15,7 @@ const cli_option cli_filter_options[] = {
     {"box", CLI_TEXT, "X0,Y0,X1,Y1", "where the robot may be (default: from the beacons and the calibration)",
      0, 0},
     {"no-resetting", CLI_FLAG, NULL, "never seed the belief afresh when the ranges contradict it", 0, 0},
-    {"slip", CLI_NUMBER, "P", "the chance in each second that the robot is carried off (default 0.0001)", 0,
-     1},
+    {"slip", CLI_NUMBER, "P", "the chance in each second that the robot is carried off (default 1e-6)", 0, 1},
     {"inflate", CLI_NUMBER, "K", "multiply the motion noise by this (default 1)", 1e-3, 1e4},
     {0}};
 

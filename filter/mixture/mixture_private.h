@@ -11,7 +11,8 @@
 #include "filter/mixture/update_private.h"
 
 typedef struct {
-    size_t misses; /* its latest ranges that were all wild */
+    size_t misses; /* its latest ranges that were all misses: likelier from anywhere than from the belief */
+    bool in_burst; /* its latest range was wild */
     size_t place;  /* of an unsurveyed beacon in the tracks; 0 until it first joins them */
     bool mapped;   /* it is in the tracks now */
 } rcal_site_record;
@@ -19,7 +20,7 @@ typedef struct {
 typedef struct {
     double anywhere;
     double wild_rate; /* the running share of wild ranges */
-    size_t misses;    /* the latest ranges, of any beacon, that were all wild */
+    size_t misses;    /* the latest ranges, of any beacon, that were all misses */
 } rcal_mixture_tally;
 
 typedef struct {
@@ -35,6 +36,11 @@ typedef struct {
 } rcal_mixture;
 
 enum { RCAL_KAPPA_STATE = RCAL_STATES };
+
+/* The weight that is not "anywhere". */
+static inline double rcal_mixture_placed(const rcal_mixture *mixture) {
+    return rcal_bank_mass(&mixture->tracks) + rcal_bank_mass(&mixture->search);
+}
 
 /* The beacon as the tracks see it, and as a bank does that has no states for it. */
 rcal_target rcal_mixture_track_target(const rcal_mixture *mixture, size_t site);

@@ -37,26 +37,29 @@ typedef struct {
     double by_rates[2][2]; /* the derivatives of x and y by the third and fourth states */
 } rcal_point;
 
-/* The slower the robot, the less its course says of where an arm points, and the shorter this is. */
-RCAL_INLINE rcal_direction rcal_hypothesis_course(const rcal_bank *bank, rcal_hypothesis h) {
-    const double vx = h.mean[RCAL_VX], vy = h.mean[RCAL_VY];
+/* Without odometry an arm points along the course. The slower the robot, the less that says, so the arm
+ * shrinks towards the body's centre. */
+RCAL_INLINE rcal_point rcal_gliding_point(const rcal_bank *bank, rcal_hypothesis h, const rcal_view *view) {
+    const double vx = h.mean[RCAL_VX], vy = h.mean[RCAL_VY], lead = view->lead;
     const double doubt =
         h.covariance[RCAL_VX * (bank->width + 1)] + h.covariance[RCAL_VY * (bank->width + 1)];
-    const double speed = sqrt(vx * vx + vy * vy + doubt);
-    return (rcal_direction){vx / speed, vy / speed};
+    const double slowness = 1 / sqrt(vx * vx + vy * vy + doubt), c = vx * slowness, s = vy * slowness;
+    const double dx = c * view->forward - s * view->left, dy = s * view->forward + c * view->left;
+    const double turn_by_vx = -s * slowness, turn_by_vy = c * slowness;
+    return (rcal_point){
+        h.mean[RCAL_X] + lead * vx + dx,
+        h.mean[RCAL_Y] + lead * vy + dy,
+        {{lead - dy * turn_by_vx, -dy * turn_by_vy}, {dx * turn_by_vx, lead + dx * turn_by_vy}}};
 }
 
 RCAL_INLINE rcal_point rcal_hypothesis_point(const rcal_bank *bank, rcal_hypothesis h,
                                              const rcal_view *view) {
-    rcal_direction facing = {0, 0};
-    if (view->forward != 0 || view->left != 0)
-        facing = bank->turns ? rcal_direction_of(h.mean[RCAL_HEADING]) : rcal_hypothesis_course(bank, h);
+    if (!bank->turns)
+        return rcal_gliding_point(bank, h, view);
+    const rcal_direction facing = rcal_direction_of(h.mean[RCAL_HEADING]);
     const double dx = facing.c * view->forward - facing.s * view->left;
     const double dy = facing.s * view->forward + facing.c * view->left;
-    const double x = h.mean[RCAL_X] + dx, y = h.mean[RCAL_Y] + dy, lead = view->lead;
-    if (bank->turns)
-        return (rcal_point){x, y, {{-dy, 0}, {dx, 0}}};
-    return (rcal_point){x + lead * h.mean[RCAL_VX], y + lead * h.mean[RCAL_VY], {{lead, 0}, {0, lead}}};
+    return (rcal_point){h.mean[RCAL_X] + dx, h.mean[RCAL_Y] + dy, {{-dy, 0}, {dx, 0}}};
 }
 
 /* Sets the state and the covariance to the hypothesis's at a view. */

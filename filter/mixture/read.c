@@ -7,15 +7,11 @@
 
 #include <math.h>
 
-/* Wild ranges in a row after which the belief is taken to be wrong. */
-enum { MISSES_WHEN_LOST = 3 };
+/* Misses in a row after which the belief is taken to be wrong. */
+enum { MISSES_WHEN_LOST = 4 };
 
 static size_t hypothesis_count(const rcal_mixture *mixture) {
     return mixture->tracks.count + mixture->search.count;
-}
-
-static double placed_mass(const rcal_mixture *mixture) {
-    return rcal_bank_mass(&mixture->tracks) + rcal_bank_mass(&mixture->search);
 }
 
 /* Counts through the tracks and then the search. Returns the weight. */
@@ -39,7 +35,7 @@ static rcal_blob blob_of(const rcal_moments *seen, double weight) {
 
 size_t rcal_mixture_belief(void *engine, const rcal_view *view, rcal_blob *blobs) {
     const rcal_mixture *mixture = engine;
-    const double mass = placed_mass(mixture);
+    const double mass = rcal_mixture_placed(mixture);
     for (size_t k = 0; k < hypothesis_count(mixture); k++) {
         rcal_moments seen;
         const double weight = view_hypothesis(mixture, k, view, &seen);
@@ -58,7 +54,7 @@ typedef struct {
 
 static gap_sums sum_gaps(const rcal_mixture *mixture, const rcal_view *view, const rcal_blob *centre,
                          const double reference[RCAL_STATES]) {
-    const double scale = 1 / placed_mass(mixture);
+    const double scale = 1 / rcal_mixture_placed(mixture);
     gap_sums sums = {0};
     for (size_t k = 0; k < hypothesis_count(mixture); k++) {
         rcal_moments seen;
@@ -108,6 +104,7 @@ void rcal_mixture_moments(void *engine, const rcal_view *view, rcal_moments *mom
     else
         summarise(mixture, view, moments);
     moments->share *= 1 - mixture->tally.anywhere;
+    moments->misses = mixture->tally.misses;
     moments->lost = moments->share < RCAL_LEADING_SHARE || mixture->tally.misses >= MISSES_WHEN_LOST;
 }
 

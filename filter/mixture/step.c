@@ -14,12 +14,20 @@ static const double pruning_ratio = 1e-7;
 static const double token_weight = 1e-30;
 /* Whatever the calibration saw, a range may be wild; and wild ranges come in bursts. */
 static const double least_wild_share = 0.003, wild_share_in_a_burst = 0.3, wild_rate_memory = 200;
-/* At the default slip one wild range stays below this, and two in a row pass it. */
+/* At the default slip it takes about three wild ranges in a row, from different beacons, to pass this. */
 static const double seeding_mass = 0.2;
 /* Offsets wander as radios warm up, so what was learned of one fades over this time (s). */
 static const double offset_memory = 1800;
-/* Wild ranges in a row after which a beacon is taken to be misplaced, while being found and once mapped. */
-enum { MISSES_OF_A_SURVEY = 3, MISSES_OF_A_MAPPED_BEACON = 8 };
+/* The weight of a ring that is seeded on suspicion, and the least that a search is measured against. */
+static const double challenger_mass = 1e-4;
+enum {
+    /* Misses in a row after which a beacon is taken to be misplaced, while being found and once mapped. */
+    MISSES_OF_A_SURVEY = 3,
+    MISSES_OF_A_MAPPED_BEACON = 8,
+    /* The belief is challenged at this many misses of one beacon, and again each time they double. */
+    MISSES_OF_A_CHALLENGE = 4,
+    LONGEST_BETWEEN_CHALLENGES = 256
+};
 
 static double square(double x) {
     return x * x;
@@ -109,8 +117,9 @@ static double heaviest(const rcal_bank *bank) {
 /* The best track is the last to go, since it holds the map. */
 static void thin_out(rcal_mixture *mixture) {
     rcal_bank *search = &mixture->search, *tracks = &mixture->tracks;
-    const double floor = pruning_ratio * fmax(heaviest(search), heaviest(tracks));
-    rcal_bank_prune(search, floor);
+    const double best_found = heaviest(search), best_tracked = heaviest(tracks);
+    const double floor = pruning_ratio * fmax(best_found, best_tracked);
+    rcal_bank_prune(search, pruning_ratio * fmax(best_found, challenger_mass * best_tracked));
     rcal_bank_merge(search);
     if (tracks->count > 0) {
         double *best = rcal_bank_best(tracks).weight;
@@ -120,19 +129,49 @@ static void thin_out(rcal_mixture *mixture) {
     }
 }
 
-/* The share that stays "anywhere" is the chance that this range is itself wild. */
-static void seed_search(rcal_mixture *mixture, const rcal_target *target, const rcal_reading *reading) {
+static void seed_search(rcal_mixture *mixture, const rcal_target *target, const rcal_reading *reading,
+                        double mass) {
     rcal_bank *search = &mixture->search;
-    const double stays = mixture->setup->options.resetting ? least_wild_share * mixture->tally.anywhere : 0;
-    rcal_bank_prune(search, pruning_ratio * mixture->tally.anywhere / (double)search->capacity);
+    rcal_bank_prune(search, pruning_ratio * mass / (double)search->capacity);
     rcal_bank_keep(search, search->capacity / 4, mixture->scratch);
-    rcal_seed_ring(search, mixture->setup, reading->observation, target->x, target->y,
-                   mixture->tally.anywhere - stays);
-    mixture->tally.anywhere = stays;
+    rcal_seed_ring(search, mixture->setup, reading->observation, target->x, target->y, mass);
 }
 
-static void note_wildness(size_t *misses, double wild) {
-    *misses = wild > 0.5 ? *misses + 1 : 0;
+/* A wrong place that suits some of the beacons, such as a mirror image, beats "anywhere" for ever. It does
+ * not beat the right place, so a beacon that keeps missing is given a light ring to prove itself with. A
+ * broken beacon never does, and costs less and less. */
+static bool is_time_to_challenge(size_t misses) {
+    return misses >= MISSES_OF_A_CHALLENGE &&
+           ((misses & (misses - 1)) == 0 || misses % LONGEST_BETWEEN_CHALLENGES == 0);
+}
+
+/* The share that stays "anywhere" is the chance that this range is itself wild. */
+static void consider_seeding(rcal_mixture *mixture, const rcal_target *target, const rcal_reading *reading) {
+    const rcal_filter_options *options = &mixture->setup->options;
+    double *anywhere = &mixture->tally.anywhere;
+    if (*anywhere > seeding_mass) {
+        const double stays = options->resetting ? least_wild_share * *anywhere : 0;
+        seed_search(mixture, target, reading, *anywhere - stays);
+        *anywhere = stays;
+    } else if (options->resetting && options->slip > 0 &&
+               is_time_to_challenge(mixture->records[reading->observation->site].misses)) {
+        seed_search(mixture, target, reading, challenger_mass);
+    }
+}
+
+/* What a range made of a belief. */
+typedef struct {
+    bool missed;
+    double wild; /* the chance that it was wild */
+} verdict;
+
+static verdict judge(const rcal_setup *setup, double mass_before, double mass_after, double wild_mass) {
+    return (verdict){mass_after * setup->reach < mass_before, wild_mass / mass_after};
+}
+
+static void note_verdict(rcal_site_record *record, verdict found) {
+    record->misses = found.missed ? record->misses + 1 : 0;
+    record->in_burst = found.wild > 0.5;
 }
 
 /* A beacon's error states age only when it is heard, which is exact: nothing else depends on them. */
@@ -150,33 +189,34 @@ static void update_robot(rcal_mixture *mixture, const rcal_target *plain, const 
     const rcal_target full = rcal_mixture_track_target(mixture, observation->site);
     rcal_mixture_tally *tally = &mixture->tally;
     age_errors(mixture, &full, observation->elapsed);
-    double wild = rcal_bank_update(&mixture->search, plain, reading) +
-                  rcal_bank_update(&mixture->tracks, &full, reading);
+    const double placed_before = rcal_mixture_placed(mixture);
+    const double wild = rcal_bank_update(&mixture->search, plain, reading) +
+                        rcal_bank_update(&mixture->tracks, &full, reading);
     const bool possible = rcal_ring_is_possible(mixture->setup, observation, plain->x, plain->y);
     tally->anywhere *= (possible ? 1 : reading->wild_share) / mixture->setup->reach;
-    const double placed = rcal_bank_mass(&mixture->search) + rcal_bank_mass(&mixture->tracks);
-    const double total = placed + tally->anywhere;
+    const double placed = rcal_mixture_placed(mixture), total = placed + tally->anywhere;
     rcal_bank_scale(&mixture->search, 1 / total);
     rcal_bank_scale(&mixture->tracks, 1 / total);
     tally->anywhere /= total;
-    wild /= total;
-    tally->wild_rate += (wild - tally->wild_rate) / wild_rate_memory;
-    note_wildness(&mixture->records[observation->site].misses, wild);
-    note_wildness(&tally->misses, wild);
-    if (possible && tally->anywhere > seeding_mass)
-        seed_search(mixture, plain, reading);
+    /* While the robot could be anywhere there is no belief for a range to contradict. */
+    const verdict found =
+        placed_before > 0.5 ? judge(mixture->setup, placed_before, placed, wild) : (verdict){0};
+    note_verdict(&mixture->records[observation->site], found);
+    tally->wild_rate += (found.wild - tally->wild_rate) / wild_rate_memory;
+    tally->misses = found.missed ? tally->misses + 1 : 0;
+    if (possible)
+        consider_seeding(mixture, plain, reading);
     thin_out(mixture);
     promote_search(mixture);
 }
 
-/* Returns the chance that the range was wild. */
-static double update_survey(rcal_bank *survey, const rcal_target *target, const rcal_reading *reading) {
+static verdict update_survey(rcal_bank *survey, const rcal_target *target, const rcal_reading *reading) {
     if (survey->count == 0)
-        return 0;
+        return (verdict){0};
     const double wild = rcal_bank_update(survey, target, reading), total = rcal_bank_mass(survey);
     rcal_bank_scale(survey, 1 / total);
     rcal_bank_prune(survey, pruning_ratio * heaviest(survey));
-    return wild / total;
+    return judge(reading->setup, 1, total, wild);
 }
 
 static void begin_survey(rcal_mixture *mixture, rcal_bank *survey, const rcal_observation *observation) {
@@ -199,14 +239,14 @@ static void update_unmapped(rcal_mixture *mixture, const rcal_reading *reading) 
     rcal_bank *survey = &mixture->surveys[site->unsurveyed];
     const rcal_target target = {
         .site = site, .place = RCAL_SURVEY_PLACE, .variance = observation->doubt_variance};
-    note_wildness(&record->misses, update_survey(survey, &target, reading));
+    note_verdict(record, update_survey(survey, &target, reading));
     if (survey->count == 0 || record->misses >= MISSES_OF_A_SURVEY) {
         begin_survey(mixture, survey, observation);
         return;
     }
     rcal_bank_merge(survey);
     rcal_sighting sighting;
-    if (rcal_bank_mass(&mixture->tracks) < RCAL_SETTLED_SHARE ||
+    if (record->misses > 0 || rcal_bank_mass(&mixture->tracks) < RCAL_SETTLED_SHARE ||
         !rcal_survey_sight(survey, mixture->setup, &sighting))
         return;
     if (!record->place) {
@@ -224,7 +264,7 @@ void rcal_mixture_update(void *engine, const rcal_observation *observation) {
     rcal_site_record *record = &mixture->records[observation->site];
     const double usual_share = fmin(fmax(least_wild_share, mixture->tally.wild_rate), wild_share_in_a_burst);
     const rcal_reading reading = {setup, &mixture->noise, observation,
-                                  record->misses > 0 ? wild_share_in_a_burst : usual_share, mixture->scratch};
+                                  record->in_burst ? wild_share_in_a_burst : usual_share, mixture->scratch};
     const bool surveyed = setup->sites[observation->site].unsurveyed < 0;
     /* When only this beacon disagrees it is the beacon that is misplaced, not the robot. */
     if (record->mapped && record->misses >= MISSES_OF_A_MAPPED_BEACON &&

@@ -1,6 +1,6 @@
 /* Two filters in place of a backward sweep over stored gains: it works with either engine, needs no more
- * memory than the rows, and mends the stretches where one filter was still searching. Both filters learn the
- * calibration's errors from their own half of the log, and those are fused as if independent. */
+ * memory than the rows, and mends the stretches where one filter was still searching. Errors that both
+ * filters share are fused as if independent, so the covariance gives back part of what fusing gained. */
 #include "filter/replay/smooth_private.h"
 
 #include "model/truth.h"
@@ -124,23 +124,36 @@ static double multiply(gaussian *a, const gaussian *b, bool odometry) {
 }
 
 static int doubt_of(const rcal_estimate *estimate) {
-    return 2 * estimate->lost + estimate->ambiguous;
+    return 4 * estimate->lost + 2 * (estimate->misses > 0) + estimate->ambiguous;
 }
 
-/* Around a kidnap the two filters are sure of different places. The forward one has seen the row's own
- * range, so it stands unless it is the more doubtful. */
-static void fuse(rcal_estimate *row, const rcal_estimate *later, bool odometry) {
-    gaussian fused = gaussian_of(row, odometry, 1);
-    const gaussian backward = gaussian_of(later, odometry, -1);
+/* Around a kidnap the two filters are sure of different places. The one that has crossed it is
+ * missing ranges, so the forward one stands unless it is the more doubtful. */
+static void fuse(rcal_estimate *row, const rcal_estimate *later, bool odometry, double shared) {
+    const gaussian forward = gaussian_of(row, odometry, 1), backward = gaussian_of(later, odometry, -1);
+    gaussian fused = forward;
     const bool later_is_surer = doubt_of(later) < doubt_of(row);
-    if (multiply(&fused, &backward, odometry) < disagreement && !row->lost && !later->lost)
+    if (multiply(&fused, &backward, odometry) < disagreement && !row->lost && !later->lost) {
+        const gaussian *surer = later_is_surer ? &backward : &forward;
+        for (int i = 0; i < N; i++)
+            for (int j = 0; j < N; j++)
+                fused.covariance[i][j] += shared * (surer->covariance[i][j] - fused.covariance[i][j]);
         store(row, &fused, odometry);
-    else if (later_is_surer)
+    } else if (later_is_surer) {
         store(row, &backward, odometry);
+    }
     if (later_is_surer) {
         row->lost = later->lost;
         row->ambiguous = later->ambiguous;
     }
+}
+
+/* Both filters lean on the same map, and near a row on the same stretch of correlated noise. */
+static double shared_error(const rcal_filter *filter) {
+    for (size_t j = 0; j < rcal_filter_beacon_count(filter); j++)
+        if (isnan(rcal_filter_beacon(filter, j)->x))
+            return 1;
+    return rcal_filter_calibration(filter)->correlation.share / 2;
 }
 
 typedef struct {
@@ -170,6 +183,7 @@ rcal_status rcal_smooth(rcal_filter *filter, const rcal_run *run, rcal_forward_p
         return status;
     if (pass->last_step > pass->first_step)
         rcal_filter_odometry(rewind.filter, -run->steps[pass->last_step - 1].time, 0, 0);
+    const double shared = shared_error(filter);
     size_t unseen = pass->range_count;
     for (size_t k = pass->row_count - 1; k-- > 0;) {
         for (; unseen > pass->ranges_before[k]; unseen--) {
@@ -179,7 +193,7 @@ rcal_status rcal_smooth(rcal_filter *filter, const rcal_run *run, rcal_forward_p
         }
         rewind_to(&rewind, pass->rows[k].time);
         const rcal_estimate later = rcal_filter_estimate(rewind.filter, -pass->rows[k].time);
-        fuse(&pass->rows[k], &later, odometry);
+        fuse(&pass->rows[k], &later, odometry, shared);
     }
     rcal_filter_free(rewind.filter);
     return RCAL_OK;
