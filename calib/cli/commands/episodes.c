@@ -122,6 +122,19 @@ static rcal_status play_or_merge(job *work) {
     return status;
 }
 
+static rcal_status write_report(job *work) {
+    rcal_example_decision *example = malloc(sizeof *example);
+    if (!example)
+        return RCAL_OUT_OF_MEMORY(&work->error);
+    rcal_status status = rcal_study_example(&work->study, example, &work->error);
+    if (status == RCAL_OK)
+        status = cli_write_report(&work->report,
+                                  rcal_report_episodes(&work->study, &work->summary, example, &work->notes),
+                                  &work->error);
+    free(example);
+    return status;
+}
+
 /* The rows are staged first, so that a path that cannot be written fails before the work. */
 static rcal_status study(job *work) {
     const char *path = cli_text(work->arguments, "output", NULL);
@@ -137,7 +150,7 @@ static rcal_status study(job *work) {
     if (status == RCAL_OK && rows)
         cli_write_episode_rows(rows, &work->study);
     status = rcal_output_finish(&output, status, &work->error);
-    return status;
+    return status == RCAL_OK && cli_report_wanted(&work->report) ? write_report(work) : status;
 }
 
 static cli_exit run_episodes(const cli_arguments *arguments) {
@@ -185,5 +198,5 @@ const cli_command cli_command_episodes = {
         "eig-then-round-robin.\n\nTo share the work between machines, run the same command with each --shard "
         "I/N "
         "and its own -o, then once more with a --merge for each file.",
-    .options = {options, cli_filter_options, cli_shard_options},
+    .options = {options, cli_filter_options, cli_shard_options, cli_report_options},
     .run = run_episodes};

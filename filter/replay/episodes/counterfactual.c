@@ -1,5 +1,6 @@
 /* What each candidate's real range would have done to a copy of the filter. */
 #include "filter/replay/episodes/arena_private.h"
+#include "filter/replay/belief_points.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -28,20 +29,9 @@ static rcal_pose ping(rcal_arena *arena, rcal_decision decision, size_t candidat
 
 static void sample_belief(const rcal_arena *arena, rcal_filter *filter, const rcal_pose *truth,
                           rcal_belief_sample *sample) {
-    rcal_random random = rcal_random_seed(0, 0);
     const rcal_blob *blobs;
     const size_t count = rcal_filter_belief(filter, truth->time, &blobs);
-    size_t i = 0, k = 0;
-    for (double passed = 0; count > 0 && k < RCAL_EXAMPLE_POINTS; k++) {
-        for (; i + 1 < count && passed + blobs[i].weight < ((double)k + 0.5) / RCAL_EXAMPLE_POINTS; i++)
-            passed += blobs[i].weight;
-        const rcal_blob *blob = &blobs[i];
-        const double sd = sqrt(blob->xx), shared = sd > 0 ? blob->xy / sd : 0;
-        const double first = rcal_random_normal(&random), second = rcal_random_normal(&random);
-        sample->x[k] = blob->x + sd * first;
-        sample->y[k] = blob->y + shared * first + sqrt(fmax(0, blob->yy - shared * shared)) * second;
-    }
-    sample->count = k;
+    sample->count = rcal_belief_points(blobs, count, RCAL_EXAMPLE_POINTS, sample->x, sample->y);
     sample->truth_x = truth->x;
     sample->truth_y = truth->y;
     sample->misplaced = misplaced(arena, filter, truth);
