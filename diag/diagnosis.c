@@ -139,7 +139,7 @@ static void add_cautions(rcal_diagnosis *diagnosis, const culprits *worst, int d
         append(verdict, " ", "E-BFMI falls to %.2f (limit %g), so the tails may be poorly explored.",
                health->min_e_bfmi, RCAL_E_BFMI_LIMIT);
     if (health->at_depth_limit > 0)
-        append(verdict, " ", "The tree depth limit of %d cut short %zu of the transitions.", depth_limit,
+        append(verdict, " ", "The tree depth limit of %d was reached by %zu of the transitions.", depth_limit,
                health->at_depth_limit);
     if (diagnosis->chains == 1)
         append(verdict, " ", "With one chain, r_hat only compares its halves.");

@@ -19,10 +19,11 @@ RCAL_KERNEL static void profile_shapes(const double *x, size_t count, size_t run
         double products[LANES];
         for (size_t j = 0; j < LANES; j++)
             products[j] = 1;
-        for (size_t i = start; i < end; i++)
+        for (size_t i = start; i < end; i++) {
 #pragma omp simd
             for (size_t j = 0; j < LANES; j++)
                 products[j] *= 1 - b[j] * x[i];
+        }
 #pragma omp simd
         for (size_t j = 0; j < LANES; j++)
             sums[j] += rcal_log(products[j]);
