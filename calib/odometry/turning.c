@@ -148,21 +148,36 @@ static regression best_regression(const rcal_turning *turning, bool with_gain) {
     return best;
 }
 
+/* Least squares through the running sum of the turns' errors. */
+static double drift_slope(const rcal_turning *turning) {
+    const double count = (double)turning->turn_count;
+    double t = 0, y = 0, sum_t = 0, sum_y = 0, sum_tt = 0, sum_ty = 0;
+    for (const rcal_turn *turn = turning->turns; turn < turning->turns + turning->turn_count; turn++) {
+        t += turn->duration;
+        y += turn->turn - turn->reported;
+        sum_t += t;
+        sum_y += y;
+        sum_tt += t * t;
+        sum_ty += t * y;
+    }
+    return (sum_ty - sum_t * sum_y / count) / (sum_tt - sum_t * sum_t / count);
+}
+
 static void estimate(rcal_turning *turning) {
-    const regression plain = best_regression(turning, false), full = best_regression(turning, true);
+    const regression full = best_regression(turning, true);
     const bool gain_shown = full.excess_sd < vaguest_gain;
-    const regression *fit = gain_shown ? &full : &plain;
+    const regression fit = gain_shown ? full : best_regression(turning, false);
     if (gain_shown) {
         turning->gain = 1 + full.excess;
         turning->gain_sd = full.excess_sd;
     }
-    if (fit->bias_sd < vaguest_bias) {
-        turning->bias = fit->bias;
-        turning->bias_sd = fit->bias_sd;
+    if (fit.bias_sd < vaguest_bias) {
+        turning->bias = fit.bias;
+        turning->bias_sd = fit.bias_sd;
     }
     /* A truth that agrees with the odometry this closely got its heading from the same gyro. */
-    turning->noise = fit->scatter > 2 * rounding ? fit->noise : NAN;
-    turning->drift = plain.bias;
+    turning->noise = fit.scatter > 2 * rounding ? fit.noise : NAN;
+    turning->drift = drift_slope(turning);
 }
 
 static void fit_turns(const rcal_run *run, const rcal_course *course, rcal_turning *turning,

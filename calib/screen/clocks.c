@@ -76,7 +76,7 @@ rcal_status rcal_screen_find_lag(const rcal_screener *s, double sd, double *lag)
     double found_sd = INFINITY;
     for (int pass = 0; pass < 3 && status == RCAL_OK; pass++)
         status = fit_at(s, &best.lag, &found_sd);
-    *lag = found_sd < 0.7 * sd ? best.lag : NAN;
+    *lag = found_sd < sd ? best.lag : NAN;
     return status;
 }
 
@@ -84,7 +84,7 @@ rcal_status rcal_screen_advise_on_clocks(const rcal_screener *s, char *text, siz
     double range[PROBES], lag;
     for (size_t k = 0; k < PROBES; k++)
         range[k] = s->rows[k * s->count / PROBES].range;
-    const rcal_status status = rcal_screen_find_lag(s, rcal_robust_sd(range, PROBES, NULL) / 3, &lag);
+    const rcal_status status = rcal_screen_find_lag(s, rcal_robust_sd(range, PROBES, NULL) / 4, &lag);
     text[0] = '\0';
     if (!isnan(lag))
         snprintf(text, size, "; they agree when %.2f s is added to the times of the ranges", lag);

@@ -111,18 +111,19 @@ rcal_status rcal_screen_stuck_ranges(rcal_screener *s) {
 /* A wrong unit scales the ranges' level and their spread alike; an offset or a wrong frame moves the level
  * alone. */
 rcal_status rcal_screen_range_units(const rcal_screener *s) {
-    double range[SAMPLES], distance[SAMPLES];
+    double range[SAMPLES], distance[SAMPLES], ratio[SAMPLES];
     size_t count = 0;
     for (size_t i = 0; i < s->count; i += (s->count / SAMPLES + 1) | 1) {
         range[count] = s->rows[i].range;
         distance[count] = s->distance[i];
-        count += !isnan(s->distance[i]);
+        ratio[count] = range[count] / distance[count];
+        count += distance[count] > 0;
     }
-    double usual_range, usual_distance;
+    double usual_range, usual_distance, level;
     const double spread =
         rcal_robust_sd(range, count, &usual_range) / rcal_robust_sd(distance, count, &usual_distance);
-    const double level = usual_range / usual_distance;
-    const bool alike = fabs(log(spread / level)) < 0.4;
+    const double scatter = rcal_robust_sd(ratio, count, &level);
+    const bool alike = fabs(log(spread / level)) < 0.4 && scatter < 0.2 * level;
     if (level > 1.6 && (alike || (level > 50 && spread > 20)))
         return rcal_screen_refuse(
             s, s->file, "the ranges are %.4g times the true distances, but must be one way and in metres%s",

@@ -45,7 +45,7 @@ static size_t group_length(const rcal_sighting *group, const rcal_sighting *end)
     return length;
 }
 
-/* Sets the residuals about each beacon's median, and their robust sd. */
+/* Sets each beacon's offset to its median, then the residuals and their robust sd. */
 static void centre(rcal_rough_fit *fit, rcal_sighting *sightings, size_t count, double *scratch) {
     for (size_t first = 0, length; first < count; first += length) {
         rcal_sighting *group = sightings + first;
@@ -57,9 +57,11 @@ static void centre(rcal_rough_fit *fit, rcal_sighting *sightings, size_t count, 
         size_t used = 0;
         for (size_t i = 0; i < length; i += length / MEDIAN_SAMPLES + 1)
             scratch[used++] = group[i].residual;
-        fit->offset = rcal_median(scratch, used);
-        for (size_t i = 0; i < length; i++)
-            group[i].residual -= fit->offset;
+        const double offset = rcal_median(scratch, used);
+        for (size_t i = 0; i < length; i++) {
+            group[i].offset = offset;
+            group[i].residual -= offset;
+        }
     }
     size_t used = 0;
     for (size_t i = 0; i < count; i += count / (2 * MEDIAN_SAMPLES) + 1)

@@ -13,7 +13,7 @@ typedef struct {
     double time, range;
     double x, y, rise; /* of the tag from the beacon */
     double speed, along_x, along_y;
-    double residual; /* of the last fit */
+    double offset, residual; /* of the last fit */
     int beacon;
     size_t rank; /* in order of time */
 } rcal_sighting;
@@ -47,7 +47,6 @@ typedef struct {
     double prior_sd[RCAL_ROUGH_TERMS]; /* about the start; 0 holds a term there */
     double step_time;
     double sd;                                             /* robust, of the residuals */
-    double offset;                                         /* of the last beacon */
     double covariance[RCAL_ROUGH_TERMS][RCAL_ROUGH_TERMS]; /* were the residuals independent */
 } rcal_rough_fit;
 
@@ -57,7 +56,7 @@ rcal_rough_fit rcal_rough_fit_start(void);
 /* Each beacon has an offset of its own. `scratch` holds `count` values. */
 void rcal_rough_fit_run(rcal_rough_fit *fit, rcal_sighting *sightings, size_t count, double *scratch);
 
-/* The lag at which the ranges fit the truth far better than with `sd`, or NaN when there is none. */
+/* The lag at which the ranges fit the truth with a residual sd under `sd`, or NaN when there is none. */
 rcal_status rcal_screen_find_lag(const rcal_screener *s, double sd, double *lag);
 
 /* For files that do not overlap: "; add ... s", or "" when no lag fits. */

@@ -4,23 +4,15 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Turns a refusal into a warning. */
-static rcal_status forgive(const rcal_screener *s, rcal_status status) {
-    if (status != RCAL_BAD_INPUT)
-        return status;
-    rcal_notes_add(s->notes, RCAL_NOTE_WARNING, "%s", s->error->message);
-    return RCAL_OK;
-}
-
 static rcal_status require_rows(const rcal_screener *s) {
     return s->count > 0 ? RCAL_OK : rcal_screen_refuse(s, s->file, "no usable range is left");
 }
 
 static rcal_status screen_ranges_alone(rcal_screener *s) {
     rcal_status status = rcal_screen_repeating_ranges(s);
-    if (status == RCAL_OK && !s->run->pair_count)
+    if (status == RCAL_OK)
         status = rcal_screen_ranges_against_layout(s);
-    return status;
+    return status == RCAL_OK ? rcal_screen_ranges_meet(s) : status;
 }
 
 static rcal_status screen_ranges_against_truth(rcal_screener *s) {
@@ -42,7 +34,7 @@ static rcal_status screen_ranges_against_truth(rcal_screener *s) {
         return status;
     /* One model's posterior is honest about a run at one spot; choosing among models is not. */
     status = rcal_screen_variety(s);
-    return s->purpose == RCAL_SCREEN_FOR_RANGE_FIT ? forgive(s, status) : status;
+    return s->purpose == RCAL_SCREEN_FOR_RANGE_FIT ? rcal_screen_forgive(s, status) : status;
 }
 
 static rcal_status screen_ranges(rcal_screener *s) {
@@ -72,7 +64,7 @@ static rcal_status screen_for_purpose(rcal_screener *s) {
     }
     rcal_status status = s->purpose == RCAL_SCREEN_FOR_ODOMETRY_FIT ? RCAL_OK : screen_ranges(s);
     if (s->purpose == RCAL_SCREEN_FOR_INSPECTION)
-        status = forgive(s, status);
+        status = rcal_screen_forgive(s, status);
     if (status != RCAL_OK)
         return status;
     /* These use the odometry for nothing but a heading. */
@@ -81,7 +73,7 @@ static rcal_status screen_for_purpose(rcal_screener *s) {
         return RCAL_OK;
     }
     status = screen_odometry(s);
-    return s->purpose == RCAL_SCREEN_FOR_INSPECTION ? forgive(s, status) : status;
+    return s->purpose == RCAL_SCREEN_FOR_INSPECTION ? rcal_screen_forgive(s, status) : status;
 }
 
 static void load_rows(rcal_screener *s) {

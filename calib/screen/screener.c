@@ -59,6 +59,13 @@ rcal_status rcal_screen_refuse(const rcal_screener *s, const char *file, const c
     return RCAL_FAIL(s->error, RCAL_BAD_INPUT, "%s/%s: %s", s->run->name, file, why);
 }
 
+rcal_status rcal_screen_forgive(const rcal_screener *s, rcal_status status) {
+    if (status != RCAL_BAD_INPUT)
+        return status;
+    rcal_notes_add(s->notes, RCAL_NOTE_WARNING, "%s", s->error->message);
+    return RCAL_OK;
+}
+
 const char *rcal_screen_length_hint(double too_large_by) {
     static const struct {
         double factor;

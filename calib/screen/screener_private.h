@@ -29,13 +29,17 @@ void rcal_screen_set_aside(rcal_screener *s, const char *format, ...) RCAL_PRINT
 rcal_status rcal_screen_refuse(const rcal_screener *s, const char *file, const char *format, ...)
     RCAL_PRINTF(3);
 
-/* "; are they in millimetres?" for lengths that are about 1,000 times too large, and so on, or "". */
+/* Turns a refusal into a warning. */
+rcal_status rcal_screen_forgive(const rcal_screener *s, rcal_status status);
+
+/* "; is the unit millimetres?" for lengths that are about 1,000 times too large, and so on, or "". */
 const char *rcal_screen_length_hint(double too_large_by);
 
 /* Without the truth. Only a refusal looks ahead in the log. */
 void rcal_screen_impossible_ranges(rcal_screener *s);
 rcal_status rcal_screen_repeating_ranges(rcal_screener *s);
 rcal_status rcal_screen_ranges_against_layout(const rcal_screener *s);
+rcal_status rcal_screen_ranges_meet(const rcal_screener *s);
 rcal_status rcal_screen_step_units(const rcal_screener *s);
 void rcal_screen_wild_steps(rcal_run *run, rcal_notes *notes);
 rcal_status rcal_screen_odometry_clock(const rcal_screener *s);

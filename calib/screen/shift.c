@@ -1,0 +1,159 @@
+#include "calib/screen/shift_private.h"
+#include "model/numeric/order.h"
+
+#include <math.h>
+
+static const double least_shift = 0.1, greatest_p_value = 1e-4;
+static const double least_duration = 10; /* s, on each side */
+
+/* Errors that wander make small or brief plateaus of their own, so among them a shift must be larger and
+ * last. */
+static bool is_clear(const rcal_change *change, size_t count, double sd) {
+    const double share = (double)change->index / (double)count, size = fabs(change->size);
+    if (change->p_value > greatest_p_value || size < fmax(least_shift, 0.4 * sd))
+        return false;
+    const bool wanders = change->sd > 2.5 * sd / sqrt((double)count * share * (1 - share));
+    return !wanders || (size > 2.5 * least_shift && fmin(share, 1 - share) > 0.15);
+}
+
+/* Lays the times, and after them the residuals with the fit's step put back, in the scratch. */
+static double *lay_out_by_time(const rcal_sightings *sample, const rcal_rough_fit *fit) {
+    double *time = sample->scratch, *value = time + sample->count;
+    for (const rcal_sighting *at = sample->items; at < sample->items + sample->count; at++) {
+        time[at->rank] = at->time;
+        value[at->rank] = at->residual + (at->time >= fit->step_time ? fit->value[RCAL_ROUGH_STEP] : 0);
+    }
+    return value;
+}
+
+static double clip(double value, double limit) {
+    return fabs(value) < limit ? value : copysign(limit, value);
+}
+
+/* Where neighbouring stretches differ most. When the distance rises with time, the scale takes up a step so
+ * well that only its edge is left. */
+static rcal_change sharpest_edge(const double *time, const double *value, size_t count, double sd) {
+    const size_t width = count / 64 + 4;
+    rcal_change edge = {.sd = sd * sqrt(2 / (double)width)};
+    double before = 0, after = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double entering = clip(value[i], 4 * sd),
+                     passing = i >= width ? clip(value[i - width], 4 * sd) : 0;
+        after += entering - passing;
+        before += passing - (i >= 2 * width ? clip(value[i - 2 * width], 4 * sd) : 0);
+        const double size = (after - before) / (double)width;
+        if (i >= width + count / 8 && i < count - count / 8 && fabs(size) > fabs(edge.size)) {
+            edge.size = size;
+            edge.time = time[i + 1 - width];
+        }
+    }
+    return edge;
+}
+
+/* Whether most beacons that span the fit's step show it. */
+static bool is_shared(const rcal_sightings *sample, size_t beacon_count, const rcal_rough_fit *fit) {
+    size_t spanning = 0, showing = 0;
+    for (size_t j = 0; j < beacon_count; j++) {
+        const rcal_sighting *own = sample->items + sample->first[j];
+        const size_t count = sample->first[j + 1] - sample->first[j];
+        size_t before = 0;
+        for (size_t i = 0; i < count; i++) {
+            sample->scratch[i] = own[i].residual;
+            before += own[i].time < fit->step_time;
+        }
+        if (before < 5 || count - before < 5)
+            continue;
+        const double extra =
+            rcal_median(sample->scratch + before, count - before) - rcal_median(sample->scratch, before);
+        spanning++;
+        showing += fabs(extra) < 0.6 * fabs(fit->value[RCAL_ROUGH_STEP]);
+    }
+    return 4 * showing >= 3 * spanning;
+}
+
+/* The other terms take up part of a step that is not in the model, so a likely one is fitted and judged
+ * again. */
+static rcal_status try_step(const rcal_screener *s, const rcal_sightings *sample, rcal_rough_fit *fit,
+                            rcal_change *change) {
+    rcal_status status = RCAL_OK;
+    for (int pass = 0; pass < 2 && status == RCAL_OK; pass++) {
+        fit->step_time = change->time;
+        fit->value[RCAL_ROUGH_STEP] = change->size;
+        fit->prior_sd[RCAL_ROUGH_STEP] = 10;
+        rcal_rough_fit_run(fit, sample->items, sample->count, sample->scratch);
+        status =
+            rcal_change_find(sample->scratch, lay_out_by_time(sample, fit), sample->count, change, s->error);
+        if (fabs(change->size) < least_shift)
+            break;
+    }
+    const double *time = sample->scratch;
+    const bool lasts = fmin(change->time - time[0], time[sample->count - 1] - change->time) > least_duration;
+    if (!lasts || !is_clear(change, sample->count, fit->sd) || !is_shared(sample, s->run->beacon_count, fit))
+        change->size = 0;
+    return status;
+}
+
+static rcal_status note_own_shifts(const rcal_screener *s, const rcal_sightings *sample, double sd,
+                                   rcal_notes *notes) {
+    rcal_status status = RCAL_OK;
+    for (size_t j = 0; j < s->run->beacon_count && status == RCAL_OK; j++) {
+        const size_t count = sample->first[j + 1] - sample->first[j];
+        double *time = sample->scratch, *value = time + count;
+        for (size_t i = 0; i < count; i++) {
+            time[i] = sample->items[sample->first[j] + i].time;
+            value[i] = sample->items[sample->first[j] + i].residual;
+        }
+        rcal_change change;
+        status = rcal_change_find(time, value, count, &change, s->error);
+        if (status == RCAL_OK && count >= 200 && change.p_value < 1e-6 &&
+            fabs(change.size) > fmax(3 * least_shift, sd) && is_clear(&change, count, sd))
+            rcal_notes_add(
+                notes, RCAL_NOTE_WARNING,
+                "%s/ranges.csv: the ranges of beacon %s shift by %+.2f m about %.0f s into the run; was it "
+                "knocked or blocked?",
+                s->run->name, s->run->beacons[j].id, change.size, change.time - s->start);
+    }
+    return status;
+}
+
+rcal_status rcal_shift_find(const rcal_screener *s, const rcal_sightings *sample, rcal_rough_fit *fit,
+                            rcal_change *shift, rcal_notes *notes) {
+    const double *value = lay_out_by_time(sample, fit);
+    rcal_change likely[2] = {[1] = sharpest_edge(sample->scratch, value, sample->count, fit->sd)};
+    rcal_status status = rcal_change_find(sample->scratch, value, sample->count, &likely[0], s->error);
+    const double least_z[] = {2.5, 5};
+    bool refitted = false;
+    for (size_t k = 0; k < RCAL_COUNT(likely) && status == RCAL_OK; k++) {
+        if (fabs(likely[k].size) < fmax(0.7 * least_shift, least_z[k] * likely[k].sd))
+            continue;
+        rcal_rough_fit stepped = *fit;
+        refitted = true;
+        *shift = likely[k];
+        status = try_step(s, sample, &stepped, shift);
+        if (shift->size != 0) {
+            *fit = stepped;
+            return status;
+        }
+    }
+    shift->size = 0;
+    if (refitted)
+        rcal_rough_fit_run(fit, sample->items, sample->count, sample->scratch);
+    return status == RCAL_OK ? note_own_shifts(s, sample, fit->sd, notes) : status;
+}
+
+/* The latest state of the radios is the one to calibrate, unless little of the run shows it. Rows so near the
+ * shift that their side is in doubt go too. */
+void rcal_shift_set_aside(rcal_screener *s, const rcal_change *shift, size_t sample_count, double sd) {
+    const bool keep_later = 4 * shift->index < 3 * sample_count;
+    const double period = (s->rows[s->count - 1].time - s->rows[0].time) / (double)sample_count;
+    const double doubt = fmin(2 + 10 * pow(sd / shift->size, 2), 0.05 * (double)sample_count) * period;
+    for (size_t i = 0; i < s->count; i++)
+        s->aside[i] =
+            keep_later ? s->rows[i].time < shift->time + doubt : s->rows[i].time > shift->time - doubt;
+    rcal_screen_set_aside(
+        s,
+        "%s a shift of %+.2f m in every range, about %.0f s into the run; no one calibration fits "
+        "both sides, so this one describes the %s part",
+        keep_later ? "before" : "after", shift->size, shift->time - s->start,
+        keep_later ? "later" : "earlier");
+}
