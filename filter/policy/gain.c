@@ -14,7 +14,7 @@ enum {
     ENTRIES = 2 * OCTAVES + 1
 };
 
-static const double cells_per_sd = 2;
+static const double cells_per_sd = 3;
 static const double wild_sds = 24;       /* a wider component of the noise says nothing of the state */
 static const double negligible = 1e-7;   /* a weight that cannot change the answer */
 static const double tolerance = 0.01;    /* nats */

@@ -1,0 +1,92 @@
+#include "tests/support/support.h"
+
+static const char *run, *calibration;
+
+static void simulate(const char *duration) {
+    run = test_path("run");
+    calibration = test_path("run/true_calibration.json");
+    cr_assert_eq(test_run("simulate", "-o", run, "--duration", duration, "--sigma", "0.3").status, 0);
+}
+
+#define episodes(...) test_run("episodes", calibration, run, __VA_ARGS__)
+#define SMALL \
+    "--engine", "bootstrap", "--particles", "500", "--duration", "20", "--contaminate", "0.1", "--json"
+
+Test(episodes, eig_finds_the_robot_and_nearest_does_not) {
+    simulate("170");
+    json_t *study =
+        test_run_json("episodes", calibration, run, "--seeds", "1", "--report", test_path("r.html"));
+    assert_between(test_number(study, "policies.all.mean_lock_s"), 0, 1);
+    assert_between(test_number(study, "policies.eig.mean_lock_s"), 2, 6);
+    assert_close(test_number(study, "policies.eig.never_locked"), 0, 0);
+    assert_between(test_number(study, "policies.nearest.wrong_windows"), 0.5, 1);
+    assert_between(test_number(study, "counterfactuals.eig"), test_number(study, "counterfactuals.best"),
+                   test_number(study, "counterfactuals.random"));
+    assert_contains(test_read(test_path("r.html")), "Use ");
+}
+
+static void check_shards(const char *mode) {
+    simulate("70");
+    const test_result whole = episodes(SMALL, mode, "-o", test_path("whole.csv"), "--threads", "1");
+    cr_assert_eq(whole.status, 0, "%s", whole.err);
+    const char *parts[] = {test_path("1.csv"), test_path("2.csv"), test_path("3.csv")};
+    for (int i = 0; i < 3; i++)
+        cr_assert_eq(
+            episodes(SMALL, mode, "--shard", test_format("%d/3", i + 1), "-o", parts[i], "--threads", "3")
+                .status,
+            0);
+    const test_result merged = episodes(SMALL, mode, "--merge", parts[2], "--merge", parts[0], "--merge",
+                                        parts[1], "-o", test_path("merged.csv"));
+    cr_assert_str_eq(merged.out, whole.out, "%s", merged.err);
+    cr_assert_str_eq(test_read(test_path("merged.csv")), test_read(test_path("whole.csv")));
+
+    assert_contains(episodes(SMALL, mode, "--merge", parts[0]).err, "episodes are missing");
+    assert_contains(episodes(SMALL, mode, "--merge", parts[0], "--merge", parts[0]).err,
+                    "1.csv:2: this episode has been merged");
+    assert_contains(episodes(SMALL, mode, "--merge", parts[0], "--seed", "2").err, "another study");
+    assert_contains(episodes(SMALL, mode, "--merge", test_path("run/truth.csv")).err, "not a table");
+}
+
+Test(episodes, merged_shards_equal_the_whole_at_any_thread_count) {
+    check_shards("--unaware");
+}
+
+Test(episodes, merged_shards_equal_the_whole_when_hiding) {
+    check_shards("--hide");
+}
+
+/* A shard that has no first seed to copy must come to the same rows by playing them. */
+Test(episodes, repeating_a_seed_equals_playing_it) {
+    simulate("30");
+#define ONE "--policies", "eig", "--duration", "20"
+    cr_assert_eq(episodes(ONE, "-o", test_path("whole.csv")).status, 0);
+    cr_assert_eq(episodes(ONE, "--shard", "2/2", "-o", test_path("second.csv")).status, 0);
+    const char *row = strchr(test_read(test_path("second.csv")), '\n');
+    assert_contains(row, "eig,5,2,");
+    assert_contains(test_read(test_path("whole.csv")), row);
+}
+
+Test(episodes, hidden_beacons_are_mapped) {
+    simulate("110");
+    json_t *study = test_run_json("episodes", calibration, run, "--hide", "--seeds", "1");
+    assert_close(test_number(study, "policies.eig-then-round-robin.episodes"), 4, 0);
+    assert_between(test_number(study, "policies.eig-then-round-robin.median_map_error_m.2"), 0, 0.8);
+    assert_close(test_number(study, "policies.eig-then-round-robin.strayed"), 0, 0);
+}
+
+Test(episodes, refuses_what_it_cannot_do_and_leaves_the_output_alone) {
+    simulate("30");
+    const char *kept = test_write("kept.csv", "earlier");
+    const test_result too_short = episodes("-o", kept);
+    cr_assert_eq(too_short.status, 1);
+    assert_contains(too_short.err, "too short for an episode of 40 s");
+    assert_contains(episodes("--duration", "20", "--every", "0.000001", "-o", kept).err, "past the limit");
+    cr_assert_str_eq(test_read(kept), "earlier");
+    const test_result misspelt = episodes("--policies", "eig,sprad");
+    cr_assert_eq(misspelt.status, 2);
+    assert_contains(misspelt.err, "spread");
+    cr_assert_eq(episodes("--shard", "3/2", "-o", kept).status, 2);
+    cr_assert_eq(episodes("--shard", "1/2").status, 2);
+    cr_assert_eq(episodes("--delay", "3").status, 2);
+    cr_assert_eq(episodes("--window", "50").status, 2);
+}

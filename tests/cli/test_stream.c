@@ -1,0 +1,87 @@
+#include "data/run_file.h"
+#include "tests/support/support.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char *calibration, *beacons;
+
+/* Simulates a run, and writes it as the stream would come, with odometry from this time on. */
+static const char *record(double odometry_from) {
+    cr_assert_eq(test_run("simulate", "-o", test_path("run"), "--duration", "30").status, 0);
+    calibration = test_path("run/true_calibration.json");
+    beacons = test_path("run/beacons.csv");
+    rcal_run run;
+    rcal_error error;
+    assert_ok(rcal_run_read(test_path("run"), RCAL_RUN_ALL, RCAL_RUN_ALL, &run, NULL, &error), error);
+    FILE *file = fopen(test_path("input"), "w");
+    cr_assert_not_null(file);
+    const rcal_odometry_step *step = run.steps;
+    for (const rcal_range *range = run.ranges; range < run.ranges + run.range_count; range++) {
+        for (; step < run.steps + run.step_count && step->time <= range->time; step++)
+            if (step->time > odometry_from)
+                fprintf(file, "odometry %.17g\t%.17g %.17g\n", step->time, step->distance, step->dheading);
+        fprintf(file, "range,%.17g, %s,%.17g\r\n", range->time, run.beacons[range->beacon].id, range->range);
+    }
+    fclose(file);
+    rcal_run_free(&run);
+    return test_path("input");
+}
+
+#define stream(input, output, ...) \
+    test_spawn("rangecal", input, output, TEST_WORDS("stream", calibration, beacons, __VA_ARGS__))
+
+static double late_error(double odometry_from) {
+    const char *input = record(odometry_from), *track = test_path("track.csv");
+    cr_assert_eq(stream(input, track, "--seed", "1").status, 0);
+    return test_number(test_run_json("score", track, test_path("run"), "--from", "15"), "score.rmse_m");
+}
+
+Test(stream, follows_the_track_that_replay_gives) {
+    const double streamed = late_error(-1);
+    json_t *replay = test_run_json("replay", calibration, test_path("run"), "-o", test_path("replay.csv"));
+    cr_assert_not_null(replay);
+    json_t *score = test_run_json("score", test_path("replay.csv"), test_path("run"), "--from", "15");
+    assert_close(streamed, test_number(score, "score.rmse_m"), 0.002);
+}
+
+Test(stream, tracks_when_odometry_is_late_or_never_comes) {
+    assert_between(late_error(10), 0, 0.2);
+    assert_between(late_error(INFINITY), 0, 0.3);
+}
+
+Test(stream, names_the_next_beacon_among_those_offered) {
+    record(0);
+    const char *input = test_write("pings", "# a comment\n\npose 0\npose 0\nrange 0 1 20\npose 1 4 1\n");
+    const test_result result = stream(input, NULL, "--policy", "round-robin");
+    const char *line = result.out;
+    for (const char *expected = "g1124"; *expected; expected++) {
+        line = strchr(line + 1, '\n');
+        cr_assert(line && line[-1] == *expected, "%s", result.out);
+    }
+}
+
+Test(stream, skips_bad_lines_and_says_where_they_were) {
+    record(0);
+    const char *input =
+        test_write("bad", test_format("range 1 9 3\nrange 1 1 nan\nfly 1\nodometry 1 1e256 0\n"
+                                      "range 1 1\nrange 1 1 2 3\n%100000s\nrange 2 1 20",
+                                      "x"));
+    const test_result result = stream(input, NULL, "--json");
+    cr_assert_eq(result.status, 1);
+    const char *causes[] = {"beacon '9'",           "the range is 'nan'", "a line starts with",  "the step",
+                            "the range is missing", "there are too many", "the line is not text"};
+    for (size_t k = 0; k < RCAL_COUNT(causes); k++)
+        assert_contains(result.err, test_format("stdin:%zu: %s", k + 1, causes[k]));
+    assert_close(test_number(test_parse_json(result.out), "ranges"), 1, 0);
+}
+
+Test(robot_example, finds_the_robot_with_the_robot_library_and_libm_alone) {
+    const test_result result = test_spawn("robot-example", NULL, NULL, (const char *const[]){NULL});
+    cr_assert_eq(result.status, 0);
+    const char *last = strstr(result.out, "30.0 s");
+    cr_assert_not_null(last);
+    assert_contains(result.out, "searching");
+    assert_contains(last, "found");
+    assert_between(strtod(strstr(last, "error") + strlen("error"), NULL), 0, 0.6);
+}
