@@ -16,7 +16,7 @@ make_source install
 make_source install DESTDIR="$scratch/staged"
 diff -r "$prefix" "staged$prefix"
 make_source uninstall DESTDIR="$scratch/staged"
-find staged ! -type d | { ! grep .; }
+find staged ! -type d | diff /dev/null -
 rm -r source
 
 export PATH=$prefix/bin:$PATH PKG_CONFIG_PATH=$prefix/lib/pkgconfig LD_LIBRARY_PATH=$prefix/lib
@@ -44,14 +44,14 @@ echo 'the robot example'
 read -ra robot < <(pkg-config --cflags --libs rangecal-filter)
 cc -Wall -Wextra -Werror "$prefix/share/doc/rangecal/example/robot.c" "${robot[@]}" -o robot
 ./robot | tail -n 1 | grep -q found
-readelf --dynamic "$prefix/lib/librangecal-filter.so" | grep NEEDED | { ! grep -Ev '\[(libm|libc|ld-linux)[.-]'; }
+readelf --dynamic "$prefix/lib/librangecal-filter.so" | sed -En '/NEEDED/ { /\[(libm|libc|ld-linux)[.-]/! p }' | diff /dev/null -
 
 echo "the reader's example"
 read -ra reader < <(pkg-config --cflags --libs rangecal-reader)
 awk '/^```/ { inside = $0 == "```c"; next } inside' "$prefix/share/doc/rangecal/docs/libraries.md" >reader.c
 cc -Wall -Wextra -Werror reader.c "${reader[@]}" -o reader
 ./reader out/calibration.json
-ldd reader | { ! grep -E 'gsl|lapack|gomp'; }
+ldd reader | sed -En '/gsl|lapack|gomp/ p' | diff /dev/null -
 
 echo 'each header alone in C, and all in C++ against the shared and the static library'
 read -ra cflags < <(pkg-config --cflags rangecal)

@@ -52,7 +52,8 @@ rcal_corridor rcal_corridor_asymmetric(const rcal_corridor *corridor) {
     rcal_corridor asymmetric = *corridor;
     const rcal_corridor symmetric = rcal_corridor_symmetric(corridor);
     if (memcmp(symmetric.door, corridor->door, corridor->cells * sizeof(bool)) == 0) {
-        const size_t cell = (rcal_corridor_first_door(corridor) + 2) % corridor->cells;
+        size_t cell = rcal_corridor_first_door(corridor) + 2;
+        cell -= cell >= corridor->cells ? corridor->cells : 0;
         asymmetric.door[cell] = !asymmetric.door[cell];
     }
     return asymmetric;
