@@ -1,0 +1,171 @@
+/* The mixture engine on simulated runs: is it accurate, is it honest about its error, and does it recover? */
+#include "model/truth.h"
+#include "tests/filter/scene.h"
+
+enum { SEEDS = 4 };
+
+static void assert_tracks(rcal_simulation simulation, double worst_rmse) {
+    double rmse = 0, coverage = 0;
+    for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+        simulation.seed = simulation.site_seed = seed;
+        const test_scene *scene = test_scene_of(&simulation);
+        const rcal_score score =
+            test_score_after(test_replay(test_scene_filter(scene), scene, NULL), scene, 10);
+        rmse += score.all.rmse / SEEDS;
+        coverage += score.coverage_90 / SEEDS;
+    }
+    assert_between(rmse, 0, worst_rmse);
+    assert_between(coverage, 0.8, 0.98);
+}
+
+Test(mixture_tracking, every_noise_costs_little_more_than_gaussian) {
+    rcal_simulation simulation = test_simulation(150, 1);
+    for (int family = 0; family < RCAL_FAMILY_COUNT; family++) {
+        simulation.noise.family = (rcal_family_kind)family;
+        assert_tracks(simulation, 0.085);
+    }
+    simulation.noise.family = RCAL_FAMILY_NORMAL;
+    simulation.noise.value[RCAL_PI_OUTLIER] = 0.2;
+    assert_tracks(simulation, 0.085);
+}
+
+Test(mixture_tracking, lag_lever_heights_and_reversing_cost_nothing) {
+    rcal_simulation simulation = test_simulation(150, 1);
+    simulation.mean = (rcal_range_mean){
+        .kappa = 0.05, .curve = 0.2, .time_offset = -0.3, .lever_x = 0.4, .lever_y = -0.3, .tag_height = 1};
+    simulation.beacon_height = 6;
+    simulation.reverse_share = 0.3;
+    simulation.odometry.turn_gain = 0.9;
+    simulation.odometry.alpha = 0.05;
+    assert_tracks(simulation, 0.08);
+}
+
+Test(mixture_tracking, correlated_ranges_are_not_counted_as_independent) {
+    rcal_simulation simulation = test_simulation(300, 1);
+    simulation.correlation = 0.9;
+    assert_tracks(simulation, 0.15);
+    simulation.beacon_count = 40;
+    simulation.range_rate = 60;
+    simulation.duration = 60;
+    assert_tracks(simulation, 0.1);
+}
+
+Test(mixture_tracking, it_tracks_without_odometry) {
+    rcal_simulation simulation = test_simulation(150, 1);
+    simulation.has_odometry = false;
+    simulation.mean.lever_x = 0.4;
+    assert_tracks(simulation, 0.19);
+}
+
+Test(mixture_tracking, it_learns_the_gyro_bias_and_a_drifted_offset) {
+    const rcal_simulation simulation = test_simulation(300, 5);
+    test_scene *scene = test_scene_of(&simulation);
+    scene->calibration.odometry.gyro_bias = NAN;
+    scene->radios[0].offset += 0.5;
+    scene->radios[0].offset_sd = 0.5;
+    const rcal_replay_track *track = test_replay(test_scene_filter(scene), scene, NULL);
+    assert_close(track->gyro_biases[track->count - 1], simulation.odometry.gyro_bias, 0.001);
+    assert_between(test_score_after(track, scene, 100).all.rmse, 0, 0.085);
+}
+
+Test(mixture_tracking, a_kidnap_is_recovered_only_with_resetting) {
+    for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+        rcal_simulation simulation = test_simulation(40, seed);
+        simulation.has_odometry = seed % 2;
+        test_scene *scene = test_scene_of(&simulation);
+        rcal_replay_options options = rcal_replay_defaults();
+        options.kidnap = (rcal_kidnap){20, 17, -11, 2};
+        assert_between(
+            test_score_after(test_replay(test_scene_filter(scene), scene, &options), scene, 23).all.max, 0,
+            0.7);
+        scene->options.resetting = false;
+        assert_between(
+            test_score_after(test_replay(test_scene_filter(scene), scene, &options), scene, 23).all.max, 5,
+            200);
+    }
+}
+
+Test(mixture_tracking, a_mirror_image_that_suits_two_beacons_is_given_up) {
+    const rcal_beacon beacons[] = {{"a", 0, 0, NAN}, {"b", 30, 0, NAN}, {"c", 10, 30, NAN}};
+    const rcal_calibration calibration = rcal_calibration_ideal(0.2);
+    rcal_filter_options options = rcal_filter_defaults();
+    options.start = (rcal_start){12, -9, 0, NAN, NAN};
+    rcal_filter *filter;
+    rcal_error error;
+    assert_ok(rcal_filter_create(&filter, &calibration, beacons, 3, &options, &error), error);
+    for (size_t k = 0; k < 45; k++) {
+        rcal_filter_odometry(filter, 0.1 * (double)k, 0, 0);
+        rcal_filter_range(filter, 0.1 * (double)k, k % 3, hypot(beacons[k % 3].x - 12, beacons[k % 3].y - 9));
+    }
+    assert_close(rcal_filter_estimate(filter, 4.4).y, 9, 0.2);
+    rcal_filter_free(filter);
+}
+
+Test(mixture_tracking, wild_ranges_and_a_broken_beacon_move_nothing) {
+    const rcal_simulation simulation = test_simulation(100, 6);
+    test_scene *scene = test_scene_of(&simulation);
+    for (size_t i = 0; i < scene->run.range_count; i++) {
+        rcal_range *range = &scene->run.ranges[i];
+        range->range = range->beacon == 0 ? -4500
+                       : i % 37 == 1      ? range->range + 20
+                       : i % 101 == 50    ? 1e11
+                                          : range->range;
+    }
+    assert_between(test_score_after(test_replay(test_scene_filter(scene), scene, NULL), scene, 10).all.max, 0,
+                   0.4);
+}
+
+Test(mixture_tracking, it_outlasts_a_silence_of_the_odometry_or_of_the_ranges) {
+    rcal_simulation simulation = test_simulation(200, 7);
+    test_scene *scene = test_scene_of(&simulation);
+    scene->run.step_count /= 2;
+    assert_between(test_score_after(test_replay(test_scene_filter(scene), scene, NULL), scene, 105).all.p95,
+                   0, 1);
+    simulation.has_odometry = false;
+    scene = test_scene_of(&simulation);
+    rcal_run *run = &scene->run;
+    memmove(run->ranges + 500, run->ranges + 1500, (run->range_count - 1500) * sizeof *run->ranges);
+    run->range_count -= 1000;
+    assert_between(test_score_after(test_replay(test_scene_filter(scene), scene, NULL), scene, 151).all.max,
+                   0, 0.7);
+}
+
+Test(mixture_tracking, the_fewest_hypotheses_still_find_the_robot) {
+    const rcal_simulation simulation = test_simulation(60, 8);
+    test_scene *scene = test_scene_of(&simulation);
+    scene->options.particles = RCAL_MIN_PARTICLES;
+    assert_between(test_score_after(test_replay(test_scene_filter(scene), scene, NULL), scene, 30).all.max, 0,
+                   0.4);
+}
+
+/* The bearing from a cluster is all but unobservable, which is where a plain Kalman filter grows sure of it.
+ */
+Test(mixture_tracking, it_stays_honest_far_from_beacons_that_stand_together) {
+    rcal_simulation simulation = test_simulation(200, 1);
+    simulation.has_odometry = false;
+    double coverage = 0;
+    for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+        simulation.seed = seed;
+        test_scene *scene = test_scene_of(&simulation);
+        rcal_random random = rcal_random_seed(seed, 0);
+        rcal_truth truth = rcal_truth_over(scene->run.truth, scene->run.truth_count);
+        scene->calibration.mean.kappa = 0;
+        scene->calibration.noise.value[RCAL_SIGMA] = 0.03;
+        for (int j = 0; j < 4; j++) {
+            scene->beacons[j].x = 50 + 2 * (j % 2);
+            scene->beacons[j].y = j < 2 ? -1 : 1;
+        }
+        for (rcal_range *range = scene->run.ranges; range < scene->run.ranges + scene->run.range_count;
+             range++) {
+            const rcal_beacon *beacon = &scene->beacons[range->beacon];
+            rcal_pose pose = {0};
+            rcal_truth_at(&truth, range->time, &pose);
+            range->range = hypot(pose.x - beacon->x, pose.y - beacon->y) +
+                           scene->radios[range->beacon].offset + 0.03 * rcal_random_normal(&random);
+        }
+        coverage +=
+            test_score_after(test_replay(test_scene_filter(scene), scene, NULL), scene, 10).coverage_90 /
+            SEEDS;
+    }
+    assert_between(coverage, 0.85, 0.98);
+}
