@@ -27,7 +27,8 @@ extern const rcal_calibration_section rcal_calibration_sections[];
 extern const rcal_calibration_field rcal_beacon_fields[];
 
 static inline double rcal_field_value(const void *section, const rcal_calibration_field *field) {
-    return *(const double *)((const char *)section + field->offset);
+    const void *member = (const char *)section + field->offset;
+    return *(const double *)member;
 }
 
 /* Whether the file holds this parameter for noise of this family. */

@@ -36,7 +36,7 @@ static rcal_status read_fields(const json_t *object, const char *section,
     rcal_status status = json_is_object(object) ? RCAL_OK : refuse(object, "", section, "an object", error);
     for (const rcal_calibration_field *field = fields; status == RCAL_OK && field->key; field++)
         status = read_number(object, section, field->key, field->may_be_unknown,
-                             (double *)((char *)base + field->offset), error);
+                             (void *)((char *)base + field->offset), error);
     return status;
 }
 

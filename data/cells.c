@@ -37,7 +37,7 @@ static void end_cell(void *text, size_t length, void *context) {
         memcpy(cells->text_end, cell, length);
         /* A zero byte must not cut a damaged number short. */
         for (char *zero = cells->text_end;
-             (zero = memchr(zero, 0, (size_t)(cells->text_end + length - zero)));)
+             cells->has_zero && (zero = memchr(zero, 0, (size_t)(cells->text_end + length - zero)));)
             *zero = '?';
         cells->filled = cells->count;
     }
@@ -54,7 +54,7 @@ static void start_row(rcal_cells *cells, char separator) {
     cells->separator = separator;
     cells->count = cells->filled = 0;
     cells->text_end = cells->text;
-    cells->complete = false;
+    cells->complete = cells->has_zero = false;
     csv_set_delim(&cells->parser, (unsigned char)separator);
     csv_set_opts(&cells->parser, CSV_REPALL_NL | CSV_EMPTY_IS_NULL);
 }
@@ -65,6 +65,7 @@ static bool feed(rcal_cells *cells, const char *text, size_t length) {
 
 static bool feed_line(rcal_cells *cells, const char *text, size_t length) {
     const char *end = text + length;
+    cells->has_zero |= memchr(text, 0, length) != NULL;
     for (const char *tab = NULL; cells->separator == ' ' && (tab = memchr(text, '\t', (size_t)(end - text)));
          text = tab + 1)
         if (!feed(cells, text, (size_t)(tab - text)) || !feed(cells, " ", 1))

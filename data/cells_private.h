@@ -13,7 +13,7 @@ typedef struct {
     size_t count;  /* may pass RCAL_MAX_COLUMNS, where storing stops */
     size_t filled; /* the count up to the last cell that is not empty */
     char *text, *text_end;
-    bool complete;
+    bool complete, has_zero;
 } rcal_cells;
 
 /* Free them even after a failure. */

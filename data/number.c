@@ -194,8 +194,10 @@ size_t rcal_number_format(double value, char text[RCAL_NUMBER_SIZE]) {
     char *end = append(text, "-", signbit(value) && !isnan(value));
     if (!isfinite(value))
         end = append(end, isnan(value) ? "nan" : "inf", 3);
+    else if (value == 0)
+        end = append(end, "0", 1);
     else
-        end = lay_out(value == 0 ? (decimal){0} : shorten(fabs(value)), end);
+        end = lay_out(shorten(fabs(value)), end);
     *end = '\0';
     return (size_t)(end - text);
 }

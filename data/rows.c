@@ -19,8 +19,10 @@ rcal_status rcal_rows_add(rcal_rows *rows, const void *item, int line, rcal_erro
     if (rows->count == rows->capacity) {
         const size_t capacity = rows->capacity + rows->capacity / 2 + 4096;
         void *items = realloc(rows->items, capacity * rows->size);
-        rows->items = items ? items : rows->items;
-        int *lines = items ? realloc(rows->lines, capacity * sizeof *lines) : NULL;
+        if (!items)
+            return RCAL_OUT_OF_MEMORY(error);
+        rows->items = items;
+        int *lines = realloc(rows->lines, capacity * sizeof *lines);
         if (!lines)
             return RCAL_OUT_OF_MEMORY(error);
         rows->lines = lines;

@@ -148,6 +148,19 @@ Test(run_file, bad_or_ambiguous_input_is_named) {
     assert_refused("beacons.csv", many, "beacons.csv:1026: more beacons than the limit");
 }
 
+Test(run_file, a_zero_byte_does_not_cut_a_number_short) {
+    assert_clean_result("ranges.csv", ranges, "");
+    static const char damaged[] = "\0\0"
+                                  "1700000002,3,1\0"
+                                  "7\n";
+    FILE *stream = fopen(test_path("run/ranges.csv"), "a");
+    cr_assert(stream && fwrite(damaged, sizeof damaged - 1, 1, stream) == 1 && fclose(stream) == 0);
+    rcal_run run;
+    rcal_error error;
+    cr_assert_eq(rcal_run_read(test_path("run"), RCAL_RUN_ALL, 0, &run, NULL, &error), RCAL_BAD_INPUT);
+    assert_contains(error.message, "ranges.csv:4: range is '1?7'");
+}
+
 Test(run_file, a_clock_may_start_at_zero_or_pass_midnight) {
     rcal_run run = read_well("ranges.csv", HEADER "0,3,1\n0,26,2\n0.1,3,1\n0,3,7\n0.2,26,2\n",
                              "1 row stamped 0 (line 5)");

@@ -94,7 +94,7 @@ static cli_exit describe(const cli_arguments *arguments, const rcal_run *run, co
 static cli_exit import_and_write(const cli_arguments *arguments, const rcal_import *import) {
     rcal_run run;
     rcal_notes notes = {0};
-    rcal_error error;
+    rcal_error error = {""};
     rcal_status status = rcal_import_run(import, &run, &notes, &error);
     if (status == RCAL_OK)
         status = rcal_run_update(cli_text(arguments, "output", ""), &run, &notes, &error);
