@@ -66,6 +66,8 @@ static rcal_status import_ranges(importer *self) {
     if (status == RCAL_OK)
         status = rcal_rows_sort(&rows, self->error);
     run->ranges = rcal_rows_release(&rows, &run->range_count);
+    if (status == RCAL_OK && run->range_count > 0)
+        rcal_roster_drop_idle(&self->roster, self->notes);
     size_t unsurveyed = 0;
     for (size_t j = 0; j < run->beacon_count; j++)
         unsurveyed += isnan(run->beacons[j].x) != 0;

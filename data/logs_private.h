@@ -11,10 +11,11 @@
         "time", RCAL_QUANTITY_TIME,                                                                     \
             "time timestamp stamp headerstamp t ts datetime timeutc unixtime epoch seconds receipttime" \
     }
-#define RCAL_BEACON_FIELD                                                                                    \
-    {                                                                                                        \
-        "beacon", RCAL_QUANTITY_ID,                                                                          \
-            "beacon beaconid anchor anchorid landmark landmarkid responder id address addr node nodeid name" \
+#define RCAL_BEACON_FIELD                                                                                \
+    {                                                                                                    \
+        "beacon", RCAL_QUANTITY_ID,                                                                      \
+            "beacon beaconid anchor anchorid landmark landmarkid responder id address addr node nodeid " \
+            "name anchorname beaconname"                                                                 \
     }
 #define RCAL_X_FIELD \
     { "x", RCAL_QUANTITY_LENGTH, "x positionx posx xpos px tx translationx east easting" }

@@ -238,7 +238,7 @@ static bool is_short(const rcal_table *table) {
 static bool may_be_footer(const rcal_records *records, row_faults faults) {
     const rcal_table *table = records->table;
     const bool sparse = faults.numbers == 0 || faults.blank < records->schema.count || is_short(table);
-    const bool alone = faults.numbers == 0 && rcal_table_cells(table) == 1;
+    const bool alone = rcal_table_cells(table) == 1 || (rcal_table_is_aligned(table) && is_short(table));
     return alone || (is_labelled(table) && (sparse || has_label_among(table, TOTALS " " STATISTICS)));
 }
 
@@ -249,7 +249,7 @@ static bool is_summary(const rcal_records *records) {
     if (records->rows == 0 || !is_labelled(table))
         return false;
     if (rcal_column_is_bound(records->bindings, records->schema.count, 0))
-        return has_label_among(table, TOTALS);
+        return has_label_among(table, TOTALS) || (rcal_table_cells(table) == 2 && is_short(table));
     return has_label_among(table, TOTALS " " STATISTICS) ||
            (records->rows_start_with_numbers && is_short(table));
 }

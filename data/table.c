@@ -3,6 +3,7 @@
 #include "data/header_private.h"
 #include "data/spelling_private.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -119,12 +120,12 @@ static rcal_status check_decimal_marks(const rcal_table *table, rcal_error *erro
                      table->path, table->first_with[mark].line, table->first_with[mark].text);
 }
 
-/* A footer under aligned columns may have any number of words. */
+/* A footer may have any number of words and commas. */
 static bool is_sentence(const rcal_table *table) {
     size_t words = 0;
     for (size_t i = 0; i < table->cells.filled && i < RCAL_MAX_COLUMNS; i++)
-        words += !strpbrk(table->cells.items[i], "0123456789");
-    return rcal_table_is_aligned(table) && 2 * words > table->cells.filled;
+        words += isalpha((unsigned char)table->cells.items[i][0]) != 0;
+    return isalpha((unsigned char)table->cells.items[0][0]) && 2 * words > table->cells.filled;
 }
 
 bool rcal_table_next(rcal_table *table, rcal_status *status, rcal_error *error) {

@@ -45,8 +45,8 @@ bool rcal_table_has_header(const rcal_table *table);
 const char *rcal_table_name(const rcal_table *table, size_t column);
 
 /* Moves to the next row. False at the end, and on a failure, which it puts in `status`. A row with more
- * cells than the header is a failure, and so, at the end, is a number like 1,234 that the rest of the
- * file does not settle. */
+ * cells than the header is a failure unless it is a sentence, and so, at the end, is a number like 1,234 that
+ * the rest of the file does not settle. */
 bool rcal_table_next(rcal_table *table, rcal_status *status, rcal_error *error);
 
 /* The line on which the current row starts, from 1; before the first row, the header's. */

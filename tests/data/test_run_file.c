@@ -98,6 +98,7 @@ Test(run_file, rows_left_out_are_counted_with_their_lines) {
         {"time id rssi range\n1700000000.25 3 1 4.5\n1700000001 3 7\n1700000001.5 26 1 1234.75\n",
          "too few cells"},
         {"n," HEADER "1," FIRST "2," SECOND "Mean,1700000001,3,5\n", "labelled as a summary (line 4)"},
+        {HEADER FIRST SECOND "Exported by the logger, v2, on Monday, 2 rows\n", "below the data (line 4)"},
         {HEADER FIRST HEADER SECOND, "repeating the header (line 3)"},
         {HEADER FIRST FIRST SECOND, "repeating the time, beacon and range of another (line 3)"},
         {HEADER "0,3,9\n" FIRST "0,3,9\n" SECOND, "2 rows stamped 0 (lines 2, 4)"},
@@ -106,7 +107,8 @@ Test(run_file, rows_left_out_are_counted_with_their_lines) {
         assert_clean_result("ranges.csv", cases[i][0], cases[i][1]);
     assert_clean_result("beacons.csv", test_format("%sEnd of report\n", beacons),
                         "no position and no ranges");
-    assert_clean_result("beacons.csv", test_format("%sTotal,10,0\n", beacons), "labelled as a summary");
+    assert_clean_result("beacons.csv", test_format("%sTotal,10,0\nRows,2\n", beacons),
+                        "summary (lines 4, 5)");
 }
 
 Test(run_file, bad_or_ambiguous_input_is_named) {
