@@ -99,6 +99,10 @@ static size_t most_informative(rcal_scheduler *scheduler, const question *asked)
 
 enum { REPLIES = 6, SHORTLIST = 3 };
 
+/* Two pings tell much the same in either order, so without a discount the better one would be put off half
+ * the time. What is learnt now serves for two windows, and what is learnt next for one. */
+static const double discount = 0.5;
+
 /* Replies that stand for all that a beacon might say: a systematic sample of the hypotheses, each moved by a
  * different sextile's mean of a standard normal. False when nothing is expected of the beacon. */
 static bool imagine_replies(const question *asked, size_t beacon, double replies[REPLIES]) {
@@ -148,7 +152,8 @@ static size_t look_ahead(rcal_scheduler *scheduler, const question *asked) {
     double best_total = -INFINITY;
     for (size_t tried = 0; tried < SHORTLIST && tried < asked->count; tried++) {
         const size_t k = largest(scheduler->merits, asked->count);
-        const double total = scheduler->merits[k] + gain_after(scheduler, asked, beacon_at(asked, k));
+        const double total =
+            scheduler->merits[k] + discount * gain_after(scheduler, asked, beacon_at(asked, k));
         scheduler->merits[k] = -INFINITY;
         if (total > best_total) {
             best_total = total;

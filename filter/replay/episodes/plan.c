@@ -138,8 +138,8 @@ static void list_trials(rcal_study *study, size_t seed, int hidden) {
 static rcal_status list_episodes(rcal_study *study, size_t per_start, rcal_error *error) {
     const bool hide = study->options.hide;
     const size_t count = study->start_count * per_start * study->options.seeds;
-    study->episodes = calloc(count, sizeof *study->episodes);
-    study->storage = calloc(count * study->windows, (hide ? 2 : 1) * sizeof *study->storage);
+    study->episodes = calloc(count + 1, sizeof *study->episodes);
+    study->storage = calloc(count * study->windows + 1, (hide ? 2 : 1) * sizeof *study->storage);
     if (!study->episodes || !study->storage)
         return RCAL_OUT_OF_MEMORY(error);
     for (size_t seed = 0; seed < study->options.seeds; seed++) {

@@ -138,7 +138,7 @@ rcal_status rcal_study_summarise(const rcal_study *study, rcal_study_summary *su
     if (missing > 0)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "%zu of the study's %zu episodes are missing", missing,
                          study->episode_count);
-    double *scratch = malloc(trial_count(study) * study->windows * sizeof *scratch);
+    double *scratch = malloc((trial_count(study) * study->windows + 1) * sizeof *scratch);
     if (!scratch)
         return RCAL_OUT_OF_MEMORY(error);
     *summary = (rcal_study_summary){.map_radius = options->lock_radius * 2 / 3,
