@@ -7,7 +7,7 @@ VERSION := $(shell sed -n 's/^.define RCAL_VERSION "\(.*\)"/\1/p' model/numeric/
 .SECONDEXPANSION:
 .SUFFIXES:
 
-all: $(BUILD)/rangecal
+all: $(BUILD)/rangecal $(BUILD)/rangecal-convert libraries $(BUILD)/rangecal.1 $(BUILD)/rangecal.bash
 
 help:
 	@echo 'make             the programs, libraries, manual page and completion, in $(BUILD)/'
@@ -48,7 +48,7 @@ CONVERT := $(filter-out %/main.c,$(call sources,calib/cli/convert))
 CONVERT_LIBS = -lmatio -lnetcdf
 link = $(call step,LINK) $(CC) $(ALL_CFLAGS) $(LDFLAGS) $^
 
-$(BUILD)/command_list.c: $(wildcard calib/cli/commands)
+$(BUILD)/command_list.c: calib/cli/commands
 	$(call step,WRITE) { echo '#include "calib/cli/command_list.h"'; \
 	    printf 'extern const cli_command cli_command_%s;\n' $(COMMANDS); \
 	    echo 'const cli_command *const cli_commands[] = {$(COMMANDS:%=&cli_command_%,) NULL};'; } > $@
@@ -112,7 +112,7 @@ $(BUILD)/obj/tests/support/programs.o: TEST_CFLAGS = -DTEST_BUILD_FOLDER='"$(abs
 $(TESTS): $(BUILD)/tests/%: $$(call objects,$$(call sources,tests/$$* tests/support)) $(BUILD)/librangecal.a
 	$(link) $(LIBS) $(CRITERION) -o $@
 
-$(BUILD)/tests/cli: | $(BUILD)/rangecal $(if $(CONVERT),$(BUILD)/rangecal-convert)
+$(BUILD)/tests/cli: | $(BUILD)/rangecal $(BUILD)/rangecal-convert
 
 clean:
 	rm -rf $(BUILD)

@@ -37,4 +37,4 @@ replay=(replay "$work/out/calibration.json" "$work/run" --json)
 echo "the track agrees with this machine's"
 
 # Emulation is too slow for the tests on real data.
-RANGECAL_DATA=$work/no-data emulate "$work/tests/filter" 2> >(grep -v '^ skipping' >&2) | sed 's/^/aarch64: /'
+RANGECAL_DATA=$work/no-data emulate "$work/tests/filter" 2> >(grep -v '^skipping' >&2) | sed 's/^/aarch64: /'

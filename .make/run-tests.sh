@@ -8,20 +8,22 @@ export OMP_WAIT_POLICY=passive
 # Criterion takes a sanitizer's exit status for success; only an abort fails the test.
 export ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1
 
-status=0 passed=0 failed=0 skipped=0
+passed=0 failed=0 skipped=0
 for program; do
     echo "$program"
     results=$program.tap
     : >"$results"
-    "$program" --tap="$results" || status=1
+    "$program" --tap="$results"
+    status=$?
     ok=$(grep -c '^ok' "$results")
     skips=$(grep -c '^ok.*# SKIP' "$results")
     failures=$(grep -c '^not ok' "$results")
-    if [ $((ok + failures)) = 0 ]; then
-        echo "$program ran no test" >&2
-        status=1
+    # A leak aborts its test after Criterion has counted it as passing.
+    if [ "$failures" = 0 ] && { [ $status != 0 ] || [ "$ok" = 0 ]; }; then
+        echo "$program ran no test, or failed outside its tests" >&2
+        failures=1
     fi
     passed=$((passed + ok - skips)) failed=$((failed + failures)) skipped=$((skipped + skips))
 done
 echo "$passed passed, $failed failed, $skipped skipped"
-[ $status = 0 ] && [ $failed = 0 ]
+[ $failed = 0 ]

@@ -64,8 +64,9 @@ bool test_exists(const char *path) {
 const char *test_data(const char *name) {
     const char *path = test_format("%s/%s", setting("RANGECAL_DATA", "../shared"), name);
     if (!test_exists(path)) {
-        cr_log_warn("skipping %s/%s: there is no %s (set RANGECAL_DATA)", criterion_current_test->category,
-                    criterion_current_test->name, path);
+        /* Not cr_log_warn, since a warning makes Criterion fail the run. */
+        fprintf(stderr, "skipping %s/%s: there is no %s (set RANGECAL_DATA)\n",
+                criterion_current_test->category, criterion_current_test->name, path);
         cr_skip_test();
     }
     return path;

@@ -27,14 +27,14 @@ void plain_register(plain_test *test);
     }                                                                           \
     static void suite##_##title##_run(void)
 
-#define cr_log_warn(...) (fprintf(stderr, " " __VA_ARGS__), fputc('\n', stderr))
+#define plain_explain(...) (fprintf(stderr, " " __VA_ARGS__), fputc('\n', stderr))
 #define cr_skip_test(...) exit(PLAIN_SKIPPED)
 
 #define cr_assert(condition, ...)                                                 \
     do {                                                                          \
         if (!(condition)) {                                                       \
             fprintf(stderr, "%s:%d: failed: %s", __FILE__, __LINE__, #condition); \
-            cr_log_warn(__VA_ARGS__);                                             \
+            plain_explain(__VA_ARGS__);                                           \
             exit(EXIT_FAILURE);                                                   \
         }                                                                         \
     } while (0)
