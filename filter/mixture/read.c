@@ -127,18 +127,16 @@ size_t rcal_mixture_forecast(void *engine, size_t site, const rcal_view *tag, rc
     const rcal_mixture *mixture = engine;
     const rcal_setup *setup = mixture->setup;
     const rcal_site *beacon = &setup->sites[site];
-    size_t count = hypothesis_count(mixture);
+    size_t count;
     if (beacon->unsurveyed >= 0 && !mixture->records[site].mapped) {
         const rcal_bank *survey = &mixture->surveys[beacon->unsurveyed];
         const rcal_target target = {.site = beacon, .place = RCAL_SURVEY_PLACE};
-        rcal_bank_forecast(survey, &target, setup, &mixture->noise, tag, forecasts);
-        count = survey->count;
+        count = rcal_bank_forecast(survey, &target, setup, &mixture->noise, tag, forecasts);
     } else {
         const rcal_target full = rcal_mixture_track_target(mixture, site),
                           plain = rcal_mixture_plain_target(mixture, site);
-        rcal_bank_forecast(&mixture->tracks, &full, setup, &mixture->noise, tag, forecasts);
-        rcal_bank_forecast(&mixture->search, &plain, setup, &mixture->noise, tag,
-                           forecasts + mixture->tracks.count);
+        count = rcal_bank_forecast(&mixture->tracks, &full, setup, &mixture->noise, tag, forecasts);
+        count += rcal_bank_forecast(&mixture->search, &plain, setup, &mixture->noise, tag, forecasts + count);
     }
     double mass = 0;
     for (size_t k = 0; k < count; k++)

@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { MOST_TERMS = RCAL_STATES + 5 };
+enum { MOST_TERMS = RCAL_STATES + 5, MOST_FORECASTS = 601 };
 
 /* The mean range as a linear function of a few states, about one hypothesis. */
 typedef struct {
@@ -220,27 +220,39 @@ double rcal_bank_update(rcal_bank *bank, const rcal_target *target, const rcal_r
     return bank->count == 0 ? 0 : update_kernel(bank, target, reading);
 }
 
-RCAL_INLINE void forecast_all(const rcal_bank *bank, size_t width, const rcal_target *target,
-                              const rcal_setup *setup, const rcal_noise_sum *noise, const rcal_view *tag,
-                              rcal_forecast *forecasts) {
+/* A policy asks about every beacon, so in a large bank the light hypotheses are sampled systematically:
+ * one stands for its neighbours each time their weights add up to `quantum`. */
+RCAL_INLINE size_t forecast_all(const rcal_bank *bank, size_t width, const rcal_target *target,
+                                const rcal_setup *setup, const rcal_noise_sum *noise, const rcal_view *tag,
+                                rcal_forecast *forecasts) {
+    const double quantum = bank->count > MOST_FORECASTS ? rcal_bank_mass(bank) / MOST_FORECASTS : 0;
+    double owed = quantum / 2;
+    size_t count = 0;
     for (size_t k = 0; k < bank->count; k++) {
         const rcal_hypothesis h = rcal_bank_at(bank, k);
+        if (*h.weight < quantum) {
+            owed += *h.weight;
+            if (owed < quantum)
+                continue;
+            owed -= quantum;
+        }
         const linear_range line = linearise(bank, h, width, target, setup, noise, tag);
         double variance = 0;
         for (size_t s = 0; s < line.count; s++)
             for (size_t t = 0; t < line.count; t++)
                 variance +=
                     line.slope[s] * line.slope[t] * h.covariance[line.state[s] * width + line.state[t]];
-        forecasts[k] = (rcal_forecast){*h.weight, line.range, (variance > 0 ? variance : 0) + line.variance};
+        forecasts[count++] =
+            (rcal_forecast){fmax(*h.weight, quantum), line.range, fmax(variance, 0) + line.variance};
     }
+    return count;
 }
 
-void rcal_bank_forecast(const rcal_bank *bank, const rcal_target *target, const rcal_setup *setup,
-                        const rcal_noise_sum *noise, const rcal_view *tag, rcal_forecast *forecasts) {
+size_t rcal_bank_forecast(const rcal_bank *bank, const rcal_target *target, const rcal_setup *setup,
+                          const rcal_noise_sum *noise, const rcal_view *tag, rcal_forecast *forecasts) {
     if (bank->width == RCAL_STATES)
-        forecast_all(bank, RCAL_STATES, target, setup, noise, tag, forecasts);
-    else
-        forecast_all(bank, bank->width, target, setup, noise, tag, forecasts);
+        return forecast_all(bank, RCAL_STATES, target, setup, noise, tag, forecasts);
+    return forecast_all(bank, bank->width, target, setup, noise, tag, forecasts);
 }
 
 void rcal_bank_relax(rcal_bank *bank, size_t state, double kept, double variance) {

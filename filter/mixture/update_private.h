@@ -35,9 +35,9 @@ typedef struct {
 /* Multiplies each weight by its likelihood. Returns the part of the new mass that takes the range as wild. */
 double rcal_bank_update(rcal_bank *bank, const rcal_target *target, const rcal_reading *reading);
 
-/* Writes one forecast for each hypothesis. */
-void rcal_bank_forecast(const rcal_bank *bank, const rcal_target *target, const rcal_setup *setup,
-                        const rcal_noise_sum *noise, const rcal_view *tag, rcal_forecast *forecasts);
+/* Writes at most one forecast for each hypothesis, and returns the count. */
+size_t rcal_bank_forecast(const rcal_bank *bank, const rcal_target *target, const rcal_setup *setup,
+                          const rcal_noise_sum *noise, const rcal_view *tag, rcal_forecast *forecasts);
 
 /* Lets a state of stationary variance `variance` forget all but `kept` of itself (Ornstein-Uhlenbeck). */
 void rcal_bank_relax(rcal_bank *bank, size_t state, double kept, double variance);
