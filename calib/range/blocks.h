@@ -6,7 +6,7 @@
 
 RCAL_BEGIN_C
 
-enum { RCAL_MAX_BLOCKS = 512 };
+enum { RCAL_MAX_BLOCKS = 512, RCAL_MAX_RUNS = 128 };
 
 typedef struct {
     size_t count;
@@ -22,6 +22,9 @@ void rcal_range_blocks_free(rcal_range_blocks *blocks);
 /* Sums a value of each row within each block. */
 void rcal_range_blocks_sum(const rcal_range_blocks *blocks, const rcal_observations *rows,
                            const double *values, double *sums);
+
+/* The block of each row. */
+void rcal_range_blocks_label(const rcal_range_blocks *blocks, const rcal_observations *rows, size_t *labels);
 
 /* The gradient of a block's log-likelihood at the mode, by coordinate. */
 void rcal_range_block_score(const rcal_range_estimate *estimate, const rcal_range_blocks *blocks,

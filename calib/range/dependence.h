@@ -17,11 +17,15 @@ typedef struct {
     double robust_sd;                            /* m; of the residuals */
     rcal_correlation correlation;                /* zero unless correlated */
     rcal_range_blocks blocks;
+    double edge_loss; /* the share of the variance that correlation across the blocks' edges hides */
 } rcal_dependence;
 
 rcal_status rcal_dependence_find(const rcal_range_state *state, rcal_dependence *dependence,
                                  rcal_error *error);
 void rcal_dependence_free(rcal_dependence *dependence);
+
+/* Takes the residuals as independent, and keeps what was measured of them. */
+void rcal_dependence_ignore(rcal_dependence *dependence);
 
 /* Stretches draws of the coordinates about their mean, to the covariance that the scatter between blocks
  * implies (the open-faced sandwich of Shaby 2014). It narrows no direction. */

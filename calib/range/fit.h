@@ -6,6 +6,7 @@
 #include "diag/binned.h"
 #include "diag/compare.h"
 #include "diag/diagnosis.h"
+#include "model/numeric/notes.h"
 #include "sampler/sample.h"
 
 RCAL_BEGIN_C
@@ -44,6 +45,9 @@ void rcal_range_fit_point(const rcal_range_fit *fit, size_t draw, double *point)
  * judged with one. */
 rcal_status rcal_range_fit_dependence(const rcal_range_estimate *estimate, const rcal_priors *priors,
                                       rcal_dependence *dependence, rcal_error *error);
+
+/* Says how the draws differ from the plain posterior: widened, or from condensed rows. */
+void rcal_range_fit_explain(const rcal_range_fit *fit, const rcal_dependence *dependence, rcal_notes *notes);
 
 RCAL_END_C
 

@@ -36,6 +36,9 @@ rcal_status rcal_range_posterior_create(const rcal_observations *rows, rcal_rang
                                         rcal_range_posterior *posterior, rcal_error *error);
 void rcal_range_posterior_free(rcal_range_posterior *posterior);
 
+/* Whether the density costs the same however many rows there are. */
+bool rcal_range_has_shortcut(rcal_range_model model);
+
 rcal_density rcal_range_density(const rcal_range_posterior *posterior);
 
 void rcal_range_to_point(const rcal_range_posterior *posterior, const double *position, double *point);

@@ -3,6 +3,7 @@
 #define RCAL_CALIB_RANGE_SAVED_H
 
 #include "calib/range/predictive.h"
+#include "data/calibration_file.h"
 
 #include <stdio.h>
 
@@ -18,6 +19,9 @@ typedef struct {
 /* `saved` points into itself, so it must not move. */
 rcal_status rcal_range_saved_read(const char *folder, rcal_range_saved *saved, rcal_error *error);
 void rcal_range_saved_free(rcal_range_saved *saved);
+
+/* Reads the folder's calibration.json. */
+rcal_status rcal_range_saved_calibration(const char *folder, rcal_calibration_file *file, rcal_error *error);
 
 /* Writes draws/observed.csv. */
 void rcal_range_observed_write(FILE *stream, const rcal_range_state *state);

@@ -1,4 +1,5 @@
-/* The forward search: from the best base model, add one term at a time while held-out blocks ask for it. */
+/* The forward search: from `scale`, change one term or the family at a time while held-out blocks ask for it.
+ */
 #ifndef RCAL_CALIB_RANGE_SEARCH_H
 #define RCAL_CALIB_RANGE_SEARCH_H
 
@@ -6,7 +7,7 @@
 
 RCAL_BEGIN_C
 
-enum { RCAL_MAX_TRIALS = 128 };
+enum { RCAL_MAX_TRIALS = 192 };
 
 typedef struct {
     size_t round; /* from 0 */

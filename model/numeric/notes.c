@@ -13,6 +13,9 @@ void rcal_notes_add(rcal_notes *notes, rcal_note_kind kind, const char *format, 
     va_start(arguments, format);
     vsnprintf(note.text, sizeof note.text, format, arguments);
     va_end(arguments);
+    rcal_error printable;
+    rcal_error_set(&printable, "%s", note.text);
+    memcpy(note.text, printable.message, sizeof note.text);
     for (size_t i = 0; i < notes->count; i++)
         if (strcmp(notes->items[i].text, note.text) == 0)
             return;
@@ -23,6 +26,11 @@ void rcal_notes_add(rcal_notes *notes, rcal_note_kind kind, const char *format, 
     }
     notes->items = items;
     items[notes->count++] = note;
+}
+
+void rcal_notes_append(rcal_notes *notes, const rcal_notes *more) {
+    for (size_t k = 0; more && k < more->count; k++)
+        rcal_notes_add(notes, more->items[k].kind, "%s", more->items[k].text);
 }
 
 void rcal_notes_free(rcal_notes *notes) {

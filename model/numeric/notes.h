@@ -28,6 +28,7 @@ typedef struct {
 
 /* Appends a note, unless `notes` is null or already holds the same text. */
 void rcal_notes_add(rcal_notes *notes, rcal_note_kind kind, const char *format, ...) RCAL_PRINTF(3);
+void rcal_notes_append(rcal_notes *notes, const rcal_notes *more); /* either may be null */
 void rcal_notes_free(rcal_notes *notes);
 
 RCAL_END_C

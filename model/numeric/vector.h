@@ -60,20 +60,26 @@ RCAL_INLINE double rcal_log(double x) {
     return k * RCAL_LOG_2 + s * (2 + z * (low + z4 * (high + z4 * (2.0 / 19))));
 }
 
-/* Summed in a fixed order of lanes, so the compiler may vectorise it without reassociating. */
+/* The dot product, or with `b` null the sum of `a`. The lanes are written out, because a compiler may not
+ * reorder a sum by itself. */
 RCAL_INLINE double rcal_dot(size_t count, const double *a, const double *b) {
     typedef double quad __attribute__((vector_size(32), aligned(8), may_alias));
+    const quad ones = {1, 1, 1, 1};
     quad even = {0}, odd = {0};
     size_t i = 0;
     for (; i + 8 <= count; i += 8) {
-        even += *(const quad *)(a + i) * *(const quad *)(b + i);
-        odd += *(const quad *)(a + i + 4) * *(const quad *)(b + i + 4);
+        even += *(const quad *)(a + i) * (b ? *(const quad *)(b + i) : ones);
+        odd += *(const quad *)(a + i + 4) * (b ? *(const quad *)(b + i + 4) : ones);
     }
     even += odd;
     double sum = (even[0] + even[1]) + (even[2] + even[3]);
     for (; i < count; i++)
-        sum += a[i] * b[i];
+        sum += a[i] * (b ? b[i] : 1);
     return sum;
+}
+
+RCAL_INLINE double rcal_sum(size_t count, const double *values) {
+    return rcal_dot(count, values, NULL);
 }
 
 #endif
