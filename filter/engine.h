@@ -7,6 +7,8 @@
 
 #include "filter/filter.h"
 
+enum { RCAL_HULL_SIDES = 32 };
+
 typedef struct {
     double x, y;      /* NaN when unsurveyed */
     double rise;      /* the tag's height above it */
@@ -24,8 +26,11 @@ typedef struct {
     double origin_x, origin_y; /* the middle of the surveyed beacons, or else the start */
     double layout_radius;      /* m; from there to the corner of their bounds */
     rcal_box box;
-    bool box_is_given;     /* when it is only derived, the robot may well be outside */
-    double reach;          /* m; the span of ranges that a robot anywhere might hear */
+    bool box_is_given;            /* when it is only derived, the robot may well be outside */
+    double margin;                /* m; how far a derived box lies outside the beacons */
+    double hull[RCAL_HULL_SIDES]; /* m; how far the beacons and the start reach, in directions evenly spaced
+                                     from x */
+    double reach;                 /* m; the span of ranges that a robot anywhere might hear */
     double noise_sd;       /* m; of an ordinary range at distance 0, tails left out: the problem's scale */
     double mode_radius;    /* m; places nearer than this are one mode */
     double bias, bias_sd;  /* rad/s; the gyro bias before any range */

@@ -71,9 +71,10 @@ rcal_status rcal_setup_validate(const rcal_calibration *calibration, const rcal_
             return RCAL_FAIL(error, RCAL_BAD_INPUT, "beacon %.*s has no usable position", RCAL_ID_SIZE,
                              beacon->id);
     }
-    if (surveyed == 1 && count > 1 && isnan(options->start.x))
-        return RCAL_FAIL(error, RCAL_BAD_INPUT,
-                         "one surveyed beacon cannot fix which way the map faces: give the start pose");
+    if (surveyed == 1 && count > 1 && (isnan(options->start.x) || isnan(options->start.heading)))
+        return RCAL_FAIL(
+            error, RCAL_BAD_INPUT,
+            "one surveyed beacon cannot fix which way the map faces: give the start pose, with its heading");
     const rcal_status status = validate_options(options, error);
     return status != RCAL_OK ? status : rcal_calibration_validate(calibration, error);
 }
@@ -104,10 +105,13 @@ static double diagonal_of(const rcal_box *box) {
 static void derive_geometry(rcal_setup *setup, const rcal_beacon *beacons) {
     rcal_filter_options *options = &setup->options;
     rcal_box bounds = bounds_of(beacons, setup->site_count);
-    if (isnan(bounds.x0) && isnan(options->start.x))
-        options->start = (rcal_start){0, 0, 0, 0, 0};
-    if (isnan(bounds.x0))
+    if (isnan(bounds.x0)) {
+        /* With nothing surveyed, what the start leaves open is a choice of frame. */
+        if (isnan(options->start.x))
+            options->start = (rcal_start){0, 0, 0, 0, 0};
+        options->start.heading = known_or(options->start.heading, 0);
         bounds = including(bounds, options->start.x, options->start.y);
+    }
     setup->origin_x = (bounds.x0 + bounds.x1) / 2;
     setup->origin_y = (bounds.y0 + bounds.y1) / 2;
     setup->layout_radius = diagonal_of(&bounds) / 2;
@@ -115,8 +119,8 @@ static void derive_geometry(rcal_setup *setup, const rcal_beacon *beacons) {
         bounds = including(bounds, options->start.x, options->start.y);
     setup->box_is_given = !isnan(options->box.x0);
     const double extent = diagonal_of(&bounds), heard = setup->calibration.max_distance;
+    const double margin = setup->margin = fmax(fmax(0.1 * extent, heard - extent), 10 * setup->noise_sd);
     if (!setup->box_is_given) {
-        const double margin = fmax(fmax(0.1 * extent, heard - extent), 10 * setup->noise_sd);
         options->box =
             (rcal_box){bounds.x0 - margin, bounds.y0 - margin, bounds.x1 + margin, bounds.y1 + margin};
     }
@@ -159,6 +163,16 @@ static void derive_sites(rcal_setup *setup, const rcal_beacon *beacons) {
     }
 }
 
+static void derive_hull(rcal_setup *setup) {
+    const rcal_start *start = &setup->options.start;
+    for (int k = 0; k < RCAL_HULL_SIDES; k++) {
+        const double c = cos(2 * RCAL_PI * k / RCAL_HULL_SIDES), s = sin(2 * RCAL_PI * k / RCAL_HULL_SIDES);
+        setup->hull[k] = c * (start->x - setup->origin_x) + s * (start->y - setup->origin_y);
+        for (size_t j = 0; j < setup->site_count; j++)
+            setup->hull[k] = fmax(setup->hull[k], c * setup->sites[j].x + s * setup->sites[j].y);
+    }
+}
+
 void rcal_setup_derive(rcal_setup *setup, const rcal_beacon *beacons) {
     setup->noise_sd = setup->calibration.noise.value[RCAL_SIGMA];
     setup->mode_radius = 5.5 * setup->noise_sd *
@@ -166,6 +180,7 @@ void rcal_setup_derive(rcal_setup *setup, const rcal_beacon *beacons) {
     derive_geometry(setup, beacons);
     derive_motion(setup);
     derive_sites(setup, beacons);
+    derive_hull(setup);
     setup->options.start = rcal_setup_start(setup, &setup->options.start);
 }
 

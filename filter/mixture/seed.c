@@ -1,5 +1,7 @@
 #include "filter/mixture/seed_private.h"
 
+#include "model/numeric/circle.h"
+
 #include <math.h>
 
 enum { HEADINGS = 16, FEWEST_CELLS = 8, MOST_CELLS = 1024, BOX_GRID = 5 };
@@ -8,7 +10,7 @@ enum { HEADINGS = 16, FEWEST_CELLS = 8, MOST_CELLS = 1024, BOX_GRID = 5 };
 static const double overlap = 0.6;
 /* Cells are this many of the range's sds apart. */
 static const double cell_spacing = 3;
-/* The prior density outside a box that is only derived, against that inside. */
+/* The prior density far from the beacons, against that among them. */
 static const double outside_share = 0.005;
 
 static double range_variance(const rcal_setup *setup, const rcal_observation *observation) {
@@ -92,30 +94,44 @@ void rcal_seed_start(rcal_bank *bank, const rcal_setup *setup, const rcal_start 
         add_pose(bank, setup, &blob, start->heading_sd, &centre);
 }
 
+static double distance_outside(const rcal_box *box, double x, double y) {
+    return hypot(fmax(0, fmax(box->x0 - x, x - box->x1)), fmax(0, fmax(box->y0 - y, y - box->y1)));
+}
+
+static double distance_outside_hull(const rcal_setup *setup, double x, double y) {
+    double outside = 0;
+    for (int k = 0; k < RCAL_HULL_SIDES; k++) {
+        const rcal_direction side = rcal_direction_of(2 * RCAL_PI * k / RCAL_HULL_SIDES);
+        outside = fmax(outside, side.c * x + side.s * y - setup->hull[k]);
+    }
+    return outside;
+}
+
+/* A box that the user gave has an edge as soft as a cell is wide. Without one the prior fades away from the
+ * beacons' hull, which unlike their box does not depend on which way the frame faces. */
+static double prior_of(const rcal_setup *setup, const rcal_blob *cell) {
+    if (setup->box_is_given) {
+        const double outside = distance_outside(&setup->box, cell->x, cell->y);
+        return exp(-0.5 * outside * outside / (cell->xx + cell->yy));
+    }
+    const double outside = distance_outside_hull(setup, cell->x, cell->y) / setup->margin;
+    return fmax(exp(-0.5 * outside * outside), outside_share);
+}
+
 void rcal_seed_box(rcal_bank *bank, const rcal_setup *setup, double mass) {
     const rcal_view centre = {0};
     const rcal_box *box = &setup->box;
     const double dx = (box->x1 - box->x0) / BOX_GRID, dy = (box->y1 - box->y0) / BOX_GRID;
     for (int i = 0; i < BOX_GRID; i++)
         for (int j = 0; j < BOX_GRID; j++) {
-            const rcal_blob blob = {.weight = mass / (BOX_GRID * BOX_GRID),
-                                    .x = box->x0 + (i + 0.5) * dx,
-                                    .y = box->y0 + (j + 0.5) * dy,
-                                    .xx = dx * dx / 12,
-                                    .yy = dy * dy / 12};
+            rcal_blob blob = {.x = box->x0 + (i + 0.5) * dx,
+                              .y = box->y0 + (j + 0.5) * dy,
+                              .xx = dx * dx / 12,
+                              .yy = dy * dy / 12};
+            blob.weight = prior_of(setup, &blob);
             add_pose(bank, setup, &blob, RCAL_PI / sqrt(3), &centre);
         }
-}
-
-static double distance_outside(const rcal_box *box, double x, double y) {
-    return hypot(fmax(0, fmax(box->x0 - x, x - box->x1)), fmax(0, fmax(box->y0 - y, y - box->y1)));
-}
-
-/* The edge is as soft as a cell is wide. */
-static double prior_of(const rcal_setup *setup, const rcal_blob *cell) {
-    const double outside = distance_outside(&setup->box, cell->x, cell->y);
-    const double inside = exp(-0.5 * outside * outside / (cell->xx + cell->yy));
-    return setup->box_is_given ? inside : fmax(inside, outside_share);
+    rcal_bank_scale(bank, mass / rcal_bank_mass(bank));
 }
 
 void rcal_seed_ring(rcal_bank *bank, const rcal_setup *setup, const rcal_observation *observation, double x,

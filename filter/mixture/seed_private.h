@@ -18,7 +18,7 @@ rcal_ring rcal_ring_of(const rcal_setup *setup, const rcal_observation *observat
 /* The cell as a blob of weight 1. */
 rcal_blob rcal_ring_cell(const rcal_ring *ring, size_t cell);
 
-/* Each adds hypotheses of total weight `mass` to a bank of RCAL_STATES. */
+/* Each puts hypotheses of total weight `mass` in an empty bank of RCAL_STATES. */
 void rcal_seed_start(rcal_bank *bank, const rcal_setup *setup, const rcal_start *start, double mass);
 void rcal_seed_box(rcal_bank *bank, const rcal_setup *setup, double mass);
 
