@@ -1,14 +1,27 @@
 /* rangecal-convert: the formats whose libraries are too heavy to load with every command. */
 #include "calib/cli/command_list.h"
 #include "calib/cli/convert/mat_import.h"
+#include "calib/cli/convert/netcdf_export.h"
 #include "data/json.h"
+
+#include <sys/stat.h>
+
+static const cli_option options[] = {
+    {"log-likelihood", CLI_FLAG, NULL, "add the pointwise log-likelihood to the netCDF file", 0, 0}, {0}};
 
 static cli_exit run_convert(const cli_arguments *arguments) {
     const char *source = arguments->operands[0];
     const char *target = arguments->operands[1];
+    const bool log_likelihood = cli_given(arguments, "log-likelihood");
+    struct stat file;
+    const bool exists = stat(source, &file) == 0;
+    const bool is_folder = exists && S_ISDIR(file.st_mode);
+    if (exists && !is_folder && log_likelihood)
+        return cli_bad_usage("--log-likelihood applies to a folder from `rangecal calibrate`");
     json_t *result = json_pack("{s:o}", "output", rcal_json_text(target));
     rcal_error error;
-    const rcal_status status = convert_from_mat(source, target, result, &error);
+    const rcal_status status = is_folder ? convert_to_netcdf(source, target, log_likelihood, &error)
+                                         : convert_from_mat(source, target, result, &error);
     if (status == RCAL_OK && arguments->json)
         return cli_print_json(result);
     json_decref(result);
@@ -23,8 +36,12 @@ const cli_command cli_command_convert = {
     .operands = "SOURCE TARGET",
     .min_operands = 2,
     .max_operands = 2,
-    .summary = "turn a MATLAB log into a run",
+    .summary = "turn a MATLAB log into a run, or a fit into netCDF for ArviZ",
     .description =
         "`rangecal-convert Plaza1.mat RUN` writes the variables TD, TL, GT and DR of a CMU ranging "
-        "log as a run. Their names may have a prefix, as in Plaza1_GT.",
+        "log as a run. Their names may have a prefix, as in Plaza1_GT.\n\n"
+        "`rangecal-convert DIR fit.nc` writes the chosen model from the folder that `rangecal calibrate` "
+        "made, "
+        "as a file that ArviZ opens with from_netcdf.",
+    .options = {options},
     .run = run_convert};

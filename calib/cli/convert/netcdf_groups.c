@@ -1,0 +1,218 @@
+#include "calib/cli/convert/netcdf_groups.h"
+
+#include "diag/diagnosis.h"
+
+#include <netcdf.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A group being written. The first failure sticks, and later calls do nothing. */
+typedef struct {
+    int id, status;
+    int dimensions[3], rank; /* those of the next variable */
+} group;
+
+#define ATTEMPT(out, call) ((out)->status = (out)->status == NC_NOERR ? (call) : (out)->status)
+
+static void *allocate(group *out, size_t count, size_t size) {
+    void *memory = out->status == NC_NOERR ? calloc(count + 1, size) : NULL;
+    ATTEMPT(out, memory ? NC_NOERR : NC_ENOMEM);
+    return memory;
+}
+
+static void set_attribute(group *out, int variable, const char *name, const char *text) {
+    ATTEMPT(out, nc_put_att_text(out->id, variable, name, strlen(text), text));
+}
+
+static group open_group(int file, const char *name, const rcal_range_saved *saved) {
+    group out = {0};
+    out.status = nc_def_grp(file, name, &out.id);
+    set_attribute(&out, NC_GLOBAL, "inference_library", "rangecal");
+    set_attribute(&out, NC_GLOBAL, "inference_library_version", RCAL_VERSION);
+    set_attribute(&out, NC_GLOBAL, "model", saved->name);
+    return out;
+}
+
+static int define_variable(group *out, const char *name, nc_type type) {
+    int variable = 0;
+    ATTEMPT(out, nc_def_var(out->id, name, type, out->rank, out->dimensions, &variable));
+    return variable;
+}
+
+/* Adds a last dimension for the variables to come, and returns the variable for its coordinates. */
+static int push_dimension(group *out, const char *name, size_t size, nc_type type) {
+    int *dimension = &out->dimensions[out->rank++], coordinates = 0;
+    ATTEMPT(out, nc_def_dim(out->id, name, size, dimension));
+    ATTEMPT(out, nc_def_var(out->id, name, type, 1, dimension, &coordinates));
+    return coordinates;
+}
+
+static void push_index(group *out, const char *name, size_t size) {
+    const int coordinates = push_dimension(out, name, size, NC_INT64);
+    long long *indices = allocate(out, size, sizeof *indices);
+    for (size_t i = 0; indices && i < size; i++)
+        indices[i] = (long long)i;
+    ATTEMPT(out, nc_put_var_longlong(out->id, coordinates, indices));
+    free(indices);
+}
+
+static group open_sampled_group(int file, const char *name, const rcal_range_saved *saved) {
+    group out = open_group(file, name, saved);
+    push_index(&out, "chain", saved->draws.chains);
+    push_index(&out, "draw", saved->draws.length);
+    return out;
+}
+
+static int write_variable(group *out, const char *name, nc_type type, const double *values) {
+    const int variable = define_variable(out, name, type);
+    ATTEMPT(out, nc_put_var_double(out->id, variable, values));
+    return variable;
+}
+
+static bool same_vector(const char *name, const char *other) {
+    return strncmp(name, other, strcspn(name, "[") + 1) == 0;
+}
+
+/* Columns NAME[LABEL] become one variable NAME, with the labels as the coordinates of NAME_dim. */
+static void write_vector(group *out, const rcal_draws *draws, size_t first) {
+    const char *first_name = draws->names[first];
+    const int stem = (int)strcspn(first_name, "[");
+    const size_t samples = draws->chains * draws->length;
+    size_t size = 0;
+    for (size_t column = first; column < draws->columns; column++)
+        size += same_vector(first_name, draws->names[column]);
+    char text[RCAL_NAME_SIZE + sizeof "_dim"];
+    snprintf(text, sizeof text, "%.*s_dim", stem, first_name);
+    const int labels = push_dimension(out, text, size, NC_STRING);
+
+    double *values = allocate(out, samples * size, sizeof *values);
+    for (size_t column = first, element = 0; values && column < draws->columns; column++) {
+        if (!same_vector(first_name, draws->names[column]))
+            continue;
+        for (size_t sample = 0; sample < samples; sample++)
+            values[sample * size + element] = rcal_draws_column(draws, column)[sample];
+        const char *label = draws->names[column] + stem + 1;
+        snprintf(text, sizeof text, "%.*s", (int)strlen(label) - 1, label);
+        ATTEMPT(out, nc_put_var1_string(out->id, labels, &element, (const char *[]){text}));
+        element++;
+    }
+    snprintf(text, sizeof text, "%.*s", stem, first_name);
+    write_variable(out, text, NC_DOUBLE, values);
+    free(values);
+    out->rank--;
+}
+
+static bool starts_a_vector(const rcal_draws *draws, size_t column) {
+    for (size_t earlier = column; earlier-- > 0;)
+        if (same_vector(draws->names[column], draws->names[earlier]))
+            return false;
+    return true;
+}
+
+static int write_posterior(int file, const rcal_range_saved *saved) {
+    const rcal_draws *draws = &saved->draws;
+    group out = open_sampled_group(file, "posterior", saved);
+    for (size_t column = 0; column < draws->columns; column++) {
+        const char *name = draws->names[column];
+        if (rcal_is_sampler_statistic(name))
+            continue;
+        if (!strchr(name, '['))
+            write_variable(&out, name, NC_DOUBLE, rcal_draws_column(draws, column));
+        else if (starts_a_vector(draws, column))
+            write_vector(&out, draws, column);
+    }
+    return out.status;
+}
+
+static int write_sample_stats(int file, const rcal_range_saved *saved) {
+    static const struct {
+        const char *ours, *arviz;
+        nc_type type;
+    } statistics[] = {{"lp__", "lp", NC_DOUBLE},
+                      {"accept_stat__", "acceptance_rate", NC_DOUBLE},
+                      {"stepsize__", "step_size", NC_DOUBLE},
+                      {"treedepth__", "tree_depth", NC_INT64},
+                      {"n_leapfrog__", "n_steps", NC_INT64},
+                      {"divergent__", "diverging", NC_BYTE},
+                      {"energy__", "energy", NC_DOUBLE}};
+    group out = open_sampled_group(file, "sample_stats", saved);
+    for (size_t i = 0; i < RCAL_COUNT(statistics); i++) {
+        const double *values = rcal_draws_find(&saved->draws, statistics[i].ours);
+        if (!values)
+            continue;
+        const int variable = write_variable(&out, statistics[i].arviz, statistics[i].type, values);
+        if (statistics[i].type == NC_BYTE)
+            set_attribute(&out, variable, "dtype", "bool"); /* netCDF has no booleans; xarray reads this */
+    }
+    return out.status;
+}
+
+static void write_observed_column(group *out, const char *name, const double *values, const char *unit) {
+    set_attribute(out, write_variable(out, name, NC_DOUBLE, values), "unit", unit);
+}
+
+static int write_observed_data(int file, const rcal_range_saved *saved) {
+    group out = open_group(file, "observed_data", saved);
+    push_index(&out, "observation", saved->rows.count);
+    write_observed_column(&out, "range", saved->rows.column[RCAL_COLUMN_RANGE], "m");
+    return out.status;
+}
+
+static int write_constant_data(int file, const rcal_range_saved *saved) {
+    const rcal_observations *rows = &saved->rows;
+    group out = open_group(file, "constant_data", saved);
+    push_index(&out, "observation", rows->count);
+    write_observed_column(&out, "distance", rows->column[RCAL_COLUMN_DISTANCE], "m");
+    if (!rows->is_static)
+        write_observed_column(&out, "time", rows->column[RCAL_COLUMN_TIME], "s");
+
+    const char **beacons = allocate(&out, rows->count, sizeof *beacons);
+    long long *runs = allocate(&out, rows->count, sizeof *runs);
+    for (size_t i = 0; beacons && runs && i < rows->group_count; i++)
+        for (size_t row = rows->groups[i].begin; row < rows->groups[i].end; row++) {
+            beacons[row] = rows->beacons[rows->groups[i].beacon].id;
+            runs[row] = (long long)rows->groups[i].run + 1;
+        }
+    const int beacon = define_variable(&out, "beacon", NC_STRING),
+              run = define_variable(&out, "run", NC_INT64);
+    ATTEMPT(&out, nc_put_var_string(out.id, beacon, beacons));
+    ATTEMPT(&out, nc_put_var_longlong(out.id, run, runs));
+    free(beacons);
+    free(runs);
+    return out.status;
+}
+
+int convert_write_groups(int file, const rcal_range_saved *saved) {
+    static int (*const writers[])(int, const rcal_range_saved *) = {write_posterior, write_sample_stats,
+                                                                    write_observed_data, write_constant_data};
+    int status = NC_NOERR;
+    for (size_t i = 0; status == NC_NOERR && i < RCAL_COUNT(writers); i++)
+        status = writers[i](file, saved);
+    return status;
+}
+
+int convert_write_log_likelihood(int file, const rcal_range_saved *saved) {
+    enum { BLOCK = 32 };
+    const rcal_pointwise_likelihood likelihood = rcal_range_pointwise_likelihood(&saved->points);
+    const size_t total = likelihood.observations, samples = likelihood.chains * likelihood.length;
+    group out = open_sampled_group(file, "log_likelihood", saved);
+    push_index(&out, "observation", total);
+    const int variable = define_variable(&out, "range", NC_DOUBLE);
+    /* Chunks of the blocks' shape let each block go to the disk once, in one piece. */
+    const size_t chunk[] = {1, likelihood.length, total < BLOCK ? total : BLOCK};
+    ATTEMPT(&out, nc_def_var_chunking(out.id, variable, NC_CHUNKED, chunk));
+
+    double *block = allocate(&out, 2 * samples * BLOCK, sizeof *block);
+    for (size_t first = 0; block && out.status == NC_NOERR && first < total; first += BLOCK) {
+        const size_t count = total - first < BLOCK ? total - first : BLOCK;
+        double *transposed = block + samples * BLOCK;
+        likelihood.fill(likelihood.context, first, count, block, NULL);
+        for (size_t sample = 0; sample < samples; sample++)
+            for (size_t i = 0; i < count; i++)
+                transposed[sample * count + i] = block[i * samples + sample];
+        const size_t start[] = {0, 0, first}, extent[] = {likelihood.chains, likelihood.length, count};
+        out.status = nc_put_vara_double(out.id, variable, start, extent, transposed);
+    }
+    free(block);
+    return out.status;
+}
