@@ -30,7 +30,8 @@ static bool fits_badly(const rcal_screener *s, const findings *f) {
 static rcal_status check_clock(const rcal_screener *s, const findings *f) {
     const double speed = rcal_track_scale_of(&s->truth).speed;
     /* At a steady speed a lag looks like a lever arm, but no robot has one this long. */
-    const double lead = fabs(f->common.value[RCAL_ROUGH_LAG] * speed + f->common.value[RCAL_ROUGH_AHEAD]);
+    const double lead =
+        fabs(f->common.value[RCAL_ROUGH_LAG] * speed) + fabs(f->common.value[RCAL_ROUGH_AHEAD]);
     const bool leads = lead > fmax(1, 0.6 * longest_lag * speed);
     const bool lags = fabs(f->common.value[RCAL_ROUGH_LAG]) >
                       longest_lag + 10 * sqrt(f->common.covariance[RCAL_ROUGH_LAG][RCAL_ROUGH_LAG]);

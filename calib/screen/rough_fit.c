@@ -28,7 +28,7 @@ RCAL_INLINE double predict(const rcal_rough_fit *fit, const rcal_sighting *at, d
     partial[RCAL_ROUGH_SCALE] = distance;
     partial[RCAL_ROUGH_AHEAD] = (x * at->along_x + y * at->along_y) * inverse;
     partial[RCAL_ROUGH_ASIDE] = (y * at->along_x - x * at->along_y) * inverse;
-    partial[RCAL_ROUGH_LAG] = partial[RCAL_ROUGH_AHEAD] * at->speed;
+    partial[RCAL_ROUGH_LAG] = (x * at->velocity_x + y * at->velocity_y) * inverse;
     partial[RCAL_ROUGH_RISE_SQUARED] = gain / 2;
     partial[RCAL_ROUGH_STEP] = at->time >= fit->step_time;
     partial[RCAL_ROUGH_MOVE_X] = -gain * x;

@@ -12,7 +12,8 @@ double rcal_screen_distance(const rcal_run *run, double tag_height, rcal_truth *
 typedef struct {
     double time, range;
     double x, y, rise; /* of the tag from the beacon */
-    double speed, along_x, along_y;
+    double velocity_x, velocity_y;
+    double along_x, along_y; /* the truth's heading, or else its course */
     double offset, residual; /* of the last fit */
     int beacon;
     size_t rank; /* in order of time */
@@ -33,7 +34,7 @@ void rcal_sightings_free(rcal_sightings *sample);
 typedef enum {
     RCAL_ROUGH_SCALE,
     RCAL_ROUGH_LAG,
-    RCAL_ROUGH_AHEAD, /* a lever arm, in the frame of the motion */
+    RCAL_ROUGH_AHEAD, /* a lever arm */
     RCAL_ROUGH_ASIDE,
     RCAL_ROUGH_RISE_SQUARED, /* a height that the files omit */
     RCAL_ROUGH_STEP,         /* in the ranges, from `step_time` on */

@@ -13,7 +13,7 @@ static bool is_clear(const rcal_change *change, size_t count, double sd) {
     if (change->p_value > greatest_p_value || size < fmax(least_shift, 0.4 * sd))
         return false;
     const bool wanders = change->sd > 2.5 * sd / sqrt((double)count * share * (1 - share));
-    return !wanders || (size > 2.5 * least_shift && fmin(share, 1 - share) > 0.15);
+    return !wanders || (size > 3 * least_shift && fmin(share, 1 - share) > 0.15);
 }
 
 /* Lays the times, and after them the residuals with the fit's step put back, in the scratch. */

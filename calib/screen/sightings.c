@@ -25,7 +25,7 @@ typedef struct {
     rcal_truth before, now, after;
     double reach;            /* s each way, over which the velocity is taken */
     double still;            /* m/s; a speed that the truth's jitter could give */
-    double along_x, along_y; /* the last direction of motion, which a robot at rest still faces */
+    double along_x, along_y; /* the last known facing, which a robot at rest keeps */
 } observer;
 
 static bool observe(const rcal_screener *s, observer *o, const rcal_range *row, double lag,
@@ -40,18 +40,19 @@ static bool observe(const rcal_screener *s, observer *o, const rcal_range *row, 
     if (!rcal_truth_at(&o->after, time + o->reach, &after))
         after = pose;
     const double dx = after.x - before.x, dy = after.y - before.y, moved = sqrt(dx * dx + dy * dy);
-    const double speed = moved / (after.time - before.time);
-    const bool moving = speed > o->still;
-    if (moving) {
-        o->along_x = dx / moved;
-        o->along_y = dy / moved;
+    const double span = after.time - before.time;
+    const bool moving = moved > o->still * span;
+    if (moving || !isnan(pose.heading)) {
+        o->along_x = isnan(pose.heading) ? dx / moved : cos(pose.heading);
+        o->along_y = isnan(pose.heading) ? dy / moved : sin(pose.heading);
     }
     *sighting = (rcal_sighting){.time = row->time,
                                 .range = row->range,
                                 .x = pose.x - beacon->x,
                                 .y = pose.y - beacon->y,
                                 .rise = rise_of(s->tag_height, beacon, &pose),
-                                .speed = moving ? speed : 0,
+                                .velocity_x = moving ? dx / span : 0,
+                                .velocity_y = moving ? dy / span : 0,
                                 .along_x = o->along_x,
                                 .along_y = o->along_y,
                                 .beacon = row->beacon};

@@ -1,0 +1,208 @@
+#include "calib/odometry/fit.h"
+#include "tests/support/simulated.h"
+
+#include <gsl/gsl_statistics_double.h>
+
+static const double degree = RCAL_PI / 180;
+
+typedef struct {
+    rcal_odometry_calibration found;
+    double sd[RCAL_ODOMETRY_PARAMETERS], gain_sd, bias_sd;
+    size_t windows;
+    const char *findings, *unseen, *warnings;
+} outcome;
+
+/* Frees the runs. */
+static outcome fit_runs(rcal_run *runs, size_t count) {
+    const rcal_sample_options options = rcal_sample_defaults();
+    rcal_odometry_fit fit;
+    rcal_notes notes = {0};
+    rcal_error error;
+    assert_ok(rcal_odometry_calibrate(runs, count, NULL, &options, &fit, &notes, &error), error);
+    cr_assert_eq(fit.sampled.divergences, 0);
+    outcome result = {.found = fit.calibration,
+                      .gain_sd = fit.turn_gain_sd,
+                      .bias_sd = fit.gyro_bias_sd,
+                      .windows = fit.window_count,
+                      .findings = test_notes(&notes, RCAL_NOTE_FINDING),
+                      .unseen = test_notes(&notes, RCAL_NOTE_UNSEEN),
+                      .warnings = test_notes(&notes, RCAL_NOTE_WARNING)};
+    for (int p = 0; p < RCAL_ODOMETRY_PARAMETERS; p++)
+        result.sd[p] =
+            gsl_stats_sd(rcal_draws_find(&fit.sampled.draws, rcal_odometry_parameter_name(p)), 1, 4000);
+    double squares = 0;
+    const rcal_odometry_evidence *e = &fit.evidence;
+    for (size_t k = 0; k < e->window_count; k++)
+        squares += pow(hypot(e->residual_along[k], e->residual_across[k]) / e->residual_sd[k], 2) / 2;
+    assert_close(squares / (double)e->window_count, 1, 0.15);
+    rcal_odometry_fit_free(&fit);
+    rcal_notes_free(&notes);
+    for (size_t r = 0; r < count; r++)
+        rcal_run_free(&runs[r]);
+    return result;
+}
+
+static outcome fit_simulated(const rcal_simulation *simulation) {
+    rcal_run run = test_simulate(simulation);
+    return fit_runs(&run, 1);
+}
+
+static rcal_simulation awkward_robot(void) {
+    rcal_simulation s = rcal_simulation_defaults();
+    s.duration = 1200;
+    s.speed_variation = 0.8;
+    s.reverse_share = 0.25;
+    s.odometry = (rcal_odometry_calibration){0.95, 0.04, 0.012, 0.02, 1.08, -0.006, 0.004};
+    return s;
+}
+
+Test(odometry_fit, the_posterior_is_likelihood_times_prior_and_has_its_gradient) {
+    const rcal_odometry_window windows[] = {{0.5, 0.52, 0.01}, {1.2, 1.15, -0.06}, {2, 2.1, 0.03}};
+    rcal_odometry_posterior posterior;
+    rcal_odometry_posterior_init(&posterior, windows, 3, NULL);
+    const rcal_density density = rcal_odometry_density(&posterior);
+    double at[] = {1.01, 0.02, -2.5, 0.4}, gradient[4], unused[4];
+    density.evaluate(density.context, at, gradient);
+    for (int p = 0; p < 4; p++) {
+        at[p] += 1e-6;
+        const double above = density.evaluate(density.context, at, unused);
+        at[p] -= 2e-6;
+        assert_close(gradient[p], (above - density.evaluate(density.context, at, unused)) / 2e-6, 1e-5);
+        at[p] += 1e-6;
+    }
+
+    /* With no data the draws must be the priors, which checks the Jacobian. */
+    rcal_odometry_posterior_init(&posterior, NULL, 0, NULL);
+    rcal_sample_options options = rcal_sample_defaults();
+    options.draws = 10000;
+    rcal_sample_result result;
+    rcal_error error;
+    assert_ok(rcal_odometry_sample(&posterior, &options, &result, &error), error);
+    for (int p = RCAL_SIG0; p <= RCAL_SIG1; p++)
+        assert_relative(gsl_stats_mean(rcal_draws_column(&result.draws, p), 1, 40000),
+                        0.1 * sqrt(2 / RCAL_PI), 0.03);
+    rcal_sample_result_free(&result);
+}
+
+Test(odometry_fit, recovers_every_parameter_of_a_robot_that_reverses_while_turning) {
+    const rcal_simulation s = awkward_robot();
+    const outcome fit = fit_simulated(&s);
+    assert_close(fit.found.s, 0.95, 3.5 * fit.sd[RCAL_S]);
+    assert_close(fit.found.alpha, 0.04, 3.5 * fit.sd[RCAL_ALPHA]);
+    assert_close(fit.found.sig0, 0.012, 3.5 * fit.sd[RCAL_SIG0]);
+    assert_close(fit.found.sig1, 0.02, 3.5 * fit.sd[RCAL_SIG1]);
+    assert_close(fit.found.turn_gain, 1.08, 0.002);
+    assert_close(fit.found.gyro_bias, -0.006, 0.0005);
+    assert_relative(fit.found.heading_noise, 0.004, 0.15);
+    cr_assert_str_empty(fit.warnings);
+}
+
+Test(odometry_fit, the_errors_of_gain_and_bias_are_as_large_as_it_says) {
+    rcal_simulation s = awkward_robot();
+    s.duration = 200;
+    double gain = 0, bias = 0;
+    for (s.seed = 1; s.seed <= 30; s.seed++) {
+        s.has_truth_heading = s.seed % 2;
+        const outcome fit = fit_simulated(&s);
+        gain += pow((fit.found.turn_gain - 1.08) / fit.gain_sd, 2) / 30;
+        bias += pow((fit.found.gyro_bias + 0.006) / fit.bias_sd, 2) / 30;
+    }
+    assert_between(sqrt(gain), 0.6, 1.7);
+    assert_between(sqrt(bias), 0.6, 1.7);
+}
+
+Test(odometry_fit, works_in_a_maze_with_no_true_heading) {
+    rcal_simulation s = awkward_robot();
+    s.size = 2;
+    s.speed = 0.08;
+    s.odometry.sig0 = 0.001;
+    s.odometry.sig1 = 0.004;
+    s.has_truth_heading = false;
+    const outcome fit = fit_simulated(&s);
+    cr_assert_gt(fit.windows, 600);
+    assert_close(fit.found.s, 0.95, 0.005);
+    assert_close(fit.found.turn_gain, 1.08, 0.01);
+    assert_close(fit.found.gyro_bias, -0.006, 0.0006);
+    assert_contains(fit.unseen, "comes from the course");
+}
+
+Test(odometry_fit, pools_runs_and_passes_over_those_without_odometry) {
+    rcal_simulation s = awkward_robot();
+    const outcome one = fit_simulated(&s);
+    rcal_run runs[3];
+    for (size_t r = 0; r < 3; r++) {
+        s.seed = r;
+        s.has_odometry = r > 0;
+        s.odometry.gyro_bias = 0.004 * (double)r;
+        runs[r] = test_simulate(&s);
+    }
+    const outcome both = fit_runs(runs, 3);
+    assert_relative(both.sd[RCAL_S], one.sd[RCAL_S] / sqrt(2), 0.15);
+    assert_close(both.found.gyro_bias, 0.006, 0.0005);
+}
+
+Test(odometry_fit, claims_nothing_of_a_gyro_that_is_the_truth) {
+    rcal_simulation s = rcal_simulation_defaults();
+    s.odometry.gyro_bias = s.odometry.heading_noise = 0;
+    const outcome fit = fit_simulated(&s);
+    cr_assert(isnan(fit.found.turn_gain) && isnan(fit.found.gyro_bias) && isnan(fit.found.heading_noise));
+    assert_contains(fit.unseen, "says nothing about a gyro");
+}
+
+Test(odometry_fit, a_kidnap_and_a_gap_in_the_truth_change_nothing) {
+    const rcal_simulation s = awkward_robot();
+    const outcome clean = fit_simulated(&s);
+    rcal_run run = test_simulate(&s);
+    for (size_t i = 3005; i < run.truth_count; i++)
+        run.truth[i].x += 50;
+    memmove(run.truth + 6000, run.truth + 6600, (run.truth_count - 6600) * sizeof *run.truth);
+    run.truth_count -= 600;
+    const outcome fit = fit_runs(&run, 1);
+    assert_close(fit.found.sig1, clean.found.sig1, clean.sd[RCAL_SIG1]);
+    assert_close(fit.found.gyro_bias, clean.found.gyro_bias, 1e-4);
+    assert_contains(fit.warnings, "left out 1 of");
+}
+
+Test(odometry_fit, refuses_a_robot_that_never_moves) {
+    rcal_simulation s = rcal_simulation_defaults();
+    s.speed = 0;
+    rcal_run run = test_simulate(&s);
+    const rcal_sample_options options = rcal_sample_defaults();
+    rcal_odometry_fit fit;
+    rcal_error error;
+    cr_assert_eq(rcal_odometry_calibrate(&run, 1, NULL, &options, &fit, NULL, &error), RCAL_BAD_INPUT);
+    assert_contains(error.message, "odometry.csv: the robot moves in only 0");
+    rcal_run_free(&run);
+}
+
+Test(odometry_fit, meets_the_published_figures_on_plaza1_in_any_frame) {
+    for (int mapped = 0; mapped < 2; mapped++) {
+        rcal_run run = test_recorded("plaza/plaza1");
+        for (size_t i = 0; mapped && i < run.truth_count; i++) {
+            const rcal_pose p = run.truth[i];
+            run.truth[i] =
+                (rcal_pose){p.time + 1.7e9, 584000 - p.y, 4477000 + p.x, 0, p.heading + RCAL_PI / 2};
+        }
+        for (size_t i = 0; mapped && i < run.step_count; i++)
+            run.steps[i].time += 1.7e9;
+        const outcome fit = fit_runs(&run, 1);
+        assert_close(fit.found.s, 0.9968, 0.3 * 0.0009);
+        assert_close(fit.found.alpha, -0.0182, 0.3 * 0.0009);
+        assert_close(fit.found.sig0, 0.0269, 0.3 * 0.0013);
+        assert_close(fit.found.sig1, 0.0310, 0.3 * 0.0011);
+        cr_assert(isnan(fit.found.gyro_bias) && isnan(fit.found.heading_noise));
+    }
+}
+
+Test(odometry_fit, finds_the_drift_and_the_reversed_heading_of_plaza2) {
+    rcal_run run = test_recorded("plaza/plaza2");
+    double turned = 0;
+    for (size_t i = 0; i < run.step_count; i++)
+        turned += run.steps[i].dheading;
+    const double rate = turned / (run.steps[run.step_count - 1].time - run.steps[0].time);
+    const outcome fit = fit_runs(&run, 1);
+    assert_close(fit.found.gyro_bias + (fit.found.turn_gain - 1) * rate, 0.30 * degree, 0.015 * degree);
+    assert_close(fit.found.s, 1, 0.005);
+    assert_contains(fit.findings, "drift is 0.30 deg/s");
+    assert_contains(fit.findings, "points backwards");
+}
