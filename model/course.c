@@ -33,17 +33,19 @@ static double jitter_of(const rcal_truth *truth) {
 
 rcal_track_scale rcal_track_scale_of(const rcal_truth *truth) {
     rcal_track_scale scale = {.jitter = jitter_of(truth)};
-    if (truth->count < 2)
+    if (truth->count < 3)
         return scale;
     /* Over a second at first, and over longer if the robot is too slow to outrun the jitter in that. */
     for (int seconds = 1; seconds <= 16 && scale.speed == 0; seconds *= 4) {
-        const size_t ahead = (size_t)fmin(ceil(seconds / truth->period), (double)truth->count - 1);
+        const size_t ahead = (size_t)fmin(ceil(seconds / truth->period), (double)truth->count - 2);
         double speed[SAMPLES];
         size_t count = 0;
-        for (size_t i = 0; i + ahead < truth->count; i += sample_stride(truth->count)) {
+        for (size_t i = 0; i + ahead + 1 < truth->count; i += sample_stride(truth->count)) {
             const rcal_pose *a = &truth->poses[i], *b = a + ahead;
-            if (between(a, b) > 8 * scale.jitter)
-                speed[count++] = between(a, b) / (b->time - a->time);
+            /* The lesser of two neighbouring chords, so that a stray pose has no say. */
+            const double moved = fmin(between(a, b), between(a + 1, b + 1));
+            if (moved > 8 * scale.jitter)
+                speed[count++] = moved / (b->time - a->time);
         }
         scale.speed = count ? rcal_quantile(speed, count, 0.9) : 0;
     }

@@ -165,8 +165,8 @@ static void set_aside_codes(rcal_screener *s, suspect *suspects, size_t count, d
         if (end - first < LEAST_REPEATS || 10 * (end - first) < count || furthest - nearest < limit / 2)
             continue;
         code = suspects[first].range;
-        for (size_t k = first; k < end; k++)
-            s->aside[suspects[k].row] = true;
+        for (size_t i = 0; i < s->count; i++)
+            s->aside[i] |= s->rows[i].range == code;
     }
     rcal_screen_set_aside(s, "that read %g whatever the distance", code);
 }

@@ -35,9 +35,10 @@ static rcal_status refuse_misplaced(const rcal_screener *s, const rcal_survey *s
     const size_t misplaced = count_verdicts(s, survey, RCAL_BEACON_MISPLACED);
     const int other = find_namesake(s->run, survey, j);
     const bool swapped = other >= 0 && find_namesake(s->run, survey, other) == (int)j;
-    const char *others = misplaced > (swapped ? 2 : 1) ? "; other beacons are out of place too" : "";
-    if (misplaced > 2 && count_verdicts(s, survey, RCAL_BEACON_IN_PLACE) <= misplaced / 3)
-        others = "; most beacons are out of place, so are ids mixed up, or is truth.csv in another frame?";
+    const char *others =
+        misplaced > (swapped ? 2 : 1)
+            ? "; other beacons are out of place too, so are ids mixed up, or is truth.csv in another frame?"
+            : "";
     if (swapped)
         return rcal_screen_refuse(
             s, "beacons.csv",

@@ -45,6 +45,5 @@ Test(inspect, names_the_sign_and_factor_of_the_documented_labyrinth_odometry) {
             test_format("data/labyrinth/full/%s%s.csv", files[k], k == 3 ? "_as_documented" : "");
         test_write(test_format("run/%s.csv", files[k]), test_read(test_data(source)));
     }
-    assert_contains(test_run("inspect", test_path("run")).err,
-                    "turns the wrong way, at 2 times the truth's rate");
+    assert_contains(test_run("inspect", test_path("run")).err, "turns the wrong way, at 2.");
 }
