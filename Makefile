@@ -45,7 +45,7 @@ COMMANDS := $(sort $(basename $(notdir $(wildcard calib/cli/commands/*.c))))
 CLI := $(filter-out calib/cli/main.c calib/cli/convert/% calib/cli/reference/%,$(call sources,calib/cli)) \
        $(BUILD)/command_list.c
 CONVERT := $(filter-out %/main.c,$(call sources,calib/cli/convert))
-CONVERT_LIBS = -lmatio -lnetcdf
+CONVERT_LIBS = -lmatio -lz -lnetcdf
 link = $(call step,LINK) $(CC) $(ALL_CFLAGS) $(LDFLAGS) $^
 
 $(BUILD)/command_list.c: calib/cli/commands

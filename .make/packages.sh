@@ -13,6 +13,7 @@ build liblapacke-dev         header:lapacke.h
 build libcsv-dev             header:csv.h
 build libjansson-dev         header:jansson.h
 build libmatio-dev           header:matio.h
+build zlib1g-dev             header:zlib.h
 build libnetcdf-dev          header:netcdf.h
 build gnuplot-nox            program:gnuplot
 build gfortran               debian:gfortran
