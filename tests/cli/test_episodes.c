@@ -90,3 +90,42 @@ Test(episodes, refuses_what_it_cannot_do_and_leaves_the_output_alone) {
     cr_assert_eq(episodes("--delay", "3").status, 2);
     cr_assert_eq(episodes("--window", "50").status, 2);
 }
+
+static void calibrate_on_plaza(void) {
+    run = test_data("data/plaza/plaza2");
+    calibration = test_path("out/calibration.json");
+    test_run_json("calibrate", test_data("data/plaza/plaza1"), "-o", test_path("out"), "--models", "scale",
+                  "--no-report");
+}
+
+static double figure(json_t *study, const char *policy, const char *key) {
+    return test_number(study, test_format("policies.%s.%s", policy, key));
+}
+
+/* Each side's mean lock has about 1.5 s of Monte Carlo error. */
+Test(episodes, the_bootstrap_engine_gives_the_published_figures_on_plaza) {
+    calibrate_on_plaza();
+    json_t *study = test_json_of(episodes("--engine", "bootstrap", "--box", "-80,-15,15,80", "--policies",
+                                          "round-robin,eig", "--json"));
+    assert_close(figure(study, "round-robin", "mean_lock_s"), 18.8, 6);
+    assert_close(figure(study, "round-robin", "wrong_windows"), 0.34, 0.12);
+    assert_close(figure(study, "eig", "mean_lock_s"), 9.9, 4);
+    assert_close(figure(study, "eig", "median_error_m"), 0.79, 0.2);
+    const char *rules[] = {"before", "eig", "spread", "random", "nearest", "best", "worst"};
+    const double published[] = {0.95, 0.70, 0.69, 0.78, 0.80, 0.59, 0.93};
+    for (size_t k = 0; k < RCAL_COUNT(rules); k++)
+        assert_close(test_number(study, test_format("counterfactuals.%s", rules[k])), published[k], 0.08);
+}
+
+Test(episodes, the_default_engine_halves_the_published_lock_times_on_plaza) {
+    calibrate_on_plaza();
+    json_t *lost = test_json_of(episodes("--policies", "round-robin,spread,eig", "--json"));
+    json_t *mapping = test_json_of(episodes("--hide", "--json"));
+    const char *policies[] = {"round-robin", "spread", "eig"};
+    for (size_t p = 0; p < RCAL_COUNT(policies); p++) {
+        assert_between(figure(lost, policies[p], "mean_lock_s"), 2, p == 0 ? 8.5 : 5);
+        assert_close(figure(lost, policies[p], "never_locked"), 0, 0);
+        assert_between(figure(mapping, policies[p], "median_map_error_m.2"), 0, 0.6);
+        assert_close(figure(mapping, policies[p], "strayed"), 0, 0);
+    }
+}

@@ -39,8 +39,7 @@ static double late_error(double odometry_from) {
 
 Test(stream, follows_the_track_that_replay_gives) {
     const double streamed = late_error(-1);
-    json_t *replay = test_run_json("replay", calibration, test_path("run"), "-o", test_path("replay.csv"));
-    cr_assert_not_null(replay);
+    cr_assert_eq(test_run("replay", calibration, test_path("run"), "-o", test_path("replay.csv")).status, 0);
     json_t *score = test_run_json("score", test_path("replay.csv"), test_path("run"), "--from", "15");
     assert_close(streamed, test_number(score, "score.rmse_m"), 0.002);
 }

@@ -4,6 +4,7 @@
 #include "calib/cli/report_options.h"
 #include "calib/cli/shard.h"
 #include "calib/report/report.h"
+#include "calib/screen/screen.h"
 #include "data/calibration_file.h"
 #include "data/run_file.h"
 
@@ -94,6 +95,8 @@ static rcal_status plan(job *work) {
     if (status == RCAL_OK)
         status = rcal_run_read(operands[1], RCAL_RUN_ALL, RCAL_RUN_RANGES | RCAL_RUN_TRUTH, &work->run,
                                &work->notes, &work->error);
+    if (status == RCAL_OK)
+        status = rcal_screen(&work->run, RCAL_SCREEN_FOR_TRACKING, 0, &work->notes, &work->error);
     if (status != RCAL_OK)
         return status;
     const rcal_calibration *calibration = &work->calibration.calibration;

@@ -6,6 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
+/* A share of episodes too small to choose by. */
+static const double rare = 0.02;
+
 static void RCAL_PRINTF(2) say(rcal_study_summary *summary, const char *format, ...) {
     const size_t used = strlen(summary->recommendation);
     va_list values;
@@ -16,7 +19,7 @@ static void RCAL_PRINTF(2) say(rcal_study_summary *summary, const char *format, 
 
 static void say_interval(rcal_study_summary *summary, rcal_policy_difference difference) {
     if (!isnan(difference.low))
-        say(summary, " (95%% interval %.1f to %.1f s)", difference.low, difference.high);
+        say(summary, " (95%% interval %.2f to %.2f s)", difference.low, difference.high);
 }
 
 /* `all` is the ceiling and no schedule, so it wins only when it is alone. */
@@ -34,7 +37,7 @@ static bool matches(const rcal_study *study, const rcal_study_summary *summary,
                     const rcal_policy_summary *policy, const rcal_policy_summary *best) {
     const rcal_policy_difference behind = rcal_study_difference(summary, policy->policy, best->policy);
     return !(behind.low > 0) && behind.mean <= fmax(study->options.window / 2, 0.1 * best->mean_lock) &&
-           policy->never_locked <= best->never_locked + 0.02;
+           policy->never_locked <= best->never_locked + rare && !(policy->strayed > best->strayed + rare);
 }
 
 static void compare_with_round_robin(const rcal_study *study, rcal_study_summary *summary) {
@@ -45,7 +48,7 @@ static void compare_with_round_robin(const rcal_study *study, rcal_study_summary
         return;
     const rcal_policy_difference lead =
         rcal_study_difference(summary, RCAL_POLICY_ROUND_ROBIN, summary->recommended);
-    say(summary, ", %.1f s sooner than round-robin", lead.mean);
+    say(summary, ", %.2f s sooner than round-robin", lead.mean);
     say_interval(summary, lead);
     if (!(lead.low > 0))
         say(summary, ", a lead that this run is too short to confirm");
@@ -69,12 +72,12 @@ void rcal_study_recommend(const rcal_study *study, rcal_study_summary *summary) 
             goal, name, 100 * chosen->never_locked);
         return;
     }
-    say(summary, "Use %s: it finds %s in %.1f s on average", name, goal, chosen->mean_lock);
+    say(summary, "Use %s: it finds %s in %.2f s on average", name, goal, chosen->mean_lock);
     compare_with_round_robin(study, summary);
     say(summary, ".");
     if (chosen != best) {
         const rcal_policy_difference behind = rcal_study_difference(summary, chosen->policy, best->policy);
-        say(summary, " It is simpler than %s, which gains only %.1f s", rcal_policy_names[best->policy],
+        say(summary, " It is simpler than %s, which gains only %.2f s", rcal_policy_names[best->policy],
             behind.mean);
         say_interval(summary, behind);
         say(summary, ".");

@@ -1,6 +1,4 @@
-#include "data/simulate.h"
-#include "filter/replay/track_score.h"
-#include "tests/support/support.h"
+#include "tests/filter/scene.h"
 
 static const rcal_beacon square[] = {
     {"A", 0, 0, NAN}, {"B", 30, 0, NAN}, {"C", 30, 30, NAN}, {"D", 0, 30, NAN}};
@@ -122,66 +120,45 @@ Test(bootstrap, two_rings_leave_two_modes) {
     rcal_filter_free(filter);
 }
 
-/* Replays a simulated run from an unknown start, or with the first beacon hidden from a known one. */
-static rcal_score replay(rcal_simulation simulation, double *map_error) {
-    rcal_run run;
-    rcal_error error;
-    simulation.duration = 60;
-    assert_ok(rcal_simulate(&simulation, &run, &error), error);
-    rcal_beacon_calibration radios[4];
-    const rcal_calibration calibration = rcal_simulated_calibration(&simulation, radios);
-    rcal_filter_options options = bootstrap_from(NAN, NAN, NAN);
-    options.odometry = simulation.has_odometry;
-    options.particles = 4000;
-    const rcal_beacon surveyed = run.beacons[0];
-    if (map_error) {
-        run.beacons[0].x = run.beacons[0].y = NAN;
-        options.start = (rcal_start){run.truth[0].x, run.truth[0].y, run.truth[0].heading, NAN, NAN};
-    }
-    rcal_filter *filter;
-    assert_ok(rcal_filter_create(&filter, &calibration, run.beacons, 4, &options, &error), error);
-    const rcal_replay_options whole = rcal_replay_defaults();
-    const rcal_score_options scoring = rcal_score_defaults();
-    rcal_replay_track track;
-    rcal_score score;
-    assert_ok(rcal_replay(filter, &run, &whole, &track, &error), error);
-    assert_ok(rcal_replay_score(&track, &run, &scoring, &score, &error), error);
-    rcal_mapped_beacon mapped;
-    if (map_error)
-        *map_error = rcal_filter_mapped(filter, 0, &mapped)
-                         ? hypot(mapped.x - surveyed.x, mapped.y - surveyed.y)
-                         : NAN;
-    rcal_replay_track_free(&track);
-    rcal_filter_free(filter);
-    rcal_run_free(&run);
-    return score;
+static test_scene *bootstrap_scene(const rcal_simulation *simulation) {
+    test_scene *scene = test_scene_of(simulation);
+    scene->options.engine = RCAL_ENGINE_BOOTSTRAP;
+    scene->options.particles = 4000;
+    return scene;
 }
 
 Test(bootstrap, tracks_with_every_mean_term_in_utm_and_unix_time) {
-    rcal_simulation simulation = rcal_simulation_defaults();
+    rcal_simulation simulation = test_simulation(60, 1);
     simulation.origin_x = 583000;
     simulation.origin_y = 4477000;
     simulation.start_time = 1.7e9;
     simulation.beacon_height = 4;
     simulation.mean = (rcal_range_mean){0.03, 0.2, -0.3, 0.6, -0.4, 1};
-    const rcal_score score = replay(simulation, NULL);
-    assert_between(score.lock_time, 0, 10);
-    assert_between(score.after_lock.median, 0, 0.12);
+    const test_scene *scene = bootstrap_scene(&simulation);
+    const rcal_score score = test_score_after(test_replay(test_scene_filter(scene), scene, NULL), scene, 15);
+    assert_between(score.all.rmse, 0, 0.14);
     assert_between(score.coverage_90, 0.75, 1);
 }
 
 Test(bootstrap, tracks_without_odometry_through_gross_outliers) {
-    rcal_simulation simulation = rcal_simulation_defaults();
+    rcal_simulation simulation = test_simulation(60, 1);
     simulation.has_odometry = false;
     simulation.noise.value[RCAL_PI_OUTLIER] = 0.05;
     simulation.noise.value[RCAL_OUTLIER_SCALE] = 8;
-    const rcal_score score = replay(simulation, NULL);
-    assert_between(score.lock_time, 0, 5);
-    assert_between(score.after_lock.median, 0, 0.25);
+    const test_scene *scene = bootstrap_scene(&simulation);
+    const rcal_score score = test_score_after(test_replay(test_scene_filter(scene), scene, NULL), scene, 5);
+    assert_between(score.all.median, 0, 0.25);
+    assert_between(score.all.max, 0, 2);
 }
 
 Test(bootstrap, maps_an_unsurveyed_beacon) {
-    double map_error;
-    assert_between(replay(rcal_simulation_defaults(), &map_error).all.max, 0, 1);
-    assert_between(map_error, 0, 0.6);
+    const rcal_simulation simulation = test_simulation(60, 1);
+    test_scene *scene = bootstrap_scene(&simulation);
+    test_scene_start_at_truth(scene);
+    scene->beacons[0].x = scene->beacons[0].y = NAN;
+    rcal_filter *filter = test_scene_filter(scene);
+    assert_between(test_score_after(test_replay(filter, scene, NULL), scene, 0).all.max, 0, 1);
+    rcal_mapped_beacon mapped;
+    cr_assert(rcal_filter_mapped(filter, 0, &mapped) && mapped.settled);
+    assert_between(hypot(mapped.x - scene->run.beacons[0].x, mapped.y - scene->run.beacons[0].y), 0, 0.6);
 }
