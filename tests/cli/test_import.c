@@ -257,3 +257,13 @@ Test(convert, refuses_a_file_that_is_cut_short) {
     assert_fails(convert(test_write("log.mat", "time,range\n")), 1, "log.mat");
     cr_assert_not(test_exists(test_path("run")));
 }
+
+Test(convert, refuses_a_variable_whose_checksum_fails) {
+    /* One stored block that holds the byte 0, whose Adler-32 is 0x00010001. */
+    static const unsigned char variable[] = {15, 0, 0, 0,    12,   0, 0, 0, 0x78, 1,
+                                             1,  1, 0, 0xFE, 0xFF, 0, 0, 1, 0,    2};
+    const char *path = write_mat("", 4, 0);
+    FILE *stream = fopen(path, "ab");
+    cr_assert(stream && fwrite(variable, sizeof variable, 1, stream) == 1 && fclose(stream) == 0);
+    assert_fails(convert(path), 1, "a checksum fails");
+}

@@ -10,6 +10,7 @@
 #include <matio.h>
 #include <stdint.h>
 #include <string.h>
+#include <zlib.h>
 
 typedef struct {
     const char *variable, *part, *header;
@@ -31,22 +32,51 @@ static void note_damage(int level, char *message) { /* NOLINT(readability-non-co
     damaged |= level <= MATIO_LOG_LEVEL_CRITICAL;
 }
 
-/* libmatio fills the end of a variable that was cut short with zeros. In a version 5 file each variable
- * states its size, and the last must end within the file. */
-static rcal_status check_length(const char *path, rcal_error *error) {
+/* Inflates a compressed variable for its checksum alone. One past the limit of rows is left to that check. */
+static bool inflates(FILE *stream) {
+    unsigned char in[1 << 14];
+    unsigned char out[1 << 16];
+    z_stream state = {0};
+    int result = inflateInit(&state);
+    while (result == Z_OK && state.total_out < 4 * sizeof(double) * RCAL_MAX_LINES) {
+        if (state.avail_in == 0) {
+            state.next_in = in;
+            state.avail_in = (uInt)fread(in, 1, sizeof in, stream);
+        }
+        state.next_out = out;
+        state.avail_out = sizeof out;
+        result = inflate(&state, Z_NO_FLUSH);
+    }
+    inflateEnd(&state);
+    return result == Z_OK || result == Z_STREAM_END;
+}
+
+/* What is wrong with the variables of a version 5 file, each of which states its type and size; or null. */
+static const char *find_fault(FILE *stream, long start, long size) {
+    uint32_t tag[2];
+    while (fseek(stream, start, SEEK_SET) == 0 && fread(tag, sizeof tag, 1, stream) == 1) {
+        start += (long)sizeof tag + (long)le32toh(tag[1]);
+        if (start > size)
+            return "cut short";
+        if (le32toh(tag[0]) == MAT_T_COMPRESSED && !inflates(stream))
+            return "damaged: a checksum fails";
+    }
+    return NULL;
+}
+
+/* libmatio checks no checksum, and fills the end of a variable that was cut short with zeros. */
+static rcal_status check_whole(const char *path, rcal_error *error) {
     FILE *stream = fopen(path, "rb");
     if (!stream)
         return RCAL_FAIL(error, RCAL_IO_FAILURE, "%s: cannot read: %s", path, strerror(errno));
     char header[128];
     const bool is_version_5 =
         fread(header, sizeof header, 1, stream) == 1 && memcmp(header + 124, "\0\1IM", 4) == 0;
-    long end = sizeof header;
-    for (uint32_t tag[2];
-         is_version_5 && fseek(stream, end, SEEK_SET) == 0 && fread(tag, sizeof tag, 1, stream) == 1;)
-        end += (long)sizeof tag + (long)le32toh(tag[1]);
-    const bool is_cut = is_version_5 && fseek(stream, 0, SEEK_END) == 0 && ftell(stream) < end;
+    const char *fault = is_version_5 && fseek(stream, 0, SEEK_END) == 0
+                            ? find_fault(stream, sizeof header, ftell(stream))
+                            : NULL;
     fclose(stream);
-    return is_cut ? RCAL_FAIL(error, RCAL_BAD_INPUT, "%s: the MAT file is cut short", path) : RCAL_OK;
+    return fault ? RCAL_FAIL(error, RCAL_BAD_INPUT, "%s: the MAT file is %s", path, fault) : RCAL_OK;
 }
 
 /* GT, or Plaza1_GT as in the original release. */
@@ -108,7 +138,7 @@ static size_t write_table(FILE *stream, const mat_table *table, const matvar_t *
 }
 
 rcal_status convert_from_mat(const char *path, const char *folder, json_t *counts, rcal_error *error) {
-    rcal_status status = check_length(path, error);
+    rcal_status status = check_whole(path, error);
     if (status != RCAL_OK)
         return status;
     Mat_LogInitFunc("rangecal-convert", note_damage);
