@@ -3,6 +3,7 @@
 
 #include "calib/cli/filter_options.h"
 #include "calib/report/stability.h"
+#include "calib/screen/screen.h"
 #include "data/calibration_file.h"
 #include "data/json.h"
 #include "data/run_file.h"
@@ -103,6 +104,8 @@ static rcal_status sweep_files(const cli_arguments *arguments, rcal_sweep_option
     rcal_status status = rcal_calibration_file_read(arguments->operands[1], &file, error);
     if (status == RCAL_OK)
         status = rcal_run_read(arguments->operands[2], RCAL_RUN_ALL, RCAL_RUN_RANGES, &run, notes, error);
+    if (status == RCAL_OK)
+        status = rcal_screen(&run, RCAL_SCREEN_FOR_TRACKING, 0, notes, error);
     if (status == RCAL_OK) {
         cli_note_beacons(&file.calibration, run.beacons, run.beacon_count, notes);
         options.filter.odometry = run.step_count > 0;

@@ -61,7 +61,17 @@ void rcal_sweep_warn(const rcal_sweep *sweep, rcal_notes *notes) {
                        "The sweep covers %d ranges, or %.0f s, of a longer run; --from and --duration choose "
                        "another stretch.",
                        RCAL_SWEEP_RANGES, sweep->duration);
-    if (sweep->settings[sweep->recommended].unrecovered)
+    const rcal_setting *advised = &sweep->settings[sweep->recommended];
+    if (isfinite(advised->memory) && advised->memory > sweep->horizon)
+        rcal_notes_add(notes, RCAL_NOTE_WARNING,
+                       "A memory of %.3g s is extrapolated from %.3g s; a longer --horizon measures it.",
+                       advised->memory, sweep->horizon);
+    if (sweep->scored_by_truth && advised->coverage < RCAL_HONEST_COVERAGE)
+        rcal_notes_add(notes, RCAL_NOTE_WARNING,
+                       "At the recommended setting the 90%% ellipses hold the truth only %.0f%% of the time; "
+                       "'rangecal check' says whether the calibration fits this run.",
+                       100 * advised->coverage);
+    if (advised->unrecovered)
         rcal_notes_add(notes, RCAL_NOTE_WARNING,
                        "No setting recovers from every kidnap within %.3g s. The ranges may be too few for "
                        "that --horizon, "

@@ -3,9 +3,6 @@
 
 #include <math.h>
 
-/* Ellipses may hold the truth less often than this only as far as the current setting's do. */
-static const double HONEST_COVERAGE = 0.8;
-
 typedef enum { STAYED_LOST, OVERCONFIDENCE, RMSE, WILD_RMSE, RECOVERY, CRITERIA } criterion;
 
 /* Less is better. A setting passes when its cost is at most `ratio` times the best one plus `slack`. */
@@ -14,7 +11,7 @@ typedef struct {
 } grade;
 
 static grade grade_of(const rcal_sweep *sweep, const rcal_setting *setting, criterion which) {
-    const double wanted_coverage = fmin(HONEST_COVERAGE, sweep->settings[sweep->current].coverage);
+    const double wanted_coverage = fmin(RCAL_HONEST_COVERAGE, sweep->settings[sweep->current].coverage);
     const grade grades[CRITERIA] = {
         [STAYED_LOST] = {(double)setting->unrecovered, 1, 0},
         [OVERCONFIDENCE] = {fmax(wanted_coverage - setting->coverage, 0), 1, 0.02},

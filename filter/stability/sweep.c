@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LEAST_RANGES = 60, HORIZON_RANGES = 200, HORIZONS_IN_STRETCH = 3 };
-static const double LEAST_HORIZON = 20; /* s */
+enum { LEAST_RANGES = 60, LEAST_HORIZON_RANGES = 200, MOST_HORIZON_RANGES = 2000, HORIZONS_IN_STRETCH = 3 };
+static const double USUAL_HORIZON = 20; /* s */
 
 /* In units of the position's usual uncertainty: a nudge is a plausible error and a jump is not. */
 static const double NUDGE = 2, RADIUS = 4, LEAST_JUMP = 12;
@@ -76,7 +76,8 @@ static rcal_status choose_times(const rcal_run *run, const rcal_sweep_options *o
     sweep->cut_short = isnan(options->duration) && end < run->range_count;
     sweep->duration = ranges[end - 1].time - ranges[0].time - options->from;
     sweep->range_interval = sweep->duration / (double)(end - first);
-    const double usual = fmax(HORIZON_RANGES * sweep->range_interval, LEAST_HORIZON);
+    const double usual = fmin(fmax(USUAL_HORIZON, LEAST_HORIZON_RANGES * sweep->range_interval),
+                              MOST_HORIZON_RANGES * sweep->range_interval);
     sweep->horizon =
         isnan(options->horizon) ? fmin(usual, sweep->duration / HORIZONS_IN_STRETCH) : options->horizon;
     const double longest = sweep->duration / (1 + RCAL_SETTLING_SHARE);

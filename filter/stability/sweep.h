@@ -13,11 +13,14 @@ enum {
     RCAL_MAX_SWEEP_VALUES = 12, /* slips, and inflations */
     RCAL_MAX_SETTINGS = (RCAL_MAX_SWEEP_VALUES + 1) * (RCAL_MAX_SWEEP_VALUES + 1),
     RCAL_MAX_SWEEP_TRIALS = 200,
-    RCAL_SWEEP_RANGES = 10000, /* by default the sweep ends after this many */
+    RCAL_SWEEP_RANGES = 40000, /* by default the sweep ends after this many */
     RCAL_BURST_PERIOD = 50,    /* ranges from one burst of wild ones to the next */
     RCAL_LONGEST_BURST = 3,
     RCAL_SWEEP_POINTS = 240
 };
+
+/* 90% ellipses that hold the truth less often than this are overconfident. */
+#define RCAL_HONEST_COVERAGE 0.8
 
 typedef struct {
     rcal_filter_options filter; /* its slip and inflation are the current setting, and join the sweep */

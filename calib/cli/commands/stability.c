@@ -17,9 +17,9 @@ static const cli_option own_options[] = {
     {"slips", CLI_TEXT, "A,B,...", "run: slips to sweep (default 0,1e-12,1e-8,1e-6,1e-4,0.01)", 0, 0},
     {"inflations", CLI_TEXT, "A,B,...", "run: noise inflations to sweep (default 0.25,0.5,1,2,4)", 0, 0},
     {"from", CLI_NUMBER, "S", "run: seconds to skip after the earliest range (default 0)", 0, 1e9},
-    {"duration", CLI_NUMBER, "S", "run: seconds of log to use (default: all, up to 10000 ranges)", 1e-3, 1e9},
+    {"duration", CLI_NUMBER, "S", "run: seconds of log to use (default: all, up to 40000 ranges)", 1e-3, 1e9},
     {"horizon", CLI_NUMBER, "S",
-     "run: seconds to follow each disturbance (default: 200 ranges, at least 20 s)", 1e-3, 1e9},
+     "run: seconds to follow each disturbance (default: 20 s, but 200 to 2000 ranges)", 1e-3, 1e9},
     {0},
 };
 
