@@ -40,8 +40,11 @@ static bool read_options(const cli_arguments *arguments, rcal_sweep_options *opt
     options->duration = cli_number(arguments, "duration", options->duration);
     options->horizon = cli_number(arguments, "horizon", options->horizon);
     options->progress = show_progress;
-    return cli_read_filter_options(arguments, &options->filter) &&
-           read_list(arguments, "slips", "slip", options->slips, &options->slip_count) &&
+    if (!cli_read_filter_options(arguments, &options->filter))
+        return false;
+    if (options->filter.engine == RCAL_ENGINE_BOOTSTRAP)
+        options->slip_count = 0; /* it recovers by sensor resetting, whatever the slip */
+    return read_list(arguments, "slips", "slip", options->slips, &options->slip_count) &&
            read_list(arguments, "inflations", "inflate", options->inflations, &options->inflation_count);
 }
 
