@@ -3,7 +3,9 @@
 #include "tests/support/support.h"
 
 #include <netcdf.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #define convert(...) test_spawn("rangecal-convert", NULL, NULL, TEST_WORDS(__VA_ARGS__))
 
@@ -97,6 +99,13 @@ Test(netcdf, a_failure_leaves_the_earlier_file_alone) {
     test_result result = convert(test_path("out"), test_path("absent/fit.nc"));
     cr_assert_eq(result.status, 1);
     assert_contains(result.err, "absent/fit.nc: cannot write");
+
+    /* The program inherits this limit, under which writes fail as on a full disk. */
+    cr_assert(signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
+    cr_assert_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){1 << 20, 1 << 20}), 0);
+    result = convert(test_path("out"), target, "--log-likelihood");
+    cr_assert_eq(result.status, 1);
+    assert_contains(result.err, "is the disk full?");
 
     test_write("out/draws/scale.csv", "chain,draw,kappa\n1,1,oops\n");
     result = convert(test_path("out"), target);

@@ -4,6 +4,7 @@
 #include "calib/cli/convert/netcdf_export.h"
 #include "data/json.h"
 
+#include <stdlib.h>
 #include <sys/stat.h>
 
 static const cli_option options[] = {
@@ -25,6 +26,9 @@ static cli_exit run_convert(const cli_arguments *arguments) {
     if (status == RCAL_OK && arguments->json)
         return cli_print_json(result);
     json_decref(result);
+    /* HDF5's exit handler crashes on a file that a full disk kept it from closing. */
+    if (is_folder && status == RCAL_IO_FAILURE)
+        _Exit(cli_fail(&error));
     if (status != RCAL_OK)
         return cli_fail(&error);
     printf("Wrote %s.\n", target);

@@ -55,9 +55,10 @@ static rcal_status export_saved(const rcal_range_saved *saved, const char *path,
     if (scratch < 0)
         return RCAL_FAIL(error, RCAL_IO_FAILURE, "%s: cannot write: %s", path, strerror(errno));
     const int written = write_scratch(scratch_path, saved, log_likelihood);
-    const rcal_status status = written == NC_NOERR ? publish(scratch, path, error)
-                                                   : RCAL_FAIL(error, RCAL_IO_FAILURE, "%s: cannot write: %s",
-                                                               path, nc_strerror(written));
+    const char *cause = written == NC_EHDFERR ? "HDF5 failed; is the disk full?" : nc_strerror(written);
+    const rcal_status status = written == NC_NOERR
+                                   ? publish(scratch, path, error)
+                                   : RCAL_FAIL(error, RCAL_IO_FAILURE, "%s: cannot write: %s", path, cause);
     close(scratch);
     return status;
 }
