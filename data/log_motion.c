@@ -17,7 +17,11 @@ enum {
     QZ,
     QW,
     POSE_FIELDS,
-    DISTANCE = POSE_FIELDS,
+    SD_X = POSE_FIELDS,
+    SD_Y,
+    COV_XY,
+    TRACK_FIELDS,
+    DISTANCE = TRACK_FIELDS,
     DHEADING,
     SPEED,
     TURN_RATE
@@ -32,6 +36,9 @@ static const rcal_field fields[] = {
     {"qy", RCAL_QUANTITY_PLAIN, "qy orientationy rotationy quaty"},
     {"qz", RCAL_QUANTITY_PLAIN, "qz orientationz rotationz quatz"},
     {"qw", RCAL_QUANTITY_PLAIN, "qw orientationw rotationw quatw"},
+    {"sd_x", RCAL_QUANTITY_LENGTH, "sdx stdx sigmax"},
+    {"sd_y", RCAL_QUANTITY_LENGTH, "sdy stdy sigmay"},
+    {"cov_xy", RCAL_QUANTITY_PLAIN, "covxy"},
     {"distance", RCAL_QUANTITY_LENGTH, "distance deltadistance ddistance dist ds step"},
     {"dheading", RCAL_QUANTITY_ANGLE,
      "dheading deltaheading headingchange dyaw deltayaw dtheta deltatheta dpsi dh turn"},
@@ -61,24 +68,28 @@ static double heading_of(const rcal_value *values) {
     return atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z);
 }
 
+/* The rows are track points, or the poses that those begin with. */
 static rcal_status collect_poses(rcal_records *records, rcal_status status, rcal_rows *rows) {
     const rcal_source source = records->source;
     const rcal_value *values = records->values;
     if (status == RCAL_OK)
         status = rcal_records_require(records, TIME, Y);
     while (rcal_records_next(records, &status)) {
-        const rcal_pose pose = {values[TIME].number, values[X].number, values[Y].number, values[Z].number,
-                                heading_of(values)};
-        status = rcal_rows_add(rows, &pose, rcal_table_line(records->table), source.error);
+        rcal_track_point point = {.pose = {values[TIME].number, values[X].number, values[Y].number,
+                                           values[Z].number, heading_of(values)}};
+        if (records->schema.count == TRACK_FIELDS)
+            point = (rcal_track_point){point.pose, values[SD_X].number, values[SD_Y].number,
+                                       values[COV_XY].number};
+        status = rcal_rows_add(rows, &point, rcal_table_line(records->table), source.error);
     }
     status = rcal_records_close(records, status);
     return status == RCAL_OK ? rcal_rows_put_in_order(rows, &source) : status;
 }
 
-static rcal_status read_poses(const rcal_source *source, rcal_rows *rows) {
+static rcal_status read_poses(const rcal_source *source, size_t field_count, rcal_rows *rows) {
     rcal_records records;
     const rcal_status status =
-        rcal_records_open(&records, source, (rcal_schema){fields, POSE_FIELDS, pose_layouts});
+        rcal_records_open(&records, source, (rcal_schema){fields, field_count, pose_layouts});
     return collect_poses(&records, status, rows);
 }
 
@@ -127,7 +138,7 @@ static void drop_repeated_times(rcal_rows *rows, const rcal_source *source) {
 
 rcal_status rcal_read_truth(const rcal_source *source, rcal_pose **poses, size_t *count) {
     rcal_rows rows = {.size = sizeof(rcal_pose)};
-    const rcal_status status = read_poses(source, &rows);
+    const rcal_status status = read_poses(source, POSE_FIELDS, &rows);
     if (status == RCAL_OK) {
         settle_optional(&rows, Z, 0, source);
         settle_optional(&rows, HEADING, NAN, source);
@@ -137,13 +148,15 @@ rcal_status rcal_read_truth(const rcal_source *source, rcal_pose **poses, size_t
     return status;
 }
 
-rcal_status rcal_read_track(const rcal_source *source, rcal_pose **poses, size_t *count) {
-    rcal_rows rows = {.size = sizeof(rcal_pose)};
-    const rcal_status status = read_poses(source, &rows);
-    *poses = rcal_rows_release(&rows, count);
-    for (size_t i = 0; i < *count; i++)
-        if (isnan((*poses)[i].z))
-            (*poses)[i].z = 0;
+rcal_status rcal_read_track(const rcal_source *source, rcal_track_point **points, size_t *count) {
+    rcal_rows rows = {.size = sizeof(rcal_track_point)};
+    const rcal_status status = read_poses(source, TRACK_FIELDS, &rows);
+    *points = rcal_rows_release(&rows, count);
+    for (size_t i = 0; i < *count; i++) {
+        rcal_track_point *point = &(*points)[i];
+        point->pose.z = isnan(point->pose.z) ? 0 : point->pose.z;
+        point->cov_xy = isnan(point->cov_xy) ? 0 : point->cov_xy;
+    }
     return status;
 }
 

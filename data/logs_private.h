@@ -5,6 +5,7 @@
 #include "data/ids_private.h"
 #include "data/import.h"
 #include "data/rows_private.h"
+#include "data/track_file.h"
 
 #define RCAL_TIME_FIELD                                                                                 \
     {                                                                                                   \
@@ -48,7 +49,7 @@ rcal_status rcal_read_pairs(const rcal_source *source, rcal_placement *placement
 
 /* Each fills its array even on failure, for the caller to free. */
 rcal_status rcal_read_truth(const rcal_source *source, rcal_pose **poses, size_t *count);
-rcal_status rcal_read_track(const rcal_source *source, rcal_pose **poses, size_t *count);
+rcal_status rcal_read_track(const rcal_source *source, rcal_track_point **points, size_t *count);
 rcal_status rcal_read_steps(const rcal_source *source, rcal_speeds_at speeds_at, rcal_odometry_step **steps,
                             size_t *count);
 

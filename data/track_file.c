@@ -6,13 +6,13 @@
 #include <math.h>
 #include <stdlib.h>
 
-rcal_status rcal_track_read(const char *path, rcal_pose **poses, size_t *count, rcal_notes *notes,
+rcal_status rcal_track_read(const char *path, rcal_track_point **points, size_t *count, rcal_notes *notes,
                             rcal_error *error) {
     const rcal_source source = {.path = path, .notes = notes, .error = error};
-    const rcal_status status = rcal_read_track(&source, poses, count);
+    const rcal_status status = rcal_read_track(&source, points, count);
     if (status != RCAL_OK) {
-        free(*poses);
-        *poses = NULL;
+        free(*points);
+        *points = NULL;
         *count = 0;
     }
     return status;

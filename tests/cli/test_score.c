@@ -34,3 +34,11 @@ Test(score_command, names_both_clocks_when_they_do_not_overlap) {
     assert_contains(result.err, "1700000000.000");
     cr_assert_eq(test_run("score", track, write_run(), "--between", "5,1").status, 2);
 }
+
+Test(score_command, checks_the_ellipses_that_a_track_gives) {
+    const char *track =
+        test_write("track.csv", "time,x,y,sd_x,sd_y,cov_xy\n1700000001,2,1,1,1,0.9\n"
+                                "1700000002,3,1,1,1,-0.9\n1700000003,4,1,1,1,\n1700000004,5,1,,,\n");
+    assert_close(test_number(test_run_json("score", track, write_run()), "score.coverage_90"), 2.0 / 3,
+                 1e-12);
+}

@@ -254,14 +254,15 @@ Test(track_file, both_formats_read_back) {
         for (size_t i = 0; i < RCAL_COUNT(poses); i++)
             rcal_track_write_row(&writer, &poses[i], (const double[]){0.5, 0.25});
         cr_assert_eq(fclose(writer.stream), 0);
-        rcal_pose *read = NULL;
+        rcal_track_point *read = NULL;
         size_t count = 0;
         rcal_error error;
         assert_ok(rcal_track_read(path, &read, &count, NULL, &error), error);
         cr_assert_eq(count, RCAL_COUNT(poses));
         for (size_t i = 0; i < RCAL_COUNT(poses); i++) {
-            cr_assert(read[i].time == poses[i].time && read[i].x == poses[i].x && read[i].y == poses[i].y);
-            assert_close(read[i].heading, poses[i].heading, 1e-15);
+            cr_assert(read[i].pose.time == poses[i].time && read[i].pose.x == poses[i].x &&
+                      read[i].pose.y == poses[i].y);
+            assert_close(read[i].pose.heading, poses[i].heading, 1e-15);
         }
         free(read);
     }

@@ -43,12 +43,14 @@ static void check_run(const rcal_run *run) {
 }
 
 static void read_track(const fuzz_files *files, rcal_notes *notes) {
-    rcal_pose *poses = NULL;
+    rcal_track_point *points = NULL;
     size_t count = 0;
     rcal_error error;
-    if (fuzz_accepted(rcal_track_read(files->paths[0], &poses, &count, notes, &error), &error, files->folder))
-        check_poses(poses, count, false);
-    free(poses);
+    if (fuzz_accepted(rcal_track_read(files->paths[0], &points, &count, notes, &error), &error,
+                      files->folder))
+        for (size_t i = 0; i < count; i++)
+            check_poses((rcal_pose[]){points[i - (i > 0)].pose, points[i].pose}, 2, false);
+    free(points);
 }
 
 static rcal_import describe_import(const fuzz_files *files, char mode) {

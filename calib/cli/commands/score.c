@@ -13,18 +13,19 @@ static const cli_option options[] = {
 
 static rcal_status score_file(const char *path, const rcal_run *run, const rcal_score_options *window,
                               rcal_score *score, rcal_notes *notes, rcal_error *error) {
-    rcal_pose *poses = NULL;
+    rcal_track_point *points = NULL;
     size_t count = 0;
-    rcal_status status = rcal_track_read(path, &poses, &count, notes, error);
+    rcal_status status = rcal_track_read(path, &points, &count, notes, error);
     if (status != RCAL_OK)
         return status;
     rcal_scored_point *track = calloc(count + 1, sizeof *track);
     for (size_t i = 0; track && i < count; i++)
-        track[i] = (rcal_scored_point){poses[i].time, poses[i].x, poses[i].y, NAN, NAN, 0};
+        track[i] = (rcal_scored_point){points[i].pose.time, points[i].pose.x, points[i].pose.y,
+                                       points[i].sd_x,      points[i].sd_y,   points[i].cov_xy};
     rcal_error cause;
     status = track ? rcal_score_track(track, count, run, window, score, &cause) : RCAL_OUT_OF_MEMORY(&cause);
     free(track);
-    free(poses);
+    free(points);
     return status == RCAL_OK ? status : RCAL_FAIL(error, status, "%s: %s", path, cause.message);
 }
 
