@@ -15,15 +15,17 @@ typedef struct {
     double *draws, *gradients;
 } window;
 
-static rcal_transition advance(rcal_chain *chain, size_t iteration, double step_size) {
-    rcal_tally *tally = chain->tally;
-    if (tally->options->progress && (iteration + 1) % REPORT_EVERY == 0) {
-        size_t done = 0;
+/* `iteration` counts from the start of warm-up. */
+static void report_progress(rcal_chain *chain, size_t iteration) {
+    const rcal_sample_options *options = chain->options;
+    if (!options->progress || iteration < chain->furthest + REPORT_EVERY)
+        return;
+    size_t done = 0;
 #pragma omp atomic capture
-        done = tally->done += REPORT_EVERY;
-        tally->options->progress(tally->options->progress_context, (double)done / (double)(tally->total + 1));
-    }
-    return rcal_nuts_transition(&chain->nuts, step_size);
+    done = *chain->iterations_done += REPORT_EVERY;
+    chain->furthest += REPORT_EVERY;
+    options->progress(options->progress_context,
+                      (double)done / (double)(options->chains * (options->warmup + options->draws)));
 }
 
 static void remember(window *recent, const rcal_nuts *nuts) {
@@ -66,7 +68,7 @@ static size_t next_window_end(size_t now, size_t last_end) {
     return end;
 }
 
-bool rcal_chain_warm_up(rcal_chain *chain, size_t iterations, double target_acceptance) {
+static bool warm_up(rcal_chain *chain, size_t iterations, double target_acceptance) {
     const size_t n = chain->nuts.density->dimension;
     const size_t last_end = iterations < LEAST_ADAPTATION ? 0 : iterations - iterations / 4;
     window recent = {.capacity = last_end / 2 < MOST_DRAWS ? last_end / 2 + FIRST_WINDOW : MOST_DRAWS};
@@ -74,11 +76,11 @@ bool rcal_chain_warm_up(rcal_chain *chain, size_t iterations, double target_acce
     if (!recent.draws)
         return false;
     recent.gradients = recent.draws + recent.capacity * n;
-    const double diverged_at = chain->step.settled;
     chain->step = rcal_step_size_begin(&chain->nuts, 1, target_acceptance);
     size_t end = next_window_end(0, last_end);
     for (size_t i = 0; i < iterations; i++) {
-        const rcal_transition transition = advance(chain, i, chain->step.next);
+        report_progress(chain, i);
+        const rcal_transition transition = rcal_nuts_transition(&chain->nuts, chain->step.next);
         rcal_step_size_learn(&chain->step, transition.acceptance);
         if (i < end && transition.moved)
             remember(&recent, &chain->nuts);
@@ -87,9 +89,6 @@ bool rcal_chain_warm_up(rcal_chain *chain, size_t iterations, double target_acce
             end = next_window_end(end, last_end);
         }
     }
-    /* Divergences are too rare to move the mean acceptance, so a higher target alone may change little. */
-    if (diverged_at > 0)
-        chain->step.settled = fmin(chain->step.settled, RERUN_STEP_SHARE * diverged_at);
     chain->trusted_metric = true;
     free(recent.draws);
     return true;
@@ -112,12 +111,32 @@ static void record(const rcal_chain *chain, const rcal_transition *transition, r
         rcal_draws_column(draws, n + i)[row] = statistics[i];
 }
 
-void rcal_chain_draw(rcal_chain *chain, rcal_draws *draws, size_t index, bool stop_on_divergence) {
+static void draw(rcal_chain *chain, rcal_draws *draws, size_t index, bool stop_on_divergence) {
     chain->divergences = chain->depth_limit_hits = 0;
     for (size_t i = 0; i < draws->length && !(stop_on_divergence && chain->divergences); i++) {
-        const rcal_transition transition = advance(chain, i, chain->step.settled);
+        report_progress(chain, chain->options->warmup + i);
+        const rcal_transition transition = rcal_nuts_transition(&chain->nuts, chain->step.settled);
         chain->divergences += transition.divergent;
         chain->depth_limit_hits += transition.depth == chain->nuts.max_depth;
         record(chain, &transition, draws, index * draws->length + i);
+    }
+}
+
+/* A rerun carries on from where the chain stopped, so half the warm-up is enough. */
+bool rcal_chain_run(rcal_chain *chain, rcal_draws *draws, size_t index) {
+    const rcal_sample_options *options = chain->options;
+    if (!warm_up(chain, options->warmup, options->target_acceptance))
+        return false;
+    for (;; chain->reruns++) {
+        const bool last = chain->reruns == options->max_reruns;
+        draw(chain, draws, index, !last);
+        if (last || chain->divergences == 0)
+            return true;
+        const rcal_step_size diverged = chain->step;
+        if (!warm_up(chain, options->warmup / 2, 1 - (1 - diverged.target) / 4))
+            return false;
+        /* Divergences are too rare to move the mean acceptance, so a higher target alone may change little.
+         */
+        chain->step.settled = fmin(chain->step.settled, RERUN_STEP_SHARE * diverged.settled);
     }
 }

@@ -1,4 +1,4 @@
-/* Checks the options, starts the chains, runs them on threads, and runs them again if they diverge. */
+/* Checks the options, starts the chains, and runs them on threads. */
 #include "sampler/sample.h"
 
 #include "sampler/chain_private.h"
@@ -21,6 +21,7 @@ typedef struct {
     const rcal_mode *mode;
     rcal_metric laplace;
     spaced_chain *chains;
+    size_t iterations_done;
     rcal_sample_result *result;
 } sampling;
 
@@ -66,12 +67,14 @@ static void name_columns(rcal_draws *draws, size_t dimension) {
         snprintf(draws->names[dimension + i], RCAL_NAME_SIZE, "%s", statistics[i]);
 }
 
-static rcal_status start_chain(const sampling *job, size_t index) {
+static rcal_status start_chain(sampling *job, size_t index) {
     const rcal_sample_options *options = job->options;
     rcal_chain *chain = &job->chains[index].chain;
     if (!rcal_nuts_create(&chain->nuts, job->density, options->max_depth,
                           rcal_random_seed(options->seed, index)))
         return RCAL_NO_MEMORY;
+    chain->options = options;
+    chain->iterations_done = &job->iterations_done;
     chain->trusted_metric = job->result->laplace_start;
     if (job->result->laplace_start)
         rcal_start_near_mode(&chain->nuts, job->mode, &job->laplace);
@@ -80,49 +83,34 @@ static rcal_status start_chain(const sampling *job, size_t index) {
     return RCAL_OK;
 }
 
-/* A rerun carries on from where each chain stopped, so half the warm-up is enough. */
-static rcal_status run_chains(const sampling *job) {
+static rcal_status run_chains(sampling *job, rcal_error *error) {
     const rcal_sample_options *options = job->options;
-    rcal_sample_result *result = job->result;
-    const size_t warmup = result->reruns ? options->warmup / 2 : options->warmup;
-    rcal_tally tally = {.options = options, .total = options->chains * (warmup + options->draws)};
-    int worst = RCAL_OK;
-#pragma omp parallel for schedule(dynamic) reduction(max : worst) if (options->chains > 1)
-    for (size_t index = 0; index < options->chains; index++) {
-        rcal_chain *chain = &job->chains[index].chain;
-        chain->tally = &tally;
-        rcal_status status = result->reruns ? RCAL_OK : start_chain(job, index);
-        if (status == RCAL_OK && !rcal_chain_warm_up(chain, warmup, result->target_acceptance))
-            status = RCAL_NO_MEMORY;
-        if (status == RCAL_OK)
-            rcal_chain_draw(chain, &result->draws, index, result->reruns < options->max_reruns);
-        worst = (int)status > worst ? (int)status : worst;
-        chain->tally = NULL;
-    }
-    result->divergences = result->depth_limit_hits = 0;
-    for (size_t index = 0; index < options->chains; index++) {
-        result->divergences += job->chains[index].chain.divergences;
-        result->depth_limit_hits += job->chains[index].chain.depth_limit_hits;
-    }
-    return (rcal_status)worst;
-}
-
-static rcal_status run_until_clean(sampling *job, rcal_error *error) {
     rcal_sample_result *result = job->result;
     result->laplace_start =
         job->mode->usable && rcal_metric_fit_gaussian(&job->laplace, job->mode->covariance);
-    result->target_acceptance = job->options->target_acceptance;
-    rcal_status status = run_chains(job);
-    while (status == RCAL_OK && result->divergences > 0 && result->reruns < job->options->max_reruns) {
-        result->reruns++;
-        result->target_acceptance = 1 - (1 - result->target_acceptance) / 4;
-        status = run_chains(job);
+    int worst = RCAL_OK;
+#pragma omp parallel for schedule(dynamic) reduction(max : worst) if (options->chains > 1)
+    for (size_t index = 0; index < options->chains; index++) {
+        rcal_status status = start_chain(job, index);
+        if (status == RCAL_OK && !rcal_chain_run(&job->chains[index].chain, &result->draws, index))
+            status = RCAL_NO_MEMORY;
+        worst = (int)status > worst ? (int)status : worst;
     }
-    if (status == RCAL_NO_MEMORY)
+    if (worst == RCAL_NO_MEMORY)
         return RCAL_OUT_OF_MEMORY(error);
-    if (status != RCAL_OK)
-        return RCAL_FAIL(error, status, "the density cannot be evaluated near the initial point");
+    if (worst != RCAL_OK)
+        return RCAL_FAIL(error, (rcal_status)worst, "the density cannot be evaluated near the initial point");
     return RCAL_OK;
+}
+
+static void add_chain(rcal_sample_result *result, const rcal_chain *chain) {
+    result->gradients += chain->nuts.gradients;
+    result->divergences += chain->divergences;
+    result->depth_limit_hits += chain->depth_limit_hits;
+    if (chain->reruns >= result->reruns) {
+        result->reruns = chain->reruns;
+        result->target_acceptance = chain->step.target;
+    }
 }
 
 static rcal_status sample_from_mode(sampling *job, rcal_error *error) {
@@ -137,10 +125,10 @@ static rcal_status sample_from_mode(sampling *job, rcal_error *error) {
     job->chains = calloc(options->chains, sizeof *job->chains);
     if (!job->chains)
         return RCAL_OUT_OF_MEMORY(error);
-    status = rcal_metric_create(&job->laplace, n) ? run_until_clean(job, error) : RCAL_OUT_OF_MEMORY(error);
+    status = rcal_metric_create(&job->laplace, n) ? run_chains(job, error) : RCAL_OUT_OF_MEMORY(error);
     result->gradients = job->mode->gradients;
     for (size_t index = 0; index < options->chains; index++) {
-        result->gradients += job->chains[index].chain.nuts.gradients;
+        add_chain(result, &job->chains[index].chain);
         rcal_nuts_free(&job->chains[index].chain.nuts);
     }
     rcal_metric_free(&job->laplace);

@@ -29,14 +29,13 @@ typedef struct {
     uint64_t seed;                /* chain c draws from stream c of this seed */
     double target_acceptance;
     int max_depth;
-    /* How often a run that diverges is thrown away and sampled again with a higher target acceptance:
-     * 0.8, then 0.95, then 0.9875. The last run is returned whole, whatever it holds. */
+    /* How often a chain that diverges throws its draws away and starts them again with a higher target
+     * acceptance: 0.8, then 0.95, then 0.9875. Its last run is returned whole, whatever it holds. */
     int max_reruns;
     /* Each may be null. The first two go to rcal_mode_find; `mode` is its result, if the caller has it. */
     const double *initial, *scales;
     const rcal_mode *mode;
-    /* May be null. Called from any thread with the share done, which is 1 only in the last call and
-     * falls back when a run is repeated. */
+    /* May be null. Called from any thread with the share done, which is 1 only in the last call. */
     void (*progress)(void *context, double share);
     void *progress_context;
 } rcal_sample_options;
@@ -47,8 +46,8 @@ typedef struct {
     size_t divergences;       /* among the draws */
     size_t depth_limit_hits;  /* draws whose tree reached max_depth */
     size_t gradients;         /* all of them: mode search, warm-up and reruns too */
-    int reruns;               /* runs thrown away because they diverged */
-    double target_acceptance; /* of the run returned */
+    int reruns;               /* the most that any chain made */
+    double target_acceptance; /* the highest that any chain ended with */
     bool laplace_start;       /* false when the chains began around `initial` for want of a usable mode */
 } rcal_sample_result;
 
