@@ -1,0 +1,70 @@
+#include "tests/support/support.h"
+
+#define SMALL "sbc", "--models", "scale,odometry", "--replicates", "7", "--observations", "20"
+
+static const char *write_shard(const char *part, const char *seed) {
+    const char *path = test_path(test_format("%c-%s.csv", part[0], seed));
+    test_run_json(SMALL, "--shard", part, "--seed", seed, "--threads", "1", "-o", path);
+    return path;
+}
+
+Test(sbc, the_four_sensor_models_give_uniform_ranks) {
+    json_t *result = test_run_json("sbc", "--replicates", "40", "--observations", "24");
+    cr_assert(json_is_true(test_at(result, "uniform")));
+    static const char *const quantities[] = {"offset.p_values.beta[4]", "scale.p_values.kappa",
+                                             "nlos.p_values.tau", "odometry.p_values.log_likelihood"};
+    for (size_t i = 0; i < RCAL_COUNT(quantities); i++)
+        assert_between(test_number(result, test_format("models.%s", quantities[i])), 1e-4, 1);
+}
+
+Test(sbc, merged_shards_equal_the_unsharded_result) {
+    const test_result whole = test_run(SMALL, "--seed", "5", "-o", test_path("whole.csv"));
+    const test_result merged =
+        test_run("sbc", "--merge", write_shard("3/3", "5"), "--merge", write_shard("1/3", "5"), "--merge",
+                 write_shard("2/3", "5"), "-o", test_path("merged.csv"));
+    cr_assert(whole.status == 0 && merged.status == 0, "%s%s", whole.err, merged.err);
+    assert_contains(whole.out, "The ranks are uniform");
+    cr_assert_str_eq(merged.out, whole.out);
+    cr_assert_str_eq(test_read(test_path("merged.csv")), test_read(test_path("whole.csv")));
+}
+
+static void assert_refused(test_result result, int status, const char *cause) {
+    cr_assert_eq(result.status, status, "%s", result.err);
+    assert_contains(result.err, cause);
+}
+
+Test(sbc, shards_must_be_whole_distinct_and_of_one_study) {
+    const char *first = write_shard("1/2", "1");
+    assert_refused(test_run("sbc", "--merge", first), 1, "replicate 2 of scale is missing");
+    assert_refused(test_run("sbc", "--merge", first, "--merge", first), 1,
+                   "1-1.csv:2: replicate 1 of scale was read");
+    assert_refused(test_run("sbc", "--merge", first, "--merge", write_shard("2/2", "2")), 1, "other options");
+    assert_refused(test_run("sbc", "--merge", test_write("other.csv", "a,b\n1,2\n")), 1, "other.csv:1");
+    const char *text = test_read(first), *last_row = strstr(text, "scale,log_likelihood");
+    assert_refused(
+        test_run("sbc", "--merge", test_write("cut.csv", test_format("%.*s", (int)(last_row - text), text))),
+        1, "ends inside a replicate");
+}
+
+Test(sbc, lopsided_ranks_are_a_bad_verdict) {
+    static const char *const quantities[] = {"s", "alpha", "sig0", "sig1", "log_likelihood"};
+    const char *text =
+        "model,quantity,replicate,rank,draws,divergences,replicates,observations,seed,models\n";
+    for (int replicate = 1; replicate <= 25; replicate++)
+        for (size_t i = 0; i < RCAL_COUNT(quantities); i++)
+            text = test_format("%sodometry,%s,%d,%d,1000,0,25,100,1,odometry\n", text, quantities[i],
+                               replicate, i == 1 ? replicate : 4 * replicate - 2);
+    const test_result result = test_run("sbc", "--merge", test_write("ranks.csv", text), "--json", "--report",
+                                        test_path("report.html"));
+    cr_assert_eq(result.status, 3, "%s", result.err);
+    json_t *verdict = test_parse_json(result.out);
+    assert_between(test_number(verdict, "models.odometry.p_values.alpha"), 0, 1e-6);
+    assert_between(test_number(verdict, "models.odometry.p_values.s"), 0.5, 1);
+    assert_contains(test_read(test_path("report.html")), "not uniform");
+}
+
+Test(sbc, unknown_and_unsupported_models_are_bad_usage) {
+    assert_refused(test_run("sbc", "--models", "scael"), 2, "scael");
+    assert_refused(test_run("sbc", "--models", "scale+lag"), 2, "geometry");
+    assert_refused(test_run("sbc", "--models", "scale,scale"), 2, "twice");
+}
