@@ -36,6 +36,8 @@ typedef struct {
     double bias, bias_sd;  /* rad/s; the gyro bias before any range */
     double bias_walk;      /* rad/s per root second */
     double heading_noise;  /* rad per root second, inflated */
+    double turning_noise;  /* the heading noise that each rad/s of turning adds, inflated */
+    double scale_sd;       /* the doubt of the odometry's scale */
     double position_noise; /* m per root metre, inflated */
     double speed_sd;       /* m/s on each axis, before any range */
     double acceleration;   /* m/s per root second on each axis, inflated */

@@ -139,6 +139,9 @@ void rcal_filter_reset(rcal_filter *filter, const rcal_start *start, uint64_t se
     rcal_start local = rcal_setup_start(setup, start ? start : &setup->options.start);
     local.x -= setup->origin_x;
     local.y -= setup->origin_y;
+    if (!setup->options.odometry)
+        local.position_sd =
+            hypot(local.position_sd, hypot(setup->calibration.mean.lever_x, setup->calibration.mean.lever_y));
     filter->progress = (progress){.informed = !isnan(local.x)};
     for (size_t j = 0; j < setup->site_count; j++)
         filter->heard[j] = -INFINITY;
@@ -200,22 +203,32 @@ static void advance(rcal_filter *filter, double time) {
     move_engine(filter);
 }
 
-static rcal_view body_view(const rcal_filter *filter, double time) {
+/* With odometry the state is the body's, and the tag is an arm away. Without it the ranges follow the tag
+ * alone, so the state is the tag's, and the course that says where the body is never feeds back. */
+static rcal_view view_of(const rcal_filter *filter, double time, bool tag) {
     const progress *state = &filter->progress;
-    if (!state->started)
-        return (rcal_view){0};
-    if (filter->setup.options.odometry)
-        return rcal_odometer_view(&state->odometer, &filter->setup, time);
-    const double lead = time - state->time, noise = filter->setup.acceleration;
-    return (rcal_view){.lead = lead, .variance = noise * noise * fabs(lead * lead * lead) / 3};
+    const rcal_setup *setup = &filter->setup;
+    const rcal_range_mean *mean = &setup->calibration.mean;
+    rcal_view view = {0};
+    if (state->started && setup->options.odometry) {
+        view = rcal_odometer_view(&state->odometer, setup, time);
+    } else if (state->started) {
+        view.lead = time - state->time;
+        view.variance =
+            setup->acceleration * setup->acceleration * fabs(view.lead * view.lead * view.lead) / 3;
+    }
+    const double sign = tag ? 1 : -1;
+    if (tag == setup->options.odometry && (mean->lever_x != 0 || mean->lever_y != 0))
+        rcal_view_shift(&view, sign * mean->lever_x, sign * mean->lever_y);
+    return view;
+}
+
+static rcal_view body_view(const rcal_filter *filter, double time) {
+    return view_of(filter, time, false);
 }
 
 static rcal_view tag_view(const rcal_filter *filter, double time) {
-    const rcal_range_mean *mean = &filter->setup.calibration.mean;
-    rcal_view view = body_view(filter, time);
-    if (mean->lever_x != 0 || mean->lever_y != 0)
-        rcal_view_shift(&view, mean->lever_x, mean->lever_y);
-    return view;
+    return view_of(filter, time, true);
 }
 
 /* A long series whose correlation at lag k is share rho^k tells as much as this share of independent ones. */

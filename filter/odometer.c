@@ -5,6 +5,9 @@
 /* While the odometry is silent: how long a speed persists (s), and how the heading wanders (rad / root s). */
 static const double coasting_memory = 2, coasting_heading_noise = 0.2;
 
+/* rad/s; steps that are stamped closer than this allows came in a burst. */
+static const double fastest_turn = 5;
+
 static double square(double x) {
     return x * x;
 }
@@ -39,7 +42,9 @@ static void compose(rcal_motion *motion, const rcal_setup *setup, const rcal_pas
                     double variance) {
     const double course = motion->turn + step->turn / 2 + slip_angle(setup);
     const double dx = step->distance * cos(course), dy = step->distance * sin(course);
-    const double turn_variance = square(setup->heading_noise) * step->duration;
+    const double turn_variance = square(setup->heading_noise) * step->duration +
+                                 square(setup->turning_noise * step->turn) /
+                                     fmax(step->duration, fabs(step->turn) / fastest_turn + 1e-9);
     /* An error in the heading so far swings this step; its own error swings half of it. */
     const double swing[2] = {-dy, dx};
     double(*c)[3] = motion->covariance;

@@ -4,13 +4,15 @@
 
 /* What a run that shows no gyro leaves open. They describe a consumer gyro or wheel odometry, at any scale.
  */
-static const double default_heading_noise = 0.01, default_bias_sd = 0.01, default_bias_walk = 1e-4;
+static const double default_heading_noise = 0.008, default_bias_sd = 0.01, default_bias_walk = 1e-4;
 /* Point particles need more than the gyro has, to stay apart. These factors give the published filter. */
-static const double particle_heading_factor = 2, particle_walk_factor = 5;
+static const double particle_heading_factor = 2.5, particle_walk_factor = 5;
 /* A track's bends are mostly gentle and now and then sharp, and a filter too stiff for the sharp ones loses
  * far more than one too loose for the rest. */
 static const double acceleration_margin = 2;
-static const double default_heading_sd = 0.05;
+static const double default_heading_sd = 0.05, default_turning_noise = 0.015;
+/* Wheels wear and loads change, so even a measured scale is a little off in the next run. */
+static const double measured_scale_sd = 0.005, unmeasured_scale_sd = 0.05;
 
 rcal_filter_options rcal_filter_defaults(void) {
     return (rcal_filter_options){.engine = RCAL_ENGINE_MIXTURE,
@@ -83,6 +85,11 @@ static double known_or(double value, double fallback) {
     return isnan(value) ? fallback : value;
 }
 
+/* Of a range at the calibration's usual distance. */
+static double usual_sd(const rcal_setup *setup) {
+    return setup->noise_sd * rcal_noise_stretch(&setup->calibration.noise, setup->calibration.pivot_distance);
+}
+
 /* fmin and fmax pass over NaN, which stands for an empty box. */
 static rcal_box including(rcal_box box, double x, double y) {
     return (rcal_box){fmin(box.x0, x), fmin(box.y0, y), fmax(box.x1, x), fmax(box.y1, y)};
@@ -119,14 +126,14 @@ static void derive_geometry(rcal_setup *setup, const rcal_beacon *beacons) {
         bounds = including(bounds, options->start.x, options->start.y);
     setup->box_is_given = !isnan(options->box.x0);
     const double extent = diagonal_of(&bounds), heard = setup->calibration.max_distance;
-    const double margin = setup->margin = fmax(fmax(0.1 * extent, heard - extent), 10 * setup->noise_sd);
+    const double margin = setup->margin = fmax(fmax(0.1 * extent, heard - extent), 10 * usual_sd(setup));
     if (!setup->box_is_given) {
         options->box =
             (rcal_box){bounds.x0 - margin, bounds.y0 - margin, bounds.x1 + margin, bounds.y1 + margin};
     }
     setup->box = (rcal_box){options->box.x0 - setup->origin_x, options->box.y0 - setup->origin_y,
                             options->box.x1 - setup->origin_x, options->box.y1 - setup->origin_y};
-    setup->reach = fmax(fmax(extent, heard), 100 * setup->noise_sd);
+    setup->reach = fmax(fmax(extent, heard), 100 * usual_sd(setup));
 }
 
 static void derive_motion(rcal_setup *setup) {
@@ -141,8 +148,10 @@ static void derive_motion(rcal_setup *setup) {
     setup->heading_noise = inflation * (odometry->heading_noise > 0
                                             ? odometry->heading_noise
                                             : default_heading_noise * (points ? particle_heading_factor : 1));
+    setup->turning_noise = odometry->heading_noise > 0 || points ? 0 : inflation * default_turning_noise;
+    setup->scale_sd = isnan(odometry->s) ? unmeasured_scale_sd : measured_scale_sd;
     /* Unmeasured odometry is taken to drift by one range's noise in some 200 of them travelled. */
-    setup->position_noise = inflation * known_or(odometry->sig1, sqrt(setup->noise_sd / 200));
+    setup->position_noise = inflation * known_or(odometry->sig1, sqrt(usual_sd(setup) / 200));
     /* With no track to learn from: a robot that crosses the site in a minute, and turns in two seconds. */
     setup->speed_sd = motion->speed > 0 ? motion->speed : fmax(setup->reach / 60, 1);
     setup->acceleration =
@@ -175,8 +184,7 @@ static void derive_hull(rcal_setup *setup) {
 
 void rcal_setup_derive(rcal_setup *setup, const rcal_beacon *beacons) {
     setup->noise_sd = setup->calibration.noise.value[RCAL_SIGMA];
-    setup->mode_radius = 5.5 * setup->noise_sd *
-                         rcal_noise_stretch(&setup->calibration.noise, setup->calibration.pivot_distance);
+    setup->mode_radius = 5.5 * usual_sd(setup);
     derive_geometry(setup, beacons);
     derive_motion(setup);
     derive_sites(setup, beacons);

@@ -35,8 +35,6 @@ typedef struct {
     rcal_blob *blobs;
 } rcal_mixture;
 
-enum { RCAL_KAPPA_STATE = RCAL_STATES };
-
 /* The weight that is not "anywhere". */
 static inline double rcal_mixture_placed(const rcal_mixture *mixture) {
     return rcal_bank_mass(&mixture->tracks) + rcal_bank_mass(&mixture->search);

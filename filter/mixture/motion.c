@@ -8,7 +8,20 @@ RCAL_INLINE void add_symmetric(double *covariance, size_t width, size_t i, size_
     covariance[j * width + i] = covariance[i * width + j] += value;
 }
 
-RCAL_INLINE void drive(rcal_hypothesis h, size_t size, size_t width, const rcal_motion *motion,
+/* x and y gain (dx, dy) times the error of the odometry's scale. */
+RCAL_INLINE void stretch(rcal_hypothesis h, size_t size, size_t width, double dx, double dy) {
+    const double step[2] = {dx, dy}, *scale = h.covariance + RCAL_SCALE_STATE * width;
+    for (size_t axis = 0; axis < 2; axis++) {
+        h.mean[axis] += step[axis] * h.mean[RCAL_SCALE_STATE];
+        h.covariance[axis * (width + 1)] +=
+            step[axis] * (2 * scale[axis] + step[axis] * scale[RCAL_SCALE_STATE]);
+        for (size_t j = 0; j < size; j++)
+            if (j != axis)
+                add_symmetric(h.covariance, width, axis, j, step[axis] * scale[j]);
+    }
+}
+
+RCAL_INLINE void drive(rcal_hypothesis h, size_t size, size_t width, bool scaled, const rcal_motion *motion,
                        double bias_variance) {
     const rcal_direction facing = rcal_direction_of(h.mean[RCAL_HEADING]);
     const double c = facing.c, s = facing.s, bias = h.mean[RCAL_BIAS];
@@ -24,6 +37,8 @@ RCAL_INLINE void drive(rcal_hypothesis h, size_t size, size_t width, const rcal_
     h.mean[RCAL_Y] += dy;
     h.mean[RCAL_HEADING] = rcal_wrap_angle(h.mean[RCAL_HEADING] + motion->turn + bias * motion->duration);
     rcal_shear(h.covariance, size, width, by_rates, motion->duration);
+    if (scaled)
+        stretch(h, size, width, dx, dy);
     const double(*q)[3] = motion->covariance;
     add_symmetric(h.covariance, width, 0, 0,
                   c * c * q[0][0] - 2 * c * s * q[0][1] + s * s * q[1][1] + arc * dx * dx);
@@ -53,7 +68,8 @@ RCAL_INLINE void predict_all(rcal_bank *bank, size_t size, size_t width, const r
     const double walk = bank->turns ? setup->bias_walk : setup->acceleration;
     for (size_t k = 0; k < bank->count; k++)
         if (bank->turns)
-            drive(rcal_bank_at(bank, k), size, width, motion, walk * walk * motion->duration);
+            drive(rcal_bank_at(bank, k), size, width, width > RCAL_STATES && bank->map > RCAL_SCALE_STATE,
+                  motion, walk * walk * motion->duration);
         else
             glide(rcal_bank_at(bank, k), size, width, motion->duration, walk * walk * motion->duration);
 }

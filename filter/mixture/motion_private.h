@@ -35,10 +35,11 @@ RCAL_INLINE void rcal_shear(double *covariance, size_t size, size_t width, const
 typedef struct {
     double x, y;
     double by_rates[2][2]; /* the derivatives of x and y by the third and fourth states */
+    double variance;       /* on each axis, beyond what the state's covariance gives */
 } rcal_point;
 
 /* Without odometry an arm points along the course. The slower the robot, the less that says, so the arm
- * shrinks towards the body's centre. */
+ * shrinks and what it loses becomes doubt. */
 RCAL_INLINE rcal_point rcal_gliding_point(const rcal_bank *bank, rcal_hypothesis h, const rcal_view *view) {
     const double vx = h.mean[RCAL_VX], vy = h.mean[RCAL_VY], lead = view->lead;
     const double doubt =
@@ -49,7 +50,8 @@ RCAL_INLINE rcal_point rcal_gliding_point(const rcal_bank *bank, rcal_hypothesis
     return (rcal_point){
         h.mean[RCAL_X] + lead * vx + dx,
         h.mean[RCAL_Y] + lead * vy + dy,
-        {{lead - dy * turn_by_vx, -dy * turn_by_vy}, {dx * turn_by_vx, lead + dx * turn_by_vy}}};
+        {{lead - dy * turn_by_vx, -dy * turn_by_vy}, {dx * turn_by_vx, lead + dx * turn_by_vy}},
+        view->variance + (view->forward * view->forward + view->left * view->left - dx * dx - dy * dy) / 2};
 }
 
 RCAL_INLINE rcal_point rcal_hypothesis_point(const rcal_bank *bank, rcal_hypothesis h,
@@ -59,7 +61,7 @@ RCAL_INLINE rcal_point rcal_hypothesis_point(const rcal_bank *bank, rcal_hypothe
     const rcal_direction facing = rcal_direction_of(h.mean[RCAL_HEADING]);
     const double dx = facing.c * view->forward - facing.s * view->left;
     const double dy = facing.s * view->forward + facing.c * view->left;
-    return (rcal_point){h.mean[RCAL_X] + dx, h.mean[RCAL_Y] + dy, {{-dy, 0}, {dx, 0}}};
+    return (rcal_point){h.mean[RCAL_X] + dx, h.mean[RCAL_Y] + dy, {{-dy, 0}, {dx, 0}}, view->variance};
 }
 
 /* Sets the state and the covariance to the hypothesis's at a view. */
@@ -71,8 +73,8 @@ RCAL_INLINE void rcal_hypothesis_moments(const rcal_bank *bank, rcal_hypothesis 
         memcpy(covariance + i * RCAL_STATES, h.covariance + i * bank->width,
                RCAL_STATES * sizeof *covariance);
     rcal_shear(covariance, RCAL_STATES, RCAL_STATES, point.by_rates, bank->turns ? view->lead : 0);
-    covariance[0] += view->variance;
-    covariance[RCAL_STATES + 1] += view->variance;
+    covariance[0] += point.variance;
+    covariance[RCAL_STATES + 1] += point.variance;
     memcpy(moments->covariance, covariance, sizeof covariance);
     moments->state[RCAL_X] = point.x;
     moments->state[RCAL_Y] = point.y;

@@ -41,6 +41,7 @@ static void add_track(rcal_mixture *mixture, rcal_hypothesis found) {
     const rcal_hypothesis best = rcal_bank_best(tracks), h = rcal_bank_add(tracks, *found.weight);
     rcal_hypothesis_copy_block(h, tracks->width, found, RCAL_STATES, 0, RCAL_STATES);
     rcal_hypothesis_copy_block(h, tracks->width, best, tracks->width, mixture->tracks.map, tracks->size);
+    h.covariance[RCAL_SCALE_STATE * diagonal] = square(setup->scale_sd);
     h.covariance[RCAL_KAPPA_STATE * diagonal] = square(setup->calibration.kappa_sd);
     for (size_t j = 0; mixture->offsets && j < setup->site_count; j++)
         h.covariance[(mixture->offsets + j) * diagonal] = square(setup->sites[j].offset_sd);

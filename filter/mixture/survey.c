@@ -115,7 +115,9 @@ bool rcal_survey_sight(const rcal_bank *survey, const rcal_setup *setup, rcal_si
         return false;
     regress(rcal_bank_at(&pair, 0), sighting);
     const double variance = sighting->covariance[0][0] + sighting->covariance[1][1];
-    return variance < 2 * tolerated_bulge * setup->noise_sd * hypot(sighting->mean[0], sighting->mean[1]);
+    const double distance = hypot(sighting->mean[0], sighting->mean[1]);
+    return variance < 2 * distance * tolerated_bulge * setup->noise_sd *
+                          rcal_noise_stretch(&setup->calibration.noise, distance);
 }
 
 static void graft(const rcal_bank *bank, rcal_hypothesis h, size_t place, const rcal_sighting *sighting) {

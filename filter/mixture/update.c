@@ -66,7 +66,7 @@ RCAL_INLINE linear_range linearise(const rcal_bank *bank, rcal_hypothesis h, siz
     rcal_range_mean_at(&calibration->mean, target->site->offset, 1, &line.distance, &line.range, &gain);
     const double bulge = line.distance - direct;
     const double bob = calibration->motion.height_sd > 0 ? calibration->motion.height_sd * rise / direct : 0;
-    line.variance = gain * gain * (2 * bulge * bulge + tag->variance + bob * bob) + target->variance;
+    line.variance = gain * gain * (2 * bulge * bulge + point.variance + bob * bob) + target->variance;
     add_term(&line, RCAL_X, gain * ux);
     add_term(&line, RCAL_Y, gain * uy);
     for (size_t k = 0; k < 2; k++)

@@ -41,11 +41,12 @@ Test(front_end, composed_steps_spread_as_simulated_ones_do) {
     double scatter[3][3] = {{0}};
     for (int robot = 0; robot < ROBOTS; robot++) {
         double gap[3] = {-estimate.x, -estimate.y, -estimate.heading}, heading = 0;
+        const double length = 0.02 * (1 + 0.005 * rcal_random_normal(&random));
         const double bias = 0.01 * rcal_random_normal(&random);
         for (int k = 0; k < STEPS; k++) {
             const double turn = 0.01 * (0.5 + bias) + 0.03 * sqrt(0.01) * rcal_random_normal(&random);
-            gap[0] += 0.02 * cos(heading + turn / 2);
-            gap[1] += 0.02 * sin(heading + turn / 2);
+            gap[0] += length * cos(heading + turn / 2);
+            gap[1] += length * sin(heading + turn / 2);
             heading += turn;
         }
         gap[0] += 0.02 * sqrt(0.02 * STEPS) * rcal_random_normal(&random);

@@ -57,10 +57,11 @@ Test(mixture_tracking, it_tracks_without_odometry) {
     assert_tracks(simulation, 0.19);
 }
 
-Test(mixture_tracking, it_learns_the_gyro_bias_and_a_drifted_offset) {
-    const rcal_simulation simulation = test_simulation(300, 5);
+Test(mixture_tracking, it_learns_the_gyro_bias_the_odometrys_scale_and_a_drifted_offset) {
+    rcal_simulation simulation = test_simulation(300, 5);
+    simulation.odometry.s = 1.08;
     test_scene *scene = test_scene_of(&simulation);
-    scene->calibration.odometry.gyro_bias = NAN;
+    scene->calibration.odometry.gyro_bias = scene->calibration.odometry.s = NAN;
     scene->radios[0].offset += 0.5;
     scene->radios[0].offset_sd = 0.5;
     const rcal_replay_track *track = test_replay(test_scene_filter(scene), scene, NULL);
