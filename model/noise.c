@@ -79,16 +79,27 @@ RCAL_INLINE void take_batch(const rcal_noise *noise, size_t start, size_t count,
     out->residual = out->shrunk;
 }
 
-/* The family's and the outliers' densities, as multiples of the larger. */
+/* The family's and the outliers' densities as multiples of the larger, and their mixture. */
 typedef struct {
-    double log_unit, core, outlier, sum;
+    double core[RCAL_NOISE_BATCH], outlier[RCAL_NOISE_BATCH], sum[RCAL_NOISE_BATCH];
 } blend;
 
-RCAL_INLINE blend blend_of(double log_core, double log_outlier, double pi) {
-    const double gap = fabs(log_core - log_outlier), smaller = rcal_exp(gap < 200 ? -gap : -200);
-    const bool core_wins = log_core > log_outlier;
-    const double core = core_wins ? 1 : smaller, outlier = core_wins ? smaller : 1;
-    return (blend){core_wins ? log_core : log_outlier, core, outlier, (1 - pi) * core + pi * outlier};
+/* Turns the family's log density into the mixture's. One long loop would stall on its own latency. */
+RCAL_INLINE void mix_outliers(double pi, size_t count, double *restrict log_density,
+                              const double *restrict log_outlier, blend *restrict both) {
+    for (size_t i = 0; i < count; i++) {
+        const double gap = fabs(log_density[i] - log_outlier[i]);
+        both->sum[i] = rcal_exp_within_range(gap < 200 ? -gap : -200);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const double core = log_density[i], outlier = log_outlier[i], smaller = both->sum[i];
+        both->core[i] = core > outlier ? 1 : smaller;
+        both->outlier[i] = core > outlier ? smaller : 1;
+        both->sum[i] = (1 - pi) * both->core[i] + pi * both->outlier[i];
+        log_density[i] = core > outlier ? core : outlier;
+    }
+    for (size_t i = 0; i < count; i++)
+        log_density[i] += rcal_log(both->sum[i]);
 }
 
 RCAL_KERNEL static void log_density_kernel(const rcal_noise *noise, size_t count, const double *residual,
@@ -103,10 +114,8 @@ RCAL_KERNEL static void log_density_kernel(const rcal_noise *noise, size_t count
         if (has_outliers(noise)) {
             double gross[RCAL_NOISE_BATCH];
             rcal_outlier_family.log_density(noise->value, n, b.residual, gross);
-            for (size_t i = 0; i < n; i++) {
-                const blend both = blend_of(out[i], gross[i], pi);
-                out[i] = both.log_unit + rcal_log(both.sum);
-            }
+            blend both;
+            mix_outliers(pi, n, out, gross, &both);
         }
         if (b.residual == b.shrunk)
             for (size_t i = 0; i < n; i++)
@@ -140,13 +149,13 @@ RCAL_INLINE void add_outliers(const rcal_noise *noise, const batch *b, rcal_nois
     const double pi = noise->value[RCAL_PI_OUTLIER];
     const size_t n = b->count;
     rcal_outlier_family.partials(noise->value, n, b->residual, &gross);
+    blend both;
+    mix_outliers(pi, n, p->log_density, gross.log_density, &both);
     for (size_t i = 0; i < n; i++) {
-        const blend both = blend_of(p->log_density[i], gross.log_density[i], pi);
-        const double inverse = 1 / both.sum, gross_share = pi * both.outlier * inverse;
-        share[i] = (1 - pi) * both.core * inverse;
-        p->log_density[i] = both.log_unit + rcal_log(both.sum);
+        const double inverse = 1 / both.sum[i], gross_share = pi * both.outlier[i] * inverse;
+        share[i] = (1 - pi) * both.core[i] * inverse;
         p->d_residual[i] = share[i] * p->d_residual[i] + gross_share * gross.d_residual[i];
-        p->d[RCAL_PI_OUTLIER][i] = (both.outlier - both.core) * inverse;
+        p->d[RCAL_PI_OUTLIER][i] = (both.outlier[i] - both.core[i]) * inverse;
         p->d[RCAL_OUTLIER_SCALE][i] = gross_share * gross.d[RCAL_OUTLIER_SCALE][i];
     }
     for (rcal_noise_parameter k = 0; k < RCAL_NOISE_PARAMETERS; k++)

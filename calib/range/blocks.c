@@ -174,7 +174,8 @@ void rcal_range_held_out(const rcal_range_estimate *estimate, const rcal_range_b
             const double step = lost_curvature * rcal_dot(dimension, mode->covariance + k * dimension, score);
             /* A scale or a share that one block alone informs would be thrown far past its prior. */
             const bool bounded = estimate->posterior.parameters[k].prior.kind != RCAL_PRIOR_NORMAL;
-            position[k] = mode->position[k] - (bounded ? fmax(-1, fmin(1, step)) : step);
+            const double most = fmax(1, 0.25 * fabs(mode->position[k]));
+            position[k] = mode->position[k] - (bounded ? fmax(-most, fmin(most, step)) : step);
         }
         rcal_range_to_point(&estimate->posterior, position, point);
         const rcal_range_state state = {estimate->state.rows, estimate->state.model, point};

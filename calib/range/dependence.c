@@ -97,7 +97,10 @@ static rcal_status judge(const rcal_observations *rows, const double *z, rcal_de
     if (status != RCAL_OK || squares <= 0)
         return status;
     const double own = integrate_autocorrelation(rows, z, squares, d->autocorrelation);
-    const double inflation = fmax(own, block_inflation(rows, &d->blocks, z, squares));
+    const double between = block_inflation(rows, &d->blocks, z, squares);
+    const double inflation = d->blocks.by_link
+                                 ? fmax(between, fmin(own, (double)rows->count / (double)d->blocks.count))
+                                 : fmax(own, between);
     d->correlated = inflation > inflation_that_matters;
     if (!d->correlated)
         return RCAL_OK;

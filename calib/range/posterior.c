@@ -121,9 +121,10 @@ typedef struct {
  * and leave a curved ridge. These three shears straighten it. Each fades where delays are long enough to be
  * told from the noise one by one. */
 static shear ceiling_shear(const rcal_range_posterior *p, double tau) {
-    const double t = tau / p->noise_scale, skew = 0.8 * sqrt(p->total_weight) * t * t * t;
+    const double t = tau / p->noise_scale, skew = 0.8 * sqrt(p->total_weight) * t * t * t * (1 + t * t);
     const double fade = 1 / (1 + skew / p->total_weight), ratio = skew * fade / 9;
-    return (shear){.value = log1p(ratio), .d_tau = 3 * fade * ratio / ((1 + ratio) * tau)};
+    return (shear){.value = log1p(ratio),
+                   .d_tau = (5 - 2 / (1 + t * t)) * fade * ratio / ((1 + ratio) * tau)};
 }
 
 static shear variance_shear(const rcal_range_posterior *p, double pi, double tau) {
@@ -149,9 +150,25 @@ static double shear_of(const rcal_range_posterior *p, size_t k, const double *po
     return nlos && slot == SIGMA ? variance_shear(p, point[PI_NLOS], point[TAU]).value : 0;
 }
 
+/* The ceiling on pi_nlos is a half-normal, whose logarithm has a wall that throws trajectories. So that
+ * coordinate u is the log of the odds under the ceiling, and turns linear at it: odds = knee softplus(u). */
+static const double knee = 0.04;
+
+static rcal_constrained soften(double u) {
+    const double soft = u > 0 ? u + log1p(exp(-u)) : log1p(exp(u)), rise = 1 / (1 + exp(-u)),
+                 slope = rise / soft;
+    return (rcal_constrained){log(knee * soft), slope, log(slope), 1 - rise - slope};
+}
+
+static double unsoften(double log_odds) {
+    const double soft = exp(log_odds) / knee;
+    return soft + log(-expm1(-soft));
+}
+
 /* The noise's transforms, and the heights', whose slope is their value, are all that the chain rule needs. */
 typedef struct {
     rcal_constrained noise[RCAL_NOISE_PARAMETERS];
+    rcal_constrained softened;
     double log_jacobian;
 } transforms;
 
@@ -163,8 +180,14 @@ static void transform(const rcal_range_posterior *p, const double *position, dou
     for (size_t step = 0; step < p->dimension; step++) {
         const size_t k = step < noises ? p->dimension - 1 - step : step - noises;
         const rcal_range_parameter *parameter = &p->parameters[k];
+        double coordinate = position[k];
+        if (parameter->slot == PI_NLOS) {
+            out->softened = soften(coordinate);
+            out->log_jacobian += out->softened.log_jacobian;
+            coordinate = out->softened.value;
+        }
         const rcal_constrained x =
-            rcal_prior_constrain(&parameter->prior, position[k] - shear_of(p, k, point));
+            rcal_prior_constrain(&parameter->prior, coordinate - shear_of(p, k, point));
         point[parameter->slot] = x.value;
         out->log_jacobian += x.log_jacobian;
         if (step < noises)
@@ -182,6 +205,8 @@ void rcal_range_to_position(const rcal_range_posterior *posterior, const double 
         const rcal_range_parameter *parameter = &posterior->parameters[k];
         position[k] =
             rcal_prior_unconstrain(&parameter->prior, point[parameter->slot]) + shear_of(posterior, k, point);
+        if (parameter->slot == PI_NLOS)
+            position[k] = unsoften(position[k]);
     }
 }
 
@@ -208,8 +233,10 @@ static void chain_rule(const rcal_range_posterior *p, const double *point, const
             by_slot[PI_NLOS] -= variance.d_pi * gradient[k] + mean.d_pi * by_level;
             by_slot[TAU] -= variance.d_tau * gradient[k] + mean.d_tau * by_level;
         }
-        if (slot == PI_NLOS)
+        if (slot == PI_NLOS) {
             by_slot[TAU] -= ceiling_shear(p, point[TAU]).d_tau * gradient[k];
+            gradient[k] = gradient[k] * t->softened.slope + jacobian * t->softened.d_log_jacobian;
+        }
     }
 }
 

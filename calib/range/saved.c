@@ -49,7 +49,7 @@ static rcal_status bad_row(const rcal_table *table, const char *cause, rcal_erro
 /* Starts a group when the row's run or beacon is not the last row's. */
 static rcal_status group_row(rcal_observations *rows, const rcal_table *table, const double *keys, size_t row,
                              rcal_error *error) {
-    const char *id = rcal_table_text(table, 0);
+    const char *id = rcal_csv_unguard(rcal_table_text(table, 0));
     if (!(keys[KEY_RUN] >= 1 && keys[KEY_RUN] <= RCAL_MAX_RUNS) || strlen(id) >= RCAL_ID_SIZE)
         return bad_row(table, "the run or the beacon is out of range", error);
     const size_t run = (size_t)keys[KEY_RUN] - 1;

@@ -5,8 +5,8 @@
 
 enum { MOST_MOVES = 16, MOST_ROUNDS = RCAL_MAX_TRIALS / MOST_MOVES };
 
-/* A long log shows effects too small to matter. This many nats a range is 0.2% of the noise's sd. */
-static const double least_gain_per_row = 0.002;
+/* A long log shows effects too small to matter. This many nats a range is 0.5% of the noise's sd. */
+static const double least_gain_per_row = 0.005;
 
 typedef struct {
     const rcal_observations *rows;
@@ -43,7 +43,17 @@ static bool is_worth_it(const searcher *s, const rcal_range_gain *gain) {
     return rcal_range_gain_is_clear(gain) && gain->elpd > least_gain_per_row * (double)s->rows->count;
 }
 
-/* Scores one move. A simpler model is taken unless the current one is clearly better. */
+/* Stricter than not being worth it, so that a term near the limit does not go in and out. */
+static bool is_affordable(const searcher *s, const rcal_range_gain *loss) {
+    return !is_worth_it(s, loss) && loss->elpd < fmax(4, loss->se);
+}
+
+/* An outlier term little wider than the noise only reshapes it, which is a family's job. */
+static bool keeps_outliers_gross(const rcal_range_estimate *estimate) {
+    const double *value = estimate->point + RCAL_SLOT_NOISE;
+    return value[RCAL_PI_OUTLIER] == 0 || value[RCAL_OUTLIER_SCALE] > 3 * value[RCAL_SIGMA];
+}
+
 static rcal_status try_move(const searcher *s, const rcal_range_blocks *blocks, const double *current_elpd,
                             rcal_range_trial *trial, double *elpd, rcal_error *error) {
     rcal_range_estimate *estimate;
@@ -56,7 +66,8 @@ static rcal_status try_move(const searcher *s, const rcal_range_blocks *blocks, 
     const rcal_range_gain loss = rcal_range_gain_of(current_elpd, elpd, blocks->count);
     const bool simpler = size_of(s, trial->model) < size_of(s, s->current->state.model);
     trial->clear = estimate->mode.usable && isfinite(trial->gain.elpd) && !was_left(s, trial->name) &&
-                   (simpler ? !is_worth_it(s, &loss) : is_worth_it(s, &trial->gain));
+                   keeps_outliers_gross(estimate) &&
+                   (simpler ? is_affordable(s, &loss) : is_worth_it(s, &trial->gain));
     rcal_range_estimate_free(estimate);
     return RCAL_OK;
 }

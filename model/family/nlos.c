@@ -17,68 +17,85 @@ static constants prepare(const double *value) {
 
 /* Both densities as multiples of exp(log_unit), which keeps each within range. */
 typedef struct {
-    double z, log_unit, direct, delayed;
-    bool late; /* a - z is negative, where M(w) = 1 / phi(w) - M(-w) */
-    rcal_mills mills;
+    double z[RCAL_NOISE_BATCH], log_unit[RCAL_NOISE_BATCH];
+    double direct[RCAL_NOISE_BATCH], delayed[RCAL_NOISE_BATCH], mixed[RCAL_NOISE_BATCH];
+    double first[RCAL_NOISE_BATCH], second[RCAL_NOISE_BATCH]; /* Mills' R and S at |a - z| */
 } paths;
 
-RCAL_INLINE paths paths_at(const constants *c, double residual) {
-    const double z = residual * c->inverse_sigma, w = c->a - z;
-    const rcal_mills mills = rcal_mills_at(fabs(w));
-    /* Below exp(-200) the direct path is negligible, and its products would turn subnormal and slow. */
-    const double half_square = 0.5 * w * w, gauss = rcal_exp(half_square < 200 ? -half_square : -200);
-    const bool late = w < 0;
-    return (paths){.z = z,
-                   .log_unit = c->log_peak + (late ? c->a * (0.5 * c->a - z) : -0.5 * z * z),
-                   .direct = late ? gauss : 1,
-                   .delayed = c->a * (late ? 2.50662827463100050242 - gauss * mills.ratio : mills.ratio),
-                   .late = late,
-                   .mills = mills};
+/* Short loops: the processor overlaps their iterations, and cannot overlap those of one long loop. */
+RCAL_INLINE void trace_paths(const constants *c, size_t count, const double *restrict residual,
+                             bool with_remainders, paths *restrict p) {
+    int64_t any_late = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double z = residual[i] * c->inverse_sigma;
+        const rcal_mills mills = rcal_mills_at(fabs(c->a - z));
+        p->z[i] = z;
+        p->delayed[i] = mills.ratio;
+        if (with_remainders) {
+            p->first[i] = mills.first;
+            p->second[i] = mills.second;
+        }
+        any_late |= (int64_t)rcal_bits_of(c->a - z);
+    }
+    /* Past z = a, M(w) = 1 / phi(w) - M(-w). Below exp(-200) the direct path is negligible, and its products
+     * would turn subnormal and slow. */
+    for (size_t i = 0; i < count; i++)
+        p->direct[i] = 1;
+    if (any_late < 0)
+        for (size_t i = 0; i < count; i++) {
+            const double past = p->z[i] - c->a, clamped = past < 0 ? 0 : past > 20 ? 20 : past;
+            p->direct[i] = rcal_exp_within_range(-0.5 * clamped * clamped);
+        }
+    for (size_t i = 0; i < count; i++) {
+        const double z = p->z[i], ratio = p->delayed[i];
+        const bool late = z > c->a;
+        p->log_unit[i] = c->log_peak + (late ? c->a * (0.5 * c->a - z) : -0.5 * z * z);
+        p->delayed[i] = c->a * (late ? 2.50662827463100050242 - p->direct[i] * ratio : ratio);
+        p->mixed[i] = (1 - c->pi) * p->direct[i] + c->pi * p->delayed[i];
+    }
 }
 
-RCAL_INLINE double mixed(const constants *c, const paths *p) {
-    return (1 - c->pi) * p->direct + c->pi * p->delayed;
+RCAL_INLINE void take_logs(size_t count, const paths *restrict p, double *restrict out) {
+    for (size_t i = 0; i < count; i++)
+        out[i] = p->log_unit[i] + rcal_log(p->mixed[i]);
 }
 
 RCAL_KERNEL static void log_density(const double *value, size_t count, const double *restrict residual,
                                     double *restrict out) {
     const constants c = prepare(value);
-    for (size_t i = 0; i < count; i++) {
-        const paths p = paths_at(&c, residual[i]);
-        out[i] = p.log_unit + rcal_log(mixed(&c, &p));
-    }
+    paths p;
+    trace_paths(&c, count, residual, false, &p);
+    take_logs(count, &p, out);
 }
 
 RCAL_KERNEL static void partials(const double *value, size_t count, const double *restrict residual,
                                  rcal_noise_partials *restrict out) {
     const constants c = prepare(value);
-    double total[RCAL_NOISE_BATCH];
+    paths p;
+    trace_paths(&c, count, residual, true, &p);
+    take_logs(count, &p, out->log_density);
     for (size_t i = 0; i < count; i++) {
-        const paths p = paths_at(&c, residual[i]);
-        const double z = p.z, sum = mixed(&c, &p), inverse = 1 / sum;
+        const double z = p.z[i], direct = p.direct[i], delayed = p.delayed[i], inverse = 1 / p.mixed[i];
+        const double first = p.first[i], second = p.second[i];
         /* The delayed density times R, and times a R - 1. */
-        const double with_r = p.late ? c.a * p.direct + (z - c.a) * p.delayed : p.delayed * p.mills.first;
-        const double with_tau = p.late ? c.a * with_r - p.delayed : with_r * (z - p.mills.second);
-        const double pull = c.pi * with_r * inverse, direct = (1 - c.pi) * p.direct * inverse;
-        total[i] = sum;
-        out->log_density[i] = p.log_unit;
+        const double with_r = z > c.a ? c.a * direct + (z - c.a) * delayed : delayed * first;
+        const double with_tau = z > c.a ? c.a * with_r - delayed : with_r * (z - second);
+        const double share = c.pi * inverse, pull = share * with_r;
         out->d_residual[i] = (pull - z) * c.inverse_sigma;
-        out->d[RCAL_SIGMA][i] = (z * z - direct - (z + c.a) * pull) * c.inverse_sigma;
-        out->d[RCAL_PI_NLOS][i] = (p.delayed - p.direct) * inverse;
-        out->d[RCAL_TAU][i] = c.pi * with_tau * inverse * c.inverse_tau;
+        out->d[RCAL_SIGMA][i] = (z * z - (inverse - share) * direct - (z + c.a) * pull) * c.inverse_sigma;
+        out->d[RCAL_PI_NLOS][i] = (delayed - direct) * inverse;
+        out->d[RCAL_TAU][i] = share * with_tau * c.inverse_tau;
     }
-    /* A loop of its own: the two dependency chains are too long to overlap in one. */
-    for (size_t i = 0; i < count; i++)
-        out->log_density[i] += rcal_log(total[i]);
 }
 
 RCAL_KERNEL static void cdf(const double *value, size_t count, const double *restrict residual,
                             double *restrict out) {
     const constants c = prepare(value);
     const double waiting = c.pi * value[RCAL_TAU];
+    paths p;
+    trace_paths(&c, count, residual, false, &p);
     for (size_t i = 0; i < count; i++) {
-        const paths p = paths_at(&c, residual[i]);
-        const double below = rcal_normal_cdf(p.z) - waiting * p.delayed * rcal_exp(p.log_unit);
+        const double below = rcal_normal_cdf(p.z[i]) - waiting * p.delayed[i] * rcal_exp(p.log_unit[i]);
         out[i] = below > 0 ? below : 0;
     }
 }

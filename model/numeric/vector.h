@@ -31,10 +31,8 @@ RCAL_INLINE double rcal_from_bits(uint64_t bits) {
     return x;
 }
 
-/* exp(x) to 4e-16, with x clamped to [-700, 700]: the result is never zero or infinite. */
-RCAL_INLINE double rcal_exp(double x) {
-    x = x < -700 ? -700 : x;
-    x = x > 700 ? 700 : x;
+/* exp(x) to 4e-16, for x in [-700, 700]. */
+RCAL_INLINE double rcal_exp_within_range(double x) {
     /* Adding 1.5 * 2^52 rounds to an integer and leaves it in the low bits. */
     const double shifted = x * (1 / RCAL_LOG_2) + 0x1.8p52, k = shifted - 0x1.8p52;
     const double r = (x - k * 0x1.62e42fee00000p-1) - k * 0x1.a39ef35793c76p-33;
@@ -45,6 +43,12 @@ RCAL_INLINE double rcal_exp(double x) {
     const double high = (1.0 / 3628800 + r * (1.0 / 39916800)) + r2 * (1.0 / 479001600);
     const double series = 1 + (r + r2 * (low + r4 * (middle + r4 * high)));
     return series * rcal_from_bits((rcal_bits_of(shifted) + 1023) << 52);
+}
+
+/* The same with x clamped to that range: the result is never zero or infinite. */
+RCAL_INLINE double rcal_exp(double x) {
+    x = x < -700 ? -700 : x;
+    return rcal_exp_within_range(x > 700 ? 700 : x);
 }
 
 /* log(x) to 4e-16, for x positive, finite and not subnormal. */
