@@ -120,9 +120,9 @@ void rcal_report_search(rcal_page *page, const rcal_range_search *search) {
     const char *path = search->trials[0].from;
     for (size_t i = 0; i < search->count; i++) {
         const rcal_range_trial *trial = &search->trials[i];
-        const rcal_pen pen =
-            trial->clear ? (rcal_pen){.label = "a clear gain"}
-                         : (rcal_pen){.label = "no clear gain", .colour = RCAL_GREY, .marker = RCAL_RING};
+        const rcal_pen clear = {.label = "a clear gain"};
+        const rcal_pen unclear = {.label = "no clear gain", .colour = RCAL_GREY, .marker = RCAL_RING};
+        const rcal_pen pen = trial->clear ? clear : unclear;
         draw_row(panel, i, change_in(page, trial), trial->gain.elpd, trial->gain.se,
                  trial->taken ? winner_pen("taken") : pen);
         if (trial->taken)

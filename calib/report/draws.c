@@ -8,9 +8,9 @@ void rcal_report_pareto_k(rcal_page *page, const rcal_loo *loo) {
     rcal_figure_row_height(figure, 220);
     rcal_panel *panel = rcal_figure_panel(
         figure, (rcal_axes){.x = {.label = "observation", .whole = true}, .y.label = "Pareto k"});
-    rcal_series *reliable = rcal_panel_series(panel, RCAL_POINTS,
-                                              loo->evaluated < 200 ? (rcal_pen){.label = "reliable"}
-                                                                   : rcal_cloud_pen("reliable", RCAL_BLUE));
+    const rcal_pen few = {.label = "reliable"};
+    rcal_series *reliable = rcal_panel_series(
+        panel, RCAL_POINTS, loo->evaluated < 200 ? few : rcal_cloud_pen(few.label, RCAL_BLUE));
     rcal_series *high = rcal_panel_series(
         panel, RCAL_POINTS, (rcal_pen){.label = "unreliable", .colour = RCAL_RED, .marker = RCAL_CROSS});
     rcal_series *unfitted = rcal_panel_series(
