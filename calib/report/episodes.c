@@ -67,19 +67,22 @@ static const double *errors_of(const rcal_study *study, size_t policy, size_t in
     return scored_errors(study, &study->episodes[index * study->options.policy_count + policy]);
 }
 
-static void report_lock_curves(rcal_page *page, const rcal_study *study, double *scratch) {
+static void report_lock_curves(rcal_page *page, const rcal_study *study, rcal_policy recommended,
+                               double *scratch) {
     const rcal_episode_options *options = &study->options;
     const size_t count = episodes_each(study);
     rcal_figure *figure = rcal_page_figure(page, "lock-curves", "Lock curves", 1);
     rcal_panel *panel = rcal_figure_panel(
         figure, (rcal_axes){.x = {.label = "time into the episode (s)", .high = options->duration},
                             .y = {.label = "episodes locked (%)", .high = 103}});
+    double slowest = NAN;
     for (size_t policy = 0; policy < options->policy_count; policy++) {
         for (size_t i = 0; i < count; i++) {
             const rcal_lock lock = rcal_episode_lock(study, errors_of(study, policy, i));
             scratch[i] = lock.never ? 2 * options->duration : lock.lock;
         }
         const rcal_sorted locks = rcal_sort_values(page, scratch, count);
+        slowest = options->policies[policy] == recommended ? rcal_sorted_quantile(locks, 1) : slowest;
         rcal_series *curve = rcal_panel_series(panel, RCAL_LINE, policy_pen(options->policies[policy]));
         for (size_t window = 0; window <= study->windows; window++) {
             const double time = options->window * (double)window;
@@ -94,9 +97,15 @@ static void report_lock_curves(rcal_page *page, const rcal_study *study, double 
         "curve that rises sooner is better, and one that ends below the top sometimes never locks.",
         rcal_counted(page, count, "episode"), options->hide ? "hidden beacon" : "robot",
         options->lock_radius);
+    if (slowest <= options->duration)
+        rcal_figure_caption(figure, "With %s every episode has locked by %g s.",
+                            rcal_policy_names[recommended], slowest);
+    else
+        rcal_figure_caption(figure, "Even with %s some never lock.", rcal_policy_names[recommended]);
 }
 
-static void report_error_curves(rcal_page *page, const rcal_study *study, double *scratch) {
+static void report_error_curves(rcal_page *page, const rcal_study *study, rcal_policy recommended,
+                                double *scratch) {
     const rcal_episode_options *options = &study->options;
     rcal_figure *figure = options->hide
                               ? rcal_page_figure(page, "map-convergence", "Map convergence", 1)
@@ -104,6 +113,7 @@ static void report_error_curves(rcal_page *page, const rcal_study *study, double
     rcal_panel *panel = rcal_figure_panel(
         figure, (rcal_axes){.x = {.label = "time into the episode (s)", .high = options->duration},
                             .y = {.label = "median error (m)", .log = true}});
+    double last = NAN;
     for (size_t policy = 0; policy < options->policy_count; policy++) {
         rcal_series *curve = rcal_panel_series(panel, RCAL_LINE, policy_pen(options->policies[policy]));
         for (size_t window = 0; window < study->windows; window++) {
@@ -112,16 +122,21 @@ static void report_error_curves(rcal_page *page, const rcal_study *study, double
                 scratch[known] = errors_of(study, policy, i)[window];
                 known += isnan(scratch[known]) ? 0 : 1;
             }
-            rcal_series_point(curve, options->window * (double)(window + 1), rcal_median(scratch, known));
+            const double median = rcal_median(scratch, known);
+            rcal_series_point(curve, options->window * (double)(window + 1), median);
+            last = options->policies[policy] == recommended ? median : last;
         }
     }
     rcal_panel_level(panel, options->lock_radius,
-                     (rcal_pen){.label = "lock radius", .colour = RCAL_RED, .size = 0.5, .dashed = true});
+                     (rcal_pen){.label = "lock radius", .colour = RCAL_GREY, .size = 0.7, .dashed = true});
     rcal_figure_caption(
         figure,
         "The distance from the %s to the truth at each window's end, as the median over episodes. "
         "The fall is the search, and the level after it is what the policy can hold.",
         options->hide ? "hidden beacon's estimate" : "robot's estimate");
+    if (isfinite(last))
+        rcal_figure_caption(figure, "With %s it ends at %s.", rcal_policy_names[recommended],
+                            rcal_metres(page, last));
 }
 
 static void report_differences(rcal_page *page, const rcal_study *study, const rcal_study_summary *summary) {
@@ -134,6 +149,7 @@ static void report_differences(rcal_page *page, const rcal_study *study, const r
         figure, (rcal_axis){.label = rcal_page_format(page, "mean lock time less that of %s (s)", baseline)},
         options->policy_count - 1);
     rcal_panel_upright(panel, 0, rcal_reference_pen(NULL));
+    size_t slower = 0;
     for (size_t i = 0, row = 0; i < options->policy_count; i++) {
         if (options->policies[i] == summary->recommended)
             continue;
@@ -141,6 +157,7 @@ static void report_differences(rcal_page *page, const rcal_study *study, const r
             rcal_study_difference(summary, options->policies[i], summary->recommended);
         const rcal_pen pen = {.colour = policy_pen(options->policies[i]).colour, .size = 1.2};
         const double y = -(double)row++;
+        slower += difference.low > 0 ? 1 : 0;
         rcal_panel_y_name(panel, y, rcal_policy_names[options->policies[i]]);
         rcal_series_span(rcal_panel_series(panel, RCAL_X_ERRORS, pen), y, difference.low, difference.high);
         rcal_series_point(rcal_panel_series(panel, RCAL_POINTS, pen), difference.mean, y);
@@ -148,8 +165,9 @@ static void report_differences(rcal_page *page, const rcal_study *study, const r
     rcal_figure_caption(
         figure,
         "Each policy against %s on the same episodes, with a 95%% interval that allows for their "
-        "overlap. A line wholly right of zero is slower; one that crosses zero is a tie.",
-        baseline);
+        "overlap. A line wholly right of zero is slower; one that crosses zero is a tie. Clearly slower "
+        "here: %zu of %zu.",
+        baseline, slower, options->policy_count - 1);
 }
 
 static void report_design(rcal_page *page, const rcal_study *study) {
@@ -182,10 +200,10 @@ rcal_page *rcal_report_episodes(const rcal_study *study, const rcal_study_summar
     report_table(page, study, summary);
     rcal_report_notes(page, notes);
     rcal_page_add(page, RCAL_HEADING, "Time to lock");
-    report_lock_curves(page, study, scratch);
+    report_lock_curves(page, study, summary->recommended, scratch);
     report_differences(page, study, summary);
     rcal_page_add(page, RCAL_HEADING, "Accuracy");
-    report_error_curves(page, study, scratch);
+    report_error_curves(page, study, summary->recommended, scratch);
     rcal_report_counterfactuals(page, study, &summary->counterfactuals, example);
     return page;
 }
