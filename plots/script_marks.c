@@ -47,7 +47,7 @@ static size_t budget_of(const rcal_series *series, double width) {
     double points = 0;
     for (const rcal_series *other = series->panel->series; other; other = other->next)
         points += other->mark == RCAL_POINTS ? (double)other->count : 0;
-    return (size_t)fmax(2.5 * width * (double)series->count / points, 256);
+    return (size_t)fmax(2.5 * width * (double)series->count / points, 128);
 }
 
 static void write_series(const rcal_canvas *canvas, const rcal_series *series, rcal_view view, double width) {

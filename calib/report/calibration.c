@@ -5,6 +5,7 @@
 #include "calib/report/models_private.h"
 #include "calib/report/odometry_private.h"
 #include "calib/report/residuals_private.h"
+#include "model/numeric/order.h"
 
 #include <math.h>
 
@@ -40,18 +41,36 @@ static void report_certainty(rcal_page *page, const rcal_calibrate_result *resul
                       "It has not been tried on a run that it was not fitted to; --holdout RUN does that.");
 }
 
-static void report_verdict(rcal_page *page, const rcal_calibrate_result *result, const rcal_check *holdout) {
+static const char *typical_size(rcal_page *page, const double *errors, size_t count) {
+    const rcal_sorted sorted = rcal_sort_values(page, errors, errors ? count : 0);
+    double *sizes = rcal_page_allocate(page, sorted.count, sizeof *sizes);
+    if (!sizes)
+        return "";
+    for (size_t i = 0; i < sorted.count; i++)
+        sizes[i] = fabs(sorted.values[i]);
+    return rcal_metres(page, rcal_median(sizes, sorted.count));
+}
+
+static void report_verdict(rcal_page *page, const rcal_calibrate_result *result,
+                           const rcal_residuals *residuals, const rcal_check *holdout) {
+    const rcal_observations *rows = &result->rows;
+    const double *raw = rcal_raw_errors(page, rows, rows->column[RCAL_COLUMN_RANGE]);
     const rcal_range_fit *fit = &result->fits[result->chosen];
     const char *doubt = "";
     if (!fit->diagnosis.converged)
         doubt = " Its sampler did not converge, so do not rely on these numbers.";
     else if (holdout && !holdout->holds)
         doubt = " It does not hold on the held-out run.";
-    rcal_page_add(page, *doubt ? RCAL_BAD_VERDICT : RCAL_GOOD_VERDICT, "%s%s", result->reason, doubt);
-    rcal_list_notes(page, "What the data show", &result->notes, RCAL_NOTE_FINDING);
+    rcal_page_add(page, *doubt ? RCAL_BAD_VERDICT : RCAL_GOOD_VERDICT,
+                  "The chosen model is %s. A typical range is off by %s as measured, and by %s with this "
+                  "calibration.%s",
+                  fit->name, typical_size(page, raw, rows->count),
+                  typical_size(page, residuals->residual, rows->count), doubt);
+    rcal_page_add(page, RCAL_PARAGRAPH, "Why: %s", result->reason);
+    rcal_list_notes(page, &result->notes, RCAL_NOTE_FINDING);
     report_certainty(page, result, holdout);
-    rcal_list_notes(page, "What they could not show", &result->notes, RCAL_NOTE_UNSEEN);
-    rcal_list_notes(page, "Warnings", &result->notes, RCAL_NOTE_WARNING);
+    rcal_list_notes(page, &result->notes, RCAL_NOTE_UNSEEN);
+    rcal_list_notes(page, &result->notes, RCAL_NOTE_WARNING);
 }
 
 static void report_maps(rcal_page *page, const rcal_observation_source *source) {
@@ -109,7 +128,7 @@ static void report_parameters(rcal_page *page, const rcal_range_fit *fit) {
     rcal_page_add(page, RCAL_HEADING, "The calibration");
     rcal_page_add(
         page, RCAL_PARAGRAPH,
-        "The parameters of %s. %s sigma is the scale of the noise. The eti89 columns bound an interval "
+        "In the model %s, %s sigma is the scale of the noise. The eti89 columns bound an interval "
         "that holds the parameter with probability 0.89.",
         fit->name,
         fit->estimate->state.model.terms & RCAL_TERM_SCALE
@@ -192,7 +211,7 @@ rcal_page *rcal_report_calibration(const rcal_calibrate_result *result, const rc
     rcal_range_evaluate(&state, 0, count, &at);
     const rcal_residuals residuals = {state.rows, at.residual, at.distance,
                                       rcal_point_noise(state.model, fit->mean)};
-    report_verdict(page, result, holdout);
+    report_verdict(page, result, &residuals, holdout);
     report_ranges(page, result, &residuals);
     report_choice(page, result);
     report_parameters(page, fit);

@@ -135,8 +135,8 @@ static rcal_status replay_and_draw(rcal_page *page, const rcal_run *run, rcal_fi
             page, RCAL_PARAGRAPH,
             "The filter replayed %s with this calibration, from an unknown start and with every range.",
             run->range_count > MOST_RANGES
-                ? rcal_page_format(page, "the first %.0f s of it", options.duration)
-                : "it");
+                ? rcal_page_format(page, "the first %.0f s of the run", options.duration)
+                : "the run");
         rcal_report_track(
             page, &(rcal_replay_evidence){.run = run, .filter = filter, .track = &track, .score = &score});
     }

@@ -38,7 +38,11 @@ const char *rcal_metres(rcal_page *page, double metres) {
     return rcal_page_format(page, "%.*f m", rcal_decimals_for(metres), metres);
 }
 
-void rcal_list_notes(rcal_page *page, const char *heading, const rcal_notes *notes, rcal_note_kind kind) {
+void rcal_list_notes(rcal_page *page, const rcal_notes *notes, rcal_note_kind kind) {
+    static const char *const headings[] = {[RCAL_NOTE_FINDING] = "What the data show",
+                                           [RCAL_NOTE_UNSEEN] = "What the data could not show",
+                                           [RCAL_NOTE_WARNING] = "Warnings"};
+    const char *heading = headings[kind];
     for (size_t i = 0; notes && i < notes->count; i++) {
         if (notes->items[i].kind != kind)
             continue;
@@ -50,9 +54,8 @@ void rcal_list_notes(rcal_page *page, const char *heading, const rcal_notes *not
 }
 
 void rcal_report_notes(rcal_page *page, const rcal_notes *notes) {
-    rcal_list_notes(page, "What the data show", notes, RCAL_NOTE_FINDING);
-    rcal_list_notes(page, "What they could not show", notes, RCAL_NOTE_UNSEEN);
-    rcal_list_notes(page, "Warnings", notes, RCAL_NOTE_WARNING);
+    for (rcal_note_kind kind = RCAL_NOTE_FINDING; kind <= RCAL_NOTE_WARNING; kind++)
+        rcal_list_notes(page, notes, kind);
 }
 
 rcal_pen rcal_reference_pen(const char *label) {

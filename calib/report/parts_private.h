@@ -28,7 +28,7 @@ int rcal_decimals_for(double size);
 const char *rcal_metres(rcal_page *page, double metres);
 
 /* The notes of one kind under a subheading, if there are any. */
-void rcal_list_notes(rcal_page *page, const char *heading, const rcal_notes *notes, rcal_note_kind kind);
+void rcal_list_notes(rcal_page *page, const rcal_notes *notes, rcal_note_kind kind);
 
 /* The findings, what could not be shown and the warnings, as lists. `notes` may be null. */
 void rcal_report_notes(rcal_page *page, const rcal_notes *notes);

@@ -27,9 +27,11 @@ static void draw_binned_check(rcal_panel *panel, const rcal_binned_check *check)
         const rcal_bin *bin = &check->bins.bin[i];
         if (i > 0 && bin->from > check->bins.bin[i - 1].to + check->bins.width / 2)
             rcal_series_span(band, NAN, NAN, NAN);
-        rcal_series_span(band, bin->from, check->low[i], check->high[i]);
-        rcal_series_span(band, bin->to, check->low[i], check->high[i]);
-        rcal_series_point(check->is_outside[i] ? outside : inside, (bin->from + bin->to) / 2, bin->mean_y);
+        const double predicted = check->median[i];
+        rcal_series_span(band, bin->from, check->low[i] - predicted, check->high[i] - predicted);
+        rcal_series_span(band, bin->to, check->low[i] - predicted, check->high[i] - predicted);
+        rcal_series_point(check->is_outside[i] ? outside : inside, (bin->from + bin->to) / 2,
+                          bin->mean_y - predicted);
     }
 }
 
@@ -46,17 +48,18 @@ void rcal_report_binned_checks(rcal_page *page, const rcal_candidates *models) {
     const char *counts = "";
     for (size_t i = 0; i < models->count; i++) {
         const rcal_binned_check *check = &models->fits[i].ppc;
-        const rcal_axes axes = {
-            .title = model_title(page, models, i), .x.label = "true distance (m)", .y.label = raw_error};
+        const rcal_axes axes = {.title = model_title(page, models, i),
+                                .x.label = "true distance (m)",
+                                .y.label = "observed − predicted (m)"};
         draw_binned_check(rcal_figure_panel(figure, axes), check);
         counts = rcal_page_format(page, "%s%s%zu of %zu for %s", counts, i > 0 ? ", " : "", check->outside,
                                   check->bins.count, models->fits[i].name);
     }
-    rcal_figure_caption(
-        figure,
-        "Each point is the mean error in one bin of distance, and the band is where logs simulated "
-        "from the model put it. A right model misses about one bin in 17. Bins outside: %s.",
-        counts);
+    rcal_figure_caption(figure,
+                        "Each point is the mean error in one bin of distance, less what the model predicts "
+                        "there. The band is where logs simulated from the model put it, and each panel has "
+                        "its own scale. A right model misses about one bin in 17. Bins outside: %s.",
+                        counts);
 }
 
 enum { OVERLAY_ROWS = 4000, OVERLAY_REPLICATES = 20 };

@@ -81,8 +81,8 @@ void rcal_report_tails(rcal_page *page, const rcal_residuals *residuals) {
     const double far = 3 * both.core_sd;
     rcal_figure_caption(
         figure,
-        "The points should follow the model's line; above it, large errors are commoner than the "
-        "filter will expect. Blocked paths lift only the long side. Beyond %s (three robust "
+        "The points should follow the model's line; above it, large errors are commoner than the filter will "
+        "expect. Blocked paths lift only the long side. Beyond %s (three robust "
         "standard deviations) %.2f%% of ranges are too long and %.2f%% too short, where the model "
         "expects %.2f%% and %.2f%%.",
         rcal_metres(page, far), 100 * observed_share(&both, 1, far), 100 * observed_share(&both, -1, far),
