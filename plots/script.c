@@ -92,7 +92,7 @@ static bool overlap(rcal_edges a, rcal_edges b) {
     return a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
 }
 
-/* The first place around the point that is inside the area and clear of earlier labels; failing that, the
+/* The first place around the point that is inside the area and clear of what is taken; failing that, the
  * first that is inside it. */
 static rcal_edges place_label(double x, double y, double width, rcal_edges area, const rcal_edges *taken,
                               size_t count) {
@@ -115,16 +115,26 @@ static rcal_edges place_label(double x, double y, double width, rcal_edges area,
     return fallback;
 }
 
+static rcal_edges square_around(const rcal_label *label, rcal_view view, rcal_edges area, double reach) {
+    const double x =
+        area.left + (area.right - area.left) * (label->x - view.x.low) / (view.x.high - view.x.low);
+    const double y =
+        area.bottom - (area.bottom - area.top) * (label->y - view.y.low) / (view.y.high - view.y.low);
+    return (rcal_edges){x - reach, y - reach, x + reach, y + reach};
+}
+
 /* Names on an axis are written as labels too, since gnuplot cuts a tick's text short. */
 static void write_labels(const rcal_canvas *canvas, const rcal_panel *panel, rcal_view view, rcal_edges area,
                          double margin) {
-    rcal_edges taken[64];
+    rcal_edges taken[128];
     size_t count = 0;
     const double half = (area.right - area.left) / 2;
+    for (const rcal_label *label = panel->labels; label && count < RCAL_COUNT(taken) / 2; label = label->next)
+        if (label->place == RCAL_BESIDE_POINT)
+            taken[count++] = square_around(label, view, area, 5);
     for (const rcal_label *label = panel->labels; label; label = label->next) {
-        const double x = area.left + 2 * half * (label->x - view.x.low) / (view.x.high - view.x.low);
-        const double y =
-            area.bottom - (area.bottom - area.top) * (label->y - view.y.low) / (view.y.high - view.y.low);
+        const rcal_edges point = square_around(label, view, area, 0);
+        const double x = point.left, y = point.top;
         const bool x_in_view = x >= area.left && x <= area.right,
                    y_in_view = y >= area.top && y <= area.bottom;
         if (label->place == RCAL_ON_X_AXIS && x_in_view) {

@@ -24,11 +24,10 @@ static void report_certainty(rcal_page *page, const rcal_calibrate_result *resul
                   rcal_metres(page, calibration->min_distance), rcal_metres(page, calibration->max_distance));
     rcal_page_add(page, RCAL_BULLET, "%s", fit->diagnosis.verdict);
     if (fit->ppc.bins.count > 0)
-        rcal_page_add(page, RCAL_BULLET, "The model misses the mean error in %zu of %s of distance, %s.",
-                      fit->ppc.outside, rcal_counted(page, fit->ppc.bins.count, "bin"),
-                      fit->ppc.p_value >= 0.01
-                          ? "which is within chance"
-                          : "which is more than chance: some bias remains that it cannot describe");
+        rcal_page_add(page, RCAL_BULLET, "It predicts the mean error in %zu of %s of distance, %s.",
+                      fit->ppc.bins.count - fit->ppc.outside, rcal_counted(page, fit->ppc.bins.count, "bin"),
+                      fit->ppc.p_value >= 0.01 ? "as a right model would"
+                                               : "fewer than a right model would: some bias remains");
     if (holdout)
         rcal_page_add(
             page, RCAL_BULLET,
@@ -123,18 +122,41 @@ static void report_ranges(rcal_page *page, const rcal_calibrate_result *result,
     rcal_report_autocorrelation(page, &result->dependence, result->rows.count);
 }
 
+static const char *glossary(rcal_page *page, const rcal_range_fit *fit) {
+    static const char *const meanings[RCAL_SLOT_OFFSETS] = {
+        [RCAL_SLOT_KAPPA] = "the share by which ranges stretch with distance",
+        [RCAL_SLOT_CURVE] = "the bias for each unit of log(1 + distance)",
+        [RCAL_SLOT_TIME_OFFSET] = "added to a range's time to get the truth's",
+        [RCAL_SLOT_LEVER_X] = "how far the antenna is ahead of the tracked point",
+        [RCAL_SLOT_LEVER_Y] = "how far it is to the left",
+        [RCAL_SLOT_TAG_RISE] = "how far the tag is above its stated height",
+        [RCAL_SLOT_NOISE + RCAL_SIGMA] = "the scale of the noise",
+        [RCAL_SLOT_NOISE + RCAL_PI_NLOS] = "the share of ranges that take an indirect path",
+        [RCAL_SLOT_NOISE + RCAL_TAU] = "their mean extra length",
+        [RCAL_SLOT_NOISE + RCAL_NU] = "the degrees of freedom, low for heavy tails",
+        [RCAL_SLOT_NOISE + RCAL_PI_OUTLIER] = "the share of gross errors",
+        [RCAL_SLOT_NOISE + RCAL_OUTLIER_SCALE] = "their mean size",
+        [RCAL_SLOT_NOISE + RCAL_NOISE_GROWTH] = "the share by which the noise grows with each metre"};
+    const rcal_range_state *state = &fit->estimate->state;
+    const char *text = state->rows->source.run_count > 1
+                           ? "beta[ID@RUN] is a beacon's offset in one run, and beta[ID] its mean"
+                           : "beta[ID] is a beacon's offset";
+    if (state->model.terms & RCAL_TERM_HEIGHTS)
+        text = rcal_page_format(page, "%s; height[ID] is how far it is above or below the tag", text);
+    for (size_t slot = 0; slot < RCAL_SLOT_OFFSETS; slot++)
+        if (rcal_range_model_uses(state->model, slot))
+            text = rcal_page_format(page, "%s; %s is %s", text, rcal_slot_name(slot), meanings[slot]);
+    return text;
+}
+
 static void report_parameters(rcal_page *page, const rcal_range_fit *fit) {
     const rcal_sampled sampled = {&fit->draws, &fit->diagnosis, fit->name};
     rcal_page_add(page, RCAL_HEADING, "The calibration");
     rcal_page_add(
         page, RCAL_PARAGRAPH,
-        "In the model %s, %s sigma is the scale of the noise. The eti89 columns bound an interval "
-        "that holds the parameter with probability 0.89.",
-        fit->name,
-        fit->estimate->state.model.terms & RCAL_TERM_SCALE
-            ? "kappa is the share by which ranges stretch with distance, beta is each beacon's offset, and"
-            : "beta is each beacon's offset, and");
+        "The parameters of the chosen model. Each lies between its two eti89 columns with probability 0.89.");
     rcal_report_parameter_table(page, &sampled);
+    rcal_page_add(page, RCAL_SMALL_PRINT, "%s.", glossary(page, fit));
     rcal_report_offsets(page, fit);
     rcal_report_priors_and_posteriors(page, fit);
     rcal_report_prior_predictive(page, fit);
@@ -198,8 +220,10 @@ static void report_provenance(rcal_page *page, const rcal_calibrate_result *resu
 
 rcal_page *rcal_report_calibration(const rcal_calibrate_result *result, const rcal_check *holdout) {
     const rcal_short_name name = rcal_shorten(result->rows.source.runs->name);
-    rcal_page *page = rcal_page_create("Calibration on %.*s%s", name.length, name.text,
-                                       result->rows.source.run_count > 1 ? " and other runs" : "");
+    const size_t runs = result->rows.source.run_count;
+    rcal_page *page =
+        runs > 1 ? rcal_page_create("Calibration on %.*s and %zu more", name.length, name.text, runs - 1)
+                 : rcal_page_create("Calibration on %.*s", name.length, name.text);
     const rcal_range_fit *fit = &result->fits[result->chosen];
     const rcal_range_state state = {fit->estimate->state.rows, fit->estimate->state.model, fit->mean};
     const size_t count = state.rows->count;
@@ -209,7 +233,7 @@ rcal_page *rcal_report_calibration(const rcal_calibrate_result *result, const rc
     const rcal_range_pointwise at = {
         .distance = columns, .residual = columns + count, .cdf = columns + 2 * count};
     rcal_range_evaluate(&state, 0, count, &at);
-    const rcal_residuals residuals = {state.rows, at.residual, at.distance,
+    const rcal_residuals residuals = {&result->rows, at.residual, at.distance,
                                       rcal_point_noise(state.model, fit->mean)};
     report_verdict(page, result, &residuals, holdout);
     report_ranges(page, result, &residuals);

@@ -95,18 +95,22 @@ void rcal_report_comparison(rcal_page *page, const rcal_candidates *models) {
                             chosen->elpd, chosen->se);
 }
 
-/* What a trial changes: the words of its name that the model it started from lacks. */
-static const char *change_in(rcal_page *page, const rcal_range_trial *trial) {
-    const char *before = rcal_page_format(page, "+%s+", trial->from), *change = "";
-    for (const char *word = trial->name; *word;) {
+/* The words of the model `name` that the model `other` lacks, each after this sign unless it is the base. */
+static const char *words_only_in(rcal_page *page, const char *name, const char *other, const char *sign) {
+    const char *known = rcal_page_format(page, "+%s+", other), *words = "";
+    for (const char *word = name; *word;) {
         const int length = (int)strcspn(word, "+");
-        if (!strstr(before, rcal_page_format(page, "+%.*s+", length, word)))
-            change =
-                rcal_page_format(page, "%s%s%.*s", change, word == trial->name ? " " : " +", length, word);
+        if (!strstr(known, rcal_page_format(page, "+%.*s+", length, word)))
+            words = rcal_page_format(page, "%s %s%.*s", words, word == name ? "" : sign, length, word);
         word += length + (word[length] ? 1 : 0);
     }
+    return words;
+}
+
+static const char *trial_name(rcal_page *page, const rcal_range_trial *trial) {
+    const char *added = words_only_in(page, trial->name, trial->from, "add ");
     return rcal_page_format(page, "round %zu:%s", trial->round + 1,
-                            *change ? change : rcal_page_format(page, " %s", trial->name));
+                            *added ? added : words_only_in(page, trial->from, trial->name, "drop "));
 }
 
 void rcal_report_search(rcal_page *page, const rcal_range_search *search) {
@@ -123,7 +127,7 @@ void rcal_report_search(rcal_page *page, const rcal_range_search *search) {
         const rcal_pen clear = {.label = "a clear gain"};
         const rcal_pen unclear = {.label = "no clear gain", .colour = RCAL_GREY, .marker = RCAL_RING};
         const rcal_pen pen = trial->clear ? clear : unclear;
-        draw_row(panel, i, change_in(page, trial), trial->gain.elpd, trial->gain.se,
+        draw_row(panel, i, trial_name(page, trial), trial->gain.elpd, trial->gain.se,
                  trial->taken ? winner_pen("taken") : pen);
         if (trial->taken)
             path = rcal_page_format(page, "%s → %s", path, trial->name);

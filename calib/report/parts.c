@@ -67,7 +67,7 @@ rcal_pen rcal_cloud_pen(const char *label, rcal_colour colour) {
 }
 
 rcal_panel *rcal_rows_panel(rcal_figure *figure, rcal_axis x, size_t rows) {
-    rcal_figure_row_height(figure, rows <= RCAL_MOST_NAMED_ROWS ? 76 + 21 * (int)rows : 420);
+    rcal_figure_row_height(figure, 76 + (rows > 16 ? 17 : 21) * (int)rows);
     return rcal_figure_panel(
         figure, (rcal_axes){.x = x, .y = {.low = 0.4 - (double)rows, .high = 0.6, .bare = true}});
 }

@@ -39,8 +39,6 @@ rcal_pen rcal_reference_pen(const char *label);
 /* Small translucent points. */
 rcal_pen rcal_cloud_pen(const char *label, rcal_colour colour);
 
-enum { RCAL_MOST_NAMED_ROWS = 48 };
-
 /* The one panel of a figure of named rows, which lie at y = 0, -1 and so on. */
 rcal_panel *rcal_rows_panel(rcal_figure *figure, rcal_axis x, size_t rows);
 

@@ -4,14 +4,20 @@
 
 #include <math.h>
 
+enum { MOST_NAMED_ROWS = 48 };
+
 void rcal_report_offsets(rcal_page *page, const rcal_range_fit *fit) {
     const rcal_observations *rows = fit->estimate->state.rows;
     const rcal_summary *offsets = fit->diagnosis.parameters + fit->estimate->posterior.first_offset;
     if (rows->group_count < 2)
         return;
-    const bool named = rows->group_count <= RCAL_MOST_NAMED_ROWS;
+    const bool named = rows->group_count <= MOST_NAMED_ROWS;
     rcal_figure *figure = rcal_page_figure(page, "offsets", "The offset of each beacon", 1);
     rcal_panel *panel = rcal_rows_panel(figure, (rcal_axis){.label = "offset (m)"}, rows->group_count);
+    if (!named) {
+        rcal_figure_row_height(figure, 420);
+        rcal_figure_caption(figure, "The beacons are in id order from the top.");
+    }
     rcal_series *intervals = rcal_panel_series(panel, RCAL_X_ERRORS, (rcal_pen){.size = named ? 1.2 : 0.5});
     rcal_series *means = rcal_panel_series(panel, RCAL_POINTS, (rcal_pen){.size = named ? 1.1 : 0.5});
     size_t row = 0, least = 0, most = 0;

@@ -60,62 +60,85 @@ void rcal_report_binned_checks(rcal_page *page, const rcal_candidates *models) {
                         "there. The band is where logs simulated from the model put it, and each panel has "
                         "its own scale. A right model misses about one bin in 17. Bins outside: %s.",
                         counts);
+    if (models->by_blocks)
+        rcal_figure_caption(figure, "The bands are widened for correlation, which makes the check lenient.");
 }
 
 enum { OVERLAY_ROWS = 4000, OVERLAY_REPLICATES = 20 };
 
-static void draw_error_density(rcal_panel *panel, rcal_pen pen, const double *errors, size_t count,
-                               rcal_axis axis, double bandwidth) {
+static rcal_curve draw_error_density(rcal_panel *panel, rcal_pen pen, const double *errors, size_t count,
+                                     rcal_axis axis, double bandwidth) {
     const rcal_curve curve = rcal_density_curve(errors, count, axis.low, axis.high, bandwidth);
     rcal_series_points(rcal_panel_series(panel, RCAL_LINE, pen), RCAL_CURVE_POINTS, curve.x, curve.y);
+    return curve;
 }
 
-static void draw_overlay(rcal_page *page, rcal_figure *figure, const char *title, const rcal_range_fit *fit,
-                         const rcal_observations *rows) {
+/* The share of the area under the observed curve that is also under the simulated one. */
+static double overlap(const rcal_curve *observed, const double *simulated) {
+    double shared = 0, whole = 0;
+    for (size_t i = 0; i < RCAL_CURVE_POINTS; i++) {
+        shared += fmin(observed->y[i], simulated[i]);
+        whole += observed->y[i];
+    }
+    return shared / whole;
+}
+
+/* Returns the overlap with the mean of the simulated curves, or NaN. */
+static double draw_overlay(rcal_page *page, rcal_figure *figure, const char *title, const rcal_range_fit *fit,
+                           const rcal_observations *rows) {
     double *point = rcal_page_allocate(page, rcal_slot_count(rows), sizeof *point);
     double *range = rcal_page_allocate(page, rows->count, sizeof *range);
     const double *observed = rcal_raw_errors(page, rows, rows->column[RCAL_COLUMN_RANGE]);
     if (!point || !range || !observed)
-        return;
+        return NAN;
     const rcal_sorted sorted = rcal_sort_values(page, observed, rows->count);
     const rcal_axis axis = rcal_fenced_axis(sorted, raw_error);
     if (!(axis.high > axis.low))
-        return;
+        return NAN;
     rcal_panel *panel = rcal_figure_panel(
         figure, (rcal_axes){.title = title, .x = axis, .y = {.label = "density (1/m)", .high = NAN}});
     const rcal_range_state state = {rows, fit->estimate->state.model, point};
     const rcal_pen faint = {
         .label = "simulated from the model", .colour = RCAL_SKY, .size = 0.6, .faint = true};
     rcal_random random = rcal_random_seed(0, 0);
+    double mean[RCAL_CURVE_POINTS] = {0};
     for (size_t i = 0; i < OVERLAY_REPLICATES; i++) {
         rcal_range_fit_point(fit, i * fit->draws.chains * fit->draws.length / OVERLAY_REPLICATES, point);
         rcal_range_replicate(&state, &random, range);
         const double *errors = rcal_raw_errors(page, rows, range);
-        if (errors)
-            draw_error_density(panel, faint, errors, rows->count, axis, rcal_bandwidth(sorted));
+        const rcal_curve curve =
+            draw_error_density(panel, faint, errors, errors ? rows->count : 0, axis, rcal_bandwidth(sorted));
+        for (size_t j = 0; j < RCAL_CURVE_POINTS; j++)
+            mean[j] += curve.y[j] / OVERLAY_REPLICATES;
     }
-    draw_error_density(panel, (rcal_pen){.label = "observed", .colour = RCAL_BLACK}, observed, rows->count,
-                       axis, rcal_bandwidth(sorted));
+    const rcal_curve seen = draw_error_density(panel, (rcal_pen){.label = "observed", .colour = RCAL_BLACK},
+                                               observed, rows->count, axis, rcal_bandwidth(sorted));
+    return overlap(&seen, mean);
 }
 
 void rcal_report_density_overlays(rcal_page *page, const rcal_candidates *models) {
     rcal_figure *figure = rcal_page_figure(page, "density-overlay", "Errors observed and simulated",
                                            columns_for(models->count));
     rcal_figure_row_height(figure, 210);
+    const char *overlaps = "";
     for (size_t i = 0; i < models->count; i++) {
         rcal_observations rows;
         if (rcal_observations_thin(models->fits[i].estimate->state.rows, OVERLAY_ROWS, &rows, NULL) !=
             RCAL_OK)
             continue;
-        draw_overlay(page, figure, model_title(page, models, i), &models->fits[i], &rows);
+        const double share =
+            draw_overlay(page, figure, model_title(page, models, i), &models->fits[i], &rows);
+        if (!isnan(share))
+            overlaps = rcal_page_format(page, "%s%s%.0f%% for %s", overlaps, *overlaps ? ", " : "",
+                                        100 * share, models->fits[i].name);
         rcal_observations_free(&rows);
     }
     rcal_figure_caption(
         figure,
         "Each pale curve is the spread of errors in one of %d logs simulated from the fitted model. "
         "The observed curve should pass for one of them. Where it leaves the bundle, the model has "
-        "the wrong shape of noise or lacks a term.",
-        OVERLAY_REPLICATES);
+        "the wrong shape of noise or lacks a term. The curves overlap by %s.",
+        OVERLAY_REPLICATES, overlaps);
 }
 
 enum { PRIOR_ROWS = 400, PRIOR_DRAWS = 200, PRIOR_BINS = 8 };

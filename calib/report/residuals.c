@@ -160,6 +160,9 @@ void rcal_report_residuals_by_distance(rcal_page *page, const rcal_residuals *re
         rcal_metres(page, rcal_sorted_quantile(after, 0.05)),
         rcal_metres(page, rcal_sorted_quantile(after, 0.95)));
     describe_scatter(page, figure, draw_trend(panel, &cloud, from, to), beyond);
+    if (residuals->noise.family == RCAL_FAMILY_NLOS)
+        rcal_figure_caption(figure,
+                            "The bias is that of direct paths, so indirect ones remain above the band.");
 }
 
 static void span_of_run(const scatter *cloud, double *from, double *to) {

@@ -16,10 +16,15 @@ const char *rcal_score_in_words(rcal_page *page, const rcal_score *score) {
             score->lock_radius, rcal_metres(page, score->all.median), rcal_metres(page, score->all.max));
     const char *since = score->lock_time >= 0.05 ? rcal_page_format(page, "From %.1f s on", score->lock_time)
                                                  : "After its first estimate";
-    return rcal_page_format(
+    const char *locked = rcal_page_format(
         page, "%s, the track stays within %g m of the truth, with a median error of %s and an RMSE of %s.",
         since, score->lock_radius, rcal_metres(page, score->after_lock.median),
         rcal_metres(page, score->after_lock.rmse));
+    if (10 * score->after_lock.count >= 9 * score->all.count)
+        return locked;
+    return rcal_page_format(
+        page, "Over the whole track the median error is %s, and 95%% of errors are under %s. %s",
+        rcal_metres(page, score->all.median), rcal_metres(page, score->all.p95), locked);
 }
 
 /* A lost or ambiguous estimate jumps about, so those rows are points and not part of the line. */
