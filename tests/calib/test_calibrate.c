@@ -1,0 +1,221 @@
+/* The search, the intervals and the check, on runs with known parameters. */
+#include "calib/calibrate.h"
+#include "calib/check.h"
+#include "data/simulate.h"
+#include "tests/support/support.h"
+
+typedef struct {
+    rcal_run run;
+    rcal_observations rows;
+} observed;
+
+static void observe(const rcal_simulation *simulation, observed *o) {
+    rcal_error error;
+    assert_ok(rcal_simulate(simulation, &o->run, &error), error);
+    assert_ok(
+        rcal_observations_create(&(rcal_observation_source){&o->run, 1, .geometry = true}, &o->rows, &error),
+        error);
+}
+
+static void forget(observed *o) {
+    rcal_observations_free(&o->rows);
+    rcal_run_free(&o->run);
+}
+
+/* The search must find this model, with each of its shared parameters within four sd of the truth. */
+static void assert_found(const rcal_simulation *simulation, const char *expected) {
+    observed o;
+    observe(simulation, &o);
+    rcal_range_search search;
+    rcal_range_estimate *found;
+    rcal_error error;
+    assert_ok(rcal_range_search_run(&o.rows, NULL, &search, &found, &error), error);
+    char name[RCAL_RANGE_NAME_SIZE];
+    rcal_range_model_name(found->state.model, name);
+    cr_assert_str_eq(name, expected, "found %s for %s", name, expected);
+    const rcal_range_mean *mean = &simulation->mean;
+    const double truth[] = {mean->kappa,   mean->curve,   mean->time_offset,
+                            mean->lever_x, mean->lever_y, mean->tag_height};
+    for (size_t k = 0; k < found->mode.dimension; k++) {
+        const size_t slot = found->posterior.parameters[k].slot;
+        const double sd = sqrt(found->mode.covariance[k * (found->mode.dimension + 1)]);
+        if (slot < RCAL_SLOT_NOISE)
+            assert_close(found->point[slot], truth[slot], 4 * sd);
+        else if (slot < RCAL_SLOT_OFFSETS)
+            assert_relative(found->point[slot], simulation->noise.value[slot - RCAL_SLOT_NOISE], 0.3);
+    }
+    rcal_range_estimate_free(found);
+    forget(&o);
+}
+
+Test(search, adds_nothing_to_a_plain_run) {
+    rcal_simulation simulation = rcal_simulation_defaults();
+    for (simulation.seed = 1; simulation.seed <= 6; simulation.seed++) {
+        simulation.correlation = simulation.seed > 3 ? 0.9 : 0;
+        assert_found(&simulation, "scale");
+    }
+}
+
+Test(search, finds_each_kind_of_noise) {
+    const struct {
+        rcal_noise noise;
+        const char *name;
+    } cases[] = {{{RCAL_FAMILY_NLOS, {0.1, 0.25, 0.5}}, "nlos"},
+                 {{RCAL_FAMILY_STUDENT, {0.1, [RCAL_NU] = 3}}, "student"},
+                 {{RCAL_FAMILY_NORMAL, {0.1, [RCAL_PI_OUTLIER] = 0.05, 5}}, "scale+outliers"},
+                 {{RCAL_FAMILY_NORMAL, {0.05, [RCAL_NOISE_GROWTH] = 0.1}}, "scale+growth"}};
+    for (size_t k = 0; k < RCAL_COUNT(cases); k++) {
+        rcal_simulation simulation = rcal_simulation_defaults();
+        simulation.noise = cases[k].noise;
+        assert_found(&simulation, cases[k].name);
+    }
+}
+
+Test(search, finds_each_term_of_the_mean) {
+    const struct {
+        rcal_range_mean mean;
+        const char *name;
+    } cases[] = {{{0.03, .time_offset = -0.3}, "scale+lag"},
+                 {{0.03, .time_offset = 2.5}, "scale+lag"},
+                 {{0.03, .lever_x = 0.2, .lever_y = -0.25}, "scale+lever"},
+                 {{0.03, .curve = 0.6}, "scale+curve"},
+                 {{0.03, .tag_height = 1.5}, "scale+rise"}};
+    for (size_t k = 0; k < RCAL_COUNT(cases); k++) {
+        rcal_simulation simulation = rcal_simulation_defaults();
+        simulation.mean = cases[k].mean;
+        simulation.noise.value[RCAL_SIGMA] = 0.05;
+        simulation.beacon_height = cases[k].mean.tag_height != 0 ? 5 : 0;
+        assert_found(&simulation, cases[k].name);
+    }
+}
+
+/* The share of 200 runs whose 89% interval for kappa holds the truth. */
+static double kappa_coverage(rcal_simulation simulation, bool widen) {
+    enum { RUNS = 200 };
+    int covered = 0;
+    simulation.has_odometry = false;
+    simulation.pose_rate = 2;
+    for (simulation.seed = 1; simulation.seed <= RUNS; simulation.seed++) {
+        observed o;
+        observe(&simulation, &o);
+        rcal_error error;
+        rcal_range_estimate *estimate;
+        rcal_dependence dependence;
+        rcal_range_fit fit;
+        rcal_range_fit_options options = {rcal_sample_defaults(), widen ? &dependence : NULL, false};
+        options.sampler.chains = 1;
+        options.sampler.warmup = 100;
+        options.sampler.draws = 400;
+        assert_ok(rcal_range_estimate_create(&o.rows, rcal_range_base(1), NULL, NULL, &estimate, &error),
+                  error);
+        assert_ok(rcal_dependence_find(&estimate->state, &dependence, &error), error);
+        assert_ok(rcal_range_fit_run(estimate, &options, &fit, &error), error);
+        const rcal_summary *kappa = rcal_diagnosis_find(&fit.diagnosis, "kappa");
+        covered += kappa->eti89_lb < simulation.mean.kappa && simulation.mean.kappa < kappa->eti89_ub;
+        rcal_range_fit_free(&fit);
+        rcal_dependence_free(&dependence);
+        forget(&o);
+    }
+    return (double)covered / RUNS;
+}
+
+Test(intervals, are_honest_under_correlation_in_time) {
+    rcal_simulation simulation = rcal_simulation_defaults();
+    simulation.correlation = 0.9;
+    assert_between(kappa_coverage(simulation, true), 0.80, 0.96);
+    assert_between(kappa_coverage(simulation, false), 0, 0.5);
+}
+
+Test(intervals, are_honest_when_placements_share_errors) {
+    rcal_simulation simulation = rcal_simulation_defaults();
+    simulation.links = 30;
+    simulation.link_sd = 0.15;
+    assert_between(kappa_coverage(simulation, true), 0.80, 0.96);
+}
+
+static rcal_calibrate_result *calibrate_scale(const rcal_run *runs, size_t count) {
+    rcal_calibrate_options options = rcal_calibrate_defaults();
+    options.models[options.model_count++] = rcal_range_base(1);
+    options.sampler.draws = 250;
+    rcal_calibrate_result *result;
+    rcal_error error;
+    assert_ok(rcal_calibrate(runs, count, &options, NULL, &result, &error), error);
+    return result;
+}
+
+Test(calibrate, measures_the_drift_between_runs_and_shrinks_by_it) {
+    enum { RUNS = 4 };
+    rcal_simulation simulation = rcal_simulation_defaults();
+    simulation.beacon_count = 12;
+    simulation.duration = 100;
+    simulation.offset_sd = 0;
+    simulation.offset_drift = 0.2;
+    rcal_run runs[RUNS];
+    for (simulation.seed = 0; simulation.seed < RUNS; simulation.seed++)
+        cr_assert_eq(rcal_simulate(&simulation, &runs[simulation.seed], NULL), RCAL_OK);
+    rcal_calibrate_result *result = calibrate_scale(runs, RUNS);
+    const rcal_calibration *c = &result->file.calibration;
+    assert_between(c->offset_drift, 0.14, 0.27);
+    double shrunk = 0, fitted = 0;
+    for (size_t j = 0; j < c->beacon_count; j++) {
+        shrunk += pow(c->beacons[j].offset - c->unseen.offset, 2);
+        fitted += pow(
+            rcal_diagnosis_find(&result->fits[0].diagnosis, test_format("beta[%s]", c->beacons[j].id))->mean -
+                c->unseen.offset,
+            2);
+        assert_between(c->beacons[j].offset_sd, c->offset_drift, c->unseen.offset_sd);
+    }
+    assert_between(shrunk, 0, 0.4 * fitted);
+    rcal_calibrate_result_free(result);
+    for (size_t k = 0; k < RUNS; k++)
+        rcal_run_free(&runs[k]);
+}
+
+typedef struct {
+    double kappa, sigma, lag; /* added to the truth's */
+    double shift, from;       /* of the second beacon's ranges, from this time */
+    const char *moved;
+} fault;
+
+static void assert_check(const rcal_calibration_file *file, uint64_t seed, const fault *f) {
+    rcal_simulation simulation = rcal_simulation_defaults();
+    simulation.seed = seed;
+    simulation.mean.kappa += f->kappa;
+    simulation.mean.time_offset += f->lag;
+    simulation.noise.value[RCAL_SIGMA] += f->sigma;
+    rcal_run run;
+    rcal_check check;
+    rcal_error error;
+    assert_ok(rcal_simulate(&simulation, &run, &error), error);
+    for (rcal_range *range = run.ranges; range < run.ranges + run.range_count; range++)
+        range->range += range->beacon == 1 && range->time >= simulation.start_time + f->from ? f->shift : 0;
+    assert_ok(rcal_check_run(file, &run, NAN, &check, &error), error);
+    cr_assert_eq(check.holds, !f->moved, "%s", check.verdict);
+    for (const rcal_movement *m = check.movements; m < check.movements + check.movement_count; m++) {
+        cr_assert_eq(m->moved, f->moved && strcmp(m->name, f->moved) == 0, "%s", check.verdict);
+        if (m->moved && f->from > 0)
+            assert_close(m->since, simulation.start_time + f->from, 3);
+    }
+    if (!f->moved)
+        assert_close(check.coverage_90, 0.9, 0.025);
+    rcal_check_free(&check);
+    rcal_run_free(&run);
+}
+
+Test(check, says_what_has_moved_and_since_when) {
+    const rcal_simulation simulation = rcal_simulation_defaults();
+    rcal_run run;
+    cr_assert_eq(rcal_simulate(&simulation, &run, NULL), RCAL_OK);
+    rcal_calibrate_result *result = calibrate_scale(&run, 1);
+    const fault faults[] = {{.moved = NULL},
+                            {.moved = NULL},
+                            {.kappa = 0.02, .moved = "kappa"},
+                            {.sigma = 0.1, .moved = "sigma"},
+                            {.lag = 0.3, .moved = "time_offset"},
+                            {.shift = 0.3, .moved = "beta[2]"},
+                            {.shift = -0.4, .from = 170, .moved = "beta[2]"}};
+    for (size_t k = 0; k < RCAL_COUNT(faults); k++)
+        assert_check(&result->file, 10 + k, &faults[k]);
+    rcal_calibrate_result_free(result);
+    rcal_run_free(&run);
+}
