@@ -24,12 +24,13 @@ typedef struct {
     rcal_site *sites;
     size_t site_count, unsurveyed_count;
     double origin_x, origin_y; /* the middle of the surveyed beacons, or else the start */
-    double layout_radius;      /* m; from there to the corner of their bounds */
+    double layout_radius;      /* m; from there to the furthest of them */
+    double axis;               /* rad; a direction that turns with them, for laying out hypotheses */
     rcal_box box;
     bool box_is_given;            /* when it is only derived, the robot may well be outside */
     double margin;                /* m; how far a derived box lies outside the beacons */
-    double hull[RCAL_HULL_SIDES]; /* m; how far the beacons and the start reach, in directions evenly spaced
-                                     from x */
+    double hull[RCAL_HULL_SIDES]; /* m; how far the beacons and the start reach, in even steps round from the
+                                     axis */
     double reach;                 /* m; the span of ranges that a robot anywhere might hear */
     double noise_sd;       /* m; of an ordinary range at distance 0, tails left out: the problem's scale */
     double mode_radius;    /* m; places nearer than this are one mode */

@@ -1,5 +1,7 @@
 #include "filter/setup_private.h"
 
+#include "model/layout.h"
+
 #include <math.h>
 
 /* What a run that shows no gyro leaves open. They describe a consumer gyro or wheel odometry, at any scale.
@@ -90,50 +92,56 @@ static double usual_sd(const rcal_setup *setup) {
     return setup->noise_sd * rcal_noise_stretch(&setup->calibration.noise, setup->calibration.pivot_distance);
 }
 
-/* fmin and fmax pass over NaN, which stands for an empty box. */
-static rcal_box including(rcal_box box, double x, double y) {
-    return (rcal_box){fmin(box.x0, x), fmin(box.y0, y), fmax(box.x1, x), fmax(box.y1, y)};
+/* The origin, the axis and the radius turn with the beacons, so that no result depends on the frame. With
+ * nothing surveyed, what the start leaves open is a choice of frame. */
+static void derive_frame(rcal_setup *setup, const rcal_beacon *beacons) {
+    rcal_start *start = &setup->options.start;
+    const rcal_layout layout = rcal_layout_of(beacons, setup->site_count, NAN);
+    if (layout.surveyed == 0) {
+        if (isnan(start->x))
+            *start = (rcal_start){0, 0, 0, 0, 0};
+        start->heading = known_or(start->heading, 0);
+    }
+    setup->origin_x = layout.surveyed > 0 ? layout.x : start->x;
+    setup->origin_y = layout.surveyed > 0 ? layout.y : start->y;
+    setup->layout_radius = layout.reach;
+    for (size_t j = setup->site_count; j-- > 0;) {
+        const double dx = beacons[j].x - setup->origin_x, dy = beacons[j].y - setup->origin_y;
+        if (hypot(dx, dy) > layout.reach / 2)
+            setup->axis = atan2(dy, dx);
+    }
 }
 
-static rcal_box bounds_of(const rcal_beacon *beacons, size_t count) {
-    rcal_box box = {NAN, NAN, NAN, NAN};
-    for (const rcal_beacon *beacon = beacons; beacon < beacons + count; beacon++)
-        if (!isnan(beacon->x))
-            box = including(box, beacon->x, beacon->y);
-    return box;
-}
-
-static double diagonal_of(const rcal_box *box) {
-    return hypot(box->x1 - box->x0, box->y1 - box->y0);
+/* How far the surveyed beacons and the start reach in a direction. fmax passes over NaN. */
+static double reach_towards(const rcal_setup *setup, double angle) {
+    const rcal_start *start = &setup->options.start;
+    const double c = cos(angle), s = sin(angle);
+    double furthest = c * (start->x - setup->origin_x) + s * (start->y - setup->origin_y);
+    for (size_t j = 0; j < setup->site_count; j++)
+        furthest = fmax(furthest, c * setup->sites[j].x + s * setup->sites[j].y);
+    return furthest;
 }
 
 /* The robot keeps near beacons that surround it. Where the calibration heard them from further than they
  * are apart, it may be that far outside. */
-static void derive_geometry(rcal_setup *setup, const rcal_beacon *beacons) {
-    rcal_filter_options *options = &setup->options;
-    rcal_box bounds = bounds_of(beacons, setup->site_count);
-    if (isnan(bounds.x0)) {
-        /* With nothing surveyed, what the start leaves open is a choice of frame. */
-        if (isnan(options->start.x))
-            options->start = (rcal_start){0, 0, 0, 0, 0};
-        options->start.heading = known_or(options->start.heading, 0);
-        bounds = including(bounds, options->start.x, options->start.y);
+static void derive_region(rcal_setup *setup) {
+    double extent = 0;
+    for (int k = 0; k < RCAL_HULL_SIDES; k++) {
+        setup->hull[k] = reach_towards(setup, setup->axis + 2 * RCAL_PI * k / RCAL_HULL_SIDES);
+        if (k >= RCAL_HULL_SIDES / 2)
+            extent = fmax(extent, setup->hull[k] + setup->hull[k - RCAL_HULL_SIDES / 2]);
     }
-    setup->origin_x = (bounds.x0 + bounds.x1) / 2;
-    setup->origin_y = (bounds.y0 + bounds.y1) / 2;
-    setup->layout_radius = diagonal_of(&bounds) / 2;
-    if (!isnan(options->start.x))
-        bounds = including(bounds, options->start.x, options->start.y);
-    setup->box_is_given = !isnan(options->box.x0);
-    const double extent = diagonal_of(&bounds), heard = setup->calibration.max_distance;
-    const double margin = setup->margin = fmax(fmax(0.1 * extent, heard - extent), 10 * usual_sd(setup));
-    if (!setup->box_is_given) {
-        options->box =
-            (rcal_box){bounds.x0 - margin, bounds.y0 - margin, bounds.x1 + margin, bounds.y1 + margin};
-    }
-    setup->box = (rcal_box){options->box.x0 - setup->origin_x, options->box.y0 - setup->origin_y,
-                            options->box.x1 - setup->origin_x, options->box.y1 - setup->origin_y};
-    setup->reach = fmax(fmax(extent, heard), 100 * usual_sd(setup));
+    const double heard = setup->calibration.max_distance, x = setup->origin_x, y = setup->origin_y;
+    const double margin = fmax(fmax(0.12 * extent, heard - extent), 10 * usual_sd(setup));
+    rcal_box *box = &setup->options.box;
+    setup->box_is_given = !isnan(box->x0);
+    if (!setup->box_is_given)
+        *box = (rcal_box){
+            x - reach_towards(setup, RCAL_PI) - margin, y - reach_towards(setup, -RCAL_PI / 2) - margin,
+            x + reach_towards(setup, 0) + margin, y + reach_towards(setup, RCAL_PI / 2) + margin};
+    setup->box = (rcal_box){box->x0 - x, box->y0 - y, box->x1 - x, box->y1 - y};
+    setup->margin = margin;
+    setup->reach = fmax(fmax(extent + margin, heard), 100 * usual_sd(setup));
 }
 
 static void derive_motion(rcal_setup *setup) {
@@ -172,23 +180,13 @@ static void derive_sites(rcal_setup *setup, const rcal_beacon *beacons) {
     }
 }
 
-static void derive_hull(rcal_setup *setup) {
-    const rcal_start *start = &setup->options.start;
-    for (int k = 0; k < RCAL_HULL_SIDES; k++) {
-        const double c = cos(2 * RCAL_PI * k / RCAL_HULL_SIDES), s = sin(2 * RCAL_PI * k / RCAL_HULL_SIDES);
-        setup->hull[k] = c * (start->x - setup->origin_x) + s * (start->y - setup->origin_y);
-        for (size_t j = 0; j < setup->site_count; j++)
-            setup->hull[k] = fmax(setup->hull[k], c * setup->sites[j].x + s * setup->sites[j].y);
-    }
-}
-
 void rcal_setup_derive(rcal_setup *setup, const rcal_beacon *beacons) {
     setup->noise_sd = setup->calibration.noise.value[RCAL_SIGMA];
     setup->mode_radius = 5.5 * usual_sd(setup);
-    derive_geometry(setup, beacons);
-    derive_motion(setup);
+    derive_frame(setup, beacons);
     derive_sites(setup, beacons);
-    derive_hull(setup);
+    derive_region(setup);
+    derive_motion(setup);
     setup->options.start = rcal_setup_start(setup, &setup->options.start);
 }
 

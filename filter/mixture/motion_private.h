@@ -46,12 +46,12 @@ RCAL_INLINE rcal_point rcal_gliding_point(const rcal_bank *bank, rcal_hypothesis
         h.covariance[RCAL_VX * (bank->width + 1)] + h.covariance[RCAL_VY * (bank->width + 1)];
     const double slowness = 1 / sqrt(vx * vx + vy * vy + doubt), c = vx * slowness, s = vy * slowness;
     const double dx = c * view->forward - s * view->left, dy = s * view->forward + c * view->left;
-    const double turn_by_vx = -s * slowness, turn_by_vy = c * slowness;
+    const double turn_by_vx = -s * slowness, turn_by_vy = c * slowness, lost = 1 - c * c - s * s;
     return (rcal_point){
         h.mean[RCAL_X] + lead * vx + dx,
         h.mean[RCAL_Y] + lead * vy + dy,
         {{lead - dy * turn_by_vx, -dy * turn_by_vy}, {dx * turn_by_vx, lead + dx * turn_by_vy}},
-        view->variance + (view->forward * view->forward + view->left * view->left - dx * dx - dy * dy) / 2};
+        view->variance + (view->forward * view->forward + view->left * view->left) * lost / 2};
 }
 
 RCAL_INLINE rcal_point rcal_hypothesis_point(const rcal_bank *bank, rcal_hypothesis h,

@@ -30,21 +30,28 @@ rcal_ring rcal_ring_of(const rcal_setup *setup, const rcal_observation *observat
     return (rcal_ring){x,
                        y,
                        radius,
+                       setup->axis,
                        cells,
                        radial_sd * radial_sd + 2 * bulge * bulge,
                        fmax(along * along, radial_sd * radial_sd)};
 }
 
+/* A blob of weight 1 with these variances along its heading and across it. */
+static rcal_blob oriented_blob(double x, double y, double heading, double along, double across) {
+    const double c = cos(heading), s = sin(heading);
+    return (rcal_blob){1,
+                       x,
+                       y,
+                       heading,
+                       c * c * along + s * s * across,
+                       c * s * (along - across),
+                       s * s * along + c * c * across};
+}
+
 rcal_blob rcal_ring_cell(const rcal_ring *ring, size_t cell) {
-    const double angle = 2 * RCAL_PI * (double)cell / (double)ring->cells, c = cos(angle), s = sin(angle);
-    const double radial = ring->radial_variance, along = ring->tangential_variance;
-    return (rcal_blob){.weight = 1,
-                       .x = ring->x + ring->radius * c,
-                       .y = ring->y + ring->radius * s,
-                       .heading = angle,
-                       .xx = c * c * radial + s * s * along,
-                       .xy = c * s * (radial - along),
-                       .yy = s * s * radial + c * c * along};
+    const double angle = ring->phase + 2 * RCAL_PI * (double)cell / (double)ring->cells;
+    return oriented_blob(ring->x + ring->radius * cos(angle), ring->y + ring->radius * sin(angle), angle,
+                         ring->radial_variance, ring->tangential_variance);
 }
 
 /* The blob is where the tag is; the body's centre lies an arm's length from it. */
@@ -87,7 +94,8 @@ void rcal_seed_start(rcal_bank *bank, const rcal_setup *setup, const rcal_start 
     const rcal_view centre = {0};
     const double variance = start->position_sd * start->position_sd;
     const bool any_way = isnan(start->heading);
-    const rcal_blob blob = {mass, start->x, start->y, any_way ? 0 : start->heading, variance, 0, variance};
+    const rcal_blob blob = {mass,     start->x, start->y, any_way ? setup->axis : start->heading,
+                            variance, 0,        variance};
     if (any_way && bank->turns)
         add_every_heading(bank, setup, blob, HEADINGS, &centre);
     else
@@ -101,7 +109,7 @@ static double distance_outside(const rcal_box *box, double x, double y) {
 static double distance_outside_hull(const rcal_setup *setup, double x, double y) {
     double outside = 0;
     for (int k = 0; k < RCAL_HULL_SIDES; k++) {
-        const rcal_direction side = rcal_direction_of(2 * RCAL_PI * k / RCAL_HULL_SIDES);
+        const rcal_direction side = rcal_direction_of(setup->axis + 2 * RCAL_PI * k / RCAL_HULL_SIDES);
         outside = fmax(outside, side.c * x + side.s * y - setup->hull[k]);
     }
     return outside;
@@ -118,16 +126,21 @@ static double prior_of(const rcal_setup *setup, const rcal_blob *cell) {
     return fmax(exp(-0.5 * outside * outside), outside_share);
 }
 
+/* Without a box from the user, the grid lies along the axis and covers the hull with its margin. */
 void rcal_seed_box(rcal_bank *bank, const rcal_setup *setup, double mass) {
+    enum { QUARTER = RCAL_HULL_SIDES / 4, HALF = 2 * QUARTER };
     const rcal_view centre = {0};
-    const rcal_box *box = &setup->box;
-    const double dx = (box->x1 - box->x0) / BOX_GRID, dy = (box->y1 - box->y0) / BOX_GRID;
+    const double *hull = setup->hull, margin = setup->margin, axis = setup->box_is_given ? 0 : setup->axis;
+    const rcal_box box = setup->box_is_given
+                             ? setup->box
+                             : (rcal_box){-hull[HALF] - margin, -hull[HALF + QUARTER] - margin,
+                                          hull[0] + margin, hull[QUARTER] + margin};
+    const double du = (box.x1 - box.x0) / BOX_GRID, dv = (box.y1 - box.y0) / BOX_GRID, c = cos(axis),
+                 s = sin(axis);
     for (int i = 0; i < BOX_GRID; i++)
         for (int j = 0; j < BOX_GRID; j++) {
-            rcal_blob blob = {.x = box->x0 + (i + 0.5) * dx,
-                              .y = box->y0 + (j + 0.5) * dy,
-                              .xx = dx * dx / 12,
-                              .yy = dy * dy / 12};
+            const double u = box.x0 + (i + 0.5) * du, v = box.y0 + (j + 0.5) * dv;
+            rcal_blob blob = oriented_blob(c * u - s * v, s * u + c * v, axis, du * du / 12, dv * dv / 12);
             blob.weight = prior_of(setup, &blob);
             add_pose(bank, setup, &blob, RCAL_PI / sqrt(3), &centre);
         }

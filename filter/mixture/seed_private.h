@@ -7,6 +7,7 @@
 /* A ring cut into cells, each a Gaussian that overlaps its neighbours. */
 typedef struct {
     double x, y, radius;
+    double phase; /* the direction of the first cell */
     size_t cells;
     double radial_variance, tangential_variance;
 } rcal_ring;

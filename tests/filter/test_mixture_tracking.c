@@ -53,8 +53,12 @@ Test(mixture_tracking, correlated_ranges_are_not_counted_as_independent) {
 Test(mixture_tracking, it_tracks_without_odometry) {
     rcal_simulation simulation = test_simulation(150, 1);
     simulation.has_odometry = false;
-    simulation.mean.lever_x = 0.4;
     assert_tracks(simulation, 0.19);
+    simulation.mean.lever_x = 0.4;
+    const test_scene *scene = test_scene_of(&simulation);
+    const rcal_score score = test_score_after(test_replay(test_scene_filter(scene), scene, NULL), scene, 10);
+    assert_between(score.all.rmse, 0, 0.2);
+    assert_between(score.coverage_90, 0.8, 1);
 }
 
 Test(mixture_tracking, it_learns_the_gyro_bias_the_odometrys_scale_and_a_drifted_offset) {

@@ -141,3 +141,19 @@ Test(replay, a_stretch_without_rows_is_refused) {
                  RCAL_PAST_LIMIT);
     cr_assert_null(track.poses);
 }
+
+Test(replay, a_turned_frame_gives_the_turned_track) {
+    const rcal_simulation simulation = test_simulation(30, 9);
+    test_scene *scene = test_scene_of(&simulation);
+    const rcal_replay_track *plain = test_replay(test_scene_filter(scene), scene, NULL);
+    const double c = cos(0.7), s = sin(0.7);
+    for (size_t j = 0; j < scene->run.beacon_count; j++) {
+        scene->beacons[j].x = c * scene->run.beacons[j].x - s * scene->run.beacons[j].y;
+        scene->beacons[j].y = s * scene->run.beacons[j].x + c * scene->run.beacons[j].y;
+    }
+    const rcal_replay_track *turned = test_replay(test_scene_filter(scene), scene, NULL);
+    for (size_t i = 1; i < plain->count; i++) {
+        assert_close(turned->poses[i].x, c * plain->poses[i].x - s * plain->poses[i].y, 1e-3);
+        assert_close(turned->poses[i].y, s * plain->poses[i].x + c * plain->poses[i].y, 1e-3);
+    }
+}
