@@ -127,6 +127,8 @@ static grid lay_grid(const rcal_gain *gain, const rcal_forecast *forecasts, size
         if (!(forecasts[i].weight > negligible))
             continue;
         const rcal_forecast f = level(gain, forecasts[i]);
+        if (!isfinite(f.range + f.variance))
+            return (grid){0};
         const double half = f.variance > 0 ? 3 * sqrt(f.variance) : 0;
         low = f.range - half < low ? f.range - half : low;
         high = f.range + half > high ? f.range + half : high;
@@ -134,7 +136,9 @@ static grid lay_grid(const rcal_gain *gain, const rcal_forecast *forecasts, size
     }
     if (!isfinite(high - low))
         return (grid){0};
-    const double step = fmax(sqrt(gain->variance + narrowest) / cells_per_sd, (high - low) / BELIEF_CELLS);
+    /* Rounding must not move a forecast by a cell, however far away it is. */
+    const double finest = fmax((high - low) / BELIEF_CELLS, 1e-12 * fabs(low));
+    const double step = fmax(sqrt(gain->variance + fmax(narrowest, 0)) / cells_per_sd, finest);
     return (grid){.low = low - 3 * step, .step = step, .count = (size_t)((high - low) / step) + 12};
 }
 

@@ -79,3 +79,17 @@ Test(gain, lies_within_its_bounds_for_any_belief) {
     }
     free(gain);
 }
+
+Test(gain, a_belief_that_has_overflowed_does_no_harm_to_the_next) {
+    rcal_gain *gain = rcal_gain_create(&gaussian);
+    const rcal_forecast apart[] = {{0.5, 10, 0}, {0.5, 20, 1}};
+    const double before = rcal_gain_of(gain, apart, 2), ranges[] = {NAN, INFINITY, 1e18};
+    for (size_t k = 0; k < RCAL_COUNT(ranges); k++) {
+        rcal_forecast forecasts[32];
+        for (size_t i = 0; i < RCAL_COUNT(forecasts); i++)
+            forecasts[i] = (rcal_forecast){1.0 / 32, i == 7 ? ranges[k] : 1e18, (double)(100 * i)};
+        cr_assert(isfinite(rcal_gain_of(gain, forecasts, 32)));
+        assert_close(rcal_gain_of(gain, apart, 2), before, 0);
+    }
+    free(gain);
+}
