@@ -126,13 +126,15 @@ static regression regress(const rcal_turning *turning, double walk, bool with_ga
     return fit;
 }
 
-/* The noise is NaN unless the walk is plainly there. */
+/* The noise is NaN unless the walk is plainly there. Under a coarse truth the likeliest walk is often 0, so
+ * the errors are those of the largest walk within one nat of it. */
 static regression best_regression(const rcal_turning *turning, bool with_gain) {
+    const double lowest = -12, highest = 12; /* of the walk's log */
     const regression still = regress(turning, 0, with_gain);
     regression best = still;
-    double centre = 0;
+    double centre = lowest;
     for (int stride = 8; stride >= 1; stride /= 2) {
-        const double from = centre;
+        const double from = stride == 8 ? 0 : centre;
         const int reach = stride == 8 ? 3 : 1;
         for (int k = -reach; k <= reach; k++) {
             const double log_walk = from + 0.5 * stride * k;
@@ -142,6 +144,13 @@ static regression best_regression(const rcal_turning *turning, bool with_gain) {
                 centre = log_walk;
             }
         }
+    }
+    for (int k = 1; centre + 0.5 * k <= highest; k++) {
+        const regression wider = regress(turning, exp(centre + 0.5 * k), with_gain);
+        if (wider.log_likelihood < best.log_likelihood - 1)
+            break;
+        best.excess_sd = fmax(best.excess_sd, wider.excess_sd);
+        best.bias_sd = fmax(best.bias_sd, wider.bias_sd);
     }
     if (best.log_likelihood < still.log_likelihood + 3)
         best.noise = NAN;

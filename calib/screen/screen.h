@@ -18,8 +18,8 @@ typedef enum {
 
 /* Removes the rows that cannot be used and says which in `notes`, or refuses the run with RCAL_BAD_INPUT and
  * a message that names the file and the cause. Beacons keep their indices, so one may be left with no range.
- * Unless the purpose is tracking or odometry, every range that remains has a surveyed beacon and a true pose at
- * its time. Static runs are screened too. `tag_height` is added to the truth's z. */
+ * Unless the purpose is tracking or odometry, every range that remains has a surveyed beacon and a true pose
+ * at its time. Static runs are screened too. `tag_height` is added to the truth's z. */
 rcal_status rcal_screen(rcal_run *run, rcal_screen_purpose purpose, double tag_height, rcal_notes *notes,
                         rcal_error *error);
 

@@ -144,7 +144,7 @@ static bool range_from_placements(const rcal_simulation *s, const double *offset
 }
 
 static bool fill(const rcal_simulation *s, double *residual, rcal_run *run) {
-    double offset[RCAL_MAX_BEACONS];
+    double offset[RCAL_MAX_BEACONS] = {0};
     for (size_t j = 0; j < s->beacon_count; j++)
         offset[j] = rcal_simulated_offset(s, j);
     lay_out_beacons(s, run->beacons);
