@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { SAMPLES = 1024, LEAST_STEPS = 16 };
+enum { SAMPLES = 1024, LEAST_STEPS = 16, LEAST_REVERSALS = 8 };
 
 /* No ground robot keeps these up. */
 static const double top_speed = 100, top_turn_rate = 12;
@@ -125,6 +125,31 @@ static rcal_status check_distances(const rcal_screener *s, const rcal_course *co
     return RCAL_OK;
 }
 
+/* Odometry that gives every distance as positive makes the course seem to turn round on the spot. */
+static rcal_status check_reversals(const rcal_screener *s, const rcal_course *course) {
+    const double factor = rcal_course_turn_factor(course).value, gain = isfinite(factor) ? factor : 1;
+    size_t unreported = 0, backwards = 0;
+    double first = NAN;
+    for (size_t k = 1; k < course->leg_count; k++) {
+        const rcal_leg *leg = &course->legs[k], *before = leg - 1;
+        const double turned = gain * (leg->turned - before->turned);
+        backwards += leg->travelled < 0;
+        if (leg->travelled > 0 && before->travelled > 0 && fabs(turned) < 2 &&
+            leg->time - before->time < 20 &&
+            fabs(rcal_wrap_angle(leg->course - before->course - turned)) > 2.6) {
+            unreported++;
+            first = fmin(first, leg->time);
+        }
+    }
+    if (backwards > 0 || unreported < LEAST_REVERSALS || 60 * unreported < course->leg_count)
+        return RCAL_OK;
+    return rcal_screen_refuse(
+        s, "odometry.csv",
+        "distance stays positive though the truth changes direction %zu times, first at time "
+        "%.1f; it must be negative in reverse",
+        unreported, first);
+}
+
 /* Skid steering can halve a turn, so only what no wheels explain is refused. */
 static rcal_status check_turns(const rcal_screener *s, const rcal_course *course) {
     const rcal_course_factor factor = rcal_course_turn_factor(course);
@@ -166,6 +191,8 @@ rcal_status rcal_screen_odometry_against_truth(const rcal_screener *s) {
     status = rcal_course_create(run, &course, s->error);
     if (status == RCAL_OK)
         status = check_distances(s, &course);
+    if (status == RCAL_OK)
+        status = check_reversals(s, &course);
     if (status == RCAL_OK)
         status = check_turns(s, &course);
     rcal_course_free(&course);

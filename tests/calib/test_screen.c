@@ -1,3 +1,4 @@
+#include "calib/inspect.h"
 #include "calib/screen/screen.h"
 #include "tests/support/mistakes.h"
 #include "tests/support/simulated.h"
@@ -158,6 +159,51 @@ Test(screen, a_robot_that_never_moves_can_be_checked_but_not_calibrated) {
     assert_contains(got.said, "truth.csv: the robot never moves");
     cr_assert_str_empty(screen_and_free(test_simulate(&s), RCAL_SCREEN_FOR_CHECK).said);
     cr_assert_str_empty(screen_and_free(test_simulate(&s), RCAL_SCREEN_FOR_TRACKING).said);
+}
+
+Test(screen, reversing_needs_a_negative_distance) {
+    rcal_simulation s = rcal_simulation_defaults();
+    s.reverse_share = 0.15;
+    for (int headed = 0; headed < 2; headed++) {
+        s.has_truth_heading = headed;
+        cr_assert_str_empty(screen_and_free(test_simulate(&s), RCAL_SCREEN_FOR_CALIBRATION).said);
+        rcal_run run = test_simulate(&s);
+        for (size_t i = 0; i < run.step_count; i++)
+            run.steps[i].distance = fabs(run.steps[i].distance);
+        assert_contains(screen_and_free(run, RCAL_SCREEN_FOR_CALIBRATION).said,
+                        "must be negative in reverse");
+    }
+}
+
+/* A few rows of each file, some of them absurd: whatever the verdict, it must be one. */
+Test(screen, survives_scraps_of_a_log) {
+    const double oddities[] = {0, -1e300, 1e300, 1e-300, 1e15};
+    rcal_run sound = usual_run();
+    rcal_random random = rcal_random_seed(4, 0);
+    for (int trial = 0; trial < 400; trial++) {
+        rcal_run run = test_copy_run(&sound);
+        const size_t most = trial % 2 ? 6 : 200;
+        run.range_count = 1 + rcal_random_index(&random, most);
+        run.truth_count = rcal_random_index(&random, most);
+        run.step_count = rcal_random_index(&random, most);
+        for (int k = trial % 4; k > 0; k--) {
+            const size_t row = rcal_random_index(&random, most);
+            double *cells[] = {&run.ranges[row].range,  &run.truth[row].x,        &run.truth[row].z,
+                               &run.truth[row].heading, &run.steps[row].distance, &run.steps[row].dheading,
+                               &run.beacons[row % 4].x};
+            *cells[rcal_random_index(&random, RCAL_COUNT(cells))] =
+                oddities[rcal_random_index(&random, RCAL_COUNT(oddities))];
+        }
+        rcal_run inspected = test_copy_run(&run);
+        rcal_inspection inspection;
+        cr_assert_eq(rcal_inspect(&inspected, 0, &inspection, NULL, NULL), RCAL_OK);
+        rcal_inspection_free(&inspection);
+        rcal_run_free(&inspected);
+        const verdict got = screen(&run, trial % RCAL_SCREEN_FOR_INSPECTION);
+        cr_assert(got.refused ? *got.said : got.kept == 1 || strstr(got.said, "left out"), "trial %d", trial);
+        rcal_run_free(&run);
+    }
+    rcal_run_free(&sound);
 }
 
 Test(screen, static_runs_are_screened_too) {

@@ -109,7 +109,7 @@ static void print_notes(const rcal_notes *notes) {
             printf("%s\n", notes->items[k].text);
     }
     if (warnings)
-        printf("%zu thing%s to look at:\n", warnings, warnings == 1 ? "" : "s");
+        printf("%zu warning%s.\n", warnings, warnings == 1 ? "" : "s");
     else
         printf("Nothing looks wrong.\n");
     fflush(stdout);
