@@ -40,14 +40,13 @@ static void write_row(void *context, const rcal_datum *datum) {
         fprintf(script, "%.14g %.14g\n", clamp(datum->x, xs, 100), clamp(datum->y, ys, 100));
 }
 
-/* A panel's clouds share one allowance in proportion, so that thinning keeps their relative density. */
-static size_t budget_of(const rcal_series *series, double width) {
-    if (series->mark != RCAL_POINTS)
-        return (size_t)((series->panel->axes.equal ? 12 : 3) * width);
+static double budget_of(const rcal_series *series, double width) {
+    if (!rcal_is_cloud(series))
+        return (series->panel->axes.equal && series->mark != RCAL_POINTS ? 12 : 3) * width;
     double points = 0;
     for (const rcal_series *other = series->panel->series; other; other = other->next)
-        points += other->mark == RCAL_POINTS ? (double)other->count : 0;
-    return (size_t)fmax(2.5 * width * (double)series->count / points, 128);
+        points += rcal_is_cloud(other) ? (double)other->count : 0;
+    return 2.2 * width * (double)series->count / points;
 }
 
 static void write_series(const rcal_canvas *canvas, const rcal_series *series, rcal_view view, double width) {

@@ -9,8 +9,8 @@ typedef struct {
     void *context;
 } thinning;
 
-static size_t stretch_length(size_t count, size_t budget, size_t kept_of_each) {
-    return count <= budget ? 1 : count * kept_of_each / budget + 1;
+static size_t stretch_length(size_t count, double budget, size_t kept_of_each) {
+    return (double)count <= budget ? 1 : (size_t)((double)(count * kept_of_each) / budget) + 1;
 }
 
 static void thin_stretch(const thinning *job, size_t begin, size_t end) {
@@ -31,13 +31,13 @@ static void thin_stretch(const thinning *job, size_t begin, size_t end) {
             job->sink(job->context, &data[i]);
 }
 
-static void thin_line(const thinning *job, size_t budget) {
+static void thin_line(const thinning *job, double budget) {
     const size_t length = stretch_length(job->count, budget, 4);
     for (size_t begin = 0; begin < job->count; begin += length)
         thin_stretch(job, begin, begin + length < job->count ? begin + length : job->count);
 }
 
-static void thin_band(const thinning *job, size_t budget) {
+static void thin_band(const thinning *job, double budget) {
     const size_t length = stretch_length(job->count, budget, 2);
     for (size_t begin = 0; begin < job->count; begin += length) {
         const size_t last = (begin + length < job->count ? begin + length : job->count) - 1;
@@ -71,14 +71,20 @@ static bool sampled(size_t index, double share) {
     return turn - floor(turn) < share;
 }
 
-static void thin_points(const thinning *job, rcal_view view, size_t budget) {
-    const double share = (double)budget / (double)job->count;
-    bool shown[GRID * GRID] = {false};
-    for (size_t i = 0; i < job->count; i++) {
-        const int cell = sampled(i, share) ? cell_of(&job->data[i], view) : -1;
+static void mark_sample(const rcal_series *series, rcal_view view, double share, bool *shown) {
+    for (size_t i = 0; i < series->count; i++) {
+        const int cell = sampled(i, share) ? cell_of(&series->data[i], view) : -1;
         if (cell >= 0)
             shown[cell] = true;
     }
+}
+
+static void thin_points(const thinning *job, const rcal_series *series, rcal_view view, double budget) {
+    const double share = budget / (double)job->count;
+    bool shown[GRID * GRID] = {false};
+    for (const rcal_series *other = series->panel->series; other; other = other->next)
+        if (other == series || (rcal_is_cloud(series) && rcal_is_cloud(other)))
+            mark_sample(other, view, share, shown);
     for (size_t i = 0; i < job->count; i++) {
         const int cell = cell_of(&job->data[i], view);
         if (cell >= 0 && (sampled(i, share) || !shown[cell])) {
@@ -88,13 +94,13 @@ static void thin_points(const thinning *job, rcal_view view, size_t budget) {
     }
 }
 
-void rcal_thin(const rcal_series *series, rcal_view view, size_t budget, rcal_datum_sink *sink,
+void rcal_thin(const rcal_series *series, rcal_view view, double budget, rcal_datum_sink *sink,
                void *context) {
     const thinning job = {series->data, series->count, sink, context};
     if (series->mark == RCAL_LINE || series->mark == RCAL_STEPS) {
         thin_line(&job, budget);
     } else if (series->mark == RCAL_POINTS) {
-        thin_points(&job, view, budget);
+        thin_points(&job, series, view, budget);
     } else if (series->mark == RCAL_BAND) {
         thin_band(&job, budget);
     } else {

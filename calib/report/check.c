@@ -160,7 +160,7 @@ void rcal_report_holdout(rcal_page *page, const rcal_calibration *calibration, c
     const rcal_run *run = check->rows.source.runs;
     const rcal_short_name name = rcal_shorten(run->name);
     rcal_page_add(page, RCAL_HEADING, "The held-out run");
-    rcal_page_add(page, RCAL_PARAGRAPH, "The calibration never saw %.*s. %s", name.length, name.text,
+    rcal_page_add(page, RCAL_PARAGRAPH, "The held-out run is %.*s. %s", name.length, name.text,
                   check->verdict);
     for (size_t i = 0; i < check->notes.count; i++)
         rcal_page_add(page, RCAL_BULLET, "%s", check->notes.items[i].text);

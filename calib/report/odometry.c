@@ -50,7 +50,7 @@ static void report_drift(rcal_page *page, const rcal_odometry_fit *fit) {
     rcal_figure_row_height(figure, 230);
     rcal_panel *panel =
         rcal_figure_panel(figure, (rcal_axes){.x.label = "time into the run (s)", .y = degrees});
-    rcal_series *observed = rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = "observed", .size = 0.8});
+    rcal_series *observed = rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = "observed", .size = 1.4});
     rcal_series *model = rcal_panel_series(panel, RCAL_LINE,
                                            (rcal_pen){.label = "from the fitted turn gain and gyro bias",
                                                       .colour = RCAL_ORANGE,

@@ -141,7 +141,7 @@ void rcal_report_density_overlays(rcal_page *page, const rcal_candidates *models
         OVERLAY_REPLICATES, overlaps);
 }
 
-enum { PRIOR_ROWS = 400, PRIOR_DRAWS = 200, PRIOR_BINS = 8 };
+enum { PRIOR_ROWS = 400, PRIOR_DRAWS = 200, PRIOR_BINS = 12 };
 
 /* Errors as [row][draw], from ranges simulated with parameters drawn from the priors. */
 static const double *simulate_from_priors(rcal_page *page, const rcal_range_fit *fit,
@@ -176,10 +176,11 @@ static void draw_prior_predictive(rcal_page *page, const rcal_observations *rows
     rcal_series *narrow =
         rcal_panel_series(panel, RCAL_BAND, (rcal_pen){.label = "50%", .colour = RCAL_ORANGE});
     rcal_series *observed = rcal_panel_series(panel, RCAL_POINTS, rcal_cloud_pen("observed", RCAL_BLUE));
+    const double nearest = rcal_sorted_quantile(distances, 0), furthest = rcal_sorted_quantile(distances, 1);
+    const double step = fmax(furthest - nearest, 0.01) / PRIOR_BINS;
     double low = NAN, high = NAN, inside = 0, seen = 0;
     for (size_t bin = 0; pooled && bin < PRIOR_BINS; bin++) {
-        const double from = rcal_sorted_quantile(distances, (double)bin / PRIOR_BINS);
-        const double to = rcal_sorted_quantile(distances, (double)(bin + 1) / PRIOR_BINS);
+        const double from = nearest + step * (double)bin, to = from + 1.000001 * step;
         size_t count = 0;
         for (size_t i = 0; i < rows->count * PRIOR_DRAWS; i++)
             if (distance[i / PRIOR_DRAWS] >= from && distance[i / PRIOR_DRAWS] <= to &&
@@ -189,9 +190,11 @@ static void draw_prior_predictive(rcal_page *page, const rcal_observations *rows
             continue;
         low = rcal_quantile(pooled, count, 0.03);
         high = rcal_quantile(pooled, count, 0.97);
-        const double at = bin == 0 ? from : bin + 1 == PRIOR_BINS ? to : (from + to) / 2;
-        rcal_series_span(wide, at, low, high);
-        rcal_series_span(narrow, at, rcal_quantile(pooled, count, 0.25), rcal_quantile(pooled, count, 0.75));
+        const double lower = rcal_quantile(pooled, count, 0.25), upper = rcal_quantile(pooled, count, 0.75);
+        for (int end = 0; end < 2; end++) {
+            rcal_series_span(wide, end ? to : from, low, high);
+            rcal_series_span(narrow, end ? to : from, lower, upper);
+        }
         for (size_t i = 0; i < rows->count; i++) {
             if (distance[i] < from || distance[i] > to)
                 continue;

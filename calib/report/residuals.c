@@ -4,7 +4,7 @@
 #include <math.h>
 
 /* With more beacons than this, one colour serves for all. A panel takes about MOST_POINTS of the rows. */
-enum { MOST_COLOURED = 6, MOST_POINTS = 100000, MOST_RUNS = 6 };
+enum { MOST_COLOURED = 6, FEW_POINTS = 200, MOST_POINTS = 100000, MOST_RUNS = 6 };
 
 const char *rcal_group_name(rcal_page *page, const rcal_observations *rows, size_t group) {
     const char *id = rows->beacons[rows->groups[group].beacon].id;
@@ -48,6 +48,7 @@ static rcal_series *beacon_series(rcal_page *page, rcal_panel *panel, const rcal
         rcal_cloud_pen(named ? rcal_page_format(page, "beacon %s", rows->beacons[beacon].id) : "range",
                        rcal_nth_colour(beacon));
     pen.marker = markers[beacon];
+    pen.size = rows->count < FEW_POINTS ? 1 : pen.size;
     return rcal_panel_series(panel, RCAL_POINTS, pen);
 }
 

@@ -39,7 +39,7 @@ static void count_datum(void *context, const rcal_datum *datum) {
     seen->in_class[(size_t)fabs(datum->x) % 4]++;
 }
 
-static tally thinned(const rcal_series *series, size_t budget) {
+static tally thinned(const rcal_series *series, double budget) {
     tally seen = {0};
     rcal_thin(series, rcal_panel_view(series->panel, 700, 300), budget, count_datum, &seen);
     return seen;
@@ -97,6 +97,20 @@ Test(layout, a_cloud_keeps_its_outlier_and_favours_no_turn_of_a_cycle) {
     cr_assert_eq(seen.most, 40);
     for (size_t turn = 0; turn < 4; turn++)
         assert_relative((double)seen.in_class[turn], (double)seen.count / 4, 0.1);
+}
+
+Test(layout, faint_clouds_share_their_cells_and_still_keep_an_outlier) {
+    rcal_panel *panel = new_series((rcal_axes){0}, RCAL_LINE)->panel;
+    rcal_random random = rcal_random_seed(3, 0);
+    rcal_series *cloud = NULL;
+    for (int turn = 0; turn < 6; turn++) {
+        cloud = rcal_panel_series(panel, RCAL_POINTS, (rcal_pen){.faint = true});
+        for (int i = 0; i < 20000; i++)
+            rcal_series_point(cloud, i, turn == 5 && i == 1234 ? 3 : rcal_random_uniform(&random));
+    }
+    const tally seen = thinned(cloud, 200);
+    assert_between((double)seen.count, 200, 240);
+    cr_assert_eq(seen.most, 3);
 }
 
 Test(layout, a_long_band_keeps_its_envelope) {
