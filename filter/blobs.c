@@ -72,7 +72,7 @@ static size_t take_mode(rcal_blob *blobs, size_t count, double radius, rcal_blob
 }
 
 size_t rcal_blobs_modes(rcal_blob *blobs, size_t count, double radius, rcal_blob *modes, size_t capacity) {
-    rcal_blob found[MAX_MODES], mode;
+    rcal_blob found[MAX_MODES] = {{0}}, mode;
     size_t found_count = 0;
     double left = 1;
     while (count > 0 && found_count < MAX_MODES) {

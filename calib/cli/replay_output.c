@@ -49,10 +49,23 @@ static rcal_status write_map(FILE *stream, rcal_filter *filter, rcal_error *erro
     return allocated ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
 }
 
+static rcal_status write_animation(FILE *stream, const rcal_replay_evidence *replay, rcal_error *error) {
+    rcal_page *page = rcal_report_replay(replay);
+    rcal_status status = rcal_page_draw(page, RCAL_SVG, error);
+    rcal_image image = {0};
+    for (size_t i = 0; status == RCAL_OK && image.format != RCAL_GIF; i++)
+        if (!rcal_page_image(page, i, &image))
+            status = RCAL_FAIL(error, RCAL_BAD_INPUT, "the replay is too short to animate");
+    if (status == RCAL_OK)
+        fwrite(image.bytes, 1, image.size, stream);
+    rcal_page_free(page);
+    return status;
+}
+
 rcal_status cli_write_replay(const cli_arguments *arguments, const rcal_replay_evidence *replay,
                              rcal_error *error) {
-    enum { TRACK, TUM, MAP, FILES };
-    static const char *const options[FILES] = {"output", "tum", "map"};
+    enum { TRACK, TUM, MAP, GIF, FILES };
+    static const char *const options[FILES] = {"output", "tum", "map", "gif"};
     FILE *streams[FILES] = {NULL};
     rcal_output output = {0};
     rcal_status status = RCAL_OK;
@@ -65,6 +78,8 @@ rcal_status cli_write_replay(const cli_arguments *arguments, const rcal_replay_e
         write_track(streams[TUM], RCAL_TRACK_TUM, replay->track);
     if (status == RCAL_OK && streams[MAP])
         status = write_map(streams[MAP], replay->filter, error);
+    if (status == RCAL_OK && streams[GIF])
+        status = write_animation(streams[GIF], replay, error);
     return rcal_output_finish(&output, status, error);
 }
 

@@ -5,7 +5,7 @@
 #include "calib/cli/command.h"
 #include "calib/report/report.h"
 
-/* Writes whichever of --output, --tum and --map were given, all or none. */
+/* Writes whichever of --output, --tum, --map and --gif were given, all or none. */
 rcal_status cli_write_replay(const cli_arguments *arguments, const rcal_replay_evidence *replay,
                              rcal_error *error);
 

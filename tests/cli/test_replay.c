@@ -1,8 +1,10 @@
 /* The replay command on simulated runs, with a calibration that states the simulator's own values. */
 #include "data/calibration_file.h"
+#include "tests/support/owned.h"
 #include "tests/support/support.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static const char *simulated_run(void) {
@@ -84,4 +86,20 @@ Test(cli_replay, bad_requests_name_their_cause_and_leave_the_track_alone) {
         assert_contains(result.err, cases[k].cause);
         cr_assert_str_eq(test_read(track), "earlier");
     }
+}
+
+Test(cli_replay, a_beacon_that_was_moved_is_named_and_can_be_mapped_again) {
+    const char *run = simulated_run(), *calibration = calibration_path();
+    char *beacons = test_own(strdup(test_read(test_path("run/beacons.csv"))), free);
+    char *row = strstr(beacons, "\n2,") + 3, *rest;
+    const double x = strtod(row, &rest);
+    *row = '\0';
+    test_write("run/beacons.csv", test_format("%s%.17g%s", beacons, x + 8, rest));
+    const test_result doubted = test_run("replay", calibration, run, "--json");
+    assert_between(test_number(test_json_of(doubted), "score.median_m"), 0, 0.3);
+    assert_contains(doubted.err, "ranges from beacon 2");
+    json_t *mapped =
+        test_run_json("replay", calibration, run, "--unknown", "2", "--gif", test_path("belief.gif"));
+    assert_close(test_number(mapped, "beacons.2.x"), x, 0.3);
+    cr_assert_eq(strncmp(test_read(test_path("belief.gif")), "GIF89a", 6), 0);
 }

@@ -3,6 +3,7 @@
 #include "calib/cli/replay_output.h"
 #include "calib/cli/report_options.h"
 #include "calib/cli/score_output.h"
+#include "calib/screen/screen.h"
 #include "data/calibration_file.h"
 #include "data/run_file.h"
 #include "filter/policy.h"
@@ -13,12 +14,14 @@
 #include <string.h>
 
 static const double default_window = 2;
+enum { FEWEST_MISSES_NOTED = 10 };
 
 static const cli_option replay_options[] = {
     {"output", CLI_TEXT, "TRACK.csv", "write the track", 0, 0},
     {"tum", CLI_TEXT, "FILE", "write the track in the TUM format", 0, 0},
     {"map", CLI_TEXT, "BEACONS.csv", "write the beacons, with those that were mapped, for the next run", 0,
      0},
+    {"gif", CLI_TEXT, "FILE.gif", "write an animation of the belief", 0, 0},
     {"smooth", CLI_FLAG, NULL, "let each row use later measurements too", 0, 0},
     {"policy", CLI_TEXT, "NAME", "which beacon to ping in each window (default all: every range)", 0, 0},
     {"window", CLI_NUMBER, "S", "a row at each window's end (default: 2 with a policy, else a row a range)",
@@ -38,9 +41,11 @@ typedef struct {
     rcal_policy policy;
     cli_report_request report;
     rcal_calibration_file file;
-    rcal_run run;
+    rcal_run run;          /* with the beacons of --unknown hidden */
+    rcal_beacon *surveyed; /* as beacons.csv gives them */
     rcal_notes notes;
-    rcal_beacon *beacons; /* the run's, with some hidden */
+    size_t next_range; /* that of the next row, when there is a row for each */
+    size_t heard[RCAL_MAX_BEACONS], missed[RCAL_MAX_BEACONS];
     rcal_filter *filter;
     rcal_scheduler *scheduler;
     rcal_film *film;
@@ -52,8 +57,19 @@ static size_t choose(void *context, rcal_filter *filter, const rcal_decision *de
     return rcal_scheduler_choose(job->scheduler, filter, decision->start, decision->beacons, decision->count);
 }
 
+static void tally_range(replay_job *job, const rcal_estimate *row) {
+    const rcal_range *ranges = job->run.ranges;
+    while (ranges[job->next_range].time + job->file.calibration.mean.time_offset < row->time)
+        job->next_range++;
+    const int beacon = ranges[job->next_range++].beacon;
+    job->heard[beacon]++;
+    job->missed[beacon] += row->misses > 0;
+}
+
 static void observe(void *context, rcal_filter *filter, const rcal_estimate *row) {
-    const replay_job *job = context;
+    replay_job *job = context;
+    if (job->options.window == 0)
+        tally_range(job, row);
     rcal_film_observe(job->film, filter, row);
 }
 
@@ -91,21 +107,24 @@ static rcal_status read_inputs(replay_job *job, rcal_error *error) {
     if (job->run.range_count == 0)
         return RCAL_FAIL(error, RCAL_BAD_INPUT,
                          "%s: a static run has no track to replay; it needs ranges.csv", operands[1]);
-    job->beacons = malloc(job->run.beacon_count * sizeof *job->beacons);
-    if (!job->beacons)
+    job->surveyed = malloc(job->run.beacon_count * sizeof *job->surveyed);
+    if (!job->surveyed)
         return RCAL_OUT_OF_MEMORY(error);
-    memcpy(job->beacons, job->run.beacons, job->run.beacon_count * sizeof *job->beacons);
+    memcpy(job->surveyed, job->run.beacons, job->run.beacon_count * sizeof *job->surveyed);
     return RCAL_OK;
 }
 
 static rcal_status make_track(replay_job *job, rcal_error *error) {
+    rcal_status status = rcal_screen(&job->run, RCAL_SCREEN_FOR_TRACKING, 0, &job->notes, error);
+    if (status != RCAL_OK)
+        return status;
     job->filter_options.odometry = job->run.step_count > 0;
-    cli_note_beacons(&job->file.calibration, job->beacons, job->run.beacon_count, &job->notes);
-    rcal_status status = rcal_filter_create(&job->filter, &job->file.calibration, job->beacons,
-                                            job->run.beacon_count, &job->filter_options, error);
+    cli_note_beacons(&job->file.calibration, job->run.beacons, job->run.beacon_count, &job->notes);
+    status = rcal_filter_create(&job->filter, &job->file.calibration, job->run.beacons, job->run.beacon_count,
+                                &job->filter_options, error);
     if (status == RCAL_OK && job->options.choose)
         status = rcal_scheduler_create(&job->scheduler, job->filter, job->policy, error);
-    if (status == RCAL_OK && cli_report_wanted(&job->report)) {
+    if (status == RCAL_OK && (cli_report_wanted(&job->report) || cli_given(job->arguments, "gif"))) {
         job->film = rcal_film_create(&job->run, &job->options);
         status = job->film ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
     }
@@ -125,12 +144,19 @@ static void note_doubts(replay_job *job) {
                                                                       : "unsure between several places");
     for (size_t j = 0; j < job->run.beacon_count; j++) {
         rcal_mapped_beacon mapped;
-        if (isnan(job->beacons[j].x) && !(rcal_filter_mapped(job->filter, j, &mapped) && mapped.settled))
+        if (isnan(job->run.beacons[j].x) && !(rcal_filter_mapped(job->filter, j, &mapped) && mapped.settled))
             rcal_notes_add(
                 &job->notes, RCAL_NOTE_WARNING,
                 "Beacon %s is not mapped: it needs ranges from along a path that turns, while the robot "
                 "knows where it is.",
-                job->beacons[j].id);
+                job->run.beacons[j].id);
+        if (job->missed[j] >= FEWEST_MISSES_NOTED && 3 * job->missed[j] > job->heard[j] &&
+            !isnan(job->run.beacons[j].x))
+            rcal_notes_add(&job->notes, RCAL_NOTE_WARNING,
+                           "The track does not explain %zu of the %zu ranges from beacon %s. Check its place "
+                           "in beacons.csv, "
+                           "and that the calibration is of these radios.",
+                           job->missed[j], job->heard[j], job->run.beacons[j].id);
     }
 }
 
@@ -151,14 +177,16 @@ static cli_exit do_job(replay_job *job) {
         return CLI_BAD_USAGE;
     if (read_inputs(job, &error) != RCAL_OK)
         return cli_fail(&error);
-    if (!cli_hide_beacons(job->arguments, job->beacons, job->run.beacon_count) ||
+    if (!cli_hide_beacons(job->arguments, job->run.beacons, job->run.beacon_count) ||
         !cli_read_score_options(job->arguments, &job->run, &job->score_options))
         return CLI_BAD_USAGE;
     if (make_track(job, &error) != RCAL_OK)
         return cli_fail(&error);
     note_doubts(job);
+    rcal_run as_surveyed = job->run;
+    as_surveyed.beacons = job->surveyed;
     rcal_score score;
-    const rcal_replay_evidence replay = {.run = &job->run,
+    const rcal_replay_evidence replay = {.run = &as_surveyed,
                                          .filter = job->filter,
                                          .track = &job->track,
                                          .score = score_track(job, &score) ? &score : NULL,
@@ -168,7 +196,8 @@ static cli_exit do_job(replay_job *job) {
                                          .smoothed = job->options.smooth};
     cli_print_warnings(&job->notes);
     if (cli_write_replay(job->arguments, &replay, &error) != RCAL_OK ||
-        (job->film && cli_write_report(&job->report, rcal_report_replay(&replay), &error) != RCAL_OK))
+        (cli_report_wanted(&job->report) &&
+         cli_write_report(&job->report, rcal_report_replay(&replay), &error) != RCAL_OK))
         return cli_fail(&error);
     if (job->arguments->json)
         return cli_print_json(cli_replay_json(&replay));
@@ -183,7 +212,7 @@ static cli_exit run_replay(const cli_arguments *arguments) {
     free(job.film);
     rcal_scheduler_free(job.scheduler);
     rcal_filter_free(job.filter);
-    free(job.beacons);
+    free(job.surveyed);
     rcal_notes_free(&job.notes);
     rcal_run_free(&job.run);
     rcal_calibration_file_free(&job.file);
