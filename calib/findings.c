@@ -44,13 +44,13 @@ static void describe_line(const writer *w) {
     const rcal_summary *kappa = summary_of(w, "kappa");
     if (summary_of(w, "curve")) {
         const double ends[] = {c->min_distance, c->pivot_distance, c->max_distance};
-        double ranges[RCAL_COUNT(ends)];
-        rcal_range_mean_at(&c->mean, c->unseen.offset, RCAL_COUNT(ends), ends, ranges, NULL);
+        double ranges[RCAL_COUNT(ends)], slopes[RCAL_COUNT(ends)];
+        rcal_range_mean_at(&c->mean, c->unseen.offset, RCAL_COUNT(ends), ends, ranges, slopes);
         rcal_notes_add(w->notes, RCAL_NOTE_FINDING,
                        "The bias curves with distance: ranges are off by %+.3f m at %.3g m, %+.3f m at %.3g "
-                       "m and %+.3f m at %.3g m.",
+                       "m and %+.3f m at %.3g m. At the middle one the scale error is %+.2f%%.",
                        ranges[0] - ends[0], ends[0], ranges[1] - ends[1], ends[1], ranges[2] - ends[2],
-                       ends[2]);
+                       ends[2], 100 * (slopes[1] - 1));
     } else if (kappa) {
         rcal_notes_add(w->notes, RCAL_NOTE_FINDING,
                        "Ranges run %s by %s of the distance; each bracket is an 89%% interval.",

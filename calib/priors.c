@@ -199,7 +199,7 @@ rcal_constrained rcal_prior_constrain(const rcal_prior *prior, double free_value
     const double odds = exp(free_value);
     if (kinds[prior->kind].support == POSITIVE)
         return (rcal_constrained){odds, odds, free_value, 1};
-    const double rest = 1 / (1 + odds), share = odds * rest;
+    const double rest = 1 / (1 + odds), share = 1 / (1 + 1 / odds);
     return (rcal_constrained){share, share * rest, free_value + 2 * log(rest), rest - share};
 }
 

@@ -4,14 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { KEPT_ROWS = 6000, KEPT_PER_GROUP = 64, CELLS = 256, BATCH = 1024 };
+enum { KEPT_ROWS = 3000, KEPT_PER_GROUP = 64, CELLS = 256, BATCH = 1024 };
 
 static size_t rows_to_keep(const rcal_observations *rows) {
     return KEPT_ROWS + KEPT_PER_GROUP * rows->group_count;
 }
 
 bool rcal_range_worth_condensing(const rcal_observations *rows) {
-    return rows->count > 3 * rows_to_keep(rows);
+    return rows->count > 2 * rows_to_keep(rows);
 }
 
 typedef struct {

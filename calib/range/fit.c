@@ -26,8 +26,22 @@ static void average_runs(const rcal_range_posterior *posterior, size_t beacon, r
     }
 }
 
-/* Replaces the fit's draws and mean with those of these coordinates. */
-static rcal_status name_draws(rcal_range_fit *fit, const rcal_draws *coordinates, rcal_error *error) {
+/* Stretching a logarithm or a logit moves the mean, so the draws slide along that scale until it is back. */
+static void restore_mean(const rcal_prior *prior, double mean, double *values, size_t count) {
+    const double goal = rcal_prior_unconstrain(prior, mean);
+    for (int pass = 0; pass < 30; pass++) {
+        const double slide = goal - rcal_prior_unconstrain(prior, rcal_sum(count, values) / (double)count);
+        if (!(fabs(slide) > 1e-6))
+            break;
+        for (size_t s = 0; s < count; s++)
+            values[s] = rcal_prior_constrain(prior, rcal_prior_unconstrain(prior, values[s]) + slide).value;
+    }
+}
+
+/* Replaces the fit's draws with those of these coordinates. Widened ones keep the fit's mean; others set it.
+ */
+static rcal_status name_draws(rcal_range_fit *fit, const rcal_draws *coordinates, bool widened,
+                              rcal_error *error) {
     const rcal_range_posterior *posterior = &fit->estimate->posterior;
     const size_t dimension = posterior->dimension, count = draw_count(coordinates);
     const size_t averages = posterior->rows->source.run_count > 1 ? posterior->rows->beacon_count : 0;
@@ -47,8 +61,11 @@ static rcal_status name_draws(rcal_range_fit *fit, const rcal_draws *coordinates
     }
     for (size_t k = 0; k < dimension; k++) {
         memcpy(draws->names[k], posterior->parameters[k].name, RCAL_NAME_SIZE);
-        fit->mean[posterior->parameters[k].slot] =
-            rcal_sum(count, rcal_draws_column(draws, k)) / (double)count;
+        double *mean = &fit->mean[posterior->parameters[k].slot], *column = rcal_draws_column(draws, k);
+        if (widened)
+            restore_mean(&posterior->parameters[k].prior, *mean, column, count);
+        else
+            *mean = rcal_sum(count, column) / (double)count;
     }
     for (size_t j = 0; j < averages; j++)
         average_runs(posterior, j, draws);
@@ -76,7 +93,7 @@ static rcal_status widen(rcal_range_fit *fit, const rcal_dependence *dependence,
         before[k] = spread_of(fit, k);
     rcal_status status = rcal_dependence_widen(dependence, fit->estimate, coordinates, error);
     if (status == RCAL_OK)
-        status = name_draws(fit, coordinates, error);
+        status = name_draws(fit, coordinates, true, error);
     for (size_t k = 0; status == RCAL_OK && k < terms; k++)
         fit->widening = fmax(fit->widening, spread_of(fit, k) / before[k]);
     return status;
@@ -112,7 +129,7 @@ rcal_status rcal_range_fit_run(rcal_range_estimate *estimate, const rcal_range_f
     rcal_status status =
         fit->mean ? sample(fit, &options->sampler, &sampled, error) : RCAL_OUT_OF_MEMORY(error);
     if (status == RCAL_OK)
-        status = name_draws(fit, &sampled.draws, error);
+        status = name_draws(fit, &sampled.draws, false, error);
     /* Importance sampling needs the draws of the posterior itself, so LOO comes before any widening. */
     if (status == RCAL_OK && options->assess)
         status = rcal_range_loo(fit, options->sampler.seed, &fit->loo, error);

@@ -219,3 +219,31 @@ Test(check, says_what_has_moved_and_since_when) {
     rcal_calibrate_result_free(result);
     rcal_run_free(&run);
 }
+
+Test(intervals, widening_keeps_every_mean) {
+    rcal_simulation simulation = rcal_simulation_defaults();
+    simulation.duration = 100;
+    simulation.correlation = 0.9;
+    simulation.noise = (rcal_noise){RCAL_FAMILY_NLOS, {0.1, 0.05, 2}};
+    observed o;
+    observe(&simulation, &o);
+    rcal_range_fit fits[2];
+    for (int widen = 0; widen < 2; widen++) {
+        rcal_range_estimate *estimate;
+        rcal_dependence dependence;
+        rcal_range_fit_options options = {rcal_sample_defaults(), widen ? &dependence : NULL, false};
+        options.sampler.chains = 1;
+        options.sampler.draws = 200;
+        cr_assert_eq(rcal_range_estimate_create(&o.rows, rcal_range_base(2), NULL, NULL, &estimate, NULL),
+                     RCAL_OK);
+        cr_assert_eq(rcal_dependence_find(&estimate->state, &dependence, NULL), RCAL_OK);
+        cr_assert_eq(rcal_range_fit_run(estimate, &options, &fits[widen], NULL), RCAL_OK);
+        rcal_dependence_free(&dependence);
+    }
+    cr_assert_gt(fits[1].widening, 2);
+    for (size_t k = 0; k < fits[0].diagnosis.count; k++)
+        assert_close(fits[1].diagnosis.parameters[k].mean, fits[0].diagnosis.parameters[k].mean, 1e-5);
+    rcal_range_fit_free(&fits[0]);
+    rcal_range_fit_free(&fits[1]);
+    forget(&o);
+}
