@@ -68,3 +68,18 @@ Test(log_mistakes, a_refusal_names_the_file_and_writes_nothing) {
     assert_contains(calibrate(test_path("still")).err, "truth.csv: the robot never moves");
     cr_assert_not(test_exists(test_path("out")));
 }
+
+Test(log_mistakes, replay_tracks_through_them_or_says_why_not) {
+    test_run_json("simulate", "-o", test_path("sound"), "--duration", "10");
+    const char *calibration = test_path("sound/true_calibration.json");
+    const test_mistake survived[] = {TEST_CODE_FOR_A_BEACON, TEST_STUCK_BEACON, TEST_WILD_STEP};
+    for (size_t k = 0; k < RCAL_COUNT(survived); k++) {
+        const test_result result = test_run("replay", calibration, write_spoiled(survived[k]), "--json");
+        assert_contains(result.err, "warning: ");
+        assert_between(test_number(test_json_of(result), "score.median_m"), 0, 0.15);
+    }
+    const test_mistake refused[] = {TEST_SWAPPED_IDS, TEST_MILLIMETRES, TEST_DEGREES};
+    for (size_t k = 0; k < RCAL_COUNT(refused); k++)
+        cr_assert_eq(test_run("replay", calibration, write_spoiled(refused[k])).status, 1, "mistake %d",
+                     refused[k]);
+}
