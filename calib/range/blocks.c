@@ -41,8 +41,13 @@ static size_t cut_run(const rcal_observations *rows, const run_span *span, size_
     }
     double times[TIME_SAMPLES];
     const size_t samples = span->rows < TIME_SAMPLES ? span->rows : TIME_SAMPLES;
-    for (size_t k = 0; k < samples; k++)
-        times[k] = rows->column[RCAL_COLUMN_TIME][rows->groups[span->first].begin + k * span->rows / samples];
+    for (size_t k = 0; k < samples; k++) {
+        /* An even stride would meet the same few times in each group, so it is jittered by the golden ratio.
+         */
+        const double jitter = samples < span->rows ? fmod(0.6180339887 * (double)k, 1) : 0;
+        const size_t row = (size_t)(((double)k + jitter) * (double)span->rows / (double)samples);
+        times[k] = rows->column[RCAL_COLUMN_TIME][rows->groups[span->first].begin + row];
+    }
     gsl_sort(times, 1, samples);
     for (size_t b = 0; b < wanted; b++)
         if (count == 0 || times[b * samples / wanted] > cuts[count - 1])

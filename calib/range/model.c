@@ -76,12 +76,6 @@ bool rcal_range_model_uses(rcal_range_model model, size_t slot) {
     return rcal_family_uses(model.family, slot - RCAL_SLOT_NOISE);
 }
 
-rcal_noise rcal_point_noise(rcal_range_model model, const double *point) {
-    rcal_noise noise = {.family = model.family};
-    memcpy(noise.value, point + RCAL_SLOT_NOISE, sizeof noise.value);
-    return noise;
-}
-
 rcal_range_mean rcal_point_mean(const double *point, double tag_height) {
     return (rcal_range_mean){.kappa = point[RCAL_SLOT_KAPPA],
                              .curve = point[RCAL_SLOT_CURVE],

@@ -6,6 +6,8 @@
 #include "model/numeric/status.h"
 #include "model/range_mean.h"
 
+#include <string.h>
+
 RCAL_BEGIN_C
 
 typedef enum {
@@ -56,7 +58,11 @@ typedef enum {
 const char *rcal_slot_name(size_t slot);
 bool rcal_range_model_uses(rcal_range_model model, size_t slot);
 
-rcal_noise rcal_point_noise(rcal_range_model model, const double *point);
+static inline rcal_noise rcal_point_noise(rcal_range_model model, const double *point) {
+    rcal_noise noise = {.family = model.family};
+    memcpy(noise.value, point + RCAL_SLOT_NOISE, sizeof noise.value);
+    return noise;
+}
 
 /* `tag_height` is the stated one, to which the point's rise is added. */
 rcal_range_mean rcal_point_mean(const double *point, double tag_height);

@@ -11,7 +11,8 @@ typedef struct {
 } constants;
 
 static constants prepare(const double *value) {
-    const double sigma = value[RCAL_SIGMA], tau = value[RCAL_TAU];
+    /* Shorter delays change nothing, and would take Mills' ratio past its range. */
+    const double sigma = value[RCAL_SIGMA], tau = fmax(value[RCAL_TAU], 1e-8 * sigma);
     return (constants){1 / sigma, 1 / tau, sigma / tau, value[RCAL_PI_NLOS], -log(sigma) - RCAL_LOG_ROOT_2PI};
 }
 
@@ -91,7 +92,7 @@ RCAL_KERNEL static void partials(const double *value, size_t count, const double
 RCAL_KERNEL static void cdf(const double *value, size_t count, const double *restrict residual,
                             double *restrict out) {
     const constants c = prepare(value);
-    const double waiting = c.pi * value[RCAL_TAU];
+    const double waiting = c.pi / c.inverse_tau;
     paths p;
     trace_paths(&c, count, residual, false, &p);
     for (size_t i = 0; i < count; i++) {

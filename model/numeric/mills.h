@@ -15,7 +15,7 @@ typedef struct {
 } rcal_mills;
 
 /* S is a rational function that interpolates it at Chebyshev nodes in (4 - w) / (4 + w); its relative
- * error is under 5e-13. */
+ * error is under 5e-13. Past 1e9, w is taken as 1e9. */
 RCAL_INLINE rcal_mills rcal_mills_at(double w) {
     w = w > 1e9 ? 1e9 : w; /* keeps the products finite */
     const double w2 = w * w, w4 = w2 * w2;

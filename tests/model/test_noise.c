@@ -173,3 +173,11 @@ Test(noise, batches_equal_single_rows_and_wild_residuals_stay_finite) {
             cr_assert(isfinite(d[k]));
     }
 }
+
+Test(noise, a_vanishing_delay_leaves_the_normal) {
+    for (int power = 7; power <= 12; power++) {
+        const rcal_noise noise = {RCAL_FAMILY_NLOS, {0.3, 0.5, pow(10, -power)}};
+        assert_close(log_density_at(&noise, 0.2, 0), log_density_at(&noises[0], 0.2, 0), 1e-6);
+        assert_close(cdf_at(&noise, 0.2), cdf_at(&noises[0], 0.2), 1e-6);
+    }
+}
