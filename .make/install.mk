@@ -7,10 +7,8 @@ DATADIR ?= $(PREFIX)/share
 
 .PHONY: install uninstall dist
 
-# Private headers are not installed.
-HEADERS = $(filter-out calib/cli/% %_private.h filter/engine.h $(INTERNAL),$(LIBRARY_HEADERS))
-LIBRARY_HEADERS = $(sort $(shell find $(LIBRARY_FOLDERS) -name '*.h'))
-INTERNAL = $(shell awk 'FNR == 1 && /Internal/ { print FILENAME }' $(LIBRARY_HEADERS))
+# A header is public when it gives its declarations C linkage.
+HEADERS = $(shell grep -rl --include='*.h' RCAL_BEGIN_C $(LIBRARY_FOLDERS))
 
 # pkg-config needs whole paths, with spaces escaped.
 pc_path = $$(realpath -ms '$(1)' | sed 's/ /\\ /g')

@@ -2,7 +2,11 @@
 #ifndef RCAL_MODEL_DENSITY_H
 #define RCAL_MODEL_DENSITY_H
 
+#include "model/numeric/api.h"
+
 #include <stddef.h>
+
+RCAL_BEGIN_C
 
 typedef struct {
     size_t dimension;
@@ -11,5 +15,7 @@ typedef struct {
     double (*evaluate)(const void *context, const double *position, double *gradient);
     const void *context;
 } rcal_density;
+
+RCAL_END_C
 
 #endif
