@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <gsl/gsl_randist.h>
 #include <math.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -107,11 +106,16 @@ rcal_status rcal_priors_set(rcal_priors *priors, const char *text, rcal_error *e
     return RCAL_OK;
 }
 
+bool rcal_priors_changed(const rcal_priors *priors, const char *name) {
+    const int index = find_name(name, strcspn(name, "["));
+    return priors && index >= 0 && priors->chosen[index].kind != RCAL_PRIOR_UNSET;
+}
+
 static rcal_prior look_up(const rcal_priors *priors, const char *name, bool unscaled) {
     const int index = find_name(name, strcspn(name, "["));
     if (index < 0)
         return (rcal_prior){RCAL_PRIOR_UNSET, 0, 0};
-    if (priors && priors->chosen[index].kind != RCAL_PRIOR_UNSET)
+    if (rcal_priors_changed(priors, name))
         return priors->chosen[index];
     return unscaled && defaults[index].unscaled.kind ? defaults[index].unscaled : defaults[index].usual;
 }

@@ -5,6 +5,8 @@
 #include "model/numeric/random.h"
 #include "model/numeric/status.h"
 
+#include <stdbool.h>
+
 RCAL_BEGIN_C
 
 typedef enum {
@@ -40,6 +42,9 @@ rcal_prior rcal_priors_get(const rcal_priors *priors, const char *name);
 
 /* The same for a range model with no scale term, whose offsets and noise must absorb that error. */
 rcal_prior rcal_priors_get_unscaled(const rcal_priors *priors, const char *name);
+
+/* Whether the user has set this parameter's prior. */
+bool rcal_priors_changed(const rcal_priors *priors, const char *name);
 
 /* "normal(0, 0.1)". */
 void rcal_prior_describe(const rcal_prior *prior, char *text, size_t size);

@@ -37,6 +37,7 @@ json_t *rcal_odometry_fit_json(const rcal_odometry_fit *fit, const rcal_diagnosi
     rcal_json_set_count(object, "windows", fit->window_count);
     rcal_json_set_number(object, "turn_gain", fit->calibration.turn_gain);
     rcal_json_set_number(object, "turn_gain_sd", fit->turn_gain_sd);
+    rcal_json_set_number(object, "gyro_drift_deg_s", degrees * fit->gyro_drift);
     rcal_json_set_number(object, "gyro_bias_deg_s", degrees * fit->calibration.gyro_bias);
     rcal_json_set_number(object, "gyro_bias_sd_deg_s", degrees * fit->gyro_bias_sd);
     rcal_json_set_number(object, "heading_noise", fit->calibration.heading_noise);

@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     rcal_odometry_windows windows;
-    pool gain, bias, noise_squared;
+    pool gain, bias, drift, noise_squared;
 } gathered;
 
 static void pool_add(pool *p, double value, double sd, double weight) {
@@ -46,6 +46,7 @@ static rcal_status gather(const rcal_run *runs, size_t index, gathered *all, rca
         /* A gyro has a new bias each time it is switched on, so a precise run gets no more say than its
          * length. */
         pool_add(&all->bias, turning.bias, turning.bias_sd, turning.duration);
+        pool_add(&all->drift, turning.drift, 0, turning.duration);
         pool_add(&all->noise_squared, turning.noise * turning.noise, 0, turning.duration);
         if (earlier == 0) {
             status = rcal_odometry_evidence_create(run, &turning, &all->windows, evidence, error);
@@ -71,6 +72,7 @@ static void summarise(const gathered *all, rcal_odometry_fit *fit, rcal_notes *n
                                                    .gyro_bias = pool_mean(&all->bias),
                                                    .heading_noise = sqrt(pool_mean(&all->noise_squared))};
     fit->turn_gain_sd = pool_sd(&all->gain);
+    fit->gyro_drift = pool_mean(&all->drift);
     fit->gyro_bias_sd = pool_sd(&all->bias);
     fit->window_count = all->windows.count;
     rcal_odometry_evidence_centre(&fit->evidence, mean);

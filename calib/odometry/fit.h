@@ -27,6 +27,7 @@ typedef struct {
     rcal_sample_result sampled;
     rcal_odometry_calibration calibration;
     double turn_gain_sd, gyro_bias_sd; /* NaN where the calibration's value is */
+    double gyro_drift;                 /* rad/s; the net effect of gain and bias in these runs, or NaN */
     size_t window_count;               /* over all the runs */
     rcal_odometry_evidence evidence;
 } rcal_odometry_fit;

@@ -29,6 +29,18 @@ static bool condenses(const rcal_range_estimate *e) {
     return !rcal_range_has_shortcut(e->state.model) && rcal_range_worth_condensing(e->state.rows);
 }
 
+/* A radio with no antenna delay set reads 150 m long. The default prior would push part of that into the
+ * other parameters, so for an offset far outside it, it moves to the nearest whole metre. */
+static void follow_far_offsets(rcal_range_estimate *e, const rcal_priors *priors) {
+    for (size_t g = 0; g < e->state.rows->group_count && !rcal_priors_changed(priors, "beta"); g++) {
+        rcal_prior *prior = &e->posterior.parameters[e->posterior.first_offset + g].prior;
+        if (fabs(e->point[RCAL_SLOT_OFFSETS + g] - prior->a) > 6 * prior->b) {
+            prior->a = round(e->point[RCAL_SLOT_OFFSETS + g]);
+            e->moved_prior = true;
+        }
+    }
+}
+
 /* Builds the posterior about the current point, and climbs. `gain` is how far the log density rose. */
 static rcal_status climb(rcal_range_estimate *e, const rcal_priors *priors, double noise_scale, double *gain,
                          rcal_error *error) {
@@ -44,6 +56,7 @@ static rcal_status climb(rcal_range_estimate *e, const rcal_priors *priors, doub
     if (status != RCAL_OK)
         return status;
     e->posterior.tilt = condenses(e) ? e->tilt : NULL;
+    follow_far_offsets(e, priors);
     const rcal_density density = rcal_range_density(&e->posterior);
     double position[RCAL_MAX_SLOTS], gradient[RCAL_MAX_SLOTS];
     rcal_range_to_position(&e->posterior, e->point, position);

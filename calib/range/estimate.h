@@ -12,6 +12,7 @@ typedef struct {
     rcal_range_posterior posterior; /* on condensed rows when the log is long */
     rcal_mode mode;
     size_t gradients;
+    bool moved_prior; /* an offset was so far outside its default prior that the prior was centred on it */
     /* What the members above point to. */
     rcal_observations lagged, condensed;
     double *point, *tilt;

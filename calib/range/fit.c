@@ -190,6 +190,9 @@ void rcal_range_fit_explain(const rcal_range_fit *fit, const rcal_dependence *de
             dependence->blocks.by_link ? "shared within a placement" : "correlated in time",
             dependence->autocorrelation[1], dependence->inflation, fit->widening, dependence->blocks.count,
             dependence->blocks.by_link ? "placements" : "blocks");
+    if (estimate->moved_prior)
+        rcal_notes_add(notes, RCAL_NOTE_FINDING,
+                       "Offsets far outside their default prior have that prior centred on them.");
     if (estimate->posterior.tilt)
         rcal_notes_add(notes, RCAL_NOTE_FINDING,
                        "For sampling, the %zu ranges were condensed to %zu weighted rows with the same mode "

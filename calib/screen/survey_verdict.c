@@ -100,7 +100,6 @@ void rcal_survey_judge_beacons(rcal_screener *s, const rcal_survey *survey, cons
     if (fabs(survey->offset) > largest_offset && scale_doubt < 0.1)
         rcal_notes_add(
             s->notes, RCAL_NOTE_WARNING,
-            "%s/ranges.csv: every range is off by about %+.0f m, far outside the default prior of an offset; "
-            "set the antenna delay, or widen that prior with --prior",
+            "%s/ranges.csv: every range is off by about %+.0f m; the radios' antenna delay may be unset",
             s->run->name, survey->offset);
 }

@@ -116,3 +116,11 @@ Test(check, gives_an_unseen_beacon_the_population_value) {
     cr_assert_eq(result.status, 0, "%s", result.out);
     assert_contains(result.err, "has not seen beacon 5");
 }
+
+Test(fit, an_unset_antenna_delay_does_not_bias_the_scale) {
+    test_run_json("simulate", "-o", test_path("far"), "--duration", "60", "--offset", "154");
+    json_t *usual = test_run_json("fit", simulated("run", "1"), "--model", "scale");
+    json_t *far = test_run_json("fit", test_path("far"), "--model", "scale");
+    assert_close(mean_of(far, "kappa"), mean_of(usual, "kappa"),
+                 0.2 * test_number(usual, "parameters.kappa.sd"));
+}
