@@ -63,8 +63,9 @@ static void report_snapshots(rcal_page *page, const rcal_replay_evidence *replay
                                     "ring. Driving straight leaves two mirror images, and a turn picks one.");
     else
         rcal_figure_caption(
-            figure, "Points are drawn from the belief. One range leaves a ring, a second from another place "
-                    "leaves the two points where the rings cross, and a third picks one.");
+            figure,
+            "Points are drawn from the belief. One range leaves a ring, a second from another place "
+            "leaves the two points where the rings cross, and a third, or the edge of the site, picks one.");
     rcal_figure_caption(figure, "Here the belief %s in one place %.1f s into the replay.",
                         film->frames[last].settled ? "is" : "is still not",
                         film->frames[last].estimate.time - replay->track->start);
