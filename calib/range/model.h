@@ -59,7 +59,7 @@ const char *rcal_slot_name(size_t slot);
 bool rcal_range_model_uses(rcal_range_model model, size_t slot);
 
 static inline rcal_noise rcal_point_noise(rcal_range_model model, const double *point) {
-    rcal_noise noise = {.family = model.family};
+    rcal_noise noise = {model.family, {0}};
     memcpy(noise.value, point + RCAL_SLOT_NOISE, sizeof noise.value);
     return noise;
 }
