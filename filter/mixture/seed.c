@@ -13,6 +13,8 @@ static const double cell_spacing = 3;
 /* The prior density far from the beacons, against that among them. */
 static const double outside_share = 0.005;
 
+static const double furthest_in_reaches = 1000;
+
 static double range_variance(const rcal_setup *setup, const rcal_observation *observation) {
     const double sd = setup->noise_sd * rcal_noise_stretch(&setup->calibration.noise, observation->distance);
     return sd * sd + observation->doubt_variance + observation->tag.variance;
@@ -120,7 +122,7 @@ static double distance_outside_hull(const rcal_setup *setup, double x, double y)
 static double prior_of(const rcal_setup *setup, const rcal_blob *cell) {
     if (setup->box_is_given) {
         const double outside = distance_outside(&setup->box, cell->x, cell->y);
-        return exp(-0.5 * outside * outside / (cell->xx + cell->yy));
+        return rcal_exp(fmax(-100, -0.5 * outside * outside / (cell->xx + cell->yy)));
     }
     const double outside = distance_outside_hull(setup, cell->x, cell->y) / setup->margin;
     return fmax(exp(-0.5 * outside * outside), outside_share);
@@ -168,16 +170,17 @@ void rcal_seed_ring(rcal_bank *bank, const rcal_setup *setup, const rcal_observa
 
 bool rcal_ring_is_possible(const rcal_setup *setup, const rcal_observation *observation, double x, double y) {
     const rcal_site *site = &setup->sites[observation->site];
-    const double slack = 4 * sqrt(range_variance(setup, observation)), lowest = fabs(site->rise);
+    const double slack = fmin(4 * sqrt(range_variance(setup, observation)), setup->reach),
+                 lowest = fabs(site->rise);
     double shortest;
     rcal_range_mean_at(&setup->calibration.mean, site->offset, 1, &lowest, &shortest, NULL);
     if (observation->range < shortest - slack)
         return false;
+    /* A derived box is a guess, so without a better one only what no radio reaches is ruled out. */
+    if (!setup->box_is_given || isnan(x))
+        return observation->ring_radius < furthest_in_reaches * setup->reach;
     const rcal_box *box = &setup->box;
     const double furthest = hypot(fmax(x - box->x0, box->x1 - x), fmax(y - box->y0, box->y1 - y));
-    /* A derived box is a guess, so only what no radio reaches is ruled out by it. */
-    if (!setup->box_is_given)
-        return observation->ring_radius < 100 * fmax(furthest, setup->reach);
     return observation->ring_radius > distance_outside(box, x, y) - slack &&
            observation->ring_radius < furthest + slack;
 }

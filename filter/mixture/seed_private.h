@@ -27,7 +27,8 @@ void rcal_seed_box(rcal_bank *bank, const rcal_setup *setup, double mass);
 void rcal_seed_ring(rcal_bank *bank, const rcal_setup *setup, const rcal_observation *observation, double x,
                     double y, double mass);
 
-/* Whether a robot that might be anywhere could have measured this range to a beacon at (x, y). */
+/* Whether a robot that might be anywhere could have measured this range to a beacon at (x, y), or with
+ * NaN to an unsurveyed one. */
 bool rcal_ring_is_possible(const rcal_setup *setup, const rcal_observation *observation, double x, double y);
 
 #endif

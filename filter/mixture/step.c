@@ -227,7 +227,8 @@ static void begin_survey(rcal_mixture *mixture, rcal_bank *survey, const rcal_ob
     /* A ring needs a centre, and a heading to carry it along. */
     const bool headed = !survey->turns || robot.covariance[RCAL_HEADING][RCAL_HEADING] < 1 ||
                         mixture->search.count + mixture->tracks.count == 1;
-    if (robot.lost || robot.share < RCAL_SETTLED_SHARE || !headed || observation->distance <= 0)
+    if (robot.lost || robot.share < RCAL_SETTLED_SHARE || !headed ||
+        !rcal_ring_is_possible(mixture->setup, observation, NAN, NAN))
         return;
     rcal_survey_begin(survey, mixture->setup, observation, &robot);
     mixture->records[observation->site].misses = 0;

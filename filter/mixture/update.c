@@ -147,7 +147,7 @@ RCAL_INLINE void carry_rotation(const rcal_bank *bank, rcal_hypothesis h, size_t
     double *swing = scratch, *with_angle = scratch + size;
     const double x = h.mean[RCAL_X], y = h.mean[RCAL_Y], layout = 2 * setup->layout_radius;
     const bool by_heading = bank->turns && bank->map < size;
-    if (!by_heading && x * x + y * y < layout * layout)
+    if (!by_heading && x * x + y * y <= layout * layout)
         return;
     const double lever = x * x + y * y + h.covariance[0] + h.covariance[width + 1];
     const double angle[3] = {by_heading ? 0 : -y / lever, by_heading ? 0 : x / lever, by_heading};
