@@ -33,6 +33,13 @@ static double variance_of(const double *values, size_t count) {
     return count > 1 ? gsl_stats_variance(values, 1, count) : 0;
 }
 
+const rcal_summary *rcal_calibrate_other_kappa(const rcal_calibrate_result *result) {
+    const rcal_summary *kappa = NULL;
+    for (size_t k = 0; !kappa && k < result->fit_count; k++)
+        kappa = rcal_diagnosis_find(&result->fits[k].diagnosis, "kappa");
+    return kappa;
+}
+
 static void describe_distances(distiller *d, rcal_calibration *c) {
     const double *distance = d->rows->column[RCAL_COLUMN_DISTANCE],
                  *kappa = rcal_draws_find(&d->fit->draws, "kappa");
@@ -42,7 +49,11 @@ static void describe_distances(distiller *d, rcal_calibration *c) {
             d->common[s] += offset_draws(d, g)[s] / (double)d->rows->group_count;
     c->pivot_distance = rcal_sum(d->rows->count, distance) / (double)d->rows->count;
     c->kappa_sd = kappa ? sqrt(variance_of(kappa, d->draws)) : 0;
-    if (c->kappa_sd > 0 && !rcal_draws_find(&d->fit->draws, "curve")) {
+    /* A scale error that the run was too short to show may still be there. */
+    const rcal_summary *unseen = kappa ? NULL : rcal_calibrate_other_kappa(d->result);
+    if (unseen)
+        c->kappa_sd = hypot(unseen->mean, unseen->sd);
+    if (kappa && c->kappa_sd > 0 && !rcal_draws_find(&d->fit->draws, "curve")) {
         const double pivot =
             -gsl_stats_covariance(kappa, 1, d->common, 1, d->draws) / (c->kappa_sd * c->kappa_sd);
         c->pivot_distance = fmax(c->min_distance, fmin(c->max_distance, pivot));

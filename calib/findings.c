@@ -56,15 +56,10 @@ static void describe_line(const writer *w) {
                        "Ranges run %s by %s of the distance; each bracket is an 89%% interval.",
                        kappa->mean < 0 ? "short" : "long",
                        quote(kappa, kappa->mean < 0 ? -100 : 100, "%").text);
-    }
-    for (size_t k = 0; !kappa && k < w->result->fit_count; k++) {
-        const rcal_summary *other = rcal_diagnosis_find(&w->result->fits[k].diagnosis, "kappa");
-        if (other) {
-            rcal_notes_add(w->notes, RCAL_NOTE_UNSEEN,
-                           "No scale error shows: %s puts it at %s, an 89%% interval.",
-                           w->result->fits[k].name, quote(other, 100, "%").text);
-            break;
-        }
+    } else if (rcal_calibrate_other_kappa(w->result)) {
+        rcal_notes_add(w->notes, RCAL_NOTE_UNSEEN,
+                       "No scale error shows: when fitted it is %s, an 89%% interval.",
+                       quote(rcal_calibrate_other_kappa(w->result), 100, "%").text);
     }
 }
 

@@ -12,6 +12,9 @@
 
 static const double chance_sds = 4, mattering_sds = 0.3, mattering_ratio = 1.25;
 
+/* Correlated errors wander this far by themselves: three of their sds, of which the drift is half. */
+static const double wander_drifts = 6;
+
 typedef struct {
     const rcal_calibration_file *file;
     const rcal_range_state *expected;
@@ -72,11 +75,14 @@ static void judge_terms(const judge *j) {
     const rcal_range_posterior *posterior = &j->fresh->posterior;
     for (size_t k = 0; k < posterior->first_offset; k++) {
         const rcal_range_parameter *parameter = &posterior->parameters[k];
+        const double calibrated_sd = parameter->slot == RCAL_SLOT_KAPPA
+                                         ? j->file->calibration.kappa_sd
+                                         : rcal_check_stored_sd(j->file, parameter->name);
         const double variance =
             j->check->inflation * j->fresh->mode.covariance[k * (posterior->dimension + 1)];
         rcal_movement *movement = add_movement(
             j, parameter->name, j->fresh->point[parameter->slot] - j->expected->point[parameter->slot],
-            hypot(sqrt(variance), rcal_check_stored_sd(j->file, parameter->name)));
+            hypot(sqrt(variance), calibrated_sd));
         movement->moved =
             is_beyond_chance(movement) && effect_of(j, parameter->slot) > mattering_sds * j->noise;
         if (movement->moved)
@@ -103,7 +109,7 @@ static rcal_status date_step(const judge *j, const rcal_group *group, double dri
         if (status != RCAL_OK)
             return status;
         const double least =
-            fmax(movement->moved ? mattering_sds * j->noise : 0.5 * j->noise, chance_sds * drift);
+            fmax(movement->moved ? mattering_sds * j->noise : 0.5 * j->noise, wander_drifts * drift);
         if (step.p_value > (movement->moved ? 0.01 : 0.001 / (double)rows->group_count) ||
             fabs(step.size) < least)
             continue;

@@ -190,6 +190,13 @@ void rcal_range_fit_explain(const rcal_range_fit *fit, const rcal_dependence *de
             dependence->blocks.by_link ? "shared within a placement" : "correlated in time",
             dependence->autocorrelation[1], dependence->inflation, fit->widening, dependence->blocks.count,
             dependence->blocks.by_link ? "placements" : "blocks");
+    const size_t line_terms = estimate->posterior.first_noise;
+    if (dependence && dependence->blocks.by_link && dependence->blocks.count < line_terms + 3)
+        rcal_notes_add(
+            notes, RCAL_NOTE_WARNING,
+            "%zu placements are too few for the %zu parameters of the mean: they cannot show the error that "
+            "a placement's ranges share, so the intervals may be far too narrow. Measure at more distances.",
+            dependence->blocks.count, line_terms);
     if (estimate->moved_prior)
         rcal_notes_add(notes, RCAL_NOTE_FINDING,
                        "Offsets far outside their default prior have that prior centred on them.");
