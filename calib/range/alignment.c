@@ -25,7 +25,7 @@ static void count_rows(const rcal_run *run, size_t *counts) {
 typedef struct {
     rcal_group groups[RCAL_MAX_GROUPS];
     size_t beacon_in_run[RCAL_MAX_GROUPS];
-    const rcal_beacon *beacons[RCAL_MAX_BEACONS];
+    rcal_beacon beacons[RCAL_MAX_BEACONS];
 } outline;
 
 static rcal_status add_groups(rcal_observations *rows, size_t index, outline *plan, rcal_error *error) {
@@ -42,14 +42,14 @@ static rcal_status add_groups(rcal_observations *rows, size_t index, outline *pl
         if (counts[j] == 0)
             continue;
         size_t beacon = 0;
-        while (beacon < rows->beacon_count && strcmp(plan->beacons[beacon]->id, run->beacons[j].id) != 0)
+        while (beacon < rows->beacon_count && strcmp(plan->beacons[beacon].id, run->beacons[j].id) != 0)
             beacon++;
         if (beacon == RCAL_MAX_BEACONS || rows->group_count == RCAL_MAX_GROUPS)
             return RCAL_FAIL(error, RCAL_PAST_LIMIT,
                              "%s: the runs hold more than %d beacons, or more than %d beacons times runs",
                              run->name, RCAL_MAX_BEACONS, RCAL_MAX_GROUPS);
         if (beacon == rows->beacon_count)
-            plan->beacons[rows->beacon_count++] = &run->beacons[j];
+            plan->beacons[rows->beacon_count++] = run->beacons[j];
         plan->beacon_in_run[rows->group_count] = j;
         plan->groups[rows->group_count++] = (rcal_group){index, beacon, rows->count, rows->count + counts[j]};
         rows->count += counts[j];
@@ -165,8 +165,7 @@ static rcal_status fill_pairs(rcal_observations *rows, const rcal_run *run, size
 
 static rcal_status fill_all(rcal_observations *rows, const outline *plan, rcal_error *error) {
     memcpy(rows->groups, plan->groups, rows->group_count * sizeof *rows->groups);
-    for (size_t j = 0; j < rows->beacon_count; j++)
-        rows->beacons[j] = *plan->beacons[j];
+    memcpy(rows->beacons, plan->beacons, rows->beacon_count * sizeof *rows->beacons);
     rcal_status status = RCAL_OK;
     for (size_t index = 0, g = 0; status == RCAL_OK && index < rows->source.run_count; index++) {
         size_t next[RCAL_MAX_BEACONS] = {0};
