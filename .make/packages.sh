@@ -70,4 +70,4 @@ echo "Installing missing packages${as_root:+ through sudo}:$missing"
 $as_root apt-get -qq update || echo 'The package lists were not all updated; going on with those at hand.' >&2
 # shellcheck disable=SC2086 # a list of words
 $as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 -o Dpkg::Use-Pty=0 install \
-    --no-install-recommends --no-remove $missing
+    --no-install-recommends --no-remove $missing >/dev/null

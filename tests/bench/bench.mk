@@ -6,7 +6,7 @@ PEERS ?= $(HOME)/peers
 ENGINE ?= mixture
 
 # The kernels are built once for each path that run-time dispatch can take.
-BENCH_PATHS := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),x86-64 x86-64-v3 x86-64-v4,generic)
+BENCH_PATHS := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),x86-64 x86-64-v3 x86-64-v4,generic)
 BENCH_KERNELS = $(BENCH_PATHS:%=$(BUILD)/bench/%/kernels)
 
 $(BUILD)/kernels: $(call objects,tests/bench/kernels.c $(ROBOT))
