@@ -17,7 +17,7 @@ static const double least_wild_share = 0.003, wild_share_in_a_burst = 0.3, wild_
 /* At the default slip it takes about three wild ranges in a row, from different beacons, to pass this. */
 static const double seeding_mass = 0.2;
 /* Offsets wander as radios warm up, so what was learned of one fades over this time (s). */
-static const double offset_memory = 1800;
+static const double offset_memory = 600;
 /* The weight of a ring that is seeded on suspicion, and the least that a search is measured against. */
 static const double challenger_mass = 1e-4;
 enum {
@@ -42,6 +42,8 @@ static void add_track(rcal_mixture *mixture, rcal_hypothesis found) {
     rcal_hypothesis_copy_block(h, tracks->width, found, RCAL_STATES, 0, RCAL_STATES);
     rcal_hypothesis_copy_block(h, tracks->width, best, tracks->width, mixture->tracks.map, tracks->size);
     h.covariance[RCAL_SCALE_STATE * diagonal] = square(setup->scale_sd);
+    /* A bend in the bias is often the site's as much as the radios', so it is doubted by its own size. */
+    h.covariance[RCAL_CURVE_STATE * diagonal] = square(setup->calibration.mean.curve);
     h.covariance[RCAL_KAPPA_STATE * diagonal] = square(setup->calibration.kappa_sd);
     for (size_t j = 0; mixture->offsets && j < setup->site_count; j++)
         h.covariance[(mixture->offsets + j) * diagonal] = square(setup->sites[j].offset_sd);

@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { MOST_TERMS = RCAL_STATES + 5, MOST_FORECASTS = 601 };
+enum { MOST_TERMS = RCAL_STATES + 6, MOST_FORECASTS = 601 };
 
 /* The mean range as a linear function of a few states, about one hypothesis. */
 typedef struct {
@@ -49,6 +49,12 @@ RCAL_INLINE double variance_along(const rcal_bank *bank, rcal_hypothesis h, size
            (bank->turns && heading > 0 ? with_heading * with_heading / heading : 0);
 }
 
+/* log(1 + distance) less its tangent at the pivot: what kappa and an offset cannot stand in for. */
+RCAL_INLINE double bend_at(double distance, double pivot) {
+    const double ratio = (1 + distance) / (1 + pivot);
+    return rcal_log(ratio) - (ratio - 1);
+}
+
 RCAL_INLINE linear_range linearise(const rcal_bank *bank, rcal_hypothesis h, size_t width,
                                    const rcal_target *target, const rcal_setup *setup,
                                    const rcal_noise_sum *noise, const rcal_view *tag) {
@@ -75,6 +81,8 @@ RCAL_INLINE linear_range linearise(const rcal_bank *bank, rcal_hypothesis h, siz
         return line;
     if (target->kappa)
         add_term(&line, target->kappa, line.distance - calibration->pivot_distance);
+    if (target->kappa && calibration->mean.curve != 0)
+        add_term(&line, RCAL_CURVE_STATE, bend_at(line.distance, calibration->pivot_distance));
     if (target->offset)
         add_term(&line, target->offset, 1);
     if (target->colour)
