@@ -13,7 +13,7 @@ FUZZ_CFLAGS = -iquote $(FUZZ)/include $(LANGUAGE) $(MATHS) -O1 -g -fsanitize=add
 fuzz: $(FUZZ_TARGETS:%=$(FUZZ)/%)
 	@for target in $(FUZZ_TARGETS); do \
 	    mkdir -p $(FUZZ)/corpus/$$target && echo "Fuzzing the $$target reader for $(FUZZ_SECONDS) s" && \
-	    $(FUZZ)/$$target -max_total_time=$(FUZZ_SECONDS) -timeout=20 -max_len=4096 -verbosity=0 -print_funcs=0 \
+	    $(FUZZ)/$$target -max_total_time=$(FUZZ_SECONDS) -timeout=20 -max_len=4096 -len_control=20 -verbosity=0 -print_funcs=0 \
 	        -print_final_stats=1 -dict=tests/fuzz/words.dict -artifact_prefix=$(FUZZ)/$$target- \
 	        $(FUZZ)/corpus/$$target tests/fuzz/seeds/$$target || exit 1; \
 	done
