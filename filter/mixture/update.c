@@ -65,11 +65,13 @@ RCAL_INLINE linear_range linearise(const rcal_bank *bank, rcal_hypothesis h, siz
     const double rise = target->site->rise, squared = dx * dx + dy * dy + rise * rise + 1e-30;
     const double direct = sqrt(squared), ux = dx / direct, uy = dy / direct;
     const double along = variance_along(bank, h, width, target->place, -uy, ux);
+    const double distance = sqrt(squared + (along > 0 ? along : 0));
+    double range, gain;
+    rcal_range_mean_at(&calibration->mean, target->site->offset, 1, &distance, &range, &gain);
     linear_range line;
     line.count = 0;
-    line.distance = sqrt(squared + (along > 0 ? along : 0));
-    double gain;
-    rcal_range_mean_at(&calibration->mean, target->site->offset, 1, &line.distance, &line.range, &gain);
+    line.distance = distance;
+    line.range = range;
     const double bulge = line.distance - direct;
     const double bob = calibration->motion.height_sd > 0 ? calibration->motion.height_sd * rise / direct : 0;
     line.variance = gain * gain * (2 * bulge * bulge + point.variance + bob * bob) + target->variance;
