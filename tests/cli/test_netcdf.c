@@ -11,7 +11,7 @@
 
 /* An odd count leaves the last block of the log-likelihood short. */
 enum { RANGES = 101, SAMPLES = 4000 };
-static const char *const beacon_ids[] = {"a[1]", "b/2"};
+static const char *const beacon_ids[] = {"=a[1]", "b/2"};
 
 static json_t *calibrate(void) {
     const char *pairs = "beacon,distance,range\n";
