@@ -113,10 +113,18 @@ static bool covers(const rcal_bank *bank, rcal_hypothesis a, rcal_hypothesis b) 
     for (size_t i = RCAL_HEADING; i < bank->size; i++) {
         const bool is_angle = bank->turns && i == RCAL_HEADING;
         const double gap = is_angle ? rcal_wrap_angle(b.mean[i] - a.mean[i]) : b.mean[i] - a.mean[i];
-        if (gap * gap > a.covariance[i * width + i] || (is_angle && fabs(gap) > widest_merged_turn))
+        if (gap * gap > a.covariance[i * width + i])
             return false;
     }
     return true;
+}
+
+/* A quick test that most pairs fail. Headings are within a turn or so of each other. */
+static inline bool may_merge(const rcal_bank *bank, rcal_hypothesis a, rcal_hypothesis b) {
+    const double dx = b.mean[RCAL_X] - a.mean[RCAL_X],
+                 turn = fabs(b.mean[RCAL_HEADING] - a.mean[RCAL_HEADING]);
+    return dx * dx <= a.covariance[0] &&
+           (!bank->turns || turn <= widest_merged_turn || fabs(turn - 2 * RCAL_PI) <= widest_merged_turn);
 }
 
 void rcal_bank_merge(rcal_bank *bank) {
@@ -125,7 +133,7 @@ void rcal_bank_merge(rcal_bank *bank) {
     for (size_t k = 0; k + 1 < bank->count; k++)
         for (size_t m = bank->count - 1; m > k; m--) {
             const rcal_hypothesis a = rcal_bank_at(bank, k), b = rcal_bank_at(bank, m);
-            if (covers(bank, a, b) && covers(bank, b, a)) {
+            if (may_merge(bank, a, b) && covers(bank, a, b) && covers(bank, b, a)) {
                 rcal_bank_absorb(bank, a, b);
                 drop(bank, m);
             }
