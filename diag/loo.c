@@ -7,8 +7,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Observations a call. With a few thousand draws, a block stays in the second-level cache. */
-enum { BLOCK = 4 };
+/* Values a call: enough observations for a likelihood to vectorise along them, within 2 MB. */
+enum { BLOCK_VALUES = 256000, MOST_ROWS = 64 };
 
 rcal_loo_options rcal_loo_defaults(void) {
     return (rcal_loo_options){.r_eff = 1, .sample_size = 4000, .seed = 1};
@@ -78,13 +78,14 @@ static void evaluate_block(const worker *work, size_t first, size_t count, rcal_
 
 /* Called by every thread. Returns false when memory runs out. */
 static bool evaluate_share(const rcal_pointwise_likelihood *likelihood, double r_eff, rcal_loo *loo) {
-    const size_t block = loo->corrections ? 1 : BLOCK; /* a subsample's rows are not adjacent */
+    const size_t fitting = BLOCK_VALUES / loo->draws < MOST_ROWS ? BLOCK_VALUES / loo->draws : MOST_ROWS;
+    const size_t block = loo->corrections || fitting == 0 ? 1 : fitting; /* a subsample's rows are apart */
     const worker work = {.likelihood = likelihood,
                          .psis = rcal_psis_create(likelihood->chains, likelihood->length, r_eff),
                          .log_likelihood = calloc(block * loo->draws, sizeof(double)),
                          .below = loo->pit ? calloc(block * loo->draws, sizeof(double)) : NULL};
     const bool ready = work.psis && work.log_likelihood && (work.below || !loo->pit);
-#pragma omp for schedule(dynamic, 4) nowait
+#pragma omp for schedule(dynamic) nowait
     for (size_t first = 0; first < loo->evaluated; first += block)
         if (ready)
             evaluate_block(&work, first, first + block < loo->evaluated ? block : loo->evaluated - first,
