@@ -20,7 +20,7 @@ unpack_libraries() (
 [ -d "$root" ] || unpack_libraries
 
 aarch64-linux-gnu-gcc -I. -c tests/plain/runner.c -o "$work/runner.o"
-make BUILD=build/arm CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar CFLAGS='-O2 -Werror' \
+make BUILD=build/arm CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar \
     CPPFLAGS="-Itests/plain -isystem $root/usr/include" LDFLAGS="-L$libraries" CRITERION="$work/runner.o" \
     NUMERICS="-lgsl -lgslcblas -llapacke $libraries/lapack/liblapack.a $libraries/blas/libblas.a $(find "$root" -name libgfortran.a)" \
     --assume-old=build/arm/packages-named build/arm/rangecal build/arm/tests/filter

@@ -112,7 +112,8 @@ static double distance_outside_hull(const rcal_setup *setup, double x, double y)
     double outside = 0;
     for (int k = 0; k < RCAL_HULL_SIDES; k++) {
         const rcal_direction side = rcal_direction_of(setup->axis + 2 * RCAL_PI * k / RCAL_HULL_SIDES);
-        outside = fmax(outside, side.c * x + side.s * y - setup->hull[k]);
+        const double beyond = side.c * x + side.s * y - setup->hull[k];
+        outside = beyond > outside ? beyond : outside; /* fmax here crashes gcc 12 for aarch64 */
     }
     return outside;
 }
