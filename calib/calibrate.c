@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 rcal_calibrate_options rcal_calibrate_defaults(void) {
-    rcal_calibrate_options options = {.sampler = rcal_sample_defaults()};
+    rcal_calibrate_options options = {.sampler = rcal_sample_defaults(), .may_lengthen = true};
     options.sampler.target_acceptance = 0;
     options.sampler.max_reruns = 2;
     return options;
@@ -93,7 +93,8 @@ static rcal_status fit_ranges(rcal_calibrate_result *r, rcal_error *error) {
         char name[RCAL_RANGE_NAME_SIZE];
         rcal_range_model_name(r->fits[k].estimate->state.model, name);
         stage sampling = {r->options.progress, name};
-        const rcal_range_fit_options options = {sampler_for(r, &sampling), &r->dependence, true};
+        const rcal_range_fit_options options = {sampler_for(r, &sampling), &r->dependence, true,
+                                                r->options.may_lengthen};
         status = rcal_range_fit_run(r->fits[k].estimate, &options, &r->fits[k], error);
     }
     return status;

@@ -18,6 +18,7 @@ typedef struct {
     rcal_priors priors;
     rcal_sample_options sampler; /* a target acceptance of 0 picks one for each model */
     double tag_height;           /* m */
+    bool may_lengthen;           /* as in rcal_range_fit_options */
     bool independent;            /* takes residuals as independent, whatever they show */
     /* May be null. Called from any thread; a share of 1 ends a stage. */
     void (*progress)(const char *stage, double share);

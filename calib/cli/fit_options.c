@@ -8,7 +8,8 @@ enum { MOST_DRAWS = 1000000 };
 const cli_option cli_fit_options[] = {
     {"chains", CLI_INTEGER, "N", "chains to run (default 4)", 1, RCAL_MAX_CHAINS},
     {"warmup", CLI_INTEGER, "N", "warm-up draws in each chain (default 400)", 0, MOST_DRAWS},
-    {"draws", CLI_INTEGER, "N", "draws kept in each chain (default 1000)", 4, MOST_DRAWS},
+    {"draws", CLI_INTEGER, "N",
+     "draws kept in each chain (default 1000, and 3000 if those narrowly fail to converge)", 4, MOST_DRAWS},
     {"target-accept", CLI_NUMBER, "P",
      "the step size's target acceptance (default: by model, raised on divergence)", 0.3, 0.9999},
     {"prior", CLI_TEXT, "NAME=PRIOR", "replaces a prior, such as 'kappa=normal(0,0.05)'; may be repeated", 0,
@@ -52,6 +53,7 @@ bool cli_read_fit_options(const cli_arguments *arguments, rcal_calibrate_options
         sampler->target_acceptance = cli_number(arguments, "target-accept", 0);
         sampler->max_reruns = 0;
     }
+    options->may_lengthen = !cli_given(arguments, "draws");
     options->tag_height = cli_number(arguments, "tag-height", 0);
     options->independent = cli_given(arguments, "independent");
     options->progress = cli_progress;

@@ -34,7 +34,8 @@ static bool condenses(const rcal_range_estimate *e) {
 static void follow_far_offsets(rcal_range_estimate *e, const rcal_priors *priors) {
     for (size_t g = 0; g < e->state.rows->group_count && !rcal_priors_changed(priors, "beta"); g++) {
         rcal_prior *prior = &e->posterior.parameters[e->posterior.first_offset + g].prior;
-        if (fabs(e->point[RCAL_SLOT_OFFSETS + g] - prior->a) > 6 * prior->b) {
+        if (fabs(e->point[RCAL_SLOT_OFFSETS + g] - prior->a) >
+            6 * hypot(prior->b, e->posterior.noise_scale)) {
             prior->a = round(e->point[RCAL_SLOT_OFFSETS + g]);
             e->moved_prior = true;
         }

@@ -113,33 +113,56 @@ static rcal_status sample(rcal_range_fit *fit, const rcal_sample_options *wanted
         options.target_acceptance = mixture ? 0.9 : rcal_sample_defaults().target_acceptance;
     }
     const rcal_status status = rcal_sample(&density, &options, sampled, error);
-    fit->gradients = estimate->gradients + sampled->gradients;
+    fit->gradients += sampled->gradients;
     fit->reruns = sampled->reruns;
     return status;
 }
 
+static rcal_status diagnose(rcal_range_fit *fit, const rcal_sample_options *sampler, rcal_error *error) {
+    rcal_diagnosis_options limits = rcal_diagnosis_defaults();
+    limits.tree_depth_limit = sampler->max_depth;
+    rcal_diagnosis_free(&fit->diagnosis);
+    return rcal_diagnose(&fit->draws, &limits, &fit->diagnosis, error);
+}
+
+/* Chains that mix, but too slowly to pass, as between the two ways in which a mixture can be empty. */
+static bool is_merely_short(const rcal_diagnosis *diagnosis) {
+    return !diagnosis->converged && diagnosis->health.divergences == 0 && diagnosis->max_r_hat < 1.05;
+}
+
+static rcal_status sample_enough(rcal_range_fit *fit, const rcal_range_fit_options *options,
+                                 rcal_sample_result *sampled, rcal_error *error) {
+    rcal_sample_options sampler = options->sampler;
+    for (bool may_lengthen = options->may_lengthen;; may_lengthen = false) {
+        rcal_status status = sample(fit, &sampler, sampled, error);
+        if (status == RCAL_OK)
+            status = name_draws(fit, &sampled->draws, false, error);
+        if (status == RCAL_OK)
+            status = diagnose(fit, &sampler, error);
+        if (status != RCAL_OK || !may_lengthen || !is_merely_short(&fit->diagnosis))
+            return status;
+        rcal_sample_result_free(sampled);
+        sampler.draws *= 3;
+    }
+}
+
 rcal_status rcal_range_fit_run(rcal_range_estimate *estimate, const rcal_range_fit_options *options,
                                rcal_range_fit *fit, rcal_error *error) {
-    *fit = (rcal_range_fit){.estimate = estimate, .widening = 1};
+    *fit = (rcal_range_fit){.estimate = estimate, .gradients = estimate->gradients, .widening = 1};
     rcal_range_model_name(estimate->state.model, fit->name);
     fit->mean = calloc(rcal_slot_count(estimate->state.rows), sizeof *fit->mean);
     const rcal_dependence *dependence = options->dependence;
     const bool correlated = dependence && dependence->correlated;
     rcal_sample_result sampled = {0};
-    rcal_status status =
-        fit->mean ? sample(fit, &options->sampler, &sampled, error) : RCAL_OUT_OF_MEMORY(error);
-    if (status == RCAL_OK)
-        status = name_draws(fit, &sampled.draws, false, error);
+    rcal_status status = fit->mean ? sample_enough(fit, options, &sampled, error) : RCAL_OUT_OF_MEMORY(error);
     /* Importance sampling needs the draws of the posterior itself, so LOO comes before any widening. */
     if (status == RCAL_OK && options->assess)
         status = rcal_range_loo(fit, options->sampler.seed, &fit->loo, error);
     if (status == RCAL_OK && correlated)
         status = widen(fit, dependence, &sampled.draws, error);
+    if (status == RCAL_OK && correlated)
+        status = diagnose(fit, &options->sampler, error);
     rcal_sample_result_free(&sampled);
-    rcal_diagnosis_options limits = rcal_diagnosis_defaults();
-    limits.tree_depth_limit = options->sampler.max_depth;
-    if (status == RCAL_OK)
-        status = rcal_diagnose(&fit->draws, &limits, &fit->diagnosis, error);
     if (status == RCAL_OK && options->assess)
         status = rcal_range_binned_check(fit, correlated ? dependence->inflation : 1, options->sampler.seed,
                                          &fit->ppc, error);

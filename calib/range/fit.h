@@ -31,6 +31,7 @@ typedef struct {
     rcal_sample_options sampler;       /* a target acceptance of 0 picks one that suits the model */
     const rcal_dependence *dependence; /* may be null */
     bool assess;
+    bool may_lengthen; /* a fit that narrowly fails to converge is repeated once, three times as long */
 } rcal_range_fit_options;
 
 /* Takes over the estimate, on failure too. */

@@ -102,7 +102,7 @@ static double kappa_coverage(rcal_simulation simulation, bool widen) {
         rcal_range_estimate *estimate;
         rcal_dependence dependence;
         rcal_range_fit fit;
-        rcal_range_fit_options options = {rcal_sample_defaults(), widen ? &dependence : NULL, false};
+        rcal_range_fit_options options = {rcal_sample_defaults(), .dependence = widen ? &dependence : NULL};
         options.sampler.chains = 1;
         options.sampler.warmup = 100;
         options.sampler.draws = 400;
@@ -231,7 +231,7 @@ Test(intervals, widening_keeps_every_mean) {
     for (int widen = 0; widen < 2; widen++) {
         rcal_range_estimate *estimate;
         rcal_dependence dependence;
-        rcal_range_fit_options options = {rcal_sample_defaults(), widen ? &dependence : NULL, false};
+        rcal_range_fit_options options = {rcal_sample_defaults(), .dependence = widen ? &dependence : NULL};
         options.sampler.chains = 1;
         options.sampler.draws = 200;
         cr_assert_eq(rcal_range_estimate_create(&o.rows, rcal_range_base(2), NULL, NULL, &estimate, NULL),

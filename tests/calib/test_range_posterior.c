@@ -1,5 +1,5 @@
 #include "calib/range/condense.h"
-#include "calib/range/estimate.h"
+#include "calib/range/fit.h"
 #include "data/simulate.h"
 #include "tests/support/support.h"
 
@@ -175,4 +175,19 @@ Test(priors, are_parsed_and_kept_in_their_domain) {
                                  "x=normal(0,1)",     "kappa=normal(0,1)x", "pi_nlos=beta(nan,1)"};
     for (size_t k = 0; k < RCAL_COUNT(wrong); k++)
         cr_assert_eq(rcal_priors_set(&priors, wrong[k], &error), RCAL_BAD_INPUT, "%s", wrong[k]);
+}
+
+Test(range_fit, lengthens_chains_that_narrowly_fail_when_allowed) {
+    for (int allowed = 0; allowed < 2; allowed++) {
+        scene s;
+        set_up_small(&s, "scale");
+        rcal_range_fit_options options = {rcal_sample_defaults(), .may_lengthen = allowed};
+        options.sampler.draws = 100; /* too few for a tail ESS of 400 */
+        rcal_range_fit fit;
+        cr_assert_eq(rcal_range_fit_run(s.estimate, &options, &fit, NULL), RCAL_OK);
+        s.estimate = NULL;
+        cr_assert_eq(fit.draws.length, allowed ? 300 : 100);
+        rcal_range_fit_free(&fit);
+        tear_down(&s);
+    }
 }

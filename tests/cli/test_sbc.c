@@ -68,3 +68,10 @@ Test(sbc, unknown_and_unsupported_models_are_bad_usage) {
     assert_refused(test_run("sbc", "--models", "scale+lag"), 2, "geometry");
     assert_refused(test_run("sbc", "--models", "scale,scale"), 2, "twice");
 }
+
+/* Growth makes the noise many times the prior sd of an offset, where a rough first guess lands far out. */
+Test(sbc, noise_far_wider_than_the_priors_leaves_the_ranks_uniform) {
+    json_t *result =
+        test_run_json("sbc", "--models", "scale+growth", "--replicates", "80", "--observations", "16");
+    cr_assert(json_is_true(test_at(result, "uniform")));
+}

@@ -72,7 +72,9 @@ static cli_exit fit_ranges(job *j, rcal_range_model model) {
         rcal_dependence_ignore(&dependence);
     if (status == RCAL_OK)
         status = rcal_range_fit_run(
-            estimate, &(rcal_range_fit_options){j->options.sampler, &dependence, false}, &fit, &j->error);
+            estimate,
+            &(rcal_range_fit_options){j->options.sampler, &dependence, false, j->options.may_lengthen}, &fit,
+            &j->error);
     else
         rcal_range_estimate_free(estimate);
     cli_exit result;
