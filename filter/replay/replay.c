@@ -208,7 +208,9 @@ static rcal_status play(session *replay, rcal_filter *filter, const rcal_run *ru
     track->ranges_used = player->ranges_used;
     track->steps_used = player->steps_used;
     track->steps_refused = player->steps_refused;
-    const rcal_status status = pass->rows ? rcal_smooth(filter, run, pass, error) : RCAL_OK;
+    if (!pass->rows)
+        return RCAL_OK;
+    const rcal_status status = rcal_smooth(filter, run, pass, error);
     for (size_t i = 0; i < pass->row_count; i++)
         append_row(track, &pass->rows[i]);
     return status;
