@@ -157,6 +157,14 @@ void rcal_course_free(rcal_course *course) {
     *course = (rcal_course){0};
 }
 
+bool rcal_course_is_coarse(const rcal_course *course) {
+    double bend[SAMPLES];
+    size_t count = 0;
+    for (size_t k = 1; k < course->leg_count; k += sample_stride(course->leg_count))
+        bend[count++] = fabs(rcal_wrap_angle(course->legs[k].course - course->legs[k - 1].course));
+    return count > 0 && rcal_quantile(bend, count, 0.75) > 0.9;
+}
+
 /* The ratios are odometry over truth, which stay finite when the odometry reports nothing. */
 static rcal_course_factor summarise(double *ratio, size_t count) {
     if (count < LEAST_RATIOS)

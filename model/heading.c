@@ -29,7 +29,7 @@ static rcal_heading_source judge_heading(const rcal_course *course) {
     }
     if (count < LEAST_LEGS || wheeled < count / 2)
         return along < -0.8 * count ? RCAL_HEADING_REVERSED : RCAL_HEADING_GIVEN;
-    if (on_axis < 0.8 * count)
+    if (on_axis < 0.8 * count && !(rcal_course_is_coarse(course) && fabs(along) > 0.3 * count))
         return RCAL_HEADING_REPLACED;
     return along < 0 ? RCAL_HEADING_REVERSED : RCAL_HEADING_GIVEN;
 }

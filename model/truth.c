@@ -59,6 +59,10 @@ bool rcal_truth_at(rcal_truth *truth, double time, rcal_pose *pose) {
     return true;
 }
 
+bool rcal_truth_is_sparse(const rcal_truth *truth) {
+    return truth->period > 0.3;
+}
+
 double rcal_wrap_angle(double angle) {
     return fabs(angle) <= RCAL_PI ? angle : remainder(angle, 2 * RCAL_PI);
 }

@@ -21,6 +21,9 @@ rcal_truth rcal_truth_over(const rcal_pose *poses, size_t count);
  * Times that increase cost O(1) each. */
 bool rcal_truth_at(rcal_truth *truth, double time, rcal_pose *pose);
 
+/* Whether a robot's path can bend noticeably between two poses. */
+bool rcal_truth_is_sparse(const rcal_truth *truth);
+
 /* The angle in [-pi, pi]. */
 double rcal_wrap_angle(double angle);
 

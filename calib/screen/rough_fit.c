@@ -14,7 +14,8 @@ rcal_rough_fit rcal_rough_fit_start(void) {
                                          [RCAL_ROUGH_AHEAD] = 0.3,
                                          [RCAL_ROUGH_ASIDE] = 0.3,
                                          [RCAL_ROUGH_RISE_SQUARED] = 10},
-                            .step_time = INFINITY};
+                            .step_time = INFINITY,
+                            .step_beacon = -1};
 }
 
 /* The mean range without its offset, and its partials. */
@@ -26,16 +27,18 @@ RCAL_INLINE double predict(const rcal_rough_fit *fit, const rcal_sighting *at, d
     const double distance = sqrt(flat + (rise_squared > 0 ? rise_squared : 0)), inverse = 1 / distance;
     const double gain = (1 + v[RCAL_ROUGH_SCALE]) * inverse;
     partial[RCAL_ROUGH_SCALE] = distance;
+    partial[RCAL_ROUGH_CURVE] = sqrt(distance);
     partial[RCAL_ROUGH_AHEAD] = (x * at->along_x + y * at->along_y) * inverse;
     partial[RCAL_ROUGH_ASIDE] = (y * at->along_x - x * at->along_y) * inverse;
     partial[RCAL_ROUGH_LAG] = (x * at->velocity_x + y * at->velocity_y) * inverse;
     partial[RCAL_ROUGH_RISE_SQUARED] = gain / 2;
-    partial[RCAL_ROUGH_STEP] = at->time >= fit->step_time;
+    partial[RCAL_ROUGH_STEP] =
+        at->time >= fit->step_time && (fit->step_beacon < 0 || fit->step_beacon == at->beacon);
     partial[RCAL_ROUGH_MOVE_X] = -gain * x;
     partial[RCAL_ROUGH_MOVE_Y] = -gain * y;
-    return distance + v[RCAL_ROUGH_SCALE] * distance + v[RCAL_ROUGH_LAG] * partial[RCAL_ROUGH_LAG] +
-           v[RCAL_ROUGH_AHEAD] * partial[RCAL_ROUGH_AHEAD] + v[RCAL_ROUGH_ASIDE] * partial[RCAL_ROUGH_ASIDE] +
-           v[RCAL_ROUGH_STEP] * partial[RCAL_ROUGH_STEP];
+    return distance + v[RCAL_ROUGH_SCALE] * distance + v[RCAL_ROUGH_CURVE] * partial[RCAL_ROUGH_CURVE] +
+           v[RCAL_ROUGH_LAG] * partial[RCAL_ROUGH_LAG] + v[RCAL_ROUGH_AHEAD] * partial[RCAL_ROUGH_AHEAD] +
+           v[RCAL_ROUGH_ASIDE] * partial[RCAL_ROUGH_ASIDE] + v[RCAL_ROUGH_STEP] * partial[RCAL_ROUGH_STEP];
 }
 
 static size_t group_length(const rcal_sighting *group, const rcal_sighting *end) {

@@ -33,6 +33,7 @@ void rcal_sightings_free(rcal_sightings *sample);
 
 typedef enum {
     RCAL_ROUGH_SCALE,
+    RCAL_ROUGH_CURVE, /* a bias in the root of the distance, which is quicker than its log */
     RCAL_ROUGH_LAG,
     RCAL_ROUGH_AHEAD, /* a lever arm */
     RCAL_ROUGH_ASIDE,
@@ -47,6 +48,7 @@ typedef struct {
     double value[RCAL_ROUGH_TERMS];    /* the start, and then the result */
     double prior_sd[RCAL_ROUGH_TERMS]; /* about the start; 0 holds a term there */
     double step_time;
+    int step_beacon;                                       /* whose ranges take the step, or -1 for all */
     double sd;                                             /* robust, of the residuals */
     double covariance[RCAL_ROUGH_TERMS][RCAL_ROUGH_TERMS]; /* were the residuals independent */
 } rcal_rough_fit;
@@ -56,6 +58,10 @@ rcal_rough_fit rcal_rough_fit_start(void);
 
 /* Each beacon has an offset of its own. `scratch` holds `count` values. */
 void rcal_rough_fit_run(rcal_rough_fit *fit, rcal_sighting *sightings, size_t count, double *scratch);
+
+/* Leaves out the ranges for which a sparse truth cuts a corner of the path, if the residuals of `fit`, just
+ * run on the sample, show that it does. Returns whether it did. */
+bool rcal_screen_cut_corners(rcal_screener *s, const rcal_sightings *sample, const rcal_rough_fit *fit);
 
 /* The lag at which the ranges fit the truth with a residual sd under `sd`, or NaN when there is none. */
 rcal_status rcal_screen_find_lag(const rcal_screener *s, double sd, double *lag);

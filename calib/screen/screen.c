@@ -54,7 +54,10 @@ static rcal_status screen_odometry(const rcal_screener *s) {
     if (status != RCAL_OK)
         return status;
     rcal_screen_wild_steps(s->run, s->notes);
-    return s->truth.count ? rcal_screen_odometry_against_truth(s) : rcal_screen_odometry_clock(s);
+    if (s->truth.count == 0)
+        return rcal_screen_odometry_clock(s);
+    rcal_screen_lost_steps(s->run, s->notes);
+    return rcal_screen_odometry_against_truth(s);
 }
 
 static rcal_status screen_for_purpose(rcal_screener *s) {

@@ -46,6 +46,8 @@ rcal_status rcal_screen_odometry_clock(const rcal_screener *s);
 
 /* With it. */
 void rcal_screen_wild_poses(rcal_run *run, rcal_notes *notes);
+void rcal_screen_lost_steps(rcal_run *run, rcal_notes *notes);
+rcal_status rcal_screen_step_lag(const rcal_screener *s, const rcal_course *course);
 rcal_status rcal_screen_odometry_against_truth(const rcal_screener *s);
 rcal_status rcal_screen_coverage(rcal_screener *s); /* measures the distances */
 void rcal_screen_uncovered_ranges(rcal_screener *s);

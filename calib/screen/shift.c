@@ -3,7 +3,9 @@
 
 #include <math.h>
 
-static const double least_shift = 0.1, greatest_p_value = 1e-4;
+enum { LEAST_OWN_RANGES = 100 };
+
+static const double least_shift = 0.1, greatest_p_value = 1e-4, greatest_own_p_value = 1e-6;
 static const double least_duration = 10; /* s, on each side */
 
 /* Errors that wander make small or brief plateaus of their own, so among them a shift must be larger and
@@ -71,16 +73,22 @@ static bool is_shared(const rcal_sightings *sample, size_t beacon_count, const r
     return 4 * showing >= 3 * spanning;
 }
 
+/* On a slow run a curved bias would pass for a step, so it is set free too. */
+static void fit_step(const rcal_sightings *sample, const rcal_change *change, rcal_rough_fit *fit) {
+    fit->step_time = change->time;
+    fit->value[RCAL_ROUGH_STEP] = change->size;
+    fit->prior_sd[RCAL_ROUGH_STEP] = 10;
+    fit->prior_sd[RCAL_ROUGH_CURVE] = 0.3;
+    rcal_rough_fit_run(fit, sample->items, sample->count, sample->scratch);
+}
+
 /* The other terms take up part of a step that is not in the model, so a likely one is fitted and judged
  * again. */
 static rcal_status try_step(const rcal_screener *s, const rcal_sightings *sample, rcal_rough_fit *fit,
                             rcal_change *change) {
     rcal_status status = RCAL_OK;
     for (int pass = 0; pass < 2 && status == RCAL_OK; pass++) {
-        fit->step_time = change->time;
-        fit->value[RCAL_ROUGH_STEP] = change->size;
-        fit->prior_sd[RCAL_ROUGH_STEP] = 10;
-        rcal_rough_fit_run(fit, sample->items, sample->count, sample->scratch);
+        fit_step(sample, change, fit);
         status =
             rcal_change_find(sample->scratch, lay_out_by_time(sample, fit), sample->count, change, s->error);
         if (fabs(change->size) < least_shift)
@@ -93,31 +101,8 @@ static rcal_status try_step(const rcal_screener *s, const rcal_sightings *sample
     return status;
 }
 
-static rcal_status note_own_shifts(const rcal_screener *s, const rcal_sightings *sample, double sd,
-                                   rcal_notes *notes) {
-    rcal_status status = RCAL_OK;
-    for (size_t j = 0; j < s->run->beacon_count && status == RCAL_OK; j++) {
-        const size_t count = sample->first[j + 1] - sample->first[j];
-        double *time = sample->scratch, *value = time + count;
-        for (size_t i = 0; i < count; i++) {
-            time[i] = sample->items[sample->first[j] + i].time;
-            value[i] = sample->items[sample->first[j] + i].residual;
-        }
-        rcal_change change;
-        status = rcal_change_find(time, value, count, &change, s->error);
-        if (status == RCAL_OK && count >= 200 && change.p_value < 1e-6 &&
-            fabs(change.size) > fmax(3 * least_shift, sd) && is_clear(&change, count, sd))
-            rcal_notes_add(
-                notes, RCAL_NOTE_WARNING,
-                "%s/ranges.csv: the ranges of beacon %s shift by %+.2f m about %.0f s into the run; was it "
-                "knocked or blocked?",
-                s->run->name, s->run->beacons[j].id, change.size, change.time - s->start);
-    }
-    return status;
-}
-
-rcal_status rcal_shift_find(const rcal_screener *s, const rcal_sightings *sample, rcal_rough_fit *fit,
-                            rcal_change *shift, rcal_notes *notes) {
+static rcal_status find_shared(const rcal_screener *s, const rcal_sightings *sample, rcal_rough_fit *fit,
+                               rcal_change *shift) {
     const double *value = lay_out_by_time(sample, fit);
     rcal_change likely[2] = {[1] = sharpest_edge(sample->scratch, value, sample->count, fit->sd)};
     rcal_status status = rcal_change_find(sample->scratch, value, sample->count, &likely[0], s->error);
@@ -138,22 +123,87 @@ rcal_status rcal_shift_find(const rcal_screener *s, const rcal_sightings *sample
     shift->size = 0;
     if (refitted)
         rcal_rough_fit_run(fit, sample->items, sample->count, sample->scratch);
-    return status == RCAL_OK ? note_own_shifts(s, sample, fit->sd, notes) : status;
+    return status;
+}
+
+/* The likeliest step in one beacon's residuals, with the fit's own step put back. */
+static rcal_status measure_own(const rcal_screener *s, const rcal_sightings *sample,
+                               const rcal_rough_fit *fit, int beacon, rcal_shift *shift) {
+    const rcal_sighting *own = sample->items + sample->first[beacon];
+    *shift = (rcal_shift){.beacon = beacon, .count = sample->first[beacon + 1] - sample->first[beacon]};
+    if (shift->count < LEAST_OWN_RANGES)
+        return RCAL_OK;
+    double *time = sample->scratch, *value = time + shift->count;
+    for (size_t i = 0; i < shift->count; i++)
+        value[i] = own[i].residual;
+    shift->sd = rcal_robust_sd(value, shift->count, NULL);
+    for (size_t i = 0; i < shift->count; i++) {
+        time[i] = own[i].time;
+        value[i] = own[i].residual + (time[i] >= fit->step_time ? fit->value[RCAL_ROUGH_STEP] : 0);
+    }
+    return rcal_change_find(time, value, shift->count, &shift->change, s->error);
+}
+
+/* One beacon's errors wander more than the mean of all, and few of them do not show how much. */
+static bool is_own_clear(const rcal_shift *shift) {
+    const double size = fabs(shift->change.size);
+    const bool plain =
+        size > 7 * shift->sd || (shift->count >= 2 * (size_t)LEAST_OWN_RANGES && size > 3 * least_shift);
+    return plain && shift->change.p_value < greatest_own_p_value &&
+           is_clear(&shift->change, shift->count, shift->sd);
+}
+
+/* The shared terms take up part of one beacon's step, and pass some of it to the other beacons. So the
+ * largest likely step is fitted and judged again. */
+static rcal_status find_own(const rcal_screener *s, const rcal_sightings *sample, rcal_rough_fit fit,
+                            rcal_shift *shift) {
+    rcal_status status = RCAL_OK;
+    for (int j = 0; j < (int)s->run->beacon_count && status == RCAL_OK; j++) {
+        rcal_shift own;
+        status = measure_own(s, sample, &fit, j, &own);
+        if (fabs(own.change.size) >
+            fmax(fmax(0.7 * least_shift, 3 * own.change.sd), fabs(shift->change.size)))
+            *shift = own;
+    }
+    for (int pass = 0; pass < 2 && status == RCAL_OK && shift->change.size != 0; pass++) {
+        fit.step_beacon = shift->beacon;
+        fit_step(sample, &shift->change, &fit);
+        status = measure_own(s, sample, &fit, shift->beacon, shift);
+    }
+    if (!is_own_clear(shift))
+        shift->change.size = 0;
+    return status;
+}
+
+rcal_status rcal_shift_find(const rcal_screener *s, const rcal_sightings *sample, rcal_rough_fit *fit,
+                            rcal_shift *shift) {
+    *shift = (rcal_shift){.beacon = -1, .count = sample->count};
+    const rcal_status status = find_shared(s, sample, fit, &shift->change);
+    shift->sd = fit->sd;
+    return status == RCAL_OK && shift->change.size == 0 ? find_own(s, sample, *fit, shift) : status;
 }
 
 /* The latest state of the radios is the one to calibrate, unless little of the run shows it. Rows so near the
  * shift that their side is in doubt go too. */
-void rcal_shift_set_aside(rcal_screener *s, const rcal_change *shift, size_t sample_count, double sd) {
-    const bool keep_later = 4 * shift->index < 3 * sample_count;
-    const double period = (s->rows[s->count - 1].time - s->rows[0].time) / (double)sample_count;
-    const double doubt = fmin(2 + 10 * pow(sd / shift->size, 2), 0.05 * (double)sample_count) * period;
+void rcal_shift_set_aside(rcal_screener *s, const rcal_shift *shift) {
+    const rcal_change *step = &shift->change;
+    const bool keep_later = 4 * step->index < 3 * shift->count;
+    const double period = (s->rows[s->count - 1].time - s->rows[0].time) / (double)shift->count;
+    const double doubt = fmin(2 + 10 * pow(shift->sd / step->size, 2), 0.05 * (double)shift->count) * period;
     for (size_t i = 0; i < s->count; i++)
         s->aside[i] =
-            keep_later ? s->rows[i].time < shift->time + doubt : s->rows[i].time > shift->time - doubt;
-    rcal_screen_set_aside(
-        s,
-        "%s a shift of %+.2f m in every range, about %.0f s into the run; no one calibration fits "
-        "both sides, so this one describes the %s part",
-        keep_later ? "before" : "after", shift->size, shift->time - s->start,
-        keep_later ? "later" : "earlier");
+            (shift->beacon < 0 || s->rows[i].beacon == shift->beacon) &&
+            (keep_later ? s->rows[i].time < step->time + doubt : s->rows[i].time > step->time - doubt);
+    const char *side = keep_later ? "before" : "after", *kept = keep_later ? "later" : "earlier";
+    if (shift->beacon < 0)
+        rcal_screen_set_aside(s,
+                              "%s a shift of %+.2f m in every range, about %.0f s into the run; no one "
+                              "calibration fits both sides, so this one describes the %s part",
+                              side, step->size, step->time - s->start, kept);
+    else
+        rcal_screen_set_aside(
+            s,
+            "of beacon %s %s they shift by %+.2f m, about %.0f s into the run; was it knocked "
+            "or blocked? Its offset describes the %s part",
+            s->run->beacons[shift->beacon].id, side, step->size, step->time - s->start, kept);
 }

@@ -5,12 +5,19 @@
 #include "calib/screen/change.h"
 #include "calib/screen/rough_fit_private.h"
 
+typedef struct {
+    rcal_change change; /* its size is 0 when there is no step */
+    int beacon;         /* the one that shifts, or -1 for all */
+    size_t count;       /* of the sightings that the change was sought in */
+    double sd;          /* m; of their residuals about the step */
+} rcal_shift;
+
 /* `fit` has just been run on the sample. When all the beacons share a clear step, it becomes a fit with that
- * step; otherwise the step's size is 0, and `notes` tells of any beacon that has one of its own. */
+ * step. Otherwise the clearest step of a single beacon is sought. The sample's residuals are overwritten. */
 rcal_status rcal_shift_find(const rcal_screener *s, const rcal_sightings *sample, rcal_rough_fit *fit,
-                            rcal_change *shift, rcal_notes *notes);
+                            rcal_shift *shift);
 
 /* Keeps one side of the step. */
-void rcal_shift_set_aside(rcal_screener *s, const rcal_change *shift, size_t sample_count, double sd);
+void rcal_shift_set_aside(rcal_screener *s, const rcal_shift *shift);
 
 #endif

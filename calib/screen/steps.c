@@ -86,6 +86,32 @@ void rcal_screen_wild_steps(rcal_run *run, rcal_notes *notes) {
             wrapped.first.dheading);
 }
 
+/* A step that took two periods but is no longer than its neighbours has lost a row, which would pass for a
+ * scale error. A late stamp differs: the next step makes up the time. */
+void rcal_screen_lost_steps(rcal_run *run, rcal_notes *notes) {
+    if (run->step_count < LEAST_STEPS)
+        return;
+    const double usual = run->steps[0].time - rcal_odometry_start(run),
+                 longest = rcal_odometry_longest_step(run);
+    tally filled = {0};
+    for (rcal_odometry_step *step = run->steps + 2; step + 1 < run->steps + run->step_count; step++) {
+        const double duration = step->time - step[-1].time, periods = duration / usual;
+        const bool on_time = fmin(step[-1].time - step[-2].time, step[1].time - step->time) > 0.8 * usual;
+        const double beside = fabs(step[-1].distance + step[1].distance) / 2;
+        if (periods < 1.8 || duration > longest || !on_time || fabs(step->distance) >= 1.4 * beside)
+            continue;
+        count_step(&filled, step);
+        step->distance *= round(periods);
+        step->dheading *= round(periods);
+    }
+    if (filled.count)
+        rcal_notes_add(
+            notes, RCAL_NOTE_WARNING,
+            "%s/odometry.csv: rows are missing before %zu step%s, first at time %.3f; each is taken to "
+            "equal the step after it",
+            run->name, filled.count, filled.count == 1 ? "" : "s", filled.first.time);
+}
+
 /* Spans that miss each other by less than their length may be one log cut short. */
 static rcal_status check_overlap(const rcal_screener *s, const char *other, double first, double last) {
     const double from = s->run->steps[0].time, to = s->run->steps[s->run->step_count - 1].time;
@@ -154,6 +180,8 @@ static rcal_status check_reversals(const rcal_screener *s, const rcal_course *co
 static rcal_status check_turns(const rcal_screener *s, const rcal_course *course) {
     const rcal_course_factor factor = rcal_course_turn_factor(course);
     const double rate = 1 / factor.value;
+    if (factor.spread > 0.5 && rcal_course_is_coarse(course))
+        return RCAL_OK;
     if (factor.spread > 1 || rate == 0)
         return rcal_screen_refuse(
             s, "odometry.csv",
@@ -191,6 +219,8 @@ rcal_status rcal_screen_odometry_against_truth(const rcal_screener *s) {
     status = rcal_course_create(run, &course, s->error);
     if (status == RCAL_OK)
         status = check_distances(s, &course);
+    if (status == RCAL_OK)
+        status = rcal_screen_step_lag(s, &course);
     if (status == RCAL_OK)
         status = check_reversals(s, &course);
     if (status == RCAL_OK)

@@ -144,6 +144,7 @@ static beacon_rows rows_of(const rcal_sightings *sample, size_t beacon, const rc
     const bool sound = fabs(scale) < 0.15;
     rows.start.value[RCAL_ROUGH_SCALE] = sound ? scale : 0;
     rows.start.prior_sd[RCAL_ROUGH_SCALE] = sound ? fmin(0.01 + 4 * scale_sd, 0.1) : 0.1;
+    rows.start.value[RCAL_ROUGH_CURVE] = sound ? common->value[RCAL_ROUGH_CURVE] : 0;
     rows.start.value[RCAL_ROUGH_STEP] = common->value[RCAL_ROUGH_STEP];
     rows.start.step_time = common->step_time;
     return rows;

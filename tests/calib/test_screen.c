@@ -74,7 +74,7 @@ static const expectation when_calibrating[] = {
     {TEST_MILLIMETRES, 0, "is the unit millimetres?"},
     {TEST_FEET, 0, "is the unit feet?"},
     {TEST_SHIFT_HALFWAY, 0.5, "before a shift of +0."},
-    {TEST_ONE_BEACON_SHIFTS, 1, "was it knocked"},
+    {TEST_ONE_BEACON_SHIFTS, 0.875, "was it knocked"},
     {TEST_SINGLE_BEACON, 1, "only one beacon"},
     {TEST_THREE_RANGES, 1, "has only 3 ranges"},
     {TEST_DEGREES, 0, "degrees"},
@@ -130,6 +130,82 @@ Test(screen, names_lines_positions_and_times) {
                     "when -18.00 s is added");
     assert_contains(screen_and_free(spoiled(usual_run(), TEST_SHIFT_HALFWAY), purpose).said,
                     "+0.40 m in every range, about 150 s");
+}
+
+Test(screen, keeps_the_later_ranges_of_each_beacon_that_shifts) {
+    rcal_run run = usual_run();
+    const double from[] = {-1, 100, -1, 200}, start = run.ranges[0].time;
+    for (rcal_range *row = run.ranges; row < run.ranges + run.range_count; row++)
+        row->range += from[row->beacon] > 0 && row->time - start > from[row->beacon] ? 0.4 : 0;
+    const verdict got = screen(&run, RCAL_SCREEN_FOR_CALIBRATION);
+    assert_contains(got.said, "of beacon 2 before they shift by +0.");
+    assert_contains(got.said, "of beacon 4 before they shift by +0.");
+    assert_close(got.kept, 0.75, 0.01);
+    for (const rcal_range *row = run.ranges; row < run.ranges + run.range_count; row++)
+        cr_assert_gt(row->time - start, from[row->beacon]);
+    rcal_run_free(&run);
+}
+
+/* How far one truth is from the other, at the times of these ranges. */
+static double mean_miss(const rcal_run *ranged, const rcal_run *thinned, const rcal_run *whole) {
+    rcal_truth sparse = rcal_truth_over(thinned->truth, thinned->truth_count),
+               dense = rcal_truth_over(whole->truth, whole->truth_count);
+    double missed = 0;
+    for (const rcal_range *row = ranged->ranges; row < ranged->ranges + ranged->range_count; row++) {
+        rcal_pose a, b;
+        if (rcal_truth_at(&sparse, row->time, &a) && rcal_truth_at(&dense, row->time, &b))
+            missed += hypot(a.x - b.x, a.y - b.y);
+    }
+    return missed / (double)ranged->range_count;
+}
+
+Test(screen, leaves_out_ranges_where_a_sparse_truth_cuts_corners) {
+    rcal_simulation s = rcal_simulation_defaults();
+    s.noise.value[RCAL_SIGMA] = 0.03;
+    rcal_run run = test_simulate(&s), whole = test_copy_run(&run);
+    test_thin_truth(&run, (size_t)(4 * s.pose_rate));
+    const verdict got = screen(&run, RCAL_SCREEN_FOR_CALIBRATION);
+    assert_contains(got.said, "with its poses 4 s apart, cuts a corner");
+    cr_assert_gt(got.kept, 0.2);
+    const double missed = mean_miss(&run, &run, &whole);
+    assert_between(missed, 0, 0.4 * mean_miss(&whole, &run, &whole));
+    rcal_run_free(&run);
+    rcal_run_free(&whole);
+}
+
+Test(screen, measures_the_lag_of_the_odometry) {
+    rcal_simulation s = rcal_simulation_defaults();
+    s.speed_variation = 0.8;
+    rcal_run run = test_simulate(&s);
+    for (size_t i = 0; i < run.step_count; i++)
+        run.steps[i].time += 3;
+    const verdict got = screen_and_free(run, RCAL_SCREEN_FOR_CALIBRATION);
+    const char *lead = "their speeds agree when ";
+    cr_assert(got.refused && strstr(got.said, lead), "%s", got.said);
+    assert_close(strtod(strstr(got.said, lead) + strlen(lead), NULL), -3, 0.25);
+}
+
+static double distance_reported(const rcal_run *run) {
+    double total = 0;
+    for (size_t i = 0; i < run->step_count; i++)
+        total += run->steps[i].distance;
+    return total;
+}
+
+Test(screen, makes_up_for_lost_steps_but_not_for_late_stamps) {
+    rcal_run lossy = usual_run(), late = usual_run();
+    const double total = distance_reported(&lossy);
+    size_t kept = 0;
+    for (size_t i = 0; i < lossy.step_count; i++)
+        if (i % 20 != 10)
+            lossy.steps[kept++] = lossy.steps[i];
+        else
+            late.steps[i].time += 0.9 * (late.steps[i + 1].time - late.steps[i].time);
+    lossy.step_count = kept;
+    assert_contains(screen(&lossy, RCAL_SCREEN_FOR_CALIBRATION).said, "rows are missing before 1");
+    assert_relative(distance_reported(&lossy), total, 0.005);
+    cr_assert_str_empty(screen_and_free(late, RCAL_SCREEN_FOR_CALIBRATION).said);
+    rcal_run_free(&lossy);
 }
 
 Test(screen, each_purpose_refuses_only_what_spoils_its_answer) {
@@ -266,6 +342,43 @@ Test(screen, raises_no_alarm_on_sound_simulated_runs) {
         cr_expect_str_empty(screen(&run, RCAL_SCREEN_FOR_TRACKING).said, "seed %d", (int)seed);
         const verdict got = screen_and_free(run, RCAL_SCREEN_FOR_CALIBRATION);
         cr_expect(!got.refused && got.kept > 0.997, "seed %d: %s", (int)seed, got.said);
+    }
+}
+
+Test(screen, a_curved_bias_on_a_slow_run_is_no_shift) {
+    rcal_simulation s = rcal_simulation_defaults();
+    s.speed = 0.2;
+    s.mean.curve = 0.8;
+    s.noise.value[RCAL_SIGMA] = 0.05;
+    for (s.seed = 1; s.seed <= 20; s.seed++)
+        cr_expect_eq(screen_and_free(test_simulate(&s), RCAL_SCREEN_FOR_CALIBRATION).kept, 1, "seed %d",
+                     (int)s.seed);
+}
+
+Test(screen, a_long_lever_arm_on_a_slow_robot_is_no_wrong_clock) {
+    rcal_simulation s = rcal_simulation_defaults();
+    s.speed = 0.4;
+    s.speed_variation = 0;
+    s.mean.lever_x = 1.2;
+    for (s.seed = 1; s.seed <= 10; s.seed++)
+        cr_expect_str_empty(screen_and_free(test_simulate(&s), RCAL_SCREEN_FOR_CALIBRATION).said, "seed %d",
+                            (int)s.seed);
+}
+
+Test(screen, a_slow_and_noisy_truth_does_not_condemn_the_odometry) {
+    rcal_simulation s = rcal_simulation_defaults();
+    s.size = 20;
+    s.duration = 120;
+    for (s.seed = 1; s.seed <= 40; s.seed++) {
+        rcal_run run = test_simulate(&s);
+        rcal_random random = rcal_random_seed(s.seed, 9);
+        test_thin_truth(&run, (size_t)s.pose_rate);
+        for (rcal_pose *pose = run.truth; pose < run.truth + run.truth_count; pose++) {
+            pose->x += 0.3 * rcal_random_normal(&random);
+            pose->y += 0.3 * rcal_random_normal(&random);
+        }
+        const verdict got = screen_and_free(run, RCAL_SCREEN_FOR_ODOMETRY_FIT);
+        cr_expect(!got.refused, "seed %d: %s", (int)s.seed, got.said);
     }
 }
 

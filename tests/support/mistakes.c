@@ -111,3 +111,9 @@ void test_make_mistake(rcal_run *run, test_mistake mistake) {
         spoil_step(&run->steps[i], i, mistake);
     spoil_survey(run->beacons, mistake);
 }
+
+void test_thin_truth(rcal_run *run, size_t every) {
+    run->truth_count = (run->truth_count + every - 1) / every;
+    for (size_t i = 0; i < run->truth_count; i++)
+        run->truth[i] = run->truth[i * every];
+}

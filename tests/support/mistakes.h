@@ -34,4 +34,7 @@ typedef enum {
 
 void test_make_mistake(rcal_run *run, test_mistake mistake);
 
+/* Keeps every so many true poses. */
+void test_thin_truth(rcal_run *run, size_t every);
+
 #endif
