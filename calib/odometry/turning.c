@@ -13,7 +13,8 @@ enum { LEAST_TURNS = 10 };
 
 /* Estimates that are less sure than this tell a filter no more than its defaults do. */
 static const double vaguest_gain = 0.02, vaguest_bias = 0.005;
-static const double rounding = 2e-4; /* rad */
+static const double least_gain = 0.25; /* below it the reported turns are mostly noise */
+static const double rounding = 2e-4;   /* rad */
 static const double degrees = 180 / RCAL_PI;
 
 static size_t sample_headings(const rcal_run *run, const rcal_course *course, const rcal_pose *poses,
@@ -36,6 +37,12 @@ static size_t sample_headings(const rcal_run *run, const rcal_course *course, co
     return count;
 }
 
+/* A leg's course is its mean heading only when the turning is even about it. */
+static bool is_lopsided(const rcal_course *course, const rcal_leg *leg, double gain) {
+    return leg > course->legs && leg + 1 < course->legs + course->leg_count &&
+           fabs(gain * (leg[1].turned - 2 * leg->turned + leg[-1].turned)) > 0.2;
+}
+
 /* A course is known only up to whole turns; the odometry settles those. */
 static size_t sample_courses(const rcal_course *course, double gain, rcal_turn *turns) {
     const rcal_leg *start = NULL;
@@ -45,7 +52,7 @@ static size_t sample_courses(const rcal_course *course, double gain, rcal_turn *
         if (isnan(leg->travelled) || !start) {
             start = isnan(leg->travelled) ? NULL : leg;
             follows = false;
-        } else if (leg->time - start->time > 0.999) {
+        } else if (leg->time - start->time > 0.999 && !is_lopsided(course, leg, gain)) {
             const double reported = leg->turned - start->turned;
             const double turn =
                 gain * reported + rcal_wrap_angle(leg->course - start->course - gain * reported);
@@ -172,13 +179,29 @@ static double drift_slope(const rcal_turning *turning) {
     return (sum_ty - sum_t * sum_y / count) / (sum_tt - sum_t * sum_t / count);
 }
 
+/* Noise in the reported turns pulls the gain towards 0 by its share of their variance; slip does not. A run
+ * cannot tell the two apart, so that share counts as doubt. On a straight run it is all of the variance. */
+static double gain_doubt(const rcal_turning *turning, const regression *fit) {
+    const double gain = 1 + fit->excess, noise = isnan(fit->noise) ? 0 : fit->noise;
+    const rcal_turn *end = turning->turns + turning->turn_count;
+    double rate = 0, squares = 0;
+    for (const rcal_turn *turn = turning->turns; turn < end; turn++)
+        rate += turn->reported / turning->duration;
+    for (const rcal_turn *turn = turning->turns; turn < end; turn++)
+        squares += pow(turn->reported - rate * turn->duration, 2);
+    if (fabs(gain) < least_gain)
+        return INFINITY;
+    return hypot(fit->excess_sd, noise * noise * turning->duration / (gain * squares));
+}
+
 static void estimate(rcal_turning *turning) {
     const regression full = best_regression(turning, true);
-    const bool gain_shown = full.excess_sd < vaguest_gain;
+    const double doubt = gain_doubt(turning, &full);
+    const bool gain_shown = doubt < vaguest_gain;
     const regression fit = gain_shown ? full : best_regression(turning, false);
     if (gain_shown) {
         turning->gain = 1 + full.excess;
-        turning->gain_sd = full.excess_sd;
+        turning->gain_sd = doubt;
     }
     if (fit.bias_sd < vaguest_bias) {
         turning->bias = fit.bias;

@@ -33,6 +33,16 @@ static bool measure(cutter *c, const rcal_odometry_step *steps, size_t count, do
     return true;
 }
 
+/* For a sparse truth: the pose nearest to `seconds` after `began`, so that no window's end is interpolated.
+ */
+static double pose_after(rcal_truth truth, double began, double seconds) {
+    rcal_pose pose;
+    if (!rcal_truth_at(&truth, began + seconds, &pose))
+        return began + seconds;
+    const rcal_pose *before = &truth.poses[truth.cursor];
+    return before[pose.time - before->time > before[1].time - pose.time].time;
+}
+
 static void cut(const rcal_run *run, const rcal_turning *turning, rcal_odometry_windows *windows) {
     const rcal_odometry_step *steps = run->steps;
     double began = rcal_odometry_start(run);
@@ -44,10 +54,13 @@ static void cut(const rcal_run *run, const rcal_turning *turning, rcal_odometry_
     const double seconds = fmax(window_seconds, c.truth.period);
     const double least = fmin(least_length, rcal_track_scale_of(&c.truth).speed * seconds / 3);
     /* The nudge puts a step that ends on a boundary on the same side whatever the clock's origin. */
-    const double origin = steps[0].time - 1e-6;
+    const double origin = steps[0].time - 1e-6, half_step = (steps[0].time - began) / 2;
     for (size_t first = 0, end = 0; least > 0 && first < run->step_count; first = end) {
         const double number = floor((steps[first].time - origin) / seconds);
-        for (end++; end < run->step_count && (steps[end].time - origin) / seconds < number + 1;)
+        double until = origin + (number + 1) * seconds;
+        if (rcal_truth_is_sparse(&c.truth))
+            until = pose_after(c.truth, began, seconds) + half_step;
+        for (end++; end < run->step_count && steps[end].time < until;)
             end++;
         rcal_odometry_window *window = &windows->items[windows->count];
         if (measure(&c, steps + first, end - first, began, window) && window->length > least)

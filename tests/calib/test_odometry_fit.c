@@ -1,4 +1,6 @@
 #include "calib/odometry/fit.h"
+#include "calib/odometry/turning.h"
+#include "tests/support/mistakes.h"
 #include "tests/support/simulated.h"
 
 #include <gsl/gsl_statistics_double.h>
@@ -205,4 +207,52 @@ Test(odometry_fit, finds_the_drift_and_the_reversed_heading_of_plaza2) {
     assert_close(fit.found.s, 1, 0.005);
     assert_contains(fit.findings, "drift is 0.30 deg/s");
     assert_contains(fit.findings, "points backwards");
+}
+
+Test(odometry_fit, noise_on_a_nearly_straight_run_is_no_turn_gain) {
+    enum { POSES = 6000 };
+    const double wiggles[] = {0, 0.01}; /* rad */
+    for (size_t k = 0; k < RCAL_COUNT(wiggles); k++) {
+        rcal_random random = rcal_random_seed(k, 0);
+        rcal_pose truth[POSES] = {0};
+        rcal_odometry_step steps[POSES - 1];
+        for (size_t i = 1; i < POSES; i++) {
+            const rcal_pose *last = &truth[i - 1];
+            const double time = 0.1 * (double)i, heading = wiggles[k] * sin(time);
+            truth[i] =
+                (rcal_pose){time, last->x + 0.1 * cos(heading), last->y + 0.1 * sin(heading), 0, heading};
+            steps[i - 1] = (rcal_odometry_step){
+                time, 0.1, heading - last->heading - 0.001 + 0.001 * rcal_random_normal(&random)};
+        }
+        const rcal_run run = {.truth = truth, .steps = steps, .truth_count = POSES, .step_count = POSES - 1};
+        rcal_turning turning;
+        cr_assert_eq(rcal_turning_fit(&run, &turning, NULL), RCAL_OK);
+        cr_assert(isnan(turning.gain), "gain %g", turning.gain);
+        assert_close(turning.bias, 0.01, 0.0005);
+        rcal_turning_free(&turning);
+    }
+}
+
+Test(odometry_fit, windows_end_on_the_poses_of_a_sparse_truth) {
+    rcal_simulation s = rcal_simulation_defaults();
+    s.size = 12;
+    s.duration = 900;
+    s.odometry.s = 0.97;
+    rcal_run run = test_simulate(&s);
+    /* The odometry starts half way between two poses. */
+    const size_t every = (size_t)(2 * s.pose_rate);
+    test_thin_truth(&run, every);
+    run.step_count -= every / 2;
+    memmove(run.steps, run.steps + every / 2, run.step_count * sizeof *run.steps);
+    assert_close(fit_runs(&run, 1).found.s, 0.97, 0.005);
+}
+
+Test(odometry_fit, the_course_of_a_sparse_truth_gives_the_turn_gain) {
+    rcal_simulation s = rcal_simulation_defaults();
+    s.duration = 900;
+    s.size = 20;
+    s.has_truth_heading = false;
+    rcal_run run = test_simulate(&s);
+    test_thin_truth(&run, (size_t)s.pose_rate);
+    assert_close(fit_runs(&run, 1).found.turn_gain, 1, 0.01);
 }
