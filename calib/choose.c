@@ -2,6 +2,7 @@
 #include "calib/calibrate_private.h"
 #include "model/numeric/vector.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -92,6 +93,30 @@ static void give_reason(rcal_calibrate_result *r) {
                  rival);
 }
 
+/* A few blocks cannot show that any model predicts better, but they can show a scale error. With very few,
+ * a hint of one is enough, since most radios have one. */
+static void keep_plain_scale_error(rcal_calibrate_result *r) {
+    if (rcal_diagnosis_find(&r->fits[r->chosen].diagnosis, "kappa"))
+        return;
+    const bool few = r->dependence.correlated && r->dependence.blocks.count < RCAL_FEWEST_BLOCKS;
+    const double least_sds = few ? 1 : 4;
+    const rcal_range_fit *left = &r->fits[r->chosen];
+    const rcal_range_model wanted = {left->estimate->state.model.family,
+                                     left->estimate->state.model.terms | RCAL_TERM_SCALE};
+    for (size_t k = 0; k < r->fit_count; k++) {
+        const rcal_range_fit *fit = &r->fits[k];
+        const rcal_summary *kappa = rcal_diagnosis_find(&fit->diagnosis, "kappa");
+        if (!rcal_range_model_equal(fit->estimate->state.model, wanted) || !fit->diagnosis.converged ||
+            fabs(kappa->mean) < least_sds * kappa->sd)
+            continue;
+        r->chosen = k;
+        snprintf(r->reason, sizeof r->reason,
+                 "%s is chosen because its scale error is %.1f sds from zero, though there are too few "
+                 "independent data to show that it predicts better than %s.",
+                 fit->name, fabs(kappa->mean) / kappa->sd, left->name);
+    }
+}
+
 rcal_status rcal_calibrate_choose(rcal_calibrate_result *result, rcal_error *error) {
     const rcal_status status = compare_loo(result, error);
     if (status != RCAL_OK)
@@ -102,5 +127,6 @@ rcal_status rcal_calibrate_choose(rcal_calibrate_result *result, rcal_error *err
         if (!rcal_range_gain_is_clear(&result->deficit[k]) && is_preferred(result, k, result->chosen))
             result->chosen = k;
     give_reason(result);
+    keep_plain_scale_error(result);
     return RCAL_OK;
 }

@@ -40,6 +40,17 @@ const rcal_summary *rcal_calibrate_other_kappa(const rcal_calibrate_result *resu
     return kappa;
 }
 
+/* With a curve, kappa alone is the slope far away, which is much less sure than the slope among the data. */
+static double slope_sd(const distiller *d, const double *kappa, double distance) {
+    const double *curve = rcal_draws_find(&d->fit->draws, "curve");
+    for (size_t s = 0; s < d->draws; s++) {
+        const rcal_range_mean mean = {.kappa = kappa[s], .curve = curve ? curve[s] : 0};
+        double range;
+        rcal_range_mean_at(&mean, 0, 1, &distance, &range, &d->scratch[s]);
+    }
+    return sqrt(variance_of(d->scratch, d->draws));
+}
+
 static void describe_distances(distiller *d, rcal_calibration *c) {
     const double *distance = d->rows->column[RCAL_COLUMN_DISTANCE],
                  *kappa = rcal_draws_find(&d->fit->draws, "kappa");
@@ -48,7 +59,7 @@ static void describe_distances(distiller *d, rcal_calibration *c) {
         for (size_t s = 0; s < d->draws; s++)
             d->common[s] += offset_draws(d, g)[s] / (double)d->rows->group_count;
     c->pivot_distance = rcal_sum(d->rows->count, distance) / (double)d->rows->count;
-    c->kappa_sd = kappa ? sqrt(variance_of(kappa, d->draws)) : 0;
+    c->kappa_sd = kappa ? slope_sd(d, kappa, c->pivot_distance) : 0;
     /* A scale error that the run was too short to show may still be there. */
     const rcal_summary *unseen = kappa ? NULL : rcal_calibrate_other_kappa(d->result);
     if (unseen)

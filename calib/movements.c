@@ -12,6 +12,9 @@
 
 static const double chance_sds = 4, mattering_sds = 0.3, mattering_ratio = 1.25;
 
+/* Nats a range; a term that gains this takes a tenth off the noise. */
+static const double plain_gain = 0.1;
+
 /* Correlated errors wander this far by themselves: three of their sds, of which the drift is half. */
 static const double wander_drifts = 6;
 
@@ -75,9 +78,10 @@ static void judge_terms(const judge *j) {
     const rcal_range_posterior *posterior = &j->fresh->posterior;
     for (size_t k = 0; k < posterior->first_offset; k++) {
         const rcal_range_parameter *parameter = &posterior->parameters[k];
-        const double calibrated_sd = parameter->slot == RCAL_SLOT_KAPPA
-                                         ? j->file->calibration.kappa_sd
-                                         : rcal_check_stored_sd(j->file, parameter->name);
+        /* The calibration's own sd is of the slope at its pivot, which with a curve is not kappa. */
+        const double calibrated_sd =
+            fmax(rcal_check_stored_sd(j->file, parameter->name),
+                 parameter->slot == RCAL_SLOT_KAPPA ? j->file->calibration.kappa_sd : 0);
         const double variance =
             j->check->inflation * j->fresh->mode.covariance[k * (posterior->dimension + 1)];
         rcal_movement *movement = add_movement(
@@ -92,6 +96,21 @@ static void judge_terms(const judge *j) {
     }
 }
 
+/* The errors of a beacon that was carried far swing by metres as the robot drives, and their largest swing
+ * need not be their first. Capped just beyond the noise, they step once. */
+static rcal_status date_onset(const judge *j, const rcal_group *group, rcal_movement *movement,
+                              rcal_error *error) {
+    const size_t count = group->end - group->begin;
+    for (size_t i = 0; i < count; i++)
+        j->scratch[i] = fmin(fabs(j->check->residual[group->begin + i]), 5 * j->noise);
+    rcal_change onset;
+    const rcal_status status = rcal_change_find(j->expected->rows->column[RCAL_COLUMN_TIME] + group->begin,
+                                                j->scratch, count, &onset, error);
+    if (status == RCAL_OK && onset.p_value < 0.01 && onset.size > 3 * j->noise)
+        movement->since = onset.time;
+    return status;
+}
+
 /* Dates a step in a beacon's residuals, or else in their size, as when the beacon is carried elsewhere. */
 static rcal_status date_step(const judge *j, const rcal_group *group, double drift, rcal_movement *movement,
                              rcal_error *error) {
@@ -104,10 +123,10 @@ static rcal_status date_step(const judge *j, const rcal_group *group, double dri
         j->scratch[i] = fabs(residual[i]);
     for (int by_size = 0; !rows->is_static && by_size < 2; by_size++) {
         rcal_change step;
-        const rcal_status status =
+        const rcal_status found =
             rcal_change_find(time, by_size ? j->scratch : residual, count, &step, error);
-        if (status != RCAL_OK)
-            return status;
+        if (found != RCAL_OK)
+            return found;
         const double least =
             fmax(movement->moved ? mattering_sds * j->noise : 0.5 * j->noise, wander_drifts * drift);
         if (step.p_value > (movement->moved ? 0.01 : 0.001 / (double)rows->group_count) ||
@@ -122,12 +141,37 @@ static rcal_status date_step(const judge *j, const rcal_group *group, double dri
         movement->sd = step.sd;
         how = by_size ? "change in size" : "shift";
     }
+    const rcal_status status = how ? date_onset(j, group, movement, error) : RCAL_OK;
     if (how)
         rcal_notes_add(&j->check->notes, RCAL_NOTE_FINDING,
                        "Beacon %s: its errors %s by %+.3f m at %.1f s into the run (time %.3f).", id, how,
                        movement->change, movement->since - rows->source.runs->ranges[0].time,
                        movement->since);
-    return RCAL_OK;
+    return status;
+}
+
+/* Misses that the other beacons share are the noise's or a term's, not this beacon's. */
+static bool is_scattered(const rcal_check *check, const rcal_group *group) {
+    const double usual = rcal_pit_coverage(check->pit, check->rows.count, 0.9);
+    return rcal_check_undercovers(check->pit + group->begin, group->end - group->begin, check->inflation, 0.9,
+                                  fmax(0.9 - usual, 0) + 0.15);
+}
+
+/* What the antenna's new place, or a new lag, adds to the mean of a beacon's ranges. */
+static double shift_by_antenna(const judge *j, const rcal_group *group) {
+    const rcal_observations *rows = j->expected->rows;
+    const size_t count = group->end - group->begin;
+    double point[RCAL_MAX_SLOTS];
+    memcpy(point, j->expected->point, rcal_slot_count(rows) * sizeof *point);
+    for (size_t k = 0; k < j->fresh->posterior.first_offset; k++) {
+        const size_t slot = j->fresh->posterior.parameters[k].slot;
+        if (slot != RCAL_SLOT_KAPPA && slot != RCAL_SLOT_CURVE &&
+            j->check->movements[rows->group_count + k].moved)
+            point[slot] = j->fresh->point[slot];
+    }
+    const rcal_range_state state = {rows, j->fresh->state.model, point};
+    rcal_range_evaluate(&state, group->begin, group->end, &(rcal_range_pointwise){.residual = j->scratch});
+    return (rcal_sum(count, j->check->residual + group->begin) - rcal_sum(count, j->scratch)) / (double)count;
 }
 
 /* `scale` is the movement of kappa, whose own effect is not held against the beacons. */
@@ -140,7 +184,8 @@ static rcal_status judge_beacon(const judge *j, const rcal_group *group, const r
     const double n = (double)count, distance = rcal_sum(count, check->distance + group->begin) / n;
     const double shift = (rcal_sum(count, check->residual + group->begin) -
                           rcal_sum(count, j->fresh_residual + group->begin)) /
-                         n;
+                             n -
+                         shift_by_antenna(j, group);
     const double by_scale =
         scale->moved ? scale->sd * distance : c->kappa_sd * (distance - c->pivot_distance);
     const double sd = hypot(rcal_calibration_beacon(c, id)->offset_sd, by_scale);
@@ -149,11 +194,7 @@ static rcal_status judge_beacon(const judge *j, const rcal_group *group, const r
                                 .since = NAN};
     snprintf(movement->name, sizeof movement->name, "beta[%s]", id);
     const bool shifted = is_beyond_chance(movement) && fabs(movement->change) > mattering_sds * j->noise;
-    /* Misses that the other beacons share are the noise's or a term's, not this beacon's. */
-    const double usual = rcal_pit_coverage(check->pit, check->rows.count, 0.9);
-    const bool scattered = rcal_check_undercovers(check->pit + group->begin, count, check->inflation, 0.9,
-                                                  fmax(0.9 - usual, 0) + 0.15);
-    movement->moved = shifted || (scattered && !scale->moved);
+    movement->moved = shifted || (is_scattered(check, group) && !scale->moved);
     const rcal_status status = date_step(j, group, c->offset_drift, movement, error);
     if (movement->moved && isnan(movement->since) && shifted)
         rcal_notes_add(&j->check->notes, RCAL_NOTE_FINDING,
@@ -176,7 +217,8 @@ static void judge_noise(const judge *j, double calibrated, double seen) {
                      hypot(stored, 1.2 * sqrt(check->inflation / (double)check->rows.count)));
     bool explained = false; /* a beacon that stepped or strays widens the residuals by itself */
     for (size_t g = 0; g < check->rows.group_count; g++)
-        explained = explained || !isnan(check->movements[g].since);
+        explained = explained || !isnan(check->movements[g].since) ||
+                    (check->movements[g].moved && is_scattered(check, &check->rows.groups[g]));
     movement->moved =
         !explained && is_beyond_chance(movement) && fabs(movement->change) > log(mattering_ratio);
     if (movement->moved)
@@ -209,6 +251,40 @@ static rcal_status judge_all(judge *j, rcal_error *error) {
     return status;
 }
 
+static double log_likelihood_of(const rcal_range_estimate *estimate) {
+    double unused[RCAL_MAX_SLOTS] = {0};
+    return rcal_range_total_log_likelihood(&estimate->state, unused);
+}
+
+/* A fault that the model lacks a term for is otherwise blamed on the terms that it has: a moved antenna on
+ * the lag, and one failed or raised beacon on the scale and so on every beacon. */
+static rcal_status add_plain_faults(judge *j, rcal_error *error) {
+    const rcal_observations *rows = &j->check->rows;
+    const unsigned terms[] = {RCAL_TERM_OUTLIERS, RCAL_TERM_LEVER, RCAL_TERM_HEIGHTS};
+    /* A calibrated lag may hold part of a lever arm, and would seem to move when the two are told apart. */
+    const unsigned allowed =
+        rows->possible_terms & ~(j->expected->model.terms & RCAL_TERM_LAG ? (unsigned)RCAL_TERM_LEVER : 0);
+    for (size_t k = 0; k < RCAL_COUNT(terms); k++) {
+        rcal_range_model model = j->fresh->state.model;
+        if (model.terms & terms[k] || !(allowed & terms[k]))
+            continue;
+        model.terms |= terms[k];
+        rcal_range_estimate *spare;
+        const rcal_status status = rcal_range_estimate_create(rows, model, NULL, j->fresh, &spare, error);
+        if (status != RCAL_OK)
+            return status;
+        const double added = (double)(spare->mode.dimension - j->fresh->mode.dimension);
+        if (spare->mode.usable && log_likelihood_of(spare) - log_likelihood_of(j->fresh) >
+                                      plain_gain * (double)rows->count + 10 * added) {
+            rcal_range_estimate *richer = spare;
+            spare = j->fresh;
+            j->fresh = richer;
+        }
+        rcal_range_estimate_free(spare);
+    }
+    return RCAL_OK;
+}
+
 rcal_status rcal_check_movements(const rcal_calibration_file *file, const rcal_range_state *expected,
                                  rcal_check *check, rcal_error *error) {
     const rcal_observations *rows = &check->rows;
@@ -220,6 +296,8 @@ rcal_status rcal_check_movements(const rcal_calibration_file *file, const rcal_r
     rcal_status status = j.fresh_residual && check->movements
                              ? rcal_range_estimate_create(rows, model, NULL, NULL, &j.fresh, error)
                              : RCAL_OUT_OF_MEMORY(error);
+    if (status == RCAL_OK)
+        status = add_plain_faults(&j, error);
     if (status == RCAL_OK) {
         j.scratch = j.fresh_residual + rows->count;
         status = judge_all(&j, error);

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { USUAL_BLOCKS = 64, FEWEST_BLOCKS = 12, LONGEST_LAG = 4000, SAMPLES = 4096 };
+enum { USUAL_BLOCKS = 64, LONGEST_LAG = 4000, SAMPLES = 4096 };
 
 /* Intervals are then 14% too narrow. */
 static const double inflation_that_matters = 1.3;
@@ -59,13 +59,14 @@ static double integrate_autocorrelation(const rcal_observations *rows, const dou
 }
 
 /* The variance of block sums over what independence gives. It sees errors that beacons share at one time,
- * and slow wander under much noise. Returns 1 unless the excess is far beyond chance. */
+ * and slow wander under much noise. Returns 1 unless the excess is far beyond chance; placements are expected
+ * to share errors, so they need less. */
 static double block_inflation(const rcal_observations *rows, const rcal_range_blocks *blocks, const double *z,
                               double squares) {
     double sums[RCAL_MAX_BLOCKS];
     rcal_range_blocks_sum(blocks, rows, z, sums);
     const double ratio = rcal_dot(blocks->count, sums, sums) / squares;
-    return ratio > 1 + 5 * sqrt(2 / (double)blocks->count) ? ratio : 1;
+    return ratio > 1 + (blocks->by_link ? 1.5 : 5) * sqrt(2 / (double)blocks->count) ? ratio : 1;
 }
 
 static double usual_period(const rcal_observations *rows) {
@@ -108,7 +109,7 @@ static rcal_status judge(const rcal_observations *rows, const double *z, rcal_de
     d->correlation = match_decay(d, own);
     /* Blocks of five correlation times lose about a tenth of the variance at their edges. */
     const double per_group = (double)rows->count / (double)rows->group_count * (double)rows->source.run_count;
-    const size_t wanted = (size_t)fmax(FEWEST_BLOCKS, per_group / (5 * own));
+    const size_t wanted = (size_t)fmax(RCAL_FEWEST_BLOCKS, per_group / (5 * own));
     if (wanted >= usual || d->blocks.by_link)
         return RCAL_OK;
     rcal_range_blocks_free(&d->blocks);

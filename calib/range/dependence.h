@@ -7,7 +7,7 @@
 
 RCAL_BEGIN_C
 
-enum { RCAL_SHOWN_LAGS = 50 };
+enum { RCAL_FEWEST_BLOCKS = 12, RCAL_SHOWN_LAGS = 50 };
 
 typedef struct {
     bool correlated;
@@ -28,7 +28,7 @@ void rcal_dependence_free(rcal_dependence *dependence);
 void rcal_dependence_ignore(rcal_dependence *dependence);
 
 /* Stretches draws of the coordinates about their mean, to the covariance that the scatter between blocks
- * implies (the open-faced sandwich of Shaby 2014). It narrows no direction. */
+ * implies (the open-faced sandwich of Shaby 2014). Only kappa can end up narrower. */
 rcal_status rcal_dependence_widen(const rcal_dependence *dependence, const rcal_range_estimate *estimate,
                                   rcal_draws *coordinates, rcal_error *error);
 

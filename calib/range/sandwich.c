@@ -3,6 +3,7 @@
 #include "model/numeric/vector.h"
 
 #include <gsl/gsl_cdf.h>
+#include <gsl/gsl_statistics_double.h>
 #include <lapacke.h>
 #include <math.h>
 #include <stdlib.h>
@@ -60,6 +61,33 @@ static void stretch_draws(rcal_draws *coordinates, const rcal_mode *mode, const 
     }
 }
 
+/* The variance of one coordinate by the scatter between blocks and its prior, with no floor. */
+static double sandwich_variance(const rcal_range_estimate *estimate, const double *directions,
+                                const double *ratios, size_t k) {
+    const size_t n = estimate->mode.dimension;
+    const double *covariance = estimate->mode.covariance + k * n;
+    double variance = pow(covariance[k] / estimate->posterior.parameters[k].prior.b, 2);
+    for (size_t m = 0; m < n; m++)
+        variance += ratios[m] * pow(rcal_dot(n, covariance, directions + m * n), 2);
+    return variance;
+}
+
+/* Brings coordinate k down to this variance. The others follow by their regression on it. */
+static void narrow_draws(rcal_draws *coordinates, size_t dimension, size_t k, double variance,
+                         double *extent) {
+    const size_t count = coordinates->chains * coordinates->length;
+    const double *own = rcal_draws_column(coordinates, k), mean = gsl_stats_mean(own, 1, count);
+    for (size_t s = 0; s < count; s++)
+        extent[s] = own[s] - mean;
+    const double squares = rcal_dot(count, extent, extent), wanted = variance * (double)count;
+    for (size_t m = 0; m < dimension && wanted < squares; m++) {
+        double *column = rcal_draws_column(coordinates, m);
+        const double step = (sqrt(wanted / squares) - 1) * rcal_dot(count, extent, column) / squares;
+        for (size_t s = 0; s < count; s++)
+            column[s] += step * extent[s];
+    }
+}
+
 rcal_status rcal_dependence_widen(const rcal_dependence *dependence, const rcal_range_estimate *estimate,
                                   rcal_draws *coordinates, rcal_error *error) {
     const size_t n = estimate->mode.dimension, count = coordinates->chains * coordinates->length;
@@ -71,6 +99,12 @@ rcal_status rcal_dependence_widen(const rcal_dependence *dependence, const rcal_
     for (size_t k = 0; status == RCAL_OK && k < n; k++)
         if (ratios[k] > 1)
             stretch_draws(coordinates, &estimate->mode, directions + k * n, sqrt(ratios[k]) - 1, scratch);
+    /* An error that all beacons share at one time cancels in the scale, since the robot nears some as it
+     * leaves others. Every block informs the scale, so their scatter is believed even where it is small. */
+    const bool cancels = !dependence->blocks.by_link && dependence->blocks.count >= RCAL_FEWEST_BLOCKS &&
+                         estimate->posterior.parameters[0].slot == RCAL_SLOT_KAPPA;
+    if (status == RCAL_OK && cancels)
+        narrow_draws(coordinates, n, 0, sandwich_variance(estimate, directions, ratios, 0), scratch);
     free(directions);
     return status;
 }

@@ -25,6 +25,9 @@ static size_t list_moves(const searcher *s, rcal_range_model *moves) {
     for (unsigned term = RCAL_TERM_LAG; term < RCAL_TERM_END; term <<= 1)
         if (s->rows->possible_terms & term)
             moves[count++] = (rcal_range_model){from.family, from.terms ^ term};
+    /* Student's t beats either of these two alone on noise that has both, so no single move leads to them. */
+    if (from.family == RCAL_FAMILY_STUDENT && !(from.terms & RCAL_TERM_OUTLIERS))
+        moves[count++] = (rcal_range_model){RCAL_FAMILY_NLOS, from.terms | RCAL_TERM_OUTLIERS};
     return count;
 }
 
@@ -54,6 +57,20 @@ static bool keeps_outliers_gross(const rcal_range_estimate *estimate) {
     return value[RCAL_PI_OUTLIER] == 0 || value[RCAL_OUTLIER_SCALE] > 3 * value[RCAL_SIGMA];
 }
 
+/* Changing the family and a term at once is for noise that plainly has both parts. */
+static bool needs_both_changes(const searcher *s, const rcal_range_estimate *estimate) {
+    const rcal_range_model from = s->current->state.model, to = estimate->state.model;
+    return from.family == to.family || from.terms == to.terms ||
+           estimate->point[RCAL_SLOT_NOISE + RCAL_PI_OUTLIER] > 0.005;
+}
+
+/* A curve through three placements fits their shared errors exactly. */
+static bool has_spare_placements(const searcher *s, const rcal_range_estimate *estimate,
+                                 const rcal_range_blocks *blocks) {
+    const size_t terms = estimate->posterior.first_noise;
+    return !blocks->by_link || terms <= s->current->posterior.first_noise || blocks->count >= terms + 3;
+}
+
 static rcal_status try_move(const searcher *s, const rcal_range_blocks *blocks, const double *current_elpd,
                             rcal_range_trial *trial, double *elpd, rcal_error *error) {
     rcal_range_estimate *estimate;
@@ -66,7 +83,8 @@ static rcal_status try_move(const searcher *s, const rcal_range_blocks *blocks, 
     const rcal_range_gain loss = rcal_range_gain_of(current_elpd, elpd, blocks->count);
     const bool simpler = size_of(s, trial->model) < size_of(s, s->current->state.model);
     trial->clear = estimate->mode.usable && isfinite(trial->gain.elpd) && !was_left(s, trial->name) &&
-                   keeps_outliers_gross(estimate) &&
+                   keeps_outliers_gross(estimate) && needs_both_changes(s, estimate) &&
+                   has_spare_placements(s, estimate, blocks) &&
                    (simpler ? is_affordable(s, &loss) : is_worth_it(s, &trial->gain));
     rcal_range_estimate_free(estimate);
     return RCAL_OK;

@@ -1,8 +1,9 @@
 /* The search, the intervals and the check, on runs with known parameters. */
 #include "calib/calibrate.h"
 #include "calib/check.h"
-#include "data/simulate.h"
-#include "tests/support/support.h"
+#include "model/truth.h"
+#include "tests/support/mistakes.h"
+#include "tests/support/simulated.h"
 
 typedef struct {
     rcal_run run;
@@ -63,6 +64,7 @@ Test(search, finds_each_kind_of_noise) {
     } cases[] = {{{RCAL_FAMILY_NLOS, {0.1, 0.25, 0.5}}, "nlos"},
                  {{RCAL_FAMILY_STUDENT, {0.1, [RCAL_NU] = 3}}, "student"},
                  {{RCAL_FAMILY_NORMAL, {0.1, [RCAL_PI_OUTLIER] = 0.05, 5}}, "scale+outliers"},
+                 {{RCAL_FAMILY_NLOS, {0.1, 0.2, 0.5, [RCAL_PI_OUTLIER] = 0.04, 5}}, "nlos+outliers"},
                  {{RCAL_FAMILY_NORMAL, {0.05, [RCAL_NOISE_GROWTH] = 0.1}}, "scale+growth"}};
     for (size_t k = 0; k < RCAL_COUNT(cases); k++) {
         rcal_simulation simulation = rcal_simulation_defaults();
@@ -89,16 +91,47 @@ Test(search, finds_each_term_of_the_mean) {
     }
 }
 
+Test(search, bends_no_line_through_three_placements) {
+    rcal_simulation simulation = rcal_simulation_defaults();
+    simulation.beacon_count = 1;
+    simulation.links = 3;
+    simulation.link_sd = 0.5;
+    for (simulation.seed = 1; simulation.seed <= 3; simulation.seed++) {
+        observed o;
+        observe(&simulation, &o);
+        rcal_range_search search;
+        rcal_range_estimate *found;
+        cr_assert_eq(rcal_range_search_run(&o.rows, NULL, &search, &found, NULL), RCAL_OK);
+        cr_assert(!(found->state.model.terms & RCAL_TERM_CURVE));
+        rcal_range_estimate_free(found);
+        forget(&o);
+    }
+}
+
+/* Adds an error with lag-1 correlation 0.9 along the whole log, which beacons heard together then share. */
+static void add_shared_error(rcal_run *run, double sd, uint64_t seed) {
+    rcal_random random = rcal_random_seed(seed, 99);
+    double error = rcal_random_normal(&random);
+    for (size_t i = 0; i < run->range_count; i++) {
+        error = 0.9 * error + sqrt(1 - 0.9 * 0.9) * rcal_random_normal(&random);
+        run->ranges[i].range += sd * error;
+    }
+}
+
 /* The share of 200 runs whose 89% interval for kappa holds the truth. */
-static double kappa_coverage(rcal_simulation simulation, bool widen) {
+static double kappa_coverage(rcal_simulation simulation, double shared_sd, bool widen) {
     enum { RUNS = 200 };
     int covered = 0;
     simulation.has_odometry = false;
     simulation.pose_rate = 2;
     for (simulation.seed = 1; simulation.seed <= RUNS; simulation.seed++) {
         observed o;
-        observe(&simulation, &o);
+        o.run = test_simulate(&simulation);
+        add_shared_error(&o.run, shared_sd, simulation.seed);
         rcal_error error;
+        assert_ok(rcal_observations_create(&(rcal_observation_source){&o.run, 1, .geometry = false}, &o.rows,
+                                           &error),
+                  error);
         rcal_range_estimate *estimate;
         rcal_dependence dependence;
         rcal_range_fit fit;
@@ -122,15 +155,28 @@ static double kappa_coverage(rcal_simulation simulation, bool widen) {
 Test(intervals, are_honest_under_correlation_in_time) {
     rcal_simulation simulation = rcal_simulation_defaults();
     simulation.correlation = 0.9;
-    assert_between(kappa_coverage(simulation, true), 0.80, 0.96);
-    assert_between(kappa_coverage(simulation, false), 0, 0.5);
+    assert_between(kappa_coverage(simulation, 0, true), 0.80, 0.96);
+    assert_between(kappa_coverage(simulation, 0, false), 0, 0.5);
 }
 
 Test(intervals, are_honest_when_placements_share_errors) {
     rcal_simulation simulation = rcal_simulation_defaults();
     simulation.links = 30;
     simulation.link_sd = 0.15;
-    assert_between(kappa_coverage(simulation, true), 0.80, 0.96);
+    assert_between(kappa_coverage(simulation, 0, true), 0.80, 0.96);
+}
+
+Test(intervals, are_honest_when_placements_share_a_little) {
+    rcal_simulation simulation = rcal_simulation_defaults();
+    simulation.links = 30;
+    simulation.link_sd = 0.02;
+    assert_between(kappa_coverage(simulation, 0, true), 0.80, 0.96);
+}
+
+Test(intervals, are_not_too_wide_when_beacons_share_an_error) {
+    rcal_simulation simulation = rcal_simulation_defaults();
+    simulation.noise.value[RCAL_SIGMA] = 0.001;
+    assert_between(kappa_coverage(simulation, 0.15, true), 0.80, 0.96);
 }
 
 static rcal_calibrate_result *calibrate_scale(const rcal_run *runs, size_t count) {
@@ -218,6 +264,86 @@ Test(check, says_what_has_moved_and_since_when) {
         assert_check(&result->file, 10 + k, &faults[k]);
     rcal_calibrate_result_free(result);
     rcal_run_free(&run);
+}
+
+/* The names of what has moved, each followed by a space, and the last date among them. Frees the run. */
+static const char *moved_in(const rcal_calibration_file *file, rcal_run run, double *since) {
+    rcal_check check;
+    rcal_error error;
+    assert_ok(rcal_check_run(file, &run, NAN, &check, &error), error);
+    const char *names = "";
+    for (const rcal_movement *m = check.movements; m < check.movements + check.movement_count; m++)
+        if (m->moved) {
+            names = test_format("%s%s ", names, m->name);
+            *since = m->since - run.ranges[0].time;
+        }
+    rcal_check_free(&check);
+    rcal_run_free(&run);
+    return names;
+}
+
+Test(check, blames_only_the_part_at_fault) {
+    rcal_simulation simulation = rcal_simulation_defaults();
+    rcal_run run = test_simulate(&simulation);
+    rcal_calibrate_result *result = calibrate_scale(&run, 1);
+    double since = NAN;
+    simulation.seed++;
+    rcal_run failed = test_simulate(&simulation), carried = test_simulate(&simulation);
+    test_make_mistake(&failed, TEST_RANDOM_BEACON);
+    cr_assert_str_eq(moved_in(&result->file, failed, &since), "beta[2] ");
+
+    rcal_truth truth = rcal_truth_over(carried.truth, carried.truth_count);
+    for (rcal_range *row = carried.ranges; row < carried.ranges + carried.range_count; row++) {
+        const rcal_beacon *beacon = &carried.beacons[1];
+        rcal_pose at;
+        if (row->beacon == 1 && row->time > carried.ranges[0].time + 60 &&
+            rcal_truth_at(&truth, row->time, &at))
+            row->range +=
+                hypot(at.x + beacon->x, at.y + beacon->y) - hypot(at.x - beacon->x, at.y - beacon->y);
+    }
+    cr_assert_str_eq(moved_in(&result->file, carried, &since), "beta[2] ");
+    assert_close(since, 60, 3);
+
+    simulation.mean.lever_x = 0.3;
+    simulation.mean.lever_y = 0.2;
+    cr_assert_str_eq(moved_in(&result->file, test_simulate(&simulation), &since), "lever_x lever_y ");
+    rcal_calibrate_result_free(result);
+    rcal_run_free(&run);
+}
+
+Test(calibrate, with_a_curve_the_slope_is_as_sure_as_a_line_would_make_it) {
+    const rcal_simulation simulation = rcal_simulation_defaults();
+    rcal_run run = test_simulate(&simulation);
+    rcal_calibrate_options options = rcal_calibrate_defaults();
+    options.models[options.model_count++] =
+        (rcal_range_model){RCAL_FAMILY_NORMAL, RCAL_TERM_SCALE | RCAL_TERM_CURVE};
+    options.sampler.draws = 250;
+    rcal_calibrate_result *line = calibrate_scale(&run, 1), *curved;
+    cr_assert_eq(rcal_calibrate(&run, 1, &options, NULL, &curved, NULL), RCAL_OK);
+    assert_relative(curved->file.calibration.kappa_sd, line->file.calibration.kappa_sd, 0.3);
+    rcal_calibrate_result_free(line);
+    rcal_calibrate_result_free(curved);
+    rcal_run_free(&run);
+}
+
+Test(calibrate, keeps_the_scale_error_of_a_few_placements) {
+    rcal_simulation simulation = rcal_simulation_defaults();
+    simulation.beacon_count = 1;
+    simulation.duration = 30;
+    simulation.link_sd = 0.05;
+    simulation.noise.value[RCAL_SIGMA] = 0.02;
+    rcal_calibrate_options options = rcal_calibrate_defaults();
+    for (; options.model_count < 2; options.model_count++)
+        options.models[options.model_count] = rcal_range_base(options.model_count);
+    for (simulation.seed = 1; simulation.seed <= 8; simulation.seed++) {
+        simulation.links = 3 + simulation.seed % 2;
+        rcal_run run = test_simulate(&simulation);
+        rcal_calibrate_result *result;
+        cr_assert_eq(rcal_calibrate(&run, 1, &options, NULL, &result, NULL), RCAL_OK);
+        cr_expect_str_eq(result->file.model, "scale", "seed %d", (int)simulation.seed);
+        rcal_calibrate_result_free(result);
+        rcal_run_free(&run);
+    }
 }
 
 Test(intervals, widening_keeps_every_mean) {
