@@ -1,6 +1,7 @@
 #include "filter/policy.h"
 
 #include "filter/policy/gain_private.h"
+#include "filter/policy/shortlist_private.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -13,7 +14,7 @@ struct rcal_scheduler {
     rcal_random random;
     size_t last_beacon; /* SIZE_MAX before the first choice */
     double last_time;
-    double *merits;      /* of each candidate */
+    double *merits;      /* of each candidate, and again for looking ahead */
     rcal_gain *gain;     /* for the policies that use information */
     rcal_filter *branch; /* for looking ahead */
 };
@@ -77,27 +78,23 @@ static size_t nearest(rcal_scheduler *scheduler, const question *asked) {
     return largest(scheduler->merits, asked->count);
 }
 
-static size_t widest(rcal_scheduler *scheduler, const question *asked) {
+/* Sets the merit of each candidate that is worth a forecast, and the others' to minus infinity. A policy with
+ * no use for information goes by the variance. Returns the best. */
+static size_t rate(rcal_scheduler *scheduler, const question *asked, double *merits) {
+    rcal_shortlist(asked->filter, asked->time, asked->beacons, asked->count, scheduler->gain != NULL, merits);
     for (size_t k = 0; k < asked->count; k++) {
+        if (merits[k] == -INFINITY)
+            continue;
         const rcal_forecast *forecasts;
         const size_t count =
             rcal_filter_forecast(asked->filter, asked->time, beacon_at(asked, k), &forecasts);
-        scheduler->merits[k] = rcal_forecast_pool(forecasts, count).variance;
+        merits[k] = scheduler->gain ? rcal_gain_of(scheduler->gain, forecasts, count)
+                                    : rcal_forecast_pool(forecasts, count).variance;
     }
-    return largest(scheduler->merits, asked->count);
+    return largest(merits, asked->count);
 }
 
-static size_t most_informative(rcal_scheduler *scheduler, const question *asked) {
-    for (size_t k = 0; k < asked->count; k++) {
-        const rcal_forecast *forecasts;
-        const size_t count =
-            rcal_filter_forecast(asked->filter, asked->time, beacon_at(asked, k), &forecasts);
-        scheduler->merits[k] = rcal_gain_of(scheduler->gain, forecasts, count);
-    }
-    return largest(scheduler->merits, asked->count);
-}
-
-enum { REPLIES = 6, SHORTLIST = 3 };
+enum { REPLIES = 6, FOLLOWED_UP = 3 };
 
 /* Two pings tell much the same in either order, so without a discount the better one would be put off half
  * the time. What is learnt now serves for two windows, and what is learnt next for one. */
@@ -130,27 +127,21 @@ static double gain_after(rcal_scheduler *scheduler, const question *asked, size_
         return 0;
     const double stamp = asked->time - rcal_filter_calibration(asked->filter)->mean.time_offset;
     const double later = asked->time + fmax(0, asked->time - scheduler->last_time);
-    double sum = 0;
+    const question next = {scheduler->branch, later, asked->beacons, asked->count};
+    double sum = 0, *merits = scheduler->merits + asked->count;
     for (size_t r = 0; r < REPLIES; r++) {
         rcal_filter_copy(scheduler->branch, asked->filter);
         rcal_filter_range(scheduler->branch, stamp, beacon, replies[r]);
-        double best = 0;
-        for (size_t k = 0; k < asked->count; k++) {
-            const rcal_forecast *forecasts;
-            const size_t count =
-                rcal_filter_forecast(scheduler->branch, later, beacon_at(asked, k), &forecasts);
-            best = fmax(best, rcal_gain_of(scheduler->gain, forecasts, count));
-        }
-        sum += best;
+        sum += fmax(0, merits[rate(scheduler, &next, merits)]);
     }
     return sum / REPLIES;
 }
 
 /* Only the best few first pings are followed up, so that the cost stays linear in the beacons. */
 static size_t look_ahead(rcal_scheduler *scheduler, const question *asked) {
-    size_t best = most_informative(scheduler, asked);
+    size_t best = rate(scheduler, asked, scheduler->merits);
     double best_total = -INFINITY;
-    for (size_t tried = 0; tried < SHORTLIST && tried < asked->count; tried++) {
+    for (size_t tried = 0; tried < FOLLOWED_UP && tried < asked->count; tried++) {
         const size_t k = largest(scheduler->merits, asked->count);
         const double total =
             scheduler->merits[k] + discount * gain_after(scheduler, asked, beacon_at(asked, k));
@@ -178,14 +169,13 @@ static size_t apply_policy(rcal_scheduler *scheduler, const question *asked) {
     case RCAL_POLICY_NEAREST:
         return nearest(scheduler, asked);
     case RCAL_POLICY_SPREAD:
-        return widest(scheduler, asked);
     case RCAL_POLICY_EIG:
-        return most_informative(scheduler, asked);
+        return rate(scheduler, asked, scheduler->merits);
     case RCAL_POLICY_EIG2:
         return look_ahead(scheduler, asked);
     case RCAL_POLICY_MAP:
         return map_is_settled(asked->filter) ? next_in_turn(scheduler, asked)
-                                             : most_informative(scheduler, asked);
+                                             : rate(scheduler, asked, scheduler->merits);
     default:
         return next_in_turn(scheduler, asked);
     }
@@ -214,7 +204,7 @@ void rcal_scheduler_reset(rcal_scheduler *scheduler, uint64_t seed, uint64_t str
 
 static rcal_status equip(rcal_scheduler *scheduler, const rcal_filter *filter, rcal_error *error) {
     const rcal_policy policy = scheduler->policy;
-    scheduler->merits = calloc(rcal_filter_beacon_count(filter) + 1, sizeof *scheduler->merits);
+    scheduler->merits = calloc(2 * rcal_filter_beacon_count(filter) + 1, sizeof *scheduler->merits);
     if (!scheduler->merits)
         return RCAL_OUT_OF_MEMORY(error);
     if (policy != RCAL_POLICY_EIG && policy != RCAL_POLICY_EIG2 && policy != RCAL_POLICY_MAP)

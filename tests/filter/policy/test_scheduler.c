@@ -113,3 +113,26 @@ Test(scheduler, the_mapping_policy_turns_to_round_robin_once_the_map_settles) {
         cr_assert_eq(pings[t], (pings[t - 1] + 1) % 4);
     free_robot(made);
 }
+
+Test(scheduler, finds_the_one_beacon_in_many_that_breaks_a_mirror) {
+    enum { BEACONS = 70, OFF_THE_LINE = 66 };
+    rcal_beacon beacons[BEACONS];
+    for (size_t j = 0; j < BEACONS; j++)
+        beacons[j] = (rcal_beacon){.x = 0.5 * (double)j, .y = j == OFF_THE_LINE ? 40 : 0, .z = NAN};
+    const rcal_calibration calibration = rcal_calibration_ideal(0.3);
+    const rcal_policy policies[] = {RCAL_POLICY_SPREAD, RCAL_POLICY_EIG, RCAL_POLICY_EIG2};
+    rcal_filter_options options = rcal_filter_defaults();
+    options.box = (rcal_box){0, -15, 35, 15};
+    for (size_t p = 0; p < RCAL_COUNT(policies); p++) {
+        robot made;
+        rcal_error error;
+        assert_ok(rcal_filter_create(&made.filter, &calibration, beacons, BEACONS, &options, &error), error);
+        assert_ok(rcal_scheduler_create(&made.scheduler, made.filter, policies[p], &error), error);
+        for (size_t j = 0; j < OFF_THE_LINE; j += 5)
+            rcal_filter_range(made.filter, 0, j, hypot(15 - beacons[j].x, 10));
+        cr_assert_eq(rcal_scheduler_choose(made.scheduler, made.filter, 0, NULL, BEACONS), OFF_THE_LINE);
+        const size_t listed[] = {3, 9, 10, 20, 31, 40, 41, 50, 60, OFF_THE_LINE, 69};
+        cr_assert_eq(rcal_scheduler_choose(made.scheduler, made.filter, 0, listed, RCAL_COUNT(listed)), 9);
+        free_robot(made);
+    }
+}

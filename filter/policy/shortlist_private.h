@@ -1,0 +1,13 @@
+/* Internal: which of many beacons are worth a full forecast. */
+#ifndef RCAL_FILTER_POLICY_SHORTLIST_PRIVATE_H
+#define RCAL_FILTER_POLICY_SHORTLIST_PRIVATE_H
+
+#include "filter/filter.h"
+
+/* Marks each of `count` candidates with 0 to keep it, or minus infinity. Null `beacons` means all, in order.
+ * Of up to eight it keeps all. Of more it keeps the unsurveyed, and the few whose distance varies most over
+ * a sample of the belief; `against_noise` measures that against the noise at each distance. */
+void rcal_shortlist(rcal_filter *filter, double time, const size_t *beacons, size_t count, bool against_noise,
+                    double *marks);
+
+#endif
