@@ -103,3 +103,19 @@ Test(cli_replay, a_beacon_that_was_moved_is_named_and_can_be_mapped_again) {
     assert_close(test_number(mapped, "beacons.2.x"), x, 0.3);
     cr_assert_eq(strncmp(test_read(test_path("belief.gif")), "GIF89a", 6), 0);
 }
+
+Test(cli_replay, warns_of_ranges_noisier_than_the_calibration) {
+    const char *calibration = calibration_path(), *noisy = test_path("noisy");
+    cr_assert_null(strstr(test_run("replay", calibration, simulated_run()).err, "sds are too small"));
+    test_run_json("simulate", "-o", noisy, "--duration", "120", "--offset", "0", "--offset-sd", "0",
+                  "--sigma", "0.4");
+    assert_contains(test_run("replay", calibration, noisy).err, "sds are too small");
+}
+
+Test(cli_replay, says_when_nothing_ties_the_map_to_a_frame) {
+    const char *run = simulated_run(), *calibration = calibration_path();
+    assert_contains(test_run("replay", calibration, run, "--unknown", "1,2,3,4").err, "start at the origin");
+    cr_assert_null(
+        strstr(test_run("replay", calibration, run, "--unknown", "1,2,3,4", "--start", "0,0,1").err,
+               "No beacon is surveyed, so"));
+}

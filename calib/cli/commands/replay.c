@@ -14,7 +14,7 @@
 #include <string.h>
 
 static const double default_window = 2;
-enum { FEWEST_MISSES_NOTED = 10 };
+enum { FEWEST_MISSES_NOTED = 10, FEWEST_JUDGED = 100 };
 
 static const cli_option replay_options[] = {
     {"output", CLI_TEXT, "TRACK.csv", "write the track", 0, 0},
@@ -46,6 +46,7 @@ typedef struct {
     rcal_notes notes;
     size_t next_range; /* that of the next row, when there is a row for each */
     size_t heard[RCAL_MAX_BEACONS], missed[RCAL_MAX_BEACONS];
+    size_t judged, outlying; /* ranges heard while found, and those outside the middle 90% of the noise */
     rcal_filter *filter;
     rcal_scheduler *scheduler;
     rcal_film *film;
@@ -57,13 +58,29 @@ static size_t choose(void *context, rcal_filter *filter, const rcal_decision *de
     return rcal_scheduler_choose(job->scheduler, filter, decision->start, decision->beacons, decision->count);
 }
 
+/* The track has already been pulled towards the range, so a calibration that holds leaves under a tenth out.
+ */
+static void judge_range(replay_job *job, const rcal_range *range, double time) {
+    const rcal_forecast *forecasts;
+    const size_t count = rcal_filter_forecast(job->filter, time, (size_t)range->beacon, &forecasts);
+    double expected = 0, below;
+    for (size_t k = 0; k < count; k++)
+        expected += forecasts[k].weight * forecasts[k].range;
+    const double residual = range->range - expected, distance = fmax(expected, 0);
+    rcal_noise_cdf(&job->file.calibration.noise, 1, &residual, &distance, &below);
+    job->judged++;
+    job->outlying += fabs(below - 0.5) > 0.45;
+}
+
 static void tally_range(replay_job *job, const rcal_estimate *row) {
     const rcal_range *ranges = job->run.ranges;
     while (ranges[job->next_range].time + job->file.calibration.mean.time_offset < row->time)
         job->next_range++;
-    const int beacon = ranges[job->next_range++].beacon;
-    job->heard[beacon]++;
-    job->missed[beacon] += row->misses > 0;
+    const rcal_range *range = &ranges[job->next_range++];
+    job->heard[range->beacon]++;
+    job->missed[range->beacon] += row->misses > 0;
+    if (!row->lost && !row->ambiguous && !isnan(job->run.beacons[range->beacon].x))
+        judge_range(job, range, row->time);
 }
 
 static void observe(void *context, rcal_filter *filter, const rcal_estimate *row) {
@@ -132,12 +149,36 @@ static rcal_status make_track(replay_job *job, rcal_error *error) {
                              : status;
 }
 
+static void note_frame(replay_job *job) {
+    for (size_t j = 0; j < job->run.beacon_count; j++)
+        if (!isnan(job->run.beacons[j].x))
+            return;
+    const rcal_start *start = &job->filter_options.start;
+    if (!job->filter_options.odometry)
+        rcal_notes_add(
+            &job->notes, RCAL_NOTE_WARNING,
+            "No beacon is surveyed and there is no odometry, so the track and the map may be turned or "
+            "mirrored. A score counts that as error.");
+    else if (isnan(start->heading))
+        rcal_notes_add(
+            &job->notes, RCAL_NOTE_WARNING,
+            "No beacon is surveyed, so the robot is taken to start %sfacing along x. For the frame of "
+            "the truth or of another map, give --start X,Y,HEADING.",
+            isnan(start->x) ? "at the origin, " : "");
+}
+
 static void note_doubts(replay_job *job) {
     const rcal_replay_track *track = &job->track;
     if (track->steps_refused > 0)
         rcal_notes_add(&job->notes, RCAL_NOTE_WARNING,
                        "%zu odometry steps were too large to be real, and were left out.",
                        track->steps_refused);
+    if (job->judged >= FEWEST_JUDGED && 4 * job->outlying > job->judged)
+        rcal_notes_add(
+            &job->notes, RCAL_NOTE_WARNING,
+            "%.0f%% of the ranges are further from the track than the calibration allows for 10%%, so the "
+            "track's sds are too small. Calibrate on a run like this one.",
+            100.0 * (double)job->outlying / (double)job->judged);
     if (track->flags[track->count - 1] != 0)
         rcal_notes_add(&job->notes, RCAL_NOTE_WARNING, "The filter is %s at the end of the replay.",
                        track->flags[track->count - 1] & RCAL_ROW_LOST ? "lost"
@@ -182,6 +223,7 @@ static cli_exit do_job(replay_job *job) {
         return CLI_BAD_USAGE;
     if (make_track(job, &error) != RCAL_OK)
         return cli_fail(&error);
+    note_frame(job);
     note_doubts(job);
     rcal_run as_surveyed = job->run;
     as_surveyed.beacons = job->surveyed;
