@@ -33,6 +33,7 @@ typedef struct {
                                      axis */
     double reach;                 /* m; the span of ranges that a robot anywhere might hear */
     double noise_sd;       /* m; of an ordinary range at distance 0, tails left out: the problem's scale */
+    double tag_offset_sd;  /* m; the doubt of an offset that all beacons share */
     double mode_radius;    /* m; places nearer than this are one mode */
     double bias, bias_sd;  /* rad/s; the gyro bias before any range */
     double bias_walk;      /* rad/s per root second */
@@ -43,6 +44,11 @@ typedef struct {
     double speed_sd;       /* m/s on each axis, before any range */
     double acceleration;   /* m/s per root second on each axis, inflated */
 } rcal_setup;
+
+/* Whether a position whose two variances add to this says no more than "anywhere". */
+static inline bool rcal_setup_is_vague(const rcal_setup *setup, double variance) {
+    return variance > setup->reach * setup->reach / 16;
+}
 
 /* The motion since the last prediction: the odometry steps of at most a second or so, composed into one.
  * With gyro bias b and noise e ~ Normal(0, covariance), in the body frame at its start,

@@ -272,12 +272,26 @@ void rcal_filter_displace(rcal_filter *filter, double dx, double dy, double dhea
     filter->type->displace(filter->engine, dx, dy, dheading);
 }
 
+/* A view at constant velocity adds doubt to the position alone. This adds the velocity's. */
+static void doubt_velocity(rcal_moments *moments, double acceleration, double lead) {
+    const double variance = acceleration * acceleration * fabs(lead);
+    for (size_t axis = 0; axis < 2; axis++) {
+        moments->covariance[axis + 2][axis] = moments->covariance[axis][axis + 2] += variance * lead / 2;
+        moments->covariance[axis + 2][axis + 2] += variance;
+    }
+}
+
 rcal_estimate rcal_filter_estimate(rcal_filter *filter, double time) {
     const rcal_view view = body_view(filter, time);
     rcal_moments moments = {0};
     filter->type->moments(filter->engine, &view, &moments);
     const double *state = moments.state;
     const bool odometry = filter->setup.options.odometry;
+    if (!odometry)
+        doubt_velocity(&moments, filter->setup.acceleration, view.lead);
+    /* With no range for long, even one Gaussian comes to cover the site. */
+    const bool vague =
+        filter->setup.unsurveyed_count == 0 && rcal_setup_is_vague(&filter->setup, 2 * view.variance);
     rcal_estimate estimate = {.time = time,
                               .x = state[0] + filter->setup.origin_x,
                               .y = state[1] + filter->setup.origin_y,
@@ -285,7 +299,7 @@ rcal_estimate rcal_filter_estimate(rcal_filter *filter, double time) {
                               .gyro_bias = odometry ? state[3] : NAN,
                               .vx = odometry ? NAN : state[2],
                               .vy = odometry ? NAN : state[3],
-                              .lost = moments.lost || !filter->progress.informed,
+                              .lost = moments.lost || vague || !filter->progress.informed,
                               .ambiguous = moments.share < RCAL_SETTLED_SHARE,
                               .misses = moments.misses};
     memcpy(estimate.covariance, moments.covariance, sizeof estimate.covariance);

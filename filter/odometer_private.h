@@ -15,6 +15,8 @@ typedef struct {
     double time;         /* where `pending` ends: the latest step */
     double coasted;      /* until when a silence of the odometry has been allowed for */
     rcal_motion pending; /* what the engine has not yet been given */
+    rcal_past_step lent; /* the travel put in for steps that seemed lost, and may yet come */
+    double period;       /* between steps at that time */
     size_t step_count;
     rcal_past_step history[RCAL_STEP_HISTORY]; /* a ring, for ranges that arrive late */
 } rcal_odometer;

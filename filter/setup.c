@@ -167,7 +167,9 @@ static void derive_motion(rcal_setup *setup) {
                                                     : setup->speed_sd / 2);
 }
 
+/* As far as errors wander, the tag's does like a beacon's. It is in every range, and never averages out. */
 static void derive_sites(rcal_setup *setup, const rcal_beacon *beacons) {
+    const double wander = sqrt(setup->calibration.correlation.share);
     for (size_t j = 0; j < setup->site_count; j++) {
         const rcal_beacon_calibration *entry = rcal_calibration_beacon(&setup->calibration, beacons[j].id);
         const bool surveyed = !isnan(beacons[j].x);
@@ -177,6 +179,7 @@ static void derive_sites(rcal_setup *setup, const rcal_beacon *beacons) {
                                       .offset = entry->offset,
                                       .offset_sd = entry->offset_sd,
                                       .unsurveyed = surveyed ? -1 : (int)setup->unsurveyed_count++};
+        setup->tag_offset_sd += wander * entry->offset_sd / (double)setup->site_count;
     }
 }
 

@@ -7,8 +7,9 @@
 /* The first RCAL_STATES of every layout. Without odometry the last two are the velocity. */
 enum { RCAL_X, RCAL_Y, RCAL_HEADING, RCAL_BIAS, RCAL_VX = RCAL_HEADING, RCAL_VY = RCAL_BIAS };
 
-/* In a bank whose map starts after them: the errors of the odometry's scale, the curve and kappa. */
-enum { RCAL_SCALE_STATE = RCAL_STATES, RCAL_CURVE_STATE, RCAL_KAPPA_STATE };
+/* In a bank whose map starts after them: the errors of the odometry's scale, the curve and kappa, and the
+ * tag's own offset, which is in the range of every beacon. */
+enum { RCAL_SCALE_STATE = RCAL_STATES, RCAL_CURVE_STATE, RCAL_KAPPA_STATE, RCAL_TAG_STATE };
 
 typedef struct {
     double *values;

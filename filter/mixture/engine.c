@@ -31,7 +31,7 @@ static void mixture_free(void *engine) {
 static size_t lay_out(rcal_mixture *mixture) {
     const size_t sites = mixture->setup->site_count;
     const bool coloured = mixture->noise.colour_sd > 0;
-    size_t next = RCAL_KAPPA_STATE + 1;
+    size_t next = RCAL_TAG_STATE + 1;
     if (sites <= MOST_ERROR_STATES) {
         mixture->offsets = next;
         next += sites;

@@ -63,6 +63,16 @@ RCAL_INLINE void glide(rcal_hypothesis h, size_t size, size_t width, double t, d
     }
 }
 
+/* A robot that is surely faster than the calibration's ever was, at root two times its rms speed, changes its
+ * velocity faster too. This is the factor in the variance; its limit keeps a wrong hypothesis from feeding on
+ * its own noise. */
+RCAL_INLINE double haste(rcal_hypothesis h, size_t width, double usual_speed) {
+    const double most = 100, vx = h.mean[RCAL_VX], vy = h.mean[RCAL_VY];
+    const double doubt = h.covariance[RCAL_VX * (width + 1)] + h.covariance[RCAL_VY * (width + 1)];
+    const double ratio = (vx * vx + vy * vy - doubt) / (2 * usual_speed * usual_speed);
+    return ratio < 1 ? 1 : ratio < most ? ratio : most;
+}
+
 RCAL_INLINE void predict_all(rcal_bank *bank, size_t size, size_t width, const rcal_setup *setup,
                              const rcal_motion *motion) {
     const double walk = bank->turns ? setup->bias_walk : setup->acceleration;
@@ -71,7 +81,8 @@ RCAL_INLINE void predict_all(rcal_bank *bank, size_t size, size_t width, const r
             drive(rcal_bank_at(bank, k), size, width, width > RCAL_STATES && bank->map > RCAL_SCALE_STATE,
                   motion, walk * walk * motion->duration);
         else
-            glide(rcal_bank_at(bank, k), size, width, motion->duration, walk * walk * motion->duration);
+            glide(rcal_bank_at(bank, k), size, width, motion->duration,
+                  walk * walk * motion->duration * haste(rcal_bank_at(bank, k), width, setup->speed_sd));
 }
 
 RCAL_KERNEL static void predict_kernel(rcal_bank *bank, const rcal_setup *setup, const rcal_motion *motion) {

@@ -45,6 +45,7 @@ static void add_track(rcal_mixture *mixture, rcal_hypothesis found) {
     /* A bend in the bias is often the site's as much as the radios', so it is doubted by its own size. */
     h.covariance[RCAL_CURVE_STATE * diagonal] = square(setup->calibration.mean.curve);
     h.covariance[RCAL_KAPPA_STATE * diagonal] = square(setup->calibration.kappa_sd);
+    h.covariance[RCAL_TAG_STATE * diagonal] = square(setup->tag_offset_sd);
     for (size_t j = 0; mixture->offsets && j < setup->site_count; j++)
         h.covariance[(mixture->offsets + j) * diagonal] = square(setup->sites[j].offset_sd);
     for (size_t j = 0; mixture->colours && j < setup->site_count; j++)
@@ -89,7 +90,7 @@ static void dissolve_vague_tracks(rcal_mixture *mixture) {
     const rcal_bank *tracks = &mixture->tracks;
     for (size_t k = 0; k < tracks->count; k++) {
         const rcal_hypothesis h = rcal_bank_at(tracks, k);
-        if (h.covariance[0] + h.covariance[tracks->width + 1] > square(mixture->setup->reach / 4)) {
+        if (rcal_setup_is_vague(mixture->setup, h.covariance[0] + h.covariance[tracks->width + 1])) {
             mixture->tally.anywhere += *h.weight;
             *h.weight = token_weight;
         }
@@ -101,6 +102,8 @@ void rcal_mixture_predict(void *engine, const rcal_motion *motion) {
     const rcal_setup *setup = mixture->setup;
     rcal_bank_predict(&mixture->search, setup, motion);
     rcal_bank_predict(&mixture->tracks, setup, motion);
+    rcal_bank_relax(&mixture->tracks, RCAL_TAG_STATE, exp(-motion->duration / offset_memory),
+                    square(setup->tag_offset_sd));
     for (size_t u = 0; u < setup->unsurveyed_count; u++)
         rcal_bank_predict(&mixture->surveys[u], setup, motion);
     if (!setup->options.resetting)

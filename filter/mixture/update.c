@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { MOST_TERMS = RCAL_STATES + 6, MOST_FORECASTS = 601 };
+enum { MOST_TERMS = RCAL_STATES + 7, MOST_FORECASTS = 601 };
 
 /* The mean range as a linear function of a few states, about one hypothesis. */
 typedef struct {
@@ -81,8 +81,10 @@ RCAL_INLINE linear_range linearise(const rcal_bank *bank, rcal_hypothesis h, siz
         add_term(&line, RCAL_HEADING + k, gain * (ux * point.by_rates[0][k] + uy * point.by_rates[1][k]));
     if (width == RCAL_STATES)
         return line;
-    if (target->kappa)
+    if (target->kappa) {
         add_term(&line, target->kappa, line.distance - calibration->pivot_distance);
+        add_term(&line, RCAL_TAG_STATE, 1);
+    }
     if (target->kappa && calibration->mean.curve != 0)
         add_term(&line, RCAL_CURVE_STATE, bend_at(line.distance, calibration->pivot_distance));
     if (target->offset)
@@ -183,6 +185,24 @@ RCAL_INLINE void carry_rotation(const rcal_bank *bank, rcal_hypothesis h, size_t
     }
 }
 
+/* After absurd input a covariance can span more orders than a double holds. Keeping the range's variance to
+ * the Cauchy-Schwarz bound stops the update from taking more of a state's variance than there is. */
+RCAL_INLINE double range_variance(const linear_range *line, rcal_hypothesis h, size_t size, size_t width,
+                                  double *restrict shared) {
+    double variance = 0;
+    for (size_t t = 0; t < line->count; t++)
+        variance += line->slope[t] * shared[line->state[t]];
+    variance = variance > 0 ? variance : 0;
+    for (size_t i = 0; i < size; i++) {
+        const double own = h.covariance[i * (width + 1)];
+        if (own <= 0)
+            shared[i] = 0;
+        else if (shared[i] * shared[i] > own * variance)
+            variance = shared[i] * shared[i] / own;
+    }
+    return variance;
+}
+
 RCAL_INLINE double update_all(rcal_bank *bank, size_t size, size_t width, const rcal_target *target,
                               const rcal_reading *reading, double *restrict shared) {
     const fresh_noise noise = fresh_noise_of(target, reading);
@@ -198,12 +218,9 @@ RCAL_INLINE double update_all(rcal_bank *bank, size_t size, size_t width, const 
         for (size_t t = 0; t < line.count; t++)
             for (size_t j = 0; j < size; j++)
                 shared[j] += line.slope[t] * h.covariance[line.state[t] * width + j];
-        double variance = 0;
-        for (size_t t = 0; t < line.count; t++)
-            variance += line.slope[t] * shared[line.state[t]];
-        const evidence found =
-            weigh(&noise, observation->range - line.range, (variance > 0 ? variance : 0) + line.variance,
-                  rcal_noise_stretch(&reading->setup->calibration.noise, line.distance));
+        const double variance = range_variance(&line, h, size, width, shared);
+        const evidence found = weigh(&noise, observation->range - line.range, variance + line.variance,
+                                     rcal_noise_stretch(&reading->setup->calibration.noise, line.distance));
         wild += *h.weight * noise.wild_density;
         *h.weight *= found.likelihood;
         for (size_t i = 0; i < size; i++) {

@@ -9,7 +9,7 @@ typedef struct {
     const rcal_site *site;
     double x, y;     /* unless it has a place */
     size_t place;    /* its x; its y follows */
-    size_t kappa;    /* the error of the calibration's kappa; such a bank has the curve's too */
+    size_t kappa;    /* the error of the calibration's kappa; such a bank has the curve's and the tag's too */
     size_t offset;   /* the error of its offset */
     size_t colour;   /* the correlated part of its noise, in units of that part's sd */
     double variance; /* m^2 of its range, from whatever has no state */

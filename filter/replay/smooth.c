@@ -133,7 +133,7 @@ static void fuse(rcal_estimate *row, const rcal_estimate *later, bool odometry, 
     const gaussian forward = gaussian_of(row, odometry, 1), backward = gaussian_of(later, odometry, -1);
     gaussian fused = forward;
     const bool later_is_surer = doubt_of(later) < doubt_of(row);
-    if (multiply(&fused, &backward, odometry) < disagreement && !row->lost && !later->lost) {
+    if (multiply(&fused, &backward, odometry) < disagreement && row->lost == later->lost) {
         const gaussian *surer = later_is_surer ? &backward : &forward;
         for (int i = 0; i < N; i++)
             for (int j = 0; j < N; j++)
@@ -160,10 +160,16 @@ typedef struct {
     rcal_filter *filter;
     const rcal_run *run;
     size_t first_step, next_step; /* the next to undo is the one before next_step */
+    bool begun;                   /* the odometry's clock has been set */
 } rewinder;
 
-/* Undoes each step that began at or after `time`. The step before it in the log says when it began. */
+/* Undoes each step that began at or after `time`. The step before it in the log says when it began. Odometry
+ * that ends before the ranges do is, backwards, odometry that starts late. */
 static void rewind_to(rewinder *rewind, double time) {
+    if (!rewind->begun && rewind->next_step > rewind->first_step) {
+        const double end = rewind->run->steps[rewind->next_step - 1].time;
+        rewind->begun = end >= time && rcal_filter_odometry(rewind->filter, -end, 0, 0);
+    }
     for (; rewind->next_step > rewind->first_step && rewind->next_step > 1; rewind->next_step--) {
         const rcal_odometry_step *step = &rewind->run->steps[rewind->next_step - 1];
         if (step[-1].time < time)
@@ -181,8 +187,6 @@ rcal_status rcal_smooth(rcal_filter *filter, const rcal_run *run, rcal_forward_p
         create_backward(&rewind.filter, filter, &pass->rows[pass->row_count - 1], error);
     if (status != RCAL_OK)
         return status;
-    if (pass->last_step > pass->first_step)
-        rcal_filter_odometry(rewind.filter, -run->steps[pass->last_step - 1].time, 0, 0);
     const double shared = shared_error(filter);
     size_t unseen = pass->range_count;
     for (size_t k = pass->row_count - 1; k-- > 0;) {

@@ -63,27 +63,34 @@ static bool is_sound(rcal_filter *filter, double time, size_t beacon) {
            e.covariance[0][0] >= 0 && e.covariance[1][1] >= 0 && mapped.xx >= 0 && fabs(mass - 1) < 1e-9;
 }
 
-Test(mixture_property, any_measurements_leave_a_finite_belief) {
-    for (uint64_t seed = 1; seed <= CASES; seed++) {
-        rcal_random random = rcal_random_seed(seed, 0);
-        rcal_beacon beacons[MOST_BEACONS];
-        const size_t count = 1 + rcal_random_index(&random, MOST_BEACONS);
-        rcal_filter *filter = any_filter(&random, beacons, count);
-        const size_t fault_period = 1 + rcal_random_index(&random, 20);
-        double time = 0, x = 0;
-        for (int event = 0; event < EVENTS; event++) {
-            const size_t j = rcal_random_index(&random, count);
-            const double step = one_in(&random, 2) ? 0 : 0.3;
-            time += one_in(&random, 5) ? 0 : one_in(&random, 40) ? 1e3 : 0.1;
-            x += step;
-            if (!one_in(&random, 10))
-                rcal_filter_odometry(filter, time, one_in(&random, 50) ? 1e3 : step,
-                                     one_in(&random, 30) ? 2 : 0);
-            const double fault = (one_in(&random, 3) ? -1 : 1) * log_uniform(&random, 1e-6, 1e9);
-            rcal_filter_range(filter, time - one_in(&random, 10), j,
-                              one_in(&random, fault_period) ? fault : hypot(x - beacons[j].x, beacons[j].y));
-            cr_assert(is_sound(filter, time, j), "seed %d, event %d", (int)seed, event);
-        }
-        rcal_filter_free(filter);
+static void feed_any_measurements(uint64_t seed) {
+    rcal_random random = rcal_random_seed(seed, 0);
+    rcal_beacon beacons[MOST_BEACONS];
+    const size_t count = 1 + rcal_random_index(&random, MOST_BEACONS);
+    rcal_filter *filter = any_filter(&random, beacons, count);
+    const size_t fault_period = 1 + rcal_random_index(&random, 20);
+    double time = 0, x = 0;
+    for (int event = 0; event < EVENTS; event++) {
+        const size_t j = rcal_random_index(&random, count);
+        const double step = one_in(&random, 2) ? 0 : 0.3;
+        time += one_in(&random, 5) ? 0 : one_in(&random, 40) ? 1e3 : 0.1;
+        x += step;
+        if (!one_in(&random, 10))
+            rcal_filter_odometry(filter, time, one_in(&random, 50) ? 1e3 : step, one_in(&random, 30) ? 2 : 0);
+        const double fault = (one_in(&random, 3) ? -1 : 1) * log_uniform(&random, 1e-6, 1e9);
+        rcal_filter_range(filter, time - one_in(&random, 10), j,
+                          one_in(&random, fault_period) ? fault : hypot(x - beacons[j].x, beacons[j].y));
+        cr_assert(is_sound(filter, time, j), "seed %d, event %d", (int)seed, event);
     }
+    rcal_filter_free(filter);
+}
+
+Test(mixture_property, any_measurements_leave_a_finite_belief) {
+    for (uint64_t seed = 1; seed <= CASES; seed++)
+        feed_any_measurements(seed);
+}
+
+/* This case spreads a mapped beacon over 1e8 m, where rounding breaks its covariance. */
+Test(mixture_property, a_map_beyond_the_precision_of_doubles_keeps_positive_variances) {
+    feed_any_measurements(3185);
 }

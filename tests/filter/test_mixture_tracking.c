@@ -174,3 +174,40 @@ Test(mixture_tracking, it_stays_honest_far_from_beacons_that_stand_together) {
     }
     assert_between(coverage, 0.85, 0.98);
 }
+
+Test(mixture_tracking, a_robot_faster_than_the_calibrations_stays_in_its_ellipses) {
+    rcal_simulation simulation = test_simulation(200, 2);
+    simulation.has_odometry = false;
+    simulation.speed = 4;
+    test_scene *scene = test_scene_of(&simulation);
+    scene->calibration.motion = (rcal_motion_calibration){.acceleration_noise = 0.12, .speed = 0.5};
+    const rcal_score score = test_score_after(test_replay(test_scene_filter(scene), scene, NULL), scene, 20);
+    assert_between(score.coverage_90, 0.8, 1);
+    /* The same noise is too little when it is said to be for this speed. */
+    scene->calibration.motion.speed = 4;
+    assert_between(
+        test_score_after(test_replay(test_scene_filter(scene), scene, NULL), scene, 20).coverage_90, 0, 0.6);
+}
+
+/* Far from a cluster of beacons every range says the same, so only their own errors average out. */
+Test(mixture_tracking, an_error_that_beacons_share_does_not_average_out) {
+    enum { BEACONS = 16 };
+    rcal_calibration calibration = rcal_calibration_ideal(0.02);
+    calibration.correlation = (rcal_correlation){0.81, 1};
+    calibration.unseen.offset_sd = 0.1;
+    rcal_beacon beacons[BEACONS];
+    for (int j = 0; j < BEACONS; j++)
+        beacons[j] = (rcal_beacon){.x = cos(j), .y = sin(j), .z = NAN};
+    rcal_filter_options options = rcal_filter_defaults();
+    options.start = (rcal_start){20, 0, 0, 1, NAN};
+    rcal_filter *filter;
+    rcal_error error;
+    assert_ok(rcal_filter_create(&filter, &calibration, beacons, BEACONS, &options, &error), error);
+    for (size_t k = 0; k < (size_t)10 * BEACONS; k++) {
+        rcal_filter_odometry(filter, 0.005 * (double)k, 0, 0);
+        rcal_filter_range(filter, 0.005 * (double)k, k % BEACONS,
+                          hypot(20 - beacons[k % BEACONS].x, beacons[k % BEACONS].y));
+    }
+    assert_close(sqrt(rcal_filter_estimate(filter, 0.8).covariance[0][0]), hypot(0.09, 0.1 / 4), 0.01);
+    rcal_filter_free(filter);
+}

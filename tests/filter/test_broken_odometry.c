@@ -1,0 +1,80 @@
+/* Odometry that loses steps, holds them up or ends early, and ranges that stop. */
+#include "tests/filter/scene.h"
+
+static const double period = 0.1, speed = 2, turn_rate = 0.2;
+
+/* Drives an arc for 5 s. Steps 31 to 34 are left out, held up until step 35, or added to it. */
+typedef enum { LOST, HELD_UP, ADDED } mishap;
+
+static rcal_estimate drive_arc(mishap kind) {
+    const rcal_calibration calibration = rcal_calibration_ideal(0.1);
+    rcal_filter_options options = rcal_filter_defaults();
+    options.start = (rcal_start){0, 0, 0, 0, 0};
+    rcal_filter *filter;
+    rcal_error error;
+    assert_ok(rcal_filter_create(&filter, &calibration, &(rcal_beacon){"A", 9, 9, NAN}, 1, &options, &error),
+              error);
+    rcal_filter_odometry(filter, 0, 0, 0);
+    for (int k = 1; k <= 50; k++) {
+        const bool affected = k > 30 && k < 35;
+        const double seconds = period * (kind == ADDED && k == 35 ? 5 : 1);
+        if (!affected || kind == HELD_UP)
+            cr_assert(rcal_filter_odometry(filter, period * (affected ? 35 : k), speed * seconds,
+                                           turn_rate * seconds));
+    }
+    const rcal_estimate estimate = rcal_filter_estimate(filter, 5);
+    rcal_filter_free(filter);
+    return estimate;
+}
+
+Test(broken_odometry, travel_counts_once_whether_steps_are_lost_held_up_or_added) {
+    for (mishap kind = LOST; kind <= ADDED; kind++) {
+        const rcal_estimate end = drive_arc(kind);
+        assert_close(end.x, 10 * sin(1), 2e-3);
+        assert_close(end.y, 10 * (1 - cos(1)), 2e-3);
+        assert_close(end.heading, 1, 1e-9);
+    }
+    cr_assert_gt(drive_arc(LOST).covariance[0][0], drive_arc(ADDED).covariance[0][0]);
+}
+
+Test(broken_odometry, losing_a_fifth_of_the_steps_leaves_the_track_honest) {
+    const rcal_simulation simulation = test_simulation(200, 3);
+    test_scene *scene = test_scene_of(&simulation);
+    const rcal_score whole = test_score_after(test_replay(test_scene_filter(scene), scene, NULL), scene, 20);
+    rcal_random random = rcal_random_seed(1, 0);
+    size_t kept = 0;
+    for (size_t i = 0; i < scene->run.step_count; i++)
+        if (rcal_random_uniform(&random) > 0.2)
+            scene->run.steps[kept++] = scene->run.steps[i];
+    scene->run.step_count = kept;
+    const rcal_score holed = test_score_after(test_replay(test_scene_filter(scene), scene, NULL), scene, 20);
+    assert_between(holed.all.rmse, 0, 1.5 * whole.all.rmse);
+    assert_between(holed.coverage_90, 0.85, 1);
+}
+
+Test(broken_odometry, smoothing_helps_after_the_odometry_has_ended) {
+    const rcal_simulation simulation = test_simulation(200, 3);
+    test_scene *scene = test_scene_of(&simulation);
+    scene->run.step_count /= 4;
+    rcal_replay_options options = rcal_replay_defaults();
+    const rcal_score filtered =
+        test_score_after(test_replay(test_scene_filter(scene), scene, &options), scene, 60);
+    options.smooth = true;
+    const rcal_score smoothed =
+        test_score_after(test_replay(test_scene_filter(scene), scene, &options), scene, 60);
+    assert_between(smoothed.all.rmse, 0, 0.85 * filtered.all.rmse);
+}
+
+Test(broken_odometry, with_neither_odometry_nor_ranges_the_robot_is_soon_lost) {
+    rcal_simulation simulation = test_simulation(30, 3);
+    simulation.has_odometry = false;
+    test_scene *scene = test_scene_of(&simulation);
+    scene->calibration.motion.acceleration_noise = 0.25;
+    rcal_filter *filter = test_scene_filter(scene);
+    const rcal_replay_track *track = test_replay(filter, scene, NULL);
+    const double end = track->poses[track->count - 1].time;
+    const rcal_estimate now = rcal_filter_estimate(filter, end),
+                        later = rcal_filter_estimate(filter, end + 100);
+    cr_assert(!now.lost && later.lost);
+    assert_close(later.covariance[2][2] - now.covariance[2][2], 0.5 * 0.5 * 100, 1e-6);
+}
