@@ -86,7 +86,7 @@ void rcal_screen_wild_steps(rcal_run *run, rcal_notes *notes) {
             wrapped.first.dheading);
 }
 
-/* A step that took two periods but is no longer than its neighbours has lost a row, which would pass for a
+/* A step that took two periods but is as short as its neighbours has lost a row, which would pass for a
  * scale error. A late stamp differs: the next step makes up the time. */
 void rcal_screen_lost_steps(rcal_run *run, rcal_notes *notes) {
     if (run->step_count < LEAST_STEPS)

@@ -122,7 +122,7 @@ static void run_trials(laboratory *lab, const rcal_corridor *model, const rcal_c
     take_medians(lab, medians);
 }
 
-/* The whole fall of the log distance, until it is no longer resolved, over the steps that took. A mean of
+/* The whole fall of the log distance, until rounding hides it, over the steps that took. A mean of
  * each trial's own slope would give the trials that end soonest too much weight. */
 static double factor_per_step(const laboratory *lab) {
     double fall = 0, steps = 0;

@@ -55,7 +55,7 @@ static rcal_status check_options(const rcal_episode_options *options, rcal_error
           options->from >= 0))
         return RCAL_FAIL(
             error, RCAL_BAD_INPUT,
-            "an episode of %g s needs a window no longer than itself (not %g s), and starts that "
+            "an episode of %g s needs a window at most its own length (not %g s), and starts that "
             "move forward",
             options->duration, options->window);
     if (options->duration / options->window > RCAL_MAX_EPISODE_WINDOWS)
