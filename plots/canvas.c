@@ -35,8 +35,7 @@ void rcal_canvas_open(const rcal_canvas *canvas, double frame_seconds) {
           "set border 3 back linecolor rgb '#8a9099' linewidth 1\n"
           "set tics nomirror out scale 0.4,0 textcolor rgb '#4a5058'\n"
           "set grid back linetype 1 linecolor rgb '#e8eaed' linewidth 1\n"
-          "set clip two\n"
-          "set palette defined (0 '#ffffff', 1 '#c6e2f3', 2 '#56b4e9', 3 '#0072b2', 4 '#08254a')\n",
+          "set clip two\n",
           canvas->script);
 }
 

@@ -39,7 +39,6 @@ struct rcal_panel {
     rcal_axes axes;
     rcal_series *series, **series_end;
     rcal_label *labels;
-    rcal_heat_map heat; /* no values when there is none */
 };
 
 struct rcal_figure {

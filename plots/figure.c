@@ -156,14 +156,3 @@ void rcal_panel_x_name(rcal_panel *panel, double x, const char *name) {
 void rcal_panel_y_name(rcal_panel *panel, double y, const char *name) {
     add_label(panel, RCAL_ON_Y_AXIS, NAN, y, name);
 }
-
-void rcal_panel_heat_map(rcal_panel *panel, const rcal_heat_map *map) {
-    const size_t cells = map->rows * map->columns;
-    double *values = panel && cells > 0 ? rcal_page_allocate(panel->page, cells, sizeof *values) : NULL;
-    if (!values)
-        return;
-    memcpy(values, map->values, cells * sizeof *values);
-    panel->heat = *map;
-    panel->heat.values = values;
-    panel->heat.label = keep(panel->page, map->label);
-}

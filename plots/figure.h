@@ -104,16 +104,6 @@ void rcal_panel_text(rcal_panel *panel, double x, double y, const char *text);
 void rcal_panel_x_name(rcal_panel *panel, double x, const char *name);
 void rcal_panel_y_name(rcal_panel *panel, double y, const char *name);
 
-typedef struct {
-    const char *label; /* of the colour scale */
-    size_t columns, rows;
-    const double *values;  /* [row][column] */
-    double x0, y0, x1, y1; /* the outer edges; row 0 lies along y0 */
-} rcal_heat_map;
-
-/* Lies beneath the series; a panel has one at most. Every cell is drawn, so keep to some 20,000. */
-void rcal_panel_heat_map(rcal_panel *panel, const rcal_heat_map *map);
-
 RCAL_END_C
 
 #endif

@@ -65,28 +65,14 @@ rcal_view rcal_panel_view(const rcal_panel *panel, double width, double height) 
     rcal_view view = {nothing, nothing};
     for (const rcal_series *series = panel->series; series; series = series->next)
         include_series(&view, series);
-    if (panel->heat.values) {
-        include(&view.x, panel->heat.x0);
-        include(&view.x, panel->heat.x1);
-        include(&view.y, panel->heat.y0);
-        include(&view.y, panel->heat.y1);
-    }
-    const double margin = panel->heat.values ? 0 : 1;
-    view.x = settle(view.x, &panel->axes.x, margin * 10 / width);
-    view.y = settle(view.y, &panel->axes.y, margin * (panel->axes.equal ? 20 : 10) / height);
+    view.x = settle(view.x, &panel->axes.x, 10 / width);
+    view.y = settle(view.y, &panel->axes.y, (panel->axes.equal ? 20 : 10) / height);
     if (panel->axes.equal) {
         const double per_pixel =
             fmax((view.x.high - view.x.low) / width, (view.y.high - view.y.low) / height);
         view = (rcal_view){with_width(view.x, per_pixel * width), with_width(view.y, per_pixel * height)};
     }
     return view;
-}
-
-rcal_interval rcal_heat_interval(const rcal_heat_map *map) {
-    rcal_interval values = nothing;
-    for (size_t i = 0; i < map->rows * map->columns; i++)
-        include(&values, map->values[i]);
-    return settle(values, &(rcal_axis){.low = NAN, .high = NAN}, 0);
 }
 
 /* The smallest of 1, 2 or 5 times a power of ten that is at least `least`. */

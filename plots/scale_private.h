@@ -16,9 +16,6 @@ typedef struct {
 /* What a panel shows when its plotting area has this size in pixels. */
 rcal_view rcal_panel_view(const rcal_panel *panel, double width, double height);
 
-/* The finite values of a panel's heat map lie in this interval. */
-rcal_interval rcal_heat_interval(const rcal_heat_map *map);
-
 /* Half the width of each bar of a series. */
 double rcal_bar_half_width(const rcal_series *bars);
 

@@ -4,13 +4,7 @@
 
 #include <math.h>
 
-enum {
-    FIGURE_WIDTH = 760,
-    ANIMATION_WIDTH = 600,
-    LINE_HEIGHT = 20,
-    TICK_HEIGHT = 28,
-    COLOUR_SCALE_WIDTH = 84
-};
+enum { FIGURE_WIDTH = 760, ANIMATION_WIDTH = 600, LINE_HEIGHT = 20, TICK_HEIGHT = 28 };
 
 /* Where the panels lie. Each has a cell, and its plotting area is the cell less the margins. */
 typedef struct {
@@ -151,22 +145,10 @@ static void write_labels(const rcal_canvas *canvas, const rcal_panel *panel, rca
     }
 }
 
-static void write_colour_scale(const rcal_canvas *canvas, const rcal_heat_map *map, rcal_edges area) {
-    const rcal_interval values = rcal_heat_interval(map);
-    const double height = area.bottom - area.top;
-    fprintf(canvas->script, "set cbrange [%.15g:%.15g]\nset colorbox noborder user origin", values.low,
-            values.high);
-    rcal_canvas_place(canvas, area.right + 10, area.bottom);
-    fprintf(canvas->script, " size screen %.5f, screen %.5f\n", 12 / canvas->width, height / canvas->height);
-    rcal_canvas_text(canvas, map->label, area.right + COLOUR_SCALE_WIDTH, area.top + height / 2, RCAL_UPWARDS,
-                     height);
-}
-
 static void write_panel(const rcal_canvas *canvas, const grid *layout, const rcal_panel *panel, double left,
                         double top, double margin) {
     const rcal_edges area = {left + margin, top + layout->margin.top,
-                             left + layout->cell_width - layout->margin.right -
-                                 (panel->heat.values ? COLOUR_SCALE_WIDTH : 0),
+                             left + layout->cell_width - layout->margin.right,
                              top + layout->cell_height - layout->margin.bottom};
     const double width = fmax(area.right - area.left, 1), height = area.bottom - area.top;
     const rcal_view view = rcal_panel_view(panel, width, height);
@@ -181,8 +163,6 @@ static void write_panel(const rcal_canvas *canvas, const grid *layout, const rca
     rcal_canvas_text(canvas, panel->axes.y.label, left + 12, area.top + height / 2, RCAL_UPWARDS,
                      height + 30);
     write_labels(canvas, panel, view, area, margin);
-    if (panel->heat.values)
-        write_colour_scale(canvas, &panel->heat, area);
     rcal_script_marks(canvas, panel, view, width);
     fputs("unset label\nunset arrow\nunset object\n", canvas->script);
 }

@@ -65,20 +65,6 @@ static void write_series(const rcal_canvas *canvas, const rcal_series *series, r
     fputs("e\n", canvas->script);
 }
 
-static void write_heat_map(FILE *script, const rcal_heat_map *map) {
-    const double dx = (map->x1 - map->x0) / (double)map->columns,
-                 dy = (map->y1 - map->y0) / (double)map->rows;
-    const rcal_interval values = rcal_heat_interval(map);
-    for (size_t row = 0; row < map->rows; row++) {
-        for (size_t column = 0; column < map->columns; column++)
-            fprintf(script, "%.14g %.14g %.8g\n", map->x0 + ((double)column + 0.5) * dx,
-                    map->y0 + ((double)row + 0.5) * dy,
-                    clamp(map->values[row * map->columns + column], values, 0));
-        fputc('\n', script);
-    }
-    fputs("e\n", script);
-}
-
 static void write_style(const rcal_canvas *canvas, const rcal_series *series) {
     switch (series->mark) {
     case RCAL_POINTS:
@@ -101,14 +87,10 @@ static void write_style(const rcal_canvas *canvas, const rcal_series *series) {
 void rcal_script_marks(const rcal_canvas *canvas, const rcal_panel *panel, rcal_view view, double width) {
     /* The undefined function gives a panel with no data its axes. */
     fputs("plot NaN", canvas->script);
-    if (panel->heat.values)
-        fputs(", '-' using 1:2:3 with image", canvas->script);
     for (const rcal_series *series = panel->series; series; series = series->next)
         if (series->count > 0)
             write_style(canvas, series);
     fputc('\n', canvas->script);
-    if (panel->heat.values)
-        write_heat_map(canvas->script, &panel->heat);
     for (const rcal_series *series = panel->series; series; series = series->next)
         if (series->count > 0)
             write_series(canvas, series, view, width);

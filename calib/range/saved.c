@@ -2,6 +2,7 @@
 
 #include "data/csv_write.h"
 #include "data/draws_file.h"
+#include "data/json.h"
 #include "data/table.h"
 
 #include <limits.h>
@@ -125,7 +126,7 @@ rcal_status rcal_range_saved_read(const char *folder, rcal_range_saved *saved, r
     rcal_range_model model = {0};
     status = rcal_range_model_parse(file.model, &model, error);
     const json_t *fit = json_object_get(json_object_get(file.record, "models"), file.model);
-    const double count = json_number_value(json_object_get(fit, "ranges"));
+    const double count = rcal_json_get_number(fit, "ranges");
     rcal_calibration_file_free(&file);
     if (status == RCAL_OK && !(count >= 1 && count <= INT_MAX))
         status = RCAL_FAIL(error, RCAL_BAD_INPUT, "%s/calibration.json records no fit of its model", folder);

@@ -4,6 +4,7 @@
 #include "model/truth.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 void rcal_box_include(rcal_box *box, double x, double y) {
     if (isfinite(x) && isfinite(y))
@@ -114,12 +115,15 @@ rcal_reckoning rcal_dead_reckon(rcal_page *page, const rcal_run *run, double fro
     rcal_reckoning reckoning = {.median_error = NAN, .last_error = NAN};
     if (run->step_count == 0 || run->truth_count == 0)
         return reckoning;
-    rcal_pose *body = rcal_page_allocate(page, run->truth_count, sizeof *body);
+    rcal_pose *body = malloc(run->truth_count * sizeof *body); /* large, and not kept with the page */
     double *errors = rcal_page_allocate(page, run->step_count, sizeof *errors);
     reckoning.poses = rcal_page_allocate(page, run->step_count, sizeof *reckoning.poses);
     rcal_heading_source source;
-    if (!body || !errors || !reckoning.poses || rcal_heading_along_truth(run, body, &source, NULL) != RCAL_OK)
+    if (!body || !errors || !reckoning.poses ||
+        rcal_heading_along_truth(run, body, &source, NULL) != RCAL_OK) {
+        free(body);
         return reckoning;
+    }
     rcal_truth truth = rcal_truth_over(body, run->truth_count);
     integrate(run, &truth, from, to, &reckoning);
     size_t compared = 0;
@@ -129,6 +133,7 @@ rcal_reckoning rcal_dead_reckon(rcal_page *page, const rcal_run *run, double fro
         if (rcal_truth_at(&truth, pose->time, &real))
             errors[compared++] = reckoning.last_error = hypot(pose->x - real.x, pose->y - real.y);
     }
+    free(body);
     reckoning.median_error = rcal_sorted_quantile(rcal_sort_values(page, errors, compared), 0.5);
     return reckoning;
 }

@@ -69,8 +69,7 @@ Test(draw, every_format_is_a_whole_file_of_its_kind) {
         [RCAL_SVG] = {"<?xml", "</svg>"}, [RCAL_PNG] = {"\x89PNG", "IEND"}, [RCAL_PDF] = {"%PDF", "%%EOF"}};
     const double values[] = {1, 2, 4, 3};
     add_every_mark(rcal_page_figure(page, "marks", "Marks", 1), (rcal_axes){0}, values, 4);
-    rcal_panel_heat_map(rcal_figure_panel(rcal_page_figure(page, "../a b", "Heat", 1), (rcal_axes){0}),
-                        &(rcal_heat_map){"heat", 2, 2, values, 0, 0, 1, 1});
+    add_every_mark(rcal_page_figure(page, "../a b", "Again", 1), (rcal_axes){0}, values, 2);
     for (rcal_image_format format = RCAL_SVG; format <= RCAL_PDF; format++) {
         assert_ok(rcal_page_draw(page, format, &error), error);
         rcal_image image;
