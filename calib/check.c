@@ -130,6 +130,21 @@ static void note_reach(const rcal_calibration *c, rcal_check *check) {
                            rows->beacons[j].id, c->unseen.offset, c->unseen.offset_sd);
 }
 
+/* The verdict must not seem to vouch for a beacon that was silent, or whose ranges were all set aside. */
+static void name_unchecked(const rcal_run *run, rcal_check *check) {
+    bool checked[RCAL_MAX_BEACONS] = {false};
+    for (size_t j = 0; j < check->rows.beacon_count; j++)
+        checked[rcal_run_find_beacon(run, check->rows.beacons[j].id)] = true;
+    const size_t others = run->beacon_count - check->rows.beacon_count, used = strlen(check->verdict);
+    size_t first = 0;
+    while (first < run->beacon_count && checked[first])
+        first++;
+    if (others > 0)
+        snprintf(check->verdict + used, sizeof check->verdict - used,
+                 " Beacon %s%s had no usable range, and %s not checked.", run->beacons[first].id,
+                 others > 1 ? " and others" : "", others > 1 ? "were" : "was");
+}
+
 static void give_verdict(rcal_check *check) {
     const size_t count = check->rows.count;
     char moved[RCAL_MESSAGE_SIZE / 2] = "";
@@ -177,6 +192,7 @@ rcal_status rcal_check_run(const rcal_calibration_file *file, const rcal_run *ru
     }
     note_reach(c, check);
     give_verdict(check);
+    name_unchecked(run, check);
     return RCAL_OK;
 }
 

@@ -26,6 +26,7 @@ typedef struct {
     double noise;           /* m; the smaller of the two robust sds, so that a fault cannot hide itself */
     double *fresh_residual; /* by row */
     double *scratch;
+    rcal_priors priors;
 } judge;
 
 static rcal_movement *add_movement(const judge *j, const char *name, double change, double sd) {
@@ -78,10 +79,11 @@ static void judge_terms(const judge *j) {
     const rcal_range_posterior *posterior = &j->fresh->posterior;
     for (size_t k = 0; k < posterior->first_offset; k++) {
         const rcal_range_parameter *parameter = &posterior->parameters[k];
-        /* The calibration's own sd is of the slope at its pivot, which with a curve is not kappa. */
-        const double calibrated_sd =
-            fmax(rcal_check_stored_sd(j->file, parameter->name),
-                 parameter->slot == RCAL_SLOT_KAPPA ? j->file->calibration.kappa_sd : 0);
+        if (parameter->slot == RCAL_SLOT_CURVE)
+            continue;
+        const double calibrated_sd = parameter->slot == RCAL_SLOT_KAPPA
+                                         ? j->file->calibration.kappa_sd
+                                         : rcal_check_stored_sd(j->file, parameter->name);
         const double variance =
             j->check->inflation * j->fresh->mode.covariance[k * (posterior->dimension + 1)];
         rcal_movement *movement = add_movement(
@@ -270,7 +272,8 @@ static rcal_status add_plain_faults(judge *j, rcal_error *error) {
             continue;
         model.terms |= terms[k];
         rcal_range_estimate *spare;
-        const rcal_status status = rcal_range_estimate_create(rows, model, NULL, j->fresh, &spare, error);
+        const rcal_status status =
+            rcal_range_estimate_create(rows, model, &j->priors, j->fresh, &spare, error);
         if (status != RCAL_OK)
             return status;
         const double added = (double)(spare->mode.dimension - j->fresh->mode.dimension);
@@ -292,9 +295,13 @@ rcal_status rcal_check_movements(const rcal_calibration_file *file, const rcal_r
     rcal_range_model model = expected->model;
     model.terms = (model.terms | RCAL_TERM_LAG) & rows->possible_terms;
     judge j = {file, expected, check, .fresh_residual = malloc(2 * rows->count * sizeof(double))};
+    /* A free curve would trade against kappa and every offset, and they would all seem to have moved. */
+    char held[64];
+    snprintf(held, sizeof held, "curve=normal(%.9g,1e-5)", file->calibration.mean.curve);
+    rcal_priors_set(&j.priors, held, NULL);
     check->movements = calloc(rows->group_count + RCAL_SLOT_OFFSETS, sizeof *check->movements);
     rcal_status status = j.fresh_residual && check->movements
-                             ? rcal_range_estimate_create(rows, model, NULL, NULL, &j.fresh, error)
+                             ? rcal_range_estimate_create(rows, model, &j.priors, NULL, &j.fresh, error)
                              : RCAL_OUT_OF_MEMORY(error);
     if (status == RCAL_OK)
         status = add_plain_faults(&j, error);

@@ -124,3 +124,22 @@ Test(fit, an_unset_antenna_delay_does_not_bias_the_scale) {
     assert_close(mean_of(far, "kappa"), mean_of(usual, "kappa"),
                  0.2 * test_number(usual, "parameters.kappa.sd"));
 }
+
+Test(check, blames_no_beacon_for_a_change_of_scale_under_a_curve) {
+    test_run_json("simulate", "-o", test_path("one"), "--curve", "0.5", "--sigma", "0.05");
+    test_run_json("simulate", "-o", test_path("two"), "--curve", "0.5", "--sigma", "0.05", "--kappa", "0.04",
+                  "--seed", "2");
+    test_run_json("calibrate", test_path("one"), "-o", test_path("out"), "--no-report", "--models",
+                  "scale+curve", "--draws", "250");
+    json_t *check =
+        test_parse_json(test_run("check", test_path("out/calibration.json"), test_path("two"), "--json").out);
+    cr_assert_eq(json_array_size(test_at(check, "moved")), 1, "%s", test_string(check, "verdict"));
+    assert_close(test_number(check, "movements.kappa.change"), 0.01, 0.001);
+}
+
+Test(check, does_not_vouch_for_a_silent_beacon) {
+    const char *run = simulated("run", "1");
+    test_write("run/beacons.csv", test_format("%sspare,1,2\n", test_read(test_path("run/beacons.csv"))));
+    json_t *check = test_run_json("check", test_path("run/true_calibration.json"), run);
+    assert_contains(test_string(check, "verdict"), "Beacon spare had no usable range");
+}
