@@ -111,9 +111,7 @@ static rcal_status fit_odometry(rcal_calibrate_result *r, rcal_notes *notes, rca
         return RCAL_OK;
     }
     stage sampling = {r->options.progress, "odometry"};
-    rcal_sample_options options = sampler_for(r, &sampling);
-    if (options.target_acceptance == 0)
-        options.target_acceptance = rcal_sample_defaults().target_acceptance;
+    const rcal_sample_options options = sampler_for(r, &sampling);
     rcal_error failure;
     const rcal_status status = rcal_odometry_calibrate(source->runs, source->run_count, &r->options.priors,
                                                        &options, &r->odometry, notes, &failure);

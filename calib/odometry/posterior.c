@@ -69,6 +69,8 @@ rcal_status rcal_odometry_sample(const rcal_odometry_posterior *posterior, const
     own.initial = posterior->initial;
     own.scales = NULL;
     own.mode = NULL;
+    if (own.target_acceptance == 0)
+        own.target_acceptance = rcal_sample_defaults().target_acceptance;
     const rcal_status status = rcal_sample(&density, &own, result, error);
     if (status != RCAL_OK)
         return status;

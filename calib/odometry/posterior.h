@@ -23,7 +23,8 @@ void rcal_odometry_posterior_init(rcal_odometry_posterior *posterior, const rcal
 /* Borrows the posterior. */
 rcal_density rcal_odometry_density(const rcal_odometry_posterior *posterior);
 
-/* As rcal_sample, but the first columns are s, alpha, sig0 and sig1, by name and in their own units. */
+/* As rcal_sample, but the first columns are s, alpha, sig0 and sig1, by name and in their own units.
+ * A target acceptance of 0 picks the default, as for a range fit. */
 rcal_status rcal_odometry_sample(const rcal_odometry_posterior *posterior, const rcal_sample_options *options,
                                  rcal_sample_result *result, rcal_error *error);
 

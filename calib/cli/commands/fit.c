@@ -42,8 +42,6 @@ static cli_exit present(job *j, const rcal_draws *draws, const rcal_diagnosis *d
 static cli_exit fit_odometry(job *j) {
     rcal_odometry_fit fit;
     rcal_diagnosis diagnosis = {0};
-    if (j->options.sampler.target_acceptance == 0)
-        j->options.sampler.target_acceptance = rcal_sample_defaults().target_acceptance;
     if (rcal_odometry_calibrate(&j->run, 1, &j->options.priors, &j->options.sampler, &fit, &j->notes,
                                 &j->error) != RCAL_OK)
         return cli_fail(&j->error);
