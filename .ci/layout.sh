@@ -37,6 +37,6 @@ programs='^(calib/cli|filter/example)/'
 forbid 'a library may not include the command line' 'include "calib/cli/' "$programs" "${libraries[@]}"
 forbid 'a library may not print or exit' '\b(printf|puts|putchar|perror|exit|abort)\(|[(,] ?std(out|err)[,)]' \
     "$programs" "${libraries[@]}"
-forbid "the robot's library may not include the tools built on it" 'include "filter/(replay|stability)/' \
-    '^filter/(replay|stability|example)/' filter
+forbid "the robot's library may not include the tools built on it" 'include "filter/(replay|smooth|study)/' \
+    '^filter/(replay|smooth|study|example)/' filter
 exit $status

@@ -1,7 +1,7 @@
 #include "calib/calibrate.h"
 
 #include "calib/calibrate_private.h"
-#include "calib/record.h"
+#include "calib/export/record.h"
 
 #include <math.h>
 #include <stdlib.h>

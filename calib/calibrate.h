@@ -2,9 +2,9 @@
 #ifndef RCAL_CALIB_CALIBRATE_H
 #define RCAL_CALIB_CALIBRATE_H
 
+#include "calib/fit/fit.h"
 #include "calib/odometry/fit.h"
-#include "calib/range/fit.h"
-#include "calib/range/search.h"
+#include "calib/select/search.h"
 #include "data/calibration_file.h"
 
 RCAL_BEGIN_C

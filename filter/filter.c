@@ -4,7 +4,7 @@
 #include "filter/blobs_private.h"
 #include "filter/odometer_private.h"
 #include "filter/setup_private.h"
-#include "model/truth.h"
+#include "model/truth/truth.h"
 
 #include <math.h>
 #include <stdlib.h>

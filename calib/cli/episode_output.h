@@ -3,7 +3,7 @@
 #define RCAL_CALIB_CLI_EPISODE_OUTPUT_H
 
 #include "calib/cli/command.h"
-#include "filter/replay/episodes.h"
+#include "filter/study/episodes/episodes.h"
 
 void cli_print_study(const rcal_study *study, const rcal_study_summary *summary);
 json_t *cli_study_json(const rcal_study *study, const rcal_study_summary *summary, const rcal_notes *notes);

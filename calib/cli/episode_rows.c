@@ -1,7 +1,7 @@
 #include "calib/cli/episode_rows.h"
 
-#include "data/csv_write.h"
-#include "data/table.h"
+#include "data/table/csv_write.h"
+#include "data/table/table.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef RCAL_CALIB_CLI_EPISODE_ROWS_H
 #define RCAL_CALIB_CLI_EPISODE_ROWS_H
 
-#include "filter/replay/episodes.h"
+#include "filter/study/episodes/episodes.h"
 
 #include <stdio.h>
 

@@ -2,8 +2,8 @@
 
 #include "calib/cli/score_output.h"
 #include "data/json.h"
+#include "data/run/track_file.h"
 #include "data/run_file.h"
-#include "data/track_file.h"
 
 #include <math.h>
 #include <stdlib.h>

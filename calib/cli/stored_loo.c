@@ -1,9 +1,9 @@
 #include "calib/cli/stored_loo.h"
 
-#include "calib/summary_json.h"
-#include "data/column_file.h"
+#include "calib/export/summary_json.h"
 #include "data/json.h"
-#include "data/number.h"
+#include "data/table/column_file.h"
+#include "data/table/number.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "calib/cli/stream_line.h"
 
-#include "data/number.h"
+#include "data/table/number.h"
 
 #include <math.h>
 #include <string.h>

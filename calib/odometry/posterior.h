@@ -2,8 +2,8 @@
 #ifndef RCAL_CALIB_ODOMETRY_POSTERIOR_H
 #define RCAL_CALIB_ODOMETRY_POSTERIOR_H
 
-#include "calib/priors.h"
-#include "model/odometry.h"
+#include "calib/fit/priors.h"
+#include "model/motion/odometry.h"
 #include "sampler/sample.h"
 
 RCAL_BEGIN_C

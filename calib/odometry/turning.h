@@ -5,8 +5,8 @@
 #ifndef RCAL_CALIB_ODOMETRY_TURNING_H
 #define RCAL_CALIB_ODOMETRY_TURNING_H
 
-#include "model/heading.h"
 #include "model/numeric/notes.h"
+#include "model/truth/heading.h"
 
 RCAL_BEGIN_C
 

@@ -3,7 +3,7 @@
 #define RCAL_CALIB_ODOMETRY_WINDOWS_H
 
 #include "calib/odometry/turning.h"
-#include "model/odometry.h"
+#include "model/motion/odometry.h"
 
 RCAL_BEGIN_C
 

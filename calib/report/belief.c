@@ -1,6 +1,6 @@
 /* The filter's belief as snapshots and as an animation. */
 #include "calib/report/replay_private.h"
-#include "model/truth.h"
+#include "model/truth/truth.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* The report on a calibration: the verdict, then the evidence for it. */
-#include "calib/range/predictive.h"
+#include "calib/fit/predictive.h"
 #include "calib/report/holdout_private.h"
 #include "calib/report/map_private.h"
 #include "calib/report/models_private.h"

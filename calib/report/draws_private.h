@@ -2,7 +2,7 @@
 #ifndef RCAL_CALIB_REPORT_DRAWS_PRIVATE_H
 #define RCAL_CALIB_REPORT_DRAWS_PRIVATE_H
 
-#include "calib/priors.h"
+#include "calib/fit/priors.h"
 #include "calib/report/parts_private.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 #include "calib/report/map_private.h"
 
-#include "model/heading.h"
-#include "model/truth.h"
+#include "model/truth/heading.h"
+#include "model/truth/truth.h"
 
 #include <math.h>
 #include <stdlib.h>

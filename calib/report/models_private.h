@@ -2,9 +2,9 @@
 #ifndef RCAL_CALIB_REPORT_MODELS_PRIVATE_H
 #define RCAL_CALIB_REPORT_MODELS_PRIVATE_H
 
-#include "calib/range/fit.h"
-#include "calib/range/search.h"
+#include "calib/fit/fit.h"
 #include "calib/report/draws_private.h"
+#include "calib/select/search.h"
 
 typedef struct {
     const rcal_range_fit *fits;

@@ -4,12 +4,12 @@
 #define RCAL_CALIB_REPORT_REPORT_H
 
 #include "calib/calibrate.h"
-#include "calib/check.h"
+#include "calib/check/check.h"
 #include "diag/diagnosis.h"
 #include "diag/loo.h"
-#include "filter/replay/episodes.h"
 #include "filter/replay/replay.h"
 #include "filter/replay/score.h"
+#include "filter/study/episodes/episodes.h"
 #include "model/numeric/notes.h"
 #include "plots/page.h"
 

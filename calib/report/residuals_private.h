@@ -2,7 +2,7 @@
 #ifndef RCAL_CALIB_REPORT_RESIDUALS_PRIVATE_H
 #define RCAL_CALIB_REPORT_RESIDUALS_PRIVATE_H
 
-#include "calib/range/dependence.h"
+#include "calib/fit/dependence.h"
 #include "calib/report/parts_private.h"
 
 typedef struct {

@@ -2,8 +2,8 @@
 #ifndef RCAL_CALIB_REPORT_STABILITY_H
 #define RCAL_CALIB_REPORT_STABILITY_H
 
-#include "filter/stability/experiments.h"
-#include "filter/stability/sweep.h"
+#include "filter/study/stability/experiments.h"
+#include "filter/study/stability/sweep.h"
 #include "model/numeric/notes.h"
 #include "plots/page.h"
 

@@ -1,6 +1,6 @@
 /* A replayed track: on its map, and its error over time. */
 #include "calib/report/replay_private.h"
-#include "model/truth.h"
+#include "model/truth/truth.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* Ranges at the distances of a simulated drive among four beacons, fitted as `fit` fits them. */
-#include "calib/range/fit.h"
+#include "calib/fit/fit.h"
 #include "calib/sbc/trial_private.h"
-#include "data/simulate.h"
+#include "data/simulate/simulate.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 #include "calib/sbc/ranks_file.h"
 
-#include "data/csv_write.h"
 #include "data/output.h"
-#include "data/table.h"
+#include "data/table/csv_write.h"
+#include "data/table/table.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 #ifndef RCAL_CALIB_SBC_SBC_H
 #define RCAL_CALIB_SBC_SBC_H
 
-#include "calib/priors.h"
+#include "calib/fit/priors.h"
 #include "diag/pit.h"
 #include "model/numeric/draws.h"
 

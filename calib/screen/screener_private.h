@@ -3,7 +3,7 @@
 #define RCAL_CALIB_SCREEN_SCREENER_PRIVATE_H
 
 #include "calib/screen/screen.h"
-#include "model/course.h"
+#include "model/truth/course.h"
 
 typedef struct {
     rcal_run *run;

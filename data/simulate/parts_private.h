@@ -2,7 +2,7 @@
 #ifndef RCAL_DATA_SIMULATE_PARTS_PRIVATE_H
 #define RCAL_DATA_SIMULATE_PARTS_PRIVATE_H
 
-#include "data/simulate.h"
+#include "data/simulate/simulate.h"
 
 /* Each subject has its own random stream, so that an option changes nothing but its own subject. */
 typedef enum {

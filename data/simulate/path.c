@@ -1,6 +1,6 @@
 /* A robot that steers between random waypoints, and the odometry that it reports. */
 #include "data/simulate/parts_private.h"
-#include "model/truth.h"
+#include "model/truth/truth.h"
 
 #include <math.h>
 

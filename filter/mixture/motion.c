@@ -1,6 +1,6 @@
 #include "filter/mixture/motion_private.h"
 
-#include "model/truth.h"
+#include "model/truth/truth.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
 #include "filter/mixture/mixture_private.h"
 #include "filter/mixture/motion_private.h"
 #include "filter/mixture/survey_private.h"
-#include "model/truth.h"
+#include "model/truth/truth.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 
 #include "filter/mixture/motion_private.h"
 #include "filter/mixture/seed_private.h"
-#include "model/truth.h"
+#include "model/truth/truth.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "filter/replay/replay.h"
 
 #include "filter/replay/player_private.h"
-#include "filter/replay/smooth_private.h"
+#include "filter/smooth/smooth_private.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "filter/replay/score.h"
 
 #include "model/numeric/order.h"
-#include "model/truth.h"
+#include "model/truth/truth.h"
 
 #include <math.h>
 #include <stdlib.h>

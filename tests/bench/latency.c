@@ -1,6 +1,6 @@
 /* Prints, as table rows, the 99th percentile of each call that a robot makes, over many short simulated
  * drives from an unknown start. */
-#include "data/simulate.h"
+#include "data/simulate/simulate.h"
 #include "filter/policy.h"
 #include "model/numeric/order.h"
 #include "tests/bench/timing.h"

@@ -1,7 +1,7 @@
 /* Usage: loo RUN DRAWS.csv. PSIS-LOO of the scale model as a process of its own, since the commands only
  * run it as one step of many. It prints the same JSON as arviz_loo.py. */
-#include "calib/range/predictive.h"
-#include "data/draws_file.h"
+#include "calib/fit/predictive.h"
+#include "data/draws/draws_file.h"
 #include "data/run_file.h"
 #include "tests/bench/timing.h"
 

@@ -1,7 +1,7 @@
 /* The search, the intervals and the check, on runs with known parameters. */
 #include "calib/calibrate.h"
-#include "calib/check.h"
-#include "model/truth.h"
+#include "calib/check/check.h"
+#include "model/truth/truth.h"
 #include "tests/support/mistakes.h"
 #include "tests/support/simulated.h"
 

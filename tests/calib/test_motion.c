@@ -1,4 +1,4 @@
-#include "calib/motion.h"
+#include "calib/odometry/motion.h"
 #include "tests/support/support.h"
 
 enum { POSES = 40000 };

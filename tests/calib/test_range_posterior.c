@@ -1,6 +1,6 @@
-#include "calib/range/condense.h"
-#include "calib/range/fit.h"
-#include "data/simulate.h"
+#include "calib/fit/condense.h"
+#include "calib/fit/fit.h"
+#include "data/simulate/simulate.h"
 #include "tests/support/support.h"
 
 #include <gsl/gsl_linalg.h>

@@ -1,4 +1,4 @@
-#include "calib/inspect.h"
+#include "calib/screen/inspect.h"
 #include "calib/screen/screen.h"
 #include "tests/support/mistakes.h"
 #include "tests/support/simulated.h"

@@ -1,4 +1,4 @@
-#include "data/calibration_fields_private.h"
+#include "data/calibration/fields_private.h"
 #include "data/calibration_file.h"
 #include "data/json.h"
 #include "tests/support/support.h"
@@ -71,7 +71,7 @@ Test(calibration_file, the_field_table_covers_the_struct) {
     for (const rcal_calibration_section *section = rcal_calibration_sections; section->key; section++)
         for (const rcal_calibration_field *field = section->fields; field->key; field++)
             bytes += sizeof(double);
-    cr_assert_eq(bytes, sizeof(rcal_calibration), "list the new member in data/calibration_fields.c");
+    cr_assert_eq(bytes, sizeof(rcal_calibration), "list the new member in data/calibration/fields.c");
 }
 
 Test(calibration_file, damage_is_named) {

@@ -1,4 +1,4 @@
-#include "data/draws_file.h"
+#include "data/draws/draws_file.h"
 #include "model/numeric/random.h"
 #include "tests/support/support.h"
 

@@ -1,4 +1,4 @@
-#include "data/number.h"
+#include "data/table/number.h"
 #include "model/numeric/random.h"
 #include "tests/support/support.h"
 

@@ -1,5 +1,5 @@
+#include "data/run/track_file.h"
 #include "data/run_file.h"
-#include "data/track_file.h"
 #include "tests/support/support.h"
 
 static const char beacons[] = "beacon,x,y\n26,0,0\n3,10,0\n";

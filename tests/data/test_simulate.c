@@ -1,4 +1,4 @@
-#include "model/truth.h"
+#include "model/truth/truth.h"
 #include "tests/support/simulated.h"
 
 #include <gsl/gsl_statistics_double.h>

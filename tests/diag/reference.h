@@ -2,8 +2,8 @@
 #ifndef RCAL_TESTS_DIAG_REFERENCE_H
 #define RCAL_TESTS_DIAG_REFERENCE_H
 
-#include "data/draws_file.h"
-#include "data/table.h"
+#include "data/draws/draws_file.h"
+#include "data/table/table.h"
 #include "tests/support/support.h"
 
 /* Names are like "draws/main.csv". The results last until the test ends. */

@@ -3,7 +3,7 @@
 #ifndef RCAL_TESTS_FILTER_SCENE_H
 #define RCAL_TESTS_FILTER_SCENE_H
 
-#include "data/simulate.h"
+#include "data/simulate/simulate.h"
 #include "filter/replay/track_score.h"
 #include "tests/support/support.h"
 

@@ -1,5 +1,5 @@
 /* The mixture engine on simulated runs: is it accurate, is it honest about its error, and does it recover? */
-#include "model/truth.h"
+#include "model/truth/truth.h"
 #include "tests/filter/scene.h"
 
 enum { SEEDS = 4 };

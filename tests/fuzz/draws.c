@@ -1,5 +1,5 @@
 /* The draws reader. Draws that are accepted must survive the diagnostics, and read back once written. */
-#include "data/draws_file.h"
+#include "data/draws/draws_file.h"
 #include "diag/diagnosis.h"
 #include "diag/draws_loo.h"
 #include "tests/fuzz/scratch.h"

@@ -1,8 +1,8 @@
 /* The table reader, through all that is built on it: run folders, tracks and imported logs.
  * A run that is accepted must keep the promises of model/run.h. */
-#include "data/import.h"
+#include "data/run/import.h"
+#include "data/run/track_file.h"
 #include "data/run_file.h"
-#include "data/track_file.h"
 #include "tests/fuzz/scratch.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "model/calibration.h"
 #include "model/numeric/order.h"
-#include "model/truth.h"
+#include "model/truth/truth.h"
 #include "tests/support/support.h"
 
 #include <gsl/gsl_sort_double.h>

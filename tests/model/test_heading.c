@@ -1,4 +1,4 @@
-#include "model/heading.h"
+#include "model/truth/heading.h"
 #include "tests/support/simulated.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "model/odometry.h"
+#include "model/motion/odometry.h"
 #include "tests/support/support.h"
 
 #include <gsl/gsl_randist.h>

@@ -1,5 +1,5 @@
 /* Published reference posteriors, sampled from the origin with no hint of their scale. */
-#include "data/table.h"
+#include "data/table/table.h"
 #include "tests/sampler/posteriors.h"
 #include "tests/sampler/targets.h"
 

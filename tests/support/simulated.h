@@ -3,7 +3,7 @@
 #define RCAL_TESTS_SUPPORT_SIMULATED_H
 
 #include "data/run_file.h"
-#include "data/simulate.h"
+#include "data/simulate/simulate.h"
 #include "tests/support/support.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #include "calib/cli/fit_options.h"
 #include "calib/cli/report_options.h"
 #include "calib/cli/tables.h"
-#include "calib/record.h"
+#include "calib/export/record.h"
 #include "calib/report/report.h"
 #include "data/json.h"
 

@@ -1,6 +1,6 @@
 #include "calib/cli/stored_loo.h"
 #include "calib/cli/tables.h"
-#include "data/draws_file.h"
+#include "data/draws/draws_file.h"
 #include "data/json.h"
 
 #include <stdlib.h>

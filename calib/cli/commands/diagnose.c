@@ -1,9 +1,9 @@
 #include "calib/cli/report_options.h"
 #include "calib/cli/stored_loo.h"
 #include "calib/cli/tables.h"
+#include "calib/export/summary_json.h"
 #include "calib/report/report.h"
-#include "calib/summary_json.h"
-#include "data/draws_file.h"
+#include "data/draws/draws_file.h"
 #include "data/json.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* rangecal export: writes a calibration as a C header. */
 #include "calib/cli/command.h"
-#include "data/calibration_header.h"
+#include "data/calibration/header.h"
 #include "data/json.h"
 #include "data/output.h"
 

@@ -1,7 +1,7 @@
 #include "calib/cli/fit_options.h"
 #include "calib/cli/tables.h"
-#include "calib/record.h"
-#include "data/draws_file.h"
+#include "calib/export/record.h"
+#include "data/draws/draws_file.h"
 #include "data/json.h"
 
 #include <stdio.h>

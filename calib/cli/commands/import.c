@@ -1,5 +1,5 @@
 /* rangecal import: makes a run from logs in other layouts. */
-#include "data/import.h"
+#include "data/run/import.h"
 #include "calib/cli/command.h"
 #include "data/json.h"
 #include "data/run_file.h"

@@ -1,4 +1,4 @@
-#include "calib/inspect.h"
+#include "calib/screen/inspect.h"
 #include "calib/cli/command.h"
 #include "data/json.h"
 #include "data/run_file.h"

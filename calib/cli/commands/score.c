@@ -1,7 +1,7 @@
 #include "calib/cli/score_output.h"
 #include "data/json.h"
+#include "data/run/track_file.h"
 #include "data/run_file.h"
-#include "data/track_file.h"
 
 #include <math.h>
 #include <stdlib.h>

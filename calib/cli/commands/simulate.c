@@ -1,4 +1,4 @@
-#include "data/simulate.h"
+#include "data/simulate/simulate.h"
 #include "calib/cli/command.h"
 #include "data/calibration_file.h"
 #include "data/json.h"

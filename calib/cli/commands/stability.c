@@ -1,8 +1,8 @@
 #include "calib/cli/stability.h"
 
 #include "calib/cli/filter_options.h"
-#include "filter/stability/corridor.h"
-#include "filter/stability/sweep.h"
+#include "filter/study/stability/corridor.h"
+#include "filter/study/stability/sweep.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 /* rangecal stream: the robot library behind a pipe. */
 #include "calib/cli/filter_options.h"
 #include "calib/cli/stream_line.h"
-#include "data/beacons_file.h"
 #include "data/calibration_file.h"
-#include "data/csv_write.h"
 #include "data/json.h"
+#include "data/run/beacons_file.h"
+#include "data/table/csv_write.h"
 #include "filter/policy.h"
 
 #include <errno.h>

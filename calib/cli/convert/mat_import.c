@@ -1,9 +1,9 @@
 #include "calib/cli/convert/mat_import.h"
 
-#include "data/csv_write.h"
 #include "data/json.h"
 #include "data/output.h"
-#include "data/table.h"
+#include "data/table/csv_write.h"
+#include "data/table/table.h"
 
 #include <endian.h>
 #include <errno.h>

@@ -2,7 +2,7 @@
 #ifndef RCAL_CALIB_CLI_CONVERT_NETCDF_GROUPS_H
 #define RCAL_CALIB_CLI_CONVERT_NETCDF_GROUPS_H
 
-#include "calib/range/saved.h"
+#include "calib/export/saved.h"
 
 /* posterior, sample_stats, observed_data and constant_data. */
 int convert_write_groups(int file, const rcal_range_saved *saved);

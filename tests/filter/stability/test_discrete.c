@@ -1,6 +1,6 @@
-#include "filter/stability/discrete.h"
+#include "filter/study/stability/discrete.h"
 
-#include "filter/stability/corridor.h"
+#include "filter/study/stability/corridor.h"
 #include "tests/support/support.h"
 
 enum { MOST = 24 };

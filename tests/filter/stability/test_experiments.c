@@ -1,4 +1,4 @@
-#include "filter/stability/experiments.h"
+#include "filter/study/stability/experiments.h"
 
 #include "tests/support/support.h"
 

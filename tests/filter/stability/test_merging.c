@@ -1,6 +1,6 @@
-#include "filter/stability/merging.h"
+#include "filter/study/stability/merging.h"
 
-#include "filter/stability/sweep.h"
+#include "filter/study/stability/sweep.h"
 #include "tests/support/support.h"
 
 static rcal_blob turned(double x, double major_sd, double minor_sd, double angle) {

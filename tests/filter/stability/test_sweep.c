@@ -1,6 +1,6 @@
-#include "filter/stability/sweep.h"
+#include "filter/study/stability/sweep.h"
 
-#include "data/simulate.h"
+#include "data/simulate/simulate.h"
 #include "tests/support/support.h"
 
 static rcal_sweep sweep;

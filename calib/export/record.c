@@ -1,0 +1,198 @@
+#include "calib/export/record.h"
+
+#include "calib/export/saved.h"
+#include "calib/export/summary_json.h"
+#include "data/draws/draws_file.h"
+#include "data/json.h"
+#include "data/output.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+json_t *rcal_range_fit_json(const rcal_range_fit *fit) {
+    json_t *object = rcal_diagnosis_json(&fit->diagnosis);
+    const rcal_range_posterior *posterior = &fit->estimate->posterior;
+    rcal_json_set_count(object, "gradients", fit->gradients);
+    rcal_json_set_count(object, "reruns", (size_t)fit->reruns);
+    rcal_json_set_count(object, "ranges", fit->estimate->state.rows->count);
+    rcal_json_set_count(object, "sampled_rows", posterior->rows->count);
+    rcal_json_set_number(object, "widening", fit->widening);
+    for (const rcal_range_parameter *p = posterior->parameters;
+         p < posterior->parameters + posterior->dimension; p++) {
+        char name[RCAL_NAME_SIZE], prior[64];
+        snprintf(name, sizeof name, "%.*s", (int)strcspn(p->name, "["), p->name);
+        rcal_prior_describe(&p->prior, prior, sizeof prior);
+        rcal_json_set_text(rcal_json_child(object, "priors"), name, prior);
+    }
+    return object;
+}
+
+json_t *rcal_odometry_fit_json(const rcal_odometry_fit *fit, const rcal_diagnosis *diagnosis,
+                               const rcal_priors *priors) {
+    json_t *object = rcal_diagnosis_json(diagnosis);
+    const double degrees = 180 / RCAL_PI;
+    rcal_json_set_count(object, "gradients", fit->sampled.gradients);
+    rcal_json_set_count(object, "reruns", (size_t)fit->sampled.reruns);
+    rcal_json_set_count(object, "windows", fit->window_count);
+    rcal_json_set_number(object, "turn_gain", fit->calibration.turn_gain);
+    rcal_json_set_number(object, "turn_gain_sd", fit->turn_gain_sd);
+    rcal_json_set_number(object, "gyro_drift_deg_s", degrees * fit->gyro_drift);
+    rcal_json_set_number(object, "gyro_bias_deg_s", degrees * fit->calibration.gyro_bias);
+    rcal_json_set_number(object, "gyro_bias_sd_deg_s", degrees * fit->gyro_bias_sd);
+    rcal_json_set_number(object, "heading_noise", fit->calibration.heading_noise);
+    for (size_t k = 0; k < diagnosis->count; k++) {
+        char text[64];
+        const rcal_prior prior = rcal_priors_get(priors, diagnosis->parameters[k].name);
+        rcal_prior_describe(&prior, text, sizeof text);
+        rcal_json_set_text(rcal_json_child(object, "priors"), diagnosis->parameters[k].name, text);
+    }
+    return object;
+}
+
+json_t *rcal_dependence_json(const rcal_dependence *dependence) {
+    json_t *object = json_object();
+    rcal_json_set(object, "correlated", json_boolean(dependence->correlated));
+    rcal_json_set_number(object, "lag_1", dependence->autocorrelation[1]);
+    rcal_json_set_number(object, "inflation", dependence->inflation);
+    rcal_json_set_number(object, "robust_sd", dependence->robust_sd);
+    rcal_json_set_count(object, "blocks", dependence->blocks.count);
+    rcal_json_set_text(object, "blocks_by", dependence->blocks.by_link ? "link" : "time");
+    return object;
+}
+
+static json_t *gain_json(const rcal_range_gain *gain) {
+    json_t *object = json_object();
+    rcal_json_set_number(object, "elpd", gain->elpd);
+    rcal_json_set_number(object, "se", gain->se);
+    return object;
+}
+
+static json_t *models_json(const rcal_calibrate_result *r) {
+    json_t *models = json_object();
+    for (size_t k = 0; k < r->fit_count; k++) {
+        json_t *model = rcal_range_fit_json(&r->fits[k]);
+        rcal_json_set(model, "loo", rcal_loo_json(&r->fits[k].loo, &r->comparison[k]));
+        rcal_json_set(model, "ppc", rcal_binned_check_json(&r->fits[k].ppc));
+        rcal_json_set(model, "behind_best", gain_json(&r->deficit[k]));
+        rcal_json_set(models, r->fits[k].name, model);
+    }
+    if (r->has_odometry)
+        rcal_json_set(models, "odometry",
+                      rcal_odometry_fit_json(&r->odometry, &r->odometry_diagnosis, &r->options.priors));
+    return models;
+}
+
+static json_t *search_json(const rcal_range_search *search) {
+    json_t *trials = json_array();
+    for (const rcal_range_trial *trial = search->trials; trial < search->trials + search->count; trial++) {
+        json_t *object = json_object();
+        rcal_json_set_text(object, "from", trial->from);
+        rcal_json_set_text(object, "to", trial->name);
+        rcal_json_set(object, "gain", gain_json(&trial->gain));
+        rcal_json_set(object, "taken", json_boolean(trial->taken));
+        json_array_append_new(trials, object);
+    }
+    return trials;
+}
+
+static json_t *provenance_json(const rcal_calibrate_result *r) {
+    const rcal_calibrate_options *given = &r->options;
+    json_t *object = json_object(), *inputs = json_array(), *models = json_array();
+    for (const rcal_run *run = r->rows.source.runs; run < r->rows.source.runs + r->rows.source.run_count;
+         run++) {
+        json_t *input = json_object();
+        rcal_json_set_text(input, "run", run->name);
+        rcal_json_set_count(input, "ranges", run->range_count + run->pair_count);
+        rcal_json_set_count(input, "truth_poses", run->truth_count);
+        rcal_json_set_count(input, "odometry_steps", run->step_count);
+        rcal_json_set_number(input, "first_time", run->range_count ? run->ranges[0].time : NAN);
+        rcal_json_set_number(input, "last_time",
+                             run->range_count ? run->ranges[run->range_count - 1].time : NAN);
+        json_array_append_new(inputs, input);
+    }
+    for (size_t k = 0; given->model_count > 0 && k < r->fit_count; k++)
+        json_array_append_new(models, rcal_json_text(r->fits[k].name));
+    rcal_json_set_text(object, "version", RCAL_VERSION);
+    rcal_json_set_count(object, "seed", given->sampler.seed);
+    rcal_json_set(object, "inputs", inputs);
+    json_t *options = rcal_json_child(object, "options");
+    rcal_json_set(options, "models", models);
+    rcal_json_set_count(options, "chains", given->sampler.chains);
+    rcal_json_set_count(options, "warmup", given->sampler.warmup);
+    rcal_json_set_count(options, "draws", given->sampler.draws);
+    rcal_json_set_number(options, "target_acceptance",
+                         given->sampler.target_acceptance > 0 ? given->sampler.target_acceptance : NAN);
+    rcal_json_set_number(options, "tag_height", given->tag_height);
+    rcal_json_set(options, "independent", json_boolean(given->independent));
+    return object;
+}
+
+json_t *rcal_calibrate_record(const rcal_calibrate_result *result) {
+    json_t *record = json_object();
+    rcal_json_set_text(record, "chosen", result->fits[result->chosen].name);
+    rcal_json_set_text(record, "reason", result->reason);
+    rcal_json_set(record, "notes", rcal_json_notes(&result->notes));
+    rcal_json_set(record, "models", models_json(result));
+    rcal_json_set(record, "residuals", rcal_dependence_json(&result->dependence));
+    rcal_json_set(record, "search", search_json(&result->search));
+    rcal_json_set(record, "provenance", provenance_json(result));
+    return record;
+}
+
+static void name_draws_file(const char *model, char name[RCAL_RANGE_NAME_SIZE + 16]) {
+    snprintf(name, RCAL_RANGE_NAME_SIZE + 16, "draws/%s.csv", model);
+}
+
+static rcal_status stage_draws(rcal_output *output, const char *folder, const char *model,
+                               const rcal_draws *draws, rcal_error *error) {
+    char name[RCAL_RANGE_NAME_SIZE + 16];
+    FILE *stream = NULL;
+    name_draws_file(model, name);
+    const rcal_status status = rcal_output_add_in(output, folder, name, &stream, error);
+    if (status == RCAL_OK)
+        rcal_draws_print(stream, draws);
+    return status;
+}
+
+/* Only files that the folder's earlier calibration names as its own are removed. */
+static rcal_status drop_stale_files(rcal_output *output, const char *folder, const json_t *record,
+                                    rcal_error *error) {
+    rcal_calibration_file earlier;
+    if (rcal_range_saved_calibration(folder, &earlier, NULL) != RCAL_OK)
+        return RCAL_OK;
+    rcal_status status = rcal_output_remove_in(output, folder, "report.html", error);
+    json_t *models = json_object_get(earlier.record, "models");
+    for (void *at = json_object_iter(models); status == RCAL_OK && at;
+         at = json_object_iter_next(models, at)) {
+        const char *key = json_object_iter_key(at);
+        rcal_range_model model;
+        char name[RCAL_RANGE_NAME_SIZE + 16];
+        const bool is_model =
+            strcmp(key, "odometry") == 0 || rcal_range_model_parse(key, &model, NULL) == RCAL_OK;
+        name_draws_file(key, name);
+        if (is_model && !json_object_get(json_object_get(record, "models"), key))
+            status = rcal_output_remove_in(output, folder, name, error);
+    }
+    rcal_calibration_file_free(&earlier);
+    return status;
+}
+
+rcal_status rcal_calibrate_write(const char *folder, const rcal_calibrate_result *result, rcal_error *error) {
+    rcal_output output = {0};
+    FILE *stream = NULL;
+    rcal_status status = drop_stale_files(&output, folder, result->file.record, error);
+    for (size_t k = 0; status == RCAL_OK && k < result->fit_count; k++)
+        status = stage_draws(&output, folder, result->fits[k].name, &result->fits[k].draws, error);
+    if (status == RCAL_OK && result->has_odometry)
+        status = stage_draws(&output, folder, "odometry", &result->odometry.sampled.draws, error);
+    if (status == RCAL_OK)
+        status = rcal_output_add_in(&output, folder, "draws/observed.csv", &stream, error);
+    if (status == RCAL_OK) {
+        rcal_range_observed_write(stream, &result->fits[result->chosen].estimate->state);
+        status = rcal_output_add_in(&output, folder, "calibration.json", &stream, error);
+    }
+    if (status == RCAL_OK)
+        status = rcal_calibration_file_write(stream, &result->file, error);
+    return rcal_output_finish(&output, status, error);
+}

@@ -1,0 +1,23 @@
+/* A calibration as JSON, and as the files of its folder. */
+#ifndef RCAL_CALIB_EXPORT_RECORD_H
+#define RCAL_CALIB_EXPORT_RECORD_H
+
+#include "calib/calibrate.h"
+
+RCAL_BEGIN_C
+
+/* Each returns a new reference, or null when memory runs out. */
+json_t *rcal_range_fit_json(const rcal_range_fit *fit);
+json_t *rcal_odometry_fit_json(const rcal_odometry_fit *fit, const rcal_diagnosis *diagnosis,
+                               const rcal_priors *priors);
+json_t *rcal_dependence_json(const rcal_dependence *dependence);
+
+/* chosen, reason, models, search, residuals, notes and provenance. */
+json_t *rcal_calibrate_record(const rcal_calibrate_result *result);
+
+/* Writes calibration.json and draws/, all or none, and removes an earlier calibration's draws and report. */
+rcal_status rcal_calibrate_write(const char *folder, const rcal_calibrate_result *result, rcal_error *error);
+
+RCAL_END_C
+
+#endif

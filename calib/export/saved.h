@@ -1,0 +1,31 @@
+/* The chosen model of a `calibrate` folder, with the observations it was fitted to. */
+#ifndef RCAL_CALIB_EXPORT_SAVED_H
+#define RCAL_CALIB_EXPORT_SAVED_H
+
+#include "calib/fit/predictive.h"
+#include "data/calibration_file.h"
+
+#include <stdio.h>
+
+RCAL_BEGIN_C
+
+typedef struct {
+    char name[RCAL_RANGE_NAME_SIZE];
+    rcal_draws draws;
+    rcal_observations rows;   /* its source has no runs */
+    rcal_range_points points; /* for rcal_range_pointwise_likelihood */
+} rcal_range_saved;
+
+/* `saved` points into itself, so it must not move. */
+rcal_status rcal_range_saved_read(const char *folder, rcal_range_saved *saved, rcal_error *error);
+void rcal_range_saved_free(rcal_range_saved *saved);
+
+/* Reads the folder's calibration.json. */
+rcal_status rcal_range_saved_calibration(const char *folder, rcal_calibration_file *file, rcal_error *error);
+
+/* Writes draws/observed.csv. */
+void rcal_range_observed_write(FILE *stream, const rcal_range_state *state);
+
+RCAL_END_C
+
+#endif

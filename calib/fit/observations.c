@@ -1,0 +1,86 @@
+/* Holding and picking observations. calib/fit/alignment.c makes them from runs. */
+#include "calib/fit/observations.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static size_t columns_of(const rcal_observations *rows) {
+    return rows->source.geometry ? RCAL_COLUMNS : RCAL_PLAIN_COLUMNS;
+}
+
+rcal_status rcal_observations_allocate(rcal_observations *rows, rcal_error *error) {
+    /* The odd padding keeps the columns from sharing cache sets. */
+    const size_t stride = (rows->count + 15) / 16 * 16 + 8;
+    memset(rows->column, 0, sizeof rows->column);
+    double *values = calloc(stride * columns_of(rows), sizeof *values);
+    rows->column[0] = values;
+    rows->groups = calloc(rows->group_count + 1, sizeof *rows->groups);
+    rows->beacons = calloc(rows->beacon_count + 1, sizeof *rows->beacons);
+    if (!values || !rows->groups || !rows->beacons) {
+        rcal_observations_free(rows);
+        return RCAL_OUT_OF_MEMORY(error);
+    }
+    for (size_t k = 1; k < columns_of(rows); k++)
+        rows->column[k] = values + k * stride;
+    for (size_t i = 0; i < rows->count; i++)
+        values[RCAL_COLUMN_WEIGHT * stride + i] = 1;
+    return RCAL_OK;
+}
+
+void rcal_observations_free(rcal_observations *rows) {
+    if (!rows)
+        return;
+    free(rows->column[0]);
+    free(rows->groups);
+    free(rows->beacons);
+    *rows = (rcal_observations){0};
+}
+
+rcal_status rcal_observations_pick(const rcal_observations *rows, const size_t *indices, size_t count,
+                                   rcal_observations *picked, rcal_error *error) {
+    *picked = *rows;
+    picked->count = count;
+    const rcal_status status = rcal_observations_allocate(picked, error);
+    if (status != RCAL_OK)
+        return status;
+    memcpy(picked->beacons, rows->beacons, rows->beacon_count * sizeof *rows->beacons);
+    for (size_t k = 0; k < columns_of(rows); k++)
+        for (size_t i = 0; i < count; i++)
+            picked->column[k][i] = rows->column[k][indices[i]];
+    for (size_t g = 0, i = 0; g < rows->group_count; g++) {
+        picked->groups[g] = rows->groups[g];
+        picked->groups[g].begin = i;
+        while (i < count && indices[i] < rows->groups[g].end)
+            i++;
+        picked->groups[g].end = i;
+    }
+    return RCAL_OK;
+}
+
+rcal_status rcal_observations_thin(const rcal_observations *rows, size_t most, rcal_observations *thinned,
+                                   rcal_error *error) {
+    most = most < rows->count ? most : rows->count;
+    size_t *indices = malloc((most + rows->group_count) * sizeof *indices), count = 0;
+    if (!indices)
+        return RCAL_OUT_OF_MEMORY(error);
+    for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++) {
+        const size_t size = group->end - group->begin, share = (size * most + rows->count - 1) / rows->count;
+        for (size_t k = 0; k < share; k++)
+            indices[count++] = group->begin + (2 * k + 1) * size / (2 * share);
+    }
+    const rcal_status status = rcal_observations_pick(rows, indices, count, thinned, error);
+    free(indices);
+    return status;
+}
+
+size_t rcal_observations_group_of(const rcal_observations *rows, size_t row) {
+    size_t low = 0, high = rows->group_count;
+    while (high - low > 1) {
+        const size_t middle = low + (high - low) / 2;
+        if (rows->groups[middle].begin <= row)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}

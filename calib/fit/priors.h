@@ -1,0 +1,68 @@
+/* Priors: their defaults, what a user types to change them, and their terms in a log density. */
+#ifndef RCAL_CALIB_FIT_PRIORS_H
+#define RCAL_CALIB_FIT_PRIORS_H
+
+#include "model/numeric/random.h"
+#include "model/numeric/status.h"
+
+#include <stdbool.h>
+
+RCAL_BEGIN_C
+
+typedef enum {
+    RCAL_PRIOR_UNSET,
+    RCAL_PRIOR_NORMAL,      /* mean, sd; on the real line */
+    RCAL_PRIOR_HALF_NORMAL, /* sd; positive */
+    RCAL_PRIOR_GAMMA,       /* shape, rate; positive */
+    RCAL_PRIOR_LOGNORMAL,   /* mean and sd of the log; positive */
+    RCAL_PRIOR_BETA         /* a, b; between 0 and 1 */
+} rcal_prior_kind;
+
+typedef struct {
+    rcal_prior_kind kind;
+    double a, b;
+} rcal_prior;
+
+enum { RCAL_PRIOR_NAMES = 19 };
+
+/* The user's changes. Zeroed, it gives the defaults. */
+typedef struct {
+    rcal_prior chosen[RCAL_PRIOR_NAMES];
+} rcal_priors;
+
+/* The parameters that have a prior: "kappa", "beta", "sigma", ..., "s", "alpha", "sig0", "sig1". */
+const char *rcal_prior_name(size_t index);
+
+/* Applies text such as "kappa=normal(0, 0.05)". */
+rcal_status rcal_priors_set(rcal_priors *priors, const char *text, rcal_error *error);
+
+/* The prior of a parameter; "beta[5]" has that of "beta". Null `priors` means the defaults.
+ * An unknown name gives RCAL_PRIOR_UNSET. */
+rcal_prior rcal_priors_get(const rcal_priors *priors, const char *name);
+
+/* The same for a range model with no scale term, whose offsets and noise must absorb that error. */
+rcal_prior rcal_priors_get_unscaled(const rcal_priors *priors, const char *name);
+
+/* Whether the user has set this parameter's prior. */
+bool rcal_priors_changed(const rcal_priors *priors, const char *name);
+
+/* "normal(0, 0.1)". */
+void rcal_prior_describe(const rcal_prior *prior, char *text, size_t size);
+
+/* The log density up to a constant, and its derivative. */
+double rcal_prior_log_density(const rcal_prior *prior, double value, double *derivative);
+double rcal_prior_pdf(const rcal_prior *prior, double value); /* normalised */
+double rcal_prior_draw(const rcal_prior *prior, rcal_random *random);
+
+/* A value in the prior's domain, reached from the real line by the identity, exp or the logistic. */
+typedef struct {
+    double value, slope;                 /* slope is d value / d free */
+    double log_jacobian, d_log_jacobian; /* log slope, and its derivative by the free coordinate */
+} rcal_constrained;
+
+rcal_constrained rcal_prior_constrain(const rcal_prior *prior, double free_value);
+double rcal_prior_unconstrain(const rcal_prior *prior, double value);
+
+RCAL_END_C
+
+#endif

@@ -1,0 +1,102 @@
+/* Reads ranges taken at tape-measured distances. */
+#include "data/run/logs_private.h"
+
+#include <math.h>
+
+enum { DISTANCE, RANGE, BEACON, LINK };
+static const rcal_field fields[] = {
+    {"distance", RCAL_QUANTITY_LENGTH,
+     "truedistance distance truerange truth groundtruth true actual reference tape dist d"},
+    {"range", RCAL_QUANTITY_LENGTH, RCAL_RANGE_ALIASES " rng r"},
+    RCAL_BEACON_FIELD,
+    {"link", RCAL_QUANTITY_ID, "link linkid placement"}};
+static const rcal_layout layouts[] = {{2, "distance=1,range=2", false}, {1, "range=1", false}, {0}};
+
+/* The id of a static run's radio when the file gives none. */
+static const char unnamed[] = "0";
+
+/* A radio's own log calls its reading "distance", and has no column for the true one. */
+static void take_distance_from(const rcal_placement *placement, rcal_records *records) {
+    rcal_binding *distance = &records->bindings[DISTANCE];
+    if (isnan(placement->distance) || distance->mapped ||
+        (rcal_records_has(records, DISTANCE) && rcal_records_has(records, RANGE)))
+        return;
+    if (!rcal_records_has(records, RANGE))
+        records->bindings[RANGE] = *distance;
+    *distance = (rcal_binding){.origin = RCAL_CONSTANT};
+    records->values[DISTANCE].number = placement->distance;
+    rcal_notes_add(records->source.notes, RCAL_NOTE_FINDING, "%s: the distance is taken to be %g m",
+                   records->source.path, placement->distance);
+}
+
+static bool is_one_placement(const rcal_records *records) {
+    return records->bindings[DISTANCE].origin == RCAL_CONSTANT;
+}
+
+static rcal_status find_link(const rcal_records *records, json_t *links, rcal_placement *placement,
+                             int *link) {
+    const char *name = records->values[LINK].text;
+    const json_t *known = json_object_get(links, name);
+    if (!*name && !is_one_placement(records))
+        *link = -1;
+    else if (known)
+        *link = (int)json_integer_value(known);
+    else if (json_object_set_new_nocheck(links, name, json_integer(*link = placement->links++)) != 0)
+        return RCAL_OUT_OF_MEMORY(records->source.error);
+    return RCAL_OK;
+}
+
+static rcal_status add_pair(rcal_records *records, json_t *links, rcal_placement *placement,
+                            rcal_roster *roster, rcal_rows *pairs) {
+    rcal_value *values = records->values;
+    const int line = rcal_table_line(records->table);
+    if (values[DISTANCE].number < 0)
+        return RCAL_FAIL(records->source.error, RCAL_BAD_INPUT, "%s:%d: the distance is negative",
+                         records->source.path, line);
+    /* Once a row has named its radio, one that does not has no place, unless the file is one placement. */
+    values[BEACON].required |= *values[BEACON].text && !is_one_placement(records);
+    rcal_pair pair = {hypot(values[DISTANCE].number, placement->rise), values[RANGE].number, 0, 0};
+    rcal_status status =
+        rcal_roster_find(roster, records, *values[BEACON].text ? values[BEACON].text : unnamed, &pair.beacon);
+    if (status == RCAL_OK)
+        status = find_link(records, links, placement, &pair.link);
+    return status == RCAL_OK ? rcal_rows_add(pairs, &pair, line, records->source.error) : status;
+}
+
+/* When nine rows in ten of a placement name one radio, the other ids were garbled on the serial line. */
+static void repair_ids(const rcal_source *source, const rcal_run *run, rcal_rows *rows, size_t first) {
+    rcal_pair *pairs = rows->items;
+    size_t counts[RCAL_MAX_BEACONS] = {0};
+    int usual = 0;
+    for (size_t i = first; i < rows->count; i++)
+        if (++counts[pairs[i].beacon] > counts[usual])
+            usual = pairs[i].beacon;
+    rcal_tally garbled = {0};
+    for (size_t i = first; 10 * counts[usual] >= 9 * (rows->count - first) && i < rows->count; i++) {
+        if (pairs[i].beacon != usual)
+            rcal_tally_add(&garbled, rows->lines[i]);
+        pairs[i].beacon = usual;
+    }
+    char verb[2 * RCAL_ID_SIZE];
+    snprintf(verb, sizeof verb, "took the file's usual beacon, '%s', for", run->beacons[usual].id);
+    rcal_tally_report(&garbled, source->path, verb, "with another id", RCAL_NOTE_WARNING, source->notes);
+}
+
+rcal_status rcal_read_pairs(const rcal_source *source, rcal_placement *placement, rcal_roster *roster,
+                            rcal_rows *pairs) {
+    rcal_records records;
+    rcal_status status =
+        rcal_records_open(&records, source, (rcal_schema){fields, RCAL_COUNT(fields), layouts});
+    if (status == RCAL_OK) {
+        take_distance_from(placement, &records);
+        status = rcal_records_require(&records, DISTANCE, RANGE);
+    }
+    const size_t first = pairs->count;
+    json_t *links = json_object();
+    while (rcal_records_next(&records, &status))
+        status = add_pair(&records, links, placement, roster, pairs);
+    json_decref(links);
+    if (status == RCAL_OK && records.rows > 0 && is_one_placement(&records))
+        repair_ids(source, roster->run, pairs, first);
+    return rcal_records_close(&records, status);
+}

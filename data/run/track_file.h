@@ -1,0 +1,39 @@
+/* Tracks: anyone's to read, as CSV or in the TUM format, and ours to write. */
+#ifndef RCAL_DATA_RUN_TRACK_FILE_H
+#define RCAL_DATA_RUN_TRACK_FILE_H
+
+#include "model/numeric/notes.h"
+#include "model/run.h"
+
+#include <stdio.h>
+
+RCAL_BEGIN_C
+
+typedef struct {
+    rcal_pose pose;
+    double sd_x, sd_y; /* m; NaN when not given */
+    double cov_xy;     /* m^2; 0 when not given */
+} rcal_track_point;
+
+/* Reads `time,x,y[,z][,heading][,sd_x,sd_y[,cov_xy]]` in any spelling, or TUM's `time x y z qx qy qz qw`. The
+ * points are sorted by time; those that share a time all stay, in the file's order. The caller frees them. */
+rcal_status rcal_track_read(const char *path, rcal_track_point **points, size_t *count, rcal_notes *notes,
+                            rcal_error *error);
+
+typedef enum { RCAL_TRACK_CSV, RCAL_TRACK_TUM } rcal_track_format;
+
+/* CSV has `time,x,y,heading` and then the extra columns, of which sd_x and sd_y come first. TUM has no
+ * place for them. The stream comes from data/output.h, or is stdout. */
+typedef struct {
+    FILE *stream;
+    rcal_track_format format;
+    const char *const *extra_names;
+    size_t extra_count;
+} rcal_track_writer;
+
+void rcal_track_write_header(const rcal_track_writer *writer);
+void rcal_track_write_row(const rcal_track_writer *writer, const rcal_pose *pose, const double *extra);
+
+RCAL_END_C
+
+#endif

@@ -1,0 +1,17 @@
+/* Finds a table's header and separator by peeking at its first lines. */
+#ifndef RCAL_DATA_TABLE_HEADER_PRIVATE_H
+#define RCAL_DATA_TABLE_HEADER_PRIVATE_H
+
+#include "data/table/cells_private.h"
+#include "data/table/table.h"
+
+typedef struct {
+    int line; /* of the header, or else of the first row; 0 in a file with neither */
+    bool has_names;
+    char separator;
+} rcal_header;
+
+rcal_status rcal_header_find(rcal_lines *lines, rcal_cells *cells, const rcal_table_options *options,
+                             rcal_header *header, rcal_error *error);
+
+#endif

@@ -1,0 +1,150 @@
+#include "data/table/rows_private.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void *item_at(const rcal_rows *rows, size_t index) {
+    return (char *)rows->items + index * rows->size;
+}
+
+static double time_at(const rcal_rows *rows, size_t index) {
+    return *(const double *)item_at(rows, index);
+}
+
+rcal_status rcal_rows_add(rcal_rows *rows, const void *item, int line, rcal_error *error) {
+    if (rows->count == RCAL_MAX_LINES)
+        return RCAL_FAIL(error, RCAL_PAST_LIMIT, "more rows than the limit of %d; split the log",
+                         RCAL_MAX_LINES);
+    if (rows->count == rows->capacity) {
+        const size_t capacity = rows->capacity + rows->capacity / 2 + 4096;
+        void *items = realloc(rows->items, capacity * rows->size);
+        if (!items)
+            return RCAL_OUT_OF_MEMORY(error);
+        rows->items = items;
+        int *lines = realloc(rows->lines, capacity * sizeof *lines);
+        if (!lines)
+            return RCAL_OUT_OF_MEMORY(error);
+        rows->lines = lines;
+        rows->capacity = capacity;
+    }
+    memcpy(item_at(rows, rows->count), item, rows->size);
+    rows->lines[rows->count++] = line;
+    return RCAL_OK;
+}
+
+rcal_tally rcal_rows_filter(rcal_rows *rows, bool (*keep)(void *item, void *last_kept, void *context),
+                            void *context) {
+    rcal_tally dropped = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < rows->count; i++) {
+        if (!keep(item_at(rows, i), kept ? item_at(rows, kept - 1) : NULL, context)) {
+            rcal_tally_add(&dropped, rows->lines[i]);
+            continue;
+        }
+        if (kept < i)
+            memcpy(item_at(rows, kept), item_at(rows, i), rows->size);
+        rows->lines[kept++] = rows->lines[i];
+    }
+    rows->count = kept;
+    return dropped;
+}
+
+static rcal_tally find_steps_back(const rcal_rows *rows) {
+    rcal_tally steps_back = {0};
+    for (size_t i = 1; i < rows->count; i++)
+        if (time_at(rows, i) < time_at(rows, i - 1))
+            rcal_tally_add(&steps_back, rows->lines[i]);
+    return steps_back;
+}
+
+typedef struct {
+    double time;
+    int index, line;
+} sort_key;
+
+static int compare_keys(const void *first, const void *second) {
+    const sort_key *a = first;
+    const sort_key *b = second;
+    return a->time == b->time ? a->index - b->index : (a->time > b->time) - (a->time < b->time);
+}
+
+rcal_status rcal_rows_sort(rcal_rows *rows, rcal_error *error) {
+    if (rows->count < 2 || find_steps_back(rows).count == 0)
+        return RCAL_OK;
+    sort_key *keys = malloc(rows->count * sizeof *keys);
+    char *sorted = keys ? malloc(rows->count * rows->size) : NULL;
+    if (!sorted) {
+        free(keys);
+        return RCAL_OUT_OF_MEMORY(error);
+    }
+    for (size_t i = 0; i < rows->count; i++)
+        keys[i] = (sort_key){time_at(rows, i), (int)i, rows->lines[i]};
+    qsort(keys, rows->count, sizeof *keys, compare_keys);
+    for (size_t i = 0; i < rows->count; i++) {
+        memcpy(sorted + i * rows->size, item_at(rows, (size_t)keys[i].index), rows->size);
+        rows->lines[i] = keys[i].line;
+    }
+    free(keys);
+    free(rows->items);
+    rows->items = sorted;
+    rows->capacity = rows->count;
+    return RCAL_OK;
+}
+
+/* What the rows with a time other than 0 say about those with it. */
+typedef struct {
+    size_t stamped;
+    bool far_from_zero; /* the log's clock never comes near 0 */
+    bool in_order;      /* so a 0 after a later time is out of place */
+} clock_shape;
+
+static clock_shape describe_clock(const rcal_rows *rows) {
+    size_t stamped = 0;
+    size_t steps_back = 0;
+    double low = INFINITY;
+    double high = -INFINITY;
+    double previous = -INFINITY;
+    for (size_t i = 0; i < rows->count; i++) {
+        const double time = time_at(rows, i);
+        if (time == 0)
+            continue;
+        stamped++;
+        steps_back += time < previous;
+        previous = time;
+        low = time < low ? time : low;
+        high = time > high ? time : high;
+    }
+    const double period = stamped > 1 ? (high - low) / (double)(stamped - 1) : INFINITY;
+    return (clock_shape){stamped, low > fmax(1, 50 * period), steps_back == 0};
+}
+
+static bool is_stamped(void *item, void *last_kept, void *context) {
+    const clock_shape *clock = context;
+    const bool out_of_place = clock->in_order && last_kept && *(const double *)last_kept > 0;
+    return *(const double *)item != 0 || !(clock->far_from_zero || out_of_place);
+}
+
+rcal_status rcal_rows_put_in_order(rcal_rows *rows, const rcal_source *source) {
+    clock_shape clock = describe_clock(rows);
+    if (clock.stamped == 0 && rows->count > 1)
+        return RCAL_FAIL(source->error, RCAL_BAD_INPUT,
+                         "%s:%d: every row is stamped 0, so the log has no clock", source->path,
+                         rows->lines[0]);
+    if (clock.stamped < rows->count) {
+        const rcal_tally unstamped = rcal_rows_filter(rows, is_stamped, &clock);
+        rcal_tally_report(&unstamped, source->path, "skipped", "stamped 0", RCAL_NOTE_WARNING, source->notes);
+    }
+    const rcal_tally steps_back = find_steps_back(rows);
+    rcal_tally_report(&steps_back, source->path, "sorted by time, with", "out of order", RCAL_NOTE_FINDING,
+                      source->notes);
+    return rcal_rows_sort(rows, source->error);
+}
+
+void *rcal_rows_release(rcal_rows *rows, size_t *count) {
+    void *items = rows->items;
+    *count = rows->count;
+    free(rows->lines);
+    *rows = (rcal_rows){.size = rows->size};
+    return items;
+}

@@ -1,0 +1,28 @@
+/* The ways people write a number or a time in a cell. */
+#ifndef RCAL_DATA_TABLE_SPELLING_PRIVATE_H
+#define RCAL_DATA_TABLE_SPELLING_PRIVATE_H
+
+#include <stdbool.h>
+
+/* What a number shows of its file's decimal mark. In a doubtful one, such as 1,234, the mark may also
+ * separate thousands; it is read as decimal. */
+typedef enum {
+    RCAL_NO_MARK,
+    RCAL_SURE_POINT,
+    RCAL_SURE_COMMA,
+    RCAL_DOUBTFUL_POINT,
+    RCAL_DOUBTFUL_COMMA,
+    RCAL_MARK_KINDS
+} rcal_decimal_mark;
+
+/* The number times 10^`power`; NaN for an empty cell, NA and the like. False on other text. */
+bool rcal_spelled_number(const char *text, int power, double *value, rcal_decimal_mark *mark);
+
+/* ISO 8601 as Unix time, in UTC unless it gives a zone. A time with no date counts from midnight. */
+bool rcal_spelled_time(const char *text, double *seconds);
+
+/* Whether the word is among those of the list, which spaces separate. Ignores letter case.
+ * Returns its place, from 0, or -1. */
+int rcal_find_word(const char *list, const char *word);
+
+#endif

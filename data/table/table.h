@@ -1,0 +1,73 @@
+/* The one reader of text tables. It streams rows, finds the header below any titles and the separator
+ * (comma, semicolon, tab, bar or aligned spaces), and passes over blank rows and comments.
+ *
+ *     rcal_table *table = NULL;
+ *     rcal_status status = rcal_table_open(path, NULL, &table, error);
+ *     while (status == RCAL_OK && rcal_table_next(table, &status, error))
+ *         status = rcal_table_number(table, 0, &value, error);
+ *     rcal_table_free(table);
+ *
+ * data/table/records_private.h adds named fields, units and skipped rows on top of it. */
+#ifndef RCAL_DATA_TABLE_TABLE_H
+#define RCAL_DATA_TABLE_TABLE_H
+
+#include "model/numeric/status.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+RCAL_BEGIN_C
+
+enum { RCAL_MAX_LINE_BYTES = 16 << 20, RCAL_MAX_COLUMNS = 500000, RCAL_MAX_LINES = 10000000 };
+
+typedef struct rcal_table rcal_table;
+
+/* Any member may be null. */
+typedef struct {
+    /* How many wanted columns these cells name. The header is the first line that names the most.
+     * Without it, the header is the line above the first row of numbers. */
+    size_t (*count_wanted)(const char *const *cells, size_t count, void *context);
+    /* Receives each line that starts with #, % or //, whole and in order, those above the header too. */
+    void (*on_comment)(const char *line, void *context);
+    void *context;
+} rcal_table_options;
+
+/* `options` may be null. The path may be a pipe. */
+rcal_status rcal_table_open(const char *path, const rcal_table_options *options, rcal_table **table,
+                            rcal_error *error);
+void rcal_table_free(rcal_table *table);
+
+const char *rcal_table_path(const rcal_table *table);
+size_t rcal_table_columns(const rcal_table *table);
+
+/* False for a file that starts with its numbers; its columns are then named "". */
+bool rcal_table_has_header(const rcal_table *table);
+const char *rcal_table_name(const rcal_table *table, size_t column);
+
+/* Moves to the next row. False at the end, and on a failure, which it puts in `status`. A row with more
+ * cells than the header is a failure unless it is a sentence, and so, at the end, is a number like 1,234 that
+ * the rest of the file does not settle. */
+bool rcal_table_next(rcal_table *table, rcal_status *status, rcal_error *error);
+
+/* The line on which the current row starts, from 1; before the first row, the header's. */
+int rcal_table_line(const rcal_table *table);
+
+/* How many cells the current row has. Those past them read as "". */
+size_t rcal_table_cells(const rcal_table *table);
+
+/* Valid until the next row. */
+const char *rcal_table_text(const rcal_table *table, size_t column);
+
+/* NaN for a cell that is empty or says NA, nan, null and so on; infinite for inf. Fails on other text,
+ * naming the file, the line and the column. Decimal commas are understood. */
+rcal_status rcal_table_number(rcal_table *table, size_t column, double *value, rcal_error *error);
+
+/* The same, times 10^`power` with no further rounding, and with no message: false on text. */
+bool rcal_table_try_number(rcal_table *table, size_t column, int power, double *value);
+
+/* True when spaces separate the cells, so that a short row does not say which of them is missing. */
+bool rcal_table_is_aligned(const rcal_table *table);
+
+RCAL_END_C
+
+#endif

@@ -1,0 +1,134 @@
+/* What each candidate's real range would have done to a copy of the filter. */
+#include "filter/replay/belief_points.h"
+#include "filter/study/episodes/arena_private.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+const char *const rcal_misplaced_names[RCAL_MISPLACED_COUNT] = {"before",  "eig",  "spread", "random",
+                                                                "nearest", "best", "worst"};
+
+static double misplaced(const rcal_arena *arena, rcal_filter *filter, const rcal_pose *truth) {
+    const double radius = arena->world->study->options.lock_radius;
+    return fmax(0, 1 - rcal_filter_mass_within(filter, truth->time, truth->x, truth->y, radius));
+}
+
+/* Makes the branch the filter just after a candidate's range, which leaves out the drift until the window's
+ * end. Returns the truth then; in a gap of the truth, both are taken at the window's end. */
+static rcal_pose ping(rcal_arena *arena, rcal_decision decision, size_t candidate) {
+    const rcal_world *world = arena->world;
+    rcal_pose truth;
+    const double time =
+        world->run.ranges[decision.ranges[candidate]].time + world->calibration.mean.time_offset;
+    if (!rcal_truth_at(&arena->truth, time, &truth))
+        rcal_truth_at(&arena->truth, decision.end, &truth);
+    decision.end = truth.time;
+    rcal_replay_branch(&decision, candidate, arena->branch);
+    return truth;
+}
+
+static void sample_belief(const rcal_arena *arena, rcal_filter *filter, const rcal_pose *truth,
+                          rcal_belief_sample *sample) {
+    const rcal_blob *blobs;
+    const size_t count = rcal_filter_belief(filter, truth->time, &blobs);
+    sample->count = rcal_belief_points(blobs, count, RCAL_EXAMPLE_POINTS, sample->x, sample->y);
+    sample->truth_x = truth->x;
+    sample->truth_y = truth->y;
+    sample->misplaced = misplaced(arena, filter, truth);
+}
+
+static double spread_of(const rcal_example_decision *example) {
+    double best = 1, worst = 0;
+    for (size_t k = 0; k < example->count; k++) {
+        best = fmin(best, example->after[k].misplaced);
+        worst = fmax(worst, example->after[k].misplaced);
+    }
+    return worst - best;
+}
+
+/* Of too many candidates it keeps the first, with eig's among them. */
+static void keep_example(rcal_arena *arena, const rcal_decision *decision, size_t chosen,
+                         const rcal_pose *before) {
+    rcal_example_decision *example = arena->example;
+    const rcal_world *world = arena->world;
+    example->time = decision->start - world->calibration.mean.time_offset - world->run.ranges[0].time;
+    example->count = decision->count < RCAL_EXAMPLE_CANDIDATES ? decision->count : RCAL_EXAMPLE_CANDIDATES;
+    example->chosen = chosen < example->count ? chosen : example->count - 1;
+    sample_belief(arena, arena->filter, before, &example->before);
+    for (size_t k = 0; k < example->count; k++) {
+        const size_t candidate = k == example->chosen ? chosen : k;
+        example->beacons[k] = decision->beacons[candidate];
+        const rcal_pose truth = ping(arena, *decision, candidate);
+        sample_belief(arena, arena->branch, &truth, &example->after[k]);
+    }
+}
+
+static size_t would_choose(rcal_arena *arena, rcal_policy policy, const rcal_decision *decision) {
+    return rcal_scheduler_choose(arena->schedulers[policy], arena->filter, decision->start, decision->beacons,
+                                 decision->count);
+}
+
+void rcal_arena_follow_up(rcal_arena *arena, const rcal_decision *decision, size_t chosen,
+                          rcal_counterfactuals *tally) {
+    rcal_pose before, at_end;
+    if (decision->count < 3 || !rcal_truth_at(&arena->truth, decision->start, &before) ||
+        !rcal_truth_at(&arena->truth, decision->end, &at_end))
+        return;
+    double outcome[RCAL_MISPLACED_COUNT] = {
+        [RCAL_MISPLACED_BEFORE] = misplaced(arena, arena->filter, &before), [RCAL_MISPLACED_BEST] = 1};
+    if (outcome[RCAL_MISPLACED_BEFORE] <= 0.5)
+        return;
+    const size_t widest = would_choose(arena, RCAL_POLICY_SPREAD, decision);
+    const size_t nearest = would_choose(arena, RCAL_POLICY_NEAREST, decision);
+    for (size_t k = 0; k < decision->count; k++) {
+        const rcal_pose truth = ping(arena, *decision, k);
+        const double after = misplaced(arena, arena->branch, &truth);
+        outcome[RCAL_MISPLACED_EIG] += k == chosen ? after : 0;
+        outcome[RCAL_MISPLACED_SPREAD] += k == widest ? after : 0;
+        outcome[RCAL_MISPLACED_NEAREST] += k == nearest ? after : 0;
+        outcome[RCAL_MISPLACED_RANDOM] += after / (double)decision->count;
+        outcome[RCAL_MISPLACED_BEST] = fmin(outcome[RCAL_MISPLACED_BEST], after);
+        outcome[RCAL_MISPLACED_WORST] = fmax(outcome[RCAL_MISPLACED_WORST], after);
+    }
+    tally->decisions++;
+    for (size_t m = 0; m < RCAL_MISPLACED_COUNT; m++)
+        tally->misplaced[m] += outcome[m];
+    if (arena->example &&
+        outcome[RCAL_MISPLACED_WORST] - outcome[RCAL_MISPLACED_BEST] > spread_of(arena->example))
+        keep_example(arena, decision, chosen, &before);
+}
+
+/* The middle one of the first seed's episodes that had a hard decision, or null. */
+static const rcal_episode *typical_episode(const rcal_study *study) {
+    const size_t count = study->episode_count / study->options.seeds;
+    size_t hard = 0;
+    for (size_t i = 0; i < count; i++)
+        hard += study->episodes[i].counterfactuals.decisions > 0;
+    for (size_t i = 0, seen = 0; i < count; i++)
+        if (study->episodes[i].counterfactuals.decisions > 0 && seen++ == hard / 2)
+            return &study->episodes[i];
+    return NULL;
+}
+
+rcal_status rcal_study_example(const rcal_study *study, rcal_example_decision *example, rcal_error *error) {
+    example->count = 0;
+    const rcal_episode *typical = typical_episode(study);
+    if (!typical)
+        return RCAL_OK;
+    rcal_episode again = *typical;
+    again.errors = malloc(2 * study->windows * sizeof *again.errors);
+    if (!again.errors)
+        return RCAL_OUT_OF_MEMORY(error);
+    again.map_errors = typical->map_errors ? again.errors + study->windows : NULL;
+    rcal_world world;
+    rcal_arena arena = {.world = &world, .example = example};
+    rcal_status status = rcal_world_create(&world, study, error);
+    if (status == RCAL_OK) {
+        rcal_world_choose_seed(&world, again.seed);
+        status = rcal_arena_play(&arena, &again, error);
+    }
+    rcal_arena_free(&arena);
+    rcal_world_free(&world);
+    free(again.errors);
+    return status;
+}

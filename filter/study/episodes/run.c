@@ -1,0 +1,79 @@
+/* Playing a study's episodes on threads. */
+#include "filter/study/episodes/arena_private.h"
+
+#include <string.h>
+
+typedef struct {
+    rcal_study *study;
+    size_t shard, shards;
+    void (*progress)(double share);
+    size_t passed;
+    rcal_status status;
+    rcal_error *error;
+} job;
+
+static void report_failure(job *work, rcal_status status, const rcal_error *cause) {
+#pragma omp critical(rcal_study_failure)
+    if (work->status == RCAL_OK) {
+        work->status = status;
+        rcal_error_set(work->error, "%s", cause->message);
+    }
+}
+
+/* The mixture engine draws no random numbers, so with nothing else random every seed repeats the first. */
+static bool repeat_first_seed(const rcal_study *study, size_t index) {
+    const rcal_episode_options *options = &study->options;
+    rcal_episode *episode = &study->episodes[index];
+    const rcal_episode *first = &study->episodes[index % (study->episode_count / options->seeds)];
+    if (episode->seed == 0 || !first->done || options->filter.engine != RCAL_ENGINE_MIXTURE ||
+        episode->policy == RCAL_POLICY_RANDOM || options->contamination.share > 0)
+        return false;
+    memcpy(episode->errors, first->errors, study->windows * sizeof *episode->errors);
+    if (episode->map_errors)
+        memcpy(episode->map_errors, first->map_errors, study->windows * sizeof *episode->map_errors);
+    episode->wrong_windows = first->wrong_windows;
+    episode->counterfactuals = first->counterfactuals;
+    episode->done = true;
+    return true;
+}
+
+/* Shards take whole trials in turn, so that each has its share of the slow policies. */
+static void play_seed(job *work, const rcal_world *world, size_t first, size_t last) {
+    rcal_study *study = work->study;
+#pragma omp parallel
+    {
+        rcal_arena arena = {.world = world};
+        rcal_error cause;
+        rcal_status status = RCAL_OK;
+#pragma omp for schedule(dynamic)
+        for (size_t i = first; i < last; i++) {
+            const bool ours = i / study->options.policy_count % work->shards == work->shard;
+            if (status == RCAL_OK && ours && !repeat_first_seed(study, i))
+                status = rcal_arena_play(&arena, &study->episodes[i], &cause);
+            size_t passed;
+#pragma omp atomic capture
+            passed = ++work->passed;
+            if (work->progress)
+                work->progress((double)passed / (double)study->episode_count);
+        }
+        if (status != RCAL_OK)
+            report_failure(work, status, &cause);
+        rcal_arena_free(&arena);
+    }
+}
+
+rcal_status rcal_study_run(rcal_study *study, size_t shard, size_t shards, void (*progress)(double share),
+                           rcal_error *error) {
+    if (shard >= shards)
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "there is no part %zu of %zu", shard + 1, shards);
+    rcal_world world;
+    job work = {.study = study, .shard = shard, .shards = shards, .progress = progress, .error = error};
+    work.status = rcal_world_create(&world, study, error);
+    const size_t per_seed = study->episode_count / study->options.seeds;
+    for (size_t seed = 0; work.status == RCAL_OK && seed < study->options.seeds; seed++) {
+        rcal_world_choose_seed(&world, seed);
+        play_seed(&work, &world, seed * per_seed, (seed + 1) * per_seed);
+    }
+    rcal_world_free(&world);
+    return work.status;
+}

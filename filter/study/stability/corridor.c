@@ -1,0 +1,96 @@
+#include "filter/study/stability/corridor.h"
+
+#include <math.h>
+#include <string.h>
+
+rcal_corridor rcal_corridor_defaults(size_t cells) {
+    rcal_corridor corridor = {.cells = cells, .slip = 0.05, .sensor_error = 0.1};
+    if (cells > RCAL_MAX_CELLS)
+        return corridor;
+    const size_t first = 3 * cells / 40, second = 10 * cells / 40;
+    corridor.door[first] = corridor.door[first + cells / 2] = true;
+    corridor.door[second] = corridor.door[second + cells / 2] = true;
+    return corridor;
+}
+
+rcal_status rcal_corridor_validate(const rcal_corridor *corridor, rcal_error *error) {
+    if (corridor->cells < RCAL_MIN_CELLS || corridor->cells > RCAL_MAX_CELLS)
+        return RCAL_FAIL(error, RCAL_PAST_LIMIT, "a corridor has %d to %d cells, not %zu", RCAL_MIN_CELLS,
+                         RCAL_MAX_CELLS, corridor->cells);
+    if (!(corridor->slip >= 0 && corridor->slip <= 1))
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "the slip must be from 0 to 1, not %g", corridor->slip);
+    if (!(corridor->sensor_error > 0 && corridor->sensor_error < 1))
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "the sensor error must be above 0 and below 1, not %g",
+                         corridor->sensor_error);
+    return RCAL_OK;
+}
+
+size_t rcal_corridor_first_door(const rcal_corridor *corridor) {
+    for (size_t cell = 0; cell < corridor->cells; cell++)
+        if (corridor->door[cell])
+            return cell;
+    return 0;
+}
+
+size_t rcal_corridor_turn(const rcal_corridor *corridor) {
+    size_t parts = 2;
+    while (corridor->cells % parts != 0)
+        parts++;
+    return corridor->cells / parts;
+}
+
+rcal_corridor rcal_corridor_symmetric(const rcal_corridor *corridor) {
+    rcal_corridor symmetric = *corridor;
+    const size_t turn = rcal_corridor_turn(corridor);
+    for (size_t cell = 0; cell < corridor->cells; cell++)
+        for (size_t image = cell % turn; corridor->door[cell] && image < corridor->cells; image += turn)
+            symmetric.door[image] = true;
+    return symmetric;
+}
+
+rcal_corridor rcal_corridor_asymmetric(const rcal_corridor *corridor) {
+    rcal_corridor asymmetric = *corridor;
+    const rcal_corridor symmetric = rcal_corridor_symmetric(corridor);
+    if (memcmp(symmetric.door, corridor->door, corridor->cells * sizeof(bool)) == 0) {
+        size_t cell = rcal_corridor_first_door(corridor) + 2;
+        cell -= cell >= corridor->cells ? corridor->cells : 0;
+        asymmetric.door[cell] = !asymmetric.door[cell];
+    }
+    return asymmetric;
+}
+
+size_t rcal_corridor_move(const rcal_corridor *corridor, size_t cell, rcal_random *random) {
+    if (rcal_random_uniform(random) < corridor->slip)
+        return rcal_random_index(random, corridor->cells);
+    return (cell + 1) % corridor->cells;
+}
+
+bool rcal_corridor_sense(const rcal_corridor *corridor, size_t cell, rcal_random *random) {
+    return corridor->door[cell] != (rcal_random_uniform(random) < corridor->sensor_error);
+}
+
+void rcal_corridor_kernel(const rcal_corridor *corridor, double *kernel) {
+    const size_t cells = corridor->cells;
+    const double anywhere = corridor->slip / (double)cells;
+    for (size_t from = 0; from < cells; from++)
+        for (size_t to = 0; to < cells; to++)
+            kernel[from * cells + to] = log(anywhere + (to == (from + 1) % cells ? 1 - corridor->slip : 0));
+}
+
+void rcal_corridor_likelihood(const rcal_corridor *corridor, bool saw_door, double *likelihood) {
+    const double right = log1p(-corridor->sensor_error), wrong = log(corridor->sensor_error);
+    for (size_t cell = 0; cell < corridor->cells; cell++)
+        likelihood[cell] = corridor->door[cell] == saw_door ? right : wrong;
+}
+
+void rcal_corridor_predict(const rcal_corridor *corridor, double *belief) {
+    const double last = belief[corridor->cells - 1];
+    memmove(belief + 1, belief, (corridor->cells - 1) * sizeof *belief);
+    belief[0] = last;
+    if (corridor->slip == 0)
+        return;
+    /* The slip puts a floor under each cell, so what underflows here is far below its last digit. */
+    const double anywhere = corridor->slip / (double)corridor->cells;
+    for (size_t cell = 0; cell < corridor->cells; cell++)
+        belief[cell] = log(anywhere + (1 - corridor->slip) * exp(belief[cell]));
+}

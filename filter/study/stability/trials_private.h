@@ -1,0 +1,28 @@
+/* The replays that measure one setting of a sweep. */
+#ifndef RCAL_FILTER_STUDY_STABILITY_TRIALS_PRIVATE_H
+#define RCAL_FILTER_STUDY_STABILITY_TRIALS_PRIVATE_H
+
+#include "filter/replay/replay.h"
+#include "filter/study/stability/sweep.h"
+
+/* What every setting shares, and none changes. */
+typedef struct {
+    const rcal_calibration *calibration;
+    const rcal_run *run;
+    const rcal_sweep_options *options;
+    const rcal_sweep *sizes; /* its durations and distances */
+    rcal_replay_track guide; /* the current setting's smoothed track, which gives the right priors */
+    rcal_run yardstick;      /* a view of the run, whose truth is the guide if it has none of its own */
+    rcal_run spoiled;        /* the same, with ranges of its own */
+} rcal_sweep_plan;
+
+/* Of the horizon, the time that the copies get to settle before they are disturbed. */
+#define RCAL_SETTLING_SHARE 0.5
+
+/* A length between the least jump and the most, uniform in its log. */
+double rcal_draw_jump(const rcal_sweep *sizes, rcal_random *random);
+
+/* Fills in all but `good`, for the slip and inflation that the setting holds. */
+rcal_status rcal_measure_setting(const rcal_sweep_plan *plan, rcal_setting *setting, rcal_error *error);
+
+#endif

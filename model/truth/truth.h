@@ -1,0 +1,32 @@
+/* The true pose at any time, by linear interpolation that never bridges a gap. */
+#ifndef RCAL_MODEL_TRUTH_TRUTH_H
+#define RCAL_MODEL_TRUTH_TRUTH_H
+
+#include "model/run.h"
+
+RCAL_BEGIN_C
+
+/* A cursor over poses sorted by time. It borrows them; each thread needs its own copy. */
+typedef struct {
+    const rcal_pose *poses;
+    size_t count;
+    double period;  /* the usual time between poses */
+    double max_gap; /* poses further apart than this have no truth between them */
+    size_t cursor;
+} rcal_truth;
+
+rcal_truth rcal_truth_over(const rcal_pose *poses, size_t count);
+
+/* False outside the poses' span and inside a gap. The heading turns the short way.
+ * Times that increase cost O(1) each. */
+bool rcal_truth_at(rcal_truth *truth, double time, rcal_pose *pose);
+
+/* Whether a robot's path can bend noticeably between two poses. */
+bool rcal_truth_is_sparse(const rcal_truth *truth);
+
+/* The angle in [-pi, pi]. */
+double rcal_wrap_angle(double angle);
+
+RCAL_END_C
+
+#endif
