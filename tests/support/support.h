@@ -9,7 +9,18 @@
 #include <jansson.h>
 #include <math.h>
 #include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
+
+/* Every seed in a test comes from here, so that $RANGECAL_SEED changes them all. */
+static inline uint64_t test_seed(uint64_t number) {
+    const char *change = getenv("RANGECAL_SEED");
+    return number + (change ? 1000003 * strtoull(change, NULL, 10) : 0);
+}
+
+/* The same, for `--seed`. */
+#define test_seed_text(number) test_format("%llu", (unsigned long long)test_seed(number))
 
 const char *test_format(const char *format, ...) RCAL_PRINTF(1);
 
