@@ -1,7 +1,8 @@
 # How everything is compiled and linked. CC, CFLAGS, CPPFLAGS and LDFLAGS are the user's.
 CFLAGS ?= -O3 -g1
 LANGUAGE = -std=c11 -D_GNU_SOURCE -I. $(CPPFLAGS)
-WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wno-format-truncation
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wno-format-truncation \
+           -Wno-missing-field-initializers
 
 # Enough for loops to vectorise. -ffast-math would break the NaN checks, and -march=native the portability
 # that RCAL_KERNEL's run-time dispatch gives.

@@ -2,7 +2,7 @@
 LIBRARY_FOLDERS = model sampler diag data filter plots calib
 LIBRARY := $(filter-out calib/cli/% filter/example/%,$(call sources,$(LIBRARY_FOLDERS)))
 ROBOT := $(filter-out filter/replay/% filter/smooth/% filter/study/%,$(filter model/% filter/%,$(LIBRARY)))
-READER := data/calibration/read.c data/calibration/fields.c
+READER := data/calibration/read.c
 
 LIBRARY_NAMES = rangecal-filter rangecal-reader rangecal
 # Before 1.0, a minor release may change the binary interface.

@@ -10,10 +10,10 @@
 
 RCAL_BEGIN_C
 
-enum { RCAL_CALIBRATION_FORMAT = 1, RCAL_MODEL_NAME_SIZE = 128 };
+enum { RCAL_CALIBRATION_FORMAT = 2, RCAL_MODEL_NAME_SIZE = 128 };
 enum { RCAL_MAX_CALIBRATION_BYTES = 32 << 20, RCAL_MAX_CALIBRATION_VALUES = 1000000 };
 
-/* Owns `calibration.beacons` (from malloc), the draws and the record. */
+/* Owns `calibration.beacons` and `calibration.tags` (from malloc), the draws and the record. */
 typedef struct {
     rcal_calibration calibration;
     char model[RCAL_MODEL_NAME_SIZE];

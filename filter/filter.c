@@ -4,6 +4,7 @@
 #include "filter/blobs_private.h"
 #include "filter/odometer_private.h"
 #include "filter/setup_private.h"
+#include "model/sensor/range_mean.h"
 #include "model/truth/truth.h"
 
 #include <math.h>

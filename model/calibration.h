@@ -1,19 +1,54 @@
-/* What a filter needs of a calibration: plain numbers, which firmware can hold as a constant. */
+/* What a filter needs of a calibration: plain numbers, which firmware can hold as a constant.
+ * model/parameter.c names, bounds and explains them. A member left at 0 has no effect. */
 #ifndef RCAL_MODEL_CALIBRATION_H
 #define RCAL_MODEL_CALIBRATION_H
 
 #include "model/noise.h"
 #include "model/numeric/status.h"
-#include "model/range_mean.h"
 #include "model/run.h"
 
 RCAL_BEGIN_C
 
+/* m; past any radio's reach, yet small enough to square in single precision. */
+#define RCAL_FAR 1e8
+
+/* With d the distance from the tag to beacon j, and b the beacon's bearing in the body frame, a range has
+ * mean
+ *
+ *     (1 + kappa) d + curve log(1 + d) + offset[j] + tag_offset + bearing_cos cos 2b + bearing_sin sin 2b
+ *
+ * Each sd is of the value in a new run, and a filter learns the value within it. */
+typedef struct {
+    double kappa;
+    double curve;            /* m */
+    double time_offset;      /* s; added to a range's time, it gives the truth's and the odometry's */
+    double lever_x, lever_y; /* m; the tag in the body frame, x forward and y left */
+    double tag_height;       /* m; added to the truth's z */
+    double lever_z, tag_offset, bearing_cos, bearing_sin; /* m */
+    double curve_sd, time_offset_sd, lever_x_sd, lever_y_sd, lever_z_sd, tag_height_sd;
+    double tag_offset_sd; /* of what all the tag's ranges share, so that more beacons do not average it out */
+    double bearing_cos_sd, bearing_sin_sd;
+} rcal_range_mean;
+
+/* One of several tags on the body. Only the members that repeat for each tag are read. */
+typedef struct {
+    char id[RCAL_ID_SIZE];
+    rcal_range_mean mean;
+} rcal_tag_calibration;
+
 typedef struct {
     char id[RCAL_ID_SIZE];
     double offset;    /* m; expected in a new run, so shrunk towards the population by the drift */
-    double offset_sd; /* m; of the mean range at `pivot_distance` in a new run, drift included */
+    double offset_sd; /* m; of the mean range at `pivot_distance` in a new run on this site, drift included */
     double height;    /* m from the tag, when fitted for a beacon that has no z; else 0 */
+    double blockage;  /* added to the log odds of pi_nlos */
+    /* Where the calibration's beacons.csv put it, which tells its site from another, and where the fit did.
+     * NaN marks what was not given or not found, and an sd of 0 a coordinate that was taken as surveyed. */
+    double surveyed_x, surveyed_y, surveyed_z;
+    double x, y, z, x_sd, y_sd, z_sd;
+    double offset_sd_elsewhere; /* m; what offset_sd gains on another site, where no fitted position offsets
+                                   it */
+    double delay, delay_sd; /* m; the constant that best corrects it alone, for an antenna delay register */
 } rcal_beacon_calibration;
 
 /* A window of odometry u moves the robot by Normal(s R(alpha) u, (sig0^2 + sig1^2 |u|) I).
@@ -26,6 +61,8 @@ typedef struct {
     double turn_gain;
     double gyro_bias;     /* rad/s, in the calibration run */
     double heading_noise; /* rad per root second */
+    double s_sd, turn_gain_sd;
+    double current; /* m/s; root mean square on each axis of a drift that the odometry did not see */
 } rcal_odometry_calibration;
 
 /* How the truth moved, for tracking without odometry. NaN when there was no track. */
@@ -33,17 +70,32 @@ typedef struct {
     double acceleration_noise; /* m/s per root second, on each axis of a constant-velocity model */
     double speed;              /* m/s, root mean square */
     double height, height_sd;  /* m; the mean and sd of the truth's z, without the tag height */
+    double vertical_acceleration_noise, vertical_speed; /* likewise, of z */
 } rcal_motion_calibration;
 
-/* Residuals of one beacon t seconds apart have correlation share exp(-t / time). */
+/* Errors of one beacon, t seconds and s metres of travel apart, have correlation
+ * share exp(-t / time - s / length). A time or a length of 0 drops its term. */
 typedef struct {
-    double share; /* 0 when they are independent */
-    double time;  /* s */
+    double share;  /* of sigma^2; 0 when errors are independent */
+    double time;   /* s */
+    double length; /* m */
 } rcal_correlation;
 
+/* Whether the `nlos` family delays a range is a Markov chain along the robot's path: model/sensor/memory.h.
+ */
 typedef struct {
-    rcal_range_mean mean;
-    rcal_noise noise;
+    double growth; /* of the log odds with the log of the distance */
+    double length; /* m of travel over which the state is forgotten; 0 when each range is drawn afresh */
+} rcal_blockage;
+
+typedef struct {
+    double dimensions; /* 2, or 3 when the run changed height; 0 when no beacon's place is recorded */
+    double survey_sd;  /* m on each axis; how far to trust the survey of another site */
+} rcal_site_calibration;
+
+typedef struct {
+    rcal_range_mean mean; /* with several tags, of one that is not listed */
+    rcal_noise noise;     /* of a range */
     rcal_correlation correlation;
     double kappa_sd;
     double pivot_distance;             /* m; where the errors of kappa and the offsets are uncorrelated */
@@ -54,6 +106,11 @@ typedef struct {
     size_t beacon_count;
     rcal_odometry_calibration odometry;
     rcal_motion_calibration motion;
+    rcal_blockage blockage;
+    rcal_site_calibration site;
+    double difference_sigma; /* m; sigma of a time difference; 0 means root 2 times that of a range */
+    const rcal_tag_calibration *tags;
+    size_t tag_count;
 } rcal_calibration;
 
 /* Ranges that are the distance plus Normal(0, sigma), with nothing known of odometry or motion. */
@@ -65,7 +122,7 @@ rcal_status rcal_calibration_validate(const rcal_calibration *calibration, rcal_
 /* The entry for this id, or `&calibration->unseen`. */
 const rcal_beacon_calibration *rcal_calibration_beacon(const rcal_calibration *calibration, const char *id);
 
-/* The height of the tag above this beacon while tracking in the plane. */
+/* The height of the tag above this beacon while tracking in the plane, on the calibration's own floor. */
 double rcal_calibration_rise(const rcal_calibration *calibration, const rcal_beacon *beacon);
 
 RCAL_END_C

@@ -5,35 +5,26 @@
 
 #include <math.h>
 
-static const rcal_family *const families[RCAL_FAMILY_COUNT] = {
+static const rcal_family *const families[] = {
     [RCAL_FAMILY_NORMAL] = &rcal_normal_family,
     [RCAL_FAMILY_NLOS] = &rcal_nlos_family,
     [RCAL_FAMILY_STUDENT] = &rcal_student_family,
-};
-
-static const struct {
-    const char *name;
-    double low, high;
-} parameters[RCAL_NOISE_PARAMETERS] = {
-    [RCAL_SIGMA] = {"sigma", 1e-12, 1e8},
-    [RCAL_PI_NLOS] = {"pi_nlos", 0, 1},
-    [RCAL_TAU] = {"tau", 1e-12, 1e8},
-    [RCAL_NU] = {"nu", 1e-2, 1e6},
-    [RCAL_PI_OUTLIER] = {"pi_outlier", 0, 1},
-    [RCAL_OUTLIER_SCALE] = {"outlier_scale", 1e-12, 1e8},
-    [RCAL_NOISE_GROWTH] = {"noise_growth", 0, 1e6},
+    [RCAL_FAMILY_NLOS_DIFFERENCE] = &rcal_nlos_difference_family,
 };
 
 const char *rcal_family_name(rcal_family_kind family) {
     return families[family]->name;
 }
 
-const char *rcal_noise_parameter_name(rcal_noise_parameter parameter) {
-    return parameters[parameter].name;
+bool rcal_family_uses(rcal_family_kind family, rcal_parameter_id parameter) {
+    return families[family]->uses >> parameter & 1U;
 }
 
-bool rcal_family_uses(rcal_family_kind family, rcal_noise_parameter parameter) {
-    return families[family]->uses >> parameter & 1U;
+rcal_noise rcal_difference_noise(const rcal_noise *noise) {
+    rcal_noise difference = *noise;
+    difference.family = noise->family == RCAL_FAMILY_NLOS ? RCAL_FAMILY_NLOS_DIFFERENCE : noise->family;
+    difference.value[RCAL_SIGMA] *= sqrt(2);
+    return difference;
 }
 
 static bool has_outliers(const rcal_noise *noise) {
@@ -44,16 +35,16 @@ static bool grows(const rcal_noise *noise) {
     return noise->value[RCAL_NOISE_GROWTH] != 0;
 }
 
-static bool in_use(const rcal_noise *noise, rcal_noise_parameter parameter) {
+static bool in_use(const rcal_noise *noise, rcal_parameter_id parameter) {
     if (parameter == RCAL_PI_OUTLIER || parameter == RCAL_OUTLIER_SCALE)
         return has_outliers(noise);
     return parameter == RCAL_NOISE_GROWTH ? grows(noise) : rcal_family_uses(noise->family, parameter);
 }
 
-rcal_noise_parameter rcal_noise_find_invalid(const rcal_noise *noise) {
-    for (rcal_noise_parameter k = 0; k < RCAL_NOISE_PARAMETERS; k++)
+rcal_parameter_id rcal_noise_find_invalid(const rcal_noise *noise) {
+    for (rcal_parameter_id k = 0; k < RCAL_NOISE_PARAMETERS; k++)
         if (in_use(noise, k) &&
-            !(noise->value[k] >= parameters[k].low && noise->value[k] <= parameters[k].high))
+            !(noise->value[k] >= rcal_parameter_at(k)->low && noise->value[k] <= rcal_parameter_at(k)->high))
             return k;
     return RCAL_NOISE_PARAMETERS;
 }
@@ -158,7 +149,7 @@ RCAL_INLINE void add_outliers(const rcal_noise *noise, const batch *b, rcal_nois
         p->d[RCAL_PI_OUTLIER][i] = (both.outlier[i] - both.core[i]) * inverse;
         p->d[RCAL_OUTLIER_SCALE][i] = gross_share * gross.d[RCAL_OUTLIER_SCALE][i];
     }
-    for (rcal_noise_parameter k = 0; k < RCAL_NOISE_PARAMETERS; k++)
+    for (rcal_parameter_id k = 0; k < RCAL_NOISE_PARAMETERS; k++)
         if (rcal_family_uses(noise->family, k))
             for (size_t i = 0; i < n; i++)
                 p->d[k][i] *= share[i];
@@ -194,7 +185,7 @@ RCAL_KERNEL static double gradient_kernel(const rcal_noise *noise, size_t count,
         for (size_t i = 0; i < n; i++)
             d_residual[start + i] = weight[start + i] * p.d_residual[i];
         total += rcal_dot(n, weight + start, p.log_density);
-        for (rcal_noise_parameter k = 0; k < RCAL_NOISE_PARAMETERS; k++)
+        for (rcal_parameter_id k = 0; k < RCAL_NOISE_PARAMETERS; k++)
             if (in_use(noise, k))
                 d_parameter[k] += rcal_dot(n, weight + start, p.d[k]);
     }

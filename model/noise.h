@@ -7,8 +7,7 @@
 #define RCAL_MODEL_NOISE_H
 
 #include "model/numeric/random.h"
-
-#include <stdbool.h>
+#include "model/parameter.h"
 
 RCAL_BEGIN_C
 
@@ -16,32 +15,24 @@ typedef enum {
     RCAL_FAMILY_NORMAL,  /* sigma */
     RCAL_FAMILY_NLOS,    /* sigma; with probability pi_nlos, plus an exponential delay of mean tau */
     RCAL_FAMILY_STUDENT, /* sigma, nu */
-    RCAL_FAMILY_COUNT
+    RCAL_FAMILY_COUNT,
+    RCAL_FAMILY_NLOS_DIFFERENCE = RCAL_FAMILY_COUNT /* what rcal_difference_noise makes of `nlos` */
 } rcal_family_kind;
-
-typedef enum {
-    RCAL_SIGMA, /* m */
-    RCAL_PI_NLOS,
-    RCAL_TAU, /* m */
-    RCAL_NU,
-    RCAL_PI_OUTLIER,    /* 0 for no outliers */
-    RCAL_OUTLIER_SCALE, /* m */
-    RCAL_NOISE_GROWTH,  /* 1/m; 0 for constant noise */
-    RCAL_NOISE_PARAMETERS
-} rcal_noise_parameter;
 
 typedef struct {
     rcal_family_kind family;
     double value[RCAL_NOISE_PARAMETERS]; /* those the family does not use are ignored */
 } rcal_noise;
 
-/* "normal", "nlos", "student"; and "sigma", "pi_nlos" and so on. */
+/* "normal", "nlos", "student". */
 const char *rcal_family_name(rcal_family_kind family);
-const char *rcal_noise_parameter_name(rcal_noise_parameter parameter);
-bool rcal_family_uses(rcal_family_kind family, rcal_noise_parameter parameter);
+bool rcal_family_uses(rcal_family_kind family, rcal_parameter_id parameter);
+
+/* The noise of the difference of two such ranges: root 2 times as wide, and with delays on either side. */
+rcal_noise rcal_difference_noise(const rcal_noise *noise);
 
 /* The first parameter outside its domain, or RCAL_NOISE_PARAMETERS when all are valid. */
-rcal_noise_parameter rcal_noise_find_invalid(const rcal_noise *noise);
+rcal_parameter_id rcal_noise_find_invalid(const rcal_noise *noise);
 
 /* Batch calls, of any count, with no allocation. `distance` is read only when the noise grows.
  * Outputs may not overlap inputs. */

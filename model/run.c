@@ -12,6 +12,9 @@ void rcal_run_free(rcal_run *run) {
     free(run->truth);
     free(run->steps);
     free(run->pairs);
+    free(run->beacon_sds);
+    free(run->tags);
+    free(run->shifts);
     *run = (rcal_run){0};
 }
 

@@ -3,6 +3,7 @@
 #include "calib/check/check_private.h"
 #include "diag/pit.h"
 #include "model/numeric/vector.h"
+#include "model/sensor/range_mean.h"
 
 #include <gsl/gsl_cdf.h>
 #include <gsl/gsl_statistics_double.h>

@@ -2,6 +2,7 @@
 #include "calib/calibrate_private.h"
 #include "calib/odometry/motion.h"
 #include "model/numeric/vector.h"
+#include "model/sensor/range_mean.h"
 
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>

@@ -1,6 +1,7 @@
 /* What a calibration shows of the radios, in sentences. */
 #include "calib/calibrate_private.h"
 #include "model/numeric/vector.h"
+#include "model/sensor/range_mean.h"
 
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>

@@ -180,7 +180,7 @@ rcal_status rcal_observations_create(const rcal_observation_source *source, rcal
                                      rcal_error *error) {
     *rows = (rcal_observations){.source = *source,
                                 .is_static = source->runs[0].pair_count > 0,
-                                .possible_terms = (RCAL_TERM_END - 1) & ~(unsigned)RCAL_GEOMETRY_TERMS};
+                                .possible_terms = (RCAL_TERM_SURVEY - 1) & ~(unsigned)RCAL_GEOMETRY_TERMS};
     rows->source.geometry = source->geometry && !rows->is_static;
     outline *plan = calloc(1, sizeof *plan);
     rcal_status status = plan ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);

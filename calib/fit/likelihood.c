@@ -1,6 +1,7 @@
 #include "calib/fit/likelihood.h"
 
 #include "model/numeric/vector.h"
+#include "model/sensor/range_mean.h"
 
 #include <math.h>
 

@@ -67,7 +67,7 @@ static const struct {
 };
 
 const char *rcal_slot_name(size_t slot) {
-    return slot < RCAL_SLOT_NOISE ? slots[slot].name : rcal_noise_parameter_name(slot - RCAL_SLOT_NOISE);
+    return slot < RCAL_SLOT_NOISE ? slots[slot].name : rcal_parameter_at(slot - RCAL_SLOT_NOISE)->name;
 }
 
 bool rcal_range_model_uses(rcal_range_model model, size_t slot) {

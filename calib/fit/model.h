@@ -4,24 +4,13 @@
 
 #include "model/noise.h"
 #include "model/numeric/status.h"
-#include "model/range_mean.h"
+#include "model/sensor/range_mean.h"
 
 #include <string.h>
 
 RCAL_BEGIN_C
 
-typedef enum {
-    RCAL_TERM_SCALE = 1,    /* kappa; every base but `offset` has it */
-    RCAL_TERM_LAG = 2,      /* time_offset */
-    RCAL_TERM_LEVER = 4,    /* lever_x, lever_y */
-    RCAL_TERM_CURVE = 8,    /* curve */
-    RCAL_TERM_RISE = 16,    /* tag_rise: how far the tag is above its stated height */
-    RCAL_TERM_HEIGHTS = 32, /* height[ID], of each beacon that has no z */
-    RCAL_TERM_OUTLIERS = 64,
-    RCAL_TERM_GROWTH = 128,
-    RCAL_TERM_END = 256,
-    RCAL_GEOMETRY_TERMS = RCAL_TERM_LAG | RCAL_TERM_LEVER | RCAL_TERM_RISE | RCAL_TERM_HEIGHTS
-} rcal_range_term;
+enum { RCAL_GEOMETRY_TERMS = RCAL_TERM_LAG | RCAL_TERM_LEVER | RCAL_TERM_RISE | RCAL_TERM_HEIGHTS };
 
 typedef struct {
     rcal_family_kind family;
@@ -50,7 +39,7 @@ typedef enum {
     RCAL_SLOT_LEVER_X,
     RCAL_SLOT_LEVER_Y,
     RCAL_SLOT_TAG_RISE,
-    RCAL_SLOT_NOISE, /* plus an rcal_noise_parameter */
+    RCAL_SLOT_NOISE, /* plus an rcal_parameter_id */
     RCAL_SLOT_OFFSETS = RCAL_SLOT_NOISE + RCAL_NOISE_PARAMETERS
 } rcal_slot;
 

@@ -4,24 +4,11 @@
 
 #include "model/numeric/random.h"
 #include "model/numeric/status.h"
+#include "model/parameter.h"
 
 #include <stdbool.h>
 
 RCAL_BEGIN_C
-
-typedef enum {
-    RCAL_PRIOR_UNSET,
-    RCAL_PRIOR_NORMAL,      /* mean, sd; on the real line */
-    RCAL_PRIOR_HALF_NORMAL, /* sd; positive */
-    RCAL_PRIOR_GAMMA,       /* shape, rate; positive */
-    RCAL_PRIOR_LOGNORMAL,   /* mean and sd of the log; positive */
-    RCAL_PRIOR_BETA         /* a, b; between 0 and 1 */
-} rcal_prior_kind;
-
-typedef struct {
-    rcal_prior_kind kind;
-    double a, b;
-} rcal_prior;
 
 enum { RCAL_PRIOR_NAMES = 19 };
 

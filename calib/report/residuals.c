@@ -1,6 +1,8 @@
 /* Residuals against distance and time, and their autocorrelation. */
 #include "calib/report/residuals_private.h"
 
+#include "model/sensor/range_mean.h"
+
 #include <math.h>
 
 /* With more beacons than this, one colour serves for all. A panel takes about MOST_POINTS of the rows. */

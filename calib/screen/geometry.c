@@ -15,7 +15,7 @@ static const double longest_lever = 2.5; /* m */
 typedef struct {
     rcal_sightings sample;
     rcal_rough_fit common;
-    rcal_shift shift;
+    rcal_found_shift shift;
     rcal_survey survey;
 } findings;
 

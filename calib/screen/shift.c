@@ -128,9 +128,9 @@ static rcal_status find_shared(const rcal_screener *s, const rcal_sightings *sam
 
 /* The likeliest step in one beacon's residuals, with the fit's own step put back. */
 static rcal_status measure_own(const rcal_screener *s, const rcal_sightings *sample,
-                               const rcal_rough_fit *fit, int beacon, rcal_shift *shift) {
+                               const rcal_rough_fit *fit, int beacon, rcal_found_shift *shift) {
     const rcal_sighting *own = sample->items + sample->first[beacon];
-    *shift = (rcal_shift){.beacon = beacon, .count = sample->first[beacon + 1] - sample->first[beacon]};
+    *shift = (rcal_found_shift){.beacon = beacon, .count = sample->first[beacon + 1] - sample->first[beacon]};
     if (shift->count < LEAST_OWN_RANGES)
         return RCAL_OK;
     double *time = sample->scratch, *value = time + shift->count;
@@ -145,7 +145,7 @@ static rcal_status measure_own(const rcal_screener *s, const rcal_sightings *sam
 }
 
 /* One beacon's errors wander more than the mean of all, and few of them do not show how much. */
-static bool is_own_clear(const rcal_shift *shift) {
+static bool is_own_clear(const rcal_found_shift *shift) {
     const double size = fabs(shift->change.size);
     const bool plain =
         size > 7 * shift->sd || (shift->count >= 2 * (size_t)LEAST_OWN_RANGES && size > 3 * least_shift);
@@ -156,10 +156,10 @@ static bool is_own_clear(const rcal_shift *shift) {
 /* The shared terms take up part of one beacon's step, and pass some of it to the other beacons. So the
  * largest likely step is fitted and judged again. */
 static rcal_status find_own(const rcal_screener *s, const rcal_sightings *sample, rcal_rough_fit fit,
-                            rcal_shift *shift) {
+                            rcal_found_shift *shift) {
     rcal_status status = RCAL_OK;
     for (int j = 0; j < (int)s->run->beacon_count && status == RCAL_OK; j++) {
-        rcal_shift own;
+        rcal_found_shift own;
         status = measure_own(s, sample, &fit, j, &own);
         if (fabs(own.change.size) >
             fmax(fmax(0.7 * least_shift, 3 * own.change.sd), fabs(shift->change.size)))
@@ -176,8 +176,8 @@ static rcal_status find_own(const rcal_screener *s, const rcal_sightings *sample
 }
 
 rcal_status rcal_shift_find(const rcal_screener *s, const rcal_sightings *sample, rcal_rough_fit *fit,
-                            rcal_shift *shift) {
-    *shift = (rcal_shift){.beacon = -1, .count = sample->count};
+                            rcal_found_shift *shift) {
+    *shift = (rcal_found_shift){.beacon = -1, .count = sample->count};
     const rcal_status status = find_shared(s, sample, fit, &shift->change);
     shift->sd = fit->sd;
     return status == RCAL_OK && shift->change.size == 0 ? find_own(s, sample, *fit, shift) : status;
@@ -185,7 +185,7 @@ rcal_status rcal_shift_find(const rcal_screener *s, const rcal_sightings *sample
 
 /* The latest state of the radios is the one to calibrate, unless little of the run shows it. Rows so near the
  * shift that their side is in doubt go too. */
-void rcal_shift_set_aside(rcal_screener *s, const rcal_shift *shift) {
+void rcal_shift_set_aside(rcal_screener *s, const rcal_found_shift *shift) {
     const rcal_change *step = &shift->change;
     const bool keep_later = 4 * step->index < 3 * shift->count;
     const double period = (s->rows[s->count - 1].time - s->rows[0].time) / (double)shift->count;

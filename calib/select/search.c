@@ -22,7 +22,7 @@ static size_t list_moves(const searcher *s, rcal_range_model *moves) {
     for (rcal_family_kind family = 0; family < RCAL_FAMILY_COUNT; family++)
         if (family != from.family)
             moves[count++] = (rcal_range_model){family, from.terms};
-    for (unsigned term = RCAL_TERM_LAG; term < RCAL_TERM_END; term <<= 1)
+    for (unsigned term = RCAL_TERM_LAG; term < RCAL_TERM_SURVEY; term <<= 1)
         if (s->rows->possible_terms & term)
             moves[count++] = (rcal_range_model){from.family, from.terms ^ term};
     /* Student's t beats either of these two alone on noise that has both, so no single move leads to them. */

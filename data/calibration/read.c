@@ -1,6 +1,6 @@
 #include "data/calibration_file.h"
 
-#include "data/calibration/fields_private.h"
+#include "model/calibration_fields.h"
 
 #include <errno.h>
 #include <math.h>
@@ -11,6 +11,7 @@ void rcal_calibration_file_free(rcal_calibration_file *file) {
     if (!file)
         return;
     free((void *)file->calibration.beacons);
+    free((void *)file->calibration.tags);
     rcal_draws_free(&file->draws);
     json_decref(file->record);
     *file = (rcal_calibration_file){0};
@@ -31,12 +32,32 @@ static rcal_status read_number(const json_t *object, const char *section, const 
     return refuse(value, section, key, "a number", error);
 }
 
-static rcal_status read_fields(const json_t *object, const char *section,
-                               const rcal_calibration_field *fields, void *base, rcal_error *error) {
-    rcal_status status = json_is_object(object) ? RCAL_OK : refuse(object, "", section, "an object", error);
-    for (const rcal_calibration_field *field = fields; status == RCAL_OK && field->key; field++)
-        status = read_number(object, section, field->key, field->may_be_unknown,
-                             (void *)((char *)base + field->offset), error);
+/* Every file has the keys of format 1. Any other that is absent is 0, which has no effect. */
+static bool is_required(const char *key) {
+    char word[RCAL_NAME_SIZE];
+    snprintf(word, sizeof word, " %s ", key);
+    return strstr(
+        " kappa curve time_offset lever_x lever_y tag_height share time kappa_sd pivot_distance "
+        "min_distance max_distance offset_drift offset offset_sd height s alpha sig0 sig1 turn_gain "
+        "gyro_bias heading_noise acceleration_noise speed height_sd ",
+        word);
+}
+
+/* `name` is that of a beacon's or a tag's object. The calibration's own fields are in sections. */
+static rcal_status read_fields(const json_t *object, const char *name, rcal_holder holder, void *base,
+                               rcal_error *error) {
+    rcal_calibration_field fields[RCAL_MOST_FIELDS];
+    const size_t count = rcal_calibration_fields(holder, fields);
+    rcal_status status = RCAL_OK;
+    for (const rcal_calibration_field *field = fields; status == RCAL_OK && field < fields + count; field++) {
+        const char *section = name ? name : rcal_field_section(field);
+        const json_t *members = name ? object : json_object_get(object, section);
+        if (!json_is_object(members) && (members || is_required(field->key)))
+            return refuse(members, "", section, "an object", error);
+        if (json_object_get(members, field->key) || is_required(field->key))
+            status = read_number(members, section, field->key, field->may_be_unknown,
+                                 (void *)((char *)base + field->offset), error);
+    }
     return status;
 }
 
@@ -50,33 +71,61 @@ static rcal_status read_noise(const json_t *object, rcal_noise *noise, rcal_erro
                              "the noise family '%.60s' is unknown to rangecal " RCAL_VERSION,
                              json_string_value(family));
     rcal_status status = RCAL_OK;
-    for (rcal_noise_parameter i = 0; status == RCAL_OK && i < RCAL_NOISE_PARAMETERS; i++)
+    for (rcal_parameter_id i = 0; status == RCAL_OK && i < RCAL_NOISE_PARAMETERS; i++)
         if (rcal_noise_is_stored(noise->family, i))
-            status =
-                read_number(object, "noise", rcal_noise_parameter_name(i), false, &noise->value[i], error);
+            status = read_number(object, "noise", rcal_parameter_at(i)->name, false, &noise->value[i], error);
     return status;
 }
 
-static rcal_status read_beacons(json_t *object, rcal_calibration *calibration, rcal_error *error) {
-    if (!json_is_object(object))
-        return refuse(object, "", "beacons", "an object", error);
-    if (json_object_size(object) > RCAL_MAX_BEACONS)
-        return RCAL_FAIL(error, RCAL_PAST_LIMIT, "more beacons than the limit of %d", RCAL_MAX_BEACONS);
-    rcal_beacon_calibration *beacons = calloc(json_object_size(object) + 1, sizeof *beacons);
+static rcal_status read_entry(void *entry, const char *list, rcal_holder holder, char *id, void *base,
+                              rcal_error *error) {
+    const int length = snprintf(id, RCAL_ID_SIZE, "%s", json_object_iter_key(entry));
+    if (length == 0 || length >= RCAL_ID_SIZE)
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "a %s's id must have 1 to %d bytes", list, RCAL_ID_SIZE - 1);
+    char name[2 * RCAL_ID_SIZE];
+    snprintf(name, sizeof name, "%ss.%s", list, id);
+    return read_fields(json_object_iter_value(entry), name, holder, base, error);
+}
+
+static rcal_status read_radios(json_t *beacon_list, json_t *tag_list, rcal_calibration *calibration,
+                               rcal_error *error) {
+    if (!json_is_object(beacon_list))
+        return refuse(beacon_list, "", "beacons", "an object", error);
+    if (tag_list && !json_is_object(tag_list))
+        return refuse(tag_list, "", "tags", "an object", error);
+    if (json_object_size(beacon_list) > RCAL_MAX_BEACONS || json_object_size(tag_list) > RCAL_MAX_TAGS)
+        return RCAL_FAIL(error, RCAL_PAST_LIMIT, "more beacons than the limit of %d, or more tags than %d",
+                         RCAL_MAX_BEACONS, RCAL_MAX_TAGS);
+    rcal_beacon_calibration *beacons = calloc(json_object_size(beacon_list) + 1, sizeof *beacons);
+    rcal_tag_calibration *tags = calloc(json_object_size(tag_list) + 1, sizeof *tags);
     calibration->beacons = beacons;
-    rcal_status status = beacons ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
-    for (void *entry = json_object_iter(object); status == RCAL_OK && entry;
-         entry = json_object_iter_next(object, entry)) {
+    calibration->tags = tags;
+    rcal_status status = beacons && tags ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
+    for (void *entry = json_object_iter(beacon_list); status == RCAL_OK && entry;
+         entry = json_object_iter_next(beacon_list, entry)) {
         rcal_beacon_calibration *beacon = &beacons[calibration->beacon_count++];
-        const int length = snprintf(beacon->id, sizeof beacon->id, "%s", json_object_iter_key(entry));
-        if (length == 0 || length >= RCAL_ID_SIZE)
-            return RCAL_FAIL(error, RCAL_BAD_INPUT, "a beacon's id must have 1 to %d bytes",
-                             RCAL_ID_SIZE - 1);
-        char section[2 * RCAL_ID_SIZE];
-        snprintf(section, sizeof section, "beacons.%s", beacon->id);
-        status = read_fields(json_object_iter_value(entry), section, rcal_beacon_fields, beacon, error);
+        status = read_entry(entry, "beacon", RCAL_HOLDER_BEACON, beacon->id, beacon, error);
+    }
+    for (void *entry = json_object_iter(tag_list); status == RCAL_OK && entry;
+         entry = json_object_iter_next(tag_list, entry)) {
+        rcal_tag_calibration *tag = &tags[calibration->tag_count++];
+        status = read_entry(entry, "tag", RCAL_HOLDER_TAG, tag->id, &tag->mean, error);
     }
     return status;
+}
+
+/* In format 1 a fitted height was on top of the tag's, in quadrature, and the filter itself took the curve to
+ * be unsure by its own size, and the tag's offset to wander as much as a beacon's. */
+static void migrate_format_1(rcal_calibration *calibration) {
+    rcal_beacon_calibration *beacons = (rcal_beacon_calibration *)calibration->beacons;
+    rcal_range_mean *mean = &calibration->mean;
+    for (size_t j = 0; j < calibration->beacon_count; j++) {
+        if (beacons[j].height != 0)
+            beacons[j].height = hypot(beacons[j].height, mean->tag_height);
+        mean->tag_offset_sd +=
+            sqrt(calibration->correlation.share) * beacons[j].offset_sd / (double)calibration->beacon_count;
+    }
+    mean->curve_sd = fabs(mean->curve);
 }
 
 static rcal_status read_column(const char *name, const json_t *array, rcal_draws *draws, size_t column,
@@ -127,15 +176,18 @@ static rcal_status read_document(const json_t *root, rcal_calibration_file *file
 
     rcal_calibration *calibration = &file->calibration;
     rcal_status status = read_noise(json_object_get(root, "noise"), &calibration->noise, error);
-    for (const rcal_calibration_section *section = rcal_calibration_sections;
-         status == RCAL_OK && section->key; section++)
-        status = read_fields(json_object_get(root, section->key), section->key, section->fields,
-                             (char *)calibration + section->offset, error);
     if (status == RCAL_OK)
-        status = read_beacons(json_object_get(root, "beacons"), calibration, error);
+        status = read_fields(root, NULL, RCAL_HOLDER_CALIBRATION, calibration, error);
+    if (status == RCAL_OK)
+        status =
+            read_radios(json_object_get(root, "beacons"), json_object_get(root, "tags"), calibration, error);
     if (status == RCAL_OK)
         status = read_draws(json_object_get(root, "draws"), &file->draws, error);
-    return status == RCAL_OK ? rcal_calibration_validate(calibration, error) : status;
+    if (status == RCAL_OK)
+        status = rcal_calibration_validate(calibration, error);
+    if (status == RCAL_OK && json_number_value(json_object_get(root, "format")) == 1)
+        migrate_format_1(calibration);
+    return status;
 }
 
 static rcal_status check_format(const char *name, const json_t *root, rcal_error *error) {
@@ -143,9 +195,9 @@ static rcal_status check_format(const char *name, const json_t *root, rcal_error
     if (format > RCAL_CALIBRATION_FORMAT)
         return RCAL_FAIL(error, RCAL_BAD_INPUT,
                          "%s: format %g is newer than rangecal " RCAL_VERSION
-                         ", which reads format %d; upgrade rangecal or calibrate again",
+                         ", which reads up to format %d; upgrade rangecal or calibrate again",
                          name, format, RCAL_CALIBRATION_FORMAT);
-    if (format != RCAL_CALIBRATION_FORMAT)
+    if (format != 1 && format != RCAL_CALIBRATION_FORMAT)
         return RCAL_FAIL(error, RCAL_BAD_INPUT,
                          "%s: not a calibration file: it has no format number; `rangecal calibrate` writes "
                          "calibration.json",

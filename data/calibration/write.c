@@ -1,23 +1,30 @@
 #include "data/calibration_file.h"
 
-#include "data/calibration/fields_private.h"
 #include "data/json.h"
+#include "model/calibration_fields.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static json_t *describe_fields(const void *base, const rcal_calibration_field *fields) {
+static json_t *describe_fields(rcal_holder holder, const void *base) {
+    rcal_calibration_field fields[RCAL_MOST_FIELDS];
+    const size_t count = rcal_calibration_fields(holder, fields);
     json_t *object = json_object();
-    for (const rcal_calibration_field *field = fields; field->key; field++)
-        rcal_json_set_number(object, field->key, rcal_field_value(base, field));
+    for (const rcal_calibration_field *field = fields; field < fields + count; field++) {
+        json_t *section = object;
+        if (holder == RCAL_HOLDER_CALIBRATION &&
+            !(section = json_object_get(object, rcal_field_section(field))))
+            section = rcal_json_child(object, rcal_field_section(field));
+        rcal_json_set_number(section, field->key, rcal_field_value(base, field));
+    }
     return object;
 }
 
 static json_t *describe_noise(const rcal_noise *noise) {
     json_t *object = json_pack("{s:s}", "family", rcal_family_name(noise->family));
-    for (rcal_noise_parameter i = 0; i < RCAL_NOISE_PARAMETERS; i++)
+    for (rcal_parameter_id i = 0; i < RCAL_NOISE_PARAMETERS; i++)
         if (rcal_noise_is_stored(noise->family, i))
-            rcal_json_set_number(object, rcal_noise_parameter_name(i), noise->value[i]);
+            rcal_json_set_number(object, rcal_parameter_at(i)->name, noise->value[i]);
     return object;
 }
 
@@ -25,13 +32,14 @@ static json_t *describe_file(const rcal_calibration_file *file) {
     const rcal_calibration *calibration = &file->calibration;
     json_t *root = json_pack("{s:i, s:o, s:o}", "format", RCAL_CALIBRATION_FORMAT, "model",
                              rcal_json_text(file->model), "noise", describe_noise(&calibration->noise));
-    for (const rcal_calibration_section *section = rcal_calibration_sections; section->key; section++)
-        rcal_json_set(root, section->key,
-                      describe_fields((const char *)calibration + section->offset, section->fields));
-    json_t *beacons = rcal_json_child(root, "beacons");
+    json_object_update_new(root, describe_fields(RCAL_HOLDER_CALIBRATION, calibration));
+    json_t *beacons = rcal_json_child(root, "beacons"), *tags = rcal_json_child(root, "tags");
     for (size_t j = 0; j < calibration->beacon_count; j++)
         rcal_json_set(beacons, calibration->beacons[j].id,
-                      describe_fields(&calibration->beacons[j], rcal_beacon_fields));
+                      describe_fields(RCAL_HOLDER_BEACON, &calibration->beacons[j]));
+    for (size_t t = 0; t < calibration->tag_count; t++)
+        rcal_json_set(tags, calibration->tags[t].id,
+                      describe_fields(RCAL_HOLDER_TAG, &calibration->tags[t].mean));
     rcal_json_set(root, "record", file->record ? json_incref(file->record) : json_object());
     json_t *draws = rcal_json_child(root, "draws");
     const size_t length = file->draws.chains * file->draws.length;

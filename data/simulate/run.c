@@ -1,5 +1,6 @@
 /* Lays out the beacons and ranges them, along a path or from fixed placements. */
 #include "data/simulate/parts_private.h"
+#include "model/sensor/range_mean.h"
 #include "model/truth/truth.h"
 
 #include <math.h>

@@ -1,6 +1,7 @@
 /* What the particles say. The estimate is their weighted mean, which assumes nothing of the belief. */
 #include "filter/bootstrap/cloud_private.h"
 
+#include "model/sensor/range_mean.h"
 #include "model/truth/truth.h"
 
 #include <math.h>

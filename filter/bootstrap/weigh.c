@@ -1,6 +1,8 @@
 /* Weighing the particles by a range, and resampling them. */
 #include "filter/bootstrap/cloud_private.h"
 
+#include "model/sensor/range_mean.h"
+
 #include <float.h>
 #include <math.h>
 

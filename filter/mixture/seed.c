@@ -1,6 +1,7 @@
 #include "filter/mixture/seed_private.h"
 
 #include "model/numeric/circle.h"
+#include "model/sensor/range_mean.h"
 
 #include <math.h>
 

@@ -5,6 +5,7 @@
 
 #include "filter/mixture/motion_private.h"
 #include "model/numeric/vector.h"
+#include "model/sensor/range_mean.h"
 
 #include <math.h>
 

@@ -13,7 +13,7 @@ typedef struct {
     double d[RCAL_NOISE_PARAMETERS][RCAL_NOISE_BATCH];
 } rcal_noise_partials;
 
-/* `value` is indexed by rcal_noise_parameter, and `count` is at most RCAL_NOISE_BATCH. */
+/* `value` is indexed by rcal_parameter_id, and `count` is at most RCAL_NOISE_BATCH. */
 typedef struct {
     const char *name;
     unsigned uses; /* a bit for each parameter */
@@ -24,7 +24,8 @@ typedef struct {
     size_t (*components)(const double *value, rcal_noise_component *out);
 } rcal_family;
 
-extern const rcal_family rcal_normal_family, rcal_nlos_family, rcal_student_family, rcal_outlier_family;
+extern const rcal_family rcal_normal_family, rcal_nlos_family, rcal_student_family, rcal_outlier_family,
+    rcal_nlos_difference_family;
 
 /* The mass, mean and variance of a unit exponential between `low` and `high`, which may be infinite. */
 rcal_noise_component rcal_exponential_slice(double low, double high);

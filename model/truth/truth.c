@@ -55,7 +55,14 @@ bool rcal_truth_at(rcal_truth *truth, double time, rcal_pose *pose) {
                         .x = a->x + share * (b->x - a->x),
                         .y = a->y + share * (b->y - a->y),
                         .z = a->z + share * (b->z - a->z),
-                        .heading = a->heading + share * rcal_wrap_angle(b->heading - a->heading)};
+                        .heading = a->heading + share * rcal_wrap_angle(b->heading - a->heading),
+                        .sd = a->sd + share * (b->sd - a->sd)};
+    /* q and -q are one orientation. Users of the blend normalise it. */
+    const double later = copysign(share, a->qx * b->qx + a->qy * b->qy + a->qz * b->qz + a->qw * b->qw);
+    pose->qx = (1 - share) * a->qx + later * b->qx;
+    pose->qy = (1 - share) * a->qy + later * b->qy;
+    pose->qz = (1 - share) * a->qz + later * b->qz;
+    pose->qw = (1 - share) * a->qw + later * b->qw;
     return true;
 }
 

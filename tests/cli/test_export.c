@@ -14,6 +14,7 @@ Test(export, the_header_equals_the_file) {
     cr_assert_eq(read.beacon_count, exported.beacon_count);
     cr_assert_arr_eq(read.beacons, exported.beacons, read.beacon_count * sizeof *read.beacons);
     read.beacons = exported.beacons;
+    read.tags = exported.tags;
     const size_t after_padding = offsetof(rcal_calibration, noise.value);
     cr_assert_eq(read.noise.family, exported.noise.family);
     cr_assert_arr_eq(&read.mean, &exported.mean, sizeof read.mean);

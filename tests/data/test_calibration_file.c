@@ -1,6 +1,6 @@
-#include "data/calibration/fields_private.h"
 #include "data/calibration_file.h"
 #include "data/json.h"
+#include "model/calibration_fields.h"
 #include "tests/support/support.h"
 
 /* Never edit it: every later version has to open it. */
@@ -39,7 +39,9 @@ static void assert_holds_fixture(const rcal_calibration_file *file) {
                                {c->motion.height, 0.35},
                                {c->motion.height_sd, 0.06},
                                {c->beacons[0].offset, 0.11},
-                               {c->beacons[1].height, 1.5},
+                               {c->beacons[1].height, hypot(1.5, 1)},
+                               {c->beacons[0].height, 0},
+                               {c->mean.curve_sd, 0.03},
                                {rcal_draws_find(&file->draws, "kappa")[1], 0.0519},
                                {test_number(file->record, "provenance.seed"), 1}};
     for (size_t i = 0; i < RCAL_COUNT(pairs); i++)
@@ -67,15 +69,14 @@ Test(calibration_file, format_1_opens_and_writes_back_exactly) {
 }
 
 Test(calibration_file, the_field_table_covers_the_struct) {
-    size_t bytes = sizeof(rcal_noise) + RCAL_ID_SIZE + sizeof(void *) + sizeof(size_t);
-    for (const rcal_calibration_section *section = rcal_calibration_sections; section->key; section++)
-        for (const rcal_calibration_field *field = section->fields; field->key; field++)
-            bytes += sizeof(double);
-    cr_assert_eq(bytes, sizeof(rcal_calibration), "list the new member in data/calibration/fields.c");
+    rcal_calibration_field fields[RCAL_MOST_FIELDS];
+    const size_t bytes = sizeof(rcal_noise) + RCAL_ID_SIZE + 2 * (sizeof(void *) + sizeof(size_t)) +
+                         rcal_calibration_fields(RCAL_HOLDER_CALIBRATION, fields) * sizeof(double);
+    cr_assert_eq(bytes, sizeof(rcal_calibration), "give the new member a row in model/parameter.c");
 }
 
 Test(calibration_file, damage_is_named) {
-    const char *cases[][3] = {{"\"format\": 1", "\"format\": 2", "format 2 is newer"},
+    const char *cases[][3] = {{"\"format\": 1", "\"format\": 3", "format 3 is newer"},
                               {"\"format\": 1", "\"other\": 1", "not a calibration file"},
                               {"\"format\": 1", "\"format\": 1, \"format\": 1", "c.json:2:"},
                               {"\"sigma\": 0.125", "\"sigma\": -1", "sigma cannot be -1"},

@@ -1,5 +1,6 @@
 #include "model/calibration.h"
 #include "model/numeric/order.h"
+#include "model/sensor/range_mean.h"
 #include "model/truth/truth.h"
 #include "tests/support/support.h"
 

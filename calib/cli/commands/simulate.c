@@ -152,7 +152,7 @@ static json_t *true_parameters(const rcal_simulation *s, const rcal_calibration 
     }
     for (int p = 0; p < RCAL_NOISE_PARAMETERS; p++)
         if (p >= RCAL_PI_OUTLIER || rcal_family_uses(s->noise.family, p))
-            rcal_json_set_number(object, rcal_noise_parameter_name(p), s->noise.value[p]);
+            rcal_json_set_number(object, rcal_parameter_at(p)->name, s->noise.value[p]);
     const rcal_odometry_calibration *o = &truth->odometry;
     const struct {
         const char *name;

@@ -1,3 +1,4 @@
+#include "model/sensor/range_mean.h"
 #include "tests/filter/scene.h"
 
 static const rcal_beacon square[] = {

@@ -1,4 +1,4 @@
-#include "model/range_mean.h"
+#include "model/sensor/range_mean.h"
 
 #include "model/numeric/vector.h"
 
