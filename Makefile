@@ -2,7 +2,7 @@
 BUILD ?= build
 VERSION := $(shell sed -n 's/^.define RCAL_VERSION "\(.*\)"/\1/p' model/numeric/api.h)
 
-.PHONY: all help demo run-demo test run-tests docs clean
+.PHONY: all objects help demo run-demo test run-tests docs clean
 .DELETE_ON_ERROR:
 .SECONDEXPANSION:
 .SUFFIXES:
@@ -37,6 +37,8 @@ $(BUILD)/obj/%.o: %.c .make/flags.mk | $(BUILD)/packages-named
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 include .make/libraries.mk
+
+objects: $(call objects,$(call sources,$(LIBRARY_FOLDERS)))
 
 # ---- Programs
 

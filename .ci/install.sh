@@ -17,9 +17,12 @@ make_source install DESTDIR="$scratch/staged"
 diff -r "$prefix" "staged$prefix"
 make_source uninstall DESTDIR="$scratch/staged"
 find staged ! -type d | diff /dev/null -
+mv source/tests/compatibility .
 rm -r source
 
 export PATH=$prefix/bin:$PATH PKG_CONFIG_PATH=$prefix/lib/pkgconfig LD_LIBRARY_PATH=$prefix/lib
+
+exported() { nm --dynamic --defined-only "$prefix/lib/lib$1.so" | awk '{ print $3 }'; }
 
 echo 'the programs'
 rangecal simulate -o run --duration 60 >/dev/null
@@ -59,12 +62,11 @@ read -ra shared < <(pkg-config --libs rangecal)
 read -ra static < <(pkg-config --static --libs rangecal)
 mapfile -t headers < <(find "$prefix/include/rangecal" -name '*.h' -printf '%P\n' | sort)
 cc -std=c11 -Wall -Wextra -Werror "${cflags[@]}" -fsyntax-only "${headers[@]/#/$prefix/include/rangecal/}"
-# Taking the address of every function that a header declares fails to link if one lacks C linkage.
+# Taking the address of every exported function fails if no header declares one, or one lacks C linkage.
 {
     printf '#include "%s"\n' "${headers[@]}"
     echo 'int main() { void *volatile address;'
-    nm --dynamic --defined-only "$prefix/lib/librangecal.so" | awk '$2 == "T" { print $3 }' >exported
-    grep -rhoFwf exported "$prefix/include/rangecal" | sort -u | sed 's/.*/address = (void *)\&&;/'
+    exported rangecal | sed 's/.*/address = (void *)\&&;/'
     echo 'return !address; }'
 } >user.cpp
 c++ -std=c++11 -Wall -Wextra -Werror "${cflags[@]}" -c user.cpp
@@ -72,3 +74,15 @@ c++ user.o "${shared[@]}" -o user
 ./user
 c++ user.o "${static[@]/#-lrangecal/-l:librangecal.a}" -o user
 ./user
+
+echo "release 0.1.0's programs"
+cc -Wall -Wextra -Werror compatibility/robot.c "${robot[@]}" -o robot
+./robot | tail -n 1 | grep -q found
+cc -Wall -Wextra -Werror compatibility/documented.c "${cflags[@]}" "${shared[@]}" -o documented
+./documented run out/calibration.json | grep -c 'Bench test' >/dev/null
+
+robot_symbols=$(exported rangecal-filter | wc -l)
+echo "the interface: ${#headers[@]} headers, and $robot_symbols symbols in the robot's library"
+grep -oE '[a-z/]+/[a-z_]+\.h' "$prefix/share/doc/rangecal/docs/libraries.md" | (cd "$prefix/include/rangecal" && xargs ls >/dev/null)
+[ "${#headers[@]}" -le 28 ]
+[ "$robot_symbols" -lt 60 ]

@@ -1,5 +1,5 @@
 #!/bin/bash
-# The baseline, AVX2 and AVX-512 paths each pass the numerical tests, and give the same answers.
+# The baseline, AVX2 and AVX-512 paths each pass the tests, and give the same answers.
 set -euo pipefail
 
 if [ "$(uname -m)" != x86_64 ]; then
@@ -14,13 +14,14 @@ build/rangecal simulate -o "$work/run" --duration 120 >/dev/null
 build/rangecal calibrate "$work/run" -o "$work" --models nlos --no-report >/dev/null
 
 # Only the files with kernels differ between paths, so the other objects are borrowed.
-build_path() {
+test_path() {
     local folder=$work/$1
     mkdir "$folder"
     cp -a build/obj "$folder"
-    grep -rlE --include='*.c' 'RCAL_KERNEL' model sampler diag data filter plots calib |
+    grep -rlE --include='*.c' 'RCAL_KERNEL' model sampler diag data filter plots calib tests |
         sed "s,^,$folder/obj/,; s/c$/o/" | xargs rm -f
-    make BUILD="$folder" CFLAGS="$CFLAGS -march=$1 -DRCAL_SINGLE_PATH" "$folder/rangecal" "$folder"/tests/{model,diag}
+    rm "$folder/obj/tests/support/programs.o" # it names the programs under test
+    make BUILD="$folder" CFLAGS="$CFLAGS -march=$1 -DRCAL_SINGLE_PATH" run-tests
 }
 
 answers() {
@@ -39,16 +40,16 @@ agreement='
     near(.[2].score.median_m; 0.2 * $a[2].score.median_m)'
 
 answers build/rangecal >"$work/dispatched.json"
-for path in x86-64:sse2 x86-64-v3:avx2 x86-64-v4:avx512vl; do
+# Each path is followed by a feature of the next. The best that the processor has ran in the `tests` step.
+for path in x86-64:avx2 x86-64-v3:avx512vl; do
     march=${path%:*}
     if ! grep -qw "${path#*:}" /proc/cpuinfo; then
-        echo "$march: compiled but not run, since this processor lacks ${path#*:}"
-        continue
+        echo "$march is this processor's best path; those above it are compiled but not run"
+        break
     fi
-    build_path "$march"
-    sh .make/run-tests.sh "$work/$march"/tests/{model,diag} >"$work/log" 2>&1 || { cat "$work/log"; exit 1; }
+    test_path "$march" >"$work/log" 2>&1 || { cat "$work/log"; exit 1; }
     answers "$work/$march/rangecal" >"$work/$march.json"
     jq -ne --slurpfile a "$work/dispatched.json" --slurpfile b "$work/$march.json" "$agreement" >/dev/null ||
         { echo "$march disagrees with the dispatched path: see $work/*.json" >&2; exit 1; }
-    echo "$march: agrees"
+    echo "$march: $(tail -n 1 "$work/log"), and its answers agree"
 done

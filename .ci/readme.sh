@@ -5,7 +5,7 @@ set -euo pipefail
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 mkdir "$scratch/home" "$scratch/rangecal"
-tar --create --exclude=./.git --exclude=./build/{sanitized,paths,arm} . | tar --extract --directory "$scratch/rangecal"
+tar --create --exclude=./.git --exclude=./build/{sanitized,paths,arm,clang,gcc15,newest} . | tar --extract --directory "$scratch/rangecal"
 
 # The `tests` step has just run this line.
 awk '/^```/ { inside = $0 == "```sh"; next } inside && !/^make test( +#.*)?$/' README.md >"$scratch/commands.sh"

@@ -7,9 +7,6 @@ DATADIR ?= $(PREFIX)/share
 
 .PHONY: install uninstall dist
 
-# A header is public when it gives its declarations C linkage.
-HEADERS = $(shell grep -rl --include='*.h' RCAL_BEGIN_C $(LIBRARY_FOLDERS))
-
 # pkg-config needs whole paths, with spaces escaped.
 pc_path = $$(realpath -ms '$(1)' | sed 's/ /\\ /g')
 
@@ -26,7 +23,7 @@ install: all
 	        'version=$(VERSION)' '' | cat - .make/$$name.pc.in > "$$to/pkgconfig/$$name.pc"; \
 	    chmod 644 "$$to/pkgconfig/$$name.pc"; \
 	done
-	@set -e; for header in $(HEADERS); do \
+	@set -e; for header in $(PUBLIC_HEADERS); do \
 	    install -D -m 644 $$header '$(DESTDIR)$(INCLUDEDIR)'/rangecal/$$header; \
 	done
 	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/man/man1' $(BUILD)/rangecal.1

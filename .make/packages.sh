@@ -24,6 +24,7 @@ ci    g++                    program:c++
 ci    git                    program:git
 ci    jq                     program:jq
 ci    groff-base             program:groff
+ci    clang                  program:clang
 ci    clang-format           program:clang-format
 ci    clang-tidy             program:clang-tidy
 ci    libomp-dev             debian:libomp-dev

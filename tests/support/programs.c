@@ -11,11 +11,23 @@
 
 enum { MAX_WORDS = 256 };
 
+/* A command that names no seed would run on seed 1 whatever $RANGECAL_SEED says. */
+static bool lacks_changed_seed(const char *program, const char *const *words) {
+    if (test_seed(1) == 1 || strcmp(program, "rangecal") != 0 || !words[0] || *words[0] == '-' ||
+        strcmp(words[0], "help") == 0)
+        return false;
+    while (*words && strncmp(*words, "--seed", strlen("--seed")) != 0)
+        words++;
+    return !*words;
+}
+
 test_result test_spawn(const char *program, const char *input, const char *output, const char *const *words) {
     const char *argv[MAX_WORDS + 2] = {test_format("%s/%s", TEST_BUILD_FOLDER, program)};
-    for (size_t i = 0; words[i]; i++) {
-        cr_assert(i < MAX_WORDS);
-        argv[i + 1] = words[i];
+    for (size_t i = 0, count = 1; words[i]; i++) {
+        cr_assert(count < MAX_WORDS);
+        argv[count++] = words[i];
+        if (i == 0 && lacks_changed_seed(program, words))
+            argv[count++] = test_format("--seed=%s", test_seed_text(1));
     }
     const char *out = test_write(".stdout", ""), *err = test_write(".stderr", "");
     posix_spawn_file_actions_t files;

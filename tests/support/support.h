@@ -43,7 +43,7 @@ typedef struct {
 } test_result;
 
 /* Runs a program of the build under test, with no shell. `words` ends with null. `input` names the file on
- * stdin and `output` the one on stdout; either may be null. */
+ * stdin and `output` the one on stdout; either may be null. The default --seed is test_seed(1). */
 test_result test_spawn(const char *program, const char *input, const char *output, const char *const *words);
 
 #define TEST_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})

@@ -27,7 +27,11 @@ enum { TABLES = RCAL_COUNT(tables) };
 /* libmatio tells of damage only through its log, and gives the callback no context. */
 static bool damaged;
 
+#if MATIO_VERSION >= 1527
+static void note_damage(int level, const char *message) {
+#else
 static void note_damage(int level, char *message) { /* NOLINT(readability-non-const-parameter) */
+#endif
     (void)message;
     damaged |= level <= MATIO_LOG_LEVEL_CRITICAL;
 }
