@@ -42,7 +42,7 @@ objects: $(call objects,$(call sources,$(LIBRARY_FOLDERS)))
 
 # ---- Programs
 
-FRAME := $(addprefix calib/cli/,help.c messages.c options.c program.c suggest.c)
+FRAME := $(addprefix calib/cli/,help.c messages.c options.c paths.c program.c suggest.c)
 COMMANDS := $(sort $(basename $(notdir $(wildcard calib/cli/commands/*.c))))
 CLI := $(filter-out calib/cli/main.c calib/cli/convert/% calib/cli/reference/%,$(call sources,calib/cli)) \
        $(BUILD)/command_list.c

@@ -1,16 +1,19 @@
 #include "data/output.h"
 
+#include "data/authorship_private.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/sendfile.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define HIDDEN_PREFIX "/.rangecal-unfinished-"
 
 typedef enum { REPLACE, DIRECT, REMOVE } staged_kind;
 
@@ -18,63 +21,57 @@ typedef struct rcal_staged_file {
     staged_kind kind;
     FILE *stream;
     char path[PATH_MAX];
-    char temporary[PATH_MAX]; /* empty until the file has a name */
+    char name[NAME_MAX + 1]; /* within its folder */
+    char hidden[PATH_MAX];   /* empty unless such a file exists */
 } staged_file;
 
 static rcal_status cannot_write(const char *path, rcal_error *error) {
     return RCAL_FAIL(error, RCAL_IO_FAILURE, "%s: cannot write: %s", path, strerror(errno));
 }
 
-static void copy_parent(const char *path, char parent[PATH_MAX]) {
+/* In the nearest folder that exists, which is on the file system that the target will be on. */
+static FILE *open_hidden(staged_file *file, bool makes_folders) {
     char copy[PATH_MAX];
-    snprintf(copy, sizeof copy, "%s", path);
-    snprintf(parent, PATH_MAX, "%s", dirname(copy));
-}
-
-/* A file with no name, on the file system of the nearest folder that exists. */
-static int open_nameless(const char *path, bool makes_folders) {
-    char folder[PATH_MAX];
-    copy_parent(path, folder);
+    char *folder = dirname(strcpy(copy, file->path));
     while (makes_folders && access(folder, F_OK) != 0 && errno == ENOENT && strcmp(folder, ".") != 0)
-        copy_parent(folder, folder);
-    int descriptor = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
-    if (descriptor >= 0 || (errno != EOPNOTSUPP && errno != EISDIR))
-        return descriptor;
-    /* NFS and FAT have no O_TMPFILE. */
-    char name[PATH_MAX];
-    snprintf(name, sizeof name, "%s/.rangecal-XXXXXX", folder);
-    descriptor = mkostemp(name, O_CLOEXEC);
-    if (descriptor >= 0)
-        unlink(name);
-    return descriptor;
-}
-
-/* Opening /dev/stdout afresh would truncate the file that the shell is appending to. */
-static int find_standard_stream(const struct stat *target) {
-    for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++) {
-        struct stat stream;
-        if (fstat(descriptor, &stream) == 0 && stream.st_dev == target->st_dev &&
-            stream.st_ino == target->st_ino)
-            return descriptor;
+        folder = dirname(folder);
+    FILE *stream = NULL;
+    errno = EEXIST;
+    for (int n = 0; !stream && errno == EEXIST; n++) {
+        snprintf(file->hidden, PATH_MAX, "%s" HIDDEN_PREFIX "%d-%d", folder, (int)getpid(), n);
+        stream = fopen(file->hidden, "wxe");
     }
-    return -1;
+    if (!stream)
+        file->hidden[0] = '\0';
+    return stream;
 }
 
-static int open_staged(staged_file *file, bool makes_folders) {
+static FILE *open_staged(staged_file *file, bool makes_folders) {
     struct stat target;
     if (stat(file->path, &target) != 0)
-        return errno == ENOENT && file->path[0] ? open_nameless(file->path, makes_folders) : -1;
-    const int standard = find_standard_stream(&target);
-    if (standard >= 0 || !S_ISREG(target.st_mode)) {
-        file->kind = DIRECT;
-        return standard >= 0 ? fcntl(standard, F_DUPFD_CLOEXEC, 0) : open(file->path, O_WRONLY | O_CLOEXEC);
+        return errno == ENOENT && file->path[0] ? open_hidden(file, makes_folders) : NULL;
+    /* /dev/stdout may be a file that the shell is writing, whose position has to move on. */
+    for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++) {
+        struct stat standard;
+        if (fstat(descriptor, &standard) == 0 && standard.st_dev == target.st_dev &&
+            standard.st_ino == target.st_ino) {
+            file->kind = DIRECT;
+            return fdopen(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "w");
+        }
     }
-    /* Write through a symbolic link, and leave a read-only file alone. */
+    if (!S_ISREG(target.st_mode)) {
+        file->kind = DIRECT;
+        return fopen(file->path, "we");
+    }
+    /* Write through a symbolic link, keep the file's mode, and leave a read-only file alone. */
     char resolved[PATH_MAX];
     if (access(file->path, W_OK) != 0 || !realpath(file->path, resolved))
-        return -1;
-    snprintf(file->path, sizeof file->path, "%s", resolved);
-    return open_nameless(file->path, false);
+        return NULL;
+    strcpy(file->path, resolved);
+    FILE *stream = open_hidden(file, false);
+    if (stream)
+        fchmod(fileno(stream), target.st_mode & 0777);
+    return stream;
 }
 
 static rcal_status stage(rcal_output *output, staged_kind kind, const char *folder, const char *name,
@@ -89,16 +86,9 @@ static rcal_status stage(rcal_output *output, staged_kind kind, const char *fold
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "the output folder's name is empty");
     if (snprintf(file->path, PATH_MAX, "%s%s%s", folder ? folder : "", folder ? "/" : "", name) >= PATH_MAX)
         return RCAL_FAIL(error, RCAL_PAST_LIMIT, "%.80s...: the path is too long", file->path);
-    if (kind != REMOVE) {
-        const int descriptor = open_staged(file, folder != NULL);
-        *stream = file->stream = descriptor < 0 ? NULL : fdopen(descriptor, "w");
-        if (!file->stream) {
-            const rcal_status status = cannot_write(file->path, error);
-            if (descriptor >= 0)
-                close(descriptor);
-            return status;
-        }
-    }
+    snprintf(file->name, sizeof file->name, "%s", name);
+    if (kind != REMOVE && !(*stream = file->stream = open_staged(file, folder != NULL)))
+        return cannot_write(file->path, error);
     output->count++;
     return RCAL_OK;
 }
@@ -128,99 +118,111 @@ static bool make_parents(char *path) {
     return true;
 }
 
-static bool copy_to(int source, const char *path) {
-    const int copy = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (copy < 0)
-        return false;
-    off_t offset = 0;
-    ssize_t sent = 1;
-    while (sent > 0)
-        sent = sendfile(copy, source, &offset, 1 << 30);
-    return close(copy) == 0 && sent == 0;
+rcal_status rcal_output_lock(const char *folder, int *lock, rcal_error *error) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/", folder);
+    *lock = make_parents(path) ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (*lock < 0)
+        return cannot_write(folder, error);
+    /* A file system without locks is still written to. */
+    (void)TEMP_FAILURE_RETRY(flock(*lock, LOCK_EX));
+    return RCAL_OK;
 }
 
-/* Gives the file a hidden name beside its target, with the target's permissions. */
-static bool name_temporary(staged_file *file) {
-    const int descriptor = fileno(file->stream);
-    char folder[PATH_MAX];
-    char source[64];
-    copy_parent(file->path, folder);
-    snprintf(source, sizeof source, "/proc/self/fd/%d", descriptor);
-    snprintf(file->temporary, PATH_MAX, "%s/.rangecal-%d-%d", folder, (int)getpid(), descriptor);
-    if (!make_parents(file->path))
-        return false;
-    if (linkat(AT_FDCWD, source, AT_FDCWD, file->temporary, AT_SYMLINK_FOLLOW) != 0 &&
-        !copy_to(descriptor, file->temporary))
-        return false;
-    struct stat target;
-    if (stat(file->path, &target) == 0)
-        chmod(file->temporary, target.st_mode & 0777);
-    return true;
+static rcal_status close_all(const rcal_output *output, rcal_status status, rcal_error *error) {
+    for (staged_file *file = output->files; file != output->files + output->count; file++) {
+        if (!file->stream)
+            continue;
+        const bool lost_a_write = ferror(file->stream);
+        if (fclose(file->stream) != 0 && status == RCAL_OK)
+            status = cannot_write(file->path, error);
+        if (lost_a_write && status == RCAL_OK)
+            status = RCAL_FAIL(error, RCAL_IO_FAILURE, "%s: cannot write: the disk may be full", file->path);
+        file->stream = NULL;
+    }
+    return status;
 }
 
 static bool put_in_place(staged_file *file) {
     if (file->kind == REMOVE)
         return unlink(file->path) == 0 || errno == ENOENT;
-    return file->kind == DIRECT || rename(file->temporary, file->path) == 0;
+    if (file->kind == REPLACE && rename(file->hidden, file->path) != 0)
+        return false;
+    file->hidden[0] = '\0';
+    return true;
 }
 
-/* Whatever needs room on the disk happens before the first rename. */
-static rcal_status commit(rcal_output *output, rcal_error *error) {
-    rcal_status status = RCAL_OK;
+static rcal_status commit(const rcal_output *output, rcal_status status, rcal_error *error) {
+    status = close_all(output, status, error);
     for (size_t i = 0; status == RCAL_OK && i < output->count; i++)
-        if (output->files[i].kind == REPLACE && !name_temporary(&output->files[i]))
+        if (output->files[i].kind == REPLACE && !make_parents(output->files[i].path))
             status = cannot_write(output->files[i].path, error);
     for (size_t i = 0; status == RCAL_OK && i < output->count; i++)
         if (!put_in_place(&output->files[i]))
             status = cannot_write(output->files[i].path, error);
-    for (size_t i = 0; status != RCAL_OK && i < output->count; i++)
-        if (output->files[i].temporary[0])
-            unlink(output->files[i].temporary);
+    for (size_t i = 0; i < output->count; i++)
+        if (output->files[i].hidden[0])
+            unlink(output->files[i].hidden);
     return status;
 }
 
-/* A signal mask covers one thread. The others send the signal round again until its action is back. */
-static void send_again(int number) {
-    kill(getpid(), number);
-}
-
-static rcal_status commit_uninterrupted(rcal_output *output, rcal_error *error) {
-    static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
-    struct sigaction waiting = {.sa_handler = send_again, .sa_flags = SA_RESTART};
-    struct sigaction actions[RCAL_COUNT(endings)];
-    sigset_t mask;
-    sigemptyset(&waiting.sa_mask);
-    for (size_t i = 0; i < RCAL_COUNT(endings); i++)
-        sigaddset(&waiting.sa_mask, endings[i]);
-    pthread_sigmask(SIG_BLOCK, &waiting.sa_mask, &mask);
-    for (size_t i = 0; i < RCAL_COUNT(endings); i++)
-        sigaction(endings[i], &waiting, &actions[i]);
-    const rcal_status status = commit(output, error);
-    for (size_t i = 0; i < RCAL_COUNT(endings); i++)
-        sigaction(endings[i], &actions[i], NULL);
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+static rcal_status flush_all(const rcal_output *output, rcal_status status, rcal_error *error) {
+    for (size_t i = 0; status == RCAL_OK && i < output->count; i++)
+        if (output->files[i].stream && fflush(output->files[i].stream) != 0)
+            status = cannot_write(output->files[i].path, error);
     return status;
-}
-
-static rcal_status flush(const staged_file *file, rcal_error *error) {
-    if (!file->stream)
-        return RCAL_OK;
-    if (fflush(file->stream) != 0)
-        return cannot_write(file->path, error);
-    if (ferror(file->stream))
-        return RCAL_FAIL(error, RCAL_IO_FAILURE, "%s: cannot write: the disk may be full", file->path);
-    return RCAL_OK;
 }
 
 rcal_status rcal_output_finish(rcal_output *output, rcal_status status, rcal_error *error) {
-    for (size_t i = 0; status == RCAL_OK && i < output->count; i++)
-        status = flush(&output->files[i], error);
-    if (status == RCAL_OK)
-        status = commit_uninterrupted(output, error);
-    for (size_t i = 0; i < output->count; i++)
-        if (output->files[i].stream)
-            fclose(output->files[i].stream);
+    /* A pipe may keep the flush waiting, so that comes before signals are held back. */
+    status = flush_all(output, status, error);
+    sigset_t all;
+    sigset_t usual;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &usual);
+    status = output->count > 0 ? commit(output, status, error) : status;
+    pthread_sigmask(SIG_SETMASK, &usual, NULL);
     free(output->files);
     *output = (rcal_output){0};
     return status;
+}
+
+rcal_status rcal_output_finish_as(rcal_output *output, const char *folder, const char *author,
+                                  rcal_status status, rcal_error *error) {
+    int lock = -1;
+    rcal_authorship authorship = {0};
+    FILE *stream = NULL;
+    status = flush_all(output, status, error);
+    if (status == RCAL_OK)
+        status = rcal_output_lock(folder, &lock, error);
+    if (status == RCAL_OK)
+        rcal_authorship_read(folder, &authorship);
+    for (size_t i = 0; status == RCAL_OK && i < output->count; i++) {
+        const staged_file *file = &output->files[i];
+        if (file->kind != DIRECT)
+            status = rcal_authorship_claim(&authorship, author, file->name, file->path, file->hidden, error);
+    }
+    if (status == RCAL_OK)
+        status = rcal_output_add_in(output, folder, RCAL_AUTHORSHIP_FILE, &stream, error);
+    if (status == RCAL_OK)
+        rcal_authorship_write(stream, &authorship);
+    status = rcal_output_finish(output, status, error);
+    if (lock >= 0)
+        close(lock);
+    return status;
+}
+
+/* The kernel's table of open files is the list of them, so the library needs no global one. */
+void rcal_output_abandon_all(void) {
+    char link[] = "/proc/self/fd/000";
+    for (int descriptor = STDERR_FILENO + 1; descriptor < 1000; descriptor++) {
+        char *end = link + strlen("/proc/self/fd/");
+        for (int place = 100; place > 0; place /= 10)
+            if (descriptor >= place)
+                *end++ = (char)('0' + descriptor / place % 10);
+        *end = '\0';
+        char path[PATH_MAX] = "";
+        if (readlink(link, path, sizeof path - 1) > 0 && strstr(path, HIDDEN_PREFIX))
+            unlink(path);
+    }
 }

@@ -7,8 +7,8 @@
  *         fputs("...", stream);
  *     return rcal_output_finish(&output, status, error);
  *
- * A staged file has no name until the end, so a full disk, a crash or Ctrl-C leaves earlier results as
- * they were, and no litter. Writes need no checks: finishing finds any that failed. */
+ * Each file is written under a hidden name and renamed once all have closed without error, so a full disk
+ * or a crash leaves earlier results as they were. Writes need no checks: finishing finds any that failed. */
 #ifndef RCAL_DATA_OUTPUT_H
 #define RCAL_DATA_OUTPUT_H
 
@@ -37,9 +37,19 @@ rcal_status rcal_output_remove_in(rcal_output *output, const char *folder, const
                                   rcal_error *error);
 
 /* Puts every file in place when `status` is RCAL_OK, and otherwise discards them all and returns `status`.
- * Zeroes the output. Signals that would end the process wait for the renames, so call it from one
- * thread at a time. */
+ * Zeroes the output. The calling thread takes no signal between the first rename and the last. */
 rcal_status rcal_output_finish(rcal_output *output, rcal_status status, rcal_error *error);
+
+/* The same for files that are all in `folder`, but fails rather than replace or remove one that `author`
+ * (a word) did not write, or that has changed since. The folder's `.rangecal` lists who wrote what. */
+rcal_status rcal_output_finish_as(rcal_output *output, const char *folder, const char *author,
+                                  rcal_status status, rcal_error *error);
+
+/* Makes the folder and waits until no other process holds it. Closing `*lock` releases it. */
+rcal_status rcal_output_lock(const char *folder, int *lock, rcal_error *error);
+
+/* Removes the hidden files of all this process's unfinished outputs. Safe in a signal handler. */
+void rcal_output_abandon_all(void);
 
 RCAL_END_C
 

@@ -8,6 +8,9 @@
 
 RCAL_BEGIN_C
 
+/* The files that a run may have, with spaces between them. */
+#define RCAL_RUN_FILES "ranges.csv tdoa.csv beacons.csv truth.csv odometry.csv pairs.csv"
+
 typedef enum {
     RCAL_RUN_RANGES = 1, /* ranges.csv with beacons.csv, or else pairs.csv */
     RCAL_RUN_TRUTH = 2,
@@ -29,7 +32,8 @@ rcal_status rcal_run_write(const char *folder, const rcal_run *run, rcal_error *
 rcal_status rcal_run_stage(rcal_output *output, const char *folder, const rcal_run *run, rcal_error *error);
 
 /* Writes the parts that the run has and keeps the folder's other files, noting each. It also keeps a
- * beacons.csv when the run knows no beacon's position. */
+ * beacons.csv when the run knows no beacon's position. It fails rather than replace a file that an
+ * earlier update did not write. */
 rcal_status rcal_run_update(const char *folder, const rcal_run *run, rcal_notes *notes, rcal_error *error);
 
 /* Whether the path is one of the folder's run files, under any name. */

@@ -10,7 +10,9 @@
 
 typedef enum { CLI_DONE = 0, CLI_FAILED = 1, CLI_BAD_USAGE = 2, CLI_BAD_VERDICT = 3 } cli_exit;
 
-typedef enum { CLI_FLAG, CLI_TEXT, CLI_INTEGER, CLI_NUMBER } cli_option_type;
+/* CLI_INPUT and CLI_OUTPUT are text that names a file or a folder. Operands count as inputs, and a command
+ * whose output would replace an input is refused before it runs. */
+typedef enum { CLI_FLAG, CLI_TEXT, CLI_INPUT, CLI_OUTPUT, CLI_INTEGER, CLI_NUMBER } cli_option_type;
 
 /* The parser refuses a number that is malformed or outside low..high, so a command never checks. */
 typedef struct {
@@ -47,6 +49,10 @@ struct cli_command {
     /* Lists that each end with a zeroed option, so that commands can share some. */
     const cli_option *options[CLI_MAX_OPTION_GROUPS];
     cli_exit (*run)(const cli_arguments *arguments);
+    /* Patterns, with spaces between them, for the files that it reads in an input folder (null for those of a
+     * run) and writes in an output folder. */
+    const char *input_files, *output_files;
+    bool writes_last_operand;
 };
 
 /* An option's value, or the fallback when it was not given. */

@@ -117,7 +117,7 @@ static cli_exit check_value(given_value *value) {
         return CLI_DONE;
     if (value->text[0] == '\0' || strncmp(value->text, "--", 2) == 0)
         return cli_bad_usage("--%s needs a value", option->name);
-    if (option->type == CLI_TEXT)
+    if (option->type != CLI_INTEGER && option->type != CLI_NUMBER)
         return CLI_DONE;
     const bool whole = option->type == CLI_INTEGER;
     const char *end = read_number(value->text, &value->number);

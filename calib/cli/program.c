@@ -2,12 +2,15 @@
 
 #include "calib/cli/help.h"
 #include "calib/cli/options.h"
+#include "calib/cli/paths.h"
+#include "data/output.h"
 
 #include <errno.h>
 #include <gsl/gsl_errno.h>
 #include <omp.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 void cli_print_version(void) {
     printf("rangecal %s\n", RCAL_VERSION);
@@ -22,6 +25,25 @@ cli_exit cli_finish(cli_exit status) {
     return cli_fail(&error);
 }
 
+/* The main thread writes the outputs, and holds signals back while it puts them in place. */
+static void end_without_litter(int number) {
+    if (gettid() != getpid()) {
+        tgkill(getpid(), getpid(), number);
+        return;
+    }
+    rcal_output_abandon_all();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void handle_signals(void) {
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
+    for (size_t i = 0; i < RCAL_COUNT(endings); i++)
+        if (signal(endings[i], end_without_litter) == SIG_IGN)
+            signal(endings[i], SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* a file-size limit then fails the write, and the writer cleans up */
+}
+
 static cli_exit dispatch(const cli_arguments *arguments) {
     if (cli_given(arguments, "help")) {
         cli_print_command_help(arguments->command);
@@ -31,8 +53,10 @@ static cli_exit dispatch(const cli_arguments *arguments) {
         cli_print_version();
         return CLI_DONE;
     }
+    if (cli_check_paths(arguments) != CLI_DONE)
+        return CLI_BAD_USAGE;
     gsl_set_error_handler_off(); /* it would abort, even on underflow */
-    signal(SIGXFSZ, SIG_IGN);    /* a file-size limit then fails the write, and the writer cleans up */
+    handle_signals();
     omp_set_num_threads(arguments->threads);
     return arguments->command->run(arguments);
 }

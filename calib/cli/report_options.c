@@ -3,7 +3,7 @@
 #include "data/output.h"
 
 const cli_option cli_report_options[] = {
-    {"report", CLI_TEXT, "FILE.html", "write a report with figures, as one HTML file", 0, 0},
+    {"report", CLI_OUTPUT, "FILE.html", "write a report with figures, as one HTML file", 0, 0},
     {"figures", CLI_TEXT, "DIR", "write each figure of the report as a file in this folder", 0, 0},
     {"figure-format", CLI_TEXT, "FORMAT", "svg, png or pdf, for --figures (default svg)", 0, 0},
     {0}};

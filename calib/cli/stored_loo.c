@@ -11,7 +11,7 @@ const cli_option cli_stored_loo_options[] = {
     {"r-eff", CLI_TEXT, "X", "effective draws per draw, or 'auto' to estimate it per observation (default 1)",
      0, 0},
     {"log-lik", CLI_TEXT, "NAME", "the vector of pointwise log-likelihoods (default log_lik)", 0, 0},
-    {"observed", CLI_TEXT, "FILE", "a table of the observations, a row each; turns on LOO-PIT", 0, 0},
+    {"observed", CLI_INPUT, "FILE", "a table of the observations, a row each; turns on LOO-PIT", 0, 0},
     {"y", CLI_TEXT, "NAME", "the column of that table (default y)", 0, 0},
     {"y-rep", CLI_TEXT, "NAME", "the vector of replicated observations (default y_rep)", 0, 0},
     {0}};

@@ -2,9 +2,16 @@
 #ifndef RCAL_DATA_RUN_RUN_FOLDER_PRIVATE_H
 #define RCAL_DATA_RUN_RUN_FOLDER_PRIVATE_H
 
-typedef enum { RANGES, BEACONS, TRUTH, ODOMETRY, PAIRS, FILE_KINDS } file_kind;
+#include <stdbool.h>
 
-static const char *const file_names[FILE_KINDS] = {"ranges.csv", "beacons.csv", "truth.csv", "odometry.csv",
-                                                   "pairs.csv"};
+typedef enum { RANGES, TDOA, BEACONS, TRUTH, ODOMETRY, PAIRS, FILE_KINDS } file_kind;
+
+typedef struct {
+    char names[FILE_KINDS][16]; /* as the folder spells them, or else as usual */
+    bool has[FILE_KINDS];
+} rcal_run_listing;
+
+/* False, with errno set and no file listed, when the folder cannot be opened. */
+bool rcal_run_list(const char *folder, rcal_run_listing *listing);
 
 #endif

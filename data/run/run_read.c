@@ -3,7 +3,6 @@
 #include "data/run/logs_private.h"
 #include "data/run/run_folder_private.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <limits.h>
 #include <math.h>
@@ -11,30 +10,25 @@
 
 typedef struct {
     const char *folder;
-    char paths[FILE_KINDS][PATH_MAX]; /* empty for a file that is absent */
+    rcal_run_listing listing;
+    char paths[FILE_KINDS][PATH_MAX];
     rcal_notes *notes;
     rcal_error *error;
 } run_folder;
 
-/* Windows does not mind the case of a name, so Ranges.CSV counts unless ranges.csv is there too. */
 static rcal_status list_files(run_folder *self) {
-    DIR *listing = opendir(self->folder);
-    if (!listing)
+    if (!rcal_run_list(self->folder, &self->listing))
         return RCAL_FAIL(
             self->error, RCAL_IO_FAILURE, "%s: cannot open the run: %s%s", self->folder, strerror(errno),
             errno == ENOTDIR ? "; a run is a folder, which `rangecal import` makes from files" : "");
     const char *slash = self->folder[strlen(self->folder) - 1] == '/' ? "" : "/";
-    for (const struct dirent *entry = NULL; (entry = readdir(listing));)
-        for (size_t kind = 0; kind < FILE_KINDS; kind++)
-            if (strcmp(entry->d_name, file_names[kind]) == 0 ||
-                (!self->paths[kind][0] && strcasecmp(entry->d_name, file_names[kind]) == 0))
-                snprintf(self->paths[kind], PATH_MAX, "%s%s%s", self->folder, slash, entry->d_name);
-    closedir(listing);
+    for (size_t kind = 0; kind < FILE_KINDS; kind++)
+        snprintf(self->paths[kind], PATH_MAX, "%s%s%s", self->folder, slash, self->listing.names[kind]);
     return RCAL_OK;
 }
 
 static bool has(const run_folder *self, file_kind kind) {
-    return self->paths[kind][0] != '\0';
+    return self->listing.has[kind];
 }
 
 static rcal_source source_of(const run_folder *self, file_kind kind) {
@@ -48,11 +42,11 @@ static rcal_status check_needed(const run_folder *self, unsigned wanted, unsigne
                                     [TRUTH] = needed & RCAL_RUN_TRUTH,
                                     [ODOMETRY] = needed & RCAL_RUN_ODOMETRY};
     static const char *const columns[FILE_KINDS] = {"time,beacon,range (or pairs.csv, with distance,range)",
-                                                    "beacon,x,y", "time,x,y", "time,distance,dheading"};
+                                                    "", "beacon,x,y", "time,x,y", "time,distance,dheading"};
     for (file_kind kind = 0; !is_static && kind < FILE_KINDS; kind++)
         if (needs[kind] && !has(self, kind))
             return RCAL_FAIL(self->error, RCAL_BAD_INPUT, "%s: %s is missing; it holds the columns %s",
-                             self->folder, file_names[kind], columns[kind]);
+                             self->folder, self->listing.names[kind], columns[kind]);
     return RCAL_OK;
 }
 

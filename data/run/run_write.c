@@ -76,22 +76,24 @@ static size_t count_rows(const rcal_run *run, file_kind kind) {
     return rows[kind];
 }
 
-static rcal_status stage_file(rcal_output *output, const char *folder, const rcal_run *run, file_kind kind,
-                              rcal_error *error) {
+static rcal_status stage_file(rcal_output *output, const char *folder, const char *name, const rcal_run *run,
+                              file_kind kind, rcal_error *error) {
     static void (*const writers[FILE_KINDS])(FILE *, const rcal_run *) = {
-        write_ranges, write_beacons, write_truth, write_steps, write_pairs};
+        write_ranges, NULL, write_beacons, write_truth, write_steps, write_pairs};
     FILE *stream = NULL;
-    const rcal_status status = rcal_output_add_in(output, folder, file_names[kind], &stream, error);
+    const rcal_status status = rcal_output_add_in(output, folder, name, &stream, error);
     if (status == RCAL_OK)
         writers[kind](stream, run);
     return status;
 }
 
 rcal_status rcal_run_stage(rcal_output *output, const char *folder, const rcal_run *run, rcal_error *error) {
+    rcal_run_listing there;
+    rcal_run_list(folder, &there);
     rcal_status status = RCAL_OK;
     for (file_kind kind = 0; status == RCAL_OK && kind < FILE_KINDS; kind++)
-        status = count_rows(run, kind) > 0 ? stage_file(output, folder, run, kind, error)
-                                           : rcal_output_remove_in(output, folder, file_names[kind], error);
+        status = count_rows(run, kind) > 0 ? stage_file(output, folder, there.names[kind], run, kind, error)
+                                           : rcal_output_remove_in(output, folder, there.names[kind], error);
     return status;
 }
 
@@ -99,12 +101,6 @@ rcal_status rcal_run_write(const char *folder, const rcal_run *run, rcal_error *
     rcal_output output = {0};
     const rcal_status status = rcal_run_stage(&output, folder, run, error);
     return rcal_output_finish(&output, status, error);
-}
-
-static bool find_file(const char *folder, file_kind kind, struct stat *file) {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", folder, file_names[kind]);
-    return stat(path, file) == 0;
 }
 
 static bool has_survey(const rcal_run *run) {
@@ -115,28 +111,34 @@ static bool has_survey(const rcal_run *run) {
 }
 
 rcal_status rcal_run_update(const char *folder, const rcal_run *run, rcal_notes *notes, rcal_error *error) {
-    struct stat file;
-    if (run->pair_count > 0 && find_file(folder, RANGES, &file))
+    rcal_run_listing there;
+    rcal_run_list(folder, &there);
+    if (run->pair_count > 0 && there.has[RANGES])
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s holds ranges.csv, so pairs need a folder of their own",
                          folder);
     rcal_output output = {0};
     rcal_status status = RCAL_OK;
     for (file_kind kind = 0; status == RCAL_OK && kind < FILE_KINDS; kind++) {
         const bool has_rows = count_rows(run, kind) > 0;
-        if ((!has_rows || (kind == BEACONS && !has_survey(run))) && find_file(folder, kind, &file))
+        if ((!has_rows || (kind == BEACONS && !has_survey(run))) && there.has[kind])
             rcal_notes_add(notes, RCAL_NOTE_WARNING, "%s: kept the %s that was already there", folder,
-                           file_names[kind]);
+                           there.names[kind]);
         else if (has_rows)
-            status = stage_file(&output, folder, run, kind, error);
+            status = stage_file(&output, folder, there.names[kind], run, kind, error);
     }
-    return rcal_output_finish(&output, status, error);
+    return rcal_output_finish_as(&output, folder, "import", status, error);
 }
 
 bool rcal_run_holds(const char *folder, const char *path) {
+    rcal_run_listing there;
     struct stat given;
     struct stat file;
-    for (file_kind kind = 0; stat(path, &given) == 0 && kind < FILE_KINDS; kind++)
-        if (find_file(folder, kind, &file) && file.st_dev == given.st_dev && file.st_ino == given.st_ino)
+    rcal_run_list(folder, &there);
+    for (file_kind kind = 0; stat(path, &given) == 0 && kind < FILE_KINDS; kind++) {
+        char own[PATH_MAX];
+        snprintf(own, sizeof own, "%s/%s", folder, there.names[kind]);
+        if (stat(own, &file) == 0 && file.st_dev == given.st_dev && file.st_ino == given.st_ino)
             return true;
+    }
     return false;
 }

@@ -53,7 +53,8 @@ Test(cli_replay, the_track_is_scored_as_score_would_and_owes_nothing_to_the_trut
 Test(cli_replay, a_written_map_serves_the_next_run) {
     const char *run = simulated_run(), *calibration = calibration_path();
     json_t *mapped =
-        test_run_json("replay", calibration, run, "--unknown", "2", "--map", test_path("run/beacons.csv"));
+        test_run_json("replay", calibration, run, "--unknown", "2", "--map", test_path("map.csv"));
+    test_write("run/beacons.csv", test_read(test_path("map.csv")));
     assert_between(test_number(mapped, "beacons.2.error_m"), 1e-6, 0.3);
     json_t *again = test_run_json("replay", calibration, run);
     cr_assert_eq(json_object_size(test_at(again, "beacons")), 0);

@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 static size_t count_entries(const char *folder) {
@@ -69,23 +68,52 @@ Test(output, a_full_disk_leaves_every_earlier_file_whole) {
     cr_assert_eq(count_entries(test_path("out")), 2);
 }
 
-Test(output, an_interrupt_leaves_no_litter) {
+Test(output, abandoning_leaves_no_litter) {
     const char *path = test_write("out/a.txt", "earlier");
-    const pid_t child = fork();
-    if (child == 0) {
-        rcal_output output = {0};
-        FILE *stream = NULL;
-        signal(SIGINT, SIG_DFL);
-        if (rcal_output_add(&output, path, &stream, NULL) == RCAL_OK && fputs("later", stream) >= 0 &&
-            fflush(stream) == 0)
-            raise(SIGINT);
-        _exit(1);
-    }
-    int ending = 0;
-    waitpid(child, &ending, 0);
-    cr_assert(WIFSIGNALED(ending) && WTERMSIG(ending) == SIGINT);
+    rcal_output output = {0};
+    stage(&output, "a.txt", "later");
+    cr_assert_eq(count_entries(test_path("out")), 2);
+    rcal_output_abandon_all();
+    cr_assert_eq(count_entries(test_path("out")), 1);
+    cr_assert_eq(rcal_output_finish(&output, RCAL_OK, NULL), RCAL_IO_FAILURE);
+    cr_assert_str_eq(test_read(path), "earlier");
+}
+
+Test(output, a_close_that_fails_keeps_the_earlier_file) {
+    const char *path = test_write("out/a.txt", "earlier");
+    rcal_output output = {0};
+    FILE *stream = NULL;
+    cr_assert_eq(rcal_output_add(&output, path, &stream, NULL), RCAL_OK);
+    cr_assert(fputs("later", stream) >= 0 && fflush(stream) == 0 && close(fileno(stream)) == 0);
+    cr_assert_eq(rcal_output_finish(&output, RCAL_OK, NULL), RCAL_IO_FAILURE);
     cr_assert_str_eq(test_read(path), "earlier");
     cr_assert_eq(count_entries(test_path("out")), 1);
+}
+
+Test(output, a_new_file_has_the_mode_that_the_umask_gives) {
+    umask(027);
+    rcal_output output = {0};
+    stage(&output, "a.txt", "first");
+    cr_assert_eq(rcal_output_finish(&output, RCAL_OK, NULL), RCAL_OK);
+    struct stat file;
+    cr_assert(stat(test_path("out/a.txt"), &file) == 0 && (file.st_mode & 0777) == 0640);
+}
+
+static rcal_status write_as(const char *author, const char *text) {
+    rcal_output output = {0};
+    stage(&output, "a.txt", text);
+    return rcal_output_finish_as(&output, test_path("out"), author, RCAL_OK, NULL);
+}
+
+Test(output, an_author_replaces_only_its_own_unchanged_files) {
+    cr_assert_eq(write_as("one", "first"), RCAL_OK);
+    cr_assert_eq(write_as("one", "second"), RCAL_OK);
+    cr_assert_eq(write_as("another", "third"), RCAL_BAD_INPUT);
+    cr_assert_str_eq(test_read(test_path("out/a.txt")), "second");
+    const char *path = test_write("out/a.txt", "edited");
+    cr_assert_eq(write_as("one", "third"), RCAL_BAD_INPUT);
+    cr_assert_str_eq(test_read(path), "edited");
+    cr_assert_eq(write_as("one", "edited"), RCAL_OK, "the same bytes lose nothing");
 }
 
 Test(output, writes_through_a_link_and_keeps_permissions) {

@@ -5,6 +5,7 @@
 #include "calib/export/record.h"
 #include "calib/report/report.h"
 #include "data/json.h"
+#include "data/output.h"
 
 #include <limits.h>
 #include <math.h>
@@ -63,6 +64,10 @@ static rcal_status calibrate(job *j) {
         cli_print_warnings(&j->holdout->notes);
         rcal_json_set(j->result->file.record, "holdout", cli_check_json(j->holdout));
     }
+    /* The lock lasts until the process ends, so that the report too is this calibration's. */
+    int lock = -1;
+    if (status == RCAL_OK)
+        status = rcal_output_lock(j->folder, &lock, &j->error);
     return status == RCAL_OK ? rcal_calibrate_write(j->folder, j->result, &j->error) : status;
 }
 
@@ -147,10 +152,10 @@ static cli_exit run(const cli_arguments *arguments) {
 }
 
 static const cli_option options[] = {
-    {"output", CLI_TEXT, "DIR", "the folder for calibration.json, report.html and draws/", 0, 0},
+    {"output", CLI_OUTPUT, "DIR", "the folder for calibration.json, report.html and draws/", 0, 0},
     {"models", CLI_TEXT, "A,B",
      "the range models to compare (default: offset, scale, nlos and what a search finds)", 0, 0},
-    {"holdout", CLI_TEXT, "RUN", "checks the calibration on this run too", 0, 0},
+    {"holdout", CLI_INPUT, "RUN", "checks the calibration on this run too", 0, 0},
     {"no-report", CLI_FLAG, NULL, "writes no report.html", 0, 0},
     {0}};
 
@@ -166,4 +171,5 @@ const cli_command cli_command_calibrate = {
         "the best. Several runs share one model, and show how the offsets drift between runs.\n\n"
         "The exit status is 3 when the chosen model did not converge, or does not hold on the holdout run.",
     .options = {options, cli_fit_options, CLI_FIGURE_OPTIONS},
-    .run = run};
+    .run = run,
+    .output_files = "calibration.json report.html estimated_*.csv draws/*.csv"};

@@ -13,7 +13,7 @@
 
 static const cli_option options[] = {
     {"policies", CLI_TEXT, "A,B", "the policies to compare (default: the first six)", 0, 0},
-    {"output", CLI_TEXT, "EPISODES.csv", "write a row for each episode", 0, 0},
+    {"output", CLI_OUTPUT, "EPISODES.csv", "write a row for each episode", 0, 0},
     {"seeds", CLI_INTEGER, "N", "repeat each episode with this many seeds (default 2)", 1, 100000},
     {"window", CLI_NUMBER, "S", "seconds for each ping (default 2)", 1e-6, 1e9},
     {"duration", CLI_NUMBER, "S", "the length of an episode (default 40; 100 with --hide)", 1e-6, 1e9},

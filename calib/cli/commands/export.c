@@ -5,7 +5,7 @@
 #include "data/output.h"
 
 static const cli_option options[] = {
-    {"output", CLI_TEXT, "HEADER.h", "the file to write (default: standard output)", 0, 0},
+    {"output", CLI_OUTPUT, "HEADER.h", "the file to write (default: standard output)", 0, 0},
     {"name", CLI_TEXT, "NAME", "the constant's name in C (default robot_calibration)", 0, 0},
     {0}};
 

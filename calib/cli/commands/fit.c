@@ -119,7 +119,7 @@ static cli_exit run(const cli_arguments *arguments) {
 static const cli_option options[] = {
     {"model", CLI_TEXT, "M",
      "offset, scale, nlos, student or odometry; a range model takes terms, as in student+lag", 0, 0},
-    {"output", CLI_TEXT, "DRAWS.csv", "writes the draws", 0, 0},
+    {"output", CLI_OUTPUT, "DRAWS.csv", "writes the draws", 0, 0},
     {0}};
 
 const cli_command cli_command_fit = {

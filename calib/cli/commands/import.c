@@ -1,13 +1,8 @@
 /* rangecal import: makes a run from logs in other layouts. */
 #include "data/run/import.h"
-#include "calib/cli/command.h"
+#include "calib/cli/paths.h"
 #include "data/json.h"
 #include "data/run_file.h"
-
-#include <glob.h>
-#include <limits.h>
-#include <string.h>
-#include <unistd.h>
 
 enum { RANGES, BEACONS, TRUTH, ODOMETRY, PAIRS, KINDS, MAX_DISTANCES = 4096 };
 
@@ -21,19 +16,19 @@ static const struct {
                   {"pairs", "pairs-columns", true}};
 
 static const cli_option options[] = {
-    {"output", CLI_TEXT, "RUN", "the folder to write (required)", 0, 0},
-    {"ranges", CLI_TEXT, "FILE", "ranges; repeat it, or quote a pattern, for several files", 0, 0},
+    {"output", CLI_OUTPUT, "RUN", "the folder to write (required)", 0, 0},
+    {"ranges", CLI_INPUT, "FILE", "ranges; repeat it, or quote a pattern, for several files", 0, 0},
     {"ranges-columns", CLI_TEXT, "MAP", "time, beacon, range; and x, y, z without --beacons", 0, 0},
     {"wide", CLI_FLAG, NULL, "the ranges have a column a beacon; MAP then has time and the ids", 0, 0},
-    {"beacons", CLI_TEXT, "FILE", "the beacons' positions (default: x, y and z in the ranges)", 0, 0},
+    {"beacons", CLI_INPUT, "FILE", "the beacons' positions (default: x, y and z in the ranges)", 0, 0},
     {"beacons-columns", CLI_TEXT, "MAP", "beacon, x, y, z", 0, 0},
-    {"truth", CLI_TEXT, "FILE", "the true track, as a table or in the TUM format", 0, 0},
+    {"truth", CLI_INPUT, "FILE", "the true track, as a table or in the TUM format", 0, 0},
     {"truth-columns", CLI_TEXT, "MAP", "time, x, y, z; heading, or qx, qy, qz, qw", 0, 0},
-    {"odometry", CLI_TEXT, "FILE", "odometry as steps, poses or speeds", 0, 0},
+    {"odometry", CLI_INPUT, "FILE", "odometry as steps, poses or speeds", 0, 0},
     {"odometry-columns", CLI_TEXT, "MAP", "time; distance, dheading or x, y, heading or speed, turn_rate", 0,
      0},
     {"speeds-at", CLI_TEXT, "WHEN", "the speeds that hold over a step: mean (default), start or end", 0, 0},
-    {"pairs", CLI_TEXT, "FILE", "ranges at measured distances; may be several files", 0, 0},
+    {"pairs", CLI_INPUT, "FILE", "ranges at measured distances; may be several files", 0, 0},
     {"pairs-columns", CLI_TEXT, "MAP", "distance, range, beacon, link", 0, 0},
     {"distances", CLI_TEXT, "D,...",
      "metres, one for each file of pairs (default: a column, or 30m in the name)", 0, 0},
@@ -41,32 +36,15 @@ static const cli_option options[] = {
      -1e6, 1e6},
     {0}};
 
-/* A name that is no file is a pattern, and one that matches nothing is left for the reader to report. */
-static bool add_matches(const char *name, glob_t *found) {
-    char literal[2 * PATH_MAX] = "";
-    const bool exists = access(name, F_OK) == 0;
-    for (size_t i = 0, length = 0; exists && name[i]; i++) {
-        if (strchr("*?[\\", name[i]))
-            literal[length++] = '\\';
-        literal[length++] = name[i];
-    }
-    return glob(exists ? literal : name, GLOB_NOCHECK | (found->gl_pathc ? GLOB_APPEND : 0), NULL, found) ==
-           0;
-}
-
 static cli_exit find_files(const cli_arguments *arguments, size_t kind, glob_t *found) {
     const char *name = NULL;
     for (size_t i = 0; (name = cli_nth_text(arguments, kinds[kind].files, i)); i++)
-        if (!add_matches(name, found))
+        if (!cli_find_files(name, found))
             return cli_fail(&(rcal_error){"cannot list the files"});
     if (found->gl_pathc > 1 && !kinds[kind].may_be_several)
         return cli_bad_usage("--%s takes one file", kinds[kind].files);
     if (found->gl_pathc == 0 && cli_given(arguments, kinds[kind].columns))
         return cli_bad_usage("--%s needs --%s", kinds[kind].columns, kinds[kind].files);
-    for (size_t i = 0; i < found->gl_pathc; i++)
-        if (rcal_run_holds(cli_text(arguments, "output", ""), found->gl_pathv[i]))
-            return cli_bad_usage("%s could be overwritten by its own import; choose another folder with -o",
-                                 found->gl_pathv[i]);
     return CLI_DONE;
 }
 
@@ -159,4 +137,5 @@ const cli_command cli_command_import = {
         "FIELD=COLUMN:UNIT, FIELD=:UNIT or FIELD=@VALUE, where a column is a name or a number from 1. For "
         "example: --ranges-columns time=1:ms,beacon=@A0,range=dist:cm",
     .options = {options},
-    .run = run_import};
+    .run = run_import,
+    .output_files = RCAL_RUN_FILES};

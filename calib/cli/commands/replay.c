@@ -17,11 +17,11 @@ static const double default_window = 2;
 enum { FEWEST_MISSES_NOTED = 10, FEWEST_JUDGED = 100 };
 
 static const cli_option replay_options[] = {
-    {"output", CLI_TEXT, "TRACK.csv", "write the track", 0, 0},
-    {"tum", CLI_TEXT, "FILE", "write the track in the TUM format", 0, 0},
-    {"map", CLI_TEXT, "BEACONS.csv", "write the beacons, with those that were mapped, for the next run", 0,
+    {"output", CLI_OUTPUT, "TRACK.csv", "write the track", 0, 0},
+    {"tum", CLI_OUTPUT, "FILE", "write the track in the TUM format", 0, 0},
+    {"map", CLI_OUTPUT, "BEACONS.csv", "write the beacons, with those that were mapped, for the next run", 0,
      0},
-    {"gif", CLI_TEXT, "FILE.gif", "write an animation of the belief", 0, 0},
+    {"gif", CLI_OUTPUT, "FILE.gif", "write an animation of the belief", 0, 0},
     {"smooth", CLI_FLAG, NULL, "let each row use later measurements too", 0, 0},
     {"policy", CLI_TEXT, "NAME", "which beacon to ping in each window (default all: every range)", 0, 0},
     {"window", CLI_NUMBER, "S", "a row at each window's end (default: 2 with a policy, else a row a range)",

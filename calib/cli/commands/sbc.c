@@ -13,7 +13,7 @@ static const cli_option options[] = {
      RCAL_SBC_MAX_REPLICATES},
     {"observations", CLI_INTEGER, "N", "ranges or odometry windows in each (default 100)",
      RCAL_SBC_MIN_OBSERVATIONS, RCAL_SBC_MAX_OBSERVATIONS},
-    {"output", CLI_TEXT, "RANKS.csv", "write every rank", 0, 0},
+    {"output", CLI_OUTPUT, "RANKS.csv", "write every rank", 0, 0},
     {0}};
 
 static void show_progress(double share) {

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 
 static const cli_option run_options[] = {
-    {"output", CLI_TEXT, "RUN", "the folder to write (required)", 0, 0},
-    {"calibration", CLI_TEXT, "FILE", "take the radios and the odometry from this calibration", 0, 0},
+    {"output", CLI_OUTPUT, "RUN", "the folder to write (required)", 0, 0},
+    {"calibration", CLI_INPUT, "FILE", "take the radios and the odometry from this calibration", 0, 0},
     {"site-seed", CLI_INTEGER, "N", "chooses the layout and the radios' offsets (default 1)", 0, 1e15},
     {"beacons", CLI_INTEGER, "N", "how many beacons (default 4)", 1, RCAL_MAX_BEACONS},
     {"size", CLI_NUMBER, "M", "the side of the square site (default 40)", 0.01, 1e6},
@@ -196,7 +196,7 @@ static rcal_status write_all(const char *folder, const rcal_run *run, const rcal
         status = rcal_output_add_in(&output, folder, "true_calibration.json", &stream, error);
     if (status == RCAL_OK)
         status = rcal_calibration_file_write(stream, truth, error);
-    return rcal_output_finish(&output, status, error);
+    return rcal_output_finish_as(&output, folder, "simulate", status, error);
 }
 
 static cli_exit simulate_into(const cli_arguments *arguments, const rcal_simulation *s, const char *folder) {
@@ -256,4 +256,5 @@ const cli_command cli_command_simulate = {
                    "calibrates another. With --calibration the defaults of the radio and odometry options "
                    "come from that file.",
     .options = {run_options, radio_options, odometry_options},
-    .run = run_simulate};
+    .run = run_simulate,
+    .output_files = RCAL_RUN_FILES " true_calibration.json"};

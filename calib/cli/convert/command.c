@@ -48,4 +48,6 @@ const cli_command cli_command_convert = {
         "made, "
         "as a file that ArviZ opens with from_netcdf.",
     .options = {options},
-    .run = run_convert};
+    .run = run_convert,
+    .input_files = "calibration.json draws/*.csv",
+    .writes_last_operand = true};

@@ -165,5 +165,5 @@ rcal_status convert_from_mat(const char *path, const char *folder, json_t *count
         Mat_VarFree(found[i]);
     }
     Mat_Close(file);
-    return rcal_output_finish(&output, status, error);
+    return rcal_output_finish_as(&output, folder, "rangecal-convert", status, error);
 }
