@@ -2,6 +2,7 @@
 #include "filter/filter.h"
 
 #include "filter/blobs_private.h"
+#include "filter/intake_private.h"
 #include "filter/odometer_private.h"
 #include "filter/setup_private.h"
 #include "model/sensor/range_mean.h"
@@ -16,13 +17,12 @@ static const rcal_engine *const engines[RCAL_ENGINE_COUNT] = {
 
 /* Steps are composed for this long (s) before the engine moves, which keeps the composition near linear. */
 static const double longest_motion = 1;
-/* No robot travels or turns this much in one step (m, rad). */
-static const double absurd_step = 1e6;
 
 typedef struct {
     bool started;  /* the clock has been set */
     bool informed; /* there was a start, or a range */
     double time;   /* of the belief, when there is no odometry */
+    rcal_intake intake;
     rcal_odometer odometer;
 } progress;
 
@@ -33,6 +33,7 @@ struct rcal_filter {
     rcal_beacon *beacons;
     rcal_beacon_calibration *entries; /* the calibration's beacons */
     double *heard;                    /* when each beacon last answered */
+    rcal_streak *streaks;
     rcal_blob *blobs;
     rcal_forecast *forecasts;
     progress progress;
@@ -56,11 +57,12 @@ static bool allocate(rcal_filter *filter, const rcal_beacon *beacons) {
     filter->entries = copy_of(calibration->beacons, calibration->beacon_count, sizeof *filter->entries);
     filter->beacons = copy_of(beacons, setup->site_count, sizeof *beacons);
     filter->heard = malloc(setup->site_count * sizeof *filter->heard);
+    filter->streaks = malloc(setup->site_count * sizeof *filter->streaks);
     filter->blobs = malloc(setup->options.particles * sizeof *filter->blobs);
     filter->forecasts = malloc(setup->options.particles * sizeof *filter->forecasts);
     setup->sites = malloc(setup->site_count * sizeof *setup->sites);
     if (!filter->entries || !filter->beacons || !filter->heard || !filter->blobs || !filter->forecasts ||
-        !setup->sites)
+        !filter->streaks || !setup->sites)
         return false;
     calibration->beacons = filter->entries;
     return true;
@@ -124,6 +126,7 @@ void rcal_filter_free(rcal_filter *filter) {
     free(filter->beacons);
     free(filter->entries);
     free(filter->heard);
+    free(filter->streaks);
     free(filter->blobs);
     free(filter->forecasts);
     free(filter);
@@ -132,6 +135,7 @@ void rcal_filter_free(rcal_filter *filter) {
 void rcal_filter_copy(rcal_filter *to, const rcal_filter *from) {
     to->progress = from->progress;
     memcpy(to->heard, from->heard, from->setup.site_count * sizeof *to->heard);
+    memcpy(to->streaks, from->streaks, from->setup.site_count * sizeof *to->streaks);
     to->type->copy(to->engine, from->engine);
 }
 
@@ -144,8 +148,12 @@ void rcal_filter_reset(rcal_filter *filter, const rcal_start *start, uint64_t se
         local.position_sd =
             hypot(local.position_sd, hypot(setup->calibration.mean.lever_x, setup->calibration.mean.lever_y));
     filter->progress = (progress){.informed = !isnan(local.x)};
-    for (size_t j = 0; j < setup->site_count; j++)
+    double least_offset = 0;
+    for (size_t j = 0; j < setup->site_count; j++) {
         filter->heard[j] = -INFINITY;
+        least_offset = fmin(least_offset, setup->sites[j].offset);
+    }
+    rcal_intake_reset(&filter->progress.intake, filter->streaks, setup->site_count, least_offset);
     filter->type->reset(filter->engine, &local, rcal_random_seed(seed, stream));
 }
 
@@ -178,17 +186,12 @@ static void move_engine(rcal_filter *filter) {
     *pending = (rcal_motion){0};
 }
 
-bool rcal_filter_odometry(rcal_filter *filter, double time, double distance, double dheading) {
+static void take_step(rcal_filter *filter, const rcal_odometry_step *step) {
     rcal_odometer *odometer = &filter->progress.odometer;
-    if (!filter->setup.options.odometry ||
-        !(fabs(time) < RCAL_ABSURD && fabs(distance) < absurd_step && fabs(dheading) < absurd_step) ||
-        (odometer->step_count > 0 && time < odometer->time))
-        return false;
-    start_clock(&filter->progress, time);
-    rcal_odometer_step(odometer, &filter->setup, time, distance, dheading);
+    start_clock(&filter->progress, step->time);
+    rcal_odometer_step(odometer, &filter->setup, step);
     if (odometer->pending.duration >= longest_motion)
         move_engine(filter);
-    return true;
 }
 
 /* Brings the engine as near to `time` as it can go. */
@@ -225,11 +228,11 @@ static rcal_view view_of(const rcal_filter *filter, double time, bool tag) {
 }
 
 static rcal_view body_view(const rcal_filter *filter, double time) {
-    return view_of(filter, time, false);
+    return view_of(filter, rcal_intake_time(&filter->progress.intake, time), false);
 }
 
 static rcal_view tag_view(const rcal_filter *filter, double time) {
-    return view_of(filter, time, true);
+    return view_of(filter, rcal_intake_time(&filter->progress.intake, time), true);
 }
 
 /* A long series whose correlation at lag k is share rho^k tells as much as this share of independent ones. */
@@ -240,11 +243,9 @@ static double share_of_news(const rcal_correlation *correlation, double elapsed)
     return 1 / (1 + 2 * correlation->share * rho / (1 - rho));
 }
 
-bool rcal_filter_range(rcal_filter *filter, double time, size_t beacon, double range) {
+static void take_range(rcal_filter *filter, double time, size_t beacon, double range) {
     const rcal_setup *setup = &filter->setup;
     const rcal_calibration *calibration = &setup->calibration;
-    if (beacon >= setup->site_count || !(fabs(time) < RCAL_ABSURD && fabs(range) < RCAL_ABSURD))
-        return false;
     const rcal_site *site = &setup->sites[beacon];
     time += calibration->mean.time_offset;
     advance(filter, time);
@@ -256,7 +257,7 @@ bool rcal_filter_range(rcal_filter *filter, double time, size_t beacon, double r
     const rcal_observation observation = {
         .site = beacon,
         .range = range,
-        .tag = tag_view(filter, time),
+        .tag = view_of(filter, time, true),
         .distance = distance,
         .ring_radius = sqrt(fmax(0, distance * distance - site->rise * site->rise)),
         .elapsed = elapsed,
@@ -265,7 +266,42 @@ bool rcal_filter_range(rcal_filter *filter, double time, size_t beacon, double r
     filter->type->update(filter->engine, &observation);
     filter->heard[beacon] = time;
     filter->progress.informed |= site->unsurveyed < 0;
-    return true;
+}
+
+/* The one way in for a measurement. */
+static bool take(rcal_filter *filter, bool valid, rcal_input input) {
+    rcal_intake *intake = &filter->progress.intake;
+    if (!valid)
+        return rcal_intake_reject(intake, RCAL_REJECTED_INVALID);
+    rcal_input due[2];
+    const size_t count = rcal_intake_admit(intake, filter->streaks, input, due);
+    for (size_t k = 0; k < count; k++) {
+        if (due[k].source == RCAL_SOURCE_ODOMETRY)
+            take_step(filter, &due[k].step);
+        else
+            take_range(filter, due[k].time, (size_t)due[k].range.beacon, due[k].range.range);
+    }
+    return intake->rejection == RCAL_ACCEPTED;
+}
+
+bool rcal_filter_odometry(rcal_filter *filter, double time, double distance, double dheading) {
+    const rcal_odometry_step step = {.time = time, .distance = distance, .dheading = dheading};
+    return take(filter, filter->setup.options.odometry,
+                (rcal_input){.source = RCAL_SOURCE_ODOMETRY, .step = step});
+}
+
+bool rcal_filter_range(rcal_filter *filter, double time, size_t beacon, double range) {
+    const rcal_range row = {.time = time, .range = range, .beacon = (int)beacon};
+    return take(filter, beacon < filter->setup.site_count,
+                (rcal_input){.source = RCAL_SOURCE_RADIO, .range = row});
+}
+
+rcal_rejection rcal_filter_rejection(const rcal_filter *filter) {
+    return filter->progress.intake.rejection;
+}
+
+const rcal_intake_counts *rcal_filter_intake_counts(const rcal_filter *filter) {
+    return &filter->progress.intake.counts;
 }
 
 void rcal_filter_displace(rcal_filter *filter, double dx, double dy, double dheading) {

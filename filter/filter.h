@@ -74,13 +74,40 @@ const rcal_calibration *rcal_filter_calibration(const rcal_filter *filter);
 size_t rcal_filter_beacon_count(const rcal_filter *filter);
 const rcal_beacon *rcal_filter_beacon(const rcal_filter *filter, size_t beacon);
 
-/* The step that ends at `time`; the distance is negative in reverse. False, and no change, when a number is
- * not finite or is absurd, when time runs backwards, or when the filter was created without odometry. */
+/* The step that ends at `time`; the distance is negative in reverse. False when it is left out, as is every
+ * step for a filter created without odometry. */
 bool rcal_filter_odometry(rcal_filter *filter, double time, double distance, double dheading);
 
-/* A range, which may be stamped before the latest odometry step or after it. False, and no change, when a
- * number is not finite or there is no such beacon. */
+/* A range, which may be stamped before the latest odometry step or after it. False when it is left out. */
 bool rcal_filter_range(rcal_filter *filter, double time, size_t beacon, double range);
+
+/* Why a measurement is left out. Each is judged by the earlier ones alone. */
+typedef enum {
+    RCAL_ACCEPTED,
+    RCAL_REJECTED_INVALID,  /* a number is not finite or is absurd, or there is no such beacon */
+    RCAL_REJECTED_NO_REPLY, /* a range of 0, -1 or the like */
+    RCAL_REJECTED_STUCK,    /* the beacon repeats one value while the others change */
+    RCAL_REJECTED_REPEAT,   /* the same line came before */
+    RCAL_REJECTED_IMPOSSIBLE_STEP,
+    RCAL_REJECTED_STAMP, /* a range stamped far from the measurements around it */
+    RCAL_REJECTION_COUNT
+} rcal_rejection;
+
+/* Of the latest measurement. One stamped far ahead is accepted, but waits for the next stamp to confirm it. */
+rcal_rejection rcal_filter_rejection(const rcal_filter *filter);
+
+/* Follows "the measurement": "repeats an earlier line". */
+const char *rcal_rejection_text(rcal_rejection why);
+
+/* Since the filter was created or reset. */
+typedef struct {
+    size_t rejected[RCAL_REJECTION_COUNT];
+    size_t restamped_steps; /* with a stray stamp, and so taken at the time they came */
+    size_t unwrapped_turns; /* steps that had a whole turn taken off */
+    size_t clock_jumps;     /* after which the filter went on from where it was */
+} rcal_intake_counts;
+
+const rcal_intake_counts *rcal_filter_intake_counts(const rcal_filter *filter);
 
 /* Moves the belief and leaves its shape, as carrying the robot the opposite way would. */
 void rcal_filter_displace(rcal_filter *filter, double dx, double dy, double dheading);

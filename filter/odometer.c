@@ -10,12 +10,13 @@ static const double coasting_memory = 2, coasting_heading_noise = 0.2;
 /* rad/s; steps that are stamped closer than this allows came in a burst. */
 static const double fastest_turn = 5;
 
-/* A step that comes this many periods after the last may have lost others on the way. */
-static const double late_periods = 1.7, early_periods = 0.7;
-/* Of the travel put in for lost steps: its sd as a share of itself, and how the turn rate changes (rad/s^2).
- */
-static const double stand_in_doubt = 1.0 / 3, turn_acceleration = 0.5;
-enum { FEWEST_FOR_A_PERIOD = 8 };
+/* A step is on time within this share of a period. */
+static const double on_time = 0.3;
+/* rad/s^2; how fast the turn rate may change while steps are lost. */
+static const double turn_acceleration = 0.5;
+/* Seconds over which lost steps add up before ranges can tell of them: their errors all have one sign. */
+static const double loss_memory = 1;
+enum { FEWEST_FOR_A_PERIOD = 8, STEPS_FOR_A_PERIOD = 31 };
 
 static double square(double x) {
     return x * x;
@@ -38,9 +39,13 @@ static double slip_angle(const rcal_setup *setup) {
     return isnan(setup->calibration.odometry.alpha) ? 0 : setup->calibration.odometry.alpha;
 }
 
+static double length_of(const rcal_past_step *step) {
+    return sqrt(square(step->distance) + square(step->lateral));
+}
+
 /* The calibration gives sig0 for a second of travel, so a robot at rest has none of it. */
 static double step_variance(const rcal_setup *setup, const rcal_past_step *step) {
-    const double sig0 = setup->calibration.odometry.sig0, length = fabs(step->distance);
+    const double sig0 = setup->calibration.odometry.sig0, length = length_of(step);
     const double moving_time = fmin(step->duration, length / (0.1 * setup->speed_sd));
     return square(setup->position_noise) * length +
            (isnan(sig0) ? 0 : square(setup->options.inflation * sig0) * moving_time);
@@ -50,7 +55,9 @@ static double step_variance(const rcal_setup *setup, const rcal_past_step *step)
 static void compose(rcal_motion *motion, const rcal_setup *setup, const rcal_past_step *step,
                     double variance) {
     const double course = motion->turn + step->turn / 2 + slip_angle(setup);
-    const double dx = step->distance * cos(course), dy = step->distance * sin(course);
+    const double along = cos(course), across = sin(course);
+    const double dx = step->distance * along - step->lateral * across,
+                 dy = step->distance * across + step->lateral * along;
     const double turn_variance = square(setup->heading_noise) * step->duration +
                                  square(setup->turning_noise * step->turn) /
                                      fmax(step->duration, fabs(step->turn) / fastest_turn + 1e-9);
@@ -90,7 +97,7 @@ static variances coasting_variances(const rcal_odometer *odometer, const rcal_se
     rcal_past_step lately = {.duration = time - odometer->time};
     for (size_t age = 0; age < steps_held(odometer); age++) {
         lately.duration += step_back(odometer, age)->duration;
-        lately.distance += fabs(step_back(odometer, age)->distance);
+        lately.distance += length_of(step_back(odometer, age));
         lately.turn += fabs(step_back(odometer, age)->turn);
     }
     const double speed = fmax(setup->speed_sd, lately.distance / lately.duration);
@@ -109,98 +116,90 @@ void rcal_odometer_coast(rcal_odometer *odometer, const rcal_setup *setup, doubl
     odometer->coasted = time;
 }
 
-/* The time between steps, or 0 when their stamps jitter or come in bursts, so that a late one says nothing.
- */
-static double steady_period(const rcal_odometer *odometer, double latest) {
-    double durations[RCAL_STEP_HISTORY];
-    const size_t count = steps_held(odometer) - 1; /* the first of all has no duration */
+/* The median time between steps, or the mean when they come in bursts. */
+static double usual_period(const rcal_odometer *odometer) {
+    double gaps[STEPS_FOR_A_PERIOD], total = 0;
+    const size_t count = odometer->step_count < STEPS_FOR_A_PERIOD ? odometer->step_count : STEPS_FOR_A_PERIOD;
     for (size_t age = 0; age < count; age++)
-        durations[age] = step_back(odometer, age)->duration;
-    const double period = rcal_median(durations, count), longest = fmax(1, 3 * period);
-    double total = fmin(latest, longest);
-    size_t early = 0;
-    for (size_t k = 0; k < count; k++) {
-        total += fmin(durations[k], longest);
-        early += durations[k] < early_periods * period;
-    }
-    return 20 * early <= count && total < 2 * period * (double)count ? period : 0;
+        gaps[age] = step_back(odometer, age)->gap;
+    const double median = rcal_select(gaps, count, count / 2);
+    for (size_t age = 0; age < count; age++)
+        total += fmin(gaps[age], fmax(1, 3 * median));
+    const double mean = total / (double)count;
+    return 3 * median < mean ? mean : median;
 }
 
-/* How unlike `times` the last step this one is, with a radian as far as a second's travel. */
-static double unlikeness(const rcal_setup *setup, const rcal_past_step *step, const rcal_past_step *last,
-                         double times) {
-    return square(step->distance - times * last->distance) +
+/* How far a step is from `seconds` at the last step's rates, with a radian as far as a second's travel. */
+static double mismatch(const rcal_setup *setup, const rcal_past_step *step, const rcal_past_step *last,
+                       double seconds) {
+    const double times = seconds / last->duration;
+    return square(step->distance - times * last->distance) + square(step->lateral - times * last->lateral) +
            square(setup->speed_sd * (step->turn - times * last->turn));
 }
 
-/* A late step either tells of all the travel since the last, or of one period's, the rest being lost. Its
- * size says which. Returns the seconds that are lost. */
-static double time_lost(const rcal_odometer *odometer, const rcal_setup *setup, const rcal_past_step *step) {
-    if (odometer->step_count < FEWEST_FOR_A_PERIOD)
-        return 0;
+/* A step that is early or late tells either of the time since the last, or of one period: its stamp is off,
+ * or rows before it are lost. Its size says which. */
+static double time_told(rcal_odometer *odometer, const rcal_setup *setup, const rcal_past_step *step) {
+    if (odometer->step_count < FEWEST_FOR_A_PERIOD || fabs(step->gap - odometer->period) < on_time * step->gap)
+        return step->gap;
     const rcal_past_step *last = step_back(odometer, 0);
-    if (step->duration <= late_periods * last->duration)
-        return 0;
-    const double period = steady_period(odometer, step->duration);
-    const bool lost =
-        period > 0 && step->duration > late_periods * period && last->duration < late_periods * period &&
-        unlikeness(setup, step, last, 1) < unlikeness(setup, step, last, step->duration / period);
-    return lost ? step->duration - period : 0;
+    const double period = odometer->period = usual_period(odometer);
+    if (last->duration == 0)
+        return fmax(step->gap, period);
+    return mismatch(setup, step, last, period) < mismatch(setup, step, last, step->gap) ? period : step->gap;
 }
 
-static void remember(rcal_odometer *odometer, rcal_past_step step) {
-    odometer->history[odometer->step_count++ % RCAL_STEP_HISTORY] = step;
-}
-
-/* The robot goes on as before for as long as a view takes it to, and coasts for the rest. */
-static void stand_in(rcal_odometer *odometer, const rcal_setup *setup, double lost,
-                     const rcal_past_step *next) {
+/* The robot may have gone on as in the last step, or stopped, so that travel is an sd along its course. */
+static void allow_for_loss(rcal_odometer *odometer, const rcal_setup *setup) {
     const rcal_past_step *last = step_back(odometer, 0);
-    const double driven = fmin(lost, patience(odometer)), times = driven / next->duration;
-    const rcal_past_step step = {lost, times * last->distance, times * last->turn};
-    compose(&odometer->pending, setup, &step,
-            step_variance(setup, &step) + square(stand_in_doubt * step.distance) +
-                square(times * (next->distance - last->distance) / 2));
-    odometer->pending.covariance[2][2] +=
-        square(stand_in_doubt * step.turn) + square(turn_acceleration * driven * driven / 2);
-    rcal_odometer_coast(odometer, setup, odometer->time + lost);
-    remember(odometer, step);
-    odometer->lent = step;
-    odometer->period = next->duration;
-}
-
-/* Steps that follow in a rush were only held up, and replace what stood in for them. */
-static void repay(rcal_odometer *odometer, rcal_past_step *step) {
-    rcal_past_step *lent = &odometer->lent;
-    if (lent->duration == 0 || step->duration >= early_periods * odometer->period) {
-        lent->duration = 0;
-        return;
+    const double seconds = fmin(odometer->missing_time, patience(odometer)), times = seconds / last->duration;
+    const double travel = times * length_of(last), turn = times * fabs(last->turn);
+    const double course = odometer->pending.turn + slip_angle(setup) + atan2(last->lateral, last->distance);
+    const double direction[2] = {cos(course), sin(course)};
+    double(*c)[3] = odometer->pending.covariance;
+    for (int i = 0; i < 2; i++) {
+        for (int j = 0; j < 2; j++)
+            c[i][j] += direction[i] * direction[j] * travel * (travel + 2 * odometer->missing_travel);
+        c[i][i] += square(setup->acceleration) * seconds * seconds * seconds / 3;
     }
-    const double share = fmin(1, (odometer->period - step->duration) / lent->duration), kept = 1 - share;
-    step->distance -= share * lent->distance;
-    step->turn -= share * lent->turn;
-    *lent = (rcal_past_step){kept * lent->duration, kept * lent->distance, kept * lent->turn};
+    c[2][2] += turn * (turn + 2 * odometer->missing_turn) + square(turn_acceleration * seconds * seconds / 2);
+    odometer->missing_travel += travel;
+    odometer->missing_turn += turn;
+    odometer->missing_time = 0;
 }
 
-void rcal_odometer_step(rcal_odometer *odometer, const rcal_setup *setup, double time, double distance,
-                        double dheading) {
+/* Steps that were held up come in a rush, so time counts as lost only once a step has come without haste. */
+static void account_for_time(rcal_odometer *odometer, const rcal_setup *setup, const rcal_past_step *step) {
+    const double period = odometer->period, kept = loss_memory / (loss_memory + step->gap);
+    if (odometer->missing_time > 2 * on_time * period && step->duration - step->gap < on_time * period &&
+        step_back(odometer, 0)->duration > 0)
+        allow_for_loss(odometer, setup);
+    if (odometer->missing_time < 0)
+        odometer->missing_time *= kept;
+    odometer->missing_time += step->gap - step->duration;
+    odometer->missing_travel *= kept;
+    odometer->missing_turn *= kept;
+}
+
+void rcal_odometer_step(rcal_odometer *odometer, const rcal_setup *setup, const rcal_odometry_step *row) {
     const rcal_odometry_calibration *calibration = &setup->calibration.odometry;
-    rcal_past_step step = {.duration = fmax(0, time - odometer->time),
-                           .distance = distance * (isnan(calibration->s) ? 1 : calibration->s),
-                           .turn = dheading * (isnan(calibration->turn_gain) ? 1 : calibration->turn_gain)};
-    repay(odometer, &step);
-    const double lost = time_lost(odometer, setup, &step);
-    step.duration -= lost;
-    if (lost > 0)
-        stand_in(odometer, setup, lost, &step);
+    const double scale = isnan(calibration->s) ? 1 : calibration->s;
+    rcal_past_step step = {.gap = fmax(0, row->time - odometer->time),
+                           .distance = scale * row->distance,
+                           .lateral = scale * row->lateral,
+                           .turn = row->dheading * (isnan(calibration->turn_gain) ? 1 : calibration->turn_gain)};
+    step.duration = time_told(odometer, setup, &step);
+    account_for_time(odometer, setup, &step);
+    if (step.duration < step.gap)
+        rcal_odometer_coast(odometer, setup, row->time);
     /* Ranges have followed the robot through a silence, so this step may tell of travel already counted. */
-    const double repeated = odometer->coasted > odometer->time ? square(step.distance) : 0;
+    const double repeated = odometer->coasted > odometer->time ? square(length_of(&step)) : 0;
     compose(&odometer->pending, setup, &step, step_variance(setup, &step) + repeated);
     /* Nothing says when the first step began, so it gives no speed. */
     if (odometer->step_count == 0)
-        step.distance = step.turn = 0;
-    remember(odometer, step);
-    odometer->time = odometer->coasted = time;
+        step.distance = step.lateral = step.turn = 0;
+    odometer->history[odometer->step_count++ % RCAL_STEP_HISTORY] = step;
+    odometer->time = odometer->coasted = row->time;
 }
 
 void rcal_view_shift(rcal_view *view, double forward, double left) {
@@ -209,11 +208,12 @@ void rcal_view_shift(rcal_view *view, double forward, double left) {
     view->left += s * forward + c * left;
 }
 
-static void travel(rcal_view *view, const rcal_setup *setup, double distance, double turn) {
-    const double course = view->turn + turn / 2 + slip_angle(setup);
-    view->forward += distance * cos(course);
-    view->left += distance * sin(course);
-    view->turn += turn;
+static void travel(rcal_view *view, const rcal_setup *setup, const rcal_past_step *step, double share) {
+    const double course = view->turn + share * step->turn / 2 + slip_angle(setup);
+    const double along = share * cos(course), across = share * sin(course);
+    view->forward += step->distance * along - step->lateral * across;
+    view->left += step->distance * across + step->lateral * along;
+    view->turn += share * step->turn;
 }
 
 /* The speed is that of the last `ahead` seconds, so that steps stamped in bursts give no wild one. */
@@ -223,10 +223,11 @@ static void extrapolate(const rcal_odometer *odometer, const rcal_setup *setup, 
     for (size_t age = 0; age < steps_held(odometer) && recent.duration < ahead; age++) {
         recent.duration += step_back(odometer, age)->duration;
         recent.distance += step_back(odometer, age)->distance;
+        recent.lateral += step_back(odometer, age)->lateral;
         recent.turn += step_back(odometer, age)->turn;
     }
     const double share = ahead / fmax(recent.duration, ahead);
-    travel(view, setup, share * recent.distance, share * recent.turn);
+    travel(view, setup, &recent, share);
     view->variance += square(setup->acceleration) * ahead * ahead * ahead / 3;
 }
 
@@ -234,7 +235,7 @@ static void retrace(const rcal_odometer *odometer, const rcal_setup *setup, doub
     for (size_t age = 0; age < steps_held(odometer) && behind > 0; age++) {
         const rcal_past_step *step = step_back(odometer, age);
         const double share = behind < step->duration ? behind / step->duration : 1;
-        travel(view, setup, -share * step->distance, -share * step->turn);
+        travel(view, setup, step, -share);
         behind -= step->duration;
     }
     view->variance += square(setup->speed_sd * fmax(behind, 0));
@@ -249,6 +250,9 @@ rcal_view rcal_odometer_view(const rcal_odometer *odometer, const rcal_setup *se
                       .lead = pending->duration + ahead,
                       .variance = (pending->covariance[0][0] + pending->covariance[1][1]) / 2 +
                                   coasting_variances(odometer, setup, time).position};
+    if (odometer->missing_time != 0 && step_back(odometer, 0)->duration > 0)
+        view.variance += square(fmin(odometer->missing_time, patience(odometer)) *
+                                length_of(step_back(odometer, 0)) / step_back(odometer, 0)->duration);
     if (ahead > 0)
         extrapolate(odometer, setup, ahead, &view);
     else

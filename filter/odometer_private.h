@@ -7,7 +7,9 @@
 enum { RCAL_STEP_HISTORY = 256 };
 
 typedef struct {
-    double duration, distance, turn; /* calibrated */
+    double gap;                     /* s since the stamp before */
+    double duration;                /* s that it tells of */
+    double distance, lateral, turn; /* calibrated */
 } rcal_past_step;
 
 /* Starts zeroed, with its times set to that of the first measurement. */
@@ -15,15 +17,15 @@ typedef struct {
     double time;         /* where `pending` ends: the latest step */
     double coasted;      /* until when a silence of the odometry has been allowed for */
     rcal_motion pending; /* what the engine has not yet been given */
-    rcal_past_step lent; /* the travel put in for steps that seemed lost, and may yet come */
-    double period;       /* between steps at that time */
+    double period;       /* s; the usual time between steps */
+    double missing_time; /* s that have passed and that no step has told of; negative after early stamps */
+    double missing_travel, missing_turn; /* m and rad; what lost steps may lately have held */
     size_t step_count;
     rcal_past_step history[RCAL_STEP_HISTORY]; /* a ring, for ranges that arrive late */
 } rcal_odometer;
 
-/* Adds a step to the pending motion. */
-void rcal_odometer_step(rcal_odometer *odometer, const rcal_setup *setup, double time, double distance,
-                        double dheading);
+/* Adds a step to the pending motion. It never adds travel for rows that seem lost, only variance. */
+void rcal_odometer_step(rcal_odometer *odometer, const rcal_setup *setup, const rcal_odometry_step *row);
 
 /* When the odometry has fallen silent before `time`, adds to the pending noise what the robot may have done.
  */

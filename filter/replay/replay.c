@@ -195,7 +195,7 @@ static rcal_status play(session *replay, rcal_filter *filter, const rcal_run *ru
     const double start = replay->start + rcal_filter_calibration(filter)->mean.time_offset;
     rcal_player *player = &replay->player;
     rcal_forward_pass *pass = &replay->pass;
-    *player = rcal_player_at(filter, run, start);
+    *player = rcal_player_at(filter, run, replay->options->from > 0 ? start : -INFINITY);
     player->kidnap = replay->options->kidnap;
     player->kidnap.after += start;
     pass->first_step = player->next_step;

@@ -23,7 +23,7 @@ static void *zeroed(size_t count, size_t size) {
 rcal_simulation test_simulation(double duration, uint64_t seed) {
     rcal_simulation simulation = rcal_simulation_defaults();
     simulation.duration = duration;
-    simulation.seed = simulation.site_seed = seed;
+    simulation.seed = simulation.site_seed = test_seed(seed);
     return simulation;
 }
 

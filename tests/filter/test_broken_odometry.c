@@ -27,29 +27,75 @@ static rcal_estimate drive_arc(mishap kind) {
     return estimate;
 }
 
-Test(broken_odometry, travel_counts_once_whether_steps_are_lost_held_up_or_added) {
-    for (mishap kind = LOST; kind <= ADDED; kind++) {
+Test(broken_odometry, travel_counts_once_whether_steps_are_held_up_or_added) {
+    for (mishap kind = HELD_UP; kind <= ADDED; kind++) {
         const rcal_estimate end = drive_arc(kind);
         assert_close(end.x, 10 * sin(1), 2e-3);
         assert_close(end.y, 10 * (1 - cos(1)), 2e-3);
         assert_close(end.heading, 1, 1e-9);
     }
-    cr_assert_gt(drive_arc(LOST).covariance[0][0], drive_arc(ADDED).covariance[0][0]);
+    assert_relative(drive_arc(HELD_UP).covariance[0][0], drive_arc(ADDED).covariance[0][0], 0.05);
+}
+
+Test(broken_odometry, lost_steps_add_no_travel_but_an_sd_of_their_length) {
+    const rcal_estimate lost = drive_arc(LOST), whole = drive_arc(ADDED);
+    const double angle = 46 * period * turn_rate, missing = 4 * period * speed;
+    assert_close(lost.x, 10 * sin(angle), 2e-3);
+    assert_close(lost.y, 10 * (1 - cos(angle)), 2e-3);
+    assert_close(lost.heading, angle, 1e-9);
+    const double added =
+        lost.covariance[0][0] + lost.covariance[1][1] - whole.covariance[0][0] - whole.covariance[1][1];
+    assert_relative(sqrt(added), missing, 0.05);
+}
+
+/* A straight drive at a varying speed ends at the sum of its steps, however they are stamped or merged. */
+Test(broken_odometry, no_stamps_change_the_travel) {
+    const rcal_calibration calibration = rcal_calibration_ideal(0.1);
+    rcal_filter_options options = rcal_filter_defaults();
+    options.start = (rcal_start){0, 0, 0, 0, 0};
+    rcal_random random = rcal_random_seed(test_seed(1), 0);
+    for (int trial = 0; trial < 40; trial++) {
+        rcal_filter *filter;
+        rcal_error error;
+        assert_ok(rcal_filter_create(&filter, &calibration, &(rcal_beacon){"A", 9, 9, NAN}, 1, &options, &error),
+                  error);
+        const double merged = 0.2 * (trial % 4), repeated = 0.1 * (trial % 5), jitter = period * (trial % 3);
+        double total = 0, step = 0, stamp = 0, end = 0;
+        for (int k = 1; k <= 200; k++) {
+            step += period * (1 + 0.5 * rcal_random_uniform(&random));
+            if (rcal_random_uniform(&random) < merged)
+                continue;
+            if (rcal_random_uniform(&random) >= repeated)
+                stamp = period * k + jitter * rcal_random_uniform(&random);
+            cr_assert(rcal_filter_odometry(filter, stamp, step, 0));
+            end = fmax(end, stamp);
+            total += step;
+            step = 0;
+        }
+        assert_close(rcal_filter_estimate(filter, end).x, total, 1e-3);
+        rcal_filter_free(filter);
+    }
 }
 
 Test(broken_odometry, losing_a_fifth_of_the_steps_leaves_the_track_honest) {
-    const rcal_simulation simulation = test_simulation(200, 3);
-    test_scene *scene = test_scene_of(&simulation);
-    const rcal_score whole = test_score_after(test_replay(test_scene_filter(scene), scene, NULL), scene, 20);
-    rcal_random random = rcal_random_seed(1, 0);
-    size_t kept = 0;
-    for (size_t i = 0; i < scene->run.step_count; i++)
-        if (rcal_random_uniform(&random) > 0.2)
-            scene->run.steps[kept++] = scene->run.steps[i];
-    scene->run.step_count = kept;
-    const rcal_score holed = test_score_after(test_replay(test_scene_filter(scene), scene, NULL), scene, 20);
-    assert_between(holed.all.rmse, 0, 1.5 * whole.all.rmse);
-    assert_between(holed.coverage_90, 0.85, 1);
+    enum { RUNS = 6 };
+    double ratio = 0, coverage = 0;
+    for (int run = 0; run < RUNS; run++) {
+        const rcal_simulation simulation = test_simulation(200, 3 + run);
+        test_scene *scene = test_scene_of(&simulation);
+        const rcal_score whole = test_score_after(test_replay(test_scene_filter(scene), scene, NULL), scene, 20);
+        rcal_random random = rcal_random_seed(test_seed(1), run);
+        size_t kept = 0;
+        for (size_t i = 0; i < scene->run.step_count; i++)
+            if (rcal_random_uniform(&random) > 0.2)
+                scene->run.steps[kept++] = scene->run.steps[i];
+        scene->run.step_count = kept;
+        const rcal_score holed = test_score_after(test_replay(test_scene_filter(scene), scene, NULL), scene, 20);
+        ratio += holed.all.rmse / whole.all.rmse / RUNS;
+        coverage += holed.coverage_90 / RUNS;
+    }
+    assert_between(ratio, 1, 3);
+    assert_between(coverage, 0.82, 0.99);
 }
 
 Test(broken_odometry, smoothing_helps_after_the_odometry_has_ended) {

@@ -86,7 +86,6 @@ Test(front_end, faulty_measurements_are_refused_and_change_nothing) {
     const rcal_estimate before = rcal_filter_estimate(filter, 0.5);
     cr_assert_not(rcal_filter_odometry(filter, 0.6, 1e256, 0));
     cr_assert_not(rcal_filter_odometry(filter, 0.6, 0, NAN));
-    cr_assert_not(rcal_filter_odometry(filter, 0.4, 0.1, 0));
     cr_assert_not(rcal_filter_range(filter, 0.6, 4, 10));
     cr_assert_not(rcal_filter_range(filter, 0.6, 0, INFINITY));
     cr_assert_not(rcal_filter_range(filter, NAN, 0, 10));

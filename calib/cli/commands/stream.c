@@ -118,15 +118,17 @@ static void hand_over(stream *self) {
 static rcal_status take_step(stream *self, const cli_stream_line *line, rcal_error *error) {
     if (self->steps == 0 && self->ranges > EARLY_RANGES)
         hand_over(self);
-    if (!rcal_filter_odometry(self->driven.filter, line->time, line->distance, line->dheading))
-        return RCAL_FAIL(error, RCAL_BAD_INPUT, "the step is earlier than the last, or too large to be real");
+    rcal_filter_odometry(self->driven.filter, line->time, line->distance, line->dheading);
+    if (rcal_filter_rejection(self->driven.filter) == RCAL_REJECTED_INVALID)
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "the step is too large to be real");
     self->steps++;
     return RCAL_OK;
 }
 
 static rcal_status take_range(stream *self, const cli_stream_line *line, rcal_error *error) {
     rcal_filter *filter = in_charge(self)->filter;
-    if (!rcal_filter_range(filter, line->time, line->beacons[0], line->range))
+    rcal_filter_range(filter, line->time, line->beacons[0], line->range);
+    if (rcal_filter_rejection(filter) == RCAL_REJECTED_INVALID)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "the range or its time is too large to be real");
     if (++self->ranges <= EARLY_RANGES && self->steps == 0)
         rcal_filter_range(self->driven.filter, line->time, line->beacons[0], line->range);
