@@ -284,16 +284,24 @@ static bool take(rcal_filter *filter, bool valid, rcal_input input) {
     return intake->rejection == RCAL_ACCEPTED;
 }
 
-bool rcal_filter_odometry(rcal_filter *filter, double time, double distance, double dheading) {
-    const rcal_odometry_step step = {.time = time, .distance = distance, .dheading = dheading};
+bool rcal_filter_step(rcal_filter *filter, const rcal_odometry_step *step) {
     return take(filter, filter->setup.options.odometry,
-                (rcal_input){.source = RCAL_SOURCE_ODOMETRY, .step = step});
+                (rcal_input){.source = RCAL_SOURCE_ODOMETRY, .step = *step});
+}
+
+bool rcal_filter_odometry(rcal_filter *filter, double time, double distance, double dheading) {
+    return rcal_filter_step(filter, &(rcal_odometry_step){time, distance, dheading, 0});
+}
+
+bool rcal_filter_measure(rcal_filter *filter, const rcal_range *measurement) {
+    const bool valid =
+        measurement->kind == RCAL_KIND_RANGE && (size_t)measurement->beacon < filter->setup.site_count;
+    return take(filter, valid, (rcal_input){.source = RCAL_SOURCE_RADIO, .range = *measurement});
 }
 
 bool rcal_filter_range(rcal_filter *filter, double time, size_t beacon, double range) {
-    const rcal_range row = {.time = time, .range = range, .beacon = (int)beacon};
-    return take(filter, beacon < filter->setup.site_count,
-                (rcal_input){.source = RCAL_SOURCE_RADIO, .range = row});
+    const int index = beacon < filter->setup.site_count ? (int)beacon : -1;
+    return rcal_filter_measure(filter, &(rcal_range){.time = time, .range = range, .beacon = index});
 }
 
 rcal_rejection rcal_filter_rejection(const rcal_filter *filter) {
@@ -338,7 +346,9 @@ rcal_estimate rcal_filter_estimate(rcal_filter *filter, double time) {
                               .vy = odometry ? NAN : state[3],
                               .lost = moments.lost || vague || !filter->progress.informed,
                               .ambiguous = moments.share < RCAL_SETTLED_SHARE,
-                              .misses = moments.misses};
+                              .misses = moments.misses,
+.z = NAN,
+.sd_z = NAN};
     memcpy(estimate.covariance, moments.covariance, sizeof estimate.covariance);
     return estimate;
 }

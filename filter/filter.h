@@ -35,12 +35,17 @@ typedef struct {
     rcal_engine_kind engine;
     size_t particles; /* particles, or the most hypotheses; 0 for the engine's default */
     bool odometry;    /* false tracks by a constant-velocity model */
-    rcal_box box;     /* the robot is inside it; NaN in x0 derives it from the beacons and the calibration */
+    rcal_box box;     /* the robot stays inside it; with NaN in x0 it is only likelier near the beacons */
     rcal_start start;
     bool resetting;   /* whether a belief that the ranges contradict is seeded afresh */
     double slip;      /* the chance in each second that the robot is carried off */
     double inflation; /* multiplies every sd of the motion noise */
     uint64_t seed, stream;
+    int dimensions;           /* 2, or 3 to track the height too; 0 follows the calibration */
+    bool differences;         /* time differences will come, so creation refuses what cannot take them */
+    const double *beacon_sds; /* m; how far to trust each beacon's position. Null, or 0, follows the calibration */
+    const char (*tags)[RCAL_ID_SIZE]; /* the ids of several tags, each then named by its index; else null */
+    size_t tag_count;
 } rcal_filter_options;
 
 /* The mixture engine, with odometry, from an unknown start. */
@@ -81,6 +86,10 @@ bool rcal_filter_odometry(rcal_filter *filter, double time, double distance, dou
 /* A range, which may be stamped before the latest odometry step or after it. False when it is left out. */
 bool rcal_filter_range(rcal_filter *filter, double time, size_t beacon, double range);
 
+/* The same two calls in full: a step with a sideways part, and a range or a time difference from any tag. */
+bool rcal_filter_step(rcal_filter *filter, const rcal_odometry_step *step);
+bool rcal_filter_measure(rcal_filter *filter, const rcal_range *measurement);
+
 /* Why a measurement is left out. Each is judged by the earlier ones alone. */
 typedef enum {
     RCAL_ACCEPTED,
@@ -117,13 +126,14 @@ enum { RCAL_STATES = 4 };
 
 typedef struct {
     double time, x, y; /* of the body's centre, not the tag */
-    double heading;    /* in [-pi, pi]; without odometry, the direction of travel */
+    double heading;    /* in [-pi, pi]; with one tag and no odometry, the direction of travel */
     double gyro_bias;  /* rad/s, to add to the odometry's turn rate; NaN without odometry */
     double vx, vy;     /* NaN with odometry */
     double covariance[RCAL_STATES][RCAL_STATES]; /* of the whole belief about this estimate */
     bool lost;                                   /* the ranges do not support any place yet, or any longer */
     bool ambiguous;                              /* a tenth or more of the belief is somewhere else */
     size_t misses; /* the latest ranges that the mixture engine failed to explain, all in a row */
+    double z, sd_z; /* NaN in the plane. The sd covers a mirror image in the plane of the beacons */
 } rcal_estimate;
 
 /* The pose at `time`, carried there from the latest measurement. Reading never changes the belief. */
