@@ -35,10 +35,9 @@ static void print_finding(const rcal_corridor_study *study, rcal_corridor_findin
 }
 
 static void print_forgetting(const rcal_corridor_study *study) {
-    printf("\n1. Forgetting\n%8s %10s %10s %11s\n", "slip", "factor", "bound", "published");
+    printf("\n1. Forgetting\n%8s %10s %10s\n", "slip", "factor", "bound");
     for (const rcal_forgetting *row = study->sweep; row < study->sweep + RCAL_CORRIDOR_SLIPS; row++)
-        printf("%8g %10.3f %10.4f %11.4f\n", row->slip, row->factor, row->bound, row->published_bound);
-    puts("(The published figure takes half the kernel's diameter. Single steps exceed it.)");
+        printf("%8g %10.3f %10.4f\n", row->slip, row->factor, row->bound);
     print_finding(study, RCAL_FORGETTING_FINDING);
 }
 
@@ -86,8 +85,8 @@ static void print_study(const rcal_corridor *corridor, const rcal_corridor_study
 }
 
 static json_t *forgetting_json(const rcal_forgetting *forgetting) {
-    return json_pack("{sf sf sf so}", "slip", forgetting->slip, "bound", forgetting->bound, "published_bound",
-                     forgetting->published_bound, "factor", rcal_json_number(forgetting->factor));
+    return json_pack("{sf sf so}", "slip", forgetting->slip, "bound", forgetting->bound, "factor",
+                     rcal_json_number(forgetting->factor));
 }
 
 static json_t *two_by_two_json(const rcal_corridor_study *study) {

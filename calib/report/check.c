@@ -3,7 +3,7 @@
 #include "calib/report/holdout_private.h"
 #include "calib/report/replay_private.h"
 #include "calib/report/residuals_private.h"
-#include "filter/replay/track_score.h"
+#include "filter/replay/score.h"
 
 #include <math.h>
 #include <string.h>

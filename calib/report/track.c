@@ -138,7 +138,7 @@ static void report_error(rcal_page *page, const rcal_replay_evidence *replay) {
     rcal_panel_level(panel, score->lock_radius, rcal_reference_pen("lock radius"));
     rcal_figure_caption(figure, "An honest filter's error seldom rises above it.");
     if (!isnan(score->coverage_90))
-        rcal_figure_caption(figure, "After lock the ellipses hold the truth %.0f%% of the time.",
+        rcal_figure_caption(figure, "Over the whole track the ellipses hold the truth %.0f%% of the time.",
                             100 * score->coverage_90);
 }
 

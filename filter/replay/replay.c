@@ -28,6 +28,7 @@ void rcal_replay_track_free(rcal_replay_track *track) {
     free(track->covariances);
     free(track->gyro_biases);
     free(track->flags);
+    free(track->z_variances);
     *track = (rcal_replay_track){0};
 }
 

@@ -39,13 +39,14 @@ typedef struct {
 rcal_replay_options rcal_replay_defaults(void);
 
 typedef struct {
-    rcal_pose *poses;         /* z is 0 */
+    rcal_pose *poses;         /* z is 0 unless height is tracked */
     double (*covariances)[3]; /* xx, xy, yy */
     double *gyro_biases;      /* rad/s; NaN without odometry */
     unsigned char *flags;     /* RCAL_ROW_LOST and RCAL_ROW_AMBIGUOUS */
     size_t count;
     double start; /* when the replay began, on the truth's clock */
     size_t ranges_used, steps_used, steps_refused;
+    double *z_variances; /* null unless height is tracked */
 } rcal_replay_track;
 
 enum { RCAL_ROW_LOST = 1, RCAL_ROW_AMBIGUOUS = 2, RCAL_MAX_WINDOWS = 20000000 };

@@ -25,8 +25,14 @@ double rcal_lock_radius(const rcal_run *run) {
     enum { SAMPLES = 1001 };
     double ranges[SAMPLES];
     const size_t count = run->range_count < SAMPLES ? run->range_count : SAMPLES;
-    for (size_t k = 0; k < count; k++)
-        ranges[k] = run->ranges[k * run->range_count / count].range;
+    for (size_t k = 0; k < count; k++) {
+        const rcal_range *row = &run->ranges[k * run->range_count / count];
+        ranges[k] = row->range;
+        if (row->kind == RCAL_KIND_DIFFERENCE) {
+            const rcal_beacon *a = &run->beacons[row->beacon], *b = &run->beacons[row->reference];
+            ranges[k] = fmax(fabs(row->range), hypot(a->x - b->x, a->y - b->y));
+        }
+    }
     const double median = rcal_median(ranges, count);
     return median > 0 ? round_number(median / 12) : 1;
 }
@@ -45,81 +51,177 @@ static rcal_error_summary summarise(double *errors, size_t count) {
                                 .max = largest};
 }
 
-/* A squared Mahalanobis distance in the plane is exponential with mean 2. */
-static bool inside_ellipse_90(const rcal_scored_point *point, double dx, double dy) {
-    const double xx = point->sd_x * point->sd_x, yy = point->sd_y * point->sd_y, xy = point->cov_xy;
-    return yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy < -2 * log(0.1) * (xx * yy - xy * xy);
-}
-
+/* The points of a track that have a truth. */
 typedef struct {
-    size_t points, compared;
-    size_t unlocked; /* the compared points up to the last that is too far */
-    double unlocked_until;
-    size_t ellipses, held; /* since then */
-} tally;
+    const rcal_replay_track *track;
+    size_t count;
+    size_t *rows;
+    rcal_point_pair *pairs; /* from the track to the truth */
+    double *errors;
+    bool has_z, truth_has_z;
+} comparison;
 
-static tally compare(const rcal_scored_point *track, size_t count, const rcal_run *run,
-                     const rcal_score_options *options, double radius, double *errors) {
+static size_t pair_with_truth(comparison *c, const rcal_run *run, const rcal_score_options *options) {
     rcal_truth truth = rcal_truth_over(run->truth, run->truth_count);
-    tally sums = {.unlocked_until = -INFINITY};
-    for (const rcal_scored_point *point = track; point < track + count; point++) {
-        if (point->time < options->from || point->time > options->to)
+    size_t points = 0;
+    for (size_t row = 0; row < c->track->count; row++) {
+        const rcal_pose *pose = &c->track->poses[row];
+        const bool inside = pose->time >= options->from && pose->time <= options->to;
+        points += inside;
+        rcal_pose real;
+        if (!inside || !rcal_truth_at(&truth, pose->time, &real))
             continue;
-        sums.points++;
-        rcal_pose pose;
-        if (!rcal_truth_at(&truth, point->time, &pose))
-            continue;
-        const double dx = point->x - pose.x, dy = point->y - pose.y, distance = hypot(dx, dy);
-        errors[sums.compared++] = distance;
-        if (distance >= radius) {
-            sums.unlocked = sums.compared;
-            sums.unlocked_until = point->time;
-            sums.ellipses = sums.held = 0;
-        } else if (isfinite(point->sd_x) && isfinite(point->sd_y)) {
-            sums.ellipses++;
-            sums.held += inside_ellipse_90(point, dx, dy);
-        }
+        c->has_z |= pose->z != 0;
+        c->truth_has_z |= real.z != 0;
+        c->rows[c->count] = row;
+        c->pairs[c->count++] = (rcal_point_pair){{pose->x, pose->y, pose->z}, {real.x, real.y, real.z}};
     }
-    return sums;
+    return points;
 }
 
-static rcal_status explain_no_overlap(const rcal_scored_point *track, size_t count, const rcal_run *run,
-                                      size_t points, rcal_error *error) {
+static rcal_alignment best_alignment(const comparison *c) {
+    return rcal_align(c->pairs, c->count, c->has_z && c->truth_has_z ? RCAL_ALIGN_SPACE : RCAL_ALIGN_PLANE);
+}
+
+static void gap_of(const comparison *c, const rcal_alignment *alignment, size_t k, double gap[3]) {
+    rcal_alignment_apply(alignment, c->pairs[k].from, gap);
+    for (int i = 0; i < 3; i++)
+        gap[i] -= c->pairs[k].to[i];
+}
+
+/* Fills the errors with the distances over the axes from `first` to `last`. */
+static double *measure(const comparison *c, const rcal_alignment *alignment, int first, int last) {
+    for (size_t k = 0; k < c->count; k++) {
+        double gap[3], squares = 0;
+        gap_of(c, alignment, k, gap);
+        for (int i = first; i <= last; i++)
+            squares += gap[i] * gap[i];
+        c->errors[k] = sqrt(squares);
+    }
+    return c->errors;
+}
+
+/* An element of a row's covariance, once it is turned. */
+static double turned_covariance(const comparison *c, const rcal_alignment *alignment, size_t k, int i, int j) {
+    const double *a = alignment->rotation[i], *b = alignment->rotation[j];
+    const double *plane = c->track->covariances[c->rows[k]];
+    const double zz = c->track->z_variances ? c->track->z_variances[c->rows[k]] : NAN;
+    return a[0] * b[0] * plane[0] + (a[0] * b[1] + a[1] * b[0]) * plane[1] + a[1] * b[1] * plane[2] +
+           a[2] * b[2] * (isnan(zz) && i < 2 ? 0 : zz);
+}
+
+/* Of the points from `first` on. The bounds are the 90% points of chi-squared with 1 and 2 degrees. */
+static double coverage(const comparison *c, const rcal_alignment *alignment, size_t first, bool of_height) {
+    double stated = 0, held = 0, d[3];
+    for (size_t k = first; k < c->count; k++) {
+        gap_of(c, alignment, k, d);
+        double excess;
+        if (of_height) {
+            excess = d[2] * d[2] - 2.7055435 * turned_covariance(c, alignment, k, 2, 2);
+        } else {
+            const double xx = turned_covariance(c, alignment, k, 0, 0),
+                         xy = turned_covariance(c, alignment, k, 0, 1),
+                         yy = turned_covariance(c, alignment, k, 1, 1);
+            excess = yy * d[0] * d[0] - 2 * xy * d[0] * d[1] + xx * d[1] * d[1] - 4.6051702 * (xx * yy - xy * xy);
+        }
+        stated += !isnan(excess);
+        held += excess < 0;
+    }
+    return stated > 0 ? held / stated : NAN;
+}
+
+static void score_pairs(const comparison *c, double start, rcal_score *score) {
+    const rcal_alignment *alignment = &score->alignment;
+    double *errors = measure(c, alignment, 0, 1);
+    size_t unlocked = c->count;
+    while (unlocked > 0 && errors[unlocked - 1] < score->lock_radius)
+        unlocked--;
+    score->lock_time = unlocked ? fmax(0, c->track->poses[c->rows[unlocked - 1]].time - start) : 0;
+    score->locked = unlocked < c->count;
+    score->after_lock = summarise(errors + unlocked, c->count - unlocked);
+    score->all = summarise(errors, c->count);
+    score->coverage_90 = coverage(c, alignment, 0, false);
+    score->coverage_90_after_lock = unlocked ? coverage(c, alignment, unlocked, false) : score->coverage_90;
+    score->height = score->spatial = summarise(errors, 0);
+    score->height_coverage_90 = NAN;
+    if (!c->has_z)
+        return;
+    score->height = summarise(measure(c, alignment, 2, 2), c->count);
+    score->spatial = summarise(measure(c, alignment, 0, 2), c->count);
+    score->height_coverage_90 = coverage(c, alignment, 0, true);
+}
+
+/* Another frame is plain when a rigid motion removes most of a large error, and what it leaves is small beside
+ * the path: any track of a parked robot aligns. */
+static void note_frame(const comparison *c, const rcal_score *score, rcal_notes *notes) {
+    if (score->all.median < score->lock_radius / 2)
+        return;
+    const rcal_alignment fits[] = {best_alignment(c), rcal_align(c->pairs, c->count, RCAL_ALIGN_MIRRORED)};
+    const rcal_alignment to_centre = {.to = {fits->to[0], fits->to[1]}};
+    const double extent = rcal_median(measure(c, &to_centre, 0, 1), c->count);
+    const double turned = rcal_median(measure(c, &fits[0], 0, 1), c->count);
+    const double mirrored = rcal_median(measure(c, &fits[1], 0, 1), c->count);
+    const double plain = fmin(score->all.median, extent) / 5;
+    if (turned < plain && turned < 2 * mirrored + 1e-6 * extent)
+        rcal_notes_add(notes, RCAL_NOTE_WARNING,
+                       "The track seems to be in another frame than the truth: a rigid motion takes its median "
+                       "error from %.3g m to %.3g m. Score it with --align.",
+                       score->all.median, turned);
+    else if (mirrored < plain)
+        rcal_notes_add(notes, RCAL_NOTE_WARNING,
+                       "The track is a mirror image of the truth, to within %.3g m. Are x and y swapped, or is "
+                       "one of them reversed?",
+                       mirrored);
+}
+
+static rcal_status explain_no_overlap(const rcal_replay_track *track, const rcal_run *run, size_t points,
+                                      rcal_error *error) {
+    const double first = track->poses[0].time, last = track->poses[track->count - 1].time;
     if (points == 0)
         return RCAL_FAIL(error, RCAL_BAD_INPUT,
-                         "the track, from %.3f to %.3f s, has no point in the time window", track[0].time,
-                         track[count - 1].time);
+                         "the track, from %.3f to %.3f s, has no point in the time window", first, last);
     return RCAL_FAIL(error, RCAL_BAD_INPUT,
                      "no point to score has a truth: the track runs from %.3f to %.3f s, and the truth from "
                      "%.3f to %.3f s",
-                     track[0].time, track[count - 1].time, run->truth[0].time,
-                     run->truth[run->truth_count - 1].time);
+                     first, last, run->truth[0].time, run->truth[run->truth_count - 1].time);
 }
 
-rcal_status rcal_score_track(const rcal_scored_point *track, size_t count, const rcal_run *run,
-                             const rcal_score_options *options, rcal_score *score, rcal_error *error) {
-    if (count == 0)
+static rcal_status compare(comparison *c, const rcal_run *run, const rcal_score_options *options,
+                           rcal_score *score, rcal_error *error) {
+    const size_t points = pair_with_truth(c, run, options);
+    if (c->count == 0)
+        return explain_no_overlap(c->track, run, points, error);
+    *score = (rcal_score){.points = points,
+                          .truth_covered = (double)c->count / (double)points,
+                          .lock_radius = options->lock_radius > 0 ? options->lock_radius : rcal_lock_radius(run),
+                          .aligned = options->align,
+                          .alignment = {.rotation = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}}};
+    if (options->align)
+        score->alignment = best_alignment(c);
+    score_pairs(c, fmax(options->from, run->range_count ? run->ranges[0].time : c->track->poses[0].time), score);
+    if (options->notes)
+        note_frame(c, score, options->notes);
+    return RCAL_OK;
+}
+
+rcal_status rcal_replay_score(const rcal_replay_track *track, const rcal_run *run,
+                              const rcal_score_options *options, rcal_score *score, rcal_error *error) {
+    if (track->count == 0)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "the track has no points");
     if (run->truth_count < 2)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s: there is no truth to score against",
                          run->name ? run->name : "the run");
-    for (size_t i = 0; i < count; i++)
-        if (!isfinite(track[i].time + track[i].x + track[i].y))
+    for (size_t i = 0; i < track->count; i++)
+        if (!isfinite(track->poses[i].time + track->poses[i].x + track->poses[i].y + track->poses[i].z))
             return RCAL_FAIL(error, RCAL_BAD_INPUT, "point %zu of the track is not finite", i + 1);
-    double *errors = malloc(count * sizeof *errors);
-    if (!errors)
-        return RCAL_OUT_OF_MEMORY(error);
-    const double radius = options->lock_radius > 0 ? options->lock_radius : rcal_lock_radius(run);
-    const tally sums = compare(track, count, run, options, radius, errors);
-    const double start = fmax(options->from, run->range_count ? run->ranges[0].time : track[0].time);
-    *score = (rcal_score){.points = sums.points,
-                          .truth_covered = sums.points ? (double)sums.compared / (double)sums.points : 0,
-                          .lock_radius = radius,
-                          .lock_time = fmax(0, sums.unlocked_until - start),
-                          .locked = sums.unlocked < sums.compared,
-                          .coverage_90 = sums.ellipses ? (double)sums.held / (double)sums.ellipses : NAN};
-    score->after_lock = summarise(errors + sums.unlocked, sums.compared - sums.unlocked);
-    score->all = summarise(errors, sums.compared);
-    free(errors);
-    return sums.compared ? RCAL_OK : explain_no_overlap(track, count, run, sums.points, error);
+    comparison c = {.track = track,
+                    .rows = malloc(track->count * sizeof *c.rows),
+                    .pairs = malloc(track->count * sizeof *c.pairs),
+                    .errors = malloc(track->count * sizeof *c.errors)};
+    const rcal_status status =
+        c.rows && c.pairs && c.errors ? compare(&c, run, options, score, error) : RCAL_OUT_OF_MEMORY(error);
+    free(c.rows);
+    free(c.pairs);
+    free(c.errors);
+    return status;
 }

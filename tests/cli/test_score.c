@@ -26,6 +26,19 @@ Test(score_command, reads_tum) {
     assert_close(test_number(test_run_json("score", track, write_run()), "score.max_m"), 0.5, 1e-9);
 }
 
+Test(score_command, aligns_a_track_from_another_frame_and_scores_its_height) {
+    const char *track = test_write("track.csv", "time,x,y\n1700000000,9,5\n1700000002,9,7\n1700000004,9,9\n");
+    assert_contains(test_run("score", track, write_run()).err, "--align");
+    json_t *aligned = test_run_json("score", track, write_run(), "--align");
+    assert_close(test_number(aligned, "score.rmse_m"), 0, 1e-9);
+    assert_close(test_number(aligned, "score.alignment.turn_deg"), -90, 1e-6);
+    assert_close(test_number(aligned, "score.alignment.translation_m.1"), 9, 1e-6);
+    cr_assert(json_is_null(test_at(aligned, "score.rmse_3d_m")));
+    json_t *high = test_run_json("score", test_write("high.csv", "time,x,y,z\n1700000001,1,3,4\n"), write_run());
+    assert_close(test_number(high, "score.rmse_m"), 3, 1e-9);
+    assert_close(test_number(high, "score.rmse_3d_m"), 5, 1e-9);
+}
+
 Test(score_command, names_both_clocks_when_they_do_not_overlap) {
     const char *track = test_write("track.csv", "time,x,y\n1,1,0\n2,2,0\n");
     const test_result result = test_run("score", track, write_run());

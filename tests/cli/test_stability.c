@@ -3,7 +3,6 @@
 Test(stability, corridor_reports_the_slip_asked_for) {
     json_t *json = test_run_json("stability", "corridor", "--slip", "0.1", "--trials", "12");
     assert_close(test_number(json, "bound"), 360.0 / 362, 1e-12);
-    assert_close(test_number(json, "published_bound"), 0.9, 1e-12);
     assert_close(test_number(json, "factor"), 0.857, 0.035);
     assert_between(test_number(json, "largest_update_change"), 0, 1e-12);
 }

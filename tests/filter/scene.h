@@ -4,7 +4,7 @@
 #define RCAL_TESTS_FILTER_SCENE_H
 
 #include "data/simulate/simulate.h"
-#include "filter/replay/track_score.h"
+#include "filter/replay/score.h"
 #include "tests/support/support.h"
 
 typedef struct {

@@ -7,7 +7,7 @@
 #include "data/calibration_file.h"
 #include "data/run_file.h"
 #include "filter/policy.h"
-#include "filter/replay/track_score.h"
+#include "filter/replay/score.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -219,7 +219,7 @@ static cli_exit do_job(replay_job *job) {
     if (read_inputs(job, &error) != RCAL_OK)
         return cli_fail(&error);
     if (!cli_hide_beacons(job->arguments, job->run.beacons, job->run.beacon_count) ||
-        !cli_read_score_options(job->arguments, &job->run, &job->score_options))
+        !cli_read_score_options(job->arguments, &job->run, &job->notes, &job->score_options))
         return CLI_BAD_USAGE;
     if (make_track(job, &error) != RCAL_OK)
         return cli_fail(&error);

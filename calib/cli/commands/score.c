@@ -18,20 +18,29 @@ static rcal_status score_file(const char *path, const rcal_run *run, const rcal_
     rcal_status status = rcal_track_read(path, &points, &count, notes, error);
     if (status != RCAL_OK)
         return status;
-    rcal_scored_point *track = calloc(count + 1, sizeof *track);
-    for (size_t i = 0; track && i < count; i++)
-        track[i] = (rcal_scored_point){points[i].pose.time, points[i].pose.x, points[i].pose.y,
-                                       points[i].sd_x,      points[i].sd_y,   points[i].cov_xy};
+    rcal_replay_track track = {.count = count,
+                               .poses = calloc(count + 1, sizeof *track.poses),
+                               .covariances = calloc(count + 1, sizeof *track.covariances),
+                               .z_variances = calloc(count + 1, sizeof *track.z_variances)};
+    const bool allocated = track.poses && track.covariances && track.z_variances;
+    for (size_t i = 0; allocated && i < count; i++) {
+        const rcal_track_point *point = &points[i];
+        track.poses[i] = point->pose;
+        track.covariances[i][0] = point->sd_x * point->sd_x;
+        track.covariances[i][1] = point->cov_xy;
+        track.covariances[i][2] = point->sd_y * point->sd_y;
+        track.z_variances[i] = NAN;
+    }
     rcal_error cause;
-    status = track ? rcal_score_track(track, count, run, window, score, &cause) : RCAL_OUT_OF_MEMORY(&cause);
-    free(track);
+    status = allocated ? rcal_replay_score(&track, run, window, score, &cause) : RCAL_OUT_OF_MEMORY(&cause);
+    rcal_replay_track_free(&track);
     free(points);
     return status == RCAL_OK ? status : RCAL_FAIL(error, status, "%s: %s", path, cause.message);
 }
 
 static cli_exit score_against(const cli_arguments *arguments, const rcal_run *run, rcal_notes *notes) {
     rcal_score_options window;
-    if (!cli_read_score_options(arguments, run, &window))
+    if (!cli_read_score_options(arguments, run, notes, &window))
         return CLI_BAD_USAGE;
     rcal_score score;
     rcal_error error;
@@ -68,13 +77,11 @@ const cli_command cli_command_score = {
     .max_operands = 2,
     .summary = "score anyone's track against a run's truth",
     .description =
-        "Measures the distance in the plane from each point of TRACK to the truth of RUN at that time, with "
-        "no "
-        "alignment. TRACK is a table with the columns time, x and y, or a TUM trajectory, on the truth's "
-        "clock.\n\nThe truth is interpolated linearly, but never across a gap; the output says how much of "
-        "the "
-        "track it covered. The lock time is that of the last point whose error is the lock radius or more, "
-        "and "
-        "the errors are given again for the points after it.",
+        "Measures the distance in the plane from each point of TRACK to the truth of RUN at that time, and in "
+        "space too when the track has a z. TRACK is a table with the columns time, x and y, or a TUM trajectory, "
+        "on the truth's clock. It is in the truth's frame, unless --align is given.\n\n"
+        "The truth is interpolated linearly, but never across a gap; the output says how much of the track it "
+        "covered. The lock time is that of the last point whose error is the lock radius or more, and the "
+        "errors are given again for the points after it.",
     .options = {options, cli_score_options},
     .run = run_score};

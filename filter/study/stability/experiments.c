@@ -144,8 +144,6 @@ static void measure_forgetting(laboratory *lab, const rcal_corridor *model, cons
     forgetting->factor = factor_per_step(lab);
     rcal_corridor_kernel(model, lab->kernel);
     forgetting->bound = rcal_birkhoff_bound(model->cells, lab->kernel);
-    /* tanh(x / 2) from tanh(x). */
-    forgetting->published_bound = forgetting->bound / (1 + sqrt(1 - forgetting->bound * forgetting->bound));
 }
 
 static rcal_corridor with_slip(rcal_corridor corridor, double slip) {

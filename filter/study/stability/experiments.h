@@ -29,8 +29,6 @@ typedef struct {
 typedef struct {
     double slip;
     double bound; /* Birkhoff's, which no step can exceed */
-    /* The same with half the kernel's diameter, as tables for this corridor give it. Steps do exceed it. */
-    double published_bound;
     double factor; /* by which a step shrinks the Hilbert distance: a geometric mean over steps and trials */
     rcal_merging merging;
 } rcal_forgetting;

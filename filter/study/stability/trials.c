@@ -1,6 +1,6 @@
 #include "filter/study/stability/trials_private.h"
 
-#include "filter/replay/track_score.h"
+#include "filter/replay/score.h"
 #include "filter/study/stability/merging.h"
 #include "model/numeric/order.h"
 

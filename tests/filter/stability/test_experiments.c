@@ -6,19 +6,17 @@ static rcal_corridor_study study;
 
 static void experiment(rcal_corridor corridor, size_t trials) {
     rcal_error error;
-    assert_ok(rcal_corridor_experiments(&corridor, trials, 1, &study, &error), error);
+    assert_ok(rcal_corridor_experiments(&corridor, trials, test_seed(1), &study, &error), error);
 }
 
 Test(corridor, the_four_experiments_match_the_published_ones) {
-    static const double bounds[] = {0.9778, 0.9558, 0.9300, 0.9000, 0.8539, 0.7298};
     static const double factors[] = {0.911, 0.896, 0.878, 0.857, 0.764, 0.494};
     experiment(rcal_corridor_defaults(40), 48);
     for (size_t i = 0; i < RCAL_CORRIDOR_SLIPS; i++) {
         const rcal_forgetting *row = &study.sweep[i];
         assert_close(row->bound, tanh(2 * log(1 + 40 * (1 - row->slip) / row->slip) / 4), 1e-12);
-        assert_close(row->published_bound, bounds[i], 5e-5);
         assert_close(row->factor, factors[i], i == 0 ? 0.05 : 0.035);
-        cr_assert_lt(row->factor, bounds[i]);
+        cr_assert_lt(row->factor, row->bound);
     }
     assert_between(study.largest_update_change, 0, 1e-12);
     for (size_t i = 0; i < RCAL_STAIRS; i++)
@@ -44,7 +42,6 @@ Test(corridor, with_a_useless_sensor_the_factor_is_the_chance_of_no_slip) {
     experiment(corridor, 1);
     const double *distance = study.chosen.merging.hilbert;
     assert_close(distance[201] / distance[200], 1 - corridor.slip, 1e-4);
-    cr_assert_gt(distance[201] / distance[200], study.chosen.published_bound);
 }
 
 Test(corridor, no_slip_never_forgets_and_certain_slip_forgets_at_once) {
