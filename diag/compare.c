@@ -2,6 +2,8 @@
 
 #include "diag/stacking_private.h"
 #include "diag/totals_private.h"
+#include "model/numeric/random.h"
+#include "model/numeric/vector.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -81,4 +83,45 @@ rcal_status rcal_compare(const rcal_loo *const *models, size_t count, const rcal
             return status;
     }
     return rcal_stack(models, count, rows, error);
+}
+
+/* Each model's weight in one bootstrap replicate. Dirichlet weights are normalised exponentials. */
+static void weigh_replicate(const rcal_loo *const *models, size_t count, rcal_random random,
+                            double *weights) {
+    enum { BATCH = 256 };
+    const size_t observations = models[0]->observations;
+    double total = 0, best = -INFINITY, sum = 0;
+    for (size_t first = 0; first < observations; first += BATCH) {
+        const size_t size = observations - first < BATCH ? observations - first : BATCH;
+        double shares[BATCH];
+        for (size_t i = 0; i < size; i++)
+            shares[i] = rcal_random_exponential(&random);
+        total += rcal_sum(size, shares);
+        for (size_t m = 0; m < count; m++)
+            weights[m] += rcal_dot(size, shares, models[m]->pointwise_elpd + first);
+    }
+    for (size_t m = 0; m < count; m++) {
+        weights[m] *= (double)observations / total;
+        best = fmax(best, weights[m]);
+    }
+    for (size_t m = 0; m < count; m++)
+        sum += weights[m] = exp(weights[m] - best);
+    for (size_t m = 0; m < count; m++)
+        weights[m] /= sum;
+}
+
+rcal_status rcal_compare_pseudo_bma(const rcal_loo *const *models, size_t count, uint64_t seed,
+                                    rcal_comparison *rows, rcal_error *error) {
+    /* R's loo and ArviZ take 1,000 replicates, for an error of up to 0.016. Small data can afford more. */
+    const size_t replicates = (size_t)fmax(1000, fmin(20000, 1e6 / (double)models[0]->observations));
+    double *weights = calloc(replicates * count, sizeof *weights);
+    if (!weights)
+        return RCAL_OUT_OF_MEMORY(error);
+#pragma omp parallel for
+    for (size_t replicate = 0; replicate < replicates; replicate++)
+        weigh_replicate(models, count, rcal_random_seed(seed, replicate), weights + replicate * count);
+    for (size_t m = 0; m < count; m++)
+        rows[m].pseudo_bma_weight = gsl_stats_mean(weights + m, count, replicates);
+    free(weights);
+    return RCAL_OK;
 }

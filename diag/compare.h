@@ -22,6 +22,7 @@ typedef struct {
     size_t rank;                     /* 0 for the best; a tie goes to the earlier model */
     rcal_elpd_difference difference; /* from the best, so never positive */
     double weight;                   /* by stacking (Yao, Vehtari, Simpson and Gelman 2018) */
+    double pseudo_bma_weight;        /* 0 until rcal_compare_pseudo_bma sets it */
 } rcal_comparison;
 
 /* `model` minus `reference`. Null blocks treat the observations as independent. */
@@ -31,6 +32,11 @@ rcal_status rcal_loo_difference(const rcal_loo *model, const rcal_loo *reference
 /* Fills one row a model, in the order given. */
 rcal_status rcal_compare(const rcal_loo *const *models, size_t count, const rcal_blocks *blocks,
                          rcal_comparison *rows, rcal_error *error);
+
+/* Adds pseudo-BMA+ weights to the rows of rcal_compare: exp(elpd), normalised and averaged over a Bayesian
+ * bootstrap of the observations, which it takes as independent (the same paper). */
+rcal_status rcal_compare_pseudo_bma(const rcal_loo *const *models, size_t count, uint64_t seed,
+                                    rcal_comparison *rows, rcal_error *error);
 
 RCAL_END_C
 

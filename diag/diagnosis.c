@@ -1,5 +1,7 @@
 #include "diag/diagnosis.h"
 
+#include "diag/streamed.h"
+
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -147,8 +149,15 @@ static void add_cautions(rcal_diagnosis *diagnosis, const culprits *worst, int d
         append(verdict, " ", "Constant columns (%zu) are not judged.", worst->constants);
 }
 
-static void judge(rcal_diagnosis *diagnosis, int depth_limit) {
+static void judge(rcal_diagnosis *diagnosis, const rcal_diagnosis_options *options) {
     const culprits worst = find_culprits(diagnosis);
+    if (options->approximation) {
+        append(diagnosis->verdict, "",
+               "Not judged: these are %s draws, not Markov chains, so r_hat and ESS cannot tell whether they "
+               "follow the posterior.",
+               options->approximation);
+        return;
+    }
     char faults[RCAL_MESSAGE_SIZE] = "";
     list_faults(diagnosis, &worst, faults);
     diagnosis->converged = faults[0] == '\0';
@@ -158,31 +167,77 @@ static void judge(rcal_diagnosis *diagnosis, int depth_limit) {
                diagnosis->health.has_divergences ? ", with no divergences" : "");
     else
         append(diagnosis->verdict, "", "Not converged: %s.", faults);
-    add_cautions(diagnosis, &worst, depth_limit);
+    add_cautions(diagnosis, &worst, options->tree_depth_limit);
+}
+
+static rcal_status examine_sampler(const rcal_draws_source *source, int depth_limit,
+                                   rcal_sampler_health *health, rcal_error *error) {
+    static const char *const names[] = {"divergent__", "treedepth__", "n_leapfrog__", "energy__"};
+    size_t columns[RCAL_COUNT(names)], count = 0;
+    for (size_t i = 0; i < RCAL_COUNT(names); i++) {
+        columns[count] = rcal_draws_source_find(source, names[i]);
+        count += columns[count] < source->columns;
+    }
+    rcal_draws statistics;
+    rcal_status status = rcal_draws_take(source, columns, count, &statistics, error);
+    if (status == RCAL_OK) {
+        count_transitions(&statistics, depth_limit, health);
+        status = measure_energies(&statistics, health, error);
+    }
+    rcal_draws_free(&statistics);
+    return status;
+}
+
+/* Fills the summaries of the listed columns, a batch at a time. */
+static rcal_status summarise_batches(const rcal_draws_source *source, const size_t *columns, size_t count,
+                                     double tail_probability, rcal_summary *summaries, rcal_error *error) {
+    enum { BATCH_VALUES = 1 << 19 };
+    const size_t most = BATCH_VALUES / (source->chains * source->length + 1) + 2;
+    rcal_status status = RCAL_OK;
+    for (size_t first = 0; status == RCAL_OK && first < count; first += most) {
+        const size_t size = count - first < most ? count - first : most;
+        rcal_draws batch;
+        for (size_t i = 0; i < size; i++)
+            summaries[first + i].column = i;
+        status = rcal_draws_take(source, columns + first, size, &batch, error);
+        if (status == RCAL_OK)
+            status = rcal_summarise(&batch, tail_probability, summaries + first, size, error);
+        for (size_t i = first; i < first + size; i++)
+            summaries[i].column = columns[i];
+        rcal_draws_free(&batch);
+    }
+    return status;
+}
+
+rcal_status rcal_diagnose_source(const rcal_draws_source *source, const rcal_diagnosis_options *options,
+                                 rcal_diagnosis *diagnosis, rcal_error *error) {
+    const rcal_diagnosis_options chosen = options ? *options : rcal_diagnosis_defaults();
+    *diagnosis = (rcal_diagnosis){.chains = source->chains, .length = source->length};
+    if (source->chains * source->length == 0)
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "there are no draws to summarise");
+    diagnosis->parameters = calloc(source->columns + 1, sizeof *diagnosis->parameters);
+    size_t *columns = calloc(source->columns + 1, sizeof *columns);
+    rcal_status status = diagnosis->parameters && columns ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
+    for (size_t column = 0; status == RCAL_OK && column < source->columns; column++)
+        if (!rcal_is_sampler_statistic(source->names[column]))
+            columns[diagnosis->count++] = column;
+    if (status == RCAL_OK)
+        status = summarise_batches(source, columns, diagnosis->count, chosen.tail_probability,
+                                   diagnosis->parameters, error);
+    free(columns);
+    if (status == RCAL_OK)
+        status = examine_sampler(source, chosen.tree_depth_limit, &diagnosis->health, error);
+    if (status == RCAL_OK)
+        judge(diagnosis, &chosen);
+    else
+        rcal_diagnosis_free(diagnosis);
+    return status;
 }
 
 rcal_status rcal_diagnose(const rcal_draws *draws, const rcal_diagnosis_options *options,
                           rcal_diagnosis *diagnosis, rcal_error *error) {
-    const rcal_diagnosis_options chosen = options ? *options : rcal_diagnosis_defaults();
-    *diagnosis = (rcal_diagnosis){.chains = draws->chains, .length = draws->length};
-    diagnosis->parameters = calloc(draws->columns + 1, sizeof *diagnosis->parameters);
-    if (!diagnosis->parameters)
-        return RCAL_OUT_OF_MEMORY(error);
-    for (size_t column = 0; column < draws->columns; column++)
-        if (!rcal_is_sampler_statistic(draws->names[column]))
-            diagnosis->parameters[diagnosis->count++].column = column;
-
-    rcal_status status =
-        rcal_summarise(draws, chosen.tail_probability, diagnosis->parameters, diagnosis->count, error);
-    if (status == RCAL_OK)
-        status = measure_energies(draws, &diagnosis->health, error);
-    if (status != RCAL_OK) {
-        rcal_diagnosis_free(diagnosis);
-        return status;
-    }
-    count_transitions(draws, chosen.tree_depth_limit, &diagnosis->health);
-    judge(diagnosis, chosen.tree_depth_limit);
-    return RCAL_OK;
+    const rcal_draws_source source = rcal_draws_as_source(draws);
+    return rcal_diagnose_source(&source, options, diagnosis, error);
 }
 
 void rcal_diagnosis_free(rcal_diagnosis *diagnosis) {

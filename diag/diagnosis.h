@@ -13,6 +13,9 @@ RCAL_BEGIN_C
 typedef struct {
     double tail_probability;
     int tree_depth_limit; /* the sampler's own setting */
+    /* Null for Markov chains. Else the kind of independent draws, such as "variational", "Pathfinder" or
+     * "Laplace". Those are summarised, and never called converged. */
+    const char *approximation;
 } rcal_diagnosis_options;
 
 /* From the columns divergent__, treedepth__, n_leapfrog__ and energy__; zero where one is absent. */

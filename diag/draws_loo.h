@@ -3,7 +3,7 @@
 #define RCAL_DIAG_DRAWS_LOO_H
 
 #include "diag/loo.h"
-#include "model/numeric/draws.h"
+#include "model/numeric/draws_source.h"
 
 RCAL_BEGIN_C
 
@@ -24,8 +24,8 @@ rcal_draws_loo_options rcal_draws_loo_defaults(void);
 bool rcal_is_element_of(const char *name, const char *vector);
 
 /* Observations are the vector's elements in the order of their indices, whatever that of the columns. */
-rcal_status rcal_draws_loo(const rcal_draws *draws, const rcal_draws_loo_options *options, rcal_loo *loo,
-                           rcal_error *error);
+rcal_status rcal_draws_loo(const rcal_draws_source *source, const rcal_draws_loo_options *options,
+                           rcal_loo *loo, rcal_error *error);
 
 RCAL_END_C
 

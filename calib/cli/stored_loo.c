@@ -40,7 +40,7 @@ cli_exit cli_read_stored_loo_request(const cli_arguments *arguments, cli_stored_
     return CLI_DONE;
 }
 
-rcal_status cli_stored_loo_run(const char *source, const rcal_draws *draws,
+rcal_status cli_stored_loo_run(const char *source, const rcal_draws_source *draws,
                                const rcal_draws_loo_options *options, cli_stored_loo *result,
                                rcal_error *error) {
     rcal_error cause;
@@ -56,6 +56,8 @@ json_t *cli_stored_loo_json(const cli_stored_loo *result, const rcal_comparison 
     rcal_json_set(pointwise, "elpd", rcal_json_numbers(loo->pointwise_elpd, loo->observations));
     rcal_json_set(pointwise, "p_loo", rcal_json_numbers(loo->pointwise_p, loo->evaluated));
     rcal_json_set(pointwise, "pareto_k", rcal_json_numbers(loo->pareto_k, loo->evaluated));
+    if (comparison)
+        rcal_json_set_number(object, "pseudo_bma_weight", comparison->pseudo_bma_weight);
     if (loo->pit) {
         rcal_json_set(pointwise, "pit", rcal_json_numbers(loo->pit, loo->evaluated));
         json_t *pit = rcal_json_child(object, "pit");

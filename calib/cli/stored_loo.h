@@ -23,7 +23,7 @@ typedef struct {
 cli_exit cli_read_stored_loo_request(const cli_arguments *arguments, cli_stored_loo_request *request);
 
 /* `source` names the draws in a message. The caller frees `result->loo` either way. */
-rcal_status cli_stored_loo_run(const char *source, const rcal_draws *draws,
+rcal_status cli_stored_loo_run(const char *source, const rcal_draws_source *draws,
                                const rcal_draws_loo_options *options, cli_stored_loo *result,
                                rcal_error *error);
 

@@ -140,6 +140,7 @@ static const char *format_comparison(const void *context, size_t rank, cell *cel
     format_fixed(cells[5], row->difference.dse, 1);
     format_fixed(cells[6], row->weight, 2);
     format_fixed(cells[7], loo->max_k, 2);
+    format_fixed(cells[8], row->pseudo_bma_weight, 2);
     return compared->names[model];
 }
 
@@ -160,10 +161,14 @@ void cli_print_loo_cautions(const char *name, const rcal_loo *loo) {
 
 void cli_print_comparison(const char *const *names, const rcal_loo *const *models,
                           const rcal_comparison *rows, size_t count) {
-    static const char *const headings[] = {"rank",      "elpd_loo", "se",     "p_loo",
-                                           "elpd_diff", "dse",      "weight", "max_k"};
+    static const char *const headings[] = {"rank", "elpd_loo", "se",    "p_loo",     "elpd_diff",
+                                           "dse",  "weight",   "max_k", "pseudo_bma"};
+    bool has_pseudo_bma = false;
+    for (size_t model = 0; model < count; model++)
+        has_pseudo_bma |= rows[model].pseudo_bma_weight > 0;
     const comparison compared = {names, models, rows, count};
-    print_table(&(table){headings, RCAL_COUNT(headings), count, format_comparison, &compared});
+    print_table(
+        &(table){headings, RCAL_COUNT(headings) - !has_pseudo_bma, count, format_comparison, &compared});
     for (size_t model = 0; model < count; model++)
         cli_print_loo_cautions(names[model], models[model]);
 }

@@ -59,6 +59,22 @@ static void report_loo(rcal_page *page, const rcal_loo *loo) {
                         &(rcal_pit_values){"LOO-PIT", loo->pit, loo->evaluated, 1}, 1);
 }
 
+rcal_status rcal_report_take_shown(const rcal_draws_source *source, rcal_diagnosis *diagnosis,
+                                   rcal_draws *shown, rcal_error *error) {
+    static const char *const statistics[] = {"divergent__", "energy__"};
+    const rcal_picked picked = rcal_pick_parameters(diagnosis, RCAL_MOST_PICKED);
+    size_t columns[RCAL_MOST_PICKED + RCAL_COUNT(statistics)], count = 0;
+    for (; count < picked.count; count++) {
+        columns[count] = picked.parameter[count]->column;
+        diagnosis->parameters[picked.parameter[count] - diagnosis->parameters].column = count;
+    }
+    for (size_t i = 0; i < RCAL_COUNT(statistics); i++) {
+        columns[count] = rcal_draws_source_find(source, statistics[i]);
+        count += columns[count] < source->columns;
+    }
+    return rcal_draws_take(source, columns, count, shown, error);
+}
+
 rcal_page *rcal_report_draws(const char *source, const rcal_draws *draws, const rcal_diagnosis *diagnosis,
                              const rcal_loo *loo) {
     const rcal_short_name name = rcal_shorten(source);

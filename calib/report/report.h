@@ -10,6 +10,7 @@
 #include "filter/replay/replay.h"
 #include "filter/replay/score.h"
 #include "filter/study/episodes/episodes.h"
+#include "model/numeric/draws_source.h"
 #include "model/numeric/notes.h"
 #include "plots/page.h"
 
@@ -19,6 +20,10 @@ RCAL_BEGIN_C
 rcal_page *rcal_report_calibration(const rcal_calibrate_result *result, const rcal_check *holdout);
 
 rcal_page *rcal_report_check(const rcal_calibration *calibration, const rcal_check *check);
+
+/* Creates draws of only the columns that rcal_report_draws shows, and points their summaries at them. */
+rcal_status rcal_report_take_shown(const rcal_draws_source *source, rcal_diagnosis *diagnosis,
+                                   rcal_draws *shown, rcal_error *error);
 
 /* `source` is the path of the draws, for the title. `loo` may be null. */
 rcal_page *rcal_report_draws(const char *source, const rcal_draws *draws, const rcal_diagnosis *diagnosis,

@@ -1,155 +1,112 @@
+/* Which columns of a fit's files are variables, and where each row belongs. */
 #include "data/draws/draws_file.h"
 
-#include "data/draws/header_private.h"
+#include "data/draws/cells.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Where a row belongs. Chains of different files are different chains, whatever their numbers. */
+typedef struct rcal_draws_index {
+    rcal_draws_cells cells;
+    size_t chain_column, draw_column; /* or the count of columns */
+    size_t *column_of;                /* in the cells, for each variable */
+    size_t *place;                    /* in its column, for each row */
+} draws_index;
+
+/* Chains of different files are different chains, whatever their numbers. */
 typedef struct {
-    size_t file;
+    rcal_row_origin origin;
     double chain, draw;
-    size_t row; /* in the order read */
-    int line;
+    size_t row;
 } row_key;
 
-typedef struct {
-    const char *const *paths;
-    rcal_draws_header first;
-    size_t rows, capacity;
-    row_key *keys;
-    double *values; /* [row][column] */
-    rcal_notes *notes;
-} reader;
+/* As cmdstanpy and R's posterior package spell them. No model's variable has such a name. */
+static const char *const chain_names[] = {"chain__", ".chain", NULL};
+static const char *const draw_names[] = {"iter__", ".iteration", "draw__", ".draw", NULL};
 
-static rcal_status make_room(reader *in, const rcal_table *table, rcal_error *error) {
-    const size_t columns = in->first.count;
-    if (in->rows >= RCAL_MAX_LINES || (in->rows + 1) * columns > RCAL_MAX_DRAW_VALUES)
-        return RCAL_FAIL(error, RCAL_PAST_LIMIT, "%s:%d: past the limit of %d draws or %d values",
-                         rcal_table_path(table), rcal_table_line(table), RCAL_MAX_LINES,
-                         RCAL_MAX_DRAW_VALUES);
-    if (in->rows < in->capacity)
+static bool has(const rcal_draws_cells *cells, const char *name) {
+    return rcal_draws_cells_find(cells, name) < cells->column_count;
+}
+
+static size_t find_any(const rcal_draws_cells *cells, const char *const *names) {
+    while (names[1] && !has(cells, *names))
+        names++;
+    return rcal_draws_cells_find(cells, *names);
+}
+
+static bool is_any(const char *name, const char *const *names) {
+    while (*names && strcmp(name, *names) != 0)
+        names++;
+    return *names;
+}
+
+/* Plain `chain` and `draw` are variables where the rows are numbered otherwise, and in the output of CmdStan,
+ * which numbers none. */
+static void find_indices(draws_index *index) {
+    const rcal_draws_cells *cells = &index->cells;
+    const size_t none = cells->column_count;
+    const bool from_cmdstan =
+        rcal_draws_cells_find(cells, "lp__") == 0 && (*cells->method || !has(cells, "chain"));
+    index->chain_column = find_any(cells, chain_names);
+    index->draw_column = find_any(cells, draw_names);
+    if (index->chain_column == none && !from_cmdstan)
+        index->chain_column = rcal_draws_cells_find(cells, "chain");
+    if (index->draw_column == none && !from_cmdstan)
+        index->draw_column = rcal_draws_cells_find(cells, "draw");
+}
+
+static const char *find_approximation(const rcal_draws_cells *cells) {
+    static const struct {
+        const char *method, *column, *name;
+    } known[] = {{"variational", "log_g__", "variational"},
+                 {"pathfinder", "lp_approx__", "Pathfinder"},
+                 {"laplace", "log_q__", "Laplace"},
+                 {"optimize", "converged__", "optimiser's"}};
+    for (size_t i = 0; i < RCAL_COUNT(known); i++)
+        if (strcmp(cells->method, known[i].method) == 0)
+            return known[i].name;
+    for (size_t i = 0; i < RCAL_COUNT(known); i++)
+        if (has(cells, known[i].column))
+            return known[i].name;
+    return NULL;
+}
+
+static bool is_whole(double value) {
+    return isfinite(value) && value == floor(value);
+}
+
+/* Fills `numbers` from an index column, and leaves them alone without one. A `draw` that mostly holds
+ * fractions is a variable after all. */
+static rcal_status read_index(draws_index *index, size_t *column, double *numbers, rcal_error *error) {
+    const rcal_draws_cells *cells = &index->cells;
+    if (*column == cells->column_count)
         return RCAL_OK;
-    in->capacity += in->capacity / 2 + 4;
-    row_key *keys = realloc(in->keys, in->capacity * sizeof *keys);
-    if (!keys)
-        return RCAL_OUT_OF_MEMORY(error);
-    in->keys = keys;
-    double *values = realloc(in->values, in->capacity * columns * sizeof *values);
-    if (!values)
-        return RCAL_OUT_OF_MEMORY(error);
-    in->values = values;
-    return RCAL_OK;
-}
-
-/* Leaves `index` alone when the file has no such column. */
-static rcal_status read_index(rcal_table *table, size_t cell, double *index, rcal_error *error) {
-    if (cell == RCAL_NO_DRAWS_COLUMN)
-        return RCAL_OK;
-    const rcal_status status = rcal_table_number(table, cell, index, error);
-    if (status == RCAL_OK && !(isfinite(*index) && *index == floor(*index)))
-        return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s:%d: %s must be a whole number, not '%s'",
-                         rcal_table_path(table), rcal_table_line(table), rcal_table_name(table, cell),
-                         rcal_table_text(table, cell));
-    return status;
-}
-
-typedef struct {
-    size_t count;
-    int first_line;
-} tally;
-
-static void count_line(tally *lines, const rcal_table *table) {
-    if (lines->count++ == 0)
-        lines->first_line = rcal_table_line(table);
-}
-
-static rcal_status read_row(reader *in, size_t file, const rcal_draws_header *header, rcal_table *table,
-                            tally *empty_cells, rcal_error *error) {
-    rcal_status status = make_room(in, table, error);
-    if (status != RCAL_OK)
-        return status;
-    row_key *key = &in->keys[in->rows];
-    *key = (row_key){file, 1, (double)in->rows, in->rows, rcal_table_line(table)};
-    double *values = in->values + in->rows++ * header->count;
-    status = read_index(table, header->chain_cell, &key->chain, error);
-    if (status == RCAL_OK)
-        status = read_index(table, header->draw_cell, &key->draw, error);
-    for (size_t i = 0; status == RCAL_OK && i < header->count; i++) {
-        const rcal_draws_field *field = &header->fields[i];
-        if (field->cell >= rcal_table_cells(table))
-            return RCAL_FAIL(
-                error, RCAL_BAD_INPUT, "%s:%d: the row ends after %zu of %zu cells; is it cut off?",
-                rcal_table_path(table), key->line, rcal_table_cells(table), rcal_table_columns(table));
-        status = rcal_table_number(table, field->cell, &values[field->column], error);
-        if (status == RCAL_OK && isnan(values[field->column]) && !*rcal_table_text(table, field->cell))
-            count_line(empty_cells, table);
+    const rcal_status status = rcal_spool_read(cells->spool, column, 1, NULL, numbers, error);
+    size_t broken = 0, fractions = 0, first = 0;
+    for (size_t row = cells->rows; status == RCAL_OK && row-- > 0;) {
+        fractions += isfinite(numbers[row]) && !is_whole(numbers[row]);
+        broken += !is_whole(numbers[row]);
+        first = is_whole(numbers[row]) ? first : row;
     }
-    return status;
-}
-
-/* A row such as "Total: 4000 draws", which begins with text where a number belongs and is incomplete. */
-static bool looks_like_footer(rcal_table *table) {
-    double value = 0;
-    return *rcal_table_name(table, 0) && !rcal_table_try_number(table, 0, 0, &value) &&
-           !*rcal_table_text(table, rcal_table_columns(table) - 1);
-}
-
-static void note_omissions(const reader *in, const char *path, size_t warmup, tally empty, tally footer) {
-    if (warmup > 0)
-        rcal_notes_add(in->notes, RCAL_NOTE_WARNING, "%s: left out %zu rows of saved warm-up", path, warmup);
-    if (empty.count > 0)
-        rcal_notes_add(in->notes, RCAL_NOTE_WARNING, "%s:%d: an empty cell is read as nan (%zu in all)", path,
-                       empty.first_line, empty.count);
-    if (footer.count > 0)
-        rcal_notes_add(in->notes, RCAL_NOTE_WARNING, "%s:%d: left out the text from here to the end", path,
-                       footer.first_line);
-}
-
-static rcal_status read_rows(reader *in, size_t file, const rcal_draws_header *header, rcal_table *table,
-                             rcal_error *error) {
-    const size_t warmup = rcal_draws_header_warmup_rows(header), before = in->rows;
-    const char *path = in->paths[file];
-    tally empty = {0}, footer = {0};
-    rcal_status status = RCAL_OK;
-    for (size_t row = 0; status == RCAL_OK && rcal_table_next(table, &status, error); row++) {
-        if (looks_like_footer(table))
-            count_line(&footer, table);
-        else if (footer.count > 0)
-            status = RCAL_FAIL(error, RCAL_BAD_INPUT, "%s:%d: text among the draws", path, footer.first_line);
-        else if (row >= warmup)
-            status = read_row(in, file, header, table, &empty, error);
-    }
-    if (status == RCAL_OK && in->rows == before)
-        return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s: holds no draws%s", path, warmup ? " after warm-up" : "");
-    if (status == RCAL_OK)
-        note_omissions(in, path, warmup, empty, footer);
-    return status;
-}
-
-static rcal_status read_file(reader *in, size_t file, rcal_error *error) {
-    rcal_draws_header later = {0};
-    rcal_draws_header *header = file == 0 ? &in->first : &later;
-    rcal_table *table = NULL;
-    rcal_status status = rcal_draws_header_open(in->paths[file], header, &table, error);
-    if (status == RCAL_OK && file > 0)
-        status = rcal_draws_header_match(header, table, &in->first, in->paths[0], error);
-    if (status == RCAL_OK)
-        status = read_rows(in, file, header, table, error);
-    rcal_table_free(table);
-    rcal_draws_header_free(&later);
+    if (column == &index->draw_column && 2 * fractions > cells->rows)
+        *column = cells->column_count;
+    else if (broken > 0)
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s:%d: %s must be a whole number",
+                         cells->paths[cells->origins[first].file], cells->origins[first].line,
+                         cells->columns[*column].name);
     return status;
 }
 
 static bool same_chain(const row_key *one, const row_key *other) {
-    return one->file == other->file && one->chain == other->chain;
+    return one->origin.file == other->origin.file && one->chain == other->chain;
 }
 
 static int compare_keys(const void *first, const void *second) {
     const row_key *one = first, *other = second;
-    if (one->file != other->file)
-        return one->file < other->file ? -1 : 1;
+    if (one->origin.file != other->origin.file)
+        return one->origin.file < other->origin.file ? -1 : 1;
     if (one->chain != other->chain)
         return one->chain < other->chain ? -1 : 1;
     if (one->draw != other->draw)
@@ -158,66 +115,143 @@ static int compare_keys(const void *first, const void *second) {
 }
 
 /* Checks the sorted keys, and finds the length that every chain has. */
-static rcal_status measure_chains(const reader *in, size_t *length, rcal_error *error) {
-    const row_key *keys = in->keys;
-    for (size_t start = 0, end = 0; start < in->rows; start = end) {
-        const char *path = in->paths[keys[start].file];
-        for (end = start + 1; end < in->rows && same_chain(&keys[start], &keys[end]); end++)
+static rcal_status measure_chains(const rcal_draws_cells *cells, const row_key *keys, size_t *length,
+                                  rcal_error *error) {
+    for (size_t start = 0, end = 0; start < cells->rows; start = end) {
+        const char *path = cells->paths[keys[start].origin.file];
+        for (end = start + 1; end < cells->rows && same_chain(&keys[start], &keys[end]); end++)
             if (keys[end].draw == keys[end - 1].draw)
                 return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s:%d: draw %.0f of chain %.0f is also on line %d",
-                                 path, keys[end].line, keys[end].draw, keys[end].chain, keys[end - 1].line);
+                                 path, keys[end].origin.line, keys[end].draw, keys[end].chain,
+                                 keys[end - 1].origin.line);
         if (start == 0)
             *length = end;
         if (end - start != *length)
             return RCAL_FAIL(error, RCAL_BAD_INPUT,
                              "%s:%d: this chain has %zu draws, but the first chain of %s has %zu", path,
-                             keys[end - 1].line, end - start, in->paths[0], *length);
+                             keys[end - 1].origin.line, end - start, cells->paths[0], *length);
     }
     return RCAL_OK;
 }
 
-static rcal_status assemble(reader *in, rcal_draws *draws, rcal_error *error) {
-    enum { ROWS_AT_ONCE = 64 }; /* transposing in strips keeps wide files in the cache */
-    const size_t columns = in->first.count;
-    if (in->rows == 0)
-        return RCAL_FAIL(error, RCAL_BAD_INPUT, "no draws file was given");
-    qsort(in->keys, in->rows, sizeof *in->keys, compare_keys);
-    size_t length = in->rows;
-    rcal_status status = measure_chains(in, &length, error);
+/* `keys` and `numbers` have room for each row. */
+static rcal_status order_rows(draws_index *index, row_key *keys, double *numbers, size_t *length,
+                              rcal_error *error) {
+    const rcal_draws_cells *cells = &index->cells;
+    rcal_status status = read_index(index, &index->chain_column, numbers, error);
+    for (size_t row = 0; row < cells->rows; row++)
+        keys[row] = (row_key){cells->origins[row],
+                              index->chain_column < cells->column_count ? numbers[row] : 1, (double)row, row};
     if (status == RCAL_OK)
-        status = rcal_draws_create(draws, columns, in->rows / length, length, error);
+        status = read_index(index, &index->draw_column, numbers, error);
     if (status != RCAL_OK)
         return status;
-    for (size_t i = 0; i < columns; i++)
-        memcpy(draws->names[in->first.fields[i].column], in->first.fields[i].name, RCAL_NAME_SIZE);
-    for (size_t start = 0; start < in->rows; start += ROWS_AT_ONCE)
-        for (size_t column = 0; column < columns; column++) {
-            double *values = rcal_draws_column(draws, column);
-            for (size_t row = start; row < in->rows && row < start + ROWS_AT_ONCE; row++)
-                values[row] = in->values[in->keys[row].row * columns + column];
+    for (size_t row = 0; row < cells->rows && index->draw_column < cells->column_count; row++)
+        keys[row].draw = numbers[row];
+    qsort(keys, cells->rows, sizeof *keys, compare_keys);
+    for (size_t i = 0; i < cells->rows; i++)
+        index->place[keys[i].row] = i;
+    return measure_chains(cells, keys, length, error);
+}
+
+/* A column that mostly holds text is a label. Elsewhere text is damage. */
+static rcal_status list_variables(draws_index *index, rcal_draws_source *source, rcal_notes *notes,
+                                  rcal_error *error) {
+    const rcal_draws_cells *cells = &index->cells;
+    for (size_t i = 0; i < cells->column_count; i++) {
+        const rcal_cell_column *column = &cells->columns[i];
+        const char *path = cells->paths[column->first_text.file];
+        if (i == index->chain_column || i == index->draw_column || is_any(column->name, chain_names) ||
+            is_any(column->name, draw_names))
+            continue;
+        if (column->texts > 1 && column->texts > column->numbers) {
+            rcal_notes_add(notes, RCAL_NOTE_WARNING, "%s: left out the column '%s', which holds text", path,
+                           column->name);
+            continue;
         }
+        if (column->texts > 0)
+            return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s:%d: %s must be a number, not '%s'", path,
+                             column->first_text.line, column->name, column->text);
+        if ((strcmp(column->name, "chain") == 0 || strcmp(column->name, "draw") == 0) &&
+            rcal_draws_source_find(source, column->name) < source->columns)
+            return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s: two columns are named '%s'", path, column->name);
+        memcpy(source->names[source->columns], column->name, RCAL_NAME_SIZE);
+        index->column_of[source->columns++] = i;
+    }
+    if (source->columns == 0)
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s: no column holds a variable", cells->paths[0]);
     return RCAL_OK;
 }
 
-rcal_status rcal_draws_read_with_limit(const char *const *paths, size_t count, rcal_draws *draws,
-                                       int *tree_depth_limit, rcal_notes *notes, rcal_error *error) {
-    *draws = (rcal_draws){0};
-    reader in = {.paths = paths, .notes = notes};
-    rcal_status status = RCAL_OK;
-    for (size_t file = 0; status == RCAL_OK && file < count; file++)
-        status = read_file(&in, file, error);
-    if (status == RCAL_OK)
-        status = assemble(&in, draws, error);
-    if (in.first.tree_depth_limit > 0)
-        *tree_depth_limit = (int)in.first.tree_depth_limit;
-    rcal_draws_header_free(&in.first);
-    free(in.keys);
-    free(in.values);
+static rcal_status load(const void *context, const size_t *columns, size_t count, double *values,
+                        rcal_error *error) {
+    const draws_index *index = context;
+    size_t *stored = malloc((count + 1) * sizeof *stored);
+    if (!stored)
+        return RCAL_OUT_OF_MEMORY(error);
+    for (size_t i = 0; i < count; i++)
+        stored[i] = index->column_of[columns[i]];
+    const rcal_status status =
+        rcal_spool_read(index->cells.spool, stored, count, index->place, values, error);
+    free(stored);
     return status;
+}
+
+static rcal_status arrange(rcal_draws_file *file, rcal_notes *notes, rcal_error *error) {
+    draws_index *index = file->index;
+    const rcal_draws_cells *cells = &index->cells;
+    rcal_draws_source *source = &file->source;
+    file->tree_depth_limit = cells->tree_depth_limit;
+    file->approximation = find_approximation(cells);
+    find_indices(index);
+    *source = (rcal_draws_source){.length = cells->rows,
+                                  .names = calloc(cells->column_count, RCAL_NAME_SIZE),
+                                  .load = load,
+                                  .context = index};
+    index->column_of = calloc(cells->column_count, sizeof *index->column_of);
+    index->place = calloc(cells->rows, sizeof *index->place);
+    row_key *keys = calloc(cells->rows, sizeof *keys);
+    double *numbers = calloc(cells->rows, sizeof *numbers);
+    const rcal_status status = source->names && index->column_of && index->place && keys && numbers
+                                   ? order_rows(index, keys, numbers, &source->length, error)
+                                   : RCAL_OUT_OF_MEMORY(error);
+    free(keys);
+    free(numbers);
+    source->chains = cells->rows / source->length;
+    return status == RCAL_OK ? list_variables(index, source, notes, error) : status;
+}
+
+rcal_status rcal_draws_open(const char *const *paths, size_t count, rcal_draws_file *file, rcal_notes *notes,
+                            rcal_error *error) {
+    *file = (rcal_draws_file){.index = calloc(1, sizeof *file->index)};
+    if (!file->index)
+        return RCAL_OUT_OF_MEMORY(error);
+    rcal_status status = rcal_draws_cells_read(paths, count, &file->index->cells, notes, error);
+    if (status == RCAL_OK)
+        status = arrange(file, notes, error);
+    if (status != RCAL_OK)
+        rcal_draws_close(file);
+    return status;
+}
+
+void rcal_draws_close(rcal_draws_file *file) {
+    if (file->index) {
+        rcal_draws_cells_free(&file->index->cells);
+        free(file->index->column_of);
+        free(file->index->place);
+    }
+    free(file->index);
+    free(file->source.names);
+    *file = (rcal_draws_file){0};
 }
 
 rcal_status rcal_draws_read(const char *const *paths, size_t count, rcal_draws *draws, rcal_notes *notes,
                             rcal_error *error) {
-    int tree_depth_limit = 0;
-    return rcal_draws_read_with_limit(paths, count, draws, &tree_depth_limit, notes, error);
+    *draws = (rcal_draws){0};
+    rcal_draws_file file;
+    rcal_status status = rcal_draws_open(paths, count, &file, notes, error);
+    if (status == RCAL_OK)
+        status = rcal_draws_take(&file.source, NULL, file.source.columns, draws, error);
+    rcal_draws_close(&file);
+    return status;
 }

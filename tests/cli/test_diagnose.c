@@ -2,14 +2,14 @@
 #include "model/numeric/random.h"
 #include "tests/support/support.h"
 
-enum { LENGTH = 500, OBSERVATIONS = 12 };
+enum { LENGTH = 4000, OBSERVATIONS = 12 };
 
 /* One chain of a normal mean with its log-likelihood and replicates, at observations -1.1, -0.9, ... 1.1. */
 static const char *write_chain(const char *name, uint64_t seed, double centre) {
     rcal_draws draws;
     rcal_error error;
     assert_ok(rcal_draws_create(&draws, 1 + 2 * OBSERVATIONS, 1, LENGTH, &error), error);
-    rcal_random random = rcal_random_seed(seed, 0);
+    rcal_random random = rcal_random_seed(test_seed(seed), 0);
     snprintf(draws.names[0], RCAL_NAME_SIZE, "mu");
     for (size_t draw = 0; draw < LENGTH; draw++)
         draws.values[draw] = centre + 0.1 * rcal_random_normal(&random);
@@ -38,7 +38,7 @@ Test(diagnose, prints_a_table_a_verdict_and_loo) {
     cr_assert_eq(result.status, 0, "%s%s", result.out, result.err);
     assert_contains(result.out, "eti89_lb  eti89_ub  ess_bulk  ess_tail  r_hat  mcse_mean  mcse_sd\nmu ");
     assert_contains(result.out, "(and 24 pointwise columns");
-    assert_contains(result.out, "2 chains of 500 draws.\nConverged");
+    assert_contains(result.out, "2 chains of 4000 draws.\nConverged");
     assert_contains(result.out, "LOO: elpd_loo -");
     assert_contains(test_run("diagnose", test_path("a.csv"), "--all").out, "\nlog_lik.12 ");
 }
@@ -62,6 +62,26 @@ Test(diagnose, reads_the_sampler_statistics_of_cmdstan) {
     assert_close(test_number(json, "e_bfmi.0"), 1, 1e-15);
 }
 
+Test(diagnose, approximations_are_named_and_not_called_converged) {
+    static const char *const kinds[][2] = {{"lp__,log_p__,log_g__,mu\n0,0,0,1e6", "variational"},
+                                           {"# method = variational\nlp__,a,b,mu", "variational"},
+                                           {"lp_approx__,lp__,path__,mu", "Pathfinder"},
+                                           {"log_p__,log_q__,a,mu", "Laplace"}};
+    for (size_t i = 0; i < RCAL_COUNT(kinds); i++) {
+        FILE *stream = fopen(test_write("a.csv", kinds[i][0]), "a");
+        rcal_random random = rcal_random_seed(test_seed(1), i);
+        for (int draw = 0; draw < LENGTH; draw++)
+            fprintf(stream, "\n0,-1,-1,%g", rcal_random_normal(&random));
+        fclose(stream);
+        const test_result result = test_run("diagnose", test_path("a.csv"), "--json");
+        cr_assert_eq(result.status, 3, "%s", result.err);
+        json_t *json = test_parse_json(result.out);
+        cr_assert_str_eq(test_string(json, "approximation"), kinds[i][1]);
+        assert_contains(test_string(json, "verdict"), test_format("Not judged: these are %s", kinds[i][1]));
+        assert_close(test_number(json, "parameters.mu.mean"), 0, 5 / sqrt(LENGTH));
+    }
+}
+
 Test(diagnose, tail_ess_follows_r_unless_told) {
     const char *path = test_data("reference/draws/main.csv");
     json_t *as_r = test_parse_json(test_run("diagnose", path, "--json").out);
@@ -82,8 +102,8 @@ Test(diagnose, loo_pit_pairs_observations_with_indices) {
     const char *report = test_path("report.html");
     json_t *json = test_run_json("diagnose", write_chain("a.csv", 1, 0), write_chain("b.csv", 2, 0),
                                  "--observed", observed, "--report", report);
-    assert_close(test_number(json, "loo.pointwise.pit.1"), 0.184, 0.04);
-    assert_close(test_number(json, "loo.pointwise.pit.9"), 0.758, 0.04);
+    assert_close(test_number(json, "loo.pointwise.pit.1"), 0.184, 0.025);
+    assert_close(test_number(json, "loo.pointwise.pit.9"), 0.758, 0.025);
     assert_contains(test_read(report), "LOO-PIT");
     assert_fails(test_run("diagnose", test_path("a.csv"), "--observed", test_write("few.csv", "y\n1\n2\n")),
                  1, "as many observed values (2)");
@@ -95,12 +115,13 @@ Test(compare, ranks_models_named_by_stem_or_by_hand) {
     json_t *json = test_run_json("compare", far, near);
     cr_assert_str_eq(test_string(json, "best"), "near");
     assert_close(test_number(json, "models.near.loo.weight"), 1, 0);
+    assert_close(test_number(json, "models.near.loo.pseudo_bma_weight"), 1, 1e-9);
     assert_close(test_number(json, "models.near.loo.elpd_diff"), 0, 0);
     json_t *loser = json_object_get(test_at(json, "models"), "far.v2");
     cr_assert_lt(test_number(loser, "loo.elpd_diff"), -5000);
     const char *table = test_run("compare", far, near).out;
     assert_contains(table, "elpd_diff");
-    assert_contains(table, "max_k\nnear ");
+    assert_contains(table, "max_k  pseudo_bma\nnear ");
     assert_contains(table, "far.v2: Pareto k is above");
 }
 

@@ -17,6 +17,20 @@ static void compare(size_t count, size_t observations, const rcal_blocks *blocks
     }
     rcal_error error;
     assert_ok(rcal_compare(models, count, blocks, rows, &error), error);
+    assert_ok(rcal_compare_pseudo_bma(models, count, test_seed(1), rows, &error), error);
+}
+
+/* With two observations the bootstrap's share is uniform, and the mean of a logistic has a closed form. */
+Test(pseudo_bma, matches_the_integral_for_two_observations) {
+    const double a = 3, b = -1;
+    elpd[0][0] = -5000 + a;
+    elpd[0][1] = -7 + b;
+    elpd[1][0] = -5000;
+    elpd[1][1] = -7;
+    compare(2, 2, NULL);
+    const double expected = (log1p(exp(2 * a)) - log1p(exp(2 * b))) / (2 * (a - b));
+    assert_close(rows[0].pseudo_bma_weight, expected, 4.5 * 0.3 / sqrt(20000));
+    assert_close(rows[0].pseudo_bma_weight + rows[1].pseudo_bma_weight, 1, 1e-12);
 }
 
 /* When each observation is explained by one model alone, the weights are the models' shares. */

@@ -43,7 +43,8 @@ static const rcal_loo *loo_of(const char *model, double r_eff, const double *obs
     options.observed_count = 24;
     rcal_loo *loo = test_own(calloc(1, sizeof *loo), release_loo);
     rcal_error error;
-    assert_ok(rcal_draws_loo(draws_of(model), &options, loo, &error), error);
+    const rcal_draws_source source = rcal_draws_as_source(draws_of(model));
+    assert_ok(rcal_draws_loo(&source, &options, loo, &error), error);
     return loo;
 }
 
@@ -57,7 +58,8 @@ static void assert_observation_matches(rcal_table *row, double r_eff) {
     options.r_eff = r_eff;
     rcal_loo loo;
     rcal_error error;
-    const rcal_status status = rcal_draws_loo(&one, &options, &loo, &error);
+    const rcal_draws_source source = rcal_draws_as_source(&one);
+    const rcal_status status = rcal_draws_loo(&source, &options, &loo, &error);
     if (reference_is(row, "model", "edge") && reference_is(row, "obs", "8")) {
         cr_assert_eq(status, RCAL_BAD_INPUT);
         assert_contains(error.message, "log_lik.8 is -inf in draw");

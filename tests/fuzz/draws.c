@@ -17,7 +17,8 @@ static void diagnose(const rcal_draws *draws) {
     rcal_draws_loo_options options = rcal_draws_loo_defaults();
     options.r_eff = (double)(draws->length % 2);
     rcal_loo loo;
-    if (rcal_draws_loo(draws, &options, &loo, NULL) == RCAL_OK)
+    const rcal_draws_source source = rcal_draws_as_source(draws);
+    if (rcal_draws_loo(&source, &options, &loo, NULL) == RCAL_OK)
         FUZZ_REQUIRE(!isnan(loo.pointwise_elpd[0]) && loo.high_k <= loo.observations);
     rcal_loo_free(&loo);
 }

@@ -61,9 +61,10 @@ static cli_exit name_models(char *const *operands, contest *models) {
     return CLI_DONE;
 }
 
-static rcal_status read_model(const char *files, rcal_draws *draws, rcal_notes *notes, rcal_error *error) {
+static rcal_status open_model(const char *files, rcal_draws_file *draws, rcal_notes *notes,
+                              rcal_error *error) {
     if (is_file(files))
-        return rcal_draws_read(&files, 1, draws, notes, error);
+        return rcal_draws_open(&files, 1, draws, notes, error);
     char *list = strdup(files), *rest = list;
     if (!list)
         return RCAL_OUT_OF_MEMORY(error);
@@ -73,21 +74,24 @@ static rcal_status read_model(const char *files, rcal_draws *draws, rcal_notes *
         paths[count++] = strsep(&rest, ",");
     const rcal_status status =
         rest ? RCAL_FAIL(error, RCAL_PAST_LIMIT, "a model has over %d files", MOST_FILES)
-             : rcal_draws_read(paths, count, draws, notes, error);
+             : rcal_draws_open(paths, count, draws, notes, error);
     free(list);
     return status;
 }
 
-/* One model's draws are in memory at a time. */
 static rcal_status score_models(char *const *operands, const rcal_draws_loo_options *options, contest *models,
                                 rcal_notes *notes, rcal_error *error) {
     for (size_t i = 0; i < models->count; i++) {
         const char *files = files_of(operands[i]);
-        rcal_draws draws = {0};
-        rcal_status status = read_model(files, &draws, notes, error);
+        rcal_draws_file draws = {0};
+        rcal_status status = open_model(files, &draws, notes, error);
         if (status == RCAL_OK)
-            status = cli_stored_loo_run(files, &draws, options, &models->results[i], error);
-        rcal_draws_free(&draws);
+            status = cli_stored_loo_run(files, &draws.source, options, &models->results[i], error);
+        if (draws.approximation)
+            rcal_notes_add(notes, RCAL_NOTE_WARNING,
+                           "%s: these are %s draws, so LOO scores that approximation, not the posterior",
+                           files, draws.approximation);
+        rcal_draws_close(&draws);
         if (status != RCAL_OK)
             return status;
         models->loos[i] = &models->results[i].loo;
@@ -96,7 +100,10 @@ static rcal_status score_models(char *const *operands, const rcal_draws_loo_opti
                              "%s: has %zu observations, but %s has %zu; models must share their data", files,
                              models->loos[i]->observations, operands[0], models->loos[0]->observations);
     }
-    return rcal_compare(models->loos, models->count, NULL, models->rows, error);
+    const rcal_status status = rcal_compare(models->loos, models->count, NULL, models->rows, error);
+    if (status != RCAL_OK)
+        return status;
+    return rcal_compare_pseudo_bma(models->loos, models->count, options->seed, models->rows, error);
 }
 
 static json_t *contest_json(const contest *models, const rcal_notes *notes) {
@@ -151,8 +158,8 @@ const cli_command cli_command_compare = {
     .summary = "compare anyone's models by leave-one-out cross-validation",
     .description =
         "Runs PSIS-LOO on the columns log_lik.1, log_lik.2, ... of each draws file, and ranks the models by "
-        "elpd_loo, with each one's difference from the best, its standard error, the stacking weight and the "
-        "largest Pareto k.\n\n"
+        "elpd_loo, with each one's difference from the best, its standard error, the stacking weight, the "
+        "largest Pareto k and the pseudo-BMA+ weight.\n\n"
         "A model goes by its file's stem. CmdStan writes a file a chain: give those as one operand, "
         "NAME=chain1.csv,chain2.csv.",
     .options = {cli_stored_loo_options},

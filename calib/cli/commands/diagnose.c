@@ -5,6 +5,7 @@
 #include "calib/report/report.h"
 #include "data/draws/draws_file.h"
 #include "data/json.h"
+#include "diag/streamed.h"
 
 #include <stdlib.h>
 
@@ -19,13 +20,13 @@ static const cli_option own_options[] = {
 typedef struct {
     cli_report_request report;
     cli_stored_loo_request request;
-    rcal_draws draws;
+    rcal_draws_file file;
     rcal_diagnosis diagnosis;
     cli_stored_loo scores; /* of no observations when the draws hold no usable log-likelihood */
     rcal_notes notes;
 } examination;
 
-static bool has_vector(const rcal_draws *draws, const char *vector) {
+static bool has_vector(const rcal_draws_source *draws, const char *vector) {
     for (size_t column = 0; column < draws->columns; column++)
         if (rcal_is_element_of(draws->names[column], vector))
             return true;
@@ -37,9 +38,9 @@ static rcal_status score(const cli_arguments *arguments, examination *exam, rcal
     bool asked = false;
     for (const cli_option *option = cli_stored_loo_options; option->name; option++)
         asked |= cli_given(arguments, option->name);
-    if (!asked && !has_vector(&exam->draws, exam->request.options.log_likelihood))
+    if (!asked && !has_vector(&exam->file.source, exam->request.options.log_likelihood))
         return RCAL_OK;
-    const rcal_status status = cli_stored_loo_run(arguments->operands[0], &exam->draws,
+    const rcal_status status = cli_stored_loo_run(arguments->operands[0], &exam->file.source,
                                                   &exam->request.options, &exam->scores, error);
     if (asked || status != RCAL_BAD_INPUT)
         return status;
@@ -49,13 +50,15 @@ static rcal_status score(const cli_arguments *arguments, examination *exam, rcal
 
 static rcal_status examine(const cli_arguments *arguments, examination *exam, rcal_error *error) {
     rcal_diagnosis_options options = rcal_diagnosis_defaults();
-    rcal_status status =
-        rcal_draws_read_with_limit((const char *const *)arguments->operands, (size_t)arguments->operand_count,
-                                   &exam->draws, &options.tree_depth_limit, &exam->notes, error);
+    rcal_status status = rcal_draws_open((const char *const *)arguments->operands,
+                                         (size_t)arguments->operand_count, &exam->file, &exam->notes, error);
+    options.approximation = exam->file.approximation;
+    if (exam->file.tree_depth_limit > 0)
+        options.tree_depth_limit = exam->file.tree_depth_limit;
     options.tail_probability = cli_number(arguments, "tail", options.tail_probability);
     options.tree_depth_limit = (int)cli_integer(arguments, "max-depth", options.tree_depth_limit);
     if (status == RCAL_OK)
-        status = rcal_diagnose(&exam->draws, &options, &exam->diagnosis, error);
+        status = rcal_diagnose_source(&exam->file.source, &options, &exam->diagnosis, error);
     return status == RCAL_OK ? score(arguments, exam, error) : status;
 }
 
@@ -63,6 +66,8 @@ static json_t *examination_json(const examination *exam) {
     json_t *object = rcal_diagnosis_json(&exam->diagnosis);
     if (exam->scores.loo.observations > 0)
         rcal_json_set(object, "loo", cli_stored_loo_json(&exam->scores, NULL));
+    if (exam->file.approximation)
+        rcal_json_set_text(object, "approximation", exam->file.approximation);
     rcal_json_set(object, "notes", rcal_json_notes(&exam->notes));
     return object;
 }
@@ -96,11 +101,16 @@ static void print_examination(const examination *exam, size_t hidden) {
     cli_print_loo_pit("LOO", &exam->scores);
 }
 
-static rcal_status write_report(const cli_arguments *arguments, const examination *exam, rcal_error *error) {
+static rcal_status write_report(const cli_arguments *arguments, examination *exam, rcal_error *error) {
     if (!cli_report_wanted(&exam->report))
         return RCAL_OK;
     const rcal_loo *loo = exam->scores.loo.observations > 0 ? &exam->scores.loo : NULL;
-    rcal_page *page = rcal_report_draws(arguments->operands[0], &exam->draws, &exam->diagnosis, loo);
+    rcal_draws shown;
+    const rcal_status status = rcal_report_take_shown(&exam->file.source, &exam->diagnosis, &shown, error);
+    if (status != RCAL_OK)
+        return status;
+    rcal_page *page = rcal_report_draws(arguments->operands[0], &shown, &exam->diagnosis, loo);
+    rcal_draws_free(&shown);
     return cli_write_report(&exam->report, page, error);
 }
 
@@ -131,7 +141,7 @@ static cli_exit run(const cli_arguments *arguments) {
     if (outcome == CLI_DONE)
         outcome = examine_and_tell(arguments, &exam);
     free(exam.request.observed);
-    rcal_draws_free(&exam.draws);
+    rcal_draws_close(&exam.file);
     rcal_diagnosis_free(&exam.diagnosis);
     rcal_loo_free(&exam.scores.loo);
     rcal_notes_free(&exam.notes);
@@ -149,6 +159,8 @@ const cli_command cli_command_diagnose = {
         "the divergences, tree depth and E-BFMI; and a verdict. Draws with the columns log_lik.1, log_lik.2, "
         "... also get PSIS-LOO.\n\n"
         "The files are the chains of one fit: rangecal's own, with the header chain,draw,NAME,..., or "
-        "CmdStan's. The exit status is 3 when they have not converged.",
+        "those of CmdStan, cmdstanpy or R. The exit status is 3 when they have not converged, and for "
+        "variational, "
+        "Pathfinder and Laplace draws, which cannot be judged.",
     .options = {own_options, cli_stored_loo_options, cli_report_options},
     .run = run};
