@@ -7,6 +7,7 @@
 
 typedef struct {
     FILE *script;
+    FILE *data; /* for data blocks, which gnuplot must read before the commands */
     rcal_image_format format;
     double width, height;
 } rcal_canvas;

@@ -59,12 +59,16 @@ typedef struct rcal_block {
     const rcal_figure *figure; /* in place of the text */
 } rcal_block;
 
+/* That share a page's figures. Not the count of threads, since a figure's bytes depend on the one before it.
+ */
+enum { RCAL_GNUPLOTS = 2 };
+
 struct rcal_page {
     const char *title;
     rcal_block *blocks, **blocks_end;
     rcal_figure *figures, **figures_end;
     union rcal_allocation *allocations;
-    char *drawn; /* gnuplot's output, which the images point into */
+    char *drawn[RCAL_GNUPLOTS]; /* their output, which the images point into */
     bool out_of_memory;
 };
 

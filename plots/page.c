@@ -71,7 +71,8 @@ void rcal_page_free(rcal_page *page) {
         free(page->allocations);
         page->allocations = next;
     }
-    free(page->drawn);
+    for (size_t i = 0; i < RCAL_COUNT(page->drawn); i++)
+        free(page->drawn[i]);
     free(page);
 }
 

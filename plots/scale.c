@@ -23,7 +23,7 @@ double rcal_bar_half_width(const rcal_series *bars) {
     return 0.45 * bars->pen.size * (isfinite(gap) ? gap : 1);
 }
 
-static void include_series(rcal_view *view, const rcal_series *series) {
+static void include_series(rcal_viewport *view, const rcal_series *series) {
     const double reach = series->mark == RCAL_BARS ? rcal_bar_half_width(series) : 0;
     const bool spans = series->mark >= RCAL_BAND;
     for (size_t i = 0; i < series->count; i++) {
@@ -61,8 +61,8 @@ static rcal_interval with_width(rcal_interval interval, double width) {
     return (rcal_interval){middle - width / 2, middle + width / 2};
 }
 
-rcal_view rcal_panel_view(const rcal_panel *panel, double width, double height) {
-    rcal_view view = {nothing, nothing};
+rcal_viewport rcal_panel_view(const rcal_panel *panel, double width, double height) {
+    rcal_viewport view = {nothing, nothing};
     for (const rcal_series *series = panel->series; series; series = series->next)
         include_series(&view, series);
     view.x = settle(view.x, &panel->axes.x, 10 / width);
@@ -70,7 +70,7 @@ rcal_view rcal_panel_view(const rcal_panel *panel, double width, double height) 
     if (panel->axes.equal) {
         const double per_pixel =
             fmax((view.x.high - view.x.low) / width, (view.y.high - view.y.low) / height);
-        view = (rcal_view){with_width(view.x, per_pixel * width), with_width(view.y, per_pixel * height)};
+        view = (rcal_viewport){with_width(view.x, per_pixel * width), with_width(view.y, per_pixel * height)};
     }
     return view;
 }

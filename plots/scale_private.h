@@ -11,10 +11,10 @@ typedef struct {
 
 typedef struct {
     rcal_interval x, y;
-} rcal_view;
+} rcal_viewport;
 
 /* What a panel shows when its plotting area has this size in pixels. */
-rcal_view rcal_panel_view(const rcal_panel *panel, double width, double height);
+rcal_viewport rcal_panel_view(const rcal_panel *panel, double width, double height);
 
 /* Half the width of each bar of a series. */
 double rcal_bar_half_width(const rcal_series *bars);

@@ -3,6 +3,7 @@
 #include "plots/script_private.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { FIGURE_WIDTH = 760, ANIMATION_WIDTH = 600, LINE_HEIGHT = 20, TICK_HEIGHT = 28 };
 
@@ -24,7 +25,7 @@ static double widest_name(const rcal_panel *panel, rcal_label_place place) {
 
 static double left_margin(const grid *layout, const rcal_panel *panel) {
     const double height = layout->cell_height - layout->margin.top - layout->margin.bottom;
-    const rcal_view view = rcal_panel_view(panel, layout->cell_width - 70, height);
+    const rcal_viewport view = rcal_panel_view(panel, layout->cell_width - 70, height);
     const double names = widest_name(panel, RCAL_ON_Y_AXIS);
     const double numbers = 6.8 * (double)rcal_axis_ticks(&panel->axes.y, view.y, height, false).longest;
     const double margin = 16 + (names > 0 ? names : numbers) + (panel->axes.y.label ? LINE_HEIGHT : 0);
@@ -68,16 +69,16 @@ static void write_axis(const rcal_canvas *canvas, const rcal_panel *panel, rcal_
     const bool horizontal = place == RCAL_ON_X_AXIS;
     const char letter = horizontal ? 'x' : 'y';
     /* An empty list would bring back gnuplot's own ticks, so it starts with one that is out of view. */
-    fprintf(canvas->script, "set %crange [%.15g:%.15g]\nset %ctics offset %s ('' %.15g", letter, interval.low,
-            interval.high, letter, horizontal ? "0,0.25" : "0.4,0", 2 * interval.low - interval.high);
+    fprintf(canvas->script, "set %crange [0:%d]\nset %ctics offset %s ('' %d", letter, RCAL_AXIS_UNITS,
+            letter, horizontal ? "0,0.25" : "0.4,0", -RCAL_AXIS_UNITS);
     for (const rcal_label *label = panel->labels; label; label = label->next)
         if (label->place == place && isfinite(horizontal ? label->x : label->y))
-            fprintf(canvas->script, ", '' %.15g", horizontal ? label->x : label->y);
+            fprintf(canvas->script, ", '' %d", rcal_axis_units(horizontal ? label->x : label->y, interval));
     if (widest_name(panel, place) == 0) {
         const rcal_ticks ticks =
             rcal_axis_ticks(horizontal ? &panel->axes.x : &panel->axes.y, interval, pixels, horizontal);
         for (size_t i = 0; i < ticks.count; i++)
-            fprintf(canvas->script, ", '%s' %.15g", ticks.text[i], ticks.position[i]);
+            fprintf(canvas->script, ", '%s' %d", ticks.text[i], rcal_axis_units(ticks.position[i], interval));
     }
     fputs(")\n", canvas->script);
 }
@@ -109,7 +110,7 @@ static rcal_edges place_label(double x, double y, double width, rcal_edges area,
     return fallback;
 }
 
-static rcal_edges square_around(const rcal_label *label, rcal_view view, rcal_edges area, double reach) {
+static rcal_edges square_around(const rcal_label *label, rcal_viewport view, rcal_edges area, double reach) {
     const double x =
         area.left + (area.right - area.left) * (label->x - view.x.low) / (view.x.high - view.x.low);
     const double y =
@@ -118,8 +119,8 @@ static rcal_edges square_around(const rcal_label *label, rcal_view view, rcal_ed
 }
 
 /* Names on an axis are written as labels too, since gnuplot cuts a tick's text short. */
-static void write_labels(const rcal_canvas *canvas, const rcal_panel *panel, rcal_view view, rcal_edges area,
-                         double margin) {
+static void write_labels(const rcal_canvas *canvas, const rcal_panel *panel, rcal_viewport view,
+                         rcal_edges area, double margin) {
     rcal_edges taken[128];
     size_t count = 0;
     const double half = (area.right - area.left) / 2;
@@ -145,13 +146,13 @@ static void write_labels(const rcal_canvas *canvas, const rcal_panel *panel, rca
     }
 }
 
-static void write_panel(const rcal_canvas *canvas, const grid *layout, const rcal_panel *panel, double left,
-                        double top, double margin) {
+static void write_panel(const rcal_canvas *canvas, const grid *layout, const rcal_panel *panel, int number,
+                        double left, double top, double margin) {
     const rcal_edges area = {left + margin, top + layout->margin.top,
                              left + layout->cell_width - layout->margin.right,
                              top + layout->cell_height - layout->margin.bottom};
     const double width = fmax(area.right - area.left, 1), height = area.bottom - area.top;
-    const rcal_view view = rcal_panel_view(panel, width, height);
+    const rcal_viewport view = rcal_panel_view(panel, width, height);
     fprintf(canvas->script, "set margins at screen %.5f, at screen %.5f, at screen %.5f, at screen %.5f\n",
             area.left / canvas->width, (area.left + width) / canvas->width, 1 - area.bottom / canvas->height,
             1 - area.top / canvas->height);
@@ -163,15 +164,16 @@ static void write_panel(const rcal_canvas *canvas, const grid *layout, const rca
     rcal_canvas_text(canvas, panel->axes.y.label, left + 12, area.top + height / 2, RCAL_UPWARDS,
                      height + 30);
     write_labels(canvas, panel, view, area, margin);
-    rcal_script_marks(canvas, panel, view, width);
+    rcal_script_marks(canvas, panel, number, view, width);
     fputs("unset label\nunset arrow\nunset object\n", canvas->script);
 }
 
 static void write_frames(const rcal_canvas *canvas, const grid *layout, const rcal_figure *figure) {
     const double margin = column_margin(layout, figure, 0);
-    for (const rcal_panel *panel = figure->panels; panel; panel = panel->next) {
+    int index = 0;
+    for (const rcal_panel *panel = figure->panels; panel; panel = panel->next, index++) {
         rcal_script_legend(canvas, figure);
-        write_panel(canvas, layout, panel, 0, layout->top, margin);
+        write_panel(canvas, layout, panel, index, 0, layout->top, margin);
     }
 }
 
@@ -181,18 +183,24 @@ static void write_grid(const rcal_canvas *canvas, const grid *layout, const rcal
     int index = 0;
     for (const rcal_panel *panel = figure->panels; panel; panel = panel->next, index++) {
         const int column = index % layout->columns, row = index / layout->columns;
-        write_panel(canvas, layout, panel, column * layout->cell_width,
+        write_panel(canvas, layout, panel, index, column * layout->cell_width,
                     layout->top + row * layout->cell_height, column_margin(layout, figure, column));
     }
     fputs("unset multiplot\n", canvas->script);
 }
 
-void rcal_script_figure(FILE *script, const rcal_figure *figure, rcal_image_format format) {
+bool rcal_script_figure(FILE *script, const rcal_figure *figure, rcal_image_format format) {
     const bool animated = figure->frame_seconds > 0;
     rcal_canvas canvas = {.format = format, .width = animated ? ANIMATION_WIDTH : FIGURE_WIDTH};
     const grid layout = lay_out(figure, &canvas);
     const int rows = animated ? 1 : (figure->panel_count + layout.columns - 1) / layout.columns;
-    canvas.script = script;
+    /* gnuplot 6 deprecates data inside a multiplot, so the commands wait until all the data are written. */
+    char *commands = NULL;
+    size_t size = 0;
+    canvas.data = script;
+    canvas.script = open_memstream(&commands, &size);
+    if (!canvas.script)
+        return false;
     canvas.height = layout.top + rows * layout.cell_height + layout.foot;
     rcal_canvas_open(&canvas, figure->frame_seconds);
     if (animated)
@@ -200,5 +208,9 @@ void rcal_script_figure(FILE *script, const rcal_figure *figure, rcal_image_form
     else
         write_grid(&canvas, &layout, figure);
     /* A PDF or a GIF is finished only when its terminal closes. */
-    fputs("set terminal unknown\n", script);
+    fputs("set terminal unknown\n", canvas.script);
+    const bool failed = ferror(canvas.script);
+    const bool written = fclose(canvas.script) == 0 && !failed && fwrite(commands, 1, size, script) == size;
+    free(commands);
+    return written;
 }

@@ -1,43 +1,50 @@
-/* The plot command of a panel and the data that follow it. */
+/* The data blocks of a panel and its plot command. */
 #include "plots/script_private.h"
 #include "plots/thin_private.h"
 
 #include <math.h>
 
 typedef struct {
-    FILE *script;
+    FILE *data;
     const rcal_series *series;
-    rcal_view view;
+    rcal_viewport view;
     double bar_half_width;
 } row_writer;
 
-static double clamp(double value, rcal_interval interval, double spans_beyond) {
-    const double beyond = spans_beyond * (interval.high - interval.low);
-    return fmin(fmax(value, interval.low - beyond), interval.high + beyond);
+int rcal_axis_units(double value, rcal_interval interval) {
+    const double share = (value - interval.low) / (interval.high - interval.low);
+    return (int)lrint(RCAL_AXIS_UNITS * fmin(fmax(share, -100), 101));
 }
 
-/* gnuplot clips lines well, once they are within reach of its integer coordinates, and areas badly. */
+static int within_view(double value, rcal_interval interval) {
+    const int units = rcal_axis_units(value, interval);
+    return units < 0 ? 0 : units > RCAL_AXIS_UNITS ? RCAL_AXIS_UNITS : units;
+}
+
+/* gnuplot clips lines well, and areas badly. */
 static void write_row(void *context, const rcal_datum *datum) {
     const row_writer *writer = context;
     const rcal_interval xs = writer->view.x, ys = writer->view.y;
     const rcal_mark mark = writer->series->mark;
-    const double x = clamp(datum->x, xs, 0), y = clamp(datum->y, ys, 0), half = writer->bar_half_width;
-    FILE *script = writer->script;
+    const int x = within_view(datum->x, xs), y = within_view(datum->y, ys);
+    const int free_x = rcal_axis_units(datum->x, xs), free_y = rcal_axis_units(datum->y, ys);
+    const double half = writer->bar_half_width;
+    FILE *data = writer->data;
     if (isnan(datum->x) || isnan(datum->y) || isnan(datum->high) ||
         (mark < RCAL_BAND && (isinf(datum->x) || isinf(datum->y))))
-        fputc('\n', script);
+        fputc('\n', data);
     else if (mark == RCAL_BARS)
-        fprintf(script, "%.14g %.14g %.14g %.14g %.14g %.14g\n", x, y, clamp(datum->x - half, xs, 0),
-                clamp(datum->x + half, xs, 0), writer->series->panel->axes.y.log ? ys.low : clamp(0, ys, 0),
+        fprintf(data, "%d %d %d %d %d %d\n", x, y, within_view(datum->x - half, xs),
+                within_view(datum->x + half, xs), writer->series->panel->axes.y.log ? 0 : within_view(0, ys),
                 y);
     else if (mark == RCAL_BAND)
-        fprintf(script, "%.14g %.14g %.14g\n", x, y, clamp(datum->high, ys, 0));
+        fprintf(data, "%d %d %d\n", x, y, within_view(datum->high, ys));
     else if (mark == RCAL_Y_ERRORS)
-        fprintf(script, "%.14g %.14g\n%.14g %.14g\n\n", datum->x, y, datum->x, clamp(datum->high, ys, 0));
+        fprintf(data, "%d %d\n%d %d\n\n", free_x, y, free_x, within_view(datum->high, ys));
     else if (mark == RCAL_X_ERRORS)
-        fprintf(script, "%.14g %.14g\n%.14g %.14g\n\n", x, datum->y, clamp(datum->high, xs, 0), datum->y);
+        fprintf(data, "%d %d\n%d %d\n\n", x, free_y, within_view(datum->high, xs), free_y);
     else
-        fprintf(script, "%.14g %.14g\n", clamp(datum->x, xs, 100), clamp(datum->y, ys, 100));
+        fprintf(data, "%d %d\n", free_x, free_y);
 }
 
 static double budget_of(const rcal_series *series, double width) {
@@ -49,8 +56,9 @@ static double budget_of(const rcal_series *series, double width) {
     return 2.2 * width * (double)series->count / points;
 }
 
-static void write_series(const rcal_canvas *canvas, const rcal_series *series, rcal_view view, double width) {
-    row_writer writer = {canvas->script, series, view,
+static void write_series(const rcal_canvas *canvas, const rcal_series *series, rcal_viewport view,
+                         double width) {
+    row_writer writer = {canvas->data, series, view,
                          series->mark == RCAL_BARS ? rcal_bar_half_width(series) : 0};
     const rcal_datum at = series->data[0];
     if (series->role == RCAL_LEVEL) {
@@ -62,36 +70,41 @@ static void write_series(const rcal_canvas *canvas, const rcal_series *series, r
     } else {
         rcal_thin(series, view, budget_of(series, width), write_row, &writer);
     }
-    fputs("e\n", canvas->script);
 }
 
 static void write_style(const rcal_canvas *canvas, const rcal_series *series) {
     switch (series->mark) {
     case RCAL_POINTS:
-        fputs(", '-' using 1:2 with points", canvas->script);
+        fputs(" using 1:2 with points", canvas->script);
         rcal_canvas_marker(canvas, &series->pen);
         break;
     case RCAL_BARS:
     case RCAL_BAND:
-        fputs(series->mark == RCAL_BARS ? ", '-' using 1:2:3:4:5:6 with boxxyerror"
-                                        : ", '-' using 1:2:3 with filledcurves",
+        fputs(series->mark == RCAL_BARS ? " using 1:2:3:4:5:6 with boxxyerror"
+                                        : " using 1:2:3 with filledcurves",
               canvas->script);
         rcal_canvas_fill(canvas, &series->pen, series->mark);
         break;
     default:
-        fprintf(canvas->script, ", '-' using 1:2 with %s", series->mark == RCAL_STEPS ? "steps" : "lines");
+        fprintf(canvas->script, " using 1:2 with %s", series->mark == RCAL_STEPS ? "steps" : "lines");
         rcal_canvas_stroke(canvas, &series->pen);
     }
 }
 
-void rcal_script_marks(const rcal_canvas *canvas, const rcal_panel *panel, rcal_view view, double width) {
+void rcal_script_marks(const rcal_canvas *canvas, const rcal_panel *panel, int number, rcal_viewport view,
+                       double width) {
     /* The undefined function gives a panel with no data its axes. */
     fputs("plot NaN", canvas->script);
-    for (const rcal_series *series = panel->series; series; series = series->next)
-        if (series->count > 0)
-            write_style(canvas, series);
+    int index = 0;
+    for (const rcal_series *series = panel->series; series; series = series->next, index++) {
+        if (series->count == 0)
+            continue;
+        /* A row with no values spares a block that thinning left empty gnuplot's warning. */
+        fprintf(canvas->data, "$p%d_%d << END\nNaN NaN NaN NaN NaN NaN\n\n", number, index);
+        write_series(canvas, series, view, width);
+        fputs("END\n", canvas->data);
+        fprintf(canvas->script, ", $p%d_%d", number, index);
+        write_style(canvas, series);
+    }
     fputc('\n', canvas->script);
-    for (const rcal_series *series = panel->series; series; series = series->next)
-        if (series->count > 0)
-            write_series(canvas, series, view, width);
 }

@@ -56,7 +56,7 @@ static void thin_band(const thinning *job, double budget) {
 enum { GRID = 32 };
 
 /* The cell of a grid over the view that holds the point, or -1 outside it. */
-static int cell_of(const rcal_datum *datum, rcal_view view) {
+static int cell_of(const rcal_datum *datum, rcal_viewport view) {
     const double u = (datum->x - view.x.low) / (view.x.high - view.x.low);
     const double v = (datum->y - view.y.low) / (view.y.high - view.y.low);
     if (!(u >= 0 && u <= 1 && v >= 0 && v <= 1))
@@ -71,7 +71,7 @@ static bool sampled(size_t index, double share) {
     return turn - floor(turn) < share;
 }
 
-static void mark_sample(const rcal_series *series, rcal_view view, double share, bool *shown) {
+static void mark_sample(const rcal_series *series, rcal_viewport view, double share, bool *shown) {
     for (size_t i = 0; i < series->count; i++) {
         const int cell = sampled(i, share) ? cell_of(&series->data[i], view) : -1;
         if (cell >= 0)
@@ -79,7 +79,7 @@ static void mark_sample(const rcal_series *series, rcal_view view, double share,
     }
 }
 
-static void thin_points(const thinning *job, const rcal_series *series, rcal_view view, double budget) {
+static void thin_points(const thinning *job, const rcal_series *series, rcal_viewport view, double budget) {
     const double share = budget / (double)job->count;
     bool shown[GRID * GRID] = {false};
     for (const rcal_series *other = series->panel->series; other; other = other->next)
@@ -94,7 +94,7 @@ static void thin_points(const thinning *job, const rcal_series *series, rcal_vie
     }
 }
 
-void rcal_thin(const rcal_series *series, rcal_view view, double budget, rcal_datum_sink *sink,
+void rcal_thin(const rcal_series *series, rcal_viewport view, double budget, rcal_datum_sink *sink,
                void *context) {
     const thinning job = {series->data, series->count, sink, context};
     if (series->mark == RCAL_LINE || series->mark == RCAL_STEPS) {

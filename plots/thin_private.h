@@ -15,7 +15,7 @@ typedef void rcal_datum_sink(void *context, const rcal_datum *datum);
  * A line keeps its ends, its breaks and the extremes of every stretch, so no spike is lost.
  * Points keep an even sample of those in view, and every point that would otherwise leave its part of the
  * view empty, so no outlier is lost. A band keeps its envelope. */
-void rcal_thin(const rcal_series *series, rcal_view view, double budget, rcal_datum_sink *sink,
+void rcal_thin(const rcal_series *series, rcal_viewport view, double budget, rcal_datum_sink *sink,
                void *context);
 
 #endif

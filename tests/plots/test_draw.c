@@ -2,6 +2,7 @@
 #include "plots/page.h"
 #include "tests/support/support.h"
 
+#include <omp.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -125,7 +126,15 @@ Test(draw, text_is_shown_as_typed_and_runs_nothing) {
     cr_assert_not(test_exists("ran"));
 }
 
-Test(draw, awkward_numbers_still_give_a_figure) {
+/* The real gnuplot, behind a stand-in that keeps its messages. */
+static const char *record_warnings(void) {
+    const char *log = test_write("warnings", "");
+    replace_gnuplot(test_format("PATH='%s' exec gnuplot \"$@\" 2>>'%s'", getenv("PATH"), log));
+    return log;
+}
+
+Test(draw, awkward_numbers_still_give_a_figure_and_no_warning) {
+    const char *warnings = record_warnings();
     const double sets[][3] = {
         {NAN, NAN, NAN},     {0, 0, 0},    {-INFINITY, 1, INFINITY},    {-1e308, 1e256, 1e308},
         {1e-320, 0, 1e-310}, {-3, -2, -1}, {1.7e9, 1.7e9, 1.7e9 + 1e-6}};
@@ -138,6 +147,19 @@ Test(draw, awkward_numbers_still_give_a_figure) {
     }
     write_html();
     cr_assert_eq(occurrences(html, "</svg>"), RCAL_COUNT(sets));
+    cr_assert_str_empty(test_read(warnings), "%s", test_read(warnings));
+}
+
+Test(draw, the_number_of_threads_changes_no_byte) {
+    for (int i = 0; i < 5; i++)
+        add_every_mark(rcal_page_figure(page, "f", "F", 1 + i % 2), (rcal_axes){0}, (double[]){1, 2 + i}, 2);
+    omp_set_num_threads(1);
+    write_html();
+    const char *alone = test_format("%s", html);
+    free(html);
+    omp_set_num_threads(3);
+    write_html();
+    cr_assert(strcmp(html, alone) == 0);
 }
 
 Test(draw, the_page_is_structured_and_stands_alone) {

@@ -48,7 +48,7 @@ static tally thinned(const rcal_series *series, double budget) {
 Test(layout, a_map_in_utm_has_equal_metres_and_whole_tick_labels) {
     rcal_series *line = new_series((rcal_axes){.equal = true}, RCAL_LINE);
     rcal_series_points(line, 2, (double[]){500000, 500002}, (double[]){4500000, 4500001});
-    const rcal_view view = rcal_panel_view(line->panel, 600, 400);
+    const rcal_viewport view = rcal_panel_view(line->panel, 600, 400);
     assert_relative((view.x.high - view.x.low) / 600, (view.y.high - view.y.low) / 400, 1e-6);
     assert_between(view.x.high - view.x.low, 2, 2.2);
     const rcal_ticks ticks = rcal_axis_ticks(&line->panel->axes.y, view.y, 400, false);
