@@ -105,12 +105,10 @@ typedef enum {
 /* Of the latest measurement. One stamped far ahead is accepted, but waits for the next stamp to confirm it. */
 rcal_rejection rcal_filter_rejection(const rcal_filter *filter);
 
-/* Follows "the measurement": "repeats an earlier line". */
-const char *rcal_rejection_text(rcal_rejection why);
-
 /* Since the filter was created or reset. */
 typedef struct {
     size_t rejected[RCAL_REJECTION_COUNT];
+    rcal_range first[RCAL_REJECTION_COUNT]; /* a step has beacon -1, and its distance for a range */
     size_t restamped_steps; /* with a stray stamp, and so taken at the time they came */
     size_t unwrapped_turns; /* steps that had a whole turn taken off */
     size_t clock_jumps;     /* after which the filter went on from where it was */

@@ -15,18 +15,6 @@ static const double step_disorder = 0.5;
 /* A beacon whose noise is as wide as its resolution repeats itself this often once in ten million. */
 enum { LONGEST_REPEAT = 24 };
 
-const char *rcal_rejection_text(rcal_rejection why) {
-    static const char *const texts[RCAL_REJECTION_COUNT] = {
-        [RCAL_ACCEPTED] = "is accepted",
-        [RCAL_REJECTED_INVALID] = "has a number too large to be real",
-        [RCAL_REJECTED_NO_REPLY] = "is a code for no reply, not a distance",
-        [RCAL_REJECTED_STUCK] = "is from a beacon stuck at one value",
-        [RCAL_REJECTED_REPEAT] = "repeats an earlier line",
-        [RCAL_REJECTED_IMPOSSIBLE_STEP] = "is a step too large to be real",
-        [RCAL_REJECTED_STAMP] = "has a stamp far from those around it"};
-    return texts[why];
-}
-
 void rcal_intake_reset(rcal_intake *intake, rcal_streak *streaks, size_t beacon_count, double least_offset) {
     /* Until the log has shown its pace, pauses and steps may be long. */
     *intake = (rcal_intake){
@@ -40,6 +28,14 @@ bool rcal_intake_reject(rcal_intake *intake, rcal_rejection why) {
     intake->rejection = why;
     intake->counts.rejected[why]++;
     return false;
+}
+
+static void count_rejection(rcal_intake *intake, rcal_rejection why, const rcal_input *input) {
+    if (intake->counts.rejected[why]++ > 0)
+        return;
+    intake->counts.first[why] = input->source == RCAL_SOURCE_RADIO
+                                    ? input->range
+                                    : (rcal_range){.time = input->time, .range = input->step.distance, .beacon = -1};
 }
 
 static uint64_t hash_of(const double values[4]) {
@@ -165,7 +161,7 @@ static size_t settle_held(rcal_intake *intake, double next_time, rcal_input *due
         return 1;
     }
     if (held->source == RCAL_SOURCE_RADIO) {
-        intake->counts.rejected[RCAL_REJECTED_STAMP]++;
+        count_rejection(intake, RCAL_REJECTED_STAMP, held);
         return 0;
     }
     intake->counts.restamped_steps++;
@@ -200,8 +196,10 @@ static size_t place(rcal_intake *intake, rcal_input input, rcal_input *due) {
         intake->holding = true;
         return 0;
     }
-    if (!is_step)
-        return rcal_intake_reject(intake, RCAL_REJECTED_STAMP);
+    if (!is_step) {
+        count_rejection(intake, intake->rejection = RCAL_REJECTED_STAMP, &input);
+        return 0;
+    }
     intake->counts.restamped_steps++;
     *due = take_at(intake, input, now);
     return 1;
@@ -209,8 +207,10 @@ static size_t place(rcal_intake *intake, rcal_input input, rcal_input *due) {
 
 size_t rcal_intake_admit(rcal_intake *intake, rcal_streak *streaks, rcal_input input, rcal_input due[2]) {
     intake->rejection = judge(intake, streaks, &input);
-    if (intake->rejection != RCAL_ACCEPTED)
-        return rcal_intake_reject(intake, intake->rejection);
+    if (intake->rejection != RCAL_ACCEPTED) {
+        count_rejection(intake, intake->rejection, &input);
+        return 0;
+    }
     const double time = input.time + best_shift(intake, input.source, input.time);
     const size_t count = intake->holding ? settle_held(intake, time, due) : 0;
     return count + place(intake, input, due + count);

@@ -1,9 +1,14 @@
 #include "calib/cli/filter_options.h"
 
+#include "calib/screen/screen.h"
+#include "data/run/beacons_file.h"
+#include "data/run_file.h"
+#include "filter/replay/replay.h"
 #include "model/layout.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_IDS_NAMED = 6 };
@@ -17,10 +22,11 @@ const cli_option cli_filter_options[] = {
     {"no-resetting", CLI_FLAG, NULL, "never seed the belief afresh when the ranges contradict it", 0, 0},
     {"slip", CLI_NUMBER, "P", "the chance in each second that the robot is carried off (default 1e-6)", 0, 1},
     {"inflate", CLI_NUMBER, "K", "multiply the motion noise by this (default 1)", 1e-3, 1e4},
+    {"dimensions", CLI_INTEGER, "N", "2, or 3 to track the height too (default: as the calibration's run)", 2, 3},
     {0}};
 
 const cli_option cli_start_options[] = {
-    {"start", CLI_TEXT, "X,Y[,HEADING]", "the first pose, with the heading in radians (default: unknown)", 0,
+    {"start", CLI_TEXT, "X,Y[,HEADING]", "the pose where the log begins, with the heading in radians (default: unknown)", 0,
      0},
     {"unknown", CLI_TEXT, "ID[,ID]", "map these beacons, whatever beacons.csv says of them", 0, 0},
     {0}};
@@ -52,6 +58,7 @@ bool cli_read_filter_options(const cli_arguments *arguments, rcal_filter_options
     options->resetting = !cli_given(arguments, "no-resetting");
     options->slip = cli_number(arguments, "slip", options->slip);
     options->inflation = cli_number(arguments, "inflate", options->inflation);
+    options->dimensions = (int)cli_integer(arguments, "dimensions", 0);
     options->seed = arguments->seed;
     return true;
 }
@@ -66,7 +73,7 @@ static bool hide_beacon(const char *id, size_t length, rcal_beacon *beacons, siz
     return false;
 }
 
-bool cli_hide_beacons(const cli_arguments *arguments, rcal_beacon *beacons, size_t count) {
+static bool hide_beacons(const cli_arguments *arguments, rcal_beacon *beacons, size_t count) {
     const char *list;
     for (size_t n = 0; (list = cli_nth_text(arguments, "unknown", n)) != NULL; n++)
         for (size_t length = 0;; list += length + 1) {
@@ -79,7 +86,7 @@ bool cli_hide_beacons(const cli_arguments *arguments, rcal_beacon *beacons, size
     return true;
 }
 
-void cli_note_beacons(const rcal_calibration *calibration, const rcal_beacon *beacons, size_t count,
+static void note_beacons(const rcal_calibration *calibration, const rcal_beacon *beacons, size_t count,
                       rcal_notes *notes) {
     char ids[MOST_IDS_NAMED * (RCAL_ID_SIZE + 2) + 32] = "";
     size_t unseen = 0, length = 0;
@@ -99,4 +106,44 @@ void cli_note_beacons(const rcal_calibration *calibration, const rcal_beacon *be
             calibration->unseen.offset_sd);
     const rcal_layout layout = rcal_layout_of(beacons, count, calibration->noise.value[RCAL_SIGMA]);
     rcal_layout_warn(&layout, notes);
+}
+
+cli_exit cli_read_tracking_inputs(const cli_arguments *arguments, unsigned wanted, unsigned needed,
+                                  rcal_filter_options *options, cli_tracking_inputs *inputs) {
+    char *const *paths = arguments->operands + arguments->operand_count - 2;
+    rcal_run *run = &inputs->run;
+    rcal_error error;
+    rcal_status status = rcal_calibration_file_read(paths[0], &inputs->file, &error);
+    if (status == RCAL_OK)
+        status = wanted ? rcal_run_read(paths[1], wanted, needed, run, &inputs->notes, &error)
+                        : rcal_beacons_read(paths[1], run, &inputs->notes, &error);
+    if (status == RCAL_OK && wanted && run->range_count == 0)
+        status = RCAL_FAIL(&error, RCAL_BAD_INPUT, "%s: a static run has no track; it needs ranges.csv or tdoa.csv",
+                           paths[1]);
+    if (status == RCAL_OK && !(inputs->surveyed = calloc(run->beacon_count + 1, sizeof *run->beacons)))
+        status = RCAL_OUT_OF_MEMORY(&error);
+    if (status != RCAL_OK)
+        return cli_fail(&error);
+    memcpy(inputs->surveyed, run->beacons, run->beacon_count * sizeof *run->beacons);
+    if (!hide_beacons(arguments, run->beacons, run->beacon_count))
+        return CLI_BAD_USAGE;
+    if (wanted && rcal_screen(run, RCAL_SCREEN_FOR_TRACKING, 0, &inputs->notes, &error) != RCAL_OK)
+        return cli_fail(&error);
+    note_beacons(&inputs->file.calibration, run->beacons, run->beacon_count, &inputs->notes);
+    rcal_filter_options_for(options, run);
+    return CLI_DONE;
+}
+
+void cli_tracking_inputs_free(cli_tracking_inputs *inputs) {
+    free(inputs->surveyed);
+    rcal_notes_free(&inputs->notes);
+    rcal_run_free(&inputs->run);
+    rcal_calibration_file_free(&inputs->file);
+}
+
+bool cli_read_policy(const cli_arguments *arguments, rcal_policy *policy) {
+    const char *name = cli_text(arguments, "policy", rcal_policy_names[RCAL_POLICY_ALL]);
+    const int chosen = cli_choose("policy", name, rcal_policy_names, RCAL_POLICY_COUNT);
+    *policy = chosen < 0 ? RCAL_POLICY_ALL : (rcal_policy)chosen;
+    return chosen >= 0;
 }

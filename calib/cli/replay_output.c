@@ -1,6 +1,7 @@
 #include "calib/cli/replay_output.h"
 
 #include "calib/cli/score_output.h"
+#include "calib/cli/track_output.h"
 #include "data/json.h"
 #include "data/run/track_file.h"
 #include "data/run_file.h"
@@ -10,17 +11,30 @@
 
 static const double degrees = 180 / RCAL_PI;
 
-static void write_track(FILE *stream, rcal_track_format format, const rcal_replay_track *track) {
-    static const char *const names[] = {"sd_x", "sd_y", "cov_xy", "lost", "ambiguous"};
-    const rcal_track_writer writer = {stream, format, names, RCAL_COUNT(names)};
-    rcal_track_write_header(&writer);
+static void write_track(FILE *stream, const rcal_replay_track *track) {
+    const bool height = track->z_variances != NULL;
+    cli_write_track_header(stream, false, height);
     for (size_t i = 0; i < track->count; i++) {
+        const rcal_pose *pose = &track->poses[i];
         const double *covariance = track->covariances[i];
-        const double extra[] = {sqrt(covariance[0]), sqrt(covariance[2]), covariance[1],
-                                (track->flags[i] & RCAL_ROW_LOST) != 0,
-                                (track->flags[i] & RCAL_ROW_AMBIGUOUS) != 0};
-        rcal_track_write_row(&writer, &track->poses[i], extra);
+        const rcal_estimate row = {.time = pose->time,
+                                   .x = pose->x,
+                                   .y = pose->y,
+                                   .heading = pose->heading,
+                                   .covariance = {{covariance[0], covariance[1]}, {covariance[1], covariance[2]}},
+                                   .lost = track->flags[i] & RCAL_ROW_LOST,
+                                   .ambiguous = track->flags[i] & RCAL_ROW_AMBIGUOUS,
+                                   .z = pose->z,
+                                   .sd_z = height ? sqrt(track->z_variances[i]) : NAN};
+        cli_write_track_row(stream, &row, NULL, height);
     }
+}
+
+static void write_tum(FILE *stream, const rcal_replay_track *track) {
+    const rcal_track_writer writer = {.stream = stream, .format = RCAL_TRACK_TUM};
+    rcal_track_write_header(&writer);
+    for (size_t i = 0; i < track->count; i++)
+        rcal_track_write_row(&writer, &track->poses[i], NULL);
 }
 
 /* A beacon that has not settled stays unsurveyed, so that the next run does not trust a guess. */
@@ -73,9 +87,9 @@ rcal_status cli_write_replay(const cli_arguments *arguments, const rcal_replay_e
         if (cli_given(arguments, options[k]))
             status = rcal_output_add(&output, cli_text(arguments, options[k], NULL), &streams[k], error);
     if (status == RCAL_OK && streams[TRACK])
-        write_track(streams[TRACK], RCAL_TRACK_CSV, replay->track);
+        write_track(streams[TRACK], replay->track);
     if (status == RCAL_OK && streams[TUM])
-        write_track(streams[TUM], RCAL_TRACK_TUM, replay->track);
+        write_tum(streams[TUM], replay->track);
     if (status == RCAL_OK && streams[MAP])
         status = write_map(streams[MAP], replay->filter, error);
     if (status == RCAL_OK && streams[GIF])
@@ -127,6 +141,8 @@ void cli_print_replay(const rcal_replay_evidence *replay) {
     printf("It ends at (%.3f, %.3f) m, sd (%.3f, %.3f), heading %.3f rad", track->poses[last].x,
            track->poses[last].y, sqrt(track->covariances[last][0]), sqrt(track->covariances[last][2]),
            track->poses[last].heading);
+    if (track->z_variances)
+        printf(", z %.3f m with sd %.3f", track->poses[last].z, sqrt(track->z_variances[last]));
     if (settings->odometry)
         printf(", gyro bias %.3f deg/s", track->gyro_biases[last] * degrees);
     printf(".\nOf %zu rows it was lost in %zu and ambiguous in %zu.\n", track->count,
@@ -162,6 +178,7 @@ json_t *cli_replay_json(const rcal_replay_evidence *replay) {
     rcal_json_set_text(object, "engine", rcal_engine_name(settings->engine));
     rcal_json_set_text(object, "policy", replay->policy);
     rcal_json_set_text(object, "motion", settings->odometry ? "odometry" : "constant-velocity");
+    rcal_json_set_count(object, "dimensions", track->z_variances ? 3 : 2);
     rcal_json_set(object, "smoothed", json_boolean(replay->smoothed));
     rcal_json_set_count(object, "rows", track->count);
     rcal_json_set_count(object, "ranges", track->ranges_used);
@@ -174,6 +191,9 @@ json_t *cli_replay_json(const rcal_replay_evidence *replay) {
     rcal_json_set_number(end, "x", track->poses[last].x);
     rcal_json_set_number(end, "y", track->poses[last].y);
     rcal_json_set_number(end, "heading", track->poses[last].heading);
+    if (track->z_variances)
+        rcal_json_set_number(end, "z", track->poses[last].z);
+    rcal_json_set(object, "screening", cli_intake_json(replay->filter));
     set_map(rcal_json_child(object, "beacons"), replay);
     rcal_json_set(object, "score", replay->score ? cli_score_json(replay->score) : json_null());
     rcal_json_set(object, "notes", rcal_json_notes(replay->notes));

@@ -3,8 +3,6 @@
 
 #include "calib/cli/filter_options.h"
 #include "calib/report/stability.h"
-#include "calib/screen/screen.h"
-#include "data/calibration_file.h"
 #include "data/json.h"
 #include "data/run_file.h"
 
@@ -100,47 +98,34 @@ static json_t *sweep_json(const rcal_sweep *sweep, const rcal_notes *notes) {
     return object;
 }
 
-static rcal_status sweep_files(const cli_arguments *arguments, rcal_sweep_options options, rcal_sweep *sweep,
-                               rcal_notes *notes, rcal_error *error) {
-    rcal_calibration_file file;
-    rcal_run run = {0};
-    rcal_status status = rcal_calibration_file_read(arguments->operands[1], &file, error);
+static cli_exit sweep_and_tell(const cli_arguments *arguments, const cli_report_request *report,
+                               const rcal_sweep_options *options, cli_tracking_inputs *inputs, rcal_sweep *sweep) {
+    rcal_error error;
+    rcal_status status = sweep ? rcal_sweep_run(&inputs->file.calibration, &inputs->run, options, sweep, &error)
+                               : RCAL_OUT_OF_MEMORY(&error);
     if (status == RCAL_OK)
-        status = rcal_run_read(arguments->operands[2], RCAL_RUN_ALL, RCAL_RUN_RANGES, &run, notes, error);
-    if (status == RCAL_OK)
-        status = rcal_screen(&run, RCAL_SCREEN_FOR_TRACKING, 0, notes, error);
-    if (status == RCAL_OK) {
-        cli_note_beacons(&file.calibration, run.beacons, run.beacon_count, notes);
-        options.filter.odometry = run.step_count > 0;
-        status = rcal_sweep_run(&file.calibration, &run, &options, sweep, error);
-    }
-    if (status == RCAL_OK)
-        rcal_sweep_warn(sweep, notes);
-    rcal_run_free(&run);
-    rcal_calibration_file_free(&file);
-    return status;
+        rcal_sweep_warn(sweep, &inputs->notes);
+    if (status == RCAL_OK && cli_report_wanted(report))
+        status = cli_write_report(report, rcal_report_sweep(arguments->operands[2], sweep, &inputs->notes), &error);
+    cli_print_warnings(&inputs->notes);
+    if (status != RCAL_OK)
+        return cli_fail(&error);
+    if (arguments->json)
+        return cli_print_json(sweep_json(sweep, &inputs->notes));
+    print_sweep(sweep);
+    return CLI_DONE;
 }
 
 cli_exit cli_stability_run(const cli_arguments *arguments, const cli_report_request *report) {
     rcal_sweep_options options;
     if (!read_options(arguments, &options))
         return CLI_BAD_USAGE;
-    rcal_notes notes = {0};
-    rcal_error error;
+    cli_tracking_inputs inputs = {0};
     rcal_sweep *sweep = malloc(sizeof *sweep);
-    rcal_status status =
-        sweep ? sweep_files(arguments, options, sweep, &notes, &error) : RCAL_OUT_OF_MEMORY(&error);
-    if (status == RCAL_OK && cli_report_wanted(report))
-        status = cli_write_report(report, rcal_report_sweep(arguments->operands[2], sweep, &notes), &error);
-    cli_print_warnings(&notes);
-    cli_exit outcome = CLI_DONE;
-    if (status != RCAL_OK)
-        outcome = cli_fail(&error);
-    else if (arguments->json)
-        outcome = cli_print_json(sweep_json(sweep, &notes));
-    else
-        print_sweep(sweep);
+    cli_exit outcome = cli_read_tracking_inputs(arguments, RCAL_RUN_ALL, RCAL_RUN_RANGES, &options.filter, &inputs);
+    if (outcome == CLI_DONE)
+        outcome = sweep_and_tell(arguments, report, &options, &inputs, sweep);
     free(sweep);
-    rcal_notes_free(&notes);
+    cli_tracking_inputs_free(&inputs);
     return outcome;
 }

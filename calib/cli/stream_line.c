@@ -13,11 +13,15 @@ typedef struct {
     rcal_error *error;
 } fields;
 
+static bool at_end(const fields *from) {
+    return !from->rest || !from->rest[strspn(from->rest, blanks)];
+}
+
 /* Null at the end of the line. */
 static const char *next_field(fields *from) {
-    char *field = from->rest ? from->rest + strspn(from->rest, blanks) : NULL;
-    if (!field || !*field)
+    if (at_end(from))
         return NULL;
+    char *field = from->rest + strspn(from->rest, blanks);
     size_t length = strcspn(field, from->separators);
     from->rest = field[length] ? field + length + 1 : NULL;
     while (length > 0 && strchr(blanks, field[length - 1]))
@@ -46,12 +50,28 @@ static int find_beacon(fields *from, const rcal_run *site, const char *id) {
     return beacon;
 }
 
-static bool take_range(fields *from, const rcal_run *site, cli_stream_line *line) {
-    const int beacon = find_beacon(from, site, next_field(from));
-    if (beacon < 0)
+static bool take_measurement(fields *from, const rcal_run *site, cli_stream_line *line) {
+    const bool difference = line->kind == CLI_LINE_TDOA;
+    rcal_range *row = &line->measurement;
+    *row = (rcal_range){.time = line->time, .kind = difference ? RCAL_KIND_DIFFERENCE : RCAL_KIND_RANGE};
+    if ((row->beacon = find_beacon(from, site, next_field(from))) < 0 ||
+        (difference && (row->reference = (short)find_beacon(from, site, next_field(from))) < 0))
         return false;
-    line->beacons[line->beacon_count++] = (size_t)beacon;
-    return take_number(from, "range", &line->range);
+    if (difference && row->reference == row->beacon) {
+        rcal_error_set(from->error, "beacon '%s' is its own reference", site->beacons[row->beacon].id);
+        return false;
+    }
+    if (!take_number(from, difference ? "difference" : "range", &row->range))
+        return false;
+    line->tag = next_field(from);
+    return true;
+}
+
+static bool take_step(fields *from, cli_stream_line *line) {
+    rcal_odometry_step *step = &line->step;
+    *step = (rcal_odometry_step){.time = line->time};
+    return take_number(from, "distance", &step->distance) && take_number(from, "turn", &step->dheading) &&
+           (at_end(from) || take_number(from, "sideways travel", &step->lateral));
 }
 
 static bool take_candidates(fields *from, const rcal_run *site, cli_stream_line *line) {
@@ -64,7 +84,7 @@ static bool take_candidates(fields *from, const rcal_run *site, cli_stream_line 
     }
     for (size_t j = 0; j < site->beacon_count; j++)
         if (listed[j])
-            line->beacons[line->beacon_count++] = j;
+            line->candidates[line->candidate_count++] = j;
     return true;
 }
 
@@ -72,25 +92,25 @@ static bool take_values(fields *from, const rcal_run *site, cli_stream_line *lin
     if (!take_number(from, "time", &line->time))
         return false;
     if (line->kind == CLI_LINE_ODOMETRY)
-        return take_number(from, "distance", &line->distance) && take_number(from, "turn", &line->dheading);
-    return line->kind == CLI_LINE_RANGE ? take_range(from, site, line) : take_candidates(from, site, line);
+        return take_step(from, line);
+    return (line->kind == CLI_LINE_POSE ? take_candidates : take_measurement)(from, site, line);
 }
 
 rcal_status cli_parse_stream_line(char *text, const rcal_run *site, cli_stream_line *line,
                                   rcal_error *error) {
     static const char *const words[] = {
-        [CLI_LINE_ODOMETRY] = "odometry", [CLI_LINE_RANGE] = "range", [CLI_LINE_POSE] = "pose"};
+        [CLI_LINE_ODOMETRY] = "odometry", [CLI_LINE_RANGE] = "range", [CLI_LINE_TDOA] = "tdoa", [CLI_LINE_POSE] = "pose"};
     fields from = {.rest = text, .separators = strchr(text, ',') ? "," : blanks, .error = error};
     const char *word = next_field(&from);
     line->kind = CLI_LINE_BLANK;
-    line->beacon_count = 0;
+    line->candidate_count = 0;
     if (!word || word[0] == '#')
         return RCAL_OK;
     for (cli_line_kind kind = CLI_LINE_ODOMETRY; kind <= CLI_LINE_POSE; kind++)
         if (strcasecmp(word, words[kind]) == 0)
             line->kind = kind;
     if (line->kind == CLI_LINE_BLANK)
-        return RCAL_FAIL(error, RCAL_BAD_INPUT, "a line starts with odometry, range or pose, not '%.40s'",
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "a line starts with odometry, range, tdoa or pose, not '%.40s'",
                          word);
     if (!take_values(&from, site, line))
         return RCAL_BAD_INPUT;

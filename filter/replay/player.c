@@ -22,8 +22,7 @@ static void feed_steps(rcal_player *player, double time) {
     const rcal_run *run = player->run;
     for (; player->next_step < run->step_count && run->steps[player->next_step].time <= time;
          player->next_step++) {
-        const rcal_odometry_step *step = &run->steps[player->next_step];
-        if (rcal_filter_odometry(player->filter, step->time, step->distance, step->dheading))
+        if (rcal_filter_step(player->filter, &run->steps[player->next_step]))
             player->steps_used++;
         else
             player->steps_refused++;
@@ -42,6 +41,5 @@ void rcal_player_advance(rcal_player *player, double time) {
 void rcal_player_range(rcal_player *player, size_t index) {
     const rcal_range *range = &player->run->ranges[index];
     rcal_player_advance(player, range->time + player->lag);
-    player->ranges_used +=
-        rcal_filter_range(player->filter, range->time, (size_t)range->beacon, range->range);
+    player->ranges_used += rcal_filter_measure(player->filter, range);
 }

@@ -23,6 +23,16 @@ rcal_replay_options rcal_replay_defaults(void) {
     return (rcal_replay_options){.duration = INFINITY, .kidnap = {.after = NAN}};
 }
 
+void rcal_filter_options_for(rcal_filter_options *options, const rcal_run *run) {
+    options->odometry = run->step_count > 0;
+    options->beacon_sds = run->beacon_sds;
+    options->tags = (const char(*)[RCAL_ID_SIZE])run->tags;
+    options->tag_count = run->tag_count;
+    options->differences = false;
+    for (size_t i = 0; i < run->range_count; i++)
+        options->differences |= run->ranges[i].kind == RCAL_KIND_DIFFERENCE;
+}
+
 void rcal_replay_track_free(rcal_replay_track *track) {
     free(track->poses);
     free(track->covariances);
@@ -55,6 +65,10 @@ static rcal_status check_request(const rcal_filter *filter, const rcal_run *run,
                          rcal_filter_beacon_count(filter), run->beacon_count);
     if (!(options->from >= 0 && options->duration > 0 && options->window >= 0 && isfinite(options->window)))
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "a replay needs from >= 0, duration > 0 and window >= 0");
+    if (options->choose && rcal_filter_settings(filter)->differences)
+        return RCAL_FAIL(error, RCAL_BAD_INPUT,
+                         "%s/tdoa.csv: a ping policy chooses among ranges, and cannot take time differences",
+                         run->name ? run->name : "the run");
     if (options->choose && options->window == 0)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "a ping policy needs a window");
     return RCAL_OK;
@@ -86,7 +100,7 @@ static rcal_status plan(session *replay, const rcal_run *run, rcal_error *error)
     return RCAL_OK;
 }
 
-static bool allocate(session *replay) {
+static bool allocate(session *replay, bool height) {
     rcal_replay_track *track = replay->track;
     rcal_forward_pass *pass = &replay->pass;
     const size_t rows = replay->row_count;
@@ -96,7 +110,9 @@ static bool allocate(session *replay) {
     track->covariances = calloc(rows, sizeof *track->covariances);
     track->gyro_biases = calloc(rows, sizeof *track->gyro_biases);
     track->flags = calloc(rows, sizeof *track->flags);
-    if (!track->poses || !track->covariances || !track->gyro_biases || !track->flags)
+    track->z_variances = height ? calloc(rows, sizeof *track->z_variances) : NULL;
+    if (!track->poses || !track->covariances || !track->gyro_biases || !track->flags ||
+        (height && !track->z_variances))
         return false;
     if (!replay->options->smooth)
         return true;
@@ -112,6 +128,10 @@ static void append_row(rcal_replay_track *track, const rcal_estimate *row) {
     track->covariances[i][0] = row->covariance[0][0];
     track->covariances[i][1] = row->covariance[0][1];
     track->covariances[i][2] = row->covariance[1][1];
+    if (track->z_variances) {
+        track->poses[i].z = row->z;
+        track->z_variances[i] = row->sd_z * row->sd_z;
+    }
     track->gyro_biases[i] = row->gyro_bias;
     track->flags[i] = (row->lost ? RCAL_ROW_LOST : 0) | (row->ambiguous ? RCAL_ROW_AMBIGUOUS : 0);
 }
@@ -226,7 +246,7 @@ rcal_status rcal_replay(rcal_filter *filter, const rcal_run *run, const rcal_rep
     if (status == RCAL_OK)
         status = plan(&replay, run, error);
     if (status == RCAL_OK)
-        status = allocate(&replay) ? play(&replay, filter, run, error) : RCAL_OUT_OF_MEMORY(error);
+        status = allocate(&replay, rcal_filter_settings(filter)->dimensions == 3) ? play(&replay, filter, run, error) : RCAL_OUT_OF_MEMORY(error);
     free(replay.pass.rows);
     free(replay.pass.ranges_before);
     free(replay.pass.ranges);

@@ -22,7 +22,7 @@ typedef struct {
 } rcal_kidnap;
 
 typedef struct {
-    double from;     /* s after the run's earliest range */
+    double from;     /* s after the run's earliest range; at 0 any odometry before that range counts too */
     double duration; /* s; infinite for the rest of the run */
     double window;   /* s; 0 gives a row after each range, else there is one at each window's end */
     rcal_kidnap kidnap;
@@ -34,6 +34,10 @@ typedef struct {
     void *context;
     bool smooth; /* the track, though not what `observe` sees, also uses later measurements */
 } rcal_replay_options;
+
+/* Sets what a run decides of a filter's options: odometry, differences, tags and the survey's sds. It borrows
+ * the last two. */
+void rcal_filter_options_for(rcal_filter_options *options, const rcal_run *run);
 
 /* The whole run, with every range. */
 rcal_replay_options rcal_replay_defaults(void);

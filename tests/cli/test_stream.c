@@ -6,21 +6,30 @@
 
 static const char *calibration, *beacons;
 
-/* Simulates a run, and writes it as the stream would come, with odometry from this time on. */
-static const char *record(double odometry_from) {
-    cr_assert_eq(test_run("simulate", "-o", test_path("run"), "--duration", "30").status, 0);
+/* Simulates a run, and writes it as the stream would come, with odometry from this time on. When it is
+ * changed, it is also written as the run "spoiled". */
+static const char *record(double odometry_from, void (*change)(rcal_run *)) {
+    cr_assert_eq(test_run("simulate", "-o", test_path("run"), "--duration", "60").status, 0);
     calibration = test_path("run/true_calibration.json");
     beacons = test_path("run/beacons.csv");
     rcal_run run;
     rcal_error error;
     assert_ok(rcal_run_read(test_path("run"), RCAL_RUN_ALL, RCAL_RUN_ALL, &run, NULL, &error), error);
+    if (change)
+        change(&run);
+    size_t first = 0;
+    while (first < run.step_count && run.steps[first].time <= odometry_from)
+        first++;
+    run.step_count -= first;
+    memmove(run.steps, run.steps + first, run.step_count * sizeof *run.steps);
+    if (change)
+        assert_ok(rcal_run_write(test_path("spoiled"), &run, &error), error);
     FILE *file = fopen(test_path("input"), "w");
     cr_assert_not_null(file);
     const rcal_odometry_step *step = run.steps;
     for (const rcal_range *range = run.ranges; range < run.ranges + run.range_count; range++) {
         for (; step < run.steps + run.step_count && step->time <= range->time; step++)
-            if (step->time > odometry_from)
-                fprintf(file, "odometry %.17g\t%.17g %.17g\n", step->time, step->distance, step->dheading);
+            fprintf(file, "odometry %.17g\t%.17g %.17g\n", step->time, step->distance, step->dheading);
         fprintf(file, "range,%.17g, %s,%.17g\r\n", range->time, run.beacons[range->beacon].id, range->range);
     }
     fclose(file);
@@ -32,16 +41,33 @@ static const char *record(double odometry_from) {
     test_spawn("rangecal", input, output, TEST_WORDS("stream", calibration, beacons, __VA_ARGS__))
 
 static double late_error(double odometry_from) {
-    const char *input = record(odometry_from), *track = test_path("track.csv");
-    cr_assert_eq(stream(input, track, "--seed", "1").status, 0);
+    const char *input = record(odometry_from, NULL), *track = test_path("track.csv");
+    cr_assert_eq(stream(input, track, "--engine", "mixture").status, 0);
     return test_number(test_run_json("score", track, test_path("run"), "--from", "15"), "score.rmse_m");
 }
 
-Test(stream, follows_the_track_that_replay_gives) {
-    const double streamed = late_error(-1);
-    cr_assert_eq(test_run("replay", calibration, test_path("run"), "-o", test_path("replay.csv")).status, 0);
-    json_t *score = test_run_json("score", test_path("replay.csv"), test_path("run"), "--from", "15");
-    assert_close(streamed, test_number(score, "score.rmse_m"), 0.002);
+/* Rows from the first at or after this time, as text. */
+static const char *rows_from(const char *path, double time) {
+    const char *row = strchr(test_read(path), '\n') + 1;
+    while (strtod(row, NULL) < time)
+        row = strchr(row, '\n') + 1;
+    return row;
+}
+
+static void spoil(rcal_run *run) {
+    run->ranges[50].range += 30;
+}
+
+Test(stream, gives_the_very_rows_of_a_replay_whatever_is_wrong_with_the_log) {
+    const char *input = record(2, spoil), *track = test_path("track.csv"), *replayed = test_path("replay.csv");
+    json_t *replay = test_run_json("replay", calibration, test_path("spoiled"), "-o", replayed);
+    cr_assert_eq(stream(input, track, "--odometry").status, 0);
+    cr_assert_str_eq(test_read(track), test_read(replayed));
+    const test_result unwarned = stream(input, track, "--engine", "mixture");
+    cr_assert_str_eq(rows_from(track, 2.5), rows_from(replayed, 2.5));
+    cr_assert_eq(unwarned.status, 0);
+    cr_assert(json_equal(test_at(test_json_of(stream(input, NULL, "--json")), "screening"),
+                         test_at(replay, "screening")));
 }
 
 Test(stream, tracks_when_odometry_is_late_or_never_comes) {
@@ -50,7 +76,7 @@ Test(stream, tracks_when_odometry_is_late_or_never_comes) {
 }
 
 Test(stream, names_the_next_beacon_among_those_offered) {
-    record(0);
+    record(0, NULL);
     const char *input = test_write("pings", "# a comment\n\npose 0\npose 0\nrange 0 1 20\npose 1 4 1\n");
     const test_result result = stream(input, NULL, "--policy", "round-robin");
     const char *line = result.out;
@@ -61,10 +87,10 @@ Test(stream, names_the_next_beacon_among_those_offered) {
 }
 
 Test(stream, skips_bad_lines_and_says_where_they_were) {
-    record(0);
+    record(0, NULL);
     const char *input =
         test_write("bad", test_format("range 1 9 3\nrange 1 1 nan\nfly 1\nodometry 1 1e256 0\n"
-                                      "range 1 1\nrange 1 1 2 3\n%100000s\nrange 2 1 20",
+                                      "range 1 1\nrange 1 1 2 T 3\n%100000s\nrange 2 1 20",
                                       "x"));
     const test_result result = stream(input, NULL, "--json");
     cr_assert_eq(result.status, 1);

@@ -4,8 +4,6 @@
 #include "calib/cli/report_options.h"
 #include "calib/cli/shard.h"
 #include "calib/report/report.h"
-#include "calib/screen/screen.h"
-#include "data/calibration_file.h"
 #include "data/run_file.h"
 
 #include <stdlib.h>
@@ -34,11 +32,9 @@ typedef struct {
     rcal_episode_options options;
     cli_shard shard;
     cli_report_request report;
-    rcal_calibration_file calibration;
-    rcal_run run;
+    cli_tracking_inputs inputs;
     rcal_study study;
     rcal_study_summary summary;
-    rcal_notes notes;
     rcal_error error;
 } job;
 
@@ -90,21 +86,10 @@ static bool read_options(const cli_arguments *arguments, rcal_episode_options *c
 }
 
 static rcal_status plan(job *work) {
-    char *const *operands = work->arguments->operands;
-    rcal_status status = rcal_calibration_file_read(operands[0], &work->calibration, &work->error);
-    if (status == RCAL_OK)
-        status = rcal_run_read(operands[1], RCAL_RUN_ALL, RCAL_RUN_RANGES | RCAL_RUN_TRUTH, &work->run,
-                               &work->notes, &work->error);
-    if (status == RCAL_OK)
-        status = rcal_screen(&work->run, RCAL_SCREEN_FOR_TRACKING, 0, &work->notes, &work->error);
-    if (status != RCAL_OK)
-        return status;
-    const rcal_calibration *calibration = &work->calibration.calibration;
-    work->options.filter.odometry = work->run.step_count > 0;
-    cli_note_beacons(calibration, work->run.beacons, work->run.beacon_count, &work->notes);
-    status = rcal_study_plan(&work->study, calibration, &work->run, &work->options, &work->error);
+    const rcal_status status = rcal_study_plan(&work->study, &work->inputs.file.calibration, &work->inputs.run,
+                                               &work->options, &work->error);
     if (work->study.starts_left_out > 0)
-        rcal_notes_add(&work->notes, RCAL_NOTE_WARNING,
+        rcal_notes_add(&work->inputs.notes, RCAL_NOTE_WARNING,
                        "%zu of %zu starts are left out, for gaps in the ranges or the truth.",
                        work->study.starts_left_out, work->study.starts_left_out + work->study.start_count);
     return status;
@@ -132,7 +117,7 @@ static rcal_status write_report(job *work) {
     rcal_status status = rcal_study_example(&work->study, example, &work->error);
     if (status == RCAL_OK)
         status = cli_write_report(&work->report,
-                                  rcal_report_episodes(&work->study, &work->summary, example, &work->notes),
+                                  rcal_report_episodes(&work->study, &work->summary, example, &work->inputs.notes),
                                   &work->error);
     free(example);
     return status;
@@ -156,6 +141,17 @@ static rcal_status study(job *work) {
     return status == RCAL_OK && cli_report_wanted(&work->report) ? write_report(work) : status;
 }
 
+static cli_exit tell(const job *work, rcal_status status) {
+    const rcal_study_summary *summary = work->shard.count == 1 ? &work->summary : NULL;
+    cli_print_warnings(&work->inputs.notes);
+    if (status != RCAL_OK)
+        return cli_fail(&work->error);
+    if (work->arguments->json)
+        return cli_print_json(cli_study_json(&work->study, summary, &work->inputs.notes));
+    cli_print_study(&work->study, summary);
+    return CLI_DONE;
+}
+
 static cli_exit run_episodes(const cli_arguments *arguments) {
     job work = {.arguments = arguments};
     if (!read_options(arguments, &work.options) || !cli_read_shard(arguments, &work.shard) ||
@@ -163,20 +159,12 @@ static cli_exit run_episodes(const cli_arguments *arguments) {
         return CLI_BAD_USAGE;
     if (work.shard.count > 1 && cli_report_wanted(&work.report))
         return cli_bad_usage("a shard has no report; ask for one when merging");
-    const rcal_status status = study(&work);
-    const rcal_study_summary *summary = work.shard.count == 1 ? &work.summary : NULL;
-    cli_print_warnings(&work.notes);
-    cli_exit outcome = CLI_DONE;
-    if (status != RCAL_OK)
-        outcome = cli_fail(&work.error);
-    else if (arguments->json)
-        outcome = cli_print_json(cli_study_json(&work.study, summary, &work.notes));
-    else
-        cli_print_study(&work.study, summary);
+    cli_exit outcome = cli_read_tracking_inputs(arguments, RCAL_RUN_ALL, RCAL_RUN_RANGES | RCAL_RUN_TRUTH,
+                                                &work.options.filter, &work.inputs);
+    if (outcome == CLI_DONE)
+        outcome = tell(&work, study(&work));
     rcal_study_free(&work.study);
-    rcal_run_free(&work.run);
-    rcal_calibration_file_free(&work.calibration);
-    rcal_notes_free(&work.notes);
+    cli_tracking_inputs_free(&work.inputs);
     return outcome;
 }
 
@@ -188,18 +176,13 @@ const cli_command cli_command_episodes = {
     .summary = "compare ping schedules by how soon they find the robot",
     .description =
         "Cuts short episodes from RUN. In each the robot starts lost, and may ping one of the beacons that "
-        "answered in each window. Every policy meets the same episodes; the output gives their lock times, "
-        "the "
-        "paired differences, what the pings that eig passed over would have done, and a "
-        "recommendation.\n\nThe "
-        "policies are all (every range, as a ceiling), round-robin, random, nearest, spread (the largest "
-        "variance "
-        "of the predicted range), eig (the largest expected information gain), eig2 (the same, looking two "
-        "pings "
-        "ahead) and eig-then-round-robin (for mapping). With --hide the default is round-robin, spread, eig "
-        "and "
-        "eig-then-round-robin.\n\nTo share the work between machines, run the same command with each --shard "
-        "I/N "
-        "and its own -o, then once more with a --merge for each file.",
+        "answered in each window. Every policy meets the same episodes; the output gives their lock times, the "
+        "paired differences, what the pings that eig passed over would have done, and a recommendation.\n\n"
+        "The policies are all (every range, as a ceiling), round-robin, random, nearest, spread (the largest "
+        "variance of the predicted range), eig (the largest expected information gain), eig2 (the same, looking "
+        "two pings ahead) and eig-then-round-robin (for mapping). With --hide the default is round-robin, spread, "
+        "eig and eig-then-round-robin.\n\n"
+        "To share the work between machines, run the same command with each --shard I/N and its own -o, then "
+        "once more with a --merge for each file.",
     .options = {options, cli_filter_options, cli_shard_options, cli_report_options},
     .run = run_episodes};

@@ -3,15 +3,13 @@
 #include "calib/cli/replay_output.h"
 #include "calib/cli/report_options.h"
 #include "calib/cli/score_output.h"
-#include "calib/screen/screen.h"
-#include "data/calibration_file.h"
+#include "calib/cli/track_output.h"
 #include "data/run_file.h"
-#include "filter/policy.h"
-#include "filter/replay/score.h"
+#include "model/sensor/path.h"
+#include "model/sensor/site.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 static const double default_window = 2;
 enum { FEWEST_MISSES_NOTED = 10, FEWEST_JUDGED = 100 };
@@ -40,10 +38,8 @@ typedef struct {
     rcal_score_options score_options;
     rcal_policy policy;
     cli_report_request report;
-    rcal_calibration_file file;
-    rcal_run run;          /* with the beacons of --unknown hidden */
-    rcal_beacon *surveyed; /* as beacons.csv gives them */
-    rcal_notes notes;
+    cli_tracking_inputs inputs;
+    rcal_path *paths;  /* of each beacon, from the first tag */
     size_t next_range; /* that of the next row, when there is a row for each */
     size_t heard[RCAL_MAX_BEACONS], missed[RCAL_MAX_BEACONS];
     size_t judged, outlying; /* ranges heard while found, and those outside the middle 90% of the noise */
@@ -66,20 +62,23 @@ static void judge_range(replay_job *job, const rcal_range *range, double time) {
     double expected = 0, below;
     for (size_t k = 0; k < count; k++)
         expected += forecasts[k].weight * forecasts[k].range;
-    const double residual = range->range - expected, distance = fmax(expected, 0);
-    rcal_noise_cdf(&job->file.calibration.noise, 1, &residual, &distance, &below);
+    const double residual = range->range - expected, distance = rcal_path_distance_at(job->paths[range->beacon].value, expected);
+    rcal_noise_cdf(&job->inputs.file.calibration.noise, 1, &residual, &distance, &below);
     job->judged++;
     job->outlying += fabs(below - 0.5) > 0.45;
 }
 
 static void tally_range(replay_job *job, const rcal_estimate *row) {
-    const rcal_range *ranges = job->run.ranges;
-    while (ranges[job->next_range].time + job->file.calibration.mean.time_offset < row->time)
+    const rcal_range *ranges = job->inputs.run.ranges;
+    while (ranges[job->next_range].time + job->inputs.file.calibration.mean.time_offset < row->time)
         job->next_range++;
     const rcal_range *range = &ranges[job->next_range++];
+    if (rcal_filter_rejection(job->filter) != RCAL_ACCEPTED)
+        return;
     job->heard[range->beacon]++;
     job->missed[range->beacon] += row->misses > 0;
-    if (!row->lost && !row->ambiguous && !isnan(job->run.beacons[range->beacon].x))
+    const bool forecast = range->kind == RCAL_KIND_RANGE && range->tag == 0;
+    if (forecast && !row->lost && !row->ambiguous && !isnan(job->inputs.run.beacons[range->beacon].x))
         judge_range(job, range, row->time);
 }
 
@@ -92,13 +91,10 @@ static void observe(void *context, rcal_filter *filter, const rcal_estimate *row
 
 static bool read_options(replay_job *job) {
     const cli_arguments *arguments = job->arguments;
-    const int policy = cli_choose("policy", cli_text(arguments, "policy", rcal_policy_names[RCAL_POLICY_ALL]),
-                                  rcal_policy_names, RCAL_POLICY_COUNT);
     double kidnap[4] = {NAN, 0, 0, 0};
-    if (policy < 0 || cli_numbers(arguments, "kidnap", 3, 4, kidnap) < 0)
+    if (!cli_read_policy(arguments, &job->policy) || cli_numbers(arguments, "kidnap", 3, 4, kidnap) < 0)
         return false;
-    const bool chooses = policy != RCAL_POLICY_ALL;
-    job->policy = (rcal_policy)policy;
+    const bool chooses = job->policy != RCAL_POLICY_ALL;
     job->options =
         (rcal_replay_options){.from = cli_number(arguments, "from", 0),
                               .duration = cli_number(arguments, "duration", INFINITY),
@@ -112,103 +108,84 @@ static bool read_options(replay_job *job) {
            cli_read_report_request(arguments, &job->report);
 }
 
-static rcal_status read_inputs(replay_job *job, rcal_error *error) {
-    char *const *operands = job->arguments->operands;
-    const unsigned parts =
-        cli_given(job->arguments, "no-odometry") ? RCAL_RUN_RANGES | RCAL_RUN_TRUTH : RCAL_RUN_ALL;
-    rcal_status status = rcal_calibration_file_read(operands[0], &job->file, error);
-    if (status == RCAL_OK)
-        status = rcal_run_read(operands[1], parts, RCAL_RUN_RANGES, &job->run, &job->notes, error);
-    if (status != RCAL_OK)
-        return status;
-    if (job->run.range_count == 0)
-        return RCAL_FAIL(error, RCAL_BAD_INPUT,
-                         "%s: a static run has no track to replay; it needs ranges.csv", operands[1]);
-    job->surveyed = malloc(job->run.beacon_count * sizeof *job->surveyed);
-    if (!job->surveyed)
-        return RCAL_OUT_OF_MEMORY(error);
-    memcpy(job->surveyed, job->run.beacons, job->run.beacon_count * sizeof *job->surveyed);
-    return RCAL_OK;
-}
-
 static rcal_status make_track(replay_job *job, rcal_error *error) {
-    rcal_status status = rcal_screen(&job->run, RCAL_SCREEN_FOR_TRACKING, 0, &job->notes, error);
-    if (status != RCAL_OK)
-        return status;
-    job->filter_options.odometry = job->run.step_count > 0;
-    cli_note_beacons(&job->file.calibration, job->run.beacons, job->run.beacon_count, &job->notes);
-    status = rcal_filter_create(&job->filter, &job->file.calibration, job->run.beacons, job->run.beacon_count,
-                                &job->filter_options, error);
+    const rcal_calibration *calibration = &job->inputs.file.calibration;
+    const rcal_run *run = &job->inputs.run;
+    job->paths = calloc(run->beacon_count, sizeof *job->paths);
+    if (!job->paths)
+        return RCAL_OUT_OF_MEMORY(error);
+    const rcal_floor floor = rcal_floor_of(calibration, run->beacons, run->beacon_count);
+    for (size_t j = 0; j < run->beacon_count; j++)
+        job->paths[j] = rcal_path_of(calibration, &floor, run->tag_count ? run->tags[0] : NULL, &run->beacons[j]);
+    rcal_status status =
+        rcal_filter_create(&job->filter, calibration, run->beacons, run->beacon_count, &job->filter_options, error);
     if (status == RCAL_OK && job->options.choose)
         status = rcal_scheduler_create(&job->scheduler, job->filter, job->policy, error);
     if (status == RCAL_OK && (cli_report_wanted(&job->report) || cli_given(job->arguments, "gif"))) {
-        job->film = rcal_film_create(&job->run, &job->options);
+        job->film = rcal_film_create(&job->inputs.run, &job->options);
         status = job->film ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
     }
-    return status == RCAL_OK ? rcal_replay(job->filter, &job->run, &job->options, &job->track, error)
+    return status == RCAL_OK ? rcal_replay(job->filter, &job->inputs.run, &job->options, &job->track, error)
                              : status;
 }
 
 static void note_frame(replay_job *job) {
-    for (size_t j = 0; j < job->run.beacon_count; j++)
-        if (!isnan(job->run.beacons[j].x))
+    for (size_t j = 0; j < job->inputs.run.beacon_count; j++)
+        if (!isnan(job->inputs.run.beacons[j].x))
             return;
     const rcal_start *start = &job->filter_options.start;
     if (!job->filter_options.odometry)
         rcal_notes_add(
-            &job->notes, RCAL_NOTE_WARNING,
+            &job->inputs.notes, RCAL_NOTE_WARNING,
             "No beacon is surveyed and there is no odometry, so the track and the map may be turned or "
             "mirrored. A score counts that as error.");
     else if (isnan(start->heading))
         rcal_notes_add(
-            &job->notes, RCAL_NOTE_WARNING,
+            &job->inputs.notes, RCAL_NOTE_WARNING,
             "No beacon is surveyed, so the robot is taken to start %sfacing along x. For the frame of "
             "the truth or of another map, give --start X,Y,HEADING.",
             isnan(start->x) ? "at the origin, " : "");
 }
 
-static void note_doubts(replay_job *job) {
+static void note_troubles(replay_job *job) {
     const rcal_replay_track *track = &job->track;
-    if (track->steps_refused > 0)
-        rcal_notes_add(&job->notes, RCAL_NOTE_WARNING,
-                       "%zu odometry steps were too large to be real, and were left out.",
-                       track->steps_refused);
+    cli_note_intake(job->filter, NULL, &job->inputs.notes);
     if (job->judged >= FEWEST_JUDGED && 4 * job->outlying > job->judged)
         rcal_notes_add(
-            &job->notes, RCAL_NOTE_WARNING,
+            &job->inputs.notes, RCAL_NOTE_WARNING,
             "%.0f%% of the ranges are further from the track than the calibration allows for 10%%, so the "
             "track's sds are too small. Calibrate on a run like this one.",
             100.0 * (double)job->outlying / (double)job->judged);
     if (track->flags[track->count - 1] != 0)
-        rcal_notes_add(&job->notes, RCAL_NOTE_WARNING, "The filter is %s at the end of the replay.",
+        rcal_notes_add(&job->inputs.notes, RCAL_NOTE_WARNING, "The filter is %s at the end of the replay.",
                        track->flags[track->count - 1] & RCAL_ROW_LOST ? "lost"
                                                                       : "unsure between several places");
-    for (size_t j = 0; j < job->run.beacon_count; j++) {
+    for (size_t j = 0; j < job->inputs.run.beacon_count; j++) {
         rcal_mapped_beacon mapped;
-        if (isnan(job->run.beacons[j].x) && !(rcal_filter_mapped(job->filter, j, &mapped) && mapped.settled))
+        if (isnan(job->inputs.run.beacons[j].x) && !(rcal_filter_mapped(job->filter, j, &mapped) && mapped.settled))
             rcal_notes_add(
-                &job->notes, RCAL_NOTE_WARNING,
+                &job->inputs.notes, RCAL_NOTE_WARNING,
                 "Beacon %s is not mapped: it needs ranges from along a path that turns, while the robot "
                 "knows where it is.",
-                job->run.beacons[j].id);
+                job->inputs.run.beacons[j].id);
         if (job->missed[j] >= FEWEST_MISSES_NOTED && 3 * job->missed[j] > job->heard[j] &&
-            !isnan(job->run.beacons[j].x))
-            rcal_notes_add(&job->notes, RCAL_NOTE_WARNING,
+            !isnan(job->inputs.run.beacons[j].x))
+            rcal_notes_add(&job->inputs.notes, RCAL_NOTE_WARNING,
                            "The track does not explain %zu of the %zu ranges from beacon %s. Check its place "
                            "in beacons.csv, "
                            "and that the calibration is of these radios.",
-                           job->missed[j], job->heard[j], job->run.beacons[j].id);
+                           job->missed[j], job->heard[j], job->inputs.run.beacons[j].id);
     }
 }
 
 /* The track stands without a truth, so one that does not overlap it is only a warning. */
 static bool score_track(replay_job *job, rcal_score *score) {
     rcal_error reason;
-    if (job->run.truth_count == 0)
+    if (job->inputs.run.truth_count == 0)
         return false;
-    if (rcal_replay_score(&job->track, &job->run, &job->score_options, score, &reason) == RCAL_OK)
+    if (rcal_replay_score(&job->track, &job->inputs.run, &job->score_options, score, &reason) == RCAL_OK)
         return true;
-    rcal_notes_add(&job->notes, RCAL_NOTE_WARNING, "The track is not scored: %s", reason.message);
+    rcal_notes_add(&job->inputs.notes, RCAL_NOTE_WARNING, "The track is not scored: %s", reason.message);
     return false;
 }
 
@@ -216,27 +193,29 @@ static cli_exit do_job(replay_job *job) {
     rcal_error error;
     if (!read_options(job))
         return CLI_BAD_USAGE;
-    if (read_inputs(job, &error) != RCAL_OK)
-        return cli_fail(&error);
-    if (!cli_hide_beacons(job->arguments, job->run.beacons, job->run.beacon_count) ||
-        !cli_read_score_options(job->arguments, &job->run, &job->notes, &job->score_options))
+    const unsigned parts = RCAL_RUN_ALL & ~(cli_given(job->arguments, "no-odometry") ? RCAL_RUN_ODOMETRY : 0U);
+    const cli_exit outcome =
+        cli_read_tracking_inputs(job->arguments, parts, RCAL_RUN_RANGES, &job->filter_options, &job->inputs);
+    if (outcome != CLI_DONE)
+        return outcome;
+    if (!cli_read_score_options(job->arguments, &job->inputs.run, &job->inputs.notes, &job->score_options))
         return CLI_BAD_USAGE;
     if (make_track(job, &error) != RCAL_OK)
         return cli_fail(&error);
     note_frame(job);
-    note_doubts(job);
-    rcal_run as_surveyed = job->run;
-    as_surveyed.beacons = job->surveyed;
+    note_troubles(job);
+    rcal_run as_surveyed = job->inputs.run;
+    as_surveyed.beacons = job->inputs.surveyed;
     rcal_score score;
     const rcal_replay_evidence replay = {.run = &as_surveyed,
                                          .filter = job->filter,
                                          .track = &job->track,
                                          .score = score_track(job, &score) ? &score : NULL,
                                          .film = job->film,
-                                         .notes = &job->notes,
+                                         .notes = &job->inputs.notes,
                                          .policy = rcal_policy_names[job->policy],
                                          .smoothed = job->options.smooth};
-    cli_print_warnings(&job->notes);
+    cli_print_warnings(&job->inputs.notes);
     if (cli_write_replay(job->arguments, &replay, &error) != RCAL_OK ||
         (cli_report_wanted(&job->report) &&
          cli_write_report(&job->report, rcal_report_replay(&replay), &error) != RCAL_OK))
@@ -254,10 +233,8 @@ static cli_exit run_replay(const cli_arguments *arguments) {
     free(job.film);
     rcal_scheduler_free(job.scheduler);
     rcal_filter_free(job.filter);
-    free(job.surveyed);
-    rcal_notes_free(&job.notes);
-    rcal_run_free(&job.run);
-    rcal_calibration_file_free(&job.file);
+    free(job.paths);
+    cli_tracking_inputs_free(&job.inputs);
     return outcome;
 }
 
@@ -268,7 +245,7 @@ const cli_command cli_command_replay = {
     .max_operands = 2,
     .summary = "filter a log with a calibration, and score the track",
     .description =
-        "Feeds the run's odometry and ranges to the filter in time order, as a robot would. Without "
+        "Feeds the run's odometry, ranges and time differences to the filter in time order, as a robot would. Without "
         "odometry.csv it tracks at constant velocity. The filter never sees truth.csv; when there is "
         "one, the finished track is scored against it.\n\n"
         "The track has a row after each range, or at each window's end, on the truth's clock. Beacons "

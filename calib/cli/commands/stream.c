@@ -1,139 +1,167 @@
 /* rangecal stream: the robot library behind a pipe. */
 #include "calib/cli/filter_options.h"
 #include "calib/cli/stream_line.h"
-#include "data/calibration_file.h"
+#include "calib/cli/track_output.h"
 #include "data/json.h"
-#include "data/run/beacons_file.h"
-#include "data/table/csv_write.h"
-#include "filter/policy.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-/* A line can list every beacon. Odometry is early while the ranges are no more than these. */
-enum { LINE_BYTES = RCAL_MAX_BEACONS * RCAL_ID_SIZE + 256, EARLY_RANGES = 64 };
+/* A line can list every beacon. */
+enum { LINE_BYTES = RCAL_MAX_BEACONS * RCAL_ID_SIZE + 256, BACKLOG = 4096 };
 
 static const cli_option options[] = {
     {"policy", CLI_TEXT, "NAME", "add a column that names the beacon to ping next (default all: none)", 0, 0},
+    {"odometry", CLI_FLAG, NULL, "odometry will come, so do not track at constant velocity until then", 0, 0},
     {0}};
 
 typedef struct {
+    const cli_arguments *arguments;
+    cli_tracking_inputs inputs;
+    rcal_filter_options settings;
+    rcal_policy policy;
+    char tags[RCAL_MAX_TAGS][RCAL_ID_SIZE]; /* the calibration's, or else the first that a line names */
     rcal_filter *filter;
     rcal_scheduler *scheduler; /* null without a policy */
-} tracker;
-
-/* Whether there is odometry is known only when some comes, and a filter that waited for it would take the
- * robot to stand still. So one without odometry answers until then. */
-typedef struct {
-    const cli_arguments *arguments;
-    rcal_run site;
-    tracker coasting, driven;
+    rcal_range *backlog;       /* the first measurements, until odometry comes */
+    rcal_intake_counts noted;
     size_t lines, ranges, steps, skipped;
     rcal_estimate last;
     size_t ping; /* the advice since the last range, or SIZE_MAX */
 } stream;
 
-static tracker *in_charge(stream *self) {
-    return self->steps > 0 ? &self->driven : &self->coasting;
+static rcal_status create_filter(const stream *self, const rcal_filter_options *settings, rcal_filter **filter,
+                                 rcal_error *error) {
+    const rcal_run *site = &self->inputs.run;
+    return rcal_filter_create(filter, &self->inputs.file.calibration, site->beacons, site->beacon_count,
+                              settings, error);
 }
 
-static rcal_status make_tracker(tracker *made, const rcal_calibration *calibration, const rcal_run *site,
-                                const rcal_filter_options *settings, rcal_policy policy, rcal_error *error) {
-    const rcal_status status =
-        rcal_filter_create(&made->filter, calibration, site->beacons, site->beacon_count, settings, error);
-    if (status != RCAL_OK || policy == RCAL_POLICY_ALL)
+/* On failure the last filter stays. */
+static rcal_status replace_filter(stream *self, const rcal_filter_options *settings, rcal_error *error) {
+    rcal_filter *filter = NULL;
+    rcal_scheduler *scheduler = NULL;
+    rcal_status status = create_filter(self, settings, &filter, error);
+    if (status == RCAL_OK && self->policy != RCAL_POLICY_ALL)
+        status = rcal_scheduler_create(&scheduler, filter, self->policy, error);
+    rcal_filter_free(status == RCAL_OK ? self->filter : filter);
+    if (status != RCAL_OK)
         return status;
-    return rcal_scheduler_create(&made->scheduler, made->filter, policy, error);
+    rcal_scheduler_free(self->scheduler);
+    self->filter = filter;
+    self->scheduler = scheduler;
+    self->settings = *settings;
+    return RCAL_OK;
 }
 
 static cli_exit prepare(stream *self) {
-    const cli_arguments *arguments = self->arguments;
     rcal_filter_options settings;
-    const int policy = cli_choose("policy", cli_text(arguments, "policy", rcal_policy_names[RCAL_POLICY_ALL]),
-                                  rcal_policy_names, RCAL_POLICY_COUNT);
-    if (policy < 0 || !cli_read_filter_options(arguments, &settings))
+    if (!cli_read_policy(self->arguments, &self->policy) || !cli_read_filter_options(self->arguments, &settings))
         return CLI_BAD_USAGE;
-    rcal_calibration_file file;
-    rcal_notes notes = {0};
+    const cli_exit outcome = cli_read_tracking_inputs(self->arguments, 0, 0, &settings, &self->inputs);
+    if (outcome != CLI_DONE)
+        return outcome;
+    const rcal_calibration *calibration = &self->inputs.file.calibration;
+    for (size_t k = 0; k < calibration->tag_count && k < RCAL_MAX_TAGS; k++)
+        memcpy(self->tags[settings.tag_count++], calibration->tags[k].id, RCAL_ID_SIZE);
+    settings.tags = settings.tag_count ? (const char(*)[RCAL_ID_SIZE])self->tags : NULL;
+    settings.odometry = cli_given(self->arguments, "odometry");
+    cli_print_warnings(&self->inputs.notes);
     rcal_error error;
-    rcal_status status = rcal_calibration_file_read(arguments->operands[0], &file, &error);
-    if (status == RCAL_OK)
-        status = rcal_beacons_read(arguments->operands[1], &self->site, &notes, &error);
-    const bool usable =
-        status != RCAL_OK || cli_hide_beacons(arguments, self->site.beacons, self->site.beacon_count);
-    if (status == RCAL_OK && usable) {
-        cli_note_beacons(&file.calibration, self->site.beacons, self->site.beacon_count, &notes);
-        status = make_tracker(&self->driven, &file.calibration, &self->site, &settings, (rcal_policy)policy,
-                              &error);
-    }
-    settings.odometry = false;
-    if (status == RCAL_OK && usable)
-        status = make_tracker(&self->coasting, &file.calibration, &self->site, &settings, (rcal_policy)policy,
-                              &error);
-    cli_print_warnings(&notes);
-    rcal_notes_free(&notes);
-    rcal_calibration_file_free(&file);
-    if (!usable)
-        return CLI_BAD_USAGE;
+    self->backlog = malloc(BACKLOG * sizeof *self->backlog);
+    const rcal_status status = self->backlog ? replace_filter(self, &settings, &error) : RCAL_OUT_OF_MEMORY(&error);
     return status == RCAL_OK ? CLI_DONE : cli_fail(&error);
 }
 
-static void report_pose(stream *self, double time, const size_t *candidates, size_t count) {
-    const tracker *current = in_charge(self);
-    const rcal_estimate *pose = &self->last;
-    self->last = rcal_filter_estimate(current->filter, time);
-    if (current->scheduler && count > 0)
-        self->ping =
-            candidates[rcal_scheduler_choose(current->scheduler, current->filter, time, candidates, count)];
-    else if (current->scheduler && self->ping == SIZE_MAX)
-        self->ping =
-            rcal_scheduler_choose(current->scheduler, current->filter, time, NULL, self->site.beacon_count);
-    if (self->arguments->json)
-        return;
-    const double cells[] = {time,
-                            pose->x,
-                            pose->y,
-                            pose->heading,
-                            sqrt(pose->covariance[0][0]),
-                            sqrt(pose->covariance[1][1]),
-                            pose->covariance[0][1],
-                            pose->lost,
-                            pose->ambiguous};
-    rcal_csv_write_numbers(stdout, cells, RCAL_COUNT(cells), current->scheduler ? ',' : '\n');
-    if (current->scheduler)
-        rcal_csv_write_text(stdout, self->site.beacons[self->ping].id, '\n');
+static bool tracks_height(const stream *self) {
+    return rcal_filter_settings(self->filter)->dimensions == 3;
 }
 
-/* The filter with odometry has heard only the early ranges, so late odometry starts from the other's place.
- */
-static void hand_over(stream *self) {
+static void report_pose(stream *self, double time, const size_t *candidates, size_t count) {
+    const rcal_run *site = &self->inputs.run;
+    self->last = rcal_filter_estimate(self->filter, time);
+    if (self->scheduler && count > 0)
+        self->ping = candidates[rcal_scheduler_choose(self->scheduler, self->filter, time, candidates, count)];
+    else if (self->scheduler && self->ping == SIZE_MAX)
+        self->ping = rcal_scheduler_choose(self->scheduler, self->filter, time, NULL, site->beacon_count);
+    if (!self->arguments->json)
+        cli_write_track_row(stdout, &self->last, self->scheduler ? site->beacons[self->ping].id : NULL,
+                            tracks_height(self));
+}
+
+/* Only its coming shows that there is odometry. A filter for it then catches up on the backlog, so that later
+ * rows are a replay's. When that has overflowed it starts from the last position. */
+static rcal_status begin_odometry(stream *self, rcal_error *error) {
+    rcal_filter_options settings = self->settings;
+    settings.odometry = true;
+    const rcal_status status = replace_filter(self, &settings, error);
+    if (status != RCAL_OK)
+        return status;
     const rcal_estimate *last = &self->last;
-    const rcal_filter_options *settings = rcal_filter_settings(self->driven.filter);
     const rcal_start start = {last->lost || last->ambiguous ? NAN : last->x, last->y, NAN,
                               sqrt(last->covariance[0][0] + last->covariance[1][1]), NAN};
-    rcal_filter_reset(self->driven.filter, &start, settings->seed, settings->stream);
+    if (self->ranges > BACKLOG)
+        rcal_filter_reset(self->filter, &start, settings.seed, settings.stream);
+    for (size_t i = 0; self->ranges <= BACKLOG && i < self->ranges; i++)
+        rcal_filter_measure(self->filter, &self->backlog[i]);
+    return RCAL_OK;
 }
 
-static rcal_status take_step(stream *self, const cli_stream_line *line, rcal_error *error) {
-    if (self->steps == 0 && self->ranges > EARLY_RANGES)
-        hand_over(self);
-    rcal_filter_odometry(self->driven.filter, line->time, line->distance, line->dheading);
-    if (rcal_filter_rejection(self->driven.filter) == RCAL_REJECTED_INVALID)
+static rcal_status take_step(stream *self, const rcal_odometry_step *step, rcal_error *error) {
+    const rcal_status status = self->settings.odometry ? RCAL_OK : begin_odometry(self, error);
+    if (status != RCAL_OK)
+        return status;
+    if (!rcal_filter_step(self->filter, step) && rcal_filter_rejection(self->filter) == RCAL_REJECTED_INVALID)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "the step is too large to be real");
     self->steps++;
     return RCAL_OK;
 }
 
-static rcal_status take_range(stream *self, const cli_stream_line *line, rcal_error *error) {
-    rcal_filter *filter = in_charge(self)->filter;
-    rcal_filter_range(filter, line->time, line->beacons[0], line->range);
-    if (rcal_filter_rejection(filter) == RCAL_REJECTED_INVALID)
-        return RCAL_FAIL(error, RCAL_BAD_INPUT, "the range or its time is too large to be real");
-    if (++self->ranges <= EARLY_RANGES && self->steps == 0)
-        rcal_filter_range(self->driven.filter, line->time, line->beacons[0], line->range);
+static rcal_status find_tag(stream *self, const char *id, short *tag, rcal_error *error) {
+    const size_t known = self->settings.tag_count;
+    if (!id)
+        return known < 2 ? RCAL_OK
+                         : RCAL_FAIL(error, RCAL_BAD_INPUT, "the tag is missing, and the calibration has %zu", known);
+    if (!self->tags[0][0])
+        snprintf(self->tags[0], RCAL_ID_SIZE, "%s", id);
+    for (*tag = 0; *tag < RCAL_MAX_TAGS; ++*tag)
+        if (strcmp(self->tags[*tag], id) == 0)
+            return RCAL_OK;
+    return RCAL_FAIL(error, RCAL_BAD_INPUT, "tag '%.*s' is not among the calibration's", RCAL_ID_SIZE, id);
+}
+
+/* Creation is what names a filter or a layout that cannot take them. */
+static rcal_status allow_differences(stream *self, rcal_error *error) {
+    rcal_filter_options settings = self->settings;
+    settings.differences = true;
+    if (self->ranges + self->steps == 0)
+        return replace_filter(self, &settings, error);
+    rcal_filter *trial = NULL;
+    const rcal_status status = create_filter(self, &settings, &trial, error);
+    rcal_filter_free(trial);
+    self->settings.differences = status == RCAL_OK;
+    return status;
+}
+
+/* One that the filter screens out still gets its row, since the program at the other end may be waiting. */
+static rcal_status take_measurement(stream *self, const cli_stream_line *line, rcal_error *error) {
+    rcal_range row = line->measurement;
+    row.line = (int)(self->lines % INT_MAX);
+    rcal_status status = find_tag(self, line->tag, &row.tag, error);
+    if (status == RCAL_OK && row.kind == RCAL_KIND_DIFFERENCE && !self->settings.differences)
+        status = allow_differences(self, error);
+    if (status != RCAL_OK)
+        return status;
+    if (!rcal_filter_measure(self->filter, &row) && rcal_filter_rejection(self->filter) == RCAL_REJECTED_INVALID)
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "the measurement or its time is too large to be real");
+    if (self->ranges < BACKLOG)
+        self->backlog[self->ranges] = row;
+    self->ranges++;
     self->ping = SIZE_MAX;
-    report_pose(self, line->time + rcal_filter_calibration(filter)->mean.time_offset, NULL, 0);
+    report_pose(self, row.time + self->inputs.file.calibration.mean.time_offset, NULL, 0);
     return RCAL_OK;
 }
 
@@ -144,13 +172,23 @@ static rcal_status take_line(stream *self, char *text, rcal_error *error) {
         return RCAL_FAIL(error, RCAL_PAST_LIMIT, "the line is not text of at most %d bytes", LINE_BYTES - 2);
     }
     cli_stream_line line;
-    const rcal_status status = cli_parse_stream_line(text, &self->site, &line, error);
+    const rcal_status status = cli_parse_stream_line(text, &self->inputs.run, &line, error);
     if (status != RCAL_OK || line.kind == CLI_LINE_BLANK)
         return status;
+    if (line.kind == CLI_LINE_ODOMETRY)
+        return take_step(self, &line.step, error);
     if (line.kind != CLI_LINE_POSE)
-        return (line.kind == CLI_LINE_RANGE ? take_range : take_step)(self, &line, error);
-    report_pose(self, line.time, line.beacons, line.beacon_count);
+        return take_measurement(self, &line, error);
+    report_pose(self, line.time, line.candidates, line.candidate_count);
     return RCAL_OK;
+}
+
+static void warn_of_intake(stream *self, const rcal_intake_counts *noted) {
+    rcal_notes notes = {0};
+    cli_note_intake(self->filter, noted, &notes);
+    cli_print_warnings(&notes);
+    rcal_notes_free(&notes);
+    self->noted = *rcal_filter_intake_counts(self->filter);
 }
 
 static json_t *summary_json(const stream *self) {
@@ -158,28 +196,33 @@ static json_t *summary_json(const stream *self) {
     rcal_json_set_count(object, "ranges", self->ranges);
     rcal_json_set_count(object, "steps", self->steps);
     rcal_json_set_count(object, "skipped_lines", self->skipped);
+    rcal_json_set(object, "screening", cli_intake_json(self->filter));
     json_t *pose = rcal_json_child(object, "pose");
     rcal_json_set_number(pose, "time", self->last.time);
     rcal_json_set_number(pose, "x", self->last.x);
     rcal_json_set_number(pose, "y", self->last.y);
+    if (tracks_height(self))
+        rcal_json_set_number(pose, "z", self->last.z);
     rcal_json_set_number(pose, "heading", self->last.heading);
     rcal_json_set(pose, "lost", json_boolean(self->last.lost));
     rcal_json_set(pose, "ambiguous", json_boolean(self->last.ambiguous));
     return object;
 }
 
-/* A bad line must not stop a moving robot, so it is reported at once and fails the command only at the end.
- */
+/* A bad line must not stop a moving robot, so it is reported at once and fails the command only at the end. */
 static cli_exit follow(stream *self) {
     char text[LINE_BYTES];
     rcal_error cause, error;
     if (!self->arguments->json)
-        printf("time,x,y,heading,sd_x,sd_y,cov_xy,lost,ambiguous%s\n", self->driven.scheduler ? ",ping" : "");
+        cli_write_track_header(stdout, self->scheduler != NULL, tracks_height(self));
     while (fflush(stdout) == 0 && fgets(text, sizeof text, stdin)) {
         self->lines++;
-        if (take_line(self, text, &cause) == RCAL_OK)
+        if (take_line(self, text, &cause) == RCAL_OK) {
+            warn_of_intake(self, &self->noted);
             continue;
+        }
         self->skipped++;
+        self->noted = *rcal_filter_intake_counts(self->filter);
         rcal_error_set(&error, "stdin:%zu: %s; the line is skipped", self->lines, cause.message);
         cli_fail(&error);
     }
@@ -187,22 +230,22 @@ static cli_exit follow(stream *self) {
         rcal_error_set(&error, "%s: %s", ferror(stdin) ? "stdin" : "stdout", strerror(errno));
         return cli_fail(&error);
     }
+    warn_of_intake(self, NULL);
     const cli_exit outcome = self->arguments->json ? cli_print_json(summary_json(self)) : CLI_DONE;
     return self->skipped > 0 ? CLI_FAILED : outcome;
 }
 
 static cli_exit run_stream(const cli_arguments *arguments) {
     stream self = {.arguments = arguments,
-                   .last = {.time = NAN, .x = NAN, .y = NAN, .heading = NAN, .lost = true},
+                   .last = {.time = NAN, .x = NAN, .y = NAN, .z = NAN, .heading = NAN, .lost = true},
                    .ping = SIZE_MAX};
     cli_exit outcome = prepare(&self);
     if (outcome == CLI_DONE)
         outcome = follow(&self);
-    rcal_scheduler_free(self.coasting.scheduler);
-    rcal_scheduler_free(self.driven.scheduler);
-    rcal_filter_free(self.coasting.filter);
-    rcal_filter_free(self.driven.filter);
-    rcal_run_free(&self.site);
+    rcal_scheduler_free(self.scheduler);
+    rcal_filter_free(self.filter);
+    free(self.backlog);
+    cli_tracking_inputs_free(&self.inputs);
     return outcome;
 }
 
@@ -213,15 +256,12 @@ const cli_command cli_command_stream = {
     .max_operands = 2,
     .summary = "read measurements on stdin and write poses on stdout, as they come",
     .description =
-        "Each line of input is `odometry TIME DISTANCE DHEADING`, `range TIME BEACON RANGE` or `pose TIME "
-        "[BEACON...]`, with spaces or commas between the fields. Each range and each pose line is answered "
-        "at once "
-        "by a row of a track. Until odometry comes, the robot is tracked at constant velocity.\n\nWith "
-        "--policy a "
-        "row also names the beacon to ping next, from those that a pose line lists, or else from all. A bad "
-        "line "
-        "is reported and skipped, and makes the exit status 1. With --json there are no rows, only a summary "
-        "at "
-        "the end.",
+        "Each line of input is `odometry TIME DISTANCE DHEADING [LATERAL]`, `range TIME BEACON RANGE [TAG]`, "
+        "`tdoa TIME BEACON REFERENCE DIFFERENCE [TAG]` or `pose TIME [BEACON...]`, with spaces or commas "
+        "between the fields. Each line but odometry is answered at once by a row of a track. Until odometry "
+        "comes, the robot is tracked at constant velocity.\n\n"
+        "With --policy a row also names the beacon to ping next, from those that a pose line lists, or else "
+        "from all. A bad line is reported and skipped, and makes the exit status 1. With --json there are no "
+        "rows, only a summary at the end.",
     .options = {options, cli_start_options, cli_filter_options},
     .run = run_stream};
