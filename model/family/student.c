@@ -11,13 +11,15 @@ typedef struct {
 /* log Gamma(x + 1/2) - log Gamma(x) and its derivative: the recurrence up to 16, then Stirling's series.
  * libm's lgamma writes a global, and has no derivative. */
 static gamma_ratio half_step(double x) {
-    double product = 1, slope = 0;
+    double top = 1, d_top = 0, bottom = 1, d_bottom = 0;
     const int steps = x < 16 ? 16 - (int)x : 0;
     for (int k = 0; k < steps; k++) {
-        const double inverse = 1 / ((x + k) * (x + k + 0.5));
-        product *= (x + k) * (x + k) * inverse;
-        slope += 0.5 * inverse;
+        d_top = d_top * (x + k) + top;
+        top *= x + k;
+        d_bottom = d_bottom * (x + k + 0.5) + bottom;
+        bottom *= x + k + 0.5;
     }
+    const double product = top / bottom, slope = d_top / top - d_bottom / bottom;
     const double r = 1 / (x + steps), r2 = r * r;
     return (gamma_ratio){log(product * sqrt(x + steps)) +
                              r * (-1.0 / 8 + r2 * (1.0 / 192 + r2 * (-1.0 / 640 + r2 * 17 / 14336))),

@@ -65,18 +65,24 @@ RCAL_INLINE double rcal_log(double x) {
 }
 
 /* The dot product, or with `b` null the sum of `a`. The lanes are written out, because a compiler may not
- * reorder a sum by itself. */
+ * reorder a sum by itself. Sixteen fill two registers of the widest path, and hide an addition's latency. */
 RCAL_INLINE double rcal_dot(size_t count, const double *a, const double *b) {
-    typedef double quad __attribute__((vector_size(32), aligned(8), may_alias));
-    const quad ones = {1, 1, 1, 1};
-    quad even = {0}, odd = {0};
+    enum { LANES = 16 };
+    double sum = 0;
     size_t i = 0;
-    for (; i + 8 <= count; i += 8) {
-        even += *(const quad *)(a + i) * (b ? *(const quad *)(b + i) : ones);
-        odd += *(const quad *)(a + i + 4) * (b ? *(const quad *)(b + i + 4) : ones);
+    if (count >= LANES) {
+        double lanes[LANES] = {0};
+        for (; i + LANES <= count; i += LANES) {
+#pragma GCC unroll 16
+            for (size_t j = 0; j < LANES; j++)
+                lanes[j] += a[i + j] * (b ? b[i + j] : 1);
+        }
+        for (size_t j = 0; j < 8; j++)
+            lanes[j] += lanes[j + 8];
+        for (size_t j = 0; j < 4; j++)
+            lanes[j] += lanes[j + 4];
+        sum = (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]);
     }
-    even += odd;
-    double sum = (even[0] + even[1]) + (even[2] + even[3]);
     for (; i < count; i++)
         sum += a[i] * (b ? b[i] : 1);
     return sum;
