@@ -1,6 +1,7 @@
 #include "filter/replay/replay.h"
 
 #include "filter/replay/player_private.h"
+#include "filter/replay/track.h"
 #include "filter/smooth/smooth_private.h"
 
 #include <math.h>
@@ -14,7 +15,7 @@ typedef struct {
     const rcal_replay_options *options;
     double start;                   /* on the ranges' clock */
     size_t first_range, last_range; /* the last is excluded */
-    size_t row_count;
+    size_t row_count, rows_done;
     rcal_replay_track *track;
     rcal_forward_pass pass; /* empty unless smoothing */
 } session;
@@ -31,15 +32,6 @@ void rcal_filter_options_for(rcal_filter_options *options, const rcal_run *run) 
     options->differences = false;
     for (size_t i = 0; i < run->range_count; i++)
         options->differences |= run->ranges[i].kind == RCAL_KIND_DIFFERENCE;
-}
-
-void rcal_replay_track_free(rcal_replay_track *track) {
-    free(track->poses);
-    free(track->covariances);
-    free(track->gyro_biases);
-    free(track->flags);
-    free(track->z_variances);
-    *track = (rcal_replay_track){0};
 }
 
 /* The first range at or after `time`. */
@@ -106,13 +98,7 @@ static bool allocate(session *replay, bool height) {
     const size_t rows = replay->row_count;
     if (!track)
         return true;
-    track->poses = calloc(rows, sizeof *track->poses);
-    track->covariances = calloc(rows, sizeof *track->covariances);
-    track->gyro_biases = calloc(rows, sizeof *track->gyro_biases);
-    track->flags = calloc(rows, sizeof *track->flags);
-    track->z_variances = height ? calloc(rows, sizeof *track->z_variances) : NULL;
-    if (!track->poses || !track->covariances || !track->gyro_biases || !track->flags ||
-        (height && !track->z_variances))
+    if (!rcal_track_allocate(track, rows, height))
         return false;
     if (!replay->options->smooth)
         return true;
@@ -122,20 +108,6 @@ static bool allocate(session *replay, bool height) {
     return pass->rows && pass->ranges_before && pass->ranges;
 }
 
-static void append_row(rcal_replay_track *track, const rcal_estimate *row) {
-    const size_t i = track->count++;
-    track->poses[i] = (rcal_pose){.time = row->time, .x = row->x, .y = row->y, .heading = row->heading};
-    track->covariances[i][0] = row->covariance[0][0];
-    track->covariances[i][1] = row->covariance[0][1];
-    track->covariances[i][2] = row->covariance[1][1];
-    if (track->z_variances) {
-        track->poses[i].z = row->z;
-        track->z_variances[i] = row->sd_z * row->sd_z;
-    }
-    track->gyro_biases[i] = row->gyro_bias;
-    track->flags[i] = (row->lost ? RCAL_ROW_LOST : 0) | (row->ambiguous ? RCAL_ROW_AMBIGUOUS : 0);
-}
-
 static void emit_row(session *replay, double time) {
     const rcal_estimate row = rcal_filter_estimate(replay->player.filter, time);
     rcal_forward_pass *pass = &replay->pass;
@@ -143,7 +115,7 @@ static void emit_row(session *replay, double time) {
         pass->ranges_before[pass->row_count] = pass->range_count;
         pass->rows[pass->row_count++] = row;
     } else if (replay->track) {
-        append_row(replay->track, &row);
+        rcal_track_set_row(replay->track, replay->rows_done++, &row);
     }
     if (replay->options->observe)
         replay->options->observe(replay->options->context, replay->player.filter, &row);
@@ -233,7 +205,7 @@ static rcal_status play(session *replay, rcal_filter *filter, const rcal_run *ru
         return RCAL_OK;
     const rcal_status status = rcal_smooth(filter, run, pass, error);
     for (size_t i = 0; i < pass->row_count; i++)
-        append_row(track, &pass->rows[i]);
+        rcal_track_set_row(track, i, &pass->rows[i]);
     return status;
 }
 

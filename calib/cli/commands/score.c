@@ -2,6 +2,7 @@
 #include "data/json.h"
 #include "data/run/track_file.h"
 #include "data/run_file.h"
+#include "filter/replay/track.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -18,11 +19,8 @@ static rcal_status score_file(const char *path, const rcal_run *run, const rcal_
     rcal_status status = rcal_track_read(path, &points, &count, notes, error);
     if (status != RCAL_OK)
         return status;
-    rcal_replay_track track = {.count = count,
-                               .poses = calloc(count + 1, sizeof *track.poses),
-                               .covariances = calloc(count + 1, sizeof *track.covariances),
-                               .z_variances = calloc(count + 1, sizeof *track.z_variances)};
-    const bool allocated = track.poses && track.covariances && track.z_variances;
+    rcal_replay_track track = {0};
+    const bool allocated = rcal_track_allocate(&track, count, true);
     for (size_t i = 0; allocated && i < count; i++) {
         const rcal_track_point *point = &points[i];
         track.poses[i] = point->pose;

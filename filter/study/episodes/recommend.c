@@ -9,6 +9,18 @@
 /* A share of episodes too small to choose by. */
 static const double rare = 0.02;
 
+rcal_policy_difference rcal_study_difference(const rcal_study_summary *summary, rcal_policy first,
+                                             rcal_policy second) {
+    for (size_t k = 0; k < summary->difference_count; k++) {
+        const rcal_policy_difference *d = &summary->differences[k];
+        if (d->first == first && d->second == second)
+            return *d;
+        if (d->first == second && d->second == first)
+            return (rcal_policy_difference){first, second, 0 - d->mean, 0 - d->high, 0 - d->low};
+    }
+    return (rcal_policy_difference){.first = first, .second = second};
+}
+
 static void RCAL_PRINTF(2) say(rcal_study_summary *summary, const char *format, ...) {
     const size_t used = strlen(summary->recommendation);
     va_list values;

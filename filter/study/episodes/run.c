@@ -1,6 +1,7 @@
 /* Playing a study's episodes on threads. */
 #include "filter/study/episodes/arena_private.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -76,4 +77,39 @@ rcal_status rcal_study_run(rcal_study *study, size_t shard, size_t shards, void 
     }
     rcal_world_free(&world);
     return work.status;
+}
+
+/* The middle one of the first seed's episodes that had a hard decision, or null. */
+static const rcal_episode *typical_episode(const rcal_study *study) {
+    const size_t count = study->episode_count / study->options.seeds;
+    size_t hard = 0;
+    for (size_t i = 0; i < count; i++)
+        hard += study->episodes[i].counterfactuals.decisions > 0;
+    for (size_t i = 0, seen = 0; i < count; i++)
+        if (study->episodes[i].counterfactuals.decisions > 0 && seen++ == hard / 2)
+            return &study->episodes[i];
+    return NULL;
+}
+
+rcal_status rcal_study_example(const rcal_study *study, rcal_example_decision *example, rcal_error *error) {
+    example->count = 0;
+    const rcal_episode *typical = typical_episode(study);
+    if (!typical)
+        return RCAL_OK;
+    rcal_episode again = *typical;
+    again.errors = malloc(2 * study->windows * sizeof *again.errors);
+    if (!again.errors)
+        return RCAL_OUT_OF_MEMORY(error);
+    again.map_errors = typical->map_errors ? again.errors + study->windows : NULL;
+    rcal_world world;
+    rcal_arena arena = {.world = &world, .example = example};
+    rcal_status status = rcal_world_create(&world, study, error);
+    if (status == RCAL_OK) {
+        rcal_world_choose_seed(&world, again.seed);
+        status = rcal_arena_play(&arena, &again, error);
+    }
+    rcal_arena_free(&arena);
+    rcal_world_free(&world);
+    free(again.errors);
+    return status;
 }

@@ -106,18 +106,6 @@ static rcal_policy_difference compare(const rcal_study *study, size_t first, siz
                                     paired.mean, paired.low, paired.high};
 }
 
-rcal_policy_difference rcal_study_difference(const rcal_study_summary *summary, rcal_policy first,
-                                             rcal_policy second) {
-    for (size_t k = 0; k < summary->difference_count; k++) {
-        const rcal_policy_difference *d = &summary->differences[k];
-        if (d->first == first && d->second == second)
-            return *d;
-        if (d->first == second && d->second == first)
-            return (rcal_policy_difference){first, second, 0 - d->mean, 0 - d->high, 0 - d->low};
-    }
-    return (rcal_policy_difference){.first = first, .second = second};
-}
-
 static rcal_counterfactuals pool_counterfactuals(const rcal_study *study) {
     rcal_counterfactuals pooled = {0};
     for (size_t i = 0; i < study->episode_count; i++)

@@ -69,12 +69,10 @@ bool rcal_corridor_sense(const rcal_corridor *corridor, size_t cell, rcal_random
     return corridor->door[cell] != (rcal_random_uniform(random) < corridor->sensor_error);
 }
 
-void rcal_corridor_kernel(const rcal_corridor *corridor, double *kernel) {
-    const size_t cells = corridor->cells;
-    const double anywhere = corridor->slip / (double)cells;
-    for (size_t from = 0; from < cells; from++)
-        for (size_t to = 0; to < cells; to++)
-            kernel[from * cells + to] = log(anywhere + (to == (from + 1) % cells ? 1 - corridor->slip : 0));
+/* Two rows of the kernel are D = 2 log(1 + cells (1 - slip) / slip) apart, and this is tanh(D / 4). */
+double rcal_corridor_bound(const rcal_corridor *corridor) {
+    const double ahead = (double)corridor->cells * (1 - corridor->slip);
+    return ahead / (ahead + 2 * corridor->slip);
 }
 
 void rcal_corridor_likelihood(const rcal_corridor *corridor, bool saw_door, double *likelihood) {
@@ -90,7 +88,7 @@ void rcal_corridor_predict(const rcal_corridor *corridor, double *belief) {
     if (corridor->slip == 0)
         return;
     /* The slip puts a floor under each cell, so what underflows here is far below its last digit. */
-    const double anywhere = corridor->slip / (double)corridor->cells;
+    const double uniform = corridor->slip / (double)corridor->cells;
     for (size_t cell = 0; cell < corridor->cells; cell++)
-        belief[cell] = log(anywhere + (1 - corridor->slip) * exp(belief[cell]));
+        belief[cell] = log(uniform + (1 - corridor->slip) * exp(belief[cell]));
 }

@@ -40,11 +40,11 @@ rcal_corridor rcal_corridor_asymmetric(const rcal_corridor *corridor);
 size_t rcal_corridor_move(const rcal_corridor *corridor, size_t cell, rcal_random *random);
 bool rcal_corridor_sense(const rcal_corridor *corridor, size_t cell, rcal_random *random);
 
-/* These are in logs, as in discrete.h. The kernel has cells^2 entries. */
-void rcal_corridor_kernel(const rcal_corridor *corridor, double *kernel);
-void rcal_corridor_likelihood(const rcal_corridor *corridor, bool saw_door, double *likelihood);
+/* Prediction multiplies the Hilbert distance by this or less (Birkhoff 1957). */
+double rcal_corridor_bound(const rcal_corridor *corridor);
 
-/* rcal_discrete_predict through that kernel, in place and in O(cells), for a normalised belief. */
+/* These are in logs, as in discrete.h. Prediction needs a normalised belief. */
+void rcal_corridor_likelihood(const rcal_corridor *corridor, bool saw_door, double *likelihood);
 void rcal_corridor_predict(const rcal_corridor *corridor, double *belief);
 
 RCAL_END_C

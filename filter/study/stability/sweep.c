@@ -57,8 +57,9 @@ static void lay_out_settings(const rcal_sweep_options *options, rcal_sweep *swee
     }
 }
 
-static rcal_status choose_times(const rcal_run *run, const rcal_sweep_options *options, rcal_sweep *sweep,
-                                rcal_error *error) {
+static rcal_status choose_times(rcal_sweep_plan *plan, rcal_sweep *sweep, rcal_error *error) {
+    const rcal_run *run = plan->run;
+    const rcal_sweep_options *options = plan->options;
     const rcal_range *ranges = run->ranges;
     size_t first = 0;
     while (first < run->range_count && ranges[first].time - ranges[0].time < options->from)
@@ -73,6 +74,8 @@ static rcal_status choose_times(const rcal_run *run, const rcal_sweep_options *o
             error, RCAL_BAD_INPUT,
             "%s: measuring how a filter forgets takes %d ranges at different times, and the stretch has %zu",
             run->name, LEAST_RANGES, end - first);
+    plan->first_range = first;
+    plan->range_count = end - first;
     sweep->cut_short = isnan(options->duration) && end < run->range_count;
     sweep->duration = ranges[end - 1].time - ranges[0].time - options->from;
     sweep->range_interval = sweep->duration / (double)(end - first);
@@ -128,13 +131,14 @@ static rcal_status choose_distances(const rcal_sweep_plan *plan, rcal_sweep *swe
     return RCAL_OK;
 }
 
-static bool truth_covers_some(const rcal_run *run, const rcal_replay_track *track) {
+/* The guide's first row that has a truth, or its count. */
+static size_t first_with_truth(const rcal_run *run, const rcal_replay_track *guide) {
     rcal_truth truth = rcal_truth_over(run->truth, run->truth_count);
     rcal_pose pose;
-    for (size_t row = 0; row < track->count; row++)
-        if (rcal_truth_at(&truth, track->poses[row].time, &pose))
-            return true;
-    return false;
+    size_t row = 0;
+    while (row < guide->count && !rcal_truth_at(&truth, guide->poses[row].time, &pose))
+        row++;
+    return row;
 }
 
 /* Each burst is of consecutive ranges, too long by as much as a kidnap would make them. */
@@ -147,13 +151,16 @@ static void spoil_ranges(const rcal_sweep *sweep, uint64_t seed, rcal_run *run) 
 
 static rcal_status prepare_scoring(rcal_sweep_plan *plan, rcal_sweep *sweep, rcal_error *error) {
     const rcal_run *run = plan->run;
-    plan->yardstick = *run;
-    sweep->scored_by_truth = truth_covers_some(run, &plan->guide);
+    plan->reference = *run;
+    const size_t first_scored = first_with_truth(run, &plan->guide);
+    sweep->scored_by_truth = first_scored < plan->guide.count;
+    const size_t wild_end = RCAL_WILD_RANGES + (sweep->scored_by_truth ? first_scored : 0);
+    plan->wild_count = wild_end < plan->range_count ? wild_end : plan->range_count;
     if (!sweep->scored_by_truth) {
-        plan->yardstick.truth = plan->guide.poses;
-        plan->yardstick.truth_count = plan->guide.count;
+        plan->reference.truth = plan->guide.poses;
+        plan->reference.truth_count = plan->guide.count;
     }
-    plan->spoiled = plan->yardstick;
+    plan->spoiled = plan->reference;
     plan->spoiled.ranges = malloc(run->range_count * sizeof *run->ranges);
     if (!plan->spoiled.ranges)
         return RCAL_OUT_OF_MEMORY(error);
@@ -181,6 +188,12 @@ static rcal_status measure_settings(const rcal_sweep_plan *plan, rcal_sweep *swe
                 plan->options->progress((double)++done / (double)count);
         }
     }
+    const size_t columns = sweep->inflation_count;
+    for (size_t i = 0; i < count; i++) {
+        const rcal_setting *nudged = &sweep->settings[sweep->current / columns * columns + i % columns];
+        sweep->settings[i].rate = nudged->rate;
+        sweep->settings[i].memory = nudged->memory;
+    }
     return status;
 }
 
@@ -195,7 +208,7 @@ rcal_status rcal_sweep_run(const rcal_calibration *calibration, const rcal_run *
     sweep->trials = options->trials;
     lay_out_settings(options, sweep);
     rcal_sweep_plan plan = {.calibration = calibration, .run = run, .options = options, .sizes = sweep};
-    rcal_status status = choose_times(run, options, sweep, error);
+    rcal_status status = choose_times(&plan, sweep, error);
     if (status == RCAL_OK)
         status = trace_guide(&plan, error);
     if (status == RCAL_OK)

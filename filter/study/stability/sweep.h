@@ -1,7 +1,7 @@
 /* How fast the product's filter forgets on a recorded run, and what forgetting faster costs in accuracy.
  *
- * At each setting and each of several moments, three copies of the filter start from the right pose and
- * settle. One is left alone, one is nudged and one is carried far off; then all get the same measurements. */
+ * At each setting a filter starts from the right pose and follows the log. At each of several moments one copy
+ * of it is nudged and one is carried far off; then all get the same measurements. */
 #ifndef RCAL_FILTER_STUDY_STABILITY_SWEEP_H
 #define RCAL_FILTER_STUDY_STABILITY_SWEEP_H
 
@@ -16,6 +16,8 @@ enum {
     RCAL_SWEEP_RANGES = 40000, /* by default the sweep ends after this many */
     RCAL_BURST_PERIOD = 50,    /* ranges from one burst of wild ones to the next */
     RCAL_LONGEST_BURST = 3,
+    RCAL_WILD_RANGES = 2000,    /* the bursts end after this many */
+    RCAL_RECOVERED_RANGES = 20, /* in a row, for which a kidnapped copy is near the undisturbed */
     RCAL_SWEEP_POINTS = 240
 };
 
@@ -37,7 +39,7 @@ rcal_sweep_options rcal_sweep_defaults(void);
 
 typedef struct {
     double slip, inflation;
-    double rate;     /* 1/s; a nudge decays as exp(-rate t) */
+    double rate;     /* 1/s; a nudge decays as exp(-rate t), at the current slip */
     double memory;   /* s for a nudge to fall to 1% at that rate; infinite when it does not fall */
     double recovery; /* s; the mean over kidnaps, counting the horizon for one never recovered from */
     size_t unrecovered;
@@ -45,7 +47,8 @@ typedef struct {
     double coverage;  /* the share of its 90% ellipses that hold the truth */
     double wild_rmse; /* m; with bursts of wild ranges, which a filter with much slip takes for kidnaps */
     bool good;        /* near the best in both recovery and RMSE */
-    /* Median distances from the undisturbed copy, at even times from 0 to the horizon. */
+    /* Median distances from the undisturbed copy, at even times from 0 to the horizon: after a nudge at the
+     * current slip, and after a kidnap at the current inflation. */
     double nudged[RCAL_SWEEP_POINTS + 1], kidnapped[RCAL_SWEEP_POINTS + 1];
 } rcal_setting;
 

@@ -1,6 +1,10 @@
+/* One filter follows the whole stretch. At each trial's moment copies of it are disturbed, and then get the same
+ * measurements. Every setting meets the same moments and disturbances, so that its differences are its own. */
 #include "filter/study/stability/trials_private.h"
 
+#include "filter/replay/player_private.h"
 #include "filter/replay/score.h"
+#include "filter/replay/track.h"
 #include "filter/study/stability/merging.h"
 #include "model/numeric/order.h"
 
@@ -10,159 +14,188 @@
 static const double MEMORY_SHARE = 0.01;
 static const double GOLDEN_ANGLE = 2.399963229728653; /* spreads any number of directions evenly */
 
-/* [time][trial] */
-typedef double distances[RCAL_SWEEP_POINTS + 1][RCAL_MAX_SWEEP_TRIALS];
+typedef enum { KIDNAP, NUDGE, DISTURBANCES } disturbance;
 
 typedef struct {
-    distances nudged, kidnapped;
-} trial_curves;
+    rcal_player player; /* its filter is null once it has ended */
+    double start, distance;
+    double rejoined; /* s after the start since which it has been within the radius, or infinity */
+    size_t near_rows;
+    bool ends_early; /* once it has recovered, since its curve is not wanted */
+    size_t point; /* the next of its curve */
+    double curve[RCAL_SWEEP_POINTS + 1];
+} copy;
 
-/* Gives the filter the pose in a row of the guide as its prior, and returns the replay from that row. */
-static rcal_replay_options start_from_guide(const rcal_sweep_plan *plan, rcal_filter *filter, size_t row,
-                                            rcal_replay_options replay) {
-    const rcal_pose *pose = &plan->guide.poses[row];
-    const rcal_start start = {pose->x, pose->y, pose->heading, NAN, NAN};
-    rcal_filter_reset(filter, &start, plan->options->filter.seed, row);
-    replay.from = plan->options->from + fmax(pose->time - plan->guide.start, 0);
-    return replay;
-}
-
-/* The last row up to this many seconds into the guide, so that no trial starts in a silence. */
-static size_t row_before(const rcal_replay_track *guide, double seconds) {
-    size_t row = 0;
-    while (row + 1 < guide->count && guide->poses[row + 1].time - guide->start <= seconds)
-        row++;
-    return row;
-}
-
-static rcal_status score_stretch(const rcal_sweep_plan *plan, const rcal_run *run, rcal_filter *filter,
-                                 rcal_score *score, rcal_error *error) {
-    rcal_replay_options replay = rcal_replay_defaults();
-    replay.duration = plan->sizes->duration - (plan->guide.poses[0].time - plan->guide.start);
-    replay = start_from_guide(plan, filter, 0, replay);
-    const rcal_score_options scoring = rcal_score_defaults();
-    rcal_replay_track track;
-    rcal_status status = rcal_replay(filter, run, &replay, &track, error);
-    if (status == RCAL_OK)
-        status = rcal_replay_score(&track, run, &scoring, score, error);
-    rcal_replay_track_free(&track);
-    return status;
-}
-
-static rcal_status measure_tracking(const rcal_sweep_plan *plan, rcal_filter *filter, rcal_setting *setting,
-                                    rcal_error *error) {
-    rcal_score clean = {0}, spoiled = {0};
-    rcal_status status = score_stretch(plan, &plan->yardstick, filter, &clean, error);
-    if (status == RCAL_OK)
-        status = score_stretch(plan, &plan->spoiled, filter, &spoiled, error);
-    setting->rmse = clean.all.rmse;
-    setting->coverage = clean.coverage_90;
-    setting->wild_rmse = spoiled.all.rmse;
-    return status;
-}
-
-static rcal_blob blob_at(const rcal_replay_track *track, size_t row) {
-    const double *covariance = track->covariances[row];
-    return (rcal_blob){.x = track->poses[row].x,
-                       .y = track->poses[row].y,
-                       .xx = covariance[0],
-                       .xy = covariance[1],
-                       .yy = covariance[2]};
-}
-
-/* Fills the trial's column of the curve. Returns the seconds after the disturbance from which the estimates
- * stay within the radius of each other, or infinity. */
-static double compare_copies(const rcal_sweep_plan *plan, const rcal_replay_track *calm,
-                             const rcal_replay_track *disturbed, const rcal_kidnap *kidnap, size_t trial,
-                             distances curve) {
-    const double interval = plan->sizes->horizon / RCAL_SWEEP_POINTS;
-    double distance = hypot(kidnap->dx, kidnap->dy), recovered = INFINITY;
-    size_t point = 0;
-    for (size_t row = 0; row < calm->count && row < disturbed->count; row++) {
-        const double time = calm->poses[row].time - calm->start - kidnap->after;
-        if (time <= 0)
-            continue;
-        for (; point <= RCAL_SWEEP_POINTS && (double)point * interval < time; point++)
-            curve[point][trial] = distance;
-        const rcal_blob a = blob_at(calm, row), b = blob_at(disturbed, row);
-        distance = rcal_wasserstein_distance(&a, &b);
-        recovered = hypot(a.x - b.x, a.y - b.y) < plan->sizes->radius ? fmin(recovered, time) : INFINITY;
-    }
-    for (; point <= RCAL_SWEEP_POINTS; point++)
-        curve[point][trial] = distance;
-    return recovered;
-}
+typedef struct {
+    const rcal_sweep_plan *plan;
+    size_t kinds;       /* of disturbance */
+    bool whole_curves;  /* of the kidnaps */
+    copy *copies;       /* [trial][kind] */
+    size_t ended, begun; /* all copies before the first have ended, and none from the second on has begun */
+    rcal_filter *idle[DISTURBANCES * RCAL_MAX_SWEEP_TRIALS];
+    size_t idle_count;
+} trials;
 
 double rcal_draw_jump(const rcal_sweep *sizes, rcal_random *random) {
     return sizes->least_jump * pow(sizes->most_jump / sizes->least_jump, rcal_random_uniform(random));
 }
 
-/* Every setting meets the same moments and disturbances, so that its differences are its own. */
-static rcal_status run_trial(const rcal_sweep_plan *plan, rcal_filter *filter, size_t trial,
-                             trial_curves *curves, double *recovery, rcal_error *error) {
-    const rcal_sweep *sizes = plan->sizes;
+/* Seconds into the stretch. */
+static double moment_of(const rcal_sweep *sizes, size_t trial) {
     const double settling = RCAL_SETTLING_SHARE * sizes->horizon;
-    const double place = ((double)trial + 0.5) / (double)sizes->trials, angle = GOLDEN_ANGLE * (double)trial;
-    rcal_random random = rcal_random_seed(plan->options->filter.seed, trial);
-    const double jump = rcal_draw_jump(sizes, &random);
-    const double turn = 2 * RCAL_PI * rcal_random_uniform(&random);
-    const rcal_kidnap disturbances[] = {
-        {NAN, 0, 0, 0},
-        {settling, sizes->nudge * cos(angle), sizes->nudge * sin(angle), 0},
-        {settling, jump * cos(angle), jump * sin(angle), turn},
-    };
-    rcal_replay_options replay = rcal_replay_defaults();
-    replay.duration = settling + sizes->horizon;
-    const size_t row = row_before(&plan->guide, place * (sizes->duration - replay.duration));
-    rcal_replay_track tracks[RCAL_COUNT(disturbances)] = {{0}};
-    rcal_status status = RCAL_OK;
-    for (size_t copy = 0; status == RCAL_OK && copy < RCAL_COUNT(tracks); copy++) {
-        replay.kidnap = disturbances[copy];
-        replay = start_from_guide(plan, filter, row, replay);
-        status = rcal_replay(filter, plan->run, &replay, &tracks[copy], error);
-    }
-    compare_copies(plan, &tracks[0], &tracks[1], &disturbances[1], trial, curves->nudged);
-    *recovery = compare_copies(plan, &tracks[0], &tracks[2], &disturbances[2], trial, curves->kidnapped);
-    for (size_t copy = 0; copy < RCAL_COUNT(tracks); copy++)
-        rcal_replay_track_free(&tracks[copy]);
-    return status;
+    return settling + ((double)trial + 0.5) / (double)sizes->trials * (sizes->duration - settling - sizes->horizon);
 }
 
-static rcal_status run_trials(const rcal_sweep_plan *plan, rcal_filter *filter, trial_curves *curves,
-                              rcal_setting *setting, rcal_error *error) {
-    const size_t trials = plan->sizes->trials;
-    const double horizon = plan->sizes->horizon;
-    for (size_t trial = 0; trial < trials; trial++) {
-        double recovery;
-        const rcal_status status = run_trial(plan, filter, trial, curves, &recovery, error);
-        if (status != RCAL_OK)
-            return status;
-        setting->unrecovered += isinf(recovery) ? 1 : 0;
-        setting->recovery += fmin(recovery, horizon) / (double)trials;
+static rcal_status begin_copy(trials *all, const rcal_player *original, double time, rcal_error *error) {
+    const rcal_sweep *sizes = all->plan->sizes;
+    const size_t trial = all->begun / all->kinds;
+    const bool kidnap = all->begun % all->kinds == KIDNAP;
+    rcal_filter *filter = all->idle_count ? all->idle[--all->idle_count] : NULL;
+    if (filter)
+        rcal_filter_copy(filter, original->filter);
+    else if (rcal_filter_clone(&filter, original->filter, error) != RCAL_OK)
+        return RCAL_OUT_OF_MEMORY(error);
+    rcal_random random = rcal_random_seed(all->plan->options->filter.seed, trial);
+    const double length = kidnap ? rcal_draw_jump(sizes, &random) : sizes->nudge;
+    const double angle = GOLDEN_ANGLE * (double)trial;
+    rcal_filter_displace(filter, length * cos(angle), length * sin(angle),
+                         kidnap ? 2 * RCAL_PI * rcal_random_uniform(&random) : 0);
+    copy *made = &all->copies[all->begun++];
+    *made = (copy){.player = *original, .start = time, .distance = length, .rejoined = INFINITY};
+    made->player.filter = filter;
+    made->ends_early = kidnap && !all->whole_curves;
+    return RCAL_OK;
+}
+
+static void extend_curve(copy *own, double horizon, double until) {
+    for (; own->point <= RCAL_SWEEP_POINTS && (double)own->point * horizon / RCAL_SWEEP_POINTS < until;
+         own->point++)
+        own->curve[own->point] = own->distance;
+}
+
+static void end_copy(trials *all, copy *own) {
+    extend_curve(own, all->plan->sizes->horizon, INFINITY);
+    if (own->player.filter)
+        all->idle[all->idle_count++] = own->player.filter;
+    own->player.filter = NULL;
+}
+
+static rcal_blob blob_of(const rcal_estimate *row) {
+    const double(*c)[RCAL_STATES] = row->covariance;
+    return (rcal_blob){.x = row->x, .y = row->y, .xx = c[0][0], .xy = c[0][1], .yy = c[1][1]};
+}
+
+static void follow_copy(trials *all, copy *own, size_t range, const rcal_estimate *calm) {
+    const rcal_sweep *sizes = all->plan->sizes;
+    const double elapsed = calm->time - own->start;
+    if (elapsed > sizes->horizon || (own->near_rows >= RCAL_RECOVERED_RANGES && own->ends_early)) {
+        end_copy(all, own);
+        return;
     }
+    extend_curve(own, sizes->horizon, elapsed);
+    rcal_player_range(&own->player, range);
+    const rcal_estimate row = rcal_filter_estimate(own->player.filter, calm->time);
+    const rcal_blob a = blob_of(calm), b = blob_of(&row);
+    own->distance = rcal_wasserstein_distance(&a, &b);
+    if (own->near_rows >= RCAL_RECOVERED_RANGES)
+        return;
+    const bool near = hypot(a.x - b.x, a.y - b.y) < sizes->radius;
+    own->near_rows = near ? own->near_rows + 1 : 0;
+    own->rejoined = near ? fmin(own->rejoined, elapsed) : INFINITY;
+}
+
+/* From the guide's first pose, for the first `track->count` ranges of the stretch. `all` may be null. */
+static rcal_status follow(const rcal_sweep_plan *plan, const rcal_run *run, rcal_filter *filter, trials *all,
+                          rcal_replay_track *track, rcal_score *score, rcal_error *error) {
+    const rcal_pose *first = plan->guide.poses;
+    rcal_filter_reset(filter, &(rcal_start){first->x, first->y, first->heading, NAN, NAN},
+                      plan->options->filter.seed, 0);
+    rcal_player player = rcal_player_at(filter, run, first->time);
+    rcal_status status = RCAL_OK;
+    for (size_t i = 0; status == RCAL_OK && i < track->count; i++) {
+        const size_t range = plan->first_range + i;
+        rcal_player_range(&player, range);
+        const rcal_estimate row = rcal_filter_estimate(filter, run->ranges[range].time + player.lag);
+        rcal_track_set_row(track, i, &row);
+        if (!all)
+            continue;
+        for (size_t k = all->ended; k < all->begun; k++)
+            if (all->copies[k].player.filter)
+                follow_copy(all, &all->copies[k], range, &row);
+            else
+                all->ended += k == all->ended;
+        while (status == RCAL_OK && all->begun < plan->sizes->trials * all->kinds &&
+               row.time - plan->guide.start >= moment_of(plan->sizes, all->begun / all->kinds))
+            status = begin_copy(all, &player, row.time, error);
+    }
+    const rcal_score_options scoring = rcal_score_defaults();
+    return status == RCAL_OK ? rcal_replay_score(track, run, &scoring, score, error) : status;
+}
+
+static void take_medians(const trials *all, disturbance kind, double medians[RCAL_SWEEP_POINTS + 1]) {
+    double column[RCAL_MAX_SWEEP_TRIALS];
+    const size_t count = all->begun / all->kinds;
     for (size_t point = 0; point <= RCAL_SWEEP_POINTS; point++) {
-        setting->nudged[point] = rcal_median(curves->nudged[point], trials);
-        setting->kidnapped[point] = rcal_median(curves->kidnapped[point], trials);
+        for (size_t trial = 0; trial < count; trial++)
+            column[trial] = all->copies[trial * all->kinds + kind].curve[point];
+        medians[point] = rcal_median(column, count);
     }
-    setting->rate = rcal_decay_rate(setting->nudged, RCAL_SWEEP_POINTS + 1, horizon / RCAL_SWEEP_POINTS);
-    setting->memory = setting->rate > 0 ? -log(MEMORY_SHARE) / setting->rate : INFINITY;
+}
+
+static void summarise(const trials *all, rcal_setting *setting) {
+    const double horizon = all->plan->sizes->horizon;
+    for (size_t k = KIDNAP; k < all->begun; k += all->kinds) {
+        setting->unrecovered += isinf(all->copies[k].rejoined) ? 1 : 0;
+        setting->recovery += fmin(all->copies[k].rejoined, horizon) * (double)all->kinds / (double)all->begun;
+    }
+    if (all->whole_curves)
+        take_medians(all, KIDNAP, setting->kidnapped);
+    if (all->kinds > NUDGE) {
+        take_medians(all, NUDGE, setting->nudged);
+        setting->rate = rcal_decay_rate(setting->nudged, RCAL_SWEEP_POINTS + 1, horizon / RCAL_SWEEP_POINTS);
+        setting->memory = setting->rate > 0 ? -log(MEMORY_SHARE) / setting->rate : INFINITY;
+    }
+}
+
+static rcal_status measure(trials *all, rcal_filter *filter, rcal_replay_track *track, rcal_setting *setting,
+                           rcal_error *error) {
+    const rcal_sweep_plan *plan = all->plan;
+    rcal_score clean, wild;
+    rcal_status status = follow(plan, &plan->reference, filter, all, track, &clean, error);
+    for (size_t k = 0; k < all->begun; k++)
+        end_copy(all, &all->copies[k]);
+    track->count = plan->wild_count;
+    if (status == RCAL_OK)
+        status = follow(plan, &plan->spoiled, filter, NULL, track, &wild, error);
+    if (status != RCAL_OK)
+        return status;
+    summarise(all, setting);
+    setting->rmse = clean.all.rmse;
+    setting->coverage = clean.coverage_90;
+    setting->wild_rmse = wild.all.rmse;
     return RCAL_OK;
 }
 
 rcal_status rcal_measure_setting(const rcal_sweep_plan *plan, rcal_setting *setting, rcal_error *error) {
     rcal_filter_options options = plan->options->filter;
+    trials all = {.plan = plan,
+                  .kinds = setting->slip == options.slip ? DISTURBANCES : 1,
+                  .whole_curves = setting->inflation == options.inflation,
+                  .copies = malloc(DISTURBANCES * plan->sizes->trials * sizeof *all.copies)};
     options.slip = setting->slip;
     options.inflation = setting->inflation;
     rcal_filter *filter = NULL;
-    trial_curves *curves = malloc(sizeof *curves);
-    rcal_status status = curves ? rcal_filter_create(&filter, plan->calibration, plan->run->beacons,
-                                                     plan->run->beacon_count, &options, error)
-                                : RCAL_OUT_OF_MEMORY(error);
+    rcal_replay_track track = {0};
+    rcal_status status = rcal_track_allocate(&track, plan->range_count, false) && all.copies
+                             ? rcal_filter_create(&filter, plan->calibration, plan->run->beacons,
+                                                  plan->run->beacon_count, &options, error)
+                             : RCAL_OUT_OF_MEMORY(error);
     if (status == RCAL_OK)
-        status = measure_tracking(plan, filter, setting, error);
-    if (status == RCAL_OK)
-        status = run_trials(plan, filter, curves, setting, error);
+        status = measure(&all, filter, &track, setting, error);
+    for (size_t k = 0; k < all.idle_count; k++)
+        rcal_filter_free(all.idle[k]);
     rcal_filter_free(filter);
-    free(curves);
+    rcal_replay_track_free(&track);
+    free(all.copies);
     return status;
 }

@@ -12,17 +12,20 @@ typedef struct {
     const rcal_sweep_options *options;
     const rcal_sweep *sizes; /* its durations and distances */
     rcal_replay_track guide; /* the current setting's smoothed track, which gives the right priors */
-    rcal_run yardstick;      /* a view of the run, whose truth is the guide if it has none of its own */
+    size_t first_range, range_count; /* the stretch */
+    size_t wild_count;               /* how many of those are also played with bursts */
+    rcal_run reference;      /* a view of the run, whose truth is the guide if it has none of its own */
     rcal_run spoiled;        /* the same, with ranges of its own */
 } rcal_sweep_plan;
 
-/* Of the horizon, the time that the copies get to settle before they are disturbed. */
+/* Of the horizon, the time that the filter gets to settle before the first trial. */
 #define RCAL_SETTLING_SHARE 0.5
 
 /* A length between the least jump and the most, uniform in its log. */
 double rcal_draw_jump(const rcal_sweep *sizes, rcal_random *random);
 
-/* Fills in all but `good`, for the slip and inflation that the setting holds. */
+/* Fills in all but `good`, for the slip and inflation that the setting holds. It nudges only at the
+ * current slip, and keeps the kidnaps' curve only at the current inflation. */
 rcal_status rcal_measure_setting(const rcal_sweep_plan *plan, rcal_setting *setting, rcal_error *error);
 
 #endif

@@ -20,7 +20,7 @@ Test(overlap, too_few_stretches_give_no_interval) {
 Test(overlap, intervals_cover_about_95_percent) {
     enum { TRIALS = 1000, MOST = 80 };
     const size_t cases[][2] = {{19, 2}, {MOST, 8}, {40, 1}};
-    rcal_random random = rcal_random_seed(1, 0);
+    rcal_random random = rcal_random_seed(test_seed(1), 0);
     for (size_t k = 0; k < RCAL_COUNT(cases); k++) {
         const size_t count = cases[k][0], length = cases[k][1];
         double covered = 0;

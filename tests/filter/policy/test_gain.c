@@ -6,7 +6,7 @@
 /* The definition, by nested Monte Carlo with the noise's own density and the inner sum over fixed draws. */
 static double nested_estimate(const rcal_noise *noise, const rcal_forecast *forecasts, size_t count) {
     enum { STATES = 500, REPLIES = 2500 };
-    rcal_random random = rcal_random_seed(5, 0);
+    rcal_random random = rcal_random_seed(test_seed(5), 0);
     double states[STATES], residuals[STATES], log_densities[STATES], sum = 0, passed = 0;
     for (size_t i = 0, k = 0; i < STATES; i++) {
         for (; k + 1 < count && passed + forecasts[k].weight < ((double)i + 0.5) / STATES; k++)
@@ -65,7 +65,7 @@ Test(gain, agrees_with_nested_monte_carlo_for_every_family) {
 /* Under a sanitizer this also proves that no belief reaches outside the grid. */
 Test(gain, lies_within_its_bounds_for_any_belief) {
     rcal_gain *gain = rcal_gain_create(&gaussian);
-    rcal_random random = rcal_random_seed(2, 0);
+    rcal_random random = rcal_random_seed(test_seed(2), 0);
     for (int trial = 0; trial < 300; trial++) {
         rcal_forecast forecasts[40];
         const size_t count = 1 + rcal_random_index(&random, RCAL_COUNT(forecasts));

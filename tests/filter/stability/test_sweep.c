@@ -7,6 +7,7 @@ static rcal_sweep sweep;
 
 static rcal_simulation short_run(void) {
     rcal_simulation simulation = rcal_simulation_defaults();
+    simulation.seed = test_seed(1);
     simulation.duration = 60;
     simulation.range_rate = 5;
     return simulation;
