@@ -1,20 +1,24 @@
-/* The simulator's options, and the true parameters that follow from them. */
-#include "data/simulate/parts_private.h"
+/* The simulator's options. */
+#include "data/simulate/simulate.h"
 
 #include <math.h>
-#include <stdio.h>
 
 rcal_simulation rcal_simulation_defaults(void) {
     return (rcal_simulation){.seed = 1,
                              .site_seed = 1,
                              .beacon_count = 4,
                              .size = 40,
+                             .height_spread = 0.5,
+                             .tag_spread = 0.3,
+                             .tag_offset_sd = 0.05,
                              .duration = 300,
                              .speed = 1,
                              .speed_variation = 0.5,
                              .range_rate = 10,
                              .pose_rate = 10,
                              .has_odometry = true,
+                             .has_truth = true,
+                             .has_beacon_z = true,
                              .has_truth_heading = true,
                              .odometry = {.s = 1.02,
                                           .sig0 = 0.01,
@@ -50,54 +54,16 @@ void rcal_simulation_adopt(rcal_simulation *simulation, const rcal_calibration *
         simulation->radios = calibration->beacons;
         simulation->beacon_count = calibration->beacon_count;
     }
-    const double interval = (double)simulation->beacon_count / simulation->range_rate;
-    const rcal_correlation *c = &calibration->correlation;
-    simulation->correlation = c->time > 0 ? c->share * exp(-interval / c->time) : 0;
+    simulation->tags = calibration->tags;
+    simulation->tag_count = calibration->tag_count;
+    simulation->multipath = calibration->correlation;
+    simulation->blockage = calibration->blockage;
 }
 
-rcal_random rcal_simulation_random(uint64_t seed, rcal_simulation_stream subject, size_t beacon) {
-    /* Far from the streams that chains and episodes count up from 0, since they often share the seed. */
-    return rcal_random_seed(seed, ((uint64_t)subject + 1) << 48 | beacon);
-}
-
-double rcal_simulated_offset(const rcal_simulation *simulation, size_t beacon) {
-    rcal_random own = rcal_simulation_random(simulation->site_seed, RCAL_STREAM_OFFSET, beacon);
-    rcal_random drift = rcal_simulation_random(simulation->seed, RCAL_STREAM_DRIFT, beacon);
-    const double lasting = simulation->radios
-                               ? simulation->radios[beacon].offset
-                               : simulation->offset_mean + simulation->offset_sd * rcal_random_normal(&own);
-    return lasting + simulation->offset_drift * rcal_random_normal(&drift);
-}
-
-void rcal_simulated_id(const rcal_simulation *simulation, size_t beacon, char id[RCAL_ID_SIZE]) {
-    if (simulation->radios)
-        snprintf(id, RCAL_ID_SIZE, "%s", simulation->radios[beacon].id);
-    else
-        snprintf(id, RCAL_ID_SIZE, "%zu", beacon + 1);
-}
-
-rcal_calibration rcal_simulated_calibration(const rcal_simulation *simulation,
-                                            rcal_beacon_calibration *beacons) {
-    for (size_t j = 0; j < simulation->beacon_count; j++) {
-        beacons[j] = (rcal_beacon_calibration){.offset = rcal_simulated_offset(simulation, j)};
-        rcal_simulated_id(simulation, j, beacons[j].id);
-    }
-    rcal_calibration calibration = rcal_calibration_ideal(1);
-    calibration.mean = simulation->mean;
-    calibration.noise = simulation->noise;
-    calibration.beacons = beacons;
-    calibration.beacon_count = simulation->beacon_count;
-    calibration.unseen.offset = simulation->offset_mean;
-    calibration.unseen.offset_sd = hypot(simulation->offset_sd, simulation->offset_drift);
-    calibration.offset_drift = simulation->offset_drift;
-    calibration.pivot_distance = simulation->size / 2;
-    calibration.max_distance = simulation->size * sqrt(2);
-    if (simulation->correlation > 0) {
-        const double interval = (double)simulation->beacon_count / simulation->range_rate;
-        calibration.correlation =
-            (rcal_correlation){.share = 1, .time = -interval / log(simulation->correlation)};
-    }
-    if (simulation->links == 0 && simulation->has_odometry)
-        calibration.odometry = simulation->odometry;
-    return calibration;
+rcal_simulation rcal_simulation_exact(const rcal_simulation *simulation) {
+    rcal_simulation exact = *simulation;
+    exact.has_truth = exact.has_truth_heading = exact.has_beacon_z = true;
+    exact.truth_interval = exact.truth_noise = exact.truth_drift = exact.survey_sd = exact.misplaced = 0;
+    exact.unsurveyed = 0;
+    return exact;
 }

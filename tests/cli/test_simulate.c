@@ -15,7 +15,7 @@ Test(simulate_command, writes_a_run_and_its_true_parameters) {
 Test(simulate_command, a_seed_gives_one_run_and_another_keeps_the_radios) {
     json_t *first = test_run_json("simulate", "-o", test_path("a"), "--duration", "10");
     test_run_json("simulate", "-o", test_path("b"), "--duration", "10", "--threads", "1");
-    json_t *other = test_run_json("simulate", "-o", test_path("c"), "--duration", "10", "--seed", "2");
+    json_t *other = test_run_json("simulate", "-o", test_path("c"), "--duration", "10", "--seed", test_seed_text(2));
     cr_assert_str_eq(test_read(test_path("a/ranges.csv")), test_read(test_path("b/ranges.csv")));
     cr_assert_str_neq(test_read(test_path("a/ranges.csv")), test_read(test_path("c/ranges.csv")));
     cr_assert(json_equal(test_at(first, "parameters"), test_at(other, "parameters")));
@@ -26,7 +26,11 @@ Test(simulate_command, takes_its_radios_from_a_calibration) {
                                   "--beacons", "5", "--nu", "3", "--lever-x", "0.2", "--turn-gain", "1.1");
     json_t *second = test_run_json("simulate", "-o", test_path("b"), "--calibration",
                                    test_path("a/true_calibration.json"), "--duration", "10");
-    cr_assert(json_equal(test_at(first, "parameters"), test_at(second, "parameters")));
+    const char *const names[] = {"beta[1]", "beta[5]", "nu", "lever_x", "turn_gain"};
+    for (size_t k = 0; k < RCAL_COUNT(names); k++) {
+        const char *path = test_format("parameters.%s", names[k]);
+        assert_close(test_number(second, path), test_number(first, path), 0);
+    }
 }
 
 Test(simulate_command, leaves_no_stale_file) {

@@ -3,116 +3,113 @@
 #include "data/calibration_file.h"
 #include "data/json.h"
 #include "data/run_file.h"
+#include "model/calibration_fields.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-static const cli_option run_options[] = {
+/* clang-format off */
+/* Options that set one member of rcal_simulation each: name, type, placeholder, member, bounds and help. */
+#define SITE_OPTIONS(X) \
+    X("site-seed", INTEGER, "N", site_seed, 0, 1e15, "chooses the layout and the radios' offsets (default 1)") \
+    X("beacons", INTEGER, "N", beacon_count, 1, RCAL_MAX_BEACONS, "how many beacons (default 4)") \
+    X("size", NUMBER, "M", size, 0.01, 1e6, "the side of the square site (default 40)") \
+    X("beacon-height", NUMBER, "M", beacon_height, -1e4, 1e4, "the beacons' usual height (default: none given)") \
+    X("height-spread", NUMBER, "SHARE", height_spread, 0, 1, "how far their heights differ; 0 for a ceiling (default 0.5)") \
+    X("wall", NUMBER, "M", wall, 0, 1e4, "the least delay through a wall across the middle (default 0)") \
+    X("start-time", NUMBER, "S", start_time, -1e10, 1e10, "the clock at the start (default 0)") \
+    X("duration", NUMBER, "S", duration, 0.001, 1e8, "the length of the run (default 300)")
+#define ROBOT_OPTIONS(X) \
+    X("speed", NUMBER, "M/S", speed, 0, 1e4, "the usual speed (default: the size over 40 s)") \
+    X("speed-variation", NUMBER, "SHARE", speed_variation, 0, 1, "how far the speed wanders (default 0.5)") \
+    X("reverse", NUMBER, "SHARE", reverse_share, 0, 0.99, "of the time spent driving backwards (default 0)") \
+    X("sideways", NUMBER, "SHARE", sideways_share, 0, 0.99, "of the time spent driving sideways (default 0)") \
+    X("stops", NUMBER, "SHARE", stop_share, 0, 0.99, "of the time spent standing still (default 0)") \
+    X("climb", NUMBER, "M", climb, -1e4, 1e4, "fly between the floor and this height (default 0)") \
+    X("tilt", NUMBER, "RAD", tilt, 0, 0.6, "sd of the roll and the pitch (default 0)") \
+    X("current", NUMBER, "M/S", current, 0, 1e4, "a drift that the odometry does not see (default 0)") \
+    X("odometry-scale", NUMBER, "S", odometry.s, 1e-4, 1e4, "true over reported distance (default 1.02)") \
+    X("alpha", NUMBER, "RAD", odometry.alpha, -3.2, 3.2, "from the heading to the motion (default 0)") \
+    X("sig0", NUMBER, "M", odometry.sig0, 0, 1e3, "slip in a second of motion (default 0.01)") \
+    X("sig1", NUMBER, "M", odometry.sig1, 0, 1e3, "slip in a metre of motion (default 0.02)") \
+    X("turn-gain", NUMBER, "G", odometry.turn_gain, -1e3, 1e3, "true over reported turn (default 1)") \
+    X("gyro-bias", NUMBER, "RAD/S", odometry.gyro_bias, -10, 10, "turning that is not reported (default 0.002)") \
+    X("heading-noise", NUMBER, "RAD", odometry.heading_noise, 0, 10, "the heading's random walk in a second (default 0.005)")
+#define RADIO_OPTIONS(X) \
+    X("rate", NUMBER, "HZ", range_rate, 0.001, 1e6, "ranges a second, over all beacons (default 10)") \
+    X("differences", NUMBER, "SHARE", difference_share, 0, 1, "of them that are time differences (default 0)") \
+    X("tags", INTEGER, "N", tag_count, 1, RCAL_MAX_TAGS, "how many tags the robot carries (default: one, unnamed)") \
+    X("tag-spread", NUMBER, "M", tag_spread, 0, 1e3, "the radius of their circle (default 0.3)") \
+    X("kappa", NUMBER, "K", mean.kappa, -0.9, 10, "the scale error (default 0.03)") \
+    X("curve", NUMBER, "M", mean.curve, -1e4, 1e4, "the bias times log(1 + distance) (default 0)") \
+    X("offset", NUMBER, "M", offset_mean, -1e4, 1e4, "the mean of the beacons' offsets (default 0.1)") \
+    X("offset-sd", NUMBER, "M", offset_sd, 0, 1e4, "their spread (default 0.2)") \
+    X("offset-drift", NUMBER, "M", offset_drift, 0, 1e4, "sd of their change from seed to seed (default 0)") \
+    X("creep", NUMBER, "M/S", creep, -1, 1, "their steady change during the run (default 0)") \
+    X("shift", NUMBER, "M", shift, -1e4, 1e4, "their step during the run (default 0)") \
+    X("shifts", INTEGER, "N", shift_count, 1, 1000, "how often they step (default 1)") \
+    X("shift-beacon", INTEGER, "N", shift_beacon, 1, RCAL_MAX_BEACONS, "the one beacon that steps (default: all)") \
+    X("time-offset", NUMBER, "S", mean.time_offset, -1e6, 1e6, "added to a range's time, gives the truth's (default 0)") \
+    X("clock-drift", NUMBER, "S/S", clock_drift, -0.1, 0.1, "its steady change (default 0)") \
+    X("lever-x", NUMBER, "M", mean.lever_x, -1e3, 1e3, "the tag ahead of the body's centre (default 0)") \
+    X("lever-y", NUMBER, "M", mean.lever_y, -1e3, 1e3, "the tag to its left (default 0)") \
+    X("lever-z", NUMBER, "M", mean.lever_z, -1e3, 1e3, "the tag above it, tilting with it (default 0)") \
+    X("tag-height", NUMBER, "M", mean.tag_height, -1e4, 1e4, "the tag above the truth (default 0)") \
+    X("bearing-cos", NUMBER, "M", mean.bearing_cos, -1e3, 1e3, "the bias of a beacon ahead or behind (default 0)") \
+    X("bearing-sin", NUMBER, "M", mean.bearing_sin, -1e3, 1e3, "of one ahead and to the left (default 0)")
+#define NOISE_OPTIONS(X) \
+    X("sigma", NUMBER, "M", noise.value[RCAL_SIGMA], 1e-6, 1e4, "the noise (default 0.15)") \
+    X("pi-nlos", NUMBER, "SHARE", noise.value[RCAL_PI_NLOS], 0, 1, "of ranges that are delayed; implies nlos (default 0.15)") \
+    X("tau", NUMBER, "M", noise.value[RCAL_TAU], 1e-6, 1e4, "their mean delay; implies nlos (default 0.8)") \
+    X("blockage-length", NUMBER, "M", blockage.length, 0, 1e6, "travel that a delay lasts; implies nlos (default 0)") \
+    X("blockage-growth", NUMBER, "G", blockage.growth, -100, 100, "of its log odds with log distance; implies nlos (default 0)") \
+    X("blockage-sd", NUMBER, "SD", blockage_sd, 0, 10, "of a beacon's own log odds; implies nlos (default 0)") \
+    X("nu", NUMBER, "N", noise.value[RCAL_NU], 1, 1e4, "degrees of freedom; implies student (default 4)") \
+    X("pi-outlier", NUMBER, "SHARE", noise.value[RCAL_PI_OUTLIER], 0, 0.99, "of ranges that are gross outliers (default 0)") \
+    X("outlier-scale", NUMBER, "M", noise.value[RCAL_OUTLIER_SCALE], 1e-6, 1e6, "their mean size (default 5)") \
+    X("noise-growth", NUMBER, "1/M", noise.value[RCAL_NOISE_GROWTH], 0, 100, "the noise grows by this share a metre (default 0)") \
+    X("correlation", NUMBER, "R", correlation, 0, 0.9999, "between a beacon's successive residuals (default 0)") \
+    X("correlation-share", NUMBER, "SHARE", multipath.share, 0, 1, "of sigma squared that is lasting multipath (default 0)") \
+    X("correlation-length", NUMBER, "M", multipath.length, 0, 1e6, "travel that it lasts (default 1)") \
+    X("correlation-time", NUMBER, "S", multipath.time, 0, 1e9, "time that it lasts (default: for ever)")
+#define LOG_OPTIONS(X) \
+    X("pose-rate", NUMBER, "HZ", pose_rate, 0.01, 1e4, "rows of truth and odometry a second (default 10)") \
+    X("truth-interval", NUMBER, "S", truth_interval, 0, 1e8, "keep a row of truth only this often") \
+    X("truth-noise", NUMBER, "M", truth_noise, 0, 1e4, "sd of the truth's error in each row (default 0)") \
+    X("truth-drift", NUMBER, "M", truth_drift, 0, 1e4, "sd of one that wanders over a minute (default 0)") \
+    X("survey-sd", NUMBER, "M", survey_sd, 0, 1e4, "the error of beacons.csv on each axis (default 0)") \
+    X("misplaced", NUMBER, "M", misplaced, 0, 1e4, "a further error in its first beacon (default 0)") \
+    X("unsurveyed", INTEGER, "N", unsurveyed, 0, RCAL_MAX_BEACONS, "give the last N beacons no position (default 0)") \
+    X("links", INTEGER, "N", links, 1, 1e6, "write pairs.csv from this many fixed placements instead") \
+    X("link-sd", NUMBER, "M", link_sd, 0, 1e4, "the error shared within a placement (default 0)")
+
+#define DECLARE(name, type, placeholder, member, low, high, help) {name, CLI_##type, placeholder, help, low, high},
+static const cli_option options[] = {
     {"output", CLI_OUTPUT, "RUN", "the folder to write (required)", 0, 0},
     {"calibration", CLI_INPUT, "FILE", "take the radios and the odometry from this calibration", 0, 0},
-    {"site-seed", CLI_INTEGER, "N", "chooses the layout and the radios' offsets (default 1)", 0, 1e15},
-    {"beacons", CLI_INTEGER, "N", "how many beacons (default 4)", 1, RCAL_MAX_BEACONS},
-    {"size", CLI_NUMBER, "M", "the side of the square site (default 40)", 0.01, 1e6},
-    {"beacon-height", CLI_NUMBER, "M", "the beacons' usual height (default: none given)", -1e4, 1e4},
     {"origin", CLI_TEXT, "X,Y", "the middle of the site (default 0,0)", 0, 0},
-    {"start-time", CLI_NUMBER, "S", "the clock at the start (default 0)", -1e10, 1e10},
-    {"duration", CLI_NUMBER, "S", "the length of the run (default 300)", 0.001, 1e8},
-    {"rate", CLI_NUMBER, "HZ", "ranges a second, over all beacons (default 10)", 0.001, 1e6},
-    {"pose-rate", CLI_NUMBER, "HZ", "rows of truth and odometry a second (default 10)", 0.01, 1e4},
-    {"speed", CLI_NUMBER, "M/S", "the usual speed (default: the size over 40 s)", 0, 1e4},
-    {"speed-variation", CLI_NUMBER, "SHARE", "how far the speed wanders (default 0.5)", 0, 1},
-    {"reverse", CLI_NUMBER, "SHARE", "of the time spent driving backwards (default 0)", 0, 0.99},
-    {"no-odometry", CLI_FLAG, NULL, "write no odometry.csv", 0, 0},
-    {"no-heading", CLI_FLAG, NULL, "give the truth no heading", 0, 0},
-    {"links", CLI_INTEGER, "N", "write pairs.csv from this many fixed placements instead", 1, 1e6},
-    {"link-sd", CLI_NUMBER, "M", "the error shared within a placement (default 0)", 0, 1e4},
-    {0}};
-
-static const cli_option radio_options[] = {
-    {"kappa", CLI_NUMBER, "K", "the scale error (default 0.03)", -0.9, 10},
-    {"curve", CLI_NUMBER, "M", "the bias times log(1 + distance) (default 0)", -1e4, 1e4},
-    {"offset", CLI_NUMBER, "M", "the mean of the beacons' offsets (default 0.1)", -1e4, 1e4},
-    {"offset-sd", CLI_NUMBER, "M", "their spread (default 0.2)", 0, 1e4},
-    {"offset-drift", CLI_NUMBER, "M", "sd of their change from seed to seed (default 0)", 0, 1e4},
-    {"time-offset", CLI_NUMBER, "S", "added to a range's time, gives the truth's (default 0)", -1e6, 1e6},
-    {"lever-x", CLI_NUMBER, "M", "the tag ahead of the body's centre (default 0)", -1e3, 1e3},
-    {"lever-y", CLI_NUMBER, "M", "the tag to its left (default 0)", -1e3, 1e3},
-    {"tag-height", CLI_NUMBER, "M", "the tag above the truth (default 0)", -1e4, 1e4},
+    SITE_OPTIONS(DECLARE) ROBOT_OPTIONS(DECLARE) RADIO_OPTIONS(DECLARE)
     {"noise", CLI_TEXT, "FAMILY", "normal, nlos or student (default normal)", 0, 0},
-    {"sigma", CLI_NUMBER, "M", "the noise (default 0.15)", 1e-6, 1e4},
-    {"pi-nlos", CLI_NUMBER, "SHARE", "of ranges that are delayed; implies nlos (default 0.15)", 0, 1},
-    {"tau", CLI_NUMBER, "M", "their mean delay; implies nlos (default 0.8)", 1e-6, 1e4},
-    {"nu", CLI_NUMBER, "N", "degrees of freedom; implies student (default 4)", 1, 1e4},
-    {"pi-outlier", CLI_NUMBER, "SHARE", "of ranges that are gross outliers (default 0)", 0, 0.99},
-    {"outlier-scale", CLI_NUMBER, "M", "their mean size (default 5)", 1e-6, 1e6},
-    {"noise-growth", CLI_NUMBER, "1/M", "the noise grows by this share a metre (default 0)", 0, 100},
-    {"correlation", CLI_NUMBER, "R", "between a beacon's successive residuals (default 0)", 0, 0.9999},
+    NOISE_OPTIONS(DECLARE) LOG_OPTIONS(DECLARE)
+    {"between-beacons", CLI_FLAG, NULL, "the beacons range each other, as from,to rows of pairs.csv", 0, 0},
+    {"no-odometry", CLI_FLAG, NULL, "write no odometry.csv", 0, 0},
+    {"no-truth", CLI_FLAG, NULL, "write no truth.csv", 0, 0},
+    {"no-heading", CLI_FLAG, NULL, "give the truth no heading", 0, 0},
+    {"no-beacon-z", CLI_FLAG, NULL, "leave the beacons' heights out of beacons.csv", 0, 0},
     {0}};
 
-static const cli_option odometry_options[] = {
-    {"odometry-scale", CLI_NUMBER, "S", "true over reported distance (default 1.02)", 1e-4, 1e4},
-    {"alpha", CLI_NUMBER, "RAD", "from the heading to the motion (default 0)", -3.2, 3.2},
-    {"sig0", CLI_NUMBER, "M", "slip in a second of motion (default 0.01)", 0, 1e3},
-    {"sig1", CLI_NUMBER, "M", "slip in a metre of motion (default 0.02)", 0, 1e3},
-    {"turn-gain", CLI_NUMBER, "G", "true over reported turn (default 1)", -1e3, 1e3},
-    {"gyro-bias", CLI_NUMBER, "RAD/S", "turning that is not reported (default 0.002)", -10, 10},
-    {"heading-noise", CLI_NUMBER, "RAD", "the heading's random walk in a second (default 0.005)", 0, 10},
-    {0}};
-
-static void read_numbers(const cli_arguments *arguments, rcal_simulation *s) {
-    double *noise = s->noise.value;
-    const struct {
-        const char *option;
-        double *value;
-    } fields[] = {{"size", &s->size},
-                  {"beacon-height", &s->beacon_height},
-                  {"start-time", &s->start_time},
-                  {"duration", &s->duration},
-                  {"pose-rate", &s->pose_rate},
-                  {"speed-variation", &s->speed_variation},
-                  {"reverse", &s->reverse_share},
-                  {"link-sd", &s->link_sd},
-                  {"kappa", &s->mean.kappa},
-                  {"curve", &s->mean.curve},
-                  {"offset", &s->offset_mean},
-                  {"offset-sd", &s->offset_sd},
-                  {"offset-drift", &s->offset_drift},
-                  {"time-offset", &s->mean.time_offset},
-                  {"lever-x", &s->mean.lever_x},
-                  {"lever-y", &s->mean.lever_y},
-                  {"tag-height", &s->mean.tag_height},
-                  {"sigma", &noise[RCAL_SIGMA]},
-                  {"pi-nlos", &noise[RCAL_PI_NLOS]},
-                  {"tau", &noise[RCAL_TAU]},
-                  {"nu", &noise[RCAL_NU]},
-                  {"pi-outlier", &noise[RCAL_PI_OUTLIER]},
-                  {"outlier-scale", &noise[RCAL_OUTLIER_SCALE]},
-                  {"noise-growth", &noise[RCAL_NOISE_GROWTH]},
-                  {"correlation", &s->correlation},
-                  {"odometry-scale", &s->odometry.s},
-                  {"alpha", &s->odometry.alpha},
-                  {"sig0", &s->odometry.sig0},
-                  {"sig1", &s->odometry.sig1},
-                  {"turn-gain", &s->odometry.turn_gain},
-                  {"gyro-bias", &s->odometry.gyro_bias},
-                  {"heading-noise", &s->odometry.heading_noise}};
-    for (size_t i = 0; i < RCAL_COUNT(fields); i++)
-        *fields[i].value = cli_number(arguments, fields[i].option, *fields[i].value);
-    s->speed = cli_number(arguments, "speed", s->size / 40);
-    s->seed = arguments->seed;
-    s->site_seed = (uint64_t)cli_integer(arguments, "site-seed", 1);
-    s->beacon_count = (size_t)cli_integer(arguments, "beacons", (long)s->beacon_count);
-    s->links = (size_t)cli_integer(arguments, "links", 0);
-    s->has_odometry = !cli_given(arguments, "no-odometry");
-    s->has_truth_heading = !cli_given(arguments, "no-heading");
-    /* Other beacons than the calibration's, or other offsets, come from its population. */
-    if (cli_given(arguments, "beacons") || cli_given(arguments, "offset") ||
-        cli_given(arguments, "offset-sd"))
-        s->radios = NULL;
+#define READ_NUMBER(name, member) s->member = cli_number(arguments, name, s->member);
+#define READ_INTEGER(name, member) s->member = (uint64_t)cli_integer(arguments, name, (long)s->member);
+#define READ(name, type, placeholder, member, ...) READ_##type(name, member)
+static void read_members(const cli_arguments *arguments, rcal_simulation *s) {
+    SITE_OPTIONS(READ) ROBOT_OPTIONS(READ) RADIO_OPTIONS(READ) NOISE_OPTIONS(READ) LOG_OPTIONS(READ)
 }
+/* clang-format on */
 
 static cli_exit read_family(const cli_arguments *arguments, rcal_noise *noise) {
-    const bool delayed = cli_given(arguments, "pi-nlos") || cli_given(arguments, "tau");
+    const bool delayed = cli_given(arguments, "pi-nlos") || cli_given(arguments, "tau") ||
+                         cli_given(arguments, "blockage-length") || cli_given(arguments, "blockage-growth") ||
+                         cli_given(arguments, "blockage-sd");
     const bool heavy = cli_given(arguments, "nu");
     const char *names[RCAL_FAMILY_COUNT];
     for (int family = 0; family < RCAL_FAMILY_COUNT; family++)
@@ -124,7 +121,7 @@ static cli_exit read_family(const cli_arguments *arguments, rcal_noise *noise) {
     if (family < 0)
         return CLI_BAD_USAGE;
     if ((delayed && family != RCAL_FAMILY_NLOS) || (heavy && family != RCAL_FAMILY_STUDENT))
-        return cli_bad_usage("--pi-nlos and --tau belong to nlos noise, and --nu to student noise");
+        return cli_bad_usage("--pi-nlos, --tau and blockage belong to nlos noise, and --nu to student noise");
     noise->family = family;
     return CLI_DONE;
 }
@@ -135,44 +132,53 @@ static cli_exit read_options(const cli_arguments *arguments, rcal_simulation *s)
         return CLI_BAD_USAGE;
     s->origin_x = origin[0];
     s->origin_y = origin[1];
-    read_numbers(arguments, s);
-    if (cli_given(arguments, "link-sd") && s->links == 0)
+    s->seed = arguments->seed;
+    s->speed = cli_number(arguments, "size", s->size) / 40;
+    s->shift_count = 1;
+    if (cli_given(arguments, "correlation-share") && s->multipath.length == 0 && s->multipath.time == 0)
+        s->multipath.length = 1;
+    if (cli_given(arguments, "correlation"))
+        s->multipath = (rcal_correlation){0};
+    read_members(arguments, s);
+    s->between_beacons = cli_given(arguments, "between-beacons");
+    s->has_odometry = !cli_given(arguments, "no-odometry");
+    s->has_truth = !cli_given(arguments, "no-truth");
+    s->has_truth_heading = !cli_given(arguments, "no-heading");
+    s->has_beacon_z = !cli_given(arguments, "no-beacon-z");
+    /* Other radios than the calibration's, or other offsets, come from its population. */
+    if (cli_given(arguments, "beacons") || cli_given(arguments, "offset") ||
+        cli_given(arguments, "offset-sd"))
+        s->radios = NULL;
+    if (cli_given(arguments, "tags") || cli_given(arguments, "tag-spread"))
+        s->tags = NULL;
+    if (cli_given(arguments, "link-sd") && s->links == 0 && !s->between_beacons)
         return cli_bad_usage("--link-sd needs --links");
+    if (s->links && (s->difference_share > 0 || cli_given(arguments, "tags")))
+        return cli_bad_usage("--links makes plain ranges, without --differences or --tags");
     return read_family(arguments, &s->noise);
 }
 
 /* Under the names that a fit gives them. */
 static json_t *true_parameters(const rcal_simulation *s, const rcal_calibration *truth) {
     json_t *object = json_object();
-    rcal_json_set_number(object, "kappa", s->mean.kappa);
-    for (size_t j = 0; j < truth->beacon_count; j++) {
-        char name[RCAL_NAME_SIZE];
-        snprintf(name, sizeof name, "beta[%s]", truth->beacons[j].id);
-        rcal_json_set_number(object, name, truth->beacons[j].offset);
+    for (rcal_parameter_id id = 0; id < RCAL_PARAMETER_COUNT; id++) {
+        const rcal_parameter *parameter = rcal_parameter_at(id);
+        const bool by_beacon = parameter->each == RCAL_EACH_BEACON;
+        const bool by_tag = parameter->each == RCAL_EACH_TAG && truth->tag_count > 0;
+        if (id < RCAL_NOISE_PARAMETERS && !rcal_noise_is_stored(s->noise.family, id))
+            continue;
+        for (size_t k = 0; k < (by_beacon ? truth->beacon_count : by_tag ? truth->tag_count : 1); k++) {
+            char name[RCAL_NAME_SIZE];
+            snprintf(name, sizeof name, by_beacon || by_tag ? "%s[%s]" : "%s",
+                     id == RCAL_TAG_HEIGHT ? "tag_height" : parameter->name,
+                     by_beacon ? truth->beacons[k].id
+                     : by_tag  ? truth->tags[k].id
+                               : "");
+            rcal_json_set_number(object, name, rcal_simulated_value(s, truth, id, k));
+        }
     }
-    for (int p = 0; p < RCAL_NOISE_PARAMETERS; p++)
-        if (p >= RCAL_PI_OUTLIER || rcal_family_uses(s->noise.family, p))
-            rcal_json_set_number(object, rcal_parameter_at(p)->name, s->noise.value[p]);
-    const rcal_odometry_calibration *o = &truth->odometry;
-    const struct {
-        const char *name;
-        double value;
-    } fields[] = {{"curve", s->mean.curve},
-                  {"time_offset", s->mean.time_offset},
-                  {"lever_x", s->mean.lever_x},
-                  {"lever_y", s->mean.lever_y},
-                  {"tag_height", s->mean.tag_height},
-                  {"correlation", s->correlation},
-                  {"link_sd", s->link_sd},
-                  {"s", o->s},
-                  {"alpha", o->alpha},
-                  {"sig0", o->sig0},
-                  {"sig1", o->sig1},
-                  {"turn_gain", o->turn_gain},
-                  {"gyro_bias", o->gyro_bias},
-                  {"heading_noise", o->heading_noise}};
-    for (size_t i = 0; i < RCAL_COUNT(fields); i++)
-        rcal_json_set_number(object, fields[i].name, fields[i].value);
+    rcal_json_set_number(object, "correlation", s->correlation);
+    rcal_json_set_number(object, "link_sd", s->link_sd);
     return object;
 }
 
@@ -207,6 +213,8 @@ static cli_exit simulate_into(const cli_arguments *arguments, const rcal_simulat
     rcal_beacon_calibration beacons[RCAL_MAX_BEACONS];
     rcal_calibration_file truth = {.calibration = rcal_simulated_calibration(s, beacons),
                                    .model = "simulated"};
+    rcal_tag_calibration tags[RCAL_MAX_TAGS];
+    rcal_simulated_tags(s, tags, &truth.calibration);
     truth.record = describe(s, &run, &truth.calibration);
 
     cli_exit outcome = CLI_DONE;
@@ -229,7 +237,6 @@ static cli_exit run_simulate(const cli_arguments *arguments) {
     if (!folder)
         return cli_bad_usage("simulate needs a folder to write: -o RUN");
     rcal_simulation simulation = rcal_simulation_defaults();
-    simulation.range_rate = cli_number(arguments, "rate", simulation.range_rate);
     rcal_calibration_file file = {0};
     if (source) {
         rcal_error error;
@@ -248,13 +255,18 @@ const cli_command cli_command_simulate = {
     .name = "simulate",
     .operands = "",
     .summary = "write a run with known parameters",
-    .description = "Drives a robot between random waypoints and writes its ranges, truth and odometry. The "
-                   "true parameters "
-                   "go beside them in true_calibration.json, which replay and check accept.\n\n"
-                   "--seed changes the path and the noise. The layout and the radios stay the same, so one "
-                   "simulated run "
-                   "calibrates another. With --calibration the defaults of the radio and odometry options "
-                   "come from that file.",
-    .options = {run_options, radio_options, odometry_options},
+    .description =
+        "Drives or flies a robot between random waypoints and writes its ranges, truth and odometry. The "
+        "true "
+        "parameters go beside them in true_calibration.json, which replay and check accept. The offsets and "
+        "the "
+        "lag there are those at the end of the run.\n\n"
+        "--seed changes the path and the noise. The layout and the radios stay the same, so one simulated "
+        "run "
+        "calibrates another. Options that spoil or omit the truth or the survey change nothing else, so the "
+        "same "
+        "command without them gives a run to score against. With --calibration the defaults of the radio and "
+        "odometry options come from that file.",
+    .options = {options},
     .run = run_simulate,
     .output_files = RCAL_RUN_FILES " true_calibration.json"};
