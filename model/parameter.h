@@ -60,6 +60,19 @@ typedef enum {
     RCAL_GYRO_BIAS,
     RCAL_HEADING_NOISE,
     RCAL_ACCELERATION_NOISE,
+
+    /* What else a track needs when it is estimated too (filter/smooth/problem.h). */
+    RCAL_VERTICAL_NOISE,
+    RCAL_SPIN_NOISE,
+    RCAL_TURNING_NOISE,
+    RCAL_GYRO_WANDER,
+    RCAL_CURRENT,
+    RCAL_LASTING_SIGMA,
+    RCAL_TRUTH_NOISE,
+    RCAL_TRUTH_DRIFT,
+    RCAL_TRUTH_DRIFT_TIME,
+    RCAL_OFFSET_SPREAD,
+    RCAL_SURVEY_SD,
     RCAL_PARAMETER_COUNT
 } rcal_parameter_id;
 

@@ -1,0 +1,113 @@
+/* The inside of a problem. Times are counted from each leg's first range. */
+#ifndef RCAL_FILTER_SMOOTH_PROBLEM_PRIVATE_H
+#define RCAL_FILTER_SMOOTH_PROBLEM_PRIVATE_H
+
+#include "filter/smooth/banded_private.h"
+#include "filter/smooth/problem.h"
+#include "filter/smooth/reckoning.h"
+
+enum { RCAL_ROW_TERMS = 4, RCAL_WIDEST_ROW = 64, RCAL_NO_STATE = -1 };
+
+/* residual - slope step ~ Normal(shift, variance) */
+typedef struct {
+    rcal_sparse jacobian;
+    double residual;
+    /* The variance of its Gaussian noise is `fixed` plus each factor times the square of that parameter. */
+    double fixed, factor[RCAL_ROW_TERMS];
+    uint8_t parameter[RCAL_ROW_TERMS], term_count;
+    bool curved;      /* the Jacobian depends on the point */
+    bool yields;      /* `inflation` follows a residual that is far too large */
+    double inflation; /* of that variance */
+    double shift, variance;
+    double fitted, spread; /* after a solve: the residual less the shift, and the variance of the fit */
+} rcal_row;
+
+/* x, y, z and the heading. */
+enum { RCAL_AXES = 4, RCAL_FACING = 3 };
+
+/* Where each state is in a keyframe, or RCAL_NO_STATE. Those before `moving` say where the body is. */
+typedef struct {
+    int position[RCAL_AXES], rate[RCAL_AXES];
+    int moving, gyro_wander, current, truth_drift, lasting, count;
+} rcal_states;
+
+/* The odometry from a keyframe to the next, along and across its chord. An error in the heading swings what
+ * follows it; `swing` is the end's displacement by a radian of it. */
+typedef struct {
+    double direction[2], length;
+    double by_bias[2], by_gain[2], swing[2];
+    double bend_by_time[2],
+        bend_by_turn[2]; /* variance that the net error does not explain, per unit noise */
+} rcal_chord;
+
+/* A keyframe, and the segment that starts at it. */
+typedef struct {
+    double time;
+    size_t leg;
+    size_t first_pose, pose_count; /* of the truth */
+    rcal_reckoned reckoned;
+    rcal_chord chord;
+    double slack;  /* m^2 on each axis; what the odometry's noise adds over the segment */
+    double fading; /* minus the log of the lasting errors' correlation across it */
+} rcal_keyframe;
+
+typedef struct {
+    rcal_leg given;
+    double origin; /* on the log's clock */
+    size_t first_keyframe, end_keyframe, first_row;
+    rcal_reckoning reckoning;
+    double gain, bias; /* that it was integrated with */
+    double anchor[RCAL_AXES];
+} rcal_leg_state;
+
+struct rcal_problem {
+    rcal_problem_spec spec;
+    rcal_states states;
+    rcal_leg_state *legs;
+    rcal_keyframe *keyframes;
+    int *owners; /* [keyframe][lasting state]: the link whose error it is, or -1 */
+    /* The measurements; then a row for each state of each keyframe; the truth's; the baselines; the priors.
+     */
+    rcal_row *rows;
+    size_t measurement_count, first_truth, first_baseline, first_prior, row_count;
+    rcal_left_out *left_out;
+    uint16_t *columns;
+    double *slopes;
+    rcal_banded factor, covariance;
+    /* Vectors: where the rows were linearised, the solve's step from there, and their sum. */
+    double *point, *step, *estimate;
+    double *tilt; /* the correction's slope, for each unknown */
+    double *front;
+    double log_determinant;
+    bool has_step, has_cavities;
+};
+
+static inline size_t rcal_problem_dimensions(const rcal_problem *p) {
+    return p->spec.spatial ? 3 : 2;
+}
+
+static inline size_t rcal_link_index(const rcal_run *run, const rcal_range *measurement, int beacon) {
+    return (size_t)measurement->tag * run->beacon_count + (size_t)beacon;
+}
+
+/* A value plus its unknown, at a point. */
+static inline double rcal_value_at(const rcal_problem *p, const double *point, double value, int unknown) {
+    return unknown == RCAL_KNOWN ? value
+                                 : value + point[rcal_banded_shared_start(&p->factor) + (size_t)unknown];
+}
+
+static inline double rcal_row_gaussian(const rcal_row *row, const double *value) {
+    double variance = row->fixed;
+    for (size_t t = 0; t < row->term_count; t++)
+        variance += row->factor[t] * value[row->parameter[t]] * value[row->parameter[t]];
+    return variance;
+}
+
+/* Whether a measurement's own noise is one of its row's terms. Otherwise it needs a site. */
+static inline bool rcal_problem_is_gaussian(const rcal_problem *p) {
+    const double *value = p->spec.value;
+    return p->spec.family == RCAL_FAMILY_NORMAL && value[RCAL_PI_OUTLIER] == 0 &&
+           value[RCAL_NOISE_GROWTH] == 0;
+}
+
+#endif

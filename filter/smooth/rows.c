@@ -1,0 +1,229 @@
+#include "filter/smooth/body_private.h"
+#include "filter/smooth/rows_private.h"
+
+static void link_values(const rcal_problem *p, const rcal_link *link, double value[RCAL_PATH_END]) {
+    for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
+        value[id] = rcal_value_at(p, p->point, link->value[id], link->unknown[id]);
+}
+
+/* Of the body's time when a range was made, in the middle of the run, from which drifts are counted. */
+static double age_of(const rcal_run *run, const rcal_range *measurement) {
+    return measurement->time - (run->ranges[0].time + run->ranges[run->range_count - 1].time) / 2;
+}
+
+static double body_time(const rcal_problem *p, const rcal_leg_state *leg, const rcal_range *measurement) {
+    const rcal_link *link = leg->given.links;
+    double value[RCAL_PATH_END];
+    for (rcal_parameter_id id = RCAL_TIME_OFFSET; id <= RCAL_CLOCK_DRIFT; id++)
+        value[id] = rcal_value_at(p, p->point, link->value[id], link->unknown[id]);
+    return measurement->time - leg->origin + rcal_path_lag(value, age_of(leg->given.run, measurement));
+}
+
+/* A Gauss-Markov error of unit variance inside a segment: its regression on the ends, and what is left. */
+typedef struct {
+    double weight[2], variance;
+} bridge;
+
+static bridge bridge_at(double fading, double share) {
+    const double w = share < 0 ? 0 : share > 1 ? 1 : share, total = fading < 30 ? fading : 30;
+    const double a = rcal_exp(-total * w), b = rcal_exp(-total * (1 - w)), inverse = 1 / (1 - a * a * b * b);
+    return (bridge){{a * (1 - b * b) * inverse, b * (1 - a * a) * inverse},
+                    (1 - a * a) * (1 - b * b) * inverse};
+}
+
+/* Pushes `times` a state's value inside the segment, and returns it. */
+static double push_bridged(const rcal_problem *p, const bridge *b, int state, double times,
+                           rcal_sparse *row) {
+    double value = 0;
+    for (size_t end = 0; end < 2; end++) {
+        rcal_push_state(p, row, end, state, times * b->weight[end]);
+        value += b->weight[end] * p->point[(row->keyframe + end) * p->factor.stride + (size_t)state];
+    }
+    return times * value;
+}
+
+/* A link that has no state at both ends of the segment counts its lasting error as noise. */
+static void add_lasting(const rcal_problem *p, const rcal_run *run, const rcal_range *measurement,
+                        double share, double stretch, rcal_row *row) {
+    const size_t keyframe = row->jacobian.keyframe;
+    const int slots = p->states.count - p->states.lasting, *owner = p->owners + keyframe * (size_t)slots;
+    const bridge inside = bridge_at(p->keyframes[keyframe].fading, share);
+    const rcal_paths paths = rcal_paths_of(measurement);
+    double variance = 0;
+    for (size_t k = 0; k < paths.count; k++) {
+        const int link = (int)rcal_link_index(run, measurement, paths.beacon[k]);
+        int slot = 0;
+        while (slot < slots && (owner[slot] != link || owner[slots + slot] != link))
+            slot++;
+        if (slot < slots)
+            row->residual -=
+                push_bridged(p, &inside, p->states.lasting + slot, paths.sign[k] * stretch, &row->jacobian);
+        variance += slot < slots ? inside.variance : 1;
+    }
+    rcal_row_add_term(row, RCAL_LASTING_SIGMA, variance * stretch * stretch);
+}
+
+/* Returns the mean distance of its paths. */
+RCAL_KERNEL static double measurement_row(const rcal_problem *p, const rcal_range *measurement,
+                                          size_t keyframe, size_t *cursor, rcal_row *row) {
+    const rcal_leg_state *leg = &p->legs[p->keyframes[keyframe].leg];
+    const rcal_run *run = leg->given.run;
+    const bool timed = leg->given.links->unknown[RCAL_TIME_OFFSET] != RCAL_KNOWN;
+    rcal_between at;
+    rcal_between_at(p, p->point, keyframe, body_time(p, leg, measurement), timed, cursor, &at);
+    at.body.age = age_of(run, measurement);
+    rcal_row_begin(row, keyframe, true, false);
+    row->residual = measurement->range;
+    const rcal_paths paths = rcal_paths_of(measurement);
+    rcal_prediction predictions[RCAL_MOST_PATHS];
+    double by_axis[RCAL_AXES] = {0}, distance = 0, value[RCAL_PATH_END];
+    for (size_t k = 0; k < paths.count; k++) {
+        link_values(p, &leg->given.links[rcal_link_index(run, measurement, paths.beacon[k])], value);
+        rcal_path_predict(value, p->spec.terms, &at.body, &predictions[k]);
+        row->residual -= paths.sign[k] * predictions[k].range;
+        distance += predictions[k].distance / (double)paths.count;
+        for (size_t axis = 0; axis < RCAL_FACING; axis++)
+            by_axis[axis] += paths.sign[k] * predictions[k].by_position[axis];
+        by_axis[RCAL_FACING] += paths.sign[k] * predictions[k].by_heading;
+    }
+    rcal_between_push(p, &at, by_axis, &row->jacobian);
+    for (size_t axis = 0; axis < RCAL_FACING; axis++)
+        row->fixed += by_axis[axis] * by_axis[axis] * at.slack[axis];
+    if (p->states.lasting != RCAL_NO_STATE)
+        add_lasting(p, run, measurement, at.share, 1 + p->spec.value[RCAL_NOISE_GROWTH] * distance, row);
+    for (size_t k = 0; k < paths.count; k++) {
+        const rcal_link *link = &leg->given.links[rcal_link_index(run, measurement, paths.beacon[k])];
+        for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
+            rcal_push_unknown(p, &row->jacobian, link->unknown[id], paths.sign[k] * predictions[k].by[id]);
+    }
+    if (rcal_problem_is_gaussian(p)) {
+        const bool own =
+            measurement->kind == RCAL_KIND_DIFFERENCE && p->spec.value[RCAL_DIFFERENCE_SIGMA] > 0;
+        rcal_row_add_term(row, own ? RCAL_DIFFERENCE_SIGMA : RCAL_SIGMA, own ? 1 : (double)paths.count);
+    }
+    return distance;
+}
+
+/* The mean of a segment's true poses on one axis. They share the error of the track between keyframes, so
+ * taken one by one they would seem to say more than they do. */
+static void truth_row(const rcal_problem *p, size_t keyframe, size_t axis, size_t *cursor, rcal_row *row) {
+    const rcal_keyframe *from = &p->keyframes[keyframe];
+    const rcal_leg_state *leg = &p->legs[from->leg];
+    rcal_row_begin(row, keyframe, true, true);
+    row->fixed = from->pose_count > 0 ? 1e-10 : 1;
+    if (from->pose_count == 0)
+        return;
+    const double each = 1 / (double)from->pose_count, shared = from->pose_count > 1 ? 0.5 : 1;
+    const double fading = (from[1].time - from->time) / p->spec.value[RCAL_TRUTH_DRIFT_TIME];
+    double by_axis[RCAL_AXES] = {0}, white = 0, drift = 0;
+    by_axis[axis] = each;
+    for (size_t i = 0; i < from->pose_count; i++) {
+        const rcal_pose *pose = &leg->given.run->truth[from->first_pose + i];
+        rcal_between at;
+        rcal_between_at(p, p->point, keyframe, pose->time - leg->origin, false, cursor, &at);
+        rcal_between_push(p, &at, by_axis, &row->jacobian);
+        row->residual += each * ((axis == 0   ? pose->x
+                                  : axis == 1 ? pose->y
+                                              : pose->z) -
+                                 at.body.position[axis]);
+        row->fixed += each * (shared * at.slack[axis] + each * pose->sd * pose->sd);
+        white += pose->sd > 0 ? 0 : each * each;
+        if (p->states.truth_drift == RCAL_NO_STATE)
+            continue;
+        const bridge inside = bridge_at(fading, at.share);
+        row->residual -= push_bridged(p, &inside, p->states.truth_drift + (int)axis, each, &row->jacobian);
+        drift += each * shared * inside.variance;
+    }
+    rcal_row_add_term(row, RCAL_TRUTH_NOISE, white);
+    rcal_row_add_term(row, RCAL_TRUTH_DRIFT, drift);
+}
+
+/* A placement that never moves keeps its multipath however long it is measured, so it is worth one range. */
+static void baseline_row(const rcal_problem *p, const rcal_baseline *baseline, rcal_row *row) {
+    const bool taped = !isnan(baseline->distance);
+    double to[RCAL_PATH_END], from[RCAL_PATH_END] = {0};
+    link_values(p, baseline->to, to);
+    if (baseline->from)
+        link_values(p, baseline->from, from);
+    const double level = (taped ? to : from)[RCAL_BEACON_Z] - (taped ? to : from)[RCAL_HEIGHT];
+    const rcal_body body =
+        rcal_level_body(taped ? to[RCAL_BEACON_X] + baseline->distance : from[RCAL_BEACON_X],
+                        (taped ? to : from)[RCAL_BEACON_Y], level - to[RCAL_TAG_HEIGHT], 1, 0);
+    rcal_prediction prediction;
+    rcal_path_predict(to, p->spec.terms & RCAL_TERM_CURVE, &body, &prediction);
+    rcal_row_begin(row, 0, false, true);
+    rcal_sparse *jacobian = &row->jacobian;
+    row->residual = baseline->range - prediction.range;
+    static const rcal_parameter_id of_radios[] = {RCAL_KAPPA, RCAL_CURVE, RCAL_BETA};
+    for (size_t k = 0; k < RCAL_COUNT(of_radios); k++)
+        rcal_push_unknown(p, jacobian, baseline->to->unknown[of_radios[k]], prediction.by[of_radios[k]]);
+    for (rcal_parameter_id id = RCAL_HEIGHT; !taped && id <= RCAL_BEACON_Z; id++) {
+        rcal_push_unknown(p, jacobian, baseline->to->unknown[id], prediction.by[id]);
+        rcal_push_unknown(p, jacobian, baseline->from->unknown[id], -prediction.by[id]);
+    }
+    if (baseline->from) {
+        row->residual -= from[RCAL_BETA] - 2 * rcal_value_at(p, p->point, 0, p->spec.tag_delay);
+        rcal_push_unknown(p, jacobian, baseline->from->unknown[RCAL_BETA], 1);
+        rcal_push_unknown(p, jacobian, p->spec.tag_delay, -2);
+    }
+    rcal_row_add_term(row, RCAL_SIGMA, 1);
+    rcal_row_add_term(row, RCAL_LASTING_SIGMA, 1);
+}
+
+static void prior_row(const rcal_problem *p, size_t index, rcal_row *row) {
+    const rcal_unknown *unknown = &p->spec.unknowns[index];
+    rcal_row_begin(row, 0, false, unknown->yields);
+    rcal_push_unknown(p, &row->jacobian, (int)index, 1);
+    if (unknown->slope != 0)
+        rcal_push_unknown(p, &row->jacobian, unknown->parent, -unknown->slope);
+    row->residual = unknown->mean - rcal_sparse_dot(&p->factor, &row->jacobian, p->point);
+    row->fixed = unknown->sd * unknown->sd;
+    if (unknown->spread)
+        rcal_row_add_term(row, unknown->spread, 1);
+}
+
+/* The cursor belongs to one leg's reckoning, and may be past the end of another's. */
+static size_t *cursor_for(const rcal_problem *p, size_t keyframe, size_t *cursor) {
+    if (*cursor >= p->legs[p->keyframes[keyframe].leg].reckoning.count)
+        *cursor = 0;
+    return cursor;
+}
+
+void rcal_rows_rewrite(const rcal_problem *p, size_t index, size_t *cursor, rcal_row *row) {
+    const size_t states = (size_t)p->states.count, dimensions = rcal_problem_dimensions(p);
+    if (index < p->measurement_count) {
+        const size_t keyframe = p->rows[index].jacobian.keyframe;
+        const rcal_leg_state *leg = &p->legs[p->keyframes[keyframe].leg];
+        measurement_row(p, &leg->given.run->ranges[index - leg->first_row], keyframe,
+                        cursor_for(p, keyframe, cursor), row);
+    } else if (index < p->first_truth) {
+        const size_t place = index - p->measurement_count;
+        rcal_motion_row(p, place / states, (int)(place % states), row);
+    } else if (index < p->first_baseline) {
+        const size_t keyframe = (index - p->first_truth) / dimensions;
+        truth_row(p, keyframe, (index - p->first_truth) % dimensions, cursor_for(p, keyframe, cursor), row);
+    } else if (index < p->first_prior) {
+        baseline_row(p, &p->spec.baselines[index - p->first_baseline], row);
+    } else {
+        prior_row(p, index - p->first_prior, row);
+    }
+}
+
+void rcal_rows_linearise(rcal_problem *p) {
+    rcal_motion_prepare(p);
+    size_t cursor = 0;
+    for (const rcal_leg_state *leg = p->legs; leg < p->legs + p->spec.leg_count; leg++) {
+        const rcal_run *run = leg->given.run;
+        size_t keyframe = leg->first_keyframe;
+        cursor = 0;
+        for (size_t i = 0; i < run->range_count; i++) {
+            const double time = body_time(p, leg, &run->ranges[i]);
+            while (keyframe + 2 < leg->end_keyframe && p->keyframes[keyframe + 1].time <= time)
+                keyframe++;
+            p->left_out[leg->first_row + i].distance =
+                measurement_row(p, &run->ranges[i], keyframe, &cursor, &p->rows[leg->first_row + i]);
+        }
+    }
+    for (size_t index = p->measurement_count; index < p->row_count; index++)
+        rcal_rows_rewrite(p, index, &cursor, &p->rows[index]);
+}

@@ -1,0 +1,224 @@
+#include "filter/smooth/rows_private.h"
+#include "filter/smooth/sites_private.h"
+#include "model/numeric/order.h"
+
+#include <stdlib.h>
+
+/* A row whose squared error is more than this many variances has met a slip or a jump, and its variance grows
+ * until it is not. One Gaussian error in 2,000 is so large. */
+static const double most_squared = 12;
+
+static double cost_of(const rcal_problem *p) {
+    const double *shared = p->point + rcal_banded_shared_start(&p->factor);
+    double cost = 0;
+    for (size_t j = 0; j < p->spec.unknown_count; j++)
+        cost += 2 * p->tilt[j] * (shared[j] - p->spec.unknowns[j].value);
+    for (const rcal_row *row = p->rows; row < p->rows + p->row_count; row++)
+        cost += (row->residual - row->shift) * (row->residual - row->shift) / row->variance;
+    return cost;
+}
+
+/* Takes the last solve's step, or as much of it as does not make things worse. The variances and a few slopes
+ * are held while a step is found, so a slight rise is no sign of trouble. */
+static void advance(rcal_problem *p) {
+    enum { MOST_HALVINGS = 8 };
+    if (!p->has_step)
+        return;
+    const double before = cost_of(p), allowed = before + 1 + 1e-3 * fabs(before);
+    double share = 1, taken = 0;
+    for (int attempt = 0; attempt <= MOST_HALVINGS; attempt++, share /= 2) {
+        for (size_t i = 0; i < p->factor.length; i++)
+            p->point[i] += (share - taken) * p->step[i];
+        taken = share;
+        rcal_rows_linearise(p);
+        if (cost_of(p) <= allowed)
+            break;
+    }
+    p->has_step = false;
+}
+
+/* Returns the step's squared length in the metric of H, or NaN. */
+static double find_step(rcal_problem *p) {
+    const size_t length = p->factor.length;
+    rcal_banded_set(&p->factor, NULL, 0);
+    memset(p->step, 0, length * sizeof *p->step);
+    for (size_t j = 0; j < p->spec.unknown_count; j++)
+        p->step[rcal_banded_shared_start(&p->factor) + j] = -p->tilt[j];
+    for (const rcal_row *row = p->rows; row < p->rows + p->row_count; row++) {
+        const double weight = 1 / row->variance;
+        rcal_banded_add(&p->factor, &row->jacobian, weight);
+        rcal_sparse_add_to(&p->factor, &row->jacobian, weight * (row->residual - row->shift), p->step);
+    }
+    p->log_determinant = rcal_banded_factor(&p->factor);
+    rcal_banded_forward(&p->factor, p->step);
+    const double squared = rcal_dot(length, p->step, p->step);
+    if (!isfinite(p->log_determinant + squared))
+        return NAN;
+    rcal_banded_backward(&p->factor, p->step);
+    for (size_t i = 0; i < length; i++)
+        p->estimate[i] = p->point[i] + p->step[i];
+    p->has_step = true;
+    return squared;
+}
+
+static double dimension_of(const rcal_problem *p) {
+    return (double)(p->factor.keyframes * p->factor.states + p->factor.shared);
+}
+
+static void weigh_gaussian(rcal_problem *p, size_t first) {
+    for (rcal_row *row = p->rows + first; row < p->rows + p->row_count; row++) {
+        row->variance = row->inflation * rcal_row_gaussian(row, p->spec.value);
+        row->shift = 0;
+    }
+}
+
+static void yield_to(rcal_row *row, double squared, const double *value) {
+    const double needed = squared / (most_squared * rcal_row_gaussian(row, value));
+    row->inflation = row->yields && needed > 1 ? needed : 1;
+}
+
+/* The sd of the measurements' residuals, from the median of their sizes. A long log is sampled. */
+static double residual_spread(const rcal_problem *p) {
+    enum { SAMPLE = 2003 };
+    double sizes[SAMPLE];
+    const size_t count = p->measurement_count < SAMPLE ? p->measurement_count : SAMPLE;
+    for (size_t i = 0; i < count; i++) {
+        const size_t begin = i * p->measurement_count / count, end = (i + 1) * p->measurement_count / count;
+        sizes[i] = fabs(p->rows[begin + i * i / 3 % (end - begin)].residual);
+    }
+    return 1.4826 * rcal_median(sizes, count);
+}
+
+double rcal_problem_settle(rcal_problem *p) {
+    enum { MOST_STEPS = 40 };
+    double spread = NAN, scale = NAN;
+    for (int k = 0; k < MOST_STEPS; k++) {
+        advance(p);
+        const double last = scale;
+        spread = residual_spread(p);
+        scale = fmax(spread, p->spec.value[RCAL_SIGMA]);
+        for (size_t i = p->measurement_count; k > 0 && i < p->row_count; i++)
+            yield_to(&p->rows[i], p->rows[i].residual * p->rows[i].residual, p->spec.value);
+        weigh_gaussian(p, p->measurement_count);
+        /* Cauchy's loss at 2.385 sds is 95% efficient. */
+        for (rcal_row *row = p->rows; row < p->rows + p->measurement_count; row++) {
+            row->variance = scale * scale + row->fixed + row->residual * row->residual / (2.385 * 2.385);
+            row->shift = 0;
+        }
+        const double moved = find_step(p);
+        if (isnan(moved))
+            return NAN;
+        if (moved < 0.1 * dimension_of(p) && scale > 0.9 * last)
+            break;
+    }
+    p->has_cavities = false;
+    return spread;
+}
+
+static void leave_out(rcal_problem *p) {
+    const bool gaussian = rcal_problem_is_gaussian(p);
+    for (size_t i = 0; i < p->measurement_count; i++) {
+        const rcal_row *row = &p->rows[i];
+        rcal_left_out *out = &p->left_out[i];
+        const double leverage = row->spread / row->variance;
+        out->leverage = leverage < 1 - 1e-9 ? leverage : 1 - 1e-9;
+        out->residual = row->fitted / (1 - out->leverage) + row->shift;
+        out->variance = row->spread / (1 - out->leverage) + rcal_row_gaussian(row, p->spec.value);
+        if (gaussian) {
+            const size_t own = row->term_count - 1;
+            out->variance -=
+                row->factor[own] * p->spec.value[row->parameter[own]] * p->spec.value[row->parameter[own]];
+        }
+    }
+    rcal_sites_predict(p);
+    p->has_cavities = true;
+}
+
+double rcal_problem_solve(rcal_problem *p) {
+    const bool gaussian = rcal_problem_is_gaussian(p);
+    if (!gaussian && !p->has_cavities && !p->has_step && isnan(rcal_problem_settle(p)))
+        return NAN;
+    advance(p);
+    for (rcal_row *row = p->rows + p->measurement_count; p->has_cavities && row < p->rows + p->row_count;
+         row++)
+        yield_to(row, row->fitted * row->fitted + row->spread, p->spec.value);
+    weigh_gaussian(p, gaussian ? 0 : p->measurement_count);
+    if (!gaussian && p->has_cavities)
+        rcal_sites_update(p);
+    const double moved = find_step(p);
+    if (isnan(moved))
+        return NAN;
+    rcal_banded_invert(&p->factor, &p->covariance, p->front);
+    for (rcal_row *row = p->rows; row < p->rows + p->row_count; row++) {
+        row->fitted = row->residual - row->shift - rcal_sparse_dot(&p->factor, &row->jacobian, p->step);
+        const double spread = rcal_banded_quadratic(&p->covariance, &row->jacobian);
+        row->spread = spread < 0 ? 0 : spread < row->variance ? spread : row->variance;
+    }
+    leave_out(p);
+    double farthest = 0;
+    for (size_t j = 0; j < p->spec.unknown_count; j++)
+        farthest = fmax(farthest, fabs(p->step[rcal_banded_shared_start(&p->factor) + j]) /
+                                      sqrt(rcal_problem_covariance(p, j, j)));
+    return fmax(farthest, sqrt(moved / dimension_of(p)));
+}
+
+/* Adds Hessian C J' / v: the change of the row's Jacobian along C J', by a difference of a hundredth of an
+ * sd.
+ */
+static void add_curvature(rcal_problem *p, size_t index, size_t *cursor, double *slope) {
+    const rcal_row *row = &p->rows[index];
+    const rcal_sparse *jacobian = &row->jacobian;
+    uint16_t columns[RCAL_WIDEST_ROW];
+    double direction[RCAL_WIDEST_ROW], saved[RCAL_WIDEST_ROW], slopes[RCAL_WIDEST_ROW];
+    const double reach = 0.01 / sqrt(row->spread);
+    rcal_banded_times(&p->covariance, jacobian, direction);
+    for (size_t a = 0; a < jacobian->count; a++) {
+        double *value = &p->point[rcal_sparse_place(&p->factor, jacobian, a)];
+        saved[a] = *value;
+        *value += reach * direction[a];
+    }
+    rcal_row moved = {.jacobian = {.column = columns, .slope = slopes}};
+    rcal_rows_rewrite(p, index, cursor, &moved);
+    for (size_t a = 0; a < jacobian->count; a++) {
+        const size_t place = rcal_sparse_place(&p->factor, jacobian, a);
+        p->point[place] = saved[a];
+        slope[place] += (slopes[a] - jacobian->slope[a]) / (reach * row->variance);
+    }
+}
+
+void rcal_problem_correct(rcal_problem *p) {
+    const size_t length = p->factor.length, start = rcal_banded_shared_start(&p->factor),
+                 width = p->factor.width;
+    double *slope = p->estimate;
+    memset(slope, 0, length * sizeof *slope);
+    for (size_t index = 0, cursor = 0; index < p->row_count; index++)
+        if (p->rows[index].curved && p->rows[index].spread > 0)
+            add_curvature(p, index, &cursor, slope);
+    /* What reaches the unknowns once the track has followed them: R' y, in the corner alone. */
+    rcal_banded_forward(&p->factor, slope);
+    for (size_t j = 0; j < p->spec.unknown_count; j++) {
+        const double *column = p->factor.corner + 2 * p->factor.stride + j;
+        p->tilt[j] = slope[start + j] / column[j * width];
+        for (size_t i = 0; i < j; i++)
+            p->tilt[j] += column[i * width] * slope[start + i];
+    }
+    for (size_t i = 0; i < length; i++)
+        p->estimate[i] = p->point[i] + p->step[i];
+}
+
+double rcal_problem_evidence(const rcal_problem *p) {
+    double twice = p->log_determinant, predicted = 0;
+    for (size_t i = 0; i < p->row_count; i++) {
+        const rcal_row *row = &p->rows[i];
+        const double squared = row->fitted * row->fitted / row->variance;
+        if (i < p->measurement_count) {
+            /* A site's own predictive density gives way to the measurement's. */
+            const double rest = 1 - p->left_out[i].leverage;
+            twice += squared - squared / rest + rcal_log(rest);
+            predicted += p->left_out[i].log_density;
+        } else {
+            twice += squared + rcal_log(row->variance) + 2 * RCAL_LOG_ROOT_2PI;
+        }
+    }
+    return predicted - twice / 2 + dimension_of(p) * RCAL_LOG_ROOT_2PI;
+}

@@ -1,0 +1,227 @@
+#include "filter/smooth/rows_private.h"
+#include "model/truth/truth.h"
+#include "tests/support/simulated.h"
+
+enum {
+    BEACONS = 4,
+    KAPPA = 0,
+    OFFSETS,
+    LAG = OFFSETS + BEACONS,
+    LEVER_X,
+    LEVER_Y,
+    SCALE,
+    GAIN,
+    BIAS,
+    UNKNOWNS
+};
+
+typedef struct {
+    rcal_simulation simulation;
+    rcal_run run;
+    rcal_link links[BEACONS];
+    rcal_unknown unknowns[UNKNOWNS];
+    rcal_leg leg;
+    rcal_problem_spec spec;
+    rcal_problem *problem;
+} scene;
+
+static rcal_simulation drive(uint64_t seed, double duration, bool odometry) {
+    rcal_simulation simulation = rcal_simulation_defaults();
+    simulation.seed = test_seed(seed);
+    simulation.duration = duration;
+    simulation.has_odometry = odometry;
+    simulation.pose_rate = 100;
+    simulation.odometry = (rcal_odometry_calibration){1.02, 0, 0.01, 0.02, 1, 0.003, 0.004, 0, 0, 0};
+    return simulation;
+}
+
+/* Starts from the truth. */
+static void describe(scene *s, const rcal_simulation *simulation) {
+    *s = (scene){.simulation = *simulation, .run = test_simulate(simulation)};
+    const bool odometry = simulation->has_odometry;
+    for (size_t j = 0; j < UNKNOWNS; j++)
+        s->unknowns[j] = (rcal_unknown){.sd = j == KAPPA || j >= SCALE ? 0.1 : 0.5};
+    for (size_t j = 0; j < BEACONS; j++) {
+        const rcal_beacon *beacon = &s->run.beacons[j];
+        rcal_link *link = &s->links[j];
+        *link = rcal_link_known(
+            (double[RCAL_PATH_END]){[RCAL_BEACON_X] = beacon->x, [RCAL_BEACON_Y] = beacon->y});
+        link->unknown[RCAL_KAPPA] = KAPPA;
+        link->unknown[RCAL_BETA] = OFFSETS + (int)j;
+        link->unknown[RCAL_TIME_OFFSET] = odometry ? LAG : RCAL_KNOWN;
+        link->unknown[RCAL_LEVER_X] = odometry ? LEVER_X : RCAL_KNOWN;
+        link->unknown[RCAL_LEVER_Y] = odometry ? LEVER_Y : RCAL_KNOWN;
+    }
+    s->leg = (rcal_leg){
+        &s->run,        s->links,          s->run.truth,     s->run.truth_count, .odometry = odometry,
+        .scale = SCALE, .turn_gain = GAIN, .gyro_bias = BIAS};
+    s->spec = (rcal_problem_spec){&s->leg,
+                                  s->unknowns,
+                                  .leg_count = 1,
+                                  .unknown_count = UNKNOWNS,
+                                  .terms = odometry ? RCAL_TERM_LEVER : 0,
+                                  .family = simulation->noise.family};
+    double *value = s->spec.value;
+    memcpy(value, simulation->noise.value, sizeof simulation->noise.value);
+    value[RCAL_ODOMETRY_SCALE] = value[RCAL_TURN_GAIN] = 1;
+    value[RCAL_SLIP_BY_TIME] = simulation->odometry.sig0;
+    value[RCAL_SLIP_BY_DISTANCE] = simulation->odometry.sig1;
+    value[RCAL_HEADING_NOISE] = simulation->odometry.heading_noise;
+    value[RCAL_ACCELERATION_NOISE] = 0.3;
+    s->spec.spacing = rcal_problem_spacing(&s->spec);
+}
+
+static void solve(scene *s) {
+    rcal_error error;
+    assert_ok(rcal_problem_create(&s->spec, &s->problem, &error), error);
+    cr_assert(rcal_problem_settle(s->problem) > 0);
+    double moved = NAN;
+    for (int k = 0; k < 12; k++) {
+        moved = rcal_problem_solve(s->problem);
+        if (k == 2)
+            rcal_problem_correct(s->problem);
+    }
+    cr_assert(moved < 0.05, "still moving by %g sds", moved);
+}
+
+static void leave(scene *s) {
+    rcal_problem_free(s->problem);
+    rcal_run_free(&s->run);
+}
+
+static void compare_slopes(rcal_problem *p, size_t index) {
+    const rcal_sparse *jacobian = &p->rows[index].jacobian;
+    for (size_t a = 0, cursor = 0; a < jacobian->count; a++) {
+        const size_t place = rcal_sparse_place(&p->factor, jacobian, a);
+        uint16_t columns[RCAL_WIDEST_ROW];
+        double slopes[RCAL_WIDEST_ROW], residual[2];
+        rcal_row row = {.jacobian = {.column = columns, .slope = slopes}};
+        const double held = p->point[place];
+        for (int side = 0; side < 2; side++) {
+            p->point[place] = held + (side ? 1e-5 : -1e-5);
+            rcal_rows_rewrite(p, index, &cursor, &row);
+            residual[side] = row.residual;
+        }
+        p->point[place] = held;
+        /* With odometry the slope by time is smoothed on purpose, and a vague prior follows the point. */
+        if (place != rcal_banded_shared_start(&p->factor) + LAG && row.fixed < 1e6)
+            assert_close(jacobian->slope[a], (residual[0] - residual[1]) / 2e-5, 1e-5);
+    }
+}
+
+Test(problem, every_row_has_the_slopes_of_its_residual) {
+    for (int odometry = 0; odometry < 2; odometry++) {
+        scene s;
+        const rcal_simulation simulation = drive(1, 20, odometry);
+        describe(&s, &simulation);
+        for (size_t i = 0; i < s.run.range_count; i += 3) {
+            rcal_range *range = &s.run.ranges[i];
+            range->kind = RCAL_KIND_DIFFERENCE;
+            range->reference = (short)((range->beacon + 1) % BEACONS);
+        }
+        const rcal_baseline baselines[] = {{&s.links[0], &s.links[1], NAN, 40}, {&s.links[2], NULL, 5, 5}};
+        s.links[1].unknown[RCAL_BEACON_X] = s.links[0].unknown[RCAL_BEACON_Y] = LEVER_Y;
+        s.links[0].value[RCAL_LEVER_X] = 0.4 * odometry;
+        s.leg.truth = s.spec.spatial = true;
+        s.spec.baselines = baselines;
+        s.spec.baseline_count = RCAL_COUNT(baselines);
+        s.spec.tag_delay = LEVER_X;
+        for (rcal_parameter_id id = RCAL_VERTICAL_NOISE; id <= RCAL_TRUTH_DRIFT_TIME; id++)
+            s.spec.value[id] = 0.1;
+        s.spec.value[RCAL_CORRELATION_TIME] = s.spec.value[RCAL_TRUTH_DRIFT_TIME] = 5;
+        rcal_error error;
+        assert_ok(rcal_problem_create(&s.spec, &s.problem, &error), error);
+        rcal_random random = rcal_random_seed(test_seed(1), 0);
+        for (size_t i = 0; i < s.problem->factor.length; i++)
+            s.problem->point[i] += 0.05 * rcal_random_normal(&random);
+        rcal_rows_linearise(s.problem);
+        for (size_t index = 0; index < s.problem->row_count; index++)
+            compare_slopes(s.problem, index);
+        leave(&s);
+    }
+}
+
+Test(problem, a_left_out_residual_is_that_of_a_solve_without_the_range) {
+    scene s;
+    const rcal_simulation simulation = drive(2, 60, true);
+    describe(&s, &simulation);
+    solve(&s);
+    rcal_problem *p = s.problem;
+    const rcal_left_out left_out = p->left_out[250];
+    const double fitted = p->rows[250].fitted;
+    /* A range that equals its prediction by the others leaves the fit as it would be without it. */
+    s.run.ranges[250].range -= left_out.residual;
+    for (int k = 0; k < 4; k++)
+        rcal_problem_solve(p);
+    assert_close(p->rows[250].fitted, 0, 0.001);
+    assert_close(fitted, left_out.residual * (1 - left_out.leverage), 1e-9);
+    leave(&s);
+}
+
+Test(problem, the_noise_gradient_is_the_slope_of_the_evidence) {
+    scene s;
+    const rcal_simulation simulation = drive(3, 120, true);
+    describe(&s, &simulation);
+    s.spec.value[RCAL_SIGMA] *= 1.2;
+    s.spec.value[RCAL_HEADING_NOISE] *= 2;
+    s.spec.value[RCAL_LASTING_SIGMA] = 0.1;
+    s.spec.value[RCAL_CORRELATION_TIME] = 5;
+    s.spec.spacing = 0.5;
+    solve(&s);
+    rcal_noise_slopes slopes = {.count = 3, .id = {RCAL_SIGMA, RCAL_HEADING_NOISE, RCAL_LASTING_SIGMA}};
+    cr_assert(rcal_problem_noise_slopes(s.problem, &slopes));
+    for (size_t k = 0; k < slopes.count; k++) {
+        double *value = &rcal_problem_values(s.problem)[slopes.id[k]], evidence[2];
+        for (int side = 0; side < 2; side++) {
+            *value = s.spec.value[slopes.id[k]] * exp(side ? 0.05 : -0.05);
+            for (int n = 0; n < 3; n++)
+                rcal_problem_solve(s.problem);
+            evidence[side] = rcal_problem_evidence(s.problem);
+        }
+        *value = s.spec.value[slopes.id[k]];
+        const double slope = (evidence[1] - evidence[0]) / 0.1;
+        assert_close(slopes.gradient[k], slope, 0.5 + 0.02 * fabs(slope));
+    }
+    leave(&s);
+}
+
+/* The mean squared error, in variances, of the track and of kappa. */
+static void judge(const scene *s, double *track, double *kappa) {
+    rcal_truth truth = rcal_truth_over(s->run.truth, s->run.truth_count);
+    double sum = 0, count = 0;
+    rcal_pose pose;
+    for (size_t i = 0; i < s->run.range_count; i += 7) {
+        const rcal_smoothed at = rcal_problem_at(s->problem, 0, s->run.ranges[i].time, RCAL_KNOWN);
+        if (!rcal_truth_at(&truth, s->run.ranges[i].time, &pose))
+            continue;
+        sum += pow(at.pose.x - pose.x, 2) / at.variance[0] + pow(at.pose.y - pose.y, 2) / at.variance[1];
+        count += 2;
+    }
+    *track += sum / count;
+    *kappa += pow(rcal_problem_unknowns(s->problem)[KAPPA] - s->simulation.mean.kappa, 2) /
+              rcal_problem_covariance(s->problem, KAPPA, KAPPA);
+}
+
+Test(problem, errors_match_their_sds_whatever_the_noise) {
+    enum { RUNS = 12 };
+    static const rcal_noise noises[] = {{RCAL_FAMILY_NORMAL, {0.15}},
+                                        {RCAL_FAMILY_NLOS, {0.15, 0.3, 1.5}},
+                                        {RCAL_FAMILY_STUDENT, {0.15, [RCAL_NU] = 3, 0.03, 20}}};
+    double kappa = 0;
+    for (size_t k = 0; k < RCAL_COUNT(noises); k++) {
+        double track = 0;
+        for (size_t n = 0; n < RUNS; n++) {
+            scene s;
+            rcal_simulation simulation = drive(10 + k * RUNS + n, 150, true);
+            simulation.noise = noises[k];
+            simulation.mean.time_offset = 0.1;
+            simulation.mean.lever_x = 0.3;
+            describe(&s, &simulation);
+            solve(&s);
+            judge(&s, &track, &kappa);
+            leave(&s);
+        }
+        assert_between(track / RUNS, 0.55, 1.7);
+    }
+    assert_between(kappa / (3 * RUNS), 0.25, 2.5);
+}
