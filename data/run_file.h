@@ -12,15 +12,17 @@ RCAL_BEGIN_C
 #define RCAL_RUN_FILES "ranges.csv tdoa.csv beacons.csv truth.csv odometry.csv pairs.csv"
 
 typedef enum {
-    RCAL_RUN_RANGES = 1, /* ranges.csv with beacons.csv, or else pairs.csv */
+    RCAL_RUN_RANGES =
+        1, /* ranges.csv and tdoa.csv, with beacons.csv and pairs.csv; or else pairs.csv alone */
     RCAL_RUN_TRUTH = 2,
     RCAL_RUN_ODOMETRY = 4,
-    RCAL_RUN_ALL = 7
+    RCAL_RUN_ALL = 7,
+    RCAL_RUN_VERBATIM = 8 /* keeps repeated rows and stamps, for a filter to judge as it would in a stream */
 } rcal_run_part;
 
 /* Reads the `wanted` parts and opens no other file. A part that is absent is left empty, unless it is also
  * `needed`; a static run needs neither truth nor odometry, so callers that cannot use one check
- * `pair_count`. Rows that are left out are reported in `notes`, which may be null. On failure the run is
+ * `range_count`. Rows that are left out are reported in `notes`, which may be null. On failure the run is
  * zeroed. */
 rcal_status rcal_run_read(const char *folder, unsigned wanted, unsigned needed, rcal_run *run,
                           rcal_notes *notes, rcal_error *error);

@@ -14,8 +14,20 @@ typedef struct {
     rcal_error *error;
 } importer;
 
-static rcal_source source_of(const importer *self, const rcal_import_files *files, size_t index) {
-    return (rcal_source){files->paths[index], files->mapping, true, self->notes, self->error};
+static size_t count_files(const importer *self, rcal_log_kind kind) {
+    return self->import->files[kind].count;
+}
+
+static rcal_source source_of(const importer *self, rcal_log_kind kind, size_t index) {
+    const rcal_import *import = self->import;
+    return (rcal_source){.path = import->files[kind].paths[index],
+                         .mapping = import->files[kind].mapping,
+                         .where = import->files[kind].where,
+                         .is_run = import->is_run,
+                         .y_up = import->y_up,
+                         .verbatim = import->verbatim,
+                         .notes = self->notes,
+                         .error = self->error};
 }
 
 /* The last number of metres in a name such as nlos_100cm_2.5m.csv, or NaN. */
@@ -35,76 +47,67 @@ static double metres_in_name(const char *path) {
     return metres;
 }
 
-static rcal_status import_pairs(importer *self) {
+static rcal_status read_pairs(importer *self) {
     const rcal_import *import = self->import;
+    rcal_run *run = self->roster.run;
     rcal_rows rows = {.size = sizeof(rcal_pair)};
-    rcal_placement placement = {.rise = import->rise};
+    rcal_placement placement = {.rise = import->rise, .beside_ranges = run->range_count > 0};
     rcal_status status = RCAL_OK;
-    for (size_t i = 0; status == RCAL_OK && i < import->pairs.count; i++) {
-        const rcal_source source = source_of(self, &import->pairs, i);
+    for (size_t i = 0; status == RCAL_OK && i < count_files(self, RCAL_LOG_PAIRS); i++) {
+        const rcal_source source = source_of(self, RCAL_LOG_PAIRS, i);
         placement.distance = import->distances ? import->distances[i] : metres_in_name(source.path);
         status = rcal_read_pairs(&source, &placement, &self->roster, &rows);
     }
-    self->roster.run->pairs = rcal_rows_release(&rows, &self->roster.run->pair_count);
-    rcal_roster_drop_idle(&self->roster, self->notes);
+    run->pairs = rcal_rows_release(&rows, &run->pair_count);
     return status;
 }
 
-static rcal_status import_ranges(importer *self) {
-    const rcal_import *import = self->import;
+static rcal_status read_measurements(importer *self) {
     rcal_run *run = self->roster.run;
     rcal_rows rows = {.size = sizeof(rcal_range)};
     rcal_status status = RCAL_OK;
-    if (import->beacons.count > 0) {
-        const rcal_source source = source_of(self, &import->beacons, 0);
-        status = rcal_read_beacons(&source, &self->roster);
+    for (size_t i = 0; status == RCAL_OK && i < count_files(self, RCAL_LOG_RANGES); i++) {
+        const rcal_source source = source_of(self, RCAL_LOG_RANGES, i);
+        status = self->import->wide ? rcal_read_wide_ranges(&source, &self->roster, &rows)
+                                    : rcal_read_ranges(&source, RCAL_KIND_RANGE, &self->roster, &rows);
     }
-    for (size_t i = 0; status == RCAL_OK && i < import->ranges.count; i++) {
-        const rcal_source source = source_of(self, &import->ranges, i);
-        status = (import->wide ? rcal_read_wide_ranges : rcal_read_ranges)(&source, &self->roster, &rows);
+    for (size_t i = 0; status == RCAL_OK && i < count_files(self, RCAL_LOG_TDOA); i++) {
+        const rcal_source source = source_of(self, RCAL_LOG_TDOA, i);
+        status = rcal_read_ranges(&source, RCAL_KIND_DIFFERENCE, &self->roster, &rows);
     }
     if (status == RCAL_OK)
         status = rcal_rows_sort(&rows, self->error);
     run->ranges = rcal_rows_release(&rows, &run->range_count);
-    if (status == RCAL_OK && run->range_count > 0)
-        rcal_roster_drop_idle(&self->roster, self->notes);
-    size_t unsurveyed = 0;
-    for (size_t j = 0; j < run->beacon_count; j++)
-        unsurveyed += isnan(run->beacons[j].x) != 0;
-    if (status == RCAL_OK && unsurveyed > 0)
-        rcal_notes_add(self->notes, RCAL_NOTE_WARNING,
-                       "no position is given for %zu of the %zu beacons; beacons.csv needs them to calibrate",
-                       unsurveyed, run->beacon_count);
     return status;
 }
 
-static rcal_status import_motion(const importer *self) {
-    const rcal_import *import = self->import;
-    rcal_run *run = self->roster.run;
+static rcal_status read_radios(importer *self) {
     rcal_status status = RCAL_OK;
-    if (import->truth.count > 0) {
-        const rcal_source source = source_of(self, &import->truth, 0);
-        status = rcal_read_truth(&source, &run->truth, &run->truth_count);
+    if (count_files(self, RCAL_LOG_BEACONS) > 0) {
+        const rcal_source source = source_of(self, RCAL_LOG_BEACONS, 0);
+        status = rcal_read_beacons(&source, &self->roster);
     }
-    if (status == RCAL_OK && import->odometry.count > 0) {
-        const rcal_source source = source_of(self, &import->odometry, 0);
-        status = rcal_read_steps(&source, import->speeds_at, &run->steps, &run->step_count);
-    }
-    return status;
+    /* Renaming the survey too would undo an exchange of two ids. */
+    self->roster.renamed = self->import->renamed;
+    if (status == RCAL_OK)
+        status = read_measurements(self);
+    if (status == RCAL_OK)
+        status = read_pairs(self);
+    return rcal_roster_finish(&self->roster, status, self->notes, self->error);
 }
 
 rcal_status rcal_import_run(const rcal_import *import, rcal_run *run, rcal_notes *notes, rcal_error *error) {
     *run = (rcal_run){0};
-    importer self = {import, {.run = run}, notes, error};
-    const bool is_static = import->pairs.count > 0;
-    if (is_static &&
-        import->ranges.count + import->beacons.count + import->truth.count + import->odometry.count > 0)
-        return RCAL_FAIL(error, RCAL_BAD_INPUT,
-                         "pairs take the place of ranges, beacons, truth and odometry");
-    rcal_status status = is_static ? import_pairs(&self) : import_ranges(&self);
-    rcal_roster_finish(&self.roster);
-    if (status == RCAL_OK)
-        status = import_motion(&self);
+    importer self = {import, {.run = run, .ignored = import->ignored}, notes, error};
+    rcal_status status = read_radios(&self);
+    if (status == RCAL_OK && count_files(&self, RCAL_LOG_TRUTH) > 0) {
+        const rcal_source source = source_of(&self, RCAL_LOG_TRUTH, 0);
+        status = rcal_read_truth(&source, &run->truth, &run->truth_count);
+    }
+    if (status == RCAL_OK && count_files(&self, RCAL_LOG_ODOMETRY) > 0) {
+        const rcal_source source = source_of(&self, RCAL_LOG_ODOMETRY, 0);
+        status = rcal_read_steps(&source, import->speeds_at, &run->steps, &run->step_count);
+    }
     if (status != RCAL_OK)
         rcal_run_free(run);
     return status;

@@ -7,25 +7,43 @@
 
 RCAL_BEGIN_C
 
+typedef enum {
+    RCAL_LOG_RANGES,
+    RCAL_LOG_TDOA,
+    RCAL_LOG_BEACONS,
+    RCAL_LOG_TRUTH,
+    RCAL_LOG_ODOMETRY,
+    RCAL_LOG_PAIRS,
+    RCAL_LOG_KINDS
+} rcal_log_kind;
+
 /* Which speeds hold between two rows of odometry. */
 typedef enum { RCAL_SPEEDS_MEAN, RCAL_SPEEDS_AT_START, RCAL_SPEEDS_AT_END } rcal_speeds_at;
 
-/* Files of one kind. The mapping, which may be null, is a list with commas of FIELD=COLUMN[:UNIT],
- * FIELD=:UNIT or FIELD=@VALUE. A column is a name, or a number from 1. */
+/* Files of one kind. A column is a name, or a number from 1. Lists have commas, and may be null. */
 typedef struct {
     const char *const *paths;
     size_t count;
-    const char *mapping;
+    const char *mapping; /* a list of FIELD=COLUMN[:UNIT], FIELD=:UNIT or FIELD=@VALUE */
+    const char *where;   /* a list of COLUMN=VALUE[|VALUE] or COLUMN!=VALUE, which a row must all meet */
 } rcal_import_files;
 
-/* Pairs take the place of all the others. There is at most one file each of beacons, truth and odometry. */
+/* There is at most one file each of beacons, truth and odometry. */
 typedef struct {
-    rcal_import_files ranges, beacons, truth, odometry, pairs;
-    bool wide; /* the ranges have a column a beacon */
+    rcal_import_files files[RCAL_LOG_KINDS];
+    bool wide;     /* the ranges have a column a beacon */
+    bool y_up;     /* in the truth and the beacons' positions */
+    bool is_run;   /* the files are a run's own, so nothing is guessed about them */
+    bool verbatim; /* see RCAL_RUN_VERBATIM */
     rcal_speeds_at speeds_at;
     const double *distances; /* m; one for each file of pairs, or null to read them or the files' names */
     double rise;             /* m; the difference in height that the distances leave out */
+    const char *renamed;     /* a list of OLD=NEW, for the ids in measurements */
+    const char *ignored;     /* a list of ids whose rows are left out */
 } rcal_import;
+
+/* How many rows the run has of this kind. */
+size_t rcal_run_rows(const rcal_run *run, rcal_log_kind kind);
 
 /* On failure the run is zeroed. */
 rcal_status rcal_import_run(const rcal_import *import, rcal_run *run, rcal_notes *notes, rcal_error *error);

@@ -1,16 +1,17 @@
-/* Reads ranges taken at tape-measured distances. */
+/* Reads ranges taken at tape-measured distances, or between beacons. */
 #include "data/run/logs_private.h"
 
 #include <math.h>
 
-enum { DISTANCE, RANGE, BEACON, LINK };
+enum { DISTANCE, RANGE, BEACON, FROM, LINK };
 static const rcal_field fields[] = {
     {"distance", RCAL_QUANTITY_LENGTH,
      "truedistance distance truerange truth groundtruth true actual reference tape dist d"},
-    {"range", RCAL_QUANTITY_LENGTH, RCAL_RANGE_ALIASES " rng r"},
-    RCAL_BEACON_FIELD,
+    {"range", RCAL_QUANTITY_LENGTH, RCAL_RANGE_NAMES " rng r"},
+    {"beacon", RCAL_QUANTITY_ID, "to toid " RCAL_BEACON_NAMES},
+    {"from", RCAL_QUANTITY_ID, "from fromid"},
     {"link", RCAL_QUANTITY_ID, "link linkid placement"}};
-static const rcal_layout layouts[] = {{2, "distance=1,range=2", false}, {1, "range=1", false}, {0}};
+static const rcal_column_layout layouts[] = {{2, "distance=1,range=2", false}, {1, "range=1", false}, {0}};
 
 /* The id of a static run's radio when the file gives none. */
 static const char unnamed[] = "0";
@@ -49,18 +50,26 @@ static rcal_status find_link(const rcal_records *records, json_t *links, rcal_pl
 static rcal_status add_pair(rcal_records *records, json_t *links, rcal_placement *placement,
                             rcal_roster *roster, rcal_rows *pairs) {
     rcal_value *values = records->values;
-    const int line = rcal_table_line(records->table);
     if (values[DISTANCE].number < 0)
-        return RCAL_FAIL(records->source.error, RCAL_BAD_INPUT, "%s:%d: the distance is negative",
-                         records->source.path, line);
+        return rcal_records_fail(records, "the distance is negative");
     /* Once a row has named its radio, one that does not has no place, unless the file is one placement. */
     values[BEACON].required |= *values[BEACON].text && !is_one_placement(records);
-    rcal_pair pair = {hypot(values[DISTANCE].number, placement->rise), values[RANGE].number, 0, 0};
+    rcal_pair pair = {.distance = hypot(values[DISTANCE].number, placement->rise),
+                      .range = values[RANGE].number,
+                      .has_from = *values[FROM].text};
     rcal_status status =
         rcal_roster_find(roster, records, *values[BEACON].text ? values[BEACON].text : unnamed, &pair.beacon);
-    if (status == RCAL_OK)
-        status = find_link(records, links, placement, &pair.link);
-    return status == RCAL_OK ? rcal_rows_add(pairs, &pair, line, records->source.error) : status;
+    if (status == RCAL_OK && pair.has_from && pair.beacon >= 0)
+        status = rcal_roster_find(roster, records, values[FROM].text, &pair.from);
+    if (status != RCAL_OK || pair.beacon < 0 || pair.from < 0)
+        return status;
+    if (pair.has_from && pair.from == pair.beacon)
+        return rcal_records_fail(records, "from and to are both '%s'; a range needs two radios",
+                                 roster->run->beacons[pair.from].id);
+    status = find_link(records, links, placement, &pair.link);
+    return status == RCAL_OK
+               ? rcal_rows_add(pairs, &pair, rcal_table_line(records->table), records->source.error)
+               : status;
 }
 
 /* When nine rows in ten of a placement name one radio, the other ids were garbled on the serial line. */
@@ -77,9 +86,8 @@ static void repair_ids(const rcal_source *source, const rcal_run *run, rcal_rows
             rcal_tally_add(&garbled, rows->lines[i]);
         pairs[i].beacon = usual;
     }
-    char verb[2 * RCAL_ID_SIZE];
-    snprintf(verb, sizeof verb, "took the file's usual beacon, '%s', for", run->beacons[usual].id);
-    rcal_tally_report(&garbled, source->path, verb, "with another id", RCAL_NOTE_WARNING, source->notes);
+    rcal_tally_warn(&garbled, source, "took # with another id for the file's usual beacon, '%s'",
+                    run->beacons[usual].id);
 }
 
 rcal_status rcal_read_pairs(const rcal_source *source, rcal_placement *placement, rcal_roster *roster,
@@ -87,16 +95,31 @@ rcal_status rcal_read_pairs(const rcal_source *source, rcal_placement *placement
     rcal_records records;
     rcal_status status =
         rcal_records_open(&records, source, (rcal_schema){fields, RCAL_COUNT(fields), layouts});
-    if (status == RCAL_OK) {
-        take_distance_from(placement, &records);
-        status = rcal_records_require(&records, DISTANCE, RANGE);
+    if (status != RCAL_OK)
+        return rcal_records_close(&records, status);
+    const bool has_both_ends = rcal_records_has(&records, FROM) && rcal_records_has(&records, BEACON);
+    if (placement->beside_ranges && !has_both_ends) {
+        rcal_notes_add(
+            source->notes, RCAL_NOTE_WARNING,
+            "%s is ignored: beside a run's ranges, pairs are between beacons, and need the columns "
+            "from and to",
+            source->path);
+        (void)rcal_records_close(&records, RCAL_BAD_INPUT);
+        return RCAL_OK;
     }
+    take_distance_from(placement, &records);
+    /* An import may be adding ranges between beacons to a run. */
+    const bool needs_distance = !has_both_ends || (source->is_run && !placement->beside_ranges);
+    status = rcal_records_require(&records, needs_distance ? DISTANCE : RANGE,
+                                  placement->beside_ranges ? FROM
+                                  : has_both_ends          ? BEACON
+                                                           : RANGE);
     const size_t first = pairs->count;
     json_t *links = json_object();
     while (rcal_records_next(&records, &status))
         status = add_pair(&records, links, placement, roster, pairs);
     json_decref(links);
-    if (status == RCAL_OK && records.rows > 0 && is_one_placement(&records))
+    if (status == RCAL_OK && pairs->count > first && is_one_placement(&records) && !has_both_ends)
         repair_ids(source, roster->run, pairs, first);
     return rcal_records_close(&records, status);
 }

@@ -1,32 +1,72 @@
-/* Reads ranges: a row each, or a column a beacon. */
+/* Reads ranges, a row each or a column a beacon, and time differences. */
 #include "data/run/logs_private.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { TIME, RANGE, BEACON, X, Y, Z };
-static const rcal_field fields[] = {
-    RCAL_TIME_FIELD,   {"range", RCAL_QUANTITY_LENGTH, RCAL_RANGE_ALIASES " distance dist rng r d"},
-    RCAL_BEACON_FIELD, RCAL_X_FIELD,
-    RCAL_Y_FIELD,      RCAL_Z_FIELD};
+#define TAG_NAMES "tag tagid tagname mobile mobileid requester requesterid initiator initiatorid fromid from"
+
+enum { TIME, RANGE, BEACON, TAG, X, Y, Z, REFERENCE = X };
+static const rcal_field range_fields[] = {
+    {"time", RCAL_QUANTITY_TIME, RCAL_TIME_NAMES},
+    {"range", RCAL_QUANTITY_LENGTH, RCAL_RANGE_NAMES " distance dist dis rng r d"},
+    {"beacon", RCAL_QUANTITY_ID, RCAL_BEACON_NAMES},
+    {"tag", RCAL_QUANTITY_ID, TAG_NAMES},
+    {"x", RCAL_QUANTITY_LENGTH, RCAL_X_NAMES},
+    {"y", RCAL_QUANTITY_LENGTH, RCAL_Y_NAMES},
+    {"z", RCAL_QUANTITY_LENGTH, RCAL_Z_NAMES}};
 /* The second is the CMU logs': time, robot, beacon, range. */
-static const rcal_layout layouts[] = {
+static const rcal_column_layout range_layouts[] = {
     {3, "time=1,beacon=2,range=3", false}, {4, "time=1,beacon=3,range=4", false}, {0}};
 
-static rcal_status add_range(const rcal_records *records, rcal_roster *roster, const char *id, double range,
-                             rcal_rows *rows) {
-    rcal_range row = {records->values[TIME].number, range, 0, rcal_table_line(records->table)};
-    const rcal_status status = rcal_roster_find(roster, records, id, &row.beacon);
-    return status == RCAL_OK ? rcal_rows_add(rows, &row, row.line, records->source.error) : status;
+/* Names such as idA and idB do not say which is the reference, so they need a mapping. */
+static const rcal_field difference_fields[] = {
+    {"time", RCAL_QUANTITY_TIME, RCAL_TIME_NAMES},
+    {"difference", RCAL_QUANTITY_LENGTH,
+     "difference rangedifference distancedifference distancediff diff tdoa"},
+    {"beacon", RCAL_QUANTITY_ID, RCAL_BEACON_NAMES},
+    {"tag", RCAL_QUANTITY_ID, TAG_NAMES},
+    {"reference", RCAL_QUANTITY_ID,
+     "reference referenceid referencebeacon referenceanchor ref refid refanchor"}};
+static const rcal_column_layout difference_layouts[] = {
+    {4, "time=1,beacon=2,reference=3,difference=4", false}, {0}};
+
+/* `row` comes with its kind and value. Its beacon is -1 when it is left out. */
+static rcal_status add_row(rcal_records *records, rcal_roster *roster, const char *id, size_t tag_field,
+                           rcal_range *row, rcal_rows *rows) {
+    int tag = -1;
+    int reference = 0;
+    row->time = records->values[TIME].number;
+    row->line = rcal_table_line(records->table);
+    row->beacon = -1;
+    rcal_status status = rcal_roster_find_tag(roster, records, tag_field, &tag);
+    if (status == RCAL_OK && tag >= 0 && row->kind == RCAL_KIND_DIFFERENCE)
+        status = rcal_roster_find(roster, records, records->values[REFERENCE].text, &reference);
+    if (status == RCAL_OK && tag >= 0 && reference >= 0)
+        status = rcal_roster_find(roster, records, id, &row->beacon);
+    if (status != RCAL_OK || row->beacon < 0)
+        return status;
+    if (row->kind == RCAL_KIND_DIFFERENCE && reference == row->beacon)
+        return rcal_records_fail(records, "beacon '%s' is its own reference; a difference needs two beacons",
+                                 roster->run->beacons[reference].id);
+    row->tag = (short)tag;
+    row->reference = (short)reference;
+    return rcal_rows_add(rows, row, row->line, records->source.error);
 }
 
+enum { LATEST_SLOTS = 2 * RCAL_MAX_BEACONS };
+
+/* The context holds the latest row of each beacon, reference and tag, hashed. */
 static bool is_new_range(void *item, void *last_kept, void *context) {
     (void)last_kept;
-    const rcal_range *range = item;
-    rcal_range *previous = (rcal_range *)context + range->beacon;
-    const bool repeats = previous->line && previous->time == range->time && previous->range == range->range;
-    *previous = *range;
+    const rcal_range *row = item;
+    rcal_range *latest =
+        (rcal_range *)context + (row->beacon + 43 * row->reference + 769 * row->tag) % LATEST_SLOTS;
+    const bool repeats = latest->line && latest->time == row->time && latest->range == row->range &&
+                         latest->beacon == row->beacon && latest->reference == row->reference &&
+                         latest->tag == row->tag;
+    *latest = *row;
     return !repeats;
 }
 
@@ -34,24 +74,20 @@ static bool is_new_range(void *item, void *last_kept, void *context) {
 static rcal_status finish_file(rcal_records *records, rcal_status status, rcal_rows *rows,
                                rcal_rows *ranges) {
     const rcal_source source = records->source;
-    status = rcal_records_close(records, status);
-    if (status == RCAL_OK)
-        status = rcal_rows_put_in_order(rows, &source);
-    if (status == RCAL_OK) {
-        rcal_range previous[RCAL_MAX_BEACONS] = {0};
-        const rcal_tally repeats = rcal_rows_filter(rows, is_new_range, previous);
-        rcal_tally_report(&repeats, source.path, "skipped", "repeating the time, beacon and range of another",
-                          RCAL_NOTE_WARNING, source.notes);
+    status = rcal_rows_close(rows, records, status);
+    if (status == RCAL_OK && !source.verbatim) {
+        rcal_range latest[LATEST_SLOTS] = {0};
+        const rcal_tally repeats = rcal_rows_filter(rows, is_new_range, latest);
+        rcal_tally_warn(&repeats, &source, "skipped # repeating the time, beacon and range of another");
     }
     if (!ranges->items) {
         *ranges = *rows;
         return status;
     }
-    size_t count = 0;
-    rcal_range *items = rcal_rows_release(rows, &count);
-    for (size_t i = 0; status == RCAL_OK && i < count; i++)
+    const rcal_range *items = rows->items;
+    for (size_t i = 0; status == RCAL_OK && i < rows->count; i++)
         status = rcal_rows_add(ranges, &items[i], items[i].line, source.error);
-    free(items);
+    rcal_rows_free(rows);
     return status;
 }
 
@@ -60,11 +96,10 @@ static rcal_status take_position(const rcal_records *records, rcal_beacon *beaco
     if (isnan(values[X].number) || isnan(values[Y].number))
         return RCAL_OK;
     if (!isnan(beacon->x) && (beacon->x != values[X].number || beacon->y != values[Y].number))
-        return RCAL_FAIL(
-            records->source.error, RCAL_BAD_INPUT,
-            "%s:%d: x and y change between the ranges of beacon '%s', so they are not its position; "
-            "give a file of beacons",
-            records->source.path, rcal_table_line(records->table), beacon->id);
+        return rcal_records_fail(records,
+                                 "x and y change between the ranges of beacon '%s', so they are not its "
+                                 "position; give a file of beacons",
+                                 beacon->id);
     beacon->x = values[X].number;
     beacon->y = values[Y].number;
     beacon->z = values[Z].number;
@@ -83,36 +118,45 @@ static void name_beacon_after_file(rcal_records *records) {
                    records->source.path, binding->constant);
 }
 
-rcal_status rcal_read_ranges(const rcal_source *source, rcal_roster *roster, rcal_rows *ranges) {
+rcal_status rcal_read_ranges(const rcal_source *source, rcal_measurement_kind kind, rcal_roster *roster,
+                             rcal_rows *ranges) {
     rcal_records records;
     rcal_rows rows = {.size = sizeof(rcal_range)};
-    const size_t count = roster->survey ? BEACON + 1 : RCAL_COUNT(fields);
-    rcal_status status = rcal_records_open(&records, source, (rcal_schema){fields, count, layouts});
-    if (status == RCAL_OK && source->may_guess && !rcal_records_has(&records, BEACON))
+    const bool is_range = kind == RCAL_KIND_RANGE;
+    const bool has_positions = is_range && !roster->survey && !source->is_run;
+    rcal_status status = rcal_records_open(
+        &records, source,
+        is_range ? (rcal_schema){range_fields, has_positions ? Z + 1 : TAG + 1, range_layouts}
+                 : (rcal_schema){difference_fields, RCAL_COUNT(difference_fields), difference_layouts});
+    if (status == RCAL_OK && has_positions && source->y_up)
+        rcal_records_turn_y_up(&records, Y);
+    if (status == RCAL_OK && is_range && !source->is_run && !rcal_records_has(&records, BEACON))
         name_beacon_after_file(&records);
     if (status == RCAL_OK)
         status = rcal_records_require(&records, TIME, BEACON);
+    if (status == RCAL_OK && !is_range)
+        status = rcal_records_require(&records, REFERENCE, REFERENCE);
     while (rcal_records_next(&records, &status)) {
-        status =
-            add_range(&records, roster, records.values[BEACON].text, records.values[RANGE].number, &rows);
-        if (status == RCAL_OK && !roster->survey) {
-            const rcal_range *added = (const rcal_range *)rows.items + rows.count - 1;
-            status = take_position(&records, &roster->run->beacons[added->beacon]);
-        }
+        rcal_range row = {.range = records.values[RANGE].number, .kind = kind};
+        status = add_row(&records, roster, records.values[BEACON].text, TAG, &row, &rows);
+        if (status == RCAL_OK && has_positions && row.beacon >= 0)
+            status = take_position(&records, &roster->run->beacons[row.beacon]);
     }
     return finish_file(&records, status, &rows, ranges);
 }
 
-/* The time, and a field for each surveyed beacon. */
+/* The time, the tag, and a field for each surveyed beacon. */
+enum { WIDE_TAG = 1, WIDE_BEACONS };
 typedef struct {
-    rcal_field fields[1 + RCAL_MAX_BEACONS];
+    rcal_field fields[WIDE_BEACONS + RCAL_MAX_BEACONS];
     char aliases[RCAL_MAX_BEACONS][12 * RCAL_ID_SIZE];
 } wide_schema;
 
 static void describe_wide(const rcal_run *run, wide_schema *schema) {
     static const char *const prefixes[] = {"",  "range",  "distance", "dist", "r",
                                            "d", "anchor", "beacon",   "a"};
-    schema->fields[TIME] = fields[TIME];
+    schema->fields[TIME] = range_fields[TIME];
+    schema->fields[WIDE_TAG] = range_fields[TAG];
     for (size_t j = 0; j < run->beacon_count; j++) {
         char key[RCAL_ID_SIZE];
         char *aliases = schema->aliases[j];
@@ -121,14 +165,14 @@ static void describe_wide(const rcal_run *run, wide_schema *schema) {
         for (size_t i = 0; i < RCAL_COUNT(prefixes); i++)
             length += snprintf(aliases + length, sizeof schema->aliases[j] - (size_t)length, " %s%s",
                                prefixes[i], key);
-        schema->fields[1 + j] = (rcal_field){run->beacons[j].id, RCAL_QUANTITY_LENGTH, aliases};
+        schema->fields[WIDE_BEACONS + j] = (rcal_field){run->beacons[j].id, RCAL_QUANTITY_LENGTH, aliases};
     }
 }
 
 static rcal_status check_wide_columns(const rcal_records *records) {
     const rcal_source *source = &records->source;
     size_t found = 0;
-    for (size_t field = 1; field < records->schema.count; field++)
+    for (size_t field = WIDE_BEACONS; field < records->schema.count; field++)
         if (rcal_records_has(records, field))
             found++;
         else
@@ -139,19 +183,18 @@ static rcal_status check_wide_columns(const rcal_records *records) {
             rcal_notes_add(source->notes, RCAL_NOTE_WARNING,
                            "%s: ignored column %zu (%.60s), which names no beacon", source->path, column + 1,
                            rcal_table_name(records->table, column));
-    if (found > 0)
-        return RCAL_OK;
-    return RCAL_FAIL(source->error, RCAL_BAD_INPUT,
-                     "%s:%d: no column is named after a beacon; map them as ID=COLUMN[:UNIT]", source->path,
-                     rcal_table_line(records->table));
+    return found > 0 ? RCAL_OK
+                     : rcal_records_fail(records,
+                                         "no column is named after a beacon; map them as ID=COLUMN[:UNIT]");
 }
 
 static rcal_status add_wide_row(rcal_records *records, rcal_roster *roster, rcal_rows *rows) {
     rcal_status status = RCAL_OK;
-    for (size_t field = 1; status == RCAL_OK && field < records->schema.count; field++) {
+    for (size_t field = WIDE_BEACONS; status == RCAL_OK && field < records->schema.count; field++) {
         rcal_value *value = &records->values[field];
+        rcal_range row = {.range = value->number};
         if (!isnan(value->number))
-            status = add_range(records, roster, records->schema.fields[field].name, value->number, rows);
+            status = add_row(records, roster, records->schema.fields[field].name, WIDE_TAG, &row, rows);
         else if (rcal_records_has(records, field))
             rcal_tally_add(&value->blanks, rcal_table_line(records->table));
     }
@@ -169,7 +212,7 @@ rcal_status rcal_read_wide_ranges(const rcal_source *source, rcal_roster *roster
     rcal_records records;
     rcal_rows rows = {.size = sizeof(rcal_range)};
     rcal_status status = rcal_records_open(
-        &records, source, (rcal_schema){schema->fields, 1 + roster->run->beacon_count, NULL});
+        &records, source, (rcal_schema){schema->fields, WIDE_BEACONS + roster->run->beacon_count, NULL});
     if (status == RCAL_OK)
         status = rcal_records_require(&records, TIME, TIME);
     if (status == RCAL_OK)

@@ -12,7 +12,7 @@ bool rcal_run_list(const char *folder, rcal_run_listing *listing) {
     if (!entries)
         return false;
     for (const struct dirent *entry = NULL; (entry = readdir(entries));)
-        for (size_t kind = 0; kind < FILE_KINDS; kind++)
+        for (size_t kind = 0; kind < RCAL_LOG_KINDS; kind++)
             if ((listing->has[kind] ? strcmp : strcasecmp)(entry->d_name, usual.names[kind]) == 0) {
                 memcpy(listing->names[kind], entry->d_name, strlen(entry->d_name));
                 listing->has[kind] = true;

@@ -2,13 +2,11 @@
 #ifndef RCAL_DATA_RUN_RUN_FOLDER_PRIVATE_H
 #define RCAL_DATA_RUN_RUN_FOLDER_PRIVATE_H
 
-#include <stdbool.h>
-
-typedef enum { RANGES, TDOA, BEACONS, TRUTH, ODOMETRY, PAIRS, FILE_KINDS } file_kind;
+#include "data/run/import.h"
 
 typedef struct {
-    char names[FILE_KINDS][16]; /* as the folder spells them, or else as usual */
-    bool has[FILE_KINDS];
+    char names[RCAL_LOG_KINDS][16]; /* as the folder spells them, or else as usual */
+    bool has[RCAL_LOG_KINDS];
 } rcal_run_listing;
 
 /* False, with errno set and no file listed, when the folder cannot be opened. */

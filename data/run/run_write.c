@@ -26,60 +26,126 @@ void rcal_beacons_write(FILE *stream, const rcal_beacon *beacons, size_t count,
 }
 
 static void write_beacons(FILE *stream, const rcal_run *run) {
-    rcal_beacons_write(stream, run->beacons, run->beacon_count, NULL, NULL, 0);
+    double sds[RCAL_MAX_BEACONS];
+    const bool has_sds = run->beacon_sds && run->beacon_count <= RCAL_MAX_BEACONS;
+    for (size_t j = 0; has_sds && j < run->beacon_count; j++)
+        sds[j] = run->beacon_sds[j] > 0 ? run->beacon_sds[j] : NAN;
+    rcal_beacons_write(stream, run->beacons, run->beacon_count, (const char *[]){"sd"}, sds, has_sds);
+}
+
+static void write_measurements(FILE *stream, const rcal_run *run, rcal_measurement_kind kind) {
+    const bool is_range = kind == RCAL_KIND_RANGE;
+    fprintf(stream, "time,beacon,%s%s\n", is_range ? "range" : "reference,difference",
+            run->tag_count ? ",tag" : "");
+    for (const rcal_range *row = run->ranges; row < run->ranges + run->range_count; row++) {
+        if (row->kind != kind)
+            continue;
+        rcal_csv_write_number(stream, row->time, ',');
+        rcal_csv_write_text(stream, run->beacons[row->beacon].id, ',');
+        if (!is_range)
+            rcal_csv_write_text(stream, run->beacons[row->reference].id, ',');
+        rcal_csv_write_number(stream, row->range, run->tag_count ? ',' : '\n');
+        if (run->tag_count)
+            rcal_csv_write_text(stream, run->tags[row->tag], '\n');
+    }
 }
 
 static void write_ranges(FILE *stream, const rcal_run *run) {
-    fputs("time,beacon,range\n", stream);
-    for (const rcal_range *range = run->ranges; range < run->ranges + run->range_count; range++) {
-        rcal_csv_write_number(stream, range->time, ',');
-        rcal_csv_write_text(stream, run->beacons[range->beacon].id, ',');
-        rcal_csv_write_number(stream, range->range, '\n');
-    }
+    write_measurements(stream, run, RCAL_KIND_RANGE);
+}
+
+static void write_differences(FILE *stream, const rcal_run *run) {
+    write_measurements(stream, run, RCAL_KIND_DIFFERENCE);
 }
 
 static void write_truth(FILE *stream, const rcal_run *run) {
     bool has_z = false;
     bool has_heading = false;
-    for (size_t i = 0; i < run->truth_count; i++) {
-        has_z |= run->truth[i].z != 0;
-        has_heading |= !isnan(run->truth[i].heading);
-    }
-    fprintf(stream, "time,x,y%s%s\n", has_z ? ",z" : "", has_heading ? ",heading" : "");
+    bool has_quaternion = false;
+    bool has_sd = false;
     for (const rcal_pose *pose = run->truth; pose < run->truth + run->truth_count; pose++) {
-        const double cells[] = {pose->time, pose->x, pose->y, has_z ? pose->z : pose->heading, pose->heading};
-        rcal_csv_write_numbers(stream, cells, 3U + has_z + has_heading, '\n');
+        has_z |= pose->z != 0;
+        has_heading |= !isnan(pose->heading);
+        has_quaternion |= pose->qx != 0 || pose->qy != 0 || pose->qz != 0 || pose->qw != 0;
+        has_sd |= pose->sd > 0;
+    }
+    fprintf(stream, "time,x,y%s%s%s%s\n", has_z ? ",z" : "", has_heading ? ",heading" : "",
+            has_quaternion ? ",qx,qy,qz,qw" : "", has_sd ? ",sd" : "");
+    const bool written[] = {true,           true,           true,           has_z,          has_heading,
+                            has_quaternion, has_quaternion, has_quaternion, has_quaternion, has_sd};
+    for (const rcal_pose *pose = run->truth; pose < run->truth + run->truth_count; pose++) {
+        double cells[] = {pose->time, pose->x,  pose->y,  pose->z,  pose->heading,
+                          pose->qx,   pose->qy, pose->qz, pose->qw, pose->sd > 0 ? pose->sd : NAN};
+        size_t count = 0;
+        for (size_t i = 0; i < RCAL_COUNT(cells); i++)
+            if (written[i])
+                cells[count++] = cells[i];
+        rcal_csv_write_numbers(stream, cells, count, '\n');
     }
 }
 
 static void write_steps(FILE *stream, const rcal_run *run) {
-    fputs("time,distance,dheading\n", stream);
+    bool has_lateral = false;
+    for (size_t i = 0; i < run->step_count; i++)
+        has_lateral |= run->steps[i].lateral != 0;
+    fprintf(stream, "time,distance,dheading%s\n", has_lateral ? ",lateral" : "");
     for (const rcal_odometry_step *step = run->steps; step < run->steps + run->step_count; step++)
-        rcal_csv_write_numbers(stream, (const double[]){step->time, step->distance, step->dheading}, 3, '\n');
+        rcal_csv_write_numbers(stream,
+                               (const double[]){step->time, step->distance, step->dheading, step->lateral},
+                               3U + has_lateral, '\n');
+}
+
+static bool has_both_ends(const rcal_run *run) {
+    for (size_t i = 0; i < run->pair_count; i++)
+        if (run->pairs[i].has_from)
+            return true;
+    return false;
 }
 
 static void write_pairs(FILE *stream, const rcal_run *run) {
-    fputs("distance,range,beacon,link\n", stream);
+    const bool has_from = has_both_ends(run);
+    fprintf(stream, "distance,range,%s,link\n", has_from ? "from,to" : "beacon");
     for (const rcal_pair *pair = run->pairs; pair < run->pairs + run->pair_count; pair++) {
         rcal_csv_write_numbers(stream, (const double[]){pair->distance, pair->range}, 2, ',');
+        if (has_from)
+            rcal_csv_write_text(stream, pair->has_from ? run->beacons[pair->from].id : "", ',');
         rcal_csv_write_text(stream, run->beacons[pair->beacon].id, ',');
         rcal_csv_write_number(stream, pair->link < 0 ? NAN : (double)pair->link, '\n');
     }
 }
 
-static size_t count_rows(const rcal_run *run, file_kind kind) {
-    const size_t rows[FILE_KINDS] = {[RANGES] = run->range_count,
-                                     [BEACONS] = run->pair_count > 0 ? 0 : run->beacon_count,
-                                     [TRUTH] = run->truth_count,
-                                     [ODOMETRY] = run->step_count,
-                                     [PAIRS] = run->pair_count};
+static size_t count_surveyed(const rcal_run *run) {
+    size_t count = 0;
+    for (size_t j = 0; j < run->beacon_count; j++)
+        count += !isnan(run->beacons[j].x);
+    return count;
+}
+
+size_t rcal_run_rows(const rcal_run *run, rcal_log_kind kind) {
+    size_t differences = 0;
+    for (size_t i = 0; i < run->range_count; i++)
+        differences += run->ranges[i].kind == RCAL_KIND_DIFFERENCE;
+    const size_t rows[RCAL_LOG_KINDS] = {[RCAL_LOG_RANGES] = run->range_count - differences,
+                                         [RCAL_LOG_TDOA] = differences,
+                                         [RCAL_LOG_BEACONS] = run->beacon_count,
+                                         [RCAL_LOG_TRUTH] = run->truth_count,
+                                         [RCAL_LOG_ODOMETRY] = run->step_count,
+                                         [RCAL_LOG_PAIRS] = run->pair_count};
     return rows[kind];
 }
 
+/* The radios of a static run are listed in its pairs. */
+static bool has_file(const rcal_run *run, rcal_log_kind kind) {
+    const bool is_static = run->pair_count > 0 && run->range_count == 0;
+    if (kind == RCAL_LOG_BEACONS && is_static && (!has_both_ends(run) || count_surveyed(run) == 0))
+        return false;
+    return rcal_run_rows(run, kind) > 0;
+}
+
 static rcal_status stage_file(rcal_output *output, const char *folder, const char *name, const rcal_run *run,
-                              file_kind kind, rcal_error *error) {
-    static void (*const writers[FILE_KINDS])(FILE *, const rcal_run *) = {
-        write_ranges, NULL, write_beacons, write_truth, write_steps, write_pairs};
+                              rcal_log_kind kind, rcal_error *error) {
+    static void (*const writers[RCAL_LOG_KINDS])(FILE *, const rcal_run *) = {
+        write_ranges, write_differences, write_beacons, write_truth, write_steps, write_pairs};
     FILE *stream = NULL;
     const rcal_status status = rcal_output_add_in(output, folder, name, &stream, error);
     if (status == RCAL_OK)
@@ -91,9 +157,9 @@ rcal_status rcal_run_stage(rcal_output *output, const char *folder, const rcal_r
     rcal_run_listing there;
     rcal_run_list(folder, &there);
     rcal_status status = RCAL_OK;
-    for (file_kind kind = 0; status == RCAL_OK && kind < FILE_KINDS; kind++)
-        status = count_rows(run, kind) > 0 ? stage_file(output, folder, there.names[kind], run, kind, error)
-                                           : rcal_output_remove_in(output, folder, there.names[kind], error);
+    for (rcal_log_kind kind = 0; status == RCAL_OK && kind < RCAL_LOG_KINDS; kind++)
+        status = has_file(run, kind) ? stage_file(output, folder, there.names[kind], run, kind, error)
+                                     : rcal_output_remove_in(output, folder, there.names[kind], error);
     return status;
 }
 
@@ -103,24 +169,18 @@ rcal_status rcal_run_write(const char *folder, const rcal_run *run, rcal_error *
     return rcal_output_finish(&output, status, error);
 }
 
-static bool has_survey(const rcal_run *run) {
-    for (size_t j = 0; j < run->beacon_count; j++)
-        if (!isnan(run->beacons[j].x))
-            return true;
-    return false;
-}
-
 rcal_status rcal_run_update(const char *folder, const rcal_run *run, rcal_notes *notes, rcal_error *error) {
     rcal_run_listing there;
     rcal_run_list(folder, &there);
-    if (run->pair_count > 0 && there.has[RANGES])
-        return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s holds ranges.csv, so pairs need a folder of their own",
-                         folder);
+    if (run->pair_count > 0 && !has_both_ends(run) &&
+        (there.has[RCAL_LOG_RANGES] || there.has[RCAL_LOG_TDOA]))
+        return RCAL_FAIL(error, RCAL_BAD_INPUT,
+                         "%s holds a robot's ranges, so taped pairs need a folder of their own", folder);
     rcal_output output = {0};
     rcal_status status = RCAL_OK;
-    for (file_kind kind = 0; status == RCAL_OK && kind < FILE_KINDS; kind++) {
-        const bool has_rows = count_rows(run, kind) > 0;
-        if ((!has_rows || (kind == BEACONS && !has_survey(run))) && there.has[kind])
+    for (rcal_log_kind kind = 0; status == RCAL_OK && kind < RCAL_LOG_KINDS; kind++) {
+        const bool has_rows = has_file(run, kind);
+        if ((!has_rows || (kind == RCAL_LOG_BEACONS && count_surveyed(run) == 0)) && there.has[kind])
             rcal_notes_add(notes, RCAL_NOTE_WARNING, "%s: kept the %s that was already there", folder,
                            there.names[kind]);
         else if (has_rows)
@@ -134,7 +194,7 @@ bool rcal_run_holds(const char *folder, const char *path) {
     struct stat given;
     struct stat file;
     rcal_run_list(folder, &there);
-    for (file_kind kind = 0; stat(path, &given) == 0 && kind < FILE_KINDS; kind++) {
+    for (rcal_log_kind kind = 0; stat(path, &given) == 0 && kind < RCAL_LOG_KINDS; kind++) {
         char own[PATH_MAX];
         snprintf(own, sizeof own, "%s/%s", folder, there.names[kind]);
         if (stat(own, &file) == 0 && file.st_dev == given.st_dev && file.st_ino == given.st_ino)

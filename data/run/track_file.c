@@ -8,7 +8,7 @@
 
 rcal_status rcal_track_read(const char *path, rcal_track_point **points, size_t *count, rcal_notes *notes,
                             rcal_error *error) {
-    const rcal_source source = {.path = path, .notes = notes, .error = error};
+    const rcal_source source = {.path = path, .is_run = true, .notes = notes, .error = error};
     const rcal_status status = rcal_read_track(&source, points, count);
     if (status != RCAL_OK) {
         free(*points);

@@ -2,8 +2,8 @@
 
 #include "data/table/csv_write.h"
 #include "data/table/number.h"
-#include "data/table/spelling_private.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,34 +12,13 @@
 #define TOTALS "total totals sum mean average"
 #define STATISTICS "avg median count min max std stdev sd end"
 
-static const double day = 86400;
-
-void rcal_tally_add(rcal_tally *tally, int line) {
-    if (tally->count < RCAL_COUNT(tally->lines))
-        tally->lines[tally->count] = line;
-    tally->count++;
-}
-
-void rcal_tally_report(const rcal_tally *tally, const char *path, const char *verb, const char *reason,
-                       rcal_note_kind kind, rcal_notes *notes) {
-    char lines[16 * RCAL_COUNT(tally->lines)] = "";
-    for (size_t i = 0, length = 0; i < tally->count && i < RCAL_COUNT(tally->lines); i++)
-        length +=
-            (size_t)snprintf(lines + length, sizeof lines - length, "%s%d", i ? ", " : "", tally->lines[i]);
-    const char *plural = tally->count == 1 ? "" : "s";
-    if (tally->count > 0)
-        rcal_notes_add(notes, kind, "%s: %s %zu row%s %s (line%s %s%s)", path, verb, tally->count, plural,
-                       reason, plural, lines, tally->count > RCAL_COUNT(tally->lines) ? ", ..." : "");
-}
-
 static size_t count_wanted(const char *const *cells, size_t count, void *context) {
     const rcal_records *records = context;
-    const size_t limit = count < RCAL_MAX_LOG_COLUMNS ? count : RCAL_MAX_LOG_COLUMNS;
     size_t wanted = 0;
-    for (size_t i = 0; i < limit; i++) {
+    for (size_t i = 0; i < count && i < RCAL_MAX_LOG_COLUMNS; i++) {
         bool named = rcal_mapping_mentions(records->source.mapping, cells[i]);
         for (size_t field = 0; !named && field < records->schema.count; field++)
-            named = rcal_field_is_named(&records->schema.fields[field], cells[i]);
+            named = rcal_name_rank(&records->schema.fields[field], cells[i]) != INT_MAX;
         wanted += named;
     }
     return wanted;
@@ -49,9 +28,8 @@ static const char *choose_mapping(const rcal_records *records) {
     const rcal_source *source = &records->source;
     if (source->mapping || rcal_table_has_header(records->table))
         return source->mapping;
-    for (const rcal_layout *layout = records->schema.layouts; layout && layout->columns; layout++) {
-        if (layout->columns != rcal_table_columns(records->table) ||
-            !(layout->is_standard || source->may_guess))
+    for (const rcal_column_layout *layout = records->schema.layouts; layout && layout->columns; layout++) {
+        if (layout->columns != rcal_table_columns(records->table) || (source->is_run && !layout->is_standard))
             continue;
         if (!layout->is_standard)
             rcal_notes_add(
@@ -61,6 +39,25 @@ static const char *choose_mapping(const rcal_records *records) {
         return layout->mapping;
     }
     return NULL;
+}
+
+static rcal_status read_conditions(rcal_records *records) {
+    rcal_error *error = records->source.error;
+    rcal_status status = RCAL_OK;
+    char item[RCAL_ITEM_SIZE];
+    for (const char *list = records->source.where; status == RCAL_OK && rcal_list_next(&list, ',', item);) {
+        const size_t k = records->condition_count++;
+        char *equals = strchr(item, '=');
+        if (!equals || equals == item || k == RCAL_MAX_CONDITIONS)
+            return RCAL_FAIL(error, RCAL_BAD_INPUT,
+                             "at '%s': rows are chosen by up to %d of COLUMN=VALUE or COLUMN!=VALUE", item,
+                             RCAL_MAX_CONDITIONS);
+        records->conditions[k].negated = equals[-1] == '!';
+        snprintf(records->conditions[k].values, RCAL_ITEM_SIZE, "%s|", equals + 1);
+        equals[-records->conditions[k].negated] = '\0';
+        status = rcal_column_find(records->table, item, &records->conditions[k].column, error);
+    }
+    return status;
 }
 
 rcal_status rcal_records_open(rcal_records *records, const rcal_source *source, rcal_schema schema) {
@@ -87,7 +84,20 @@ rcal_status rcal_records_open(rcal_records *records, const rcal_source *source, 
             status = RCAL_FAIL(source->error, RCAL_BAD_INPUT, "the value of %s, '%s', is not a number",
                                schema.fields[i].name, binding->constant);
     }
-    return status;
+    return status == RCAL_OK ? read_conditions(records) : status;
+}
+
+/* A quarter turn about x: the new y is the old -z, and the new z the old y. */
+void rcal_records_turn_y_up(rcal_records *records, size_t y) {
+    if (!rcal_records_has(records, y + 1))
+        return;
+    const rcal_binding up = records->bindings[y];
+    const double constant = records->values[y].number;
+    records->bindings[y] = records->bindings[y + 1];
+    records->bindings[y].negated = true;
+    records->values[y].number = 0 - records->values[y + 1].number;
+    records->bindings[y + 1] = up;
+    records->values[y + 1].number = constant;
 }
 
 rcal_status rcal_records_require(rcal_records *records, size_t first, size_t last) {
@@ -96,62 +106,73 @@ rcal_status rcal_records_require(rcal_records *records, size_t first, size_t las
         if (rcal_records_has(records, field))
             continue;
         const char *name = records->schema.fields[field].name;
-        const int line = rcal_table_line(records->table);
         if (!rcal_table_has_header(records->table))
-            return RCAL_FAIL(records->source.error, RCAL_BAD_INPUT,
-                             "%s:%d: there is no header to say which of the %zu columns is %s; add one, or "
-                             "give `rangecal import` a mapping",
-                             records->source.path, line, rcal_table_columns(records->table), name);
-        char list[RCAL_MESSAGE_SIZE / 3];
-        rcal_list_columns(records->table, list, sizeof list);
-        return RCAL_FAIL(
-            records->source.error, RCAL_BAD_INPUT,
-            "%s:%d: there is no column '%s' in the header (%s); the file must be UTF-8 text, and "
-            "`rangecal import` maps other names",
-            records->source.path, line, name, list);
+            return rcal_records_fail(records,
+                                     "there is no header to say which of the %zu columns is %s; add one, or "
+                                     "give `rangecal import` a mapping",
+                                     rcal_table_columns(records->table), name);
+        char list[RCAL_MESSAGE_SIZE / 2];
+        rcal_list_columns(records->table, NULL, 0, list, sizeof list);
+        return rcal_records_fail(records,
+                                 "there is no column '%s' in the header (%s); `rangecal import` maps other "
+                                 "names, as in %s=COLUMN",
+                                 name, list, name);
     }
     return RCAL_OK;
 }
 
 /* Unix time from 2001 to 2065 shows its unit by its size. */
-static void settle_time_unit(rcal_records *records, size_t field, double time) {
-    static const char *const names[] = {"milliseconds", "microseconds", "nanoseconds"};
-    records->values[field].has_scale = true;
-    for (size_t i = 0; i < RCAL_COUNT(names); i++) {
-        const rcal_unit *unit = rcal_unit_find(RCAL_QUANTITY_TIME, names[i]);
+static void size_clock(rcal_records *records, rcal_binding *binding) {
+    static const char *const symbols[] = {"ms", "us", "ns"};
+    double time = 0;
+    records->clock.has_unit |= binding->unit || binding->fraction_unit;
+    if (binding->unit || !rcal_table_try_number(records->table, binding->column, 0, &time) || !isnormal(time))
+        return;
+    records->clock.is_sized = true;
+    for (size_t i = 0; i < RCAL_COUNT(symbols); i++) {
+        const rcal_unit *unit = rcal_unit_find(RCAL_QUANTITY_TIME, symbols[i]);
         const double seconds = time * pow(10, unit->power);
         if (seconds < 1e9 || seconds > 3e9)
             continue;
-        records->bindings[field].unit = unit;
+        binding->unit = unit;
         rcal_notes_add(records->source.notes, RCAL_NOTE_FINDING, "%s: the times are read as Unix time in %s",
-                       records->source.path, names[i]);
+                       records->source.path, symbols[i]);
     }
 }
 
-static bool read_clock_time(rcal_value *value, const char *text, double previous) {
-    if (!rcal_spelled_time(text, &value->number))
+/* False on text that is no number. */
+static bool read_number(const rcal_records *records, const rcal_binding *binding, double *number) {
+    const rcal_unit *unit = binding->unit;
+    if (!rcal_table_try_number(records->table, binding->column, unit ? unit->power : 0, number))
         return false;
-    if (value->number < day && value->number + value->days_passed < previous - day / 2)
-        value->days_passed += day;
-    value->number += value->days_passed;
+    *number *= unit ? unit->factor : 1;
+    *number = !isfinite(*number) ? NAN : binding->negated ? 0 - *number : *number;
     return true;
 }
 
-/* False on text that is no number. */
-static bool read_number(rcal_records *records, size_t field) {
-    const rcal_binding *binding = &records->bindings[field];
-    rcal_value *value = &records->values[field];
-    const bool is_time = records->schema.fields[field].quantity == RCAL_QUANTITY_TIME;
-    const double previous = value->number;
-    if (is_time && !binding->unit && !value->has_scale &&
-        rcal_table_try_number(records->table, binding->column, 0, &value->number) && isnormal(value->number))
-        settle_time_unit(records, field, value->number);
-    const rcal_unit *unit = binding->unit;
-    if (!rcal_table_try_number(records->table, binding->column, unit ? unit->power : 0, &value->number))
-        return is_time && read_clock_time(value, rcal_table_text(records->table, binding->column), previous);
-    value->number *= unit ? unit->factor : 1;
-    if (!isfinite(value->number))
-        value->number = NAN;
+static bool read_time(rcal_records *records, rcal_binding *binding, double *time) {
+    const double day = 86400;
+    const double previous = *time;
+    double fraction = 0;
+    if (!records->clock.is_sized)
+        size_clock(records, binding);
+    if (!read_number(records, binding, time)) {
+        if (!rcal_spelled_time(rcal_table_text(records->table, binding->column), time))
+            return false;
+        records->clock.has_unit = true;
+        if (*time < day && *time + records->clock.days_passed < previous - day / 2)
+            records->clock.days_passed += day;
+        *time += records->clock.days_passed;
+    }
+    if (binding->rate > 0)
+        *time = isfinite(*time / binding->rate) ? *time / binding->rate : NAN;
+    /* What looked like a fraction may be the whole time again in a finer unit, or another clock. */
+    if (binding->fraction_unit && *time == floor(*time) &&
+        rcal_table_try_number(records->table, binding->fraction_column, binding->fraction_unit->power,
+                              &fraction))
+        *time += fraction <= 1 && fraction >= 0 && (fraction < 1 || *time != 1) ? fraction
+                 : fabs(fraction - *time) < 1                                   ? fraction - *time
+                                                                                : 0;
     return true;
 }
 
@@ -165,16 +186,19 @@ static row_faults read_fields(rcal_records *records) {
     const size_t none = records->schema.count;
     row_faults faults = {none, none, 0};
     for (size_t field = none; field-- > 0;) {
-        if (records->bindings[field].origin != RCAL_IN_COLUMN)
+        rcal_binding *binding = &records->bindings[field];
+        if (binding->origin != RCAL_IN_COLUMN)
             continue;
+        const rcal_quantity quantity = records->schema.fields[field].quantity;
         rcal_value *value = &records->values[field];
         bool blank = false;
-        if (records->schema.fields[field].quantity == RCAL_QUANTITY_ID) {
-            value->text = rcal_csv_unguard(rcal_table_text(records->table, records->bindings[field].column));
-            if (!strchr("0123456789", *value->text) && rcal_find_word("nan n/a null #n/a", value->text) >= 0)
+        if (quantity == RCAL_QUANTITY_ID) {
+            value->text = rcal_csv_unguard(rcal_table_text(records->table, binding->column));
+            if (strchr("nN#", *value->text) && rcal_find_word("nan n/a null #n/a", value->text) >= 0)
                 value->text = "";
             blank = !*value->text;
-        } else if (read_number(records, field)) {
+        } else if (quantity == RCAL_QUANTITY_TIME ? read_time(records, binding, &value->number)
+                                                  : read_number(records, binding, &value->number)) {
             blank = isnan(value->number);
             faults.numbers += !blank;
         } else {
@@ -184,6 +208,22 @@ static row_faults read_fields(rcal_records *records) {
             faults.blank = field;
     }
     return faults;
+}
+
+static bool meets_conditions(const rcal_records *records) {
+    for (size_t k = 0; k < records->condition_count; k++) {
+        const char *cell = rcal_csv_unguard(rcal_table_text(records->table, records->conditions[k].column));
+        char value[RCAL_ITEM_SIZE];
+        double a = 0;
+        double b = 0;
+        bool found = false;
+        for (const char *list = records->conditions[k].values; !found && rcal_list_next(&list, '|', value);)
+            found = strcasecmp(value, cell) == 0 ||
+                    (rcal_number_parse(value, 0, &a) && rcal_number_parse(cell, 0, &b) && a == b);
+        if (found == records->conditions[k].negated)
+            return false;
+    }
+    return true;
 }
 
 static bool repeats_header(const rcal_table *table) {
@@ -211,7 +251,7 @@ static bool take_units(rcal_records *records) {
                 continue;
             const char *text = rcal_table_text(records->table, binding->column);
             const rcal_unit *unit = rcal_unit_find(quantity, text);
-            if (!unit && *text && strcmp(text, "-") != 0)
+            if (!unit && *text && strcmp(text, "-") != 0 && !(applying || binding->unit))
                 return false;
             if (applying && !binding->unit)
                 binding->unit = unit;
@@ -220,8 +260,8 @@ static bool take_units(rcal_records *records) {
 }
 
 static bool is_labelled(const rcal_table *table) {
-    const char *first = rcal_table_text(table, 0);
-    return !*first || !strchr("0123456789+-.", *first);
+    const char first = *rcal_table_text(table, 0);
+    return (first < '0' || first > '9') && first != '+' && first != '-' && first != '.';
 }
 
 static bool has_label_among(const rcal_table *table, const char *words) {
@@ -254,30 +294,40 @@ static bool is_summary(const rcal_records *records) {
            (records->rows_start_with_numbers && is_short(table));
 }
 
-static rcal_status refuse_text(const rcal_records *records, size_t field, rcal_error *error) {
-    const bool is_time = records->schema.fields[field].quantity == RCAL_QUANTITY_TIME;
-    return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s:%d: %s is '%.60s', which is not a number%s",
-                     records->source.path, rcal_table_line(records->table),
-                     records->schema.fields[field].name,
-                     rcal_table_text(records->table, records->bindings[field].column),
-                     is_time ? " or an ISO time such as 2024-01-31T12:00:00.5Z" : "");
+/* Text where a number belongs is a fault, unless no data follow it. */
+static rcal_status start_footer(rcal_records *records, row_faults faults) {
+    const rcal_field *field = &records->schema.fields[faults.text];
+    const bool may_wait = records->rows > 0 && may_be_footer(records, faults);
+    const rcal_status status = rcal_table_fail(
+        records->table, may_wait ? &records->footer_error : records->source.error,
+        "%s is '%.60s', which is not a number%s", field->name,
+        rcal_table_text(records->table, records->bindings[faults.text].column),
+        field->quantity == RCAL_QUANTITY_TIME ? " or an ISO time such as 2024-01-31T12:00:00.5Z" : "");
+    return may_wait ? RCAL_OK : status;
 }
 
-static rcal_status pass_text_row(rcal_records *records, row_faults faults) {
-    const int line = rcal_table_line(records->table);
-    if (repeats_header(records->table)) {
-        rcal_tally_add(&records->headers, line);
-        return RCAL_OK;
-    }
-    if (is_rule(records->table) || (records->rows == 0 && take_units(records)))
-        return RCAL_OK;
-    if (records->footer.count == 0) {
-        if (records->rows == 0 || !may_be_footer(records, faults))
-            return refuse_text(records, faults.text, records->source.error);
-        (void)refuse_text(records, faults.text, &records->footer_error);
-    }
-    rcal_tally_add(&records->footer, line);
-    return RCAL_OK;
+/* The tally that the row belongs in, or null for a row of data. */
+static rcal_tally *classify(rcal_records *records, row_faults faults, rcal_status *status) {
+    const rcal_table *table = records->table;
+    rcal_tally *footer = &records->skipped[RCAL_SKIP_FOOTER];
+    const bool has_text = faults.text < records->schema.count;
+    if (has_text && repeats_header(table))
+        return &records->skipped[RCAL_SKIP_HEADER];
+    if (!meets_conditions(records))
+        return &records->skipped[RCAL_SKIP_UNWANTED];
+    if (has_text && footer->count == 0)
+        *status = start_footer(records, faults);
+    if (has_text)
+        return footer;
+    if (is_summary(records))
+        return &records->skipped[RCAL_SKIP_SUMMARY];
+    if (rcal_table_is_aligned(table) && rcal_table_cells(table) > 1 && is_short(table))
+        return &records->skipped[RCAL_SKIP_SHORT];
+    if (faults.blank < records->schema.count)
+        return &records->values[faults.blank].blanks;
+    if (footer->count > 0 && faults.numbers > 0)
+        *status = RCAL_FAIL(records->source.error, RCAL_BAD_INPUT, "%s", records->footer_error.message);
+    return footer->count > 0 ? footer : NULL;
 }
 
 bool rcal_records_next(rcal_records *records, rcal_status *status) {
@@ -286,20 +336,13 @@ bool rcal_records_next(rcal_records *records, rcal_status *status) {
         const row_faults faults = read_fields(records);
         if (records->rows == 0)
             records->rows_start_with_numbers = !is_labelled(table);
-        if (faults.text < records->schema.count)
-            *status = pass_text_row(records, faults);
-        else if (is_summary(records))
-            rcal_tally_add(&records->summaries, rcal_table_line(table));
-        else if (rcal_table_is_aligned(table) && rcal_table_cells(table) > 1 && is_short(table))
-            rcal_tally_add(&records->short_rows, rcal_table_line(table));
-        else if (faults.blank < records->schema.count)
-            rcal_tally_add(&records->values[faults.blank].blanks, rcal_table_line(table));
-        else if (records->footer.count > 0 && faults.numbers == 0)
-            rcal_tally_add(&records->footer, rcal_table_line(table));
-        else if (records->footer.count > 0)
-            *status = RCAL_FAIL(records->source.error, RCAL_BAD_INPUT, "%s", records->footer_error.message);
-        else
+        if (faults.text < records->schema.count &&
+            (is_rule(table) || (records->rows == 0 && faults.numbers == 0 && take_units(records))))
+            continue;
+        rcal_tally *skipped = classify(records, faults, status);
+        if (!skipped)
             return ++records->rows;
+        rcal_tally_add(skipped, rcal_table_line(table));
     }
     return false;
 }
@@ -311,32 +354,58 @@ static rcal_status refuse_no_rows(const rcal_records *records) {
             return RCAL_FAIL(source->error, RCAL_BAD_INPUT,
                              "%s:%d: %s is empty or not finite, and no row is whole", source->path,
                              records->values[field].blanks.lines[0], records->schema.fields[field].name);
-    if (records->short_rows.count > 0)
+    if (records->skipped[RCAL_SKIP_SHORT].count > 0)
         return RCAL_FAIL(source->error, RCAL_BAD_INPUT, "%s:%d: every row has fewer cells than the header",
-                         source->path, records->short_rows.lines[0]);
+                         source->path, records->skipped[RCAL_SKIP_SHORT].lines[0]);
+    if (records->skipped[RCAL_SKIP_UNWANTED].count > 0)
+        return RCAL_FAIL(source->error, RCAL_BAD_INPUT, "%s: no row has %s", source->path, source->where);
     return RCAL_FAIL(source->error, RCAL_BAD_INPUT, "%s: there are no rows below the header", source->path);
 }
 
-static void report_skipped(const rcal_records *records, const rcal_tally *tally, const char *reason) {
-    rcal_tally_report(tally, records->source.path, "skipped", reason, RCAL_NOTE_WARNING,
-                      records->source.notes);
+static void report_columns(const rcal_records *records) {
+    const rcal_source *source = &records->source;
+    char list[RCAL_MESSAGE_SIZE - RCAL_ITEM_SIZE] = "";
+    for (size_t field = 0; field < records->schema.count; field++) {
+        const rcal_binding *binding = &records->bindings[field];
+        const rcal_unit *unit = binding->fraction_unit ? binding->fraction_unit : binding->unit;
+        char column[RCAL_ITEM_SIZE];
+        char fraction[RCAL_ITEM_SIZE + 1] = "";
+        char suffix[RCAL_NUMBER_SIZE] = "";
+        if (binding->origin != RCAL_IN_COLUMN)
+            continue;
+        if (binding->fraction_unit)
+            snprintf(fraction, sizeof fraction, "+%s",
+                     rcal_column_label(records->table, binding->fraction_column, column));
+        if (binding->rate > 0)
+            snprintf(suffix, sizeof suffix, ":%gHz", binding->rate);
+        else if (unit)
+            snprintf(suffix, sizeof suffix, ":%s", unit->symbol);
+        rcal_list_append(list, sizeof list, "%s=%s%s%s%s", records->schema.fields[field].name,
+                         binding->negated ? "-" : "",
+                         rcal_column_label(records->table, binding->column, column), fraction, suffix);
+    }
+    rcal_notes_add(source->notes, RCAL_NOTE_FINDING, "%s: took %s", source->path, list);
+    rcal_list_columns(records->table, records->bindings, records->schema.count, list, sizeof list);
+    if (*list)
+        rcal_notes_add(source->notes, RCAL_NOTE_FINDING, "%s: left out the columns %s", source->path, list);
 }
 
 rcal_status rcal_records_close(rcal_records *records, rcal_status status) {
+    static const char *const reasons[RCAL_SKIP_KINDS] = {"with too few cells",      "repeating the header",
+                                                         "labelled as a summary",   "of text below the data",
+                                                         "that were not asked for", "with an id to ignore"};
+    const rcal_source *source = &records->source;
     if (status == RCAL_OK && records->rows == 0)
         status = refuse_no_rows(records);
-    for (size_t field = 0; status == RCAL_OK && field < records->schema.count; field++) {
-        char reason[2 * RCAL_ID_SIZE];
-        snprintf(reason, sizeof reason, "where %s is empty or not finite",
-                 records->schema.fields[field].name);
-        report_skipped(records, &records->values[field].blanks, reason);
-    }
-    if (status == RCAL_OK) {
-        report_skipped(records, &records->short_rows, "with too few cells");
-        report_skipped(records, &records->headers, "repeating the header");
-        report_skipped(records, &records->summaries, "labelled as a summary");
-        report_skipped(records, &records->footer, "of text below the data");
-    }
+    if (status == RCAL_OK && !source->is_run)
+        report_columns(records);
+    for (size_t field = 0; status == RCAL_OK && field < records->schema.count; field++)
+        rcal_tally_warn(&records->values[field].blanks, source, "skipped # where %s is empty or not finite",
+                        records->schema.fields[field].name);
+    for (rcal_skip kind = 0; status == RCAL_OK && kind < RCAL_SKIP_KINDS; kind++)
+        rcal_tally_note(&records->skipped[kind], source,
+                        kind < RCAL_SKIP_UNWANTED ? RCAL_NOTE_WARNING : RCAL_NOTE_FINDING, "skipped # %s",
+                        reasons[kind]);
     rcal_table_free(records->table);
     free(records->bindings);
     free(records->values);

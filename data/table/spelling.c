@@ -3,6 +3,7 @@
 #include "data/table/number.h"
 
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -19,6 +20,30 @@ int rcal_find_word(const char *list, const char *word) {
         list += size + (list[size] == ' ');
     }
     return -1;
+}
+
+bool rcal_list_next(const char **list, char separator, char item[RCAL_ITEM_SIZE]) {
+    if (!*list || !**list)
+        return false;
+    const char *start = *list + strspn(*list, " ");
+    const char *end = strchrnul(start, separator);
+    *list = end + (*end != '\0');
+    while (end > start && end[-1] == ' ')
+        end--;
+    *(char *)mempcpy(item, start, end - start < RCAL_ITEM_SIZE ? (size_t)(end - start) : RCAL_ITEM_SIZE - 1) =
+        '\0';
+    return true;
+}
+
+void rcal_list_append(char *list, size_t size, const char *format, ...) {
+    char item[RCAL_ITEM_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(item, sizeof item, format, arguments);
+    va_end(arguments);
+    const size_t length = strlen(list);
+    if ((size_t)snprintf(list + length, size - length, "%s%s", length ? ", " : "", item) >= size - length)
+        memcpy(list + size - sizeof "...", "...", sizeof "...");
 }
 
 static bool parse_non_finite(const char *text, double *value) {

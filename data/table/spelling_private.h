@@ -2,7 +2,12 @@
 #ifndef RCAL_DATA_TABLE_SPELLING_PRIVATE_H
 #define RCAL_DATA_TABLE_SPELLING_PRIVATE_H
 
+#include "model/numeric/api.h"
+
 #include <stdbool.h>
+#include <stddef.h>
+
+enum { RCAL_ITEM_SIZE = 256 };
 
 /* What a number shows of its file's decimal mark. In a doubtful one, such as 1,234, the mark may also
  * separate thousands; it is read as decimal. */
@@ -24,5 +29,11 @@ bool rcal_spelled_time(const char *text, double *seconds);
 /* Whether the word is among those of the list, which spaces separate. Ignores letter case.
  * Returns its place, from 0, or -1. */
 int rcal_find_word(const char *list, const char *word);
+
+/* Copies the next item of a list without the spaces around it, and moves past it. False at the end. */
+bool rcal_list_next(const char **list, char separator, char item[RCAL_ITEM_SIZE]);
+
+/* Adds an item to a list for a message, "a, b", which ends in "..." once it is full. */
+void rcal_list_append(char *list, size_t size, const char *format, ...) RCAL_PRINTF(3);
 
 #endif

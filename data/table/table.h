@@ -65,6 +65,10 @@ rcal_status rcal_table_number(rcal_table *table, size_t column, double *value, r
 /* The same, times 10^`power` with no further rounding, and with no message: false on text. */
 bool rcal_table_try_number(rcal_table *table, size_t column, int power, double *value);
 
+/* Fails with "PATH:LINE: cause", for the current row. */
+void rcal_table_error(const rcal_table *table, rcal_error *error, const char *format, ...) RCAL_PRINTF(3);
+#define rcal_table_fail(table, error, ...) (rcal_table_error(table, error, __VA_ARGS__), RCAL_BAD_INPUT)
+
 /* True when spaces separate the cells, so that a short row does not say which of them is missing. */
 bool rcal_table_is_aligned(const rcal_table *table);
 

@@ -195,6 +195,104 @@ Test(run_file, steps_at_one_time_are_added_unless_they_are_copies) {
     rcal_run_free(&run);
 }
 
+static double total_travel(const char *rows) {
+    rcal_run run = read_well("odometry.csv", test_format("time,distance,dheading\n%s", rows), "");
+    double travel = 0;
+    for (size_t i = 0; i < run.step_count; i++)
+        travel += run.steps[i].distance;
+    rcal_run_free(&run);
+    return travel;
+}
+
+/* 200 steps, 0.1 s apart, of a robot that is told to go 1, 2 or 3 m a step: 400 m in all. */
+Test(run_file, equal_steps_at_one_stamp_neither_lose_nor_gain_travel) {
+    const char *coarse = "", *late = "", *doubled = "", *one_copy = "";
+    for (int i = 0; i < 200; i++) {
+        const int metres = i >= 180 ? 2 : 1 + i / 5 % 3;
+        const char *row = test_format("%g,%d,0\n", 1 + i / 10.0, metres);
+        coarse = test_format("%s%d,%d,0\n", coarse, 1 + i / 10, metres);
+        late = test_format("%s%g,%d,0\n", late, 1 + (i - (i % 20 == 2)) / 10.0, metres);
+        doubled = test_format("%s%s%s", doubled, row, row);
+        one_copy = test_format("%s%s%s", one_copy, row, i == 52 ? row : "");
+    }
+    cr_assert_eq(total_travel(coarse), 400);
+    cr_assert_eq(total_travel(late), 400);
+    cr_assert_eq(total_travel(doubled), 400);
+    cr_assert_eq(total_travel(one_copy), 400);
+}
+
+Test(run_file, differences_and_tags_join_the_ranges) {
+    test_write("run/tdoa.csv", "time,beacon,reference,difference,tag\n2,26,3,-1.5,front\n");
+    rcal_run run =
+        read_well("ranges.csv", "time,beacon,range,tag\n1,3,4,rear\n1,3,4,front\n3,26,5,rear\n", "");
+    cr_assert(run.range_count == 4 && run.tag_count == 2 && strcmp(run.tags[0], "front") == 0);
+    const rcal_range *r = run.ranges;
+    cr_assert(r[0].tag == 1 && r[1].tag == 0 && r[3].kind == RCAL_KIND_RANGE);
+    cr_assert(r[2].kind == RCAL_KIND_DIFFERENCE && r[2].beacon == 1 && r[2].reference == 0 &&
+              r[2].range == -1.5);
+    rcal_run_free(&run);
+    assert_refused("ranges.csv", "time,beacon,range,tag\n1,3,4,rear\n2,3,4,\n",
+                   "ranges.csv:3: the tag is empty");
+    assert_refused("ranges.csv", "time,beacon,range,tag\n1,3,4,rear\n,,\n2,9,4,rear\n",
+                   "ranges.csv:4: unknown");
+    test_write("run/tdoa.csv", "time,beacon,reference,difference\n2,26,3,-1.5\n");
+    assert_refused("ranges.csv", "time,beacon,range,tag\n1,3,4,a\n2,3,4,b\n",
+                   "tdoa.csv:2: there is no column 'tag'");
+    assert_refused("tdoa.csv", "time,beacon,reference,difference\n1,3,26,0\n2,26,0x1A,0\n",
+                   "tdoa.csv:3: beacon '26' is its own reference");
+    assert_refused("tdoa.csv", "time,beacon,reference,difference\n1,3,7,0\n",
+                   "tdoa.csv:2: unknown beacon '7'");
+}
+
+Test(run_file, pairs_beside_ranges_are_between_beacons) {
+    rcal_run run = read_well("pairs.csv", "from,to,distance,range\n26,3,,10.2\n3,26,10,10.1\n", "");
+    cr_assert(run.range_count == 2 && run.pair_count == 2 && isnan(run.pairs[0].distance));
+    cr_assert(run.pairs[0].has_from && run.pairs[0].from == 1 && run.pairs[0].beacon == 0);
+    rcal_run_free(&run);
+    run = read_well("pairs.csv", "distance,range\n1,1.2\n", "pairs.csv is ignored");
+    cr_assert_eq(run.pair_count, 0);
+    rcal_run_free(&run);
+    assert_refused("pairs.csv", "from,to,range\n3,3,1\n", "pairs.csv:2: from and to are both '3'");
+}
+
+Test(run_file, estimates_read_back_with_their_sds) {
+    test_write("run/truth.csv", "time,x,y,heading,sd_x,sd_y\n1,0,0,,0.1,0.7\n");
+    rcal_run run = read_well("beacons.csv", "beacon,x,y,sd_x,sd_y,sd_z\n26,0,0,1,7,9\n3,1,1,,,\n", "");
+    cr_assert(run.beacon_sds[0] == 0 && run.beacon_sds[1] == 5);
+    assert_close(run.truth[0].sd, 0.5, 1e-15);
+    rcal_run_free(&run);
+    assert_refused("truth.csv", "time,x,y,sd\n1,0,0,-1\n", "truth.csv:2: sd is negative");
+}
+
+Test(run_file, every_column_survives_writing) {
+    const char *files[][2] = {{"ranges.csv", "time,beacon,range,tag\n1,A,2.5,left\n"},
+                              {"tdoa.csv", "time,beacon,reference,difference,tag\n1,B,A,-0.5,right\n"},
+                              {"beacons.csv", "beacon,x,y,z,sd\nA,0,0,1,0.25\nB,1,0,2,\n"},
+                              {"truth.csv", "time,x,y,z,heading,qx,qy,qz,qw,sd\n1,2,3,4,0,0.6,0,0,0.8,0.5\n"},
+                              {"odometry.csv", "time,distance,dheading,lateral\n1,0.5,0.25,-0.125\n"},
+                              {"pairs.csv", "distance,range,from,to,link\n,1.5,B,A,\n"}};
+    for (size_t i = 0; i < RCAL_COUNT(files); i++)
+        test_write(test_format("run/%s", files[i][0]), files[i][1]);
+    rcal_run run;
+    rcal_error error;
+    assert_ok(rcal_run_read(test_path("run"), RCAL_RUN_ALL, 0, &run, NULL, &error), error);
+    assert_ok(rcal_run_write(test_path("copy"), &run, &error), error);
+    for (size_t i = 0; i < RCAL_COUNT(files); i++)
+        cr_assert_str_eq(test_read(test_path(test_format("copy/%s", files[i][0]))), files[i][1]);
+    rcal_run_free(&run);
+}
+
+Test(run_file, a_verbatim_reading_keeps_repeated_rows) {
+    test_write("run/odometry.csv", "time,distance,dheading\n1,1,0\n1,1,0\n1,2,0\n");
+    assert_clean_result("ranges.csv", HEADER FIRST FIRST SECOND, "");
+    rcal_run run;
+    rcal_error error;
+    assert_ok(rcal_run_read(test_path("run"), RCAL_RUN_ALL | RCAL_RUN_VERBATIM, 0, &run, NULL, &error),
+              error);
+    cr_assert(run.range_count == 3 && run.step_count == 3);
+    rcal_run_free(&run);
+}
+
 Test(run_file, opens_only_the_parts_that_are_wanted) {
     assert_refused("truth.csv", "nonsense", "truth.csv");
     rcal_run run;

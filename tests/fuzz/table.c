@@ -55,11 +55,8 @@ static void read_track(const fuzz_files *files, rcal_notes *notes) {
 
 static rcal_import describe_import(const fuzz_files *files, char mode) {
     rcal_import import = {.wide = mode == 'w' && files->count > 1};
-    rcal_import_files *kinds[] = {&import.ranges, &import.beacons, &import.truth, &import.odometry};
-    if (mode == 'p')
-        import.pairs = (rcal_import_files){files->paths, files->count, NULL};
-    for (size_t i = 0; mode != 'p' && i < files->count && i < RCAL_COUNT(kinds); i++)
-        *kinds[i] = (rcal_import_files){&files->paths[i], 1, NULL};
+    for (size_t i = 0; i < files->count; i++)
+        import.files[i] = (rcal_import_files){.paths = &files->paths[i], .count = 1};
     return import;
 }
 

@@ -4,67 +4,150 @@
 #include "data/json.h"
 #include "data/run_file.h"
 
-enum { RANGES, BEACONS, TRUTH, ODOMETRY, PAIRS, KINDS, MAX_DISTANCES = 4096 };
+#include <math.h>
+#include <string.h>
 
-static const struct {
-    const char *files, *columns;
-    bool may_be_several;
-} kinds[KINDS] = {{"ranges", "ranges-columns", true},
-                  {"beacons", "beacons-columns", false},
-                  {"truth", "truth-columns", false},
-                  {"odometry", "odometry-columns", false},
-                  {"pairs", "pairs-columns", true}};
+enum { MAX_DISTANCES = 4096, LIST_SIZE = 4096 };
+
+/* Each kind of log has three options, named after it. */
+static const char *const kinds[RCAL_LOG_KINDS] = {"ranges", "tdoa", "beacons", "truth", "odometry", "pairs"};
+
+#define LOG_OPTIONS(kind, files, fields)                                                        \
+    {kind, CLI_INPUT, "FILE", files, 0, 0}, {kind "-columns", CLI_TEXT, "MAP", fields, 0, 0}, { \
+        kind "-where", CLI_TEXT, "ROWS", "take only these rows of the " kind, 0, 0              \
+    }
 
 static const cli_option options[] = {
     {"output", CLI_OUTPUT, "RUN", "the folder to write (required)", 0, 0},
-    {"ranges", CLI_INPUT, "FILE", "ranges; repeat it, or quote a pattern, for several files", 0, 0},
-    {"ranges-columns", CLI_TEXT, "MAP", "time, beacon, range; and x, y, z without --beacons", 0, 0},
-    {"wide", CLI_FLAG, NULL, "the ranges have a column a beacon; MAP then has time and the ids", 0, 0},
-    {"beacons", CLI_INPUT, "FILE", "the beacons' positions (default: x, y and z in the ranges)", 0, 0},
-    {"beacons-columns", CLI_TEXT, "MAP", "beacon, x, y, z", 0, 0},
-    {"truth", CLI_INPUT, "FILE", "the true track, as a table or in the TUM format", 0, 0},
-    {"truth-columns", CLI_TEXT, "MAP", "time, x, y, z; heading, or qx, qy, qz, qw", 0, 0},
-    {"odometry", CLI_INPUT, "FILE", "odometry as steps, poses or speeds", 0, 0},
-    {"odometry-columns", CLI_TEXT, "MAP", "time; distance, dheading or x, y, heading or speed, turn_rate", 0,
-     0},
+    LOG_OPTIONS("ranges", "ranges; repeat it, or quote a pattern, for several files",
+                "time, beacon, range, tag; and x, y, z without --beacons"),
+    {"wide", CLI_FLAG, NULL, "the ranges have a column a beacon; MAP then has time, tag and the ids", 0, 0},
+    LOG_OPTIONS("tdoa", "time differences, as distances; may be several files",
+                "time, beacon, reference, difference, tag"),
+    LOG_OPTIONS("beacons", "the beacons' positions (default: x, y and z in the ranges)",
+                "beacon, x, y, z, sd"),
+    LOG_OPTIONS("truth", "the true track, as a table or in the TUM format",
+                "time, x, y, z, sd; heading, or qx, qy, qz, qw"),
+    LOG_OPTIONS("odometry", "odometry as steps, poses or speeds",
+                "time; distance, dheading, lateral; or a pose; or speed, turn_rate, lateral_speed"),
     {"speeds-at", CLI_TEXT, "WHEN", "the speeds that hold over a step: mean (default), start or end", 0, 0},
-    {"pairs", CLI_INPUT, "FILE", "ranges at measured distances; may be several files", 0, 0},
-    {"pairs-columns", CLI_TEXT, "MAP", "distance, range, beacon, link", 0, 0},
+    LOG_OPTIONS("pairs", "ranges at measured distances, or between beacons; may be several files",
+                "distance, range, beacon, from, link"),
     {"distances", CLI_TEXT, "D,...",
      "metres, one for each file of pairs (default: a column, or 30m in the name)", 0, 0},
     {"rise", CLI_NUMBER, "H", "metres of height between the radios that the distances leave out (default 0)",
      -1e6, 1e6},
+    {"up", CLI_TEXT, "y|z", "the axis that points up in the truth and the beacons (default z)", 0, 0},
+    {"rename", CLI_TEXT, "OLD=NEW,...", "give beacons or tags in the measurements other ids", 0, 0},
+    {"ignore", CLI_TEXT, "ID,...", "leave out these beacons or tags", 0, 0},
     {0}};
 
-static cli_exit find_files(const cli_arguments *arguments, size_t kind, glob_t *found) {
+typedef struct {
+    const cli_arguments *arguments;
+    rcal_import import;
+    glob_t found[RCAL_LOG_KINDS];
+    char mappings[RCAL_LOG_KINDS][LIST_SIZE], conditions[RCAL_LOG_KINDS][LIST_SIZE];
+    char renamed[LIST_SIZE], ignored[LIST_SIZE];
+    double distances[MAX_DISTANCES];
+} request;
+
+/* Joins with commas the values of an option that may be repeated; null when it was not given. */
+static const char *join(const cli_arguments *arguments, const char *name, const char *suffix,
+                        char list[LIST_SIZE], cli_exit *status) {
+    char option[32];
+    snprintf(option, sizeof option, "%s%s", name, suffix);
+    const char *text = NULL;
+    size_t length = 0;
+    for (size_t i = 0; length < LIST_SIZE && (text = cli_nth_text(arguments, option, i)); i++)
+        length += (size_t)snprintf(list + length, LIST_SIZE - length, "%s%s", i ? "," : "", text);
+    if (length >= LIST_SIZE)
+        *status = cli_bad_usage("--%s is longer than the limit of %d bytes", option, LIST_SIZE - 1);
+    return length > 0 ? list : NULL;
+}
+
+static cli_exit find_files(request *r, rcal_log_kind kind) {
+    glob_t *found = &r->found[kind];
     const char *name = NULL;
-    for (size_t i = 0; (name = cli_nth_text(arguments, kinds[kind].files, i)); i++)
+    for (size_t i = 0; (name = cli_nth_text(r->arguments, kinds[kind], i)); i++)
         if (!cli_find_files(name, found))
             return cli_fail(&(rcal_error){"cannot list the files"});
-    if (found->gl_pathc > 1 && !kinds[kind].may_be_several)
-        return cli_bad_usage("--%s takes one file", kinds[kind].files);
-    if (found->gl_pathc == 0 && cli_given(arguments, kinds[kind].columns))
-        return cli_bad_usage("--%s needs --%s", kinds[kind].columns, kinds[kind].files);
+    cli_exit status = CLI_DONE;
+    rcal_import_files *files = &r->import.files[kind];
+    *files = (rcal_import_files){.paths = (const char *const *)found->gl_pathv, .count = found->gl_pathc};
+    files->mapping = join(r->arguments, kinds[kind], "-columns", r->mappings[kind], &status);
+    files->where = join(r->arguments, kinds[kind], "-where", r->conditions[kind], &status);
+    if (files->count > 1 && kind >= RCAL_LOG_BEACONS && kind <= RCAL_LOG_ODOMETRY)
+        return cli_bad_usage("--%s takes one file", kinds[kind]);
+    if (files->count == 0 && (files->mapping || files->where))
+        return cli_bad_usage("--%s-%s needs --%s", kinds[kind], files->mapping ? "columns" : "where",
+                             kinds[kind]);
+    return status;
+}
+
+static bool is_list_of_renamings(const char *list) {
+    for (const char *item = list; item; item = strchr(item, ',') ? strchr(item, ',') + 1 : NULL) {
+        const size_t old = strcspn(item, "=,");
+        if (old == 0 || item[old] != '=' || strcspn(item + old + 1, "=,") == 0)
+            return false;
+    }
+    return true;
+}
+
+static cli_exit read_request(request *r) {
+    static const char *const moments[] = {"mean", "start", "end"};
+    static const char *const axes[] = {"z", "y"};
+    const cli_arguments *arguments = r->arguments;
+    rcal_import *import = &r->import;
+    cli_exit status = CLI_DONE;
+    size_t total = 0;
+    for (rcal_log_kind kind = 0; status == CLI_DONE && kind < RCAL_LOG_KINDS; kind++) {
+        status = find_files(r, kind);
+        total += import->files[kind].count;
+    }
+    import->renamed = join(arguments, "rename", "", r->renamed, &status);
+    import->ignored = join(arguments, "ignore", "", r->ignored, &status);
+    if (status != CLI_DONE)
+        return status;
+    if (total == 0)
+        return cli_bad_usage(
+            "name the files to import, with --ranges, --tdoa, --beacons, --truth, --odometry or --pairs");
+    if (!is_list_of_renamings(import->renamed))
+        return cli_bad_usage("--rename needs OLD=NEW, not '%s'", import->renamed);
+    const int given = cli_numbers(arguments, "distances", 1, MAX_DISTANCES, r->distances);
+    const int moment =
+        cli_choose("moment", cli_text(arguments, "speeds-at", "mean"), moments, RCAL_COUNT(moments));
+    const int up = cli_choose("axis", cli_text(arguments, "up", "z"), axes, RCAL_COUNT(axes));
+    if (given < 0 || moment < 0 || up < 0)
+        return CLI_BAD_USAGE;
+    if (given > 0 && (size_t)given != import->files[RCAL_LOG_PAIRS].count)
+        return cli_bad_usage("--distances has %d values for %zu files of pairs", given,
+                             import->files[RCAL_LOG_PAIRS].count);
+    import->distances = given > 0 ? r->distances : NULL;
+    import->speeds_at = (rcal_speeds_at)moment;
+    import->y_up = up == 1;
+    import->wide = cli_given(arguments, "wide");
+    import->rise = cli_number(arguments, "rise", 0);
     return CLI_DONE;
 }
 
 static cli_exit describe(const cli_arguments *arguments, const rcal_run *run, const rcal_notes *notes) {
-    const size_t counts[KINDS] = {run->range_count, run->beacon_count, run->truth_count, run->step_count,
-                                  run->pair_count};
     const char *folder = cli_text(arguments, "output", "");
     if (arguments->json) {
         json_t *object =
             json_pack("{s:o, s:o}", "run", rcal_json_text(folder), "notes", rcal_json_notes(notes));
-        for (size_t kind = 0; kind < KINDS; kind++)
-            rcal_json_set_count(object, kinds[kind].files, counts[kind]);
+        for (rcal_log_kind kind = 0; kind < RCAL_LOG_KINDS; kind++)
+            rcal_json_set_count(object, kinds[kind], rcal_run_rows(run, kind));
+        rcal_json_set_count(object, "tags", run->tag_count);
         return cli_print_json(object);
     }
     for (size_t i = 0; i < notes->count; i++)
         if (notes->items[i].kind != RCAL_NOTE_WARNING)
             puts(notes->items[i].text);
-    for (size_t kind = 0; kind < KINDS; kind++)
-        if (counts[kind] > 0)
-            printf("%-9s %9zu\n", kinds[kind].files, counts[kind]);
+    for (rcal_log_kind kind = 0; kind < RCAL_LOG_KINDS; kind++)
+        if (rcal_run_rows(run, kind) > 0)
+            printf("%-9s %9zu\n", kinds[kind], rcal_run_rows(run, kind));
+    if (run->tag_count > 0)
+        printf("%-9s %9zu\n", "tags", run->tag_count);
     printf("Wrote %s. `rangecal inspect` looks it over for mistakes.\n", folder);
     return CLI_DONE;
 }
@@ -74,6 +157,12 @@ static cli_exit import_and_write(const cli_arguments *arguments, const rcal_impo
     rcal_notes notes = {0};
     rcal_error error = {""};
     rcal_status status = rcal_import_run(import, &run, &notes, &error);
+    size_t unsurveyed = 0;
+    for (size_t j = 0; run.range_count > 0 && j < run.beacon_count; j++)
+        unsurveyed += isnan(run.beacons[j].x) != 0;
+    if (unsurveyed > 0)
+        rcal_notes_add(&notes, RCAL_NOTE_WARNING, "no position is given for %zu of the %zu beacons",
+                       unsurveyed, run.beacon_count);
     if (status == RCAL_OK)
         status = rcal_run_update(cli_text(arguments, "output", ""), &run, &notes, &error);
     cli_print_warnings(&notes);
@@ -83,44 +172,15 @@ static cli_exit import_and_write(const cli_arguments *arguments, const rcal_impo
     return result;
 }
 
-static cli_exit import_files(const cli_arguments *arguments, const glob_t found[KINDS]) {
-    static const char *const moments[] = {"mean", "start", "end"};
-    rcal_import import = {.wide = cli_given(arguments, "wide"), .rise = cli_number(arguments, "rise", 0)};
-    rcal_import_files *const files[KINDS] = {&import.ranges, &import.beacons, &import.truth, &import.odometry,
-                                             &import.pairs};
-    size_t total = 0;
-    for (size_t kind = 0; kind < KINDS; kind++) {
-        *files[kind] = (rcal_import_files){(const char *const *)found[kind].gl_pathv, found[kind].gl_pathc,
-                                           cli_text(arguments, kinds[kind].columns, NULL)};
-        total += found[kind].gl_pathc;
-    }
-    if (total == 0)
-        return cli_bad_usage(
-            "name the files to import, with --ranges, --beacons, --truth, --odometry or --pairs");
-    double distances[MAX_DISTANCES];
-    const int given = cli_numbers(arguments, "distances", 1, MAX_DISTANCES, distances);
-    const int moment =
-        cli_choose("moment", cli_text(arguments, "speeds-at", "mean"), moments, RCAL_COUNT(moments));
-    if (given < 0 || moment < 0)
-        return CLI_BAD_USAGE;
-    if (given > 0 && (size_t)given != import.pairs.count)
-        return cli_bad_usage("--distances has %d values for %zu files of pairs", given, import.pairs.count);
-    import.distances = given > 0 ? distances : NULL;
-    import.speeds_at = (rcal_speeds_at)moment;
-    return import_and_write(arguments, &import);
-}
-
 static cli_exit run_import(const cli_arguments *arguments) {
     if (!cli_given(arguments, "output"))
         return cli_bad_usage("name the folder to write with -o RUN");
-    glob_t found[KINDS] = {0};
-    cli_exit result = CLI_DONE;
-    for (size_t kind = 0; result == CLI_DONE && kind < KINDS; kind++)
-        result = find_files(arguments, kind, &found[kind]);
+    request r = {.arguments = arguments};
+    cli_exit result = read_request(&r);
     if (result == CLI_DONE)
-        result = import_files(arguments, found);
-    for (size_t kind = 0; kind < KINDS; kind++)
-        globfree(&found[kind]);
+        result = import_and_write(arguments, &r.import);
+    for (size_t kind = 0; kind < RCAL_LOG_KINDS; kind++)
+        globfree(&r.found[kind]);
     return result;
 }
 
@@ -131,11 +191,15 @@ const cli_command cli_command_import = {
     .description =
         "Reads tables with any usual separator, names and units, and writes them as a run, in seconds, "
         "metres "
-        "and radians. It knows ROS exports, TUM trajectories, headerless text, a file or a column a beacon, "
-        "and odometry as poses or speeds. Files of RUN that the import does not replace are kept.\n\n"
+        "and radians. It knows ROS exports, motion capture, TUM trajectories, headerless text, a serial "
+        "monitor's lines, a file or a column a beacon, and odometry as poses or speeds. It prints the column "
+        "that it took for each field. Files of RUN that the import does not replace are kept.\n\n"
         "A MAP says what the names in the header do not. It is a list, with commas, of FIELD=COLUMN, "
         "FIELD=COLUMN:UNIT, FIELD=:UNIT or FIELD=@VALUE, where a column is a name or a number from 1. For "
-        "example: --ranges-columns time=1:ms,beacon=@A0,range=dist:cm",
+        "example: --ranges-columns time=1:ms,beacon=@A0,range=dist:cm. A time may be a frame number, "
+        "time=Frame:100Hz, or seconds and nanoseconds, time=1+2.\n\n"
+        "ROWS is a list, with commas, of COLUMN=VALUE or COLUMN!=VALUE, which a row must all meet. A bar "
+        "separates values of which any will do.",
     .options = {options},
     .run = run_import,
     .output_files = RCAL_RUN_FILES};

@@ -1,6 +1,6 @@
 /* The rows of a file as they are collected, each with its line, and putting them in time order. */
-#ifndef RCAL_DATA_TABLE_ROWS_PRIVATE_H
-#define RCAL_DATA_TABLE_ROWS_PRIVATE_H
+#ifndef RCAL_DATA_RUN_ROWS_PRIVATE_H
+#define RCAL_DATA_RUN_ROWS_PRIVATE_H
 
 #include "data/table/records_private.h"
 
@@ -22,8 +22,17 @@ rcal_tally rcal_rows_filter(rcal_rows *rows, bool (*keep)(void *item, void *last
 /* For items whose first member is their time. The sort is stable. */
 rcal_status rcal_rows_sort(rcal_rows *rows, rcal_error *error);
 
-/* Drops the rows whose time is 0 only because nothing set it, and sorts the rest. Reports both. */
-rcal_status rcal_rows_put_in_order(rcal_rows *rows, const rcal_source *source);
+/* A `keep` that leaves the first row of each time. */
+bool rcal_row_is_later(void *item, void *last_kept, void *context);
+
+/* s; the median interval between distinct times of sorted rows, or 0 when there is none. */
+double rcal_rows_period(const rcal_rows *rows);
+
+/* Closes the records that the rows came from, drops the rows whose time is 0 only because nothing set it, and
+ * sorts the rest. Reports both. */
+rcal_status rcal_rows_close(rcal_rows *rows, rcal_records *records, rcal_status status);
+
+void rcal_rows_free(rcal_rows *rows);
 
 /* Hands over the items, which the caller frees, and zeroes the rows. */
 void *rcal_rows_release(rcal_rows *rows, size_t *count);

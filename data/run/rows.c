@@ -1,6 +1,9 @@
-#include "data/table/rows_private.h"
+#include "data/run/rows_private.h"
+
+#include "model/numeric/order.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -125,7 +128,47 @@ static bool is_stamped(void *item, void *last_kept, void *context) {
     return *(const double *)item != 0 || !(clock->far_from_zero || out_of_place);
 }
 
-rcal_status rcal_rows_put_in_order(rcal_rows *rows, const rcal_source *source) {
+bool rcal_row_is_later(void *item, void *last_kept, void *context) {
+    (void)context;
+    return !last_kept || *(const double *)item > *(const double *)last_kept;
+}
+
+double rcal_rows_period(const rcal_rows *rows) {
+    double intervals[256];
+    size_t count = 0;
+    const size_t stride = rows->count / RCAL_COUNT(intervals);
+    for (size_t i = 1; i < rows->count && count < RCAL_COUNT(intervals); i++)
+        if (time_at(rows, i) > time_at(rows, i - 1)) {
+            intervals[count++] = time_at(rows, i) - time_at(rows, i - 1);
+            i += stride;
+        }
+    return count > 0 ? rcal_median(intervals, count) : 0;
+}
+
+/* A clock that counts from boot, or a simulator's, does not show its unit by its size, but does by its pace.
+ * No robot's log has a quarter of an hour between rows, and few have more than some seconds. */
+static rcal_status check_time_unit(const rcal_rows *rows, const rcal_source *source, const char *column) {
+    const double period = rcal_rows_period(rows);
+    char advice[RCAL_MESSAGE_SIZE];
+    snprintf(advice, sizeof advice,
+             "%s: the times have no unit, and would put the rows %g s apart; give one in the mapping: "
+             "time=%s:ns, us, ms or s",
+             source->path, period, column);
+    if (period >= 1000)
+        return RCAL_FAIL(source->error, RCAL_BAD_INPUT, "%s", advice);
+    if (period >= 5 && period == floor(period))
+        rcal_notes_add(source->notes, RCAL_NOTE_WARNING, "%s", advice);
+    return RCAL_OK;
+}
+
+rcal_status rcal_rows_close(rcal_rows *rows, rcal_records *records, rcal_status status) {
+    const rcal_source *source = &records->source;
+    char column[RCAL_ITEM_SIZE] = "";
+    if (status == RCAL_OK && !source->is_run && !records->clock.has_unit)
+        rcal_column_label(records->table, records->bindings[0].column, column);
+    status = rcal_records_close(records, status);
+    if (status != RCAL_OK)
+        return status;
     clock_shape clock = describe_clock(rows);
     if (clock.stamped == 0 && rows->count > 1)
         return RCAL_FAIL(source->error, RCAL_BAD_INPUT,
@@ -133,12 +176,17 @@ rcal_status rcal_rows_put_in_order(rcal_rows *rows, const rcal_source *source) {
                          rows->lines[0]);
     if (clock.stamped < rows->count) {
         const rcal_tally unstamped = rcal_rows_filter(rows, is_stamped, &clock);
-        rcal_tally_report(&unstamped, source->path, "skipped", "stamped 0", RCAL_NOTE_WARNING, source->notes);
+        rcal_tally_warn(&unstamped, source, "skipped # stamped 0");
     }
     const rcal_tally steps_back = find_steps_back(rows);
-    rcal_tally_report(&steps_back, source->path, "sorted by time, with", "out of order", RCAL_NOTE_FINDING,
-                      source->notes);
-    return rcal_rows_sort(rows, source->error);
+    rcal_tally_note(&steps_back, source, RCAL_NOTE_FINDING, "sorted by time, with # out of order");
+    status = rcal_rows_sort(rows, source->error);
+    return status == RCAL_OK && *column ? check_time_unit(rows, source, column) : status;
+}
+
+void rcal_rows_free(rcal_rows *rows) {
+    size_t count = 0;
+    free(rcal_rows_release(rows, &count));
 }
 
 void *rcal_rows_release(rcal_rows *rows, size_t *count) {

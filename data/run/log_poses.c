@@ -1,0 +1,154 @@
+/* Reads poses: the truth, anyone's track, and odometry that was logged as poses. */
+#include "data/run/logs_private.h"
+
+#include <math.h>
+
+enum { SD = POSE_FIELDS, SD_X, SD_Y, TRUTH_FIELDS, COV_XY = TRUTH_FIELDS, TRACK_FIELDS };
+static const rcal_field fields[] = {RCAL_POSE_FIELDS,
+                                    {"sd", RCAL_QUANTITY_LENGTH, "sd"},
+                                    {"sd_x", RCAL_QUANTITY_LENGTH, "sdx stdx sigmax"},
+                                    {"sd_y", RCAL_QUANTITY_LENGTH, "sdy stdy sigmay"},
+                                    {"cov_xy", RCAL_QUANTITY_PLAIN, "covxy"}};
+
+/* A fourth column could be z or the heading, so four are never guessed. */
+static const rcal_column_layout layouts[] = {{8, RCAL_TUM_MAPPING, true}, {3, "time=1,x=2,y=3", false}, {0}};
+
+rcal_status rcal_position_sd(const rcal_records *records, size_t first, double *sd) {
+    /* In a run an sd of 0 means that none was given, so an exact position gets one far below any radio's. */
+    const double exact = 1e-4;
+    const rcal_value *values = records->values + first;
+    if (values[0].number < 0)
+        return rcal_records_fail(records, "sd is negative");
+    const double x = values[1].number;
+    const double y = values[2].number;
+    const double given = isnan(values[0].number) ? sqrt((x * x + y * y) / 2) : values[0].number;
+    *sd = !isfinite(given) ? 0 : given == 0 ? exact : given;
+    return RCAL_OK;
+}
+
+/* The heading is the direction of the body's x axis, unless it has a column of its own. */
+static void take_orientation(const rcal_value *values, rcal_pose *pose) {
+    const double x = values[POSE_QX].number;
+    const double y = values[POSE_QY].number;
+    const double z = values[POSE_QZ].number;
+    const double w = values[POSE_QW].number;
+    const double length = sqrt(x * x + y * y + z * z + w * w);
+    pose->heading = values[POSE_HEADING].number;
+    if (!isnormal(length))
+        return;
+    /* One that has unit length to rounding keeps its digits, so that a run reads back as it was written. */
+    const double scale = fabs(length - 1) < 1e-15 ? 1 : length;
+    pose->qx = x / scale;
+    pose->qy = y / scale;
+    pose->qz = z / scale;
+    pose->qw = w / scale;
+    if (isnan(pose->heading))
+        pose->heading = atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z);
+}
+
+/* The rows are track points, or the poses that those begin with. */
+rcal_status rcal_collect_poses(rcal_records *records, rcal_status status, rcal_rows *rows) {
+    const rcal_source source = records->source;
+    const rcal_value *values = records->values;
+    const bool has_sds = records->schema.fields == fields;
+    if (status == RCAL_OK)
+        status = rcal_records_require(records, POSE_TIME, POSE_Y);
+    while (rcal_records_next(records, &status)) {
+        rcal_track_point point = {.pose = {.time = values[POSE_TIME].number,
+                                           .x = values[POSE_X].number,
+                                           .y = values[POSE_Y].number,
+                                           .z = values[POSE_Z].number}};
+        take_orientation(values, &point.pose);
+        if (has_sds)
+            status = rcal_position_sd(records, SD, &point.pose.sd);
+        if (has_sds && records->schema.count == TRACK_FIELDS)
+            point = (rcal_track_point){point.pose, values[SD_X].number, values[SD_Y].number,
+                                       values[COV_XY].number};
+        if (status == RCAL_OK)
+            status = rcal_rows_add(rows, &point, rcal_table_line(records->table), source.error);
+    }
+    return rcal_rows_close(rows, records, status);
+}
+
+static rcal_status read_poses(const rcal_source *source, size_t field_count, rcal_rows *rows) {
+    rcal_records records;
+    const rcal_status status =
+        rcal_records_open(&records, source, (rcal_schema){fields, field_count, layouts});
+    if (status == RCAL_OK && source->y_up) {
+        rcal_records_turn_y_up(&records, POSE_Y);
+        rcal_records_turn_y_up(&records, POSE_QY);
+    }
+    return rcal_collect_poses(&records, status, rows);
+}
+
+static double *member_of(void *pose, size_t field) {
+    return field == POSE_Z ? &((rcal_pose *)pose)->z : &((rcal_pose *)pose)->heading;
+}
+
+static bool has_member(void *item, void *last_kept, void *context) {
+    (void)last_kept;
+    return !isnan(*member_of(item, *(const size_t *)context));
+}
+
+/* Leaves z or the heading in every row or in none, whichever keeps more. */
+static void settle_optional(rcal_rows *rows, size_t field, double absent, const rcal_source *source) {
+    rcal_pose *poses = rows->items;
+    rcal_tally present = {0};
+    for (size_t i = 0; i < rows->count; i++)
+        if (has_member(&poses[i], NULL, &field))
+            rcal_tally_add(&present, rows->lines[i]);
+    if (present.count == rows->count)
+        return;
+    if (2 * present.count > rows->count) {
+        const rcal_tally blanks = rcal_rows_filter(rows, has_member, &field);
+        rcal_tally_warn(&blanks, source, "skipped # where %s is empty or not finite", fields[field].name);
+        return;
+    }
+    for (size_t i = 0; i < rows->count; i++)
+        *member_of(&poses[i], field) = absent;
+    rcal_tally_warn(&present, source, "ignored %s, which is given in only # of the file", fields[field].name);
+}
+
+static bool has_quaternion(const rcal_pose *pose) {
+    return pose->qx != 0 || pose->qy != 0 || pose->qz != 0 || pose->qw != 0;
+}
+
+/* Leaves a quaternion in every row or in none. A row with only a heading is taken as level. */
+static void settle_quaternions(rcal_pose *poses, size_t count) {
+    bool any = false;
+    for (size_t i = 0; i < count; i++)
+        any |= has_quaternion(&poses[i]);
+    for (rcal_pose *pose = poses; any && pose < poses + count; pose++)
+        if (isnan(pose->heading)) {
+            pose->qx = pose->qy = pose->qz = pose->qw = 0;
+        } else if (!has_quaternion(pose)) {
+            pose->qz = sin(pose->heading / 2);
+            pose->qw = cos(pose->heading / 2);
+        }
+}
+
+rcal_status rcal_read_truth(const rcal_source *source, rcal_pose **poses, size_t *count) {
+    rcal_rows rows = {.size = sizeof(rcal_pose)};
+    const rcal_status status = read_poses(source, TRUTH_FIELDS, &rows);
+    if (status == RCAL_OK) {
+        settle_optional(&rows, POSE_Z, 0, source);
+        settle_optional(&rows, POSE_HEADING, NAN, source);
+        settle_quaternions(rows.items, rows.count);
+        const rcal_tally repeats = rcal_rows_filter(&rows, rcal_row_is_later, NULL);
+        rcal_tally_warn(&repeats, source, "skipped # with a repeated timestamp, keeping the first of each");
+    }
+    *poses = rcal_rows_release(&rows, count);
+    return status;
+}
+
+rcal_status rcal_read_track(const rcal_source *source, rcal_track_point **points, size_t *count) {
+    rcal_rows rows = {.size = sizeof(rcal_track_point)};
+    const rcal_status status = read_poses(source, TRACK_FIELDS, &rows);
+    *points = rcal_rows_release(&rows, count);
+    for (size_t i = 0; i < *count; i++) {
+        rcal_track_point *point = &(*points)[i];
+        point->pose.z = isnan(point->pose.z) ? 0 : point->pose.z;
+        point->cov_xy = isnan(point->cov_xy) ? 0 : point->cov_xy;
+    }
+    return status;
+}
