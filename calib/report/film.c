@@ -13,7 +13,7 @@ rcal_film *rcal_film_create(const rcal_run *run, const rcal_replay_options *opti
     return film;
 }
 
-static void add_to_cloud(rcal_cloud *cloud, const rcal_blob *blobs, size_t blob_count, size_t points) {
+static void add_to_cloud(rcal_frame_points *cloud, const rcal_blob *blobs, size_t blob_count, size_t points) {
     cloud->count +=
         rcal_belief_points(blobs, blob_count, points, cloud->x + cloud->count, cloud->y + cloud->count);
 }

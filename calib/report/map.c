@@ -101,8 +101,10 @@ static void integrate(const rcal_run *run, rcal_truth *truth, double from, doubl
         const rcal_odometry_step *step = &run->steps[i];
         if (reckoning->count > 0) {
             pose.time = step->time;
-            pose.x += step->distance * cos(pose.heading + step->dheading / 2);
-            pose.y += step->distance * sin(pose.heading + step->dheading / 2);
+            const double c = cos(pose.heading + step->dheading / 2),
+                         s = sin(pose.heading + step->dheading / 2);
+            pose.x += step->distance * c - step->lateral * s;
+            pose.y += step->distance * s + step->lateral * c;
             pose.heading += step->dheading;
         } else if (step->time < from || !rcal_truth_at(truth, step->time, &pose)) {
             continue;

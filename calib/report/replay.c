@@ -26,7 +26,9 @@ static void report_verdict(rcal_page *page, const rcal_replay_evidence *replay) 
     rcal_page_add(
         page, RCAL_PARAGRAPH, "The %s engine used %s (policy %s) and %s.%s",
         rcal_engine_name(rcal_filter_settings(replay->filter)->engine),
-        rcal_counted(page, track->ranges_used, "range"), replay->policy,
+        rcal_counted(page, track->ranges_used,
+                     rcal_filter_settings(replay->filter)->differences ? "measurement" : "range"),
+        replay->policy,
         track->steps_used > 0 ? rcal_counted(page, track->steps_used, "odometry step") : "no odometry",
         replay->smoothed ? " The track is smoothed, so each pose also uses later measurements." : "");
     if (score) {
@@ -34,6 +36,10 @@ static void report_verdict(rcal_page *page, const rcal_replay_evidence *replay) 
         rcal_page_table(
             page, (const char *[]){"error", "poses", "RMSE (m)", "median (m)", "95% (m)", "worst (m)", NULL});
         add_error_row(page, "whole track", &score->all, decimals);
+        if (score->height.count > 0) {
+            add_error_row(page, "its height", &score->height, decimals);
+            add_error_row(page, "in three dimensions", &score->spatial, decimals);
+        }
         add_error_row(page, "after lock", &score->after_lock, decimals);
     }
     rcal_report_notes(page, replay->notes);

@@ -15,13 +15,13 @@ enum {
 typedef struct {
     size_t count;
     double x[RCAL_FRAME_POINTS], y[RCAL_FRAME_POINTS];
-} rcal_cloud;
+} rcal_frame_points;
 
 typedef struct {
     rcal_estimate estimate;
     size_t row, places; /* the separate places that hold a twentieth of the belief or more */
     bool settled;       /* the robot, and each followed beacon, is in one place */
-    rcal_cloud robot, beacons;
+    rcal_frame_points robot, beacons;
 } rcal_frame;
 
 typedef struct {

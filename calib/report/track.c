@@ -7,24 +7,27 @@
 /* The 90% ellipse of a Gaussian in the plane lies at sqrt(-2 log 0.1) standard deviations. */
 static const double sds_90 = 2.145966026289347;
 
+/* Half of the central 90% interval of a Gaussian on a line. */
+static const double interval_90 = 1.6448536269514722;
+
 const char *rcal_score_in_words(rcal_page *page, const rcal_score *score) {
+    const char *text =
+        rcal_page_format(page, "Over the whole track the RMSE is %s%s, and the median error %s.",
+                         rcal_metres(page, score->all.rmse),
+                         score->height.count ? rcal_page_format(page, " in the plane and %s in height",
+                                                                rcal_metres(page, score->height.rmse))
+                                             : "",
+                         rcal_metres(page, score->all.median));
+    if (!isnan(score->coverage_90))
+        text = rcal_page_format(page, "%s The 90%% ellipses hold the truth %.0f%% of the time.", text,
+                                100 * score->coverage_90);
     if (!score->locked)
-        return rcal_page_format(
-            page,
-            "The track does not end within %g m of the truth. Its median error is %s, and its "
-            "worst %s.",
-            score->lock_radius, rcal_metres(page, score->all.median), rcal_metres(page, score->all.max));
-    const char *since = score->lock_time >= 0.05 ? rcal_page_format(page, "From %.1f s on", score->lock_time)
-                                                 : "After its first estimate";
-    const char *locked = rcal_page_format(
-        page, "%s, the track stays within %g m of the truth, with a median error of %s and an RMSE of %s.",
-        since, score->lock_radius, rcal_metres(page, score->after_lock.median),
-        rcal_metres(page, score->after_lock.rmse));
-    if (10 * score->after_lock.count >= 9 * score->all.count)
-        return locked;
-    return rcal_page_format(
-        page, "Over the whole track the median error is %s, and 95%% of errors are under %s. %s",
-        rcal_metres(page, score->all.median), rcal_metres(page, score->all.p95), locked);
+        return rcal_page_format(page, "%s The track does not end within %g m of the truth.", text,
+                                score->lock_radius);
+    if (score->lock_time < 0.05)
+        return text;
+    return rcal_page_format(page, "%s From %.1f s on it stays within %g m, with an RMSE of %s.", text,
+                            score->lock_time, score->lock_radius, rcal_metres(page, score->after_lock.rmse));
 }
 
 /* A lost or ambiguous estimate jumps about, so those rows are points and not part of the line. */
@@ -93,8 +96,7 @@ static void report_map(rcal_page *page, const rcal_replay_evidence *replay) {
     rcal_draw_beacons(panel, replay->run, true);
     draw_mapped_beacons(panel, replay);
     if (replay->score)
-        rcal_figure_caption(figure, "A good track lies on the grey truth, which the filter never sees. %s",
-                            rcal_score_in_words(page, replay->score));
+        rcal_figure_caption(figure, "A good track lies on the grey truth, which the filter never sees.");
     else
         rcal_figure_caption(figure, "Where the filter puts the robot. There is no truth to compare it with.");
     if (reckoning.count > 0)
@@ -142,9 +144,39 @@ static void report_error(rcal_page *page, const rcal_replay_evidence *replay) {
                             100 * score->coverage_90);
 }
 
+static void report_height(rcal_page *page, const rcal_replay_evidence *replay) {
+    const rcal_replay_track *track = replay->track;
+    rcal_figure *figure = rcal_page_figure(page, "height", "Height over time", 1);
+    rcal_figure_row_height(figure, 260);
+    rcal_panel *panel =
+        rcal_figure_panel(figure, (rcal_axes){.x.label = "time into the replay (s)", .y.label = "z (m)"});
+    rcal_series *band =
+        rcal_panel_series(panel, RCAL_BAND, (rcal_pen){.label = "90% interval", .faint = true});
+    rcal_series *real =
+        rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = "truth", .colour = RCAL_GREY, .size = 1.6});
+    rcal_series *line = rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = "filter", .size = 0.65});
+    rcal_truth truth = rcal_truth_over(replay->run->truth, replay->run->truth_count);
+    for (size_t i = 0; i < track->count; i++) {
+        const rcal_pose *pose = &track->poses[i];
+        const double time = pose->time - track->start, reach = interval_90 * sqrt(track->z_variances[i]);
+        rcal_pose at;
+        if (!track->flags[i])
+            rcal_series_span(band, time, pose->z - reach, pose->z + reach);
+        rcal_series_point(line, time, track->flags[i] ? NAN : pose->z);
+        rcal_series_point(real, time, replay->score && rcal_truth_at(&truth, pose->time, &at) ? at.z : NAN);
+    }
+    rcal_figure_caption(figure, "The interval widens near the beacons' own level, where ranges say little of "
+                                "height. Rows that are lost or ambiguous are left out.");
+    if (replay->score && !isnan(replay->score->height_coverage_90))
+        rcal_figure_caption(figure, "It holds the true height %.0f%% of the time.",
+                            100 * replay->score->height_coverage_90);
+}
+
 void rcal_report_track(rcal_page *page, const rcal_replay_evidence *replay) {
     if (replay->track->count == 0)
         return;
     report_map(page, replay);
+    if (replay->track->z_variances)
+        report_height(page, replay);
     report_error(page, replay);
 }

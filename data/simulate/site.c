@@ -16,7 +16,6 @@ double rcal_simulated_offset(const rcal_simulation *simulation, size_t beacon) {
 static rcal_beacon_calibration choose_radio(const rcal_simulation *s, size_t j) {
     rcal_random random = rcal_simulation_random(s->site_seed, RCAL_STREAM_BLOCKAGE, j);
     rcal_beacon_calibration radio = {.offset = rcal_simulated_offset(s, j)};
-    radio.delay = radio.offset;
     if (s->radios) {
         snprintf(radio.id, RCAL_ID_SIZE, "%s", s->radios[j].id);
         radio.height = s->radios[j].height;

@@ -33,3 +33,20 @@ Test(export, writes_to_standard_output_or_a_file) {
     cr_assert_str_eq(test_read(test_path("c.h")), result.out);
     cr_assert_eq(test_run("export", fixture, "--name", "1 x").status, 2);
 }
+
+Test(export, a_register_gains_a_tick_for_each_4690_micrometres) {
+    test_run_json("simulate", "-o", test_path("run"), "--duration", "1", "--kappa", "0", "--offset", "0.469",
+                  "--offset-sd", "0", "--tags", "2");
+    const char *file = test_path("run/true_calibration.json");
+    json_t *found = test_run_json("export", file, "--antenna-delay", "2=0x4000", "--antenna-delay", "16000");
+    cr_assert_eq(test_number(found, "antenna_delay.1.value"), 16100);
+    cr_assert_eq(test_number(found, "antenna_delay.2.value"), 16484);
+    assert_close(test_number(found, "antenna_delay.T1.value") + test_number(found, "antenna_delay.T2.value"),
+                 32000, 1);
+    assert_contains(test_run("export", file, "--antenna-delay", "16384").out, "0.469  16384  16484");
+    assert_contains(test_run("export", file, "--antenna-delay", "65500").err, "outside 0 to 65535");
+    assert_contains(test_run("export", file, "--antenna-delay", "1=16384").err, "no value for radio '2'");
+    assert_contains(test_run("export", file, "--antenna-delay", "9=16384").err, "no radio '9'");
+    cr_assert_eq(test_run("export", file, "--antenna-delay", "0.5").status, 2);
+    cr_assert_eq(test_run("export", file, "--antenna-delay", "1", "-o", test_path("c.h")).status, 2);
+}
