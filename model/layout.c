@@ -68,9 +68,12 @@ rcal_layout rcal_layout_of(const rcal_beacon *beacons, size_t count, double rang
 rcal_layout rcal_layout_of_run(const rcal_run *run, double range_sd) {
     bool heard[RCAL_MAX_BEACONS] = {false};
     const size_t count = run->beacon_count < RCAL_MAX_BEACONS ? run->beacon_count : RCAL_MAX_BEACONS;
-    for (size_t i = 0; i < run->range_count; i++)
-        if ((size_t)run->ranges[i].beacon < count)
-            heard[run->ranges[i].beacon] = true;
+    for (const rcal_range *row = run->ranges; row < run->ranges + run->range_count; row++) {
+        if ((size_t)row->beacon < count)
+            heard[row->beacon] = true;
+        if (row->kind == RCAL_KIND_DIFFERENCE && (size_t)row->reference < count)
+            heard[row->reference] = true;
+    }
     return describe(&(beacon_set){run->beacons, heard, count}, range_sd);
 }
 

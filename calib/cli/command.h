@@ -23,6 +23,10 @@ typedef struct {
     double low, high;
 } cli_option;
 
+/* For the lists of the commands that screen a log. */
+#define CLI_NO_SCREEN_OPTION \
+    { "no-screen", CLI_FLAG, NULL, "take the log as it is: refuse no mistake and repair none", 0, 0 }
+
 typedef struct cli_command cli_command;
 
 typedef struct {

@@ -23,6 +23,7 @@ const cli_option cli_filter_options[] = {
     {"slip", CLI_NUMBER, "P", "the chance in each second that the robot is carried off (default 1e-6)", 0, 1},
     {"inflate", CLI_NUMBER, "K", "multiply the motion noise by this (default 1)", 1e-3, 1e4},
     {"dimensions", CLI_INTEGER, "N", "2, or 3 to track the height too (default: as the calibration's run)", 2, 3},
+    CLI_NO_SCREEN_OPTION,
     {0}};
 
 const cli_option cli_start_options[] = {
@@ -127,7 +128,7 @@ cli_exit cli_read_tracking_inputs(const cli_arguments *arguments, unsigned wante
     memcpy(inputs->surveyed, run->beacons, run->beacon_count * sizeof *run->beacons);
     if (!hide_beacons(arguments, run->beacons, run->beacon_count))
         return CLI_BAD_USAGE;
-    if (wanted && rcal_screen(run, RCAL_SCREEN_FOR_TRACKING, 0, &inputs->notes, &error) != RCAL_OK)
+    if (wanted && !cli_given(arguments, "no-screen") && rcal_screen(run, RCAL_SCREEN_FOR_TRACKING, 0, &inputs->notes, &error) != RCAL_OK)
         return cli_fail(&error);
     note_beacons(&inputs->file.calibration, run->beacons, run->beacon_count, &inputs->notes);
     rcal_filter_options_for(options, run);

@@ -16,6 +16,7 @@ const cli_option cli_fit_options[] = {
      0},
     {"tag-height", CLI_NUMBER, "H", "metres added to the truth's z (default 0)", -1e5, 1e5},
     {"independent", CLI_FLAG, NULL, "takes the residuals as independent, whatever they show", 0, 0},
+    CLI_NO_SCREEN_OPTION,
     {0}};
 
 /* Whether the first `length` characters of `text` are one of the choices. */
@@ -81,12 +82,12 @@ bool cli_parse_model(const char *name, rcal_range_model *model) {
     return false;
 }
 
-rcal_status cli_load_run(const char *folder, unsigned parts, rcal_screen_purpose purpose, double tag_height,
+rcal_status cli_load_run(const cli_arguments *arguments, const char *folder, unsigned parts, rcal_screen_purpose purpose, double tag_height,
                          rcal_run *run, rcal_notes *notes, rcal_error *error) {
     const unsigned needed =
         RCAL_RUN_TRUTH | (purpose == RCAL_SCREEN_FOR_ODOMETRY_FIT ? RCAL_RUN_ODOMETRY : RCAL_RUN_RANGES);
     rcal_status status = rcal_run_read(folder, parts | needed, needed, run, notes, error);
-    if (status == RCAL_OK)
+    if (status == RCAL_OK && !cli_given(arguments, "no-screen"))
         status = rcal_screen(run, purpose, tag_height, notes, error);
     if (status != RCAL_OK)
         rcal_run_free(run);

@@ -13,9 +13,9 @@ extern const cli_option cli_fit_options[];
 bool cli_read_fit_options(const cli_arguments *arguments, rcal_calibrate_options *options);
 bool cli_parse_model(const char *name, rcal_range_model *model);
 
-/* Reads the files that the purpose needs and any further `parts`, and screens them. On failure the run is
- * zeroed. */
-rcal_status cli_load_run(const char *folder, unsigned parts, rcal_screen_purpose purpose, double tag_height,
+/* Reads the files that the purpose needs and any further `parts`, and screens them unless told not to. On
+ * failure the run is zeroed. */
+rcal_status cli_load_run(const cli_arguments *arguments, const char *folder, unsigned parts, rcal_screen_purpose purpose, double tag_height,
                          rcal_run *run, rcal_notes *notes, rcal_error *error);
 
 /* Prints the notes of one kind on stdout as a list under a heading, if there are any. */

@@ -42,7 +42,7 @@ rcal_status rcal_odometry_evidence_create(const rcal_run *run, const rcal_turnin
 
     const double origin = run->truth[0].time;
     for (size_t k = 0; k < count; k++) {
-        evidence->window_time[k] = windows->time[k] - origin;
+        evidence->window_time[k] = windows->places[k].time - origin;
         evidence->window_length[k] = windows->items[k].length;
         evidence->residual_along[k] = windows->items[k].along;
         evidence->residual_across[k] = windows->items[k].across;

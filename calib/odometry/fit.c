@@ -2,9 +2,11 @@
 
 #include "calib/odometry/evidence_private.h"
 
+#include <gsl/gsl_statistics_double.h>
 #include <math.h>
+#include <stdlib.h>
 
-enum { LEAST_WINDOWS = 10 };
+enum { LEAST_WINDOWS = 10, MOST_CURRENT_ROUNDS = 8 };
 
 /* A weighted mean over the runs that show a quantity, and its sd. */
 typedef struct {
@@ -13,7 +15,7 @@ typedef struct {
 
 typedef struct {
     rcal_odometry_windows windows;
-    pool gain, bias, drift, noise_squared;
+    pool gain, bias, drift, noise_squared, current_squared, lost_share;
 } gathered;
 
 static void pool_add(pool *p, double value, double sd, double weight) {
@@ -32,16 +34,63 @@ static double pool_sd(const pool *p) {
     return p->weight > 0 ? sqrt(p->variance) / p->weight : NAN;
 }
 
+/* Fits the turning and cuts the windows in the frame of the water: a steady current is taken out of the truth
+ * until none is left. More than one round is needed where the heading comes from the course. */
+static rcal_status cut_in_still_water(const rcal_run *run, rcal_odometry_windows *windows,
+                                      rcal_turning *turning, double *speed, rcal_notes *notes,
+                                      rcal_error *error) {
+    const size_t earlier = windows->count;
+    rcal_run adrift = *run;
+    rcal_pose *poses = NULL;
+    rcal_notes said = {0};
+    rcal_status status = RCAL_OK;
+    double x = 0, y = 0;
+    for (int round = 0; status == RCAL_OK; round++) {
+        status = rcal_turning_fit(&adrift, turning, error);
+        if (status == RCAL_OK)
+            status = rcal_odometry_windows_add(windows, &adrift, turning, &said, error);
+        const rcal_current left = rcal_current_of(windows, earlier);
+        const double least = round ? left.sd : fmax(5 * left.sd, left.noise / 2);
+        if (status != RCAL_OK || round == MOST_CURRENT_ROUNDS || !(hypot(left.x, left.y) > least))
+            break;
+        adrift.truth = poses = poses ? poses : malloc(run->truth_count * sizeof *poses);
+        status = poses ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
+        x += left.x;
+        y += left.y;
+        for (size_t i = 0; poses && i < run->truth_count; i++) {
+            poses[i] = run->truth[i];
+            poses[i].x -= x * (run->truth[i].time - run->truth[0].time);
+            poses[i].y -= y * (run->truth[i].time - run->truth[0].time);
+        }
+        windows->count = earlier;
+        rcal_turning_free(turning);
+        rcal_notes_free(&said);
+    }
+    *speed = hypot(x, y);
+    if (*speed > 0)
+        rcal_notes_add(&said, RCAL_NOTE_FINDING,
+                       "In %s a current of %.2g m/s, or (%.2g, %.2g), carries the robot without its odometry "
+                       "seeing it. The odometry's parameters are those of still water.",
+                       run->name, *speed, x, y);
+    rcal_notes_append(notes, &said);
+    rcal_notes_free(&said);
+    free(poses);
+    return status;
+}
+
 static rcal_status gather(const rcal_run *runs, size_t index, gathered *all, rcal_odometry_evidence *evidence,
                           rcal_notes *notes, rcal_error *error) {
     const rcal_run *run = &runs[index];
     const size_t earlier = all->windows.count;
     rcal_turning turning;
-    rcal_status status = rcal_turning_fit(run, &turning, error);
-    if (status == RCAL_OK)
-        status = rcal_odometry_windows_add(&all->windows, run, &turning, notes, error);
+    double current;
+    rcal_status status = cut_in_still_water(run, &all->windows, &turning, &current, notes, error);
     if (status == RCAL_OK && all->windows.count > earlier) {
         rcal_turning_note(&turning, run->name, notes);
+        /* Lost rows take their turns with them. */
+        turning.gain_sd = hypot(turning.gain_sd, all->windows.lost_share);
+        pool_add(&all->lost_share, all->windows.lost_share, 0, (double)(all->windows.count - earlier));
+        pool_add(&all->current_squared, current * current / 2, 0, 1);
         pool_add(&all->gain, turning.gain, turning.gain_sd, 1 / pow(turning.gain_sd, 2));
         /* A gyro has a new bias each time it is switched on, so a precise run gets no more say than its
          * length. */
@@ -70,7 +119,12 @@ static void summarise(const gathered *all, rcal_odometry_fit *fit, rcal_notes *n
                                                    .sig1 = mean[RCAL_SIG1],
                                                    .turn_gain = pool_mean(&all->gain),
                                                    .gyro_bias = pool_mean(&all->bias),
-                                                   .heading_noise = sqrt(pool_mean(&all->noise_squared))};
+                                                   .heading_noise = sqrt(pool_mean(&all->noise_squared)),
+                                                   .turn_gain_sd = pool_sd(&all->gain),
+                                                   .current = sqrt(pool_mean(&all->current_squared))};
+    /* The next log from this robot may lose rows too. */
+    fit->calibration.s_sd =
+        hypot(gsl_stats_sd(rcal_draws_column(draws, RCAL_S), 1, count), pool_mean(&all->lost_share));
     fit->turn_gain_sd = pool_sd(&all->gain);
     fit->gyro_drift = pool_mean(&all->drift);
     fit->gyro_bias_sd = pool_sd(&all->bias);

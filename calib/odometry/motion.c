@@ -11,14 +11,13 @@
 enum { LEAST_BENDS = 8, LONGEST_SPAN = 16 };
 
 typedef struct {
-    double time;                  /* s of track behind the next two sums */
-    double acceleration, speed;   /* squared, times time */
-    double poses, height, spread; /* Welford's running mean and sum of squares */
+    double time;                /* s of track behind the next two sums */
+    double acceleration, speed; /* squared, times time */
 } totals;
 
 typedef struct {
     size_t count;
-    double bend, chord; /* the mean squares of second differences on each axis, and of whole differences */
+    double bend, chord; /* the mean squares of second differences and of first */
 } differences;
 
 /* A glitch in the truth is capped at three times the size of the sharpest ordinary manoeuvres. */
@@ -41,7 +40,7 @@ static differences difference(rcal_truth truth, double span, double *bend, doubl
             continue;
         next = pose->time + 0.249 * span;
         const double dx = after.x - pose->x, dy = after.y - pose->y;
-        bend[d.count] = (pow(dx - (pose->x - before.x), 2) + pow(dy - (pose->y - before.y), 2)) / 2;
+        bend[d.count] = pow(dx - (pose->x - before.x), 2) + pow(dy - (pose->y - before.y), 2);
         chord[d.count++] = dx * dx + dy * dy;
     }
     if (d.count > 0) {
@@ -51,46 +50,81 @@ static differences difference(rcal_truth truth, double span, double *bend, doubl
     return d;
 }
 
-static void add_track(const rcal_run *run, double *scratch, totals *sum) {
-    const rcal_truth truth = rcal_truth_over(run->truth, run->truth_count);
-    const double jitter = pow(rcal_track_scale_of(&truth).jitter, 2), shortest = fmax(1, truth.period);
+/* `axes` is how many of x and y hold any motion. The jitter is read from a median that assumes two, and one
+ * alone has 0.573 of that median. */
+static double jitter_variance(const rcal_truth *truth, double axes) {
+    return pow(rcal_track_scale_of(truth).jitter / (axes == 1 ? 0.573 : 1), 2);
+}
+
+static void add_track(const rcal_pose *poses, size_t count, double axes, double *scratch, totals *sum) {
+    const rcal_truth truth = rcal_truth_over(poses, count);
+    const double jitter = jitter_variance(&truth, axes), shortest = fmax(1, truth.period);
     for (int stretch = 1; stretch <= LONGEST_SPAN; stretch *= 2) {
         const double span = stretch * shortest;
         const differences d = difference(truth, span, scratch, scratch + truth.count);
         if (d.count < LEAST_BENDS)
             return;
         /* In a sparse truth, what looks like jitter is the motion itself. */
-        const double noise = span < 3 * truth.period ? 0 : jitter;
-        if (d.bend < 12 * noise && stretch < LONGEST_SPAN)
+        const double noise = span < 3 * truth.period ? 0 : jitter, bend = d.bend / axes;
+        if (bend < 12 * noise && stretch < LONGEST_SPAN)
             continue;
         const double time = (double)truth.count * truth.period;
         sum->time += time;
-        sum->acceleration += time * 1.5 * fmax(d.bend - 6 * noise, d.bend / 2) / pow(span, 3);
-        sum->speed += time * fmax(d.chord - 4 * noise, 0) / (span * span);
+        sum->acceleration += time * 1.5 * fmax(bend - 6 * noise, bend / 2) / pow(span, 3);
+        sum->speed += time * fmax(d.chord - 2 * axes * noise, 0) / (span * span);
         return;
     }
 }
 
+/* A robot that kept still has shown nothing of how it moves. */
+static double root_mean(const totals *sum, double total) {
+    return sum->acceleration > 0 && sum->speed > 0 ? sqrt(total / sum->time) : NAN;
+}
+
 rcal_status rcal_motion_calibrate(const rcal_run *runs, size_t run_count, rcal_motion_calibration *motion,
                                   rcal_error *error) {
-    totals sum = {0};
+    totals level = {0}, vertical = {0};
+    double poses = 0, height = NAN, squares = 0;
     for (const rcal_run *run = runs; run < runs + run_count; run++) {
-        double *scratch = malloc((2 * run->truth_count + 1) * sizeof *scratch);
-        if (!scratch)
-            return RCAL_OUT_OF_MEMORY(error);
-        add_track(run, scratch, &sum);
-        free(scratch);
-        for (size_t i = 0; i < run->truth_count; i++) {
-            const double above = run->truth[i].z - sum.height;
-            sum.height += above / ++sum.poses;
-            sum.spread += above * (run->truth[i].z - sum.height);
+        const size_t count = run->truth_count;
+        double *scratch = malloc((2 * count + 1) * sizeof *scratch), mean = 0, spread = 0;
+        rcal_pose *heights = malloc((count + 1) * sizeof *heights);
+        const bool allocated = scratch && heights;
+        for (size_t i = 0; allocated && i < count; i++) {
+            const double above = run->truth[i].z - mean;
+            mean += above / (double)(i + 1);
+            spread += above * (run->truth[i].z - mean);
+            heights[i] = (rcal_pose){.time = run->truth[i].time, .x = run->truth[i].z};
         }
+        if (allocated)
+            add_track(run->truth, count, 2, scratch, &level);
+        if (spread > 0) {
+            const rcal_truth truth = rcal_truth_over(heights, count);
+            add_track(heights, count, 1, scratch, &vertical);
+            if (!rcal_truth_is_sparse(&truth))
+                spread = fmax(spread - (double)count * jitter_variance(&truth, 1), 0);
+        }
+        free(scratch);
+        free(heights);
+        if (!allocated)
+            return RCAL_OUT_OF_MEMORY(error);
+        if (count > 0)
+            height = poses > 0 ? height + (mean - height) * (double)count / (poses + (double)count) : mean;
+        poses += (double)count;
+        squares += spread;
     }
-    /* A robot that stood still has shown nothing of how it moves. */
-    const bool moved = sum.acceleration > 0 && sum.speed > 0;
-    *motion = (rcal_motion_calibration){.acceleration_noise = moved ? sqrt(sum.acceleration / sum.time) : NAN,
-                                        .speed = moved ? sqrt(sum.speed / sum.time) : NAN,
-                                        .height = sum.poses > 0 ? sum.height : NAN,
-                                        .height_sd = sum.poses > 0 ? sqrt(sum.spread / sum.poses) : NAN};
+    *motion =
+        (rcal_motion_calibration){.acceleration_noise = root_mean(&level, level.acceleration),
+                                  .speed = root_mean(&level, level.speed),
+                                  .height = height,
+                                  .height_sd = poses > 0 ? sqrt(squares / poses) : NAN,
+                                  .vertical_acceleration_noise = root_mean(&vertical, vertical.acceleration),
+                                  .vertical_speed = root_mean(&vertical, vertical.speed)};
     return RCAL_OK;
+}
+
+/* A stride or a suspension stays under 5 cm. On a large site a floor may undulate by a hundredth of the
+ * distances and change no range, but half a metre is a climb anywhere. */
+bool rcal_motion_changes_height(const rcal_motion_calibration *motion, double distance) {
+    return motion->height_sd > fmin(fmax(0.01 * distance, 0.05), 0.5);
 }

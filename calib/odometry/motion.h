@@ -6,9 +6,14 @@
 
 RCAL_BEGIN_C
 
-/* Pools the runs' truth tracks. What they are too short to show is NaN. */
+/* Pools the runs' truth tracks. What they are too short to show is NaN. `height_sd` is about each run's
+ * own mean and leaves out the truth's jitter, so runs on two floors are still level. */
 rcal_status rcal_motion_calibrate(const rcal_run *runs, size_t run_count, rcal_motion_calibration *motion,
                                   rcal_error *error);
+
+/* Whether the robot climbed enough to be tracked in three dimensions. `distance` is a typical one to a
+ * beacon. */
+bool rcal_motion_changes_height(const rcal_motion_calibration *motion, double distance);
 
 RCAL_END_C
 

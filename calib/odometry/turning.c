@@ -23,13 +23,13 @@ static size_t sample_headings(const rcal_run *run, const rcal_course *course, co
     size_t count = 0;
     bool follows = false;
     for (size_t start = 0, i = 1; i < run->truth_count; i++) {
-        if (!course->odometer[i].covered || poses[i].time - poses[i - 1].time > max_gap) {
+        if (!course->totals[i].covered || poses[i].time - poses[i - 1].time > max_gap) {
             start = i;
             follows = false;
         } else if (poses[i].time - poses[start].time > 0.999) {
-            turns[count++] = (rcal_turn){
-                poses[i].time, poses[i].time - poses[start].time, poses[i].heading - poses[start].heading,
-                course->odometer[i].turned - course->odometer[start].turned, follows};
+            turns[count++] = (rcal_turn){poses[i].time, poses[i].time - poses[start].time,
+                                         poses[i].heading - poses[start].heading,
+                                         course->totals[i].turned - course->totals[start].turned, follows};
             start = i;
             follows = true;
         }
@@ -180,8 +180,9 @@ static double drift_slope(const rcal_turning *turning) {
 }
 
 /* Noise in the reported turns pulls the gain towards 0 by its share of their variance; slip does not. A run
- * cannot tell the two apart, so that share counts as doubt. On a straight run it is all of the variance. */
-static double gain_doubt(const rcal_turning *turning, const regression *fit) {
+ * cannot tell the two apart, so that share counts as uncertainty. On a straight run it is all of the
+ * variance. */
+static double gain_sd_of(const rcal_turning *turning, const regression *fit) {
     const double gain = 1 + fit->excess, noise = isnan(fit->noise) ? 0 : fit->noise;
     const rcal_turn *end = turning->turns + turning->turn_count;
     double rate = 0, squares = 0;
@@ -196,12 +197,12 @@ static double gain_doubt(const rcal_turning *turning, const regression *fit) {
 
 static void estimate(rcal_turning *turning) {
     const regression full = best_regression(turning, true);
-    const double doubt = gain_doubt(turning, &full);
-    const bool gain_shown = doubt < vaguest_gain;
+    const double gain_sd = gain_sd_of(turning, &full);
+    const bool gain_shown = gain_sd < vaguest_gain;
     const regression fit = gain_shown ? full : best_regression(turning, false);
     if (gain_shown) {
         turning->gain = 1 + full.excess;
-        turning->gain_sd = doubt;
+        turning->gain_sd = gain_sd;
     }
     if (fit.bias_sd < vaguest_bias) {
         turning->bias = fit.bias;

@@ -2,34 +2,70 @@
 
 #include "model/numeric/order.h"
 
+#include <complex.h>
 #include <math.h>
 #include <stdlib.h>
 
+/* The published model's: over a shorter travel the truth's own error outweighs the wheels'. */
 static const double window_seconds = 1, least_length = 0.2;
 
 typedef struct {
+    const rcal_run *run;
     rcal_truth truth;
     double gain, bias;
-    double longest_step; /* s; a longer one hides lost rows */
+    double period;       /* s, of the steps */
+    bool skips_overdue;  /* the motion during an overdue step is left out of both u and g */
+    size_t overdue;      /* such steps */
+    double path, lacked; /* m; the travel reported, and by how much the truth's exceeds it in those steps */
 } cutter;
 
+static bool is_long(const cutter *c, const rcal_odometry_step *step) {
+    return step->time - step[-1].time > 1.5 * c->period;
+}
+
+/* A long step may hold all of its travel, or follow a lost row. It is not overdue when its neighbours make up
+ * the time, as after a late stamp, or the one before it has the travel, as when two rows shared a stamp. */
+static bool is_overdue(const cutter *c, size_t i) {
+    const rcal_odometry_step *step = c->run->steps + i;
+    return i >= 3 && i + 2 < c->run->step_count && is_long(c, step) &&
+           step[2].time - step[-3].time > 5.5 * c->period &&
+           (is_long(c, step - 1) ||
+            hypot(step[-1].distance, step[-1].lateral) < 1.6 * hypot(step->distance, step->lateral));
+}
+
 /* False when the truth or the odometry has a gap in the window. */
-static bool measure(cutter *c, const rcal_odometry_step *steps, size_t count, double began,
-                    rcal_odometry_window *window) {
+static bool measure(cutter *c, size_t first, size_t end, double began, rcal_odometry_window *window,
+                    rcal_window_place *place) {
+    const double longest = rcal_longest_interval(c->period);
     rcal_pose from, to;
     if (!rcal_truth_at(&c->truth, began, &from))
         return false;
-    double ux = 0, uy = 0, heading = from.heading;
-    to = from;
-    for (const rcal_odometry_step *step = steps; step < steps + count; began = step->time, step++) {
-        if (step->time - began > c->longest_step || !rcal_truth_at(&c->truth, step->time, &to))
+    double ux = 0, uy = 0, gx = 0, gy = 0, heading = from.heading, duration = 0;
+    for (size_t i = first; i < end; i++, from = to) {
+        const rcal_odometry_step *step = c->run->steps + i;
+        const double elapsed = step->time - from.time, dx = step->distance, dy = step->lateral;
+        if (elapsed > longest || !rcal_truth_at(&c->truth, step->time, &to))
             return false;
-        ux += step->distance * cos(heading);
-        uy += step->distance * sin(heading);
-        heading += c->gain * step->dheading + c->bias * (step->time - began);
+        const double travel = sqrt(dx * dx + dy * dy);
+        c->path += travel;
+        if (is_overdue(c, i)) {
+            c->overdue++;
+            c->lacked += hypot(to.x - from.x, to.y - from.y) - travel;
+            heading = c->skips_overdue ? to.heading : heading;
+            if (c->skips_overdue)
+                continue;
+        }
+        const double cosine = cos(heading), sine = sin(heading);
+        ux += dx * cosine - dy * sine;
+        uy += dx * sine + dy * cosine;
+        gx += to.x - from.x;
+        gy += to.y - from.y;
+        duration += elapsed;
+        heading += c->gain * step->dheading + c->bias * elapsed;
     }
-    const double length = sqrt(ux * ux + uy * uy), gx = to.x - from.x, gy = to.y - from.y;
+    const double length = sqrt(ux * ux + uy * uy);
     *window = (rcal_odometry_window){length, (gx * ux + gy * uy) / length, (gy * ux - gx * uy) / length};
+    *place = (rcal_window_place){from.time, duration, ux, uy};
     return true;
 }
 
@@ -43,28 +79,36 @@ static double pose_after(rcal_truth truth, double began, double seconds) {
     return before[pose.time - before->time > before[1].time - pose.time].time;
 }
 
-static void cut(const rcal_run *run, const rcal_turning *turning, rcal_odometry_windows *windows) {
+/* A stamp that two rows share is right for only one of them, and the reader has joined the two. So a window
+ * ends where the next stamp comes on time, if that is soon. */
+static size_t end_on_sound_stamp(const cutter *c, size_t end) {
+    const rcal_odometry_step *steps = c->run->steps;
+    for (size_t e = end;
+         e < c->run->step_count && steps[e - 1].time < steps[end - 1].time + window_seconds / 4; e++)
+        if (steps[e - 1].time < steps[e].time && !is_long(c, steps + e))
+            return e;
+    return end;
+}
+
+static void cut(cutter *c, rcal_odometry_windows *windows) {
+    const rcal_run *run = c->run;
     const rcal_odometry_step *steps = run->steps;
-    double began = rcal_odometry_start(run);
-    cutter c = {.truth = rcal_truth_over(turning->poses, run->truth_count),
-                .gain = isnan(turning->gain) ? 1 : turning->gain,
-                .bias = isnan(turning->bias) ? 0 : turning->bias,
-                .longest_step = rcal_odometry_longest_step(run)};
-    /* Interpolating a sparse truth would count the path's bends as slip. */
-    const double seconds = fmax(window_seconds, c.truth.period);
-    const double least = fmin(least_length, rcal_track_scale_of(&c.truth).speed * seconds / 3);
+    double began = steps[0].time - c->period;
+    /* Interpolating a sparse truth would count the path's bends as wheel slip. */
+    const double seconds = fmax(window_seconds, c->truth.period);
+    const double least = fmin(least_length, rcal_track_scale_of(&c->truth).speed * seconds / 3);
     /* The nudge puts a step that ends on a boundary on the same side whatever the clock's origin. */
-    const double origin = steps[0].time - 1e-6, half_step = (steps[0].time - began) / 2;
+    const double origin = steps[0].time - 1e-6;
+    const bool sparse = rcal_truth_is_sparse(&c->truth);
     for (size_t first = 0, end = 0; least > 0 && first < run->step_count; first = end) {
-        const double number = floor((steps[first].time - origin) / seconds);
-        double until = origin + (number + 1) * seconds;
-        if (rcal_truth_is_sparse(&c.truth))
-            until = pose_after(c.truth, began, seconds) + half_step;
+        const double until = sparse ? pose_after(c->truth, began, seconds) + c->period / 2
+                                    : origin + (floor((steps[first].time - origin) / seconds) + 1) * seconds;
         for (end++; end < run->step_count && steps[end].time < until;)
             end++;
+        end = sparse ? end : end_on_sound_stamp(c, end);
         rcal_odometry_window *window = &windows->items[windows->count];
-        if (measure(&c, steps + first, end - first, began, window) && window->length > least)
-            windows->time[windows->count++] = steps[end - 1].time;
+        windows->count +=
+            measure(c, first, end, began, window, &windows->places[windows->count]) && window->length > least;
         began = steps[end - 1].time;
     }
 }
@@ -73,15 +117,56 @@ static double miss(const rcal_odometry_window *window, double scale) {
     return hypot(window->along - scale * window->length, window->across);
 }
 
+static double usual_scale(const rcal_odometry_window *items, size_t count, double *scratch) {
+    for (size_t k = 0; k < count; k++)
+        scratch[k] = items[k].along / items[k].length;
+    return rcal_median(scratch, count);
+}
+
+/* The mean error along the path, in shares of a window. */
+static double scatter(const rcal_odometry_window *items, size_t count, double *scratch) {
+    const double scale = usual_scale(items, count, scratch);
+    double sum = 0;
+    for (size_t k = 0; k < count; k++)
+        sum += fmin(fabs(items[k].along / items[k].length - scale), fabs(scale));
+    return sum / (double)count;
+}
+
+/* Lost rows would pass for a scale error, yet uneven stamps look just like them. The truth decides: rows were
+ * lost if the windows agree better with it when the overdue steps are left out. */
+static void cut_around_losses(cutter whole, rcal_odometry_windows *windows, double *scratch,
+                              rcal_notes *notes) {
+    const size_t first = windows->count;
+    cutter skipping = whole;
+    skipping.skips_overdue = true;
+    cut(&whole, windows);
+    const rcal_odometry_window *items = windows->items + first;
+    /* A lost row is a whole step's travel, where wheels err by a few hundredths of one. */
+    if (whole.overdue == 0 ||
+        whole.lacked < 0.5 * whole.path * (double)whole.overdue / (double)whole.run->step_count)
+        return;
+    const double as_logged = scatter(items, windows->count - first, scratch);
+    windows->count = first;
+    cut(&skipping, windows);
+    if (!(scatter(items, windows->count - first, scratch) < as_logged)) {
+        windows->count = first;
+        cut(&whole, windows);
+        return;
+    }
+    windows->lost_share = whole.lacked / (whole.path + whole.lacked);
+    rcal_notes_add(notes, RCAL_NOTE_WARNING,
+                   "%s/odometry.csv: rows are missing before %zu step%s, with %.2g%% of the travel; those "
+                   "moments are left out of the fit",
+                   whole.run->name, whole.overdue, whole.overdue == 1 ? "" : "s", 100 * windows->lost_share);
+}
+
 /* One window in which the robot was carried off would otherwise set the noise of them all. */
 static void drop_wild(rcal_odometry_windows *windows, size_t first, double *scratch, const rcal_run *run,
                       rcal_notes *notes) {
     rcal_odometry_window *items = windows->items + first;
-    double *time = windows->time + first;
+    rcal_window_place *places = windows->places + first;
     const size_t count = windows->count - first;
-    for (size_t k = 0; k < count; k++)
-        scratch[k] = items[k].along / items[k].length;
-    const double scale = rcal_median(scratch, count);
+    const double scale = usual_scale(items, count, scratch);
     for (size_t k = 0; k < count; k++)
         scratch[k] = items[k].length;
     const double usual_length = rcal_median(scratch, count);
@@ -92,11 +177,11 @@ static void drop_wild(rcal_odometry_windows *windows, size_t first, double *scra
     double first_wild = NAN;
     for (size_t k = 0; k < count; k++) {
         if (miss(&items[k], scale) > limit) {
-            first_wild = fmin(first_wild, time[k]);
+            first_wild = fmin(first_wild, places[k].time);
             continue;
         }
         items[kept] = items[k];
-        time[kept++] = time[k];
+        places[kept++] = places[k];
     }
     windows->count = first + kept;
     if (kept < count)
@@ -109,17 +194,23 @@ static void drop_wild(rcal_odometry_windows *windows, size_t first, double *scra
 
 rcal_status rcal_odometry_windows_add(rcal_odometry_windows *windows, const rcal_run *run,
                                       const rcal_turning *turning, rcal_notes *notes, rcal_error *error) {
+    windows->lost_share = 0;
     if (run->step_count < 2)
         return RCAL_OK;
     const size_t first = windows->count, room = first + run->step_count;
     rcal_odometry_window *items = realloc(windows->items, room * sizeof *items);
     windows->items = items ? items : windows->items;
-    double *time = realloc(windows->time, room * sizeof *time);
-    windows->time = time ? time : windows->time;
+    rcal_window_place *places = realloc(windows->places, room * sizeof *places);
+    windows->places = places ? places : windows->places;
     double *scratch = malloc(run->step_count * sizeof *scratch);
-    const bool allocated = items && time && scratch;
+    const bool allocated = items && places && scratch;
     if (allocated) {
-        cut(run, turning, windows);
+        const cutter c = {.run = run,
+                          .truth = rcal_truth_over(turning->poses, run->truth_count),
+                          .gain = isnan(turning->gain) ? 1 : turning->gain,
+                          .bias = isnan(turning->bias) ? 0 : turning->bias,
+                          .period = rcal_odometry_period(run)};
+        cut_around_losses(c, windows, scratch, notes);
         drop_wild(windows, first, scratch, run, notes);
     }
     free(scratch);
@@ -128,6 +219,31 @@ rcal_status rcal_odometry_windows_add(rcal_odometry_windows *windows, const rcal
 
 void rcal_odometry_windows_free(rcal_odometry_windows *windows) {
     free(windows->items);
-    free(windows->time);
+    free(windows->places);
     *windows = (rcal_odometry_windows){0};
+}
+
+/* In complex numbers g = a u + c t, where a holds the scale and the angle. */
+rcal_current rcal_current_of(const rcal_odometry_windows *windows, size_t first) {
+    double complex ut = 0, ug = 0, tg = 0;
+    double uu = 0, tt = 0, gg = 0;
+    for (size_t k = first; k < windows->count; k++) {
+        const rcal_odometry_window *w = &windows->items[k];
+        const double t = windows->places[k].duration;
+        const double complex u = windows->places[k].ux + I * windows->places[k].uy;
+        const double complex g = (w->along + I * w->across) * u / w->length;
+        uu += w->length * w->length;
+        tt += t * t;
+        gg += w->along * w->along + w->across * w->across;
+        ut += conj(u) * t;
+        ug += conj(u) * g;
+        tg += t * g;
+    }
+    const double count = (double)(windows->count - first), own = tt - creal(ut * conj(ut)) / uu;
+    if (count < 3 || !(own > tt / 2))
+        return (rcal_current){.sd = INFINITY};
+    const double complex c = (tg - conj(ut) * ug / uu) / own;
+    const double variance =
+        fmax(gg - creal(ug * conj(ug)) / uu - own * creal(c * conj(c)), 0) / (2 * count - 4);
+    return (rcal_current){creal(c), cimag(c), sqrt(variance / own), sqrt(variance * count / tt)};
 }

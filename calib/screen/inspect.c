@@ -2,9 +2,10 @@
 
 #include "calib/odometry/motion.h"
 #include "calib/odometry/turning.h"
-#include "calib/screen/rough_fit_private.h"
+#include "calib/screen/screener_private.h"
 #include "model/layout.h"
 #include "model/numeric/order.h"
+#include "model/sensor/path.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -25,47 +26,69 @@ static void describe_times(const rcal_run *run, rcal_inspection *found) {
     found->coverage = run->truth_count ? (double)covered / (double)run->range_count : NAN;
 }
 
-static rcal_pair pair_at(const rcal_run *run, rcal_truth *truth, double tag_height, size_t i) {
-    if (run->pair_count)
-        return run->pairs[i];
-    const rcal_range *row = &run->ranges[i];
-    return (rcal_pair){rcal_screen_distance(run, tag_height, truth, row, 0), row->range, row->beacon, -1};
+/* A reading as one of its beacons sees it. */
+typedef struct {
+    int beacon;
+    double value, error;
+} reading;
+
+static size_t list_readings(const rcal_run *run, double tag_height, reading *readings,
+                            rcal_inspection *found) {
+    rcal_truth truth = rcal_truth_over(run->truth, run->truth_count);
+    size_t count = 0;
+    for (const rcal_pair *pair = run->pairs; pair < run->pairs + run->pair_count; pair++) {
+        readings[count++] = (reading){pair->beacon, pair->range, pair->range - pair->distance};
+        if (pair->has_from)
+            readings[count++] = (reading){pair->from, pair->range, pair->range - pair->distance};
+        if (pair->link >= 0 && (size_t)pair->link >= found->links)
+            found->links = (size_t)pair->link + 1;
+    }
+    for (const rcal_range *row = run->ranges; row < run->ranges + run->range_count; row++) {
+        rcal_pose pose;
+        const double error = rcal_truth_at(&truth, row->time, &pose)
+                                 ? row->range - rcal_ideal_reading(row, &pose, run->beacons, tag_height)
+                                 : NAN;
+        const rcal_paths paths = rcal_paths_of(row);
+        for (size_t k = 0; k < paths.count; k++)
+            readings[count++] = (reading){paths.beacon[k], paths.sign[k] * row->range, paths.sign[k] * error};
+        found->differences += row->kind == RCAL_KIND_DIFFERENCE;
+    }
+    return count;
 }
 
-/* `errors` has room for every range, and `next` for every beacon. */
-static void describe_beacons(const rcal_run *run, double tag_height, double *errors, size_t *next,
-                             rcal_inspection *found) {
-    rcal_truth truth = rcal_truth_over(run->truth, run->truth_count);
+/* `errors` has room for every reading. */
+static void describe_beacons(const rcal_run *run, const reading *readings, size_t count, double *errors,
+                             rcal_beacon_inspection *beacons) {
+    size_t next[RCAL_MAX_BEACONS] = {0};
     for (size_t j = 0; j < run->beacon_count; j++)
-        found->beacons[j] = (rcal_beacon_inspection){.shortest = NAN, .longest = NAN};
-    for (size_t i = 0; i < found->ranges; i++)
-        found->beacons[run->pair_count ? run->pairs[i].beacon : run->ranges[i].beacon].count++;
+        beacons[j] = (rcal_beacon_inspection){.shortest = NAN, .longest = NAN};
+    for (size_t i = 0; i < count; i++)
+        beacons[readings[i].beacon].count++;
     for (size_t j = 1; j < run->beacon_count; j++)
-        next[j] = next[j - 1] + found->beacons[j - 1].count;
-    for (size_t i = 0; i < found->ranges; i++) {
-        const rcal_pair pair = pair_at(run, &truth, tag_height, i);
-        rcal_beacon_inspection *own = &found->beacons[pair.beacon];
-        own->shortest = fmin(own->shortest, pair.range);
-        own->longest = fmax(own->longest, pair.range);
-        if (isfinite(pair.range - pair.distance))
-            errors[next[pair.beacon]++] = pair.range - pair.distance;
-        if (pair.link >= 0 && (size_t)pair.link >= found->links)
-            found->links = (size_t)pair.link + 1;
+        next[j] = next[j - 1] + beacons[j - 1].count;
+    for (const reading *at = readings; at < readings + count; at++) {
+        beacons[at->beacon].shortest = fmin(beacons[at->beacon].shortest, at->value);
+        beacons[at->beacon].longest = fmax(beacons[at->beacon].longest, at->value);
+        if (isfinite(at->error))
+            errors[next[at->beacon]++] = at->error;
     }
-    for (size_t j = 0, first = 0; j < run->beacon_count; first += found->beacons[j++].count)
-        found->beacons[j].error_sd =
-            rcal_robust_sd(errors + first, next[j] - first, &found->beacons[j].median_error);
+    for (size_t j = 0, first = 0; j < run->beacon_count; first += beacons[j++].count)
+        beacons[j].error_sd = rcal_robust_sd(errors + first, next[j] - first, &beacons[j].median_error);
 }
 
 static rcal_status describe_motion(const rcal_run *run, rcal_inspection *found, rcal_notes *notes,
                                    rcal_error *error) {
-    double path = 0, backwards = 0;
+    double path = 0, backwards = 0, sideways = 0;
     for (size_t i = 0; i < run->step_count; i++) {
-        path += fabs(run->steps[i].distance);
-        backwards += fmax(-run->steps[i].distance, 0);
+        const rcal_odometry_step *step = &run->steps[i];
+        const double travel = hypot(step->distance, step->lateral);
+        path += travel;
+        sideways += fabs(step->lateral) > fabs(step->distance) ? travel : 0;
+        backwards += -step->distance > fabs(step->lateral) ? travel : 0;
     }
     found->path = run->step_count ? path : NAN;
     found->reverse_share = path > 0 ? backwards / path : found->path;
+    found->lateral_share = path > 0 ? sideways / path : found->path;
 
     rcal_motion_calibration motion;
     rcal_turning turning;
@@ -75,6 +98,7 @@ static rcal_status describe_motion(const rcal_run *run, rcal_inspection *found, 
     if (status != RCAL_OK)
         return status;
     found->speed = motion.speed;
+    found->height_sd = motion.height_sd;
     found->heading = turning.source;
     found->gyro_drift = turning.drift;
     found->turn_gain = turning.gain;
@@ -84,8 +108,8 @@ static rcal_status describe_motion(const rcal_run *run, rcal_inspection *found, 
     return RCAL_OK;
 }
 
-rcal_status rcal_inspect(rcal_run *run, double tag_height, rcal_inspection *inspection, rcal_notes *notes,
-                         rcal_error *error) {
+rcal_status rcal_inspect(rcal_run *run, double tag_height, bool screen, rcal_inspection *inspection,
+                         rcal_notes *notes, rcal_error *error) {
     *inspection = (rcal_inspection){.ranges = run->range_count + run->pair_count,
                                     .poses = run->truth_count,
                                     .steps = run->step_count,
@@ -94,22 +118,24 @@ rcal_status rcal_inspect(rcal_run *run, double tag_height, rcal_inspection *insp
                                     .longest_silence = NAN,
                                     .coverage = NAN,
                                     .beacons = calloc(run->beacon_count + 1, sizeof *inspection->beacons)};
-    double *errors = malloc((inspection->ranges + 1) * sizeof *errors);
-    size_t *next = calloc(run->beacon_count + 1, sizeof *next);
-    rcal_status status = inspection->beacons && errors && next ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
+    double *errors = malloc((2 * inspection->ranges + 1) * sizeof *errors);
+    reading *readings = malloc((2 * inspection->ranges + 1) * sizeof *readings);
+    rcal_status status = inspection->beacons && errors && readings ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
     if (status == RCAL_OK) {
-        describe_beacons(run, tag_height, errors, next, inspection);
+        describe_beacons(run, readings, list_readings(run, tag_height, readings, inspection), errors,
+                         inspection->beacons);
         if (run->range_count > 0) {
             describe_times(run, inspection);
             const rcal_layout layout = rcal_layout_of_run(run, NAN);
             rcal_layout_warn(&layout, notes);
         }
-        status = rcal_screen(run, RCAL_SCREEN_FOR_INSPECTION, tag_height, notes, error);
+        if (screen)
+            status = rcal_screen(run, RCAL_SCREEN_FOR_INSPECTION, tag_height, notes, error);
     }
     if (status == RCAL_OK)
         status = describe_motion(run, inspection, notes, error);
     free(errors);
-    free(next);
+    free(readings);
     if (status != RCAL_OK)
         rcal_inspection_free(inspection);
     return status;

@@ -105,8 +105,9 @@ static void swap_places(puzzle *p, size_t a, size_t b) {
     p->place[b] = held;
 }
 
-rcal_status rcal_screen_ranges_meet(const rcal_screener *s) {
-    if (s->run->beacon_count < LEAST_BEACONS || s->run->beacon_count > MOST_BEACONS ||
+rcal_status rcal_screen_blind_mistakes(const rcal_screener *s) {
+    if (s->run->range_count == 0 || s->rows[0].kind != RCAL_KIND_RANGE ||
+        s->run->beacon_count < LEAST_BEACONS || s->run->beacon_count > MOST_BEACONS ||
         s->count < (size_t)MOMENTS * LEAST_BEACONS)
         return RCAL_OK;
     puzzle p;
@@ -120,6 +121,8 @@ rcal_status rcal_screen_ranges_meet(const rcal_screener *s) {
         return RCAL_OK;
 
     double best = as_given / least_gain;
+    if (misfit(&p, 0.001) < 0.001 * best)
+        return rcal_screen_refuse(s, s->file, "not millimetres");
     if (misfit(&p, foot) < foot * best)
         return rcal_screen_refuse(
             s, s->file,

@@ -1,5 +1,7 @@
-/* Glitches in the truth: poses that leap away from the track and come back, as when a tracker loses sight. */
+/* Faults that the truth shows by itself: poses that leap away from the track and come back, as when a tracker
+ * loses sight, and a frame with y up. */
 #include "calib/screen/screener_private.h"
+#include "model/truth/course.h"
 
 #include <math.h>
 
@@ -56,4 +58,42 @@ void rcal_screen_wild_poses(rcal_run *run, rcal_notes *notes) {
         rcal_notes_add(notes, RCAL_NOTE_WARNING,
                        "%s/truth.csv: left out %zu pose%s that leap%s off the track, the first at time %.3f",
                        run->name, lost, lost == 1 ? "" : "s", lost == 1 ? "s" : "", first_lost);
+}
+
+typedef struct {
+    double lowest[3], highest[3];
+} extent;
+
+static void include(extent *e, double x, double y, double z) {
+    const double place[] = {x, y, z};
+    for (int axis = 0; axis < 3; axis++) {
+        e->lowest[axis] = place[axis] < e->lowest[axis] ? place[axis] : e->lowest[axis];
+        e->highest[axis] = place[axis] > e->highest[axis] ? place[axis] : e->highest[axis];
+    }
+}
+
+/* The extent along y, as a share of the lesser of those along x and z. */
+static double flatness(const extent *e) {
+    const double across = fmin(e->highest[0] - e->lowest[0], e->highest[2] - e->lowest[2]);
+    return across > 0 ? (e->highest[1] - e->lowest[1]) / across : INFINITY;
+}
+
+/* Turning the truth and the beacons together changes no range, so only their shape can tell: robots move on
+ * floors, and sites are wider than they are high. */
+rcal_status rcal_screen_up_axis(const rcal_screener *s) {
+    const rcal_run *run = s->run;
+    extent path = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}}, site = path;
+    for (const rcal_pose *pose = run->truth; pose < run->truth + run->truth_count; pose++)
+        include(&path, pose->x, pose->y, pose->z);
+    for (const rcal_beacon *beacon = run->beacons; beacon < run->beacons + run->beacon_count; beacon++)
+        include(&site, beacon->x, beacon->y, beacon->z);
+    static const char advice[] = "z must be up, and `rangecal import --up y` turns a log that has y up";
+    if (flatness(&path) < 0.1 && flatness(&site) < 1)
+        return rcal_screen_refuse(s, "truth.csv",
+                                  "the robot moves in x and z while y stays within %.2g m; %s",
+                                  path.highest[1] - path.lowest[1], advice);
+    if (flatness(&site) < 0.5 && (run->truth_count == 0 || flatness(&path) < 0.5))
+        rcal_screen_warn(s, "beacons.csv", "the site is over twice as high as it is wide along y; %s",
+                         advice);
+    return RCAL_OK;
 }

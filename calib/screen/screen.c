@@ -1,127 +1,165 @@
-/* Which checks each purpose makes, and in what order. */
+/* What each purpose screens, and in what order. */
 #include "calib/screen/screener_private.h"
 
 #include <math.h>
 #include <stdlib.h>
 
+enum { FEW_RANGES = 10 };
+
 static rcal_status require_rows(const rcal_screener *s) {
     return s->count > 0 ? RCAL_OK : rcal_screen_refuse(s, s->file, "no usable range is left");
 }
 
-static rcal_status screen_ranges_alone(rcal_screener *s) {
-    rcal_status status = rcal_screen_repeating_ranges(s);
-    if (status == RCAL_OK)
-        status = rcal_screen_ranges_against_layout(s);
-    return status == RCAL_OK ? rcal_screen_ranges_meet(s) : status;
+static void expect_readings(rcal_screener *s) {
+    const rcal_run *run = s->run;
+    for (size_t i = 0; i < s->count; i++) {
+        rcal_pose pose;
+        if (run->range_count == 0)
+            s->expected[i] = run->pairs[s->rows[i].line - 1].distance;
+        else if (rcal_truth_at(&s->truth, s->rows[i].time, &pose))
+            s->expected[i] = rcal_ideal_reading(&s->rows[i], &pose, run->beacons, s->tag_height);
+        else
+            s->expected[i] = NAN;
+    }
 }
 
-static rcal_status screen_ranges_against_truth(rcal_screener *s) {
-    const bool moving = s->run->pair_count == 0;
-    rcal_status status = moving ? rcal_screen_coverage(s) : RCAL_OK;
-    if (status == RCAL_OK)
-        status = rcal_screen_stuck_ranges(s);
-    if (status == RCAL_OK)
-        status = rcal_screen_range_units(s);
-    if (status == RCAL_OK)
-        status = rcal_screen_wild_ranges(s);
-    if (status == RCAL_OK)
-        status = require_rows(s);
-    if (status == RCAL_OK && moving)
-        status = rcal_screen_geometry(s);
-    if (status == RCAL_OK)
-        status = require_rows(s);
-    if (status != RCAL_OK)
-        return status;
-    /* One model's posterior is honest about a run at one spot; choosing among models is not. */
-    status = rcal_screen_variety(s);
-    return s->purpose == RCAL_SCREEN_FOR_RANGE_FIT ? rcal_screen_forgive(s, status) : status;
+static void note_coverage(rcal_screener *s) {
+    size_t uncovered = 0, in_gaps = 0;
+    for (const rcal_range *row = s->rows; row < s->rows + s->count; row++) {
+        rcal_pose pose;
+        if (!isnan(s->expected[row - s->rows]) || rcal_truth_at(&s->truth, row->time, &pose))
+            continue;
+        uncovered++;
+        in_gaps += row->time > s->truth.poses->time && row->time < s->truth.poses[s->truth.count - 1].time;
+    }
+    const char *where = in_gaps == uncovered ? "in its gaps" : "in its gaps or outside its span";
+    if (uncovered)
+        rcal_screen_warn(s, "truth.csv", "it covers %.1f%% of the ranges; %zu %s %s",
+                         floor(1000 * (1 - (double)uncovered / (double)s->count)) / 10, uncovered,
+                         uncovered == 1 ? "is" : "are", in_gaps ? where : "outside its span");
+}
+
+static void note_thin_beacons(const rcal_screener *s) {
+    size_t count[RCAL_MAX_BEACONS] = {0}, heard = 0, last = 0;
+    for (const rcal_range *row = s->rows; row < s->rows + s->count; row++) {
+        count[row->beacon]++;
+        if (row->kind == RCAL_KIND_DIFFERENCE)
+            count[row->reference]++;
+    }
+    for (size_t j = 0; j < s->run->beacon_count; j++) {
+        heard += count[j] > 0;
+        last = count[j] > 0 ? j : last;
+        if (count[j] > 0 && count[j] < FEW_RANGES)
+            rcal_screen_warn(s, s->file, "beacon %s has only %zu range%s, so its offset is barely known",
+                             s->run->beacons[j].id, count[j], count[j] == 1 ? "" : "s");
+    }
+    if (heard == 1 && s->run->range_count)
+        rcal_screen_warn(s, s->file,
+                         "only one beacon, %s, has usable ranges, so the run cannot show how beacons differ",
+                         s->run->beacons[last].id);
 }
 
 static rcal_status screen_ranges(rcal_screener *s) {
-    rcal_screen_impossible_ranges(s);
-    const rcal_status status = require_rows(s);
+    bool stop_and_go = false;
+    rcal_screen_impossible_rows(s);
+    rcal_status status = require_rows(s);
+    if (status == RCAL_OK)
+        status = rcal_screen_stops(s, &stop_and_go);
     if (status != RCAL_OK)
         return status;
-    if (s->run->pair_count || s->truth.count >= 2)
-        return screen_ranges_against_truth(s);
-    if (s->purpose == RCAL_SCREEN_FOR_TRACKING || s->purpose == RCAL_SCREEN_FOR_INSPECTION)
-        return screen_ranges_alone(s);
-    return rcal_screen_refuse(s, "truth.csv", "two true poses or more are needed");
-}
-
-static rcal_status screen_odometry(const rcal_screener *s) {
-    rcal_status status = rcal_screen_step_units(s);
+    expect_readings(s);
+    status = rcal_screen_stuck_rows(s);
+    if (status == RCAL_OK)
+        status = require_rows(s);
+    if (status == RCAL_OK)
+        status = s->truth.count >= 2 || s->run->range_count == 0 ? rcal_screen_mistakes(s)
+                                                                 : rcal_screen_blind_mistakes(s);
+    if (status == RCAL_OK)
+        status = rcal_screen_senseless_rows(s);
+    if (status == RCAL_OK)
+        status = require_rows(s);
     if (status != RCAL_OK)
         return status;
-    rcal_screen_wild_steps(s->run, s->notes);
-    if (s->truth.count == 0)
-        return rcal_screen_odometry_clock(s);
-    rcal_screen_lost_steps(s->run, s->notes);
-    return rcal_screen_odometry_against_truth(s);
-}
-
-static rcal_status screen_for_purpose(rcal_screener *s) {
-    if (s->purpose != RCAL_SCREEN_FOR_TRACKING) {
-        rcal_screen_wild_poses(s->run, s->notes);
-        s->truth = rcal_truth_over(s->run->truth, s->run->truth_count);
-    }
-    rcal_status status = s->purpose == RCAL_SCREEN_FOR_ODOMETRY_FIT ? RCAL_OK : screen_ranges(s);
-    if (s->purpose == RCAL_SCREEN_FOR_INSPECTION)
-        status = rcal_screen_forgive(s, status);
-    if (status != RCAL_OK)
-        return status;
-    /* These use the odometry for nothing but a heading. */
-    if (s->purpose == RCAL_SCREEN_FOR_RANGE_FIT || s->purpose == RCAL_SCREEN_FOR_CHECK) {
-        rcal_screen_wild_steps(s->run, NULL);
+    note_thin_beacons(s);
+    if (s->truth.count < 2)
         return RCAL_OK;
-    }
-    status = screen_odometry(s);
-    return s->purpose == RCAL_SCREEN_FOR_INSPECTION ? rcal_screen_forgive(s, status) : status;
+    if (!stop_and_go)
+        note_coverage(s);
+    return rcal_screen_shifts(s);
 }
 
-static void load_rows(rcal_screener *s) {
-    const rcal_run *run = s->run;
-    for (size_t i = 0; i < s->count; i++)
-        s->distance[i] = run->pair_count ? run->pairs[i].distance : NAN;
-    for (size_t i = 0; i < run->pair_count; i++)
-        s->rows[i] = (rcal_range){(double)i, run->pairs[i].range, run->pairs[i].beacon, (int)i + 1};
-    s->start = s->count ? s->rows[0].time : 0;
+/* Inspection goes on where the other purposes stop. */
+static rcal_status forgive(const rcal_screener *s, rcal_screen_purpose purpose, rcal_status status) {
+    if (status != RCAL_BAD_INPUT || purpose != RCAL_SCREEN_FOR_INSPECTION)
+        return status;
+    rcal_notes_add(s->notes, RCAL_NOTE_WARNING, "%s", s->error->message);
+    return RCAL_OK;
 }
 
-static void store_rows(const rcal_screener *s) {
-    rcal_run *run = s->run;
-    if (run->pair_count == 0) {
-        run->range_count = s->count;
-        return;
-    }
-    for (size_t i = 0; i < s->count; i++)
-        run->pairs[i] = run->pairs[s->rows[i].line - 1];
-    run->pair_count = s->count;
+static rcal_status screen_for_tracking(const rcal_screener *s) {
+    rcal_status status = rcal_screen_blind_mistakes(s);
+    if (status == RCAL_OK)
+        status = rcal_screen_step_rates(s);
+    return status == RCAL_OK ? rcal_screen_odometry(s) : status;
+}
+
+static rcal_status screen_for_fitting(rcal_screener *s, rcal_screen_purpose purpose) {
+    rcal_screen_wild_poses(s->run, s->notes);
+    s->truth = rcal_truth_over(s->run->truth, s->run->truth_count);
+    rcal_status status = forgive(s, purpose, rcal_screen_up_axis(s));
+    /* Beside a truth, a range fit takes nothing but a heading from the odometry. */
+    const bool needs_odometry =
+        s->truth.count < 2 || (purpose != RCAL_SCREEN_FOR_RANGE_FIT && purpose != RCAL_SCREEN_FOR_CHECK);
+    const rcal_status rates = status == RCAL_OK && needs_odometry ? rcal_screen_step_rates(s) : status;
+    status = forgive(s, purpose, rates);
+    if (rates == RCAL_OK)
+        rcal_screen_wild_steps(s);
+    if (status == RCAL_OK && purpose != RCAL_SCREEN_FOR_ODOMETRY_FIT)
+        status = forgive(s, purpose, screen_ranges(s));
+    if (status == RCAL_OK && rates == RCAL_OK && needs_odometry)
+        status = forgive(s, purpose, rcal_screen_odometry(s));
+    return status;
+}
+
+static const char *file_of(const rcal_run *run) {
+    size_t differences = 0;
+    for (size_t i = 0; i < run->range_count; i++)
+        differences += run->ranges[i].kind == RCAL_KIND_DIFFERENCE;
+    return run->range_count == 0 ? "pairs.csv"
+                                 : (2 * differences > run->range_count ? "tdoa.csv" : "ranges.csv");
 }
 
 rcal_status rcal_screen(rcal_run *run, rcal_screen_purpose purpose, double tag_height, rcal_notes *notes,
                         rcal_error *error) {
+    if (run->beacon_count > RCAL_MAX_BEACONS)
+        return RCAL_FAIL(error, RCAL_PAST_LIMIT, "a run has at most %d beacons", RCAL_MAX_BEACONS);
+    const size_t pairs = run->range_count ? 0 : run->pair_count, count = run->range_count + pairs;
     rcal_error refusal;
-    rcal_range *pair_rows = malloc((run->pair_count + 1) * sizeof *pair_rows);
-    const size_t count = run->pair_count ? run->pair_count : run->range_count;
+    rcal_range *pair_rows = malloc((pairs + 1) * sizeof *pair_rows);
     rcal_screener s = {.run = run,
-                       .purpose = purpose,
                        .tag_height = tag_height,
                        .notes = notes,
                        .error = &refusal,
-                       .rows = run->pair_count ? pair_rows : run->ranges,
+                       .rows = pairs ? pair_rows : run->ranges,
                        .count = count,
-                       .file = run->pair_count ? "pairs.csv" : "ranges.csv",
-                       .distance = malloc((count + 1) * sizeof *s.distance),
+                       .file = file_of(run),
+                       .expected = calloc(count + 1, sizeof *s.expected),
                        .aside = calloc(count + 1, sizeof *s.aside)};
-    rcal_status status = pair_rows && s.distance && s.aside ? RCAL_OK : RCAL_OUT_OF_MEMORY(&refusal);
+    rcal_status status = pair_rows && s.expected && s.aside ? RCAL_OK : RCAL_OUT_OF_MEMORY(&refusal);
     if (status == RCAL_OK) {
-        load_rows(&s);
-        status = screen_for_purpose(&s);
-        store_rows(&s);
+        for (size_t i = 0; i < pairs; i++)
+            pair_rows[i] = (rcal_range){.time = (double)i,
+                                        .range = run->pairs[i].range,
+                                        .beacon = run->pairs[i].beacon,
+                                        .line = (int)i + 1};
+        status =
+            purpose == RCAL_SCREEN_FOR_TRACKING ? screen_for_tracking(&s) : screen_for_fitting(&s, purpose);
+        for (size_t i = 0; pairs && i < s.count; i++)
+            run->pairs[i] = run->pairs[pair_rows[i].line - 1];
+        *(pairs ? &run->pair_count : &run->range_count) = s.count;
     }
     free(pair_rows);
-    free(s.distance);
+    free(s.expected);
     free(s.aside);
     return status == RCAL_OK ? RCAL_OK : RCAL_FAIL(error, status, "%s", refusal.message);
 }

@@ -1,5 +1,6 @@
-/* How a screening speaks: of the rows that it leaves out, and of the runs that it refuses. */
+/* What a screening expects of a row, and how it speaks of rows left out and of runs refused. */
 #include "calib/screen/screener_private.h"
+#include "model/sensor/path.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -7,6 +8,24 @@
 #include <stdlib.h>
 
 enum { LISTED_SPANS = 6, LIST_SIZE = 192 };
+
+double rcal_ideal_reading(const rcal_range *row, const rcal_pose *pose, const rcal_beacon *beacons,
+                          double tag_height) {
+    const rcal_body body = rcal_level_body(pose->x, pose->y, pose->z + tag_height, 1, 0);
+    const rcal_paths paths = rcal_paths_of(row);
+    double reading = 0;
+    for (size_t k = 0; k < paths.count; k++) {
+        const rcal_beacon *beacon = &beacons[paths.beacon[k]];
+        const double value[RCAL_PATH_END] = {[RCAL_BEACON_X] = beacon->x,
+                                             [RCAL_BEACON_Y] = beacon->y,
+                                             [RCAL_BEACON_Z] =
+                                                 isnan(beacon->z) ? body.position[2] : beacon->z};
+        rcal_prediction prediction;
+        rcal_path_predict(value, 0, &body, &prediction);
+        reading += paths.sign[k] * prediction.range;
+    }
+    return reading;
+}
 
 /* "2-40, 77, ..."; pairs have no lines, so they are counted from 1 instead. */
 static void list_marked(const rcal_screener *s, char text[LIST_SIZE]) {
@@ -31,9 +50,11 @@ void rcal_screen_set_aside(rcal_screener *s, const char *format, ...) {
     char lines[LIST_SIZE], why[RCAL_MESSAGE_SIZE];
     list_marked(s, lines);
     size_t kept = 0;
-    for (size_t i = 0; i < s->count; i++) {
+    while (kept < s->count && !s->aside[kept])
+        kept++;
+    for (size_t i = kept; i < s->count; i++) {
         s->rows[kept] = s->rows[i];
-        s->distance[kept] = s->distance[i];
+        s->expected[kept] = s->expected[i];
         kept += !s->aside[i];
         s->aside[i] = false;
     }
@@ -47,7 +68,7 @@ void rcal_screen_set_aside(rcal_screener *s, const char *format, ...) {
     va_end(arguments);
     const char *plural = lost == 1 ? "" : "s";
     rcal_notes_add(s->notes, RCAL_NOTE_WARNING, "%s/%s: left out %zu range%s %s (%s%s %s)", s->run->name,
-                   s->file, lost, plural, why, s->run->pair_count ? "pair" : "line", plural, lines);
+                   s->file, lost, plural, why, s->run->range_count ? "line" : "pair", plural, lines);
 }
 
 rcal_status rcal_screen_refuse(const rcal_screener *s, const char *file, const char *format, ...) {
@@ -59,22 +80,25 @@ rcal_status rcal_screen_refuse(const rcal_screener *s, const char *file, const c
     return RCAL_FAIL(s->error, RCAL_BAD_INPUT, "%s/%s: %s", s->run->name, file, why);
 }
 
-rcal_status rcal_screen_forgive(const rcal_screener *s, rcal_status status) {
-    if (status != RCAL_BAD_INPUT)
-        return status;
-    rcal_notes_add(s->notes, RCAL_NOTE_WARNING, "%s", s->error->message);
-    return RCAL_OK;
+void rcal_screen_warn(const rcal_screener *s, const char *file, const char *format, ...) {
+    char why[RCAL_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(why, sizeof why, format, arguments);
+    va_end(arguments);
+    rcal_notes_add(s->notes, RCAL_NOTE_WARNING, "%s/%s: %s", s->run->name, file, why);
 }
 
-const char *rcal_screen_length_hint(double too_large_by) {
-    static const struct {
-        double factor;
-        const char *hint;
-    } units[] = {{1000, "; is the unit millimetres?"}, {100, "; is the unit centimetres?"},
-                 {39.37, "; is the unit inches?"},     {10, "; is the unit decimetres?"},
-                 {3.281, "; is the unit feet?"},       {0.001, "; is the unit kilometres?"}};
-    for (size_t k = 0; k < RCAL_COUNT(units); k++)
-        if (fabs(log(too_large_by / units[k].factor)) < 0.25)
-            return units[k].hint;
-    return "";
+const rcal_length_unit rcal_length_units[RCAL_LENGTH_UNITS] = {{1000, "millimetres"},
+                                                               {100, "centimetres"},
+                                                               {1 / 0.0254, "inches"},
+                                                               {10, "decimetres"},
+                                                               {1 / 0.3048, "feet"}};
+
+rcal_unit_hint rcal_hint_at_unit(double too_large_by) {
+    rcal_unit_hint hint = {""};
+    for (size_t k = 0; k < RCAL_LENGTH_UNITS; k++)
+        if (fabs(log(too_large_by / rcal_length_units[k].per_metre)) < 0.25)
+            snprintf(hint.text, sizeof hint.text, "; is the unit %s?", rcal_length_units[k].name);
+    return hint;
 }

@@ -1,26 +1,44 @@
-/* What the checks of a screening share. Each returns RCAL_BAD_INPUT to refuse the run. */
+/* What the parts of a screening share. Each returns RCAL_BAD_INPUT to refuse the run. */
 #ifndef RCAL_CALIB_SCREEN_SCREENER_PRIVATE_H
 #define RCAL_CALIB_SCREEN_SCREENER_PRIVATE_H
 
 #include "calib/screen/screen.h"
-#include "model/truth/course.h"
+#include "model/truth/truth.h"
 
 typedef struct {
     rcal_run *run;
-    rcal_screen_purpose purpose;
     double tag_height;
     rcal_notes *notes;
     rcal_error *error;
 
-    /* The run's ranges, or a static run's pairs with their index for a time. */
+    /* The run's measurements, or a static run's pairs with their index for a time. */
     rcal_range *rows;
     size_t count;
-    const char *file; /* that the rows came from */
-    double start;     /* the earliest range's time */
-    double *distance; /* the true one of each row; NaN until it is measured */
+    const char *file; /* that most rows came from */
+    double *expected; /* what ideal radios would read in each row; NaN with no truth or no survey */
     bool *aside;      /* the rows to leave out next */
-    rcal_truth truth;
+    rcal_truth truth; /* empty when it is not to be read */
 } rcal_screener;
+
+/* Rows of one series have the same radios. Series share a number only on sites of over 90 beacons. */
+enum { RCAL_SERIES = 8191 };
+
+static inline size_t rcal_series_of(const rcal_run *run, const rcal_range *row) {
+    const size_t reference = row->kind == RCAL_KIND_DIFFERENCE ? (size_t)row->reference + 1 : 0;
+    return ((reference * (run->tag_count + !run->tag_count) + (size_t)row->tag) * run->beacon_count +
+            (size_t)row->beacon) %
+           RCAL_SERIES;
+}
+
+/* The index of the kth of `wanted` rows spread over `count`, unevenly so as not to beat with a schedule. */
+static inline size_t rcal_spread_index(size_t k, size_t wanted, size_t count) {
+    const size_t first = k * count / wanted, width = (k + 1) * count / wanted - first;
+    return first + ((k * 2654435761U & 0xffffffffU) >> 8) % width;
+}
+
+/* What ideal radios on the tag would read with the robot in this pose. */
+double rcal_ideal_reading(const rcal_range *row, const rcal_pose *pose, const rcal_beacon *beacons,
+                          double tag_height);
 
 /* Leaves out the marked rows, if there are any, and says which. The text follows "left out 12 ranges". */
 void rcal_screen_set_aside(rcal_screener *s, const char *format, ...) RCAL_PRINTF(2);
@@ -28,33 +46,36 @@ void rcal_screen_set_aside(rcal_screener *s, const char *format, ...) RCAL_PRINT
 /* Sets the error to "RUN/FILE: text". */
 rcal_status rcal_screen_refuse(const rcal_screener *s, const char *file, const char *format, ...)
     RCAL_PRINTF(3);
+void rcal_screen_warn(const rcal_screener *s, const char *file, const char *format, ...) RCAL_PRINTF(3);
 
-/* Turns a refusal into a warning. */
-rcal_status rcal_screen_forgive(const rcal_screener *s, rcal_status status);
+typedef struct {
+    double per_metre;
+    const char *name;
+} rcal_length_unit;
+
+enum { RCAL_LENGTH_UNITS = 5 };
+extern const rcal_length_unit rcal_length_units[RCAL_LENGTH_UNITS];
 
 /* "; is the unit millimetres?" for lengths that are about 1,000 times too large, and so on, or "". */
-const char *rcal_screen_length_hint(double too_large_by);
+typedef struct {
+    char text[40];
+} rcal_unit_hint;
+rcal_unit_hint rcal_hint_at_unit(double too_large_by);
 
-/* Without the truth. Only a refusal looks ahead in the log. */
-void rcal_screen_impossible_ranges(rcal_screener *s);
-rcal_status rcal_screen_repeating_ranges(rcal_screener *s);
-rcal_status rcal_screen_ranges_against_layout(const rcal_screener *s);
-rcal_status rcal_screen_ranges_meet(const rcal_screener *s);
-rcal_status rcal_screen_step_units(const rcal_screener *s);
-void rcal_screen_wild_steps(rcal_run *run, rcal_notes *notes);
-rcal_status rcal_screen_odometry_clock(const rcal_screener *s);
-
-/* With it. */
+/* Repairs. */
 void rcal_screen_wild_poses(rcal_run *run, rcal_notes *notes);
-void rcal_screen_lost_steps(rcal_run *run, rcal_notes *notes);
-rcal_status rcal_screen_step_lag(const rcal_screener *s, const rcal_course *course);
-rcal_status rcal_screen_odometry_against_truth(const rcal_screener *s);
-rcal_status rcal_screen_coverage(rcal_screener *s); /* measures the distances */
-void rcal_screen_uncovered_ranges(rcal_screener *s);
-rcal_status rcal_screen_stuck_ranges(rcal_screener *s);
-rcal_status rcal_screen_range_units(const rcal_screener *s);
-rcal_status rcal_screen_wild_ranges(rcal_screener *s);
-rcal_status rcal_screen_variety(const rcal_screener *s);
-rcal_status rcal_screen_geometry(rcal_screener *s);
+void rcal_screen_wild_steps(const rcal_screener *s);
+void rcal_screen_impossible_rows(rcal_screener *s);
+rcal_status rcal_screen_stuck_rows(rcal_screener *s);
+rcal_status rcal_screen_senseless_rows(rcal_screener *s); /* trusts `expected` */
+rcal_status rcal_screen_stops(rcal_screener *s, bool *found);
+rcal_status rcal_screen_shifts(const rcal_screener *s);
+
+/* Refusals, with the truth and without. */
+rcal_status rcal_screen_mistakes(const rcal_screener *s);
+rcal_status rcal_screen_blind_mistakes(const rcal_screener *s);
+rcal_status rcal_screen_up_axis(const rcal_screener *s);
+rcal_status rcal_screen_step_rates(const rcal_screener *s);
+rcal_status rcal_screen_odometry(const rcal_screener *s);
 
 #endif

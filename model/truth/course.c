@@ -52,7 +52,7 @@ rcal_track_scale rcal_track_scale_of(const rcal_truth *truth) {
     return scale;
 }
 
-static double usual_step(const rcal_run *run) {
+double rcal_odometry_period(const rcal_run *run) {
     double duration[SAMPLES];
     size_t count = 0;
     for (size_t i = 1; i < run->step_count; i += sample_stride(run->step_count))
@@ -61,62 +61,75 @@ static double usual_step(const rcal_run *run) {
     return count ? rcal_median(duration, count) : 0;
 }
 
-double rcal_odometry_start(const rcal_run *run) {
-    return run->steps[0].time - usual_step(run);
+static void add_step(rcal_odometry_total *total, const rcal_odometry_step *step, double share) {
+    total->forward += share * step->distance;
+    total->left += share * step->lateral;
+    total->turned += share * step->dheading;
 }
 
-double rcal_odometry_longest_step(const rcal_run *run) {
-    return fmax(5.5 * usual_step(run), 0.5);
-}
-
-static void read_odometer(const rcal_run *run, rcal_odometer *odometer) {
-    const double longest = rcal_odometry_longest_step(run), slack = 0.25 * usual_step(run);
-    const double first = rcal_odometry_start(run), last = run->steps[run->step_count - 1].time;
+static void total_steps(const rcal_run *run, rcal_odometry_total *totals) {
+    const double period = rcal_odometry_period(run), longest = rcal_longest_interval(period);
+    const double first = run->steps[0].time - period, last = run->steps[run->step_count - 1].time;
     const rcal_odometry_step *step = run->steps, *end = step + run->step_count;
-    double began = first, travelled = 0, turned = 0, gap_end = -INFINITY;
+    rcal_odometry_total sum = {0};
+    double began = first, gap_end = -INFINITY;
     for (size_t i = 0; i < run->truth_count; i++) {
         const double time = run->truth[i].time, before = i ? run->truth[i - 1].time : -INFINITY;
         for (; step < end && step->time <= time; began = step->time, step++) {
-            travelled += step->distance;
-            turned += step->dheading;
+            add_step(&sum, step, 1);
             gap_end = step->time - began > longest ? step->time : gap_end;
         }
-        odometer[i] = (rcal_odometer){travelled, turned,
-                                      before >= first - slack && time <= last + slack && before >= gap_end};
+        totals[i] = sum;
+        totals[i].covered = before >= first - period / 4 && time <= last + period / 4 && before >= gap_end;
         if (step < end && time > began) {
-            const double share = (time - began) / (step->time - began);
-            odometer[i].travelled += share * step->distance;
-            odometer[i].turned += share * step->dheading;
-            odometer[i].covered &= step->time - began <= longest;
+            add_step(&totals[i], step, (time - began) / (step->time - began));
+            totals[i].covered &= step->time - began <= longest;
         }
     }
 }
 
-/* False for a leg that goes both forwards and backwards, or in which the wheels report nothing. */
-static bool measure_leg(const rcal_pose *poses, const rcal_odometer *odometer, size_t steps, rcal_leg *leg) {
+static double reported(const rcal_odometry_total *a, const rcal_odometry_total *b) {
+    const double forward = b->forward - a->forward, left = b->left - a->left;
+    return sqrt(forward * forward + left * left);
+}
+
+/* False for a leg in which the odometry goes to and fro. */
+static bool measure_leg(const rcal_pose *poses, const rcal_odometry_total *totals, size_t steps,
+                        rcal_leg *leg) {
+    const rcal_odometry_total *last = totals + steps;
     bool covered = true;
     for (size_t i = 1; i <= steps; i++)
-        covered &= odometer[i].covered;
-    double total = 0, time = 0, heading = 0, turned = 0;
+        covered &= totals[i].covered;
+    double path = 0, time = 0, heading = 0, turned = 0;
     for (size_t i = 1; i <= steps; i++) {
         const rcal_pose *a = &poses[i - 1], *b = &poses[i];
-        const double weight =
-            covered ? fabs(odometer[i].travelled - odometer[i - 1].travelled) : between(a, b);
-        total += weight;
+        const double weight = covered ? reported(totals + i - 1, totals + i) + 1e-300 : between(a, b);
+        path += weight;
         time += weight * ((a->time - poses->time) + (b->time - a->time) / 2);
         heading += weight * (rcal_wrap_angle(a->heading - poses->heading) +
                              rcal_wrap_angle(b->heading - a->heading) / 2);
-        turned += weight * (odometer[i - 1].turned + odometer[i].turned) / 2;
+        turned += weight * (totals[i - 1].turned + totals[i].turned) / 2;
     }
-    const double travelled = covered ? odometer[steps].travelled - odometer->travelled : NAN;
-    const double sign = travelled < 0 ? -1 : 1;
-    *leg = (rcal_leg){.time = poses->time + time / total,
+    const double sideslip = covered ? atan2(last->left - totals->left, last->forward - totals->forward) : 0;
+    *leg = (rcal_leg){.time = poses->time + time / path,
                       .length = between(poses, poses + steps),
-                      .course = atan2(sign * (poses[steps].y - poses->y), sign * (poses[steps].x - poses->x)),
-                      .heading = poses->heading + heading / total,
-                      .turned = turned / total,
-                      .travelled = travelled};
-    return total > 0 && !(fabs(travelled) < 0.8 * total);
+                      .travelled = covered ? reported(totals, last) : NAN,
+                      .sideslip = sideslip,
+                      .course = atan2(poses[steps].y - poses->y, poses[steps].x - poses->x) - sideslip,
+                      .heading = poses->heading + heading / path,
+                      .turned = turned / path};
+    return leg->travelled == 0 || !(leg->travelled < 0.8 * path);
+}
+
+/* A robot that slides, drifts or is carried shows nothing of where it points. */
+static void drop_unreported_legs(rcal_course *course) {
+    const double factor = rcal_course_distance_factor(course).value;
+    size_t kept = 0;
+    for (const rcal_leg *leg = course->legs; leg < course->legs + course->leg_count; leg++)
+        if (!(factor * leg->travelled < leg->length / 2))
+            course->legs[kept++] = *leg;
+    course->unreported = course->leg_count - kept;
+    course->leg_count = kept;
 }
 
 static void cut_legs(const rcal_truth *truth, rcal_course *course) {
@@ -129,7 +142,7 @@ static void cut_legs(const rcal_truth *truth, rcal_course *course) {
             start = i;
         } else if (between(poses + start, poses + i) >= length) {
             rcal_leg *leg = &course->legs[course->leg_count];
-            course->leg_count += measure_leg(poses + start, course->odometer + start, i - start, leg);
+            course->leg_count += measure_leg(poses + start, course->totals + start, i - start, leg);
             start = i;
         }
     }
@@ -138,21 +151,22 @@ static void cut_legs(const rcal_truth *truth, rcal_course *course) {
 rcal_status rcal_course_create(const rcal_run *run, rcal_course *course, rcal_error *error) {
     const rcal_truth truth = rcal_truth_over(run->truth, run->truth_count);
     *course = (rcal_course){.scale = rcal_track_scale_of(&truth),
-                            .odometer = calloc(truth.count + 1, sizeof *course->odometer),
+                            .totals = calloc(truth.count + 1, sizeof *course->totals),
                             .legs = malloc((truth.count + 1) * sizeof *course->legs)};
-    if (!course->odometer || !course->legs) {
+    if (!course->totals || !course->legs) {
         rcal_course_free(course);
         return RCAL_OUT_OF_MEMORY(error);
     }
     if (run->step_count >= 2)
-        read_odometer(run, course->odometer);
+        total_steps(run, course->totals);
     if (course->scale.speed > 0)
         cut_legs(&truth, course);
+    drop_unreported_legs(course);
     return RCAL_OK;
 }
 
 void rcal_course_free(rcal_course *course) {
-    free(course->odometer);
+    free(course->totals);
     free(course->legs);
     *course = (rcal_course){0};
 }
@@ -179,7 +193,7 @@ rcal_course_factor rcal_course_distance_factor(const rcal_course *course) {
     size_t count = 0;
     for (size_t k = 0; k < course->leg_count; k += sample_stride(course->leg_count))
         if (!isnan(course->legs[k].travelled))
-            ratio[count++] = fabs(course->legs[k].travelled) / course->legs[k].length;
+            ratio[count++] = course->legs[k].travelled / course->legs[k].length;
     return summarise(ratio, count);
 }
 

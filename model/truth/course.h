@@ -15,28 +15,31 @@ typedef struct {
 
 rcal_track_scale rcal_track_scale_of(const rcal_truth *truth);
 
-/* The odometry's running sums at a moment. */
+/* The odometry's running sums at a moment, as reported. */
 typedef struct {
-    double travelled; /* m; falls in reverse */
-    double turned;    /* rad, as reported */
-    bool covered;     /* the odometry has no gap since the moment before */
-} rcal_odometer;
+    double forward, left; /* m; `forward` falls in reverse */
+    double turned;        /* rad */
+    bool covered;         /* the odometry has no gap since the moment before */
+} rcal_odometry_total;
 
 /* Long enough to have a direction, and too short to bend much. Means are weighted by the distance moved. */
 typedef struct {
     double time;      /* mean */
     double length;    /* m, from end to end */
-    double course;    /* rad; of the motion, turned round when the odometry says it was in reverse */
-    double heading;   /* rad; the mean of the truth's own, or NaN */
-    double turned;    /* rad; the odometer's mean */
-    double travelled; /* m; the odometer's change. NaN where there is no odometry */
+    double travelled; /* m; the same by the odometry. NaN where there is none */
+    double
+        sideslip;   /* rad from the body's axis to the odometry's motion: pi in reverse, 0 with no odometry */
+    double course;  /* rad; of the motion less the sideslip, so the way that the body should point */
+    double heading; /* rad; the mean of the truth's own, or NaN */
+    double turned;  /* rad; the mean of the odometry's total */
 } rcal_leg;
 
 typedef struct {
     rcal_track_scale scale;
-    rcal_odometer *odometer; /* at each true pose */
+    rcal_odometry_total *totals; /* at each true pose */
     rcal_leg *legs;
     size_t leg_count;
+    size_t unreported; /* further legs, left out because the odometry reports under half of their travel */
 } rcal_course;
 
 rcal_status rcal_course_create(const rcal_run *run, rcal_course *course, rcal_error *error);
@@ -55,11 +58,8 @@ typedef struct {
 rcal_course_factor rcal_course_turn_factor(const rcal_course *course);
 rcal_course_factor rcal_course_distance_factor(const rcal_course *course);
 
-/* When the first step began: a usual step's duration before it ended. Needs two steps. */
-double rcal_odometry_start(const rcal_run *run);
-
-/* A step that takes longer than this hides lost rows. */
-double rcal_odometry_longest_step(const rcal_run *run);
+/* The usual duration of a step, or 0 when there are not two stamps. */
+double rcal_odometry_period(const rcal_run *run);
 
 RCAL_END_C
 

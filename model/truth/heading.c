@@ -14,9 +14,9 @@ static bool has_heading(const rcal_run *run) {
     return given > 0.9 * (double)run->truth_count;
 }
 
-/* A wheeled robot moves along its axis. One without odometry may fly sideways, so its heading is believed
- * unless it plainly points against the motion. */
-static rcal_heading_source judge_heading(const rcal_course *course) {
+/* A wheeled robot moves the way its odometry says. One without odometry may fly sideways, so its heading is
+ * believed unless it plainly points against the motion, and a whole orientation always. */
+static rcal_heading_source judge_heading(const rcal_course *course, bool oriented) {
     double along = 0, on_axis = 0, count = 0, wheeled = 0;
     for (const rcal_leg *leg = course->legs; leg < course->legs + course->leg_count; leg++) {
         if (isnan(leg->heading))
@@ -28,7 +28,7 @@ static rcal_heading_source judge_heading(const rcal_course *course) {
         count++;
     }
     if (count < LEAST_LEGS || wheeled < count / 2)
-        return along < -0.8 * count ? RCAL_HEADING_REVERSED : RCAL_HEADING_GIVEN;
+        return !oriented && along < -0.8 * count ? RCAL_HEADING_REVERSED : RCAL_HEADING_GIVEN;
     if (on_axis < 0.8 * count && !(rcal_course_is_coarse(course) && fabs(along) > 0.3 * count))
         return RCAL_HEADING_REPLACED;
     return along < 0 ? RCAL_HEADING_REVERSED : RCAL_HEADING_GIVEN;
@@ -97,7 +97,8 @@ static void derive(const rcal_course *course, rcal_pose *poses, size_t count) {
             const rcal_leg *leg = &course->legs[next];
             share = (poses[i].time - leg[-1].time) / (leg->time - leg[-1].time);
         }
-        poses[i].heading = gain * course->odometer[i].turned + before + share * (after - before);
+        poses[i].qx = poses[i].qy = poses[i].qz = poses[i].qw = 0;
+        poses[i].heading = gain * course->totals[i].turned + before + share * (after - before);
     }
 }
 
@@ -106,7 +107,8 @@ rcal_heading_source rcal_heading_from_course(const rcal_run *run, const rcal_cou
     if (run->truth_count == 0)
         return RCAL_HEADING_UNKNOWN;
     memcpy(poses, run->truth, run->truth_count * sizeof *poses);
-    const rcal_heading_source source = has_heading(run)    ? judge_heading(course)
+    const rcal_heading_source source = has_heading(run)
+                                           ? judge_heading(course, rcal_pose_is_oriented(run->truth))
                                        : course->leg_count ? RCAL_HEADING_DERIVED
                                                            : RCAL_HEADING_UNKNOWN;
     if (source == RCAL_HEADING_GIVEN || source == RCAL_HEADING_REVERSED)

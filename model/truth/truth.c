@@ -6,6 +6,11 @@
 
 enum { PERIOD_SAMPLES = 255 };
 
+/* A few dropped rows are no gap, and nor is half a second of a fast sensor. */
+double rcal_longest_interval(double period) {
+    return fmax(5.5 * period, 0.5);
+}
+
 rcal_truth rcal_truth_over(const rcal_pose *poses, size_t count) {
     rcal_truth truth = {.poses = poses, .count = count};
     if (count < 2)
@@ -17,8 +22,7 @@ rcal_truth rcal_truth_over(const rcal_pose *poses, size_t count) {
         steps[k] = poses[i + 1].time - poses[i].time;
     }
     truth.period = rcal_median(steps, samples);
-    /* A few dropped poses are no gap, and nor is half a second of a fast tracker. */
-    truth.max_gap = fmax(5.5 * truth.period, 0.5);
+    truth.max_gap = rcal_longest_interval(truth.period);
     return truth;
 }
 
@@ -43,6 +47,26 @@ static size_t locate(const rcal_truth *truth, double time) {
     return low;
 }
 
+static double yaw_of(const rcal_pose *p) {
+    return atan2(2 * (p->qx * p->qy + p->qz * p->qw),
+                 p->qw * p->qw + p->qx * p->qx - p->qy * p->qy - p->qz * p->qz);
+}
+
+/* The normalised blend is within a thousandth of a radian of the great arc for turns of 30 degrees. The
+ * heading follows it, because a body whose x axis is near the vertical does not yaw evenly. */
+static void blend_orientations(const rcal_pose *a, const rcal_pose *b, double share, rcal_pose *pose) {
+    /* q and -q are one orientation. */
+    const double later = copysign(share, a->qx * b->qx + a->qy * b->qy + a->qz * b->qz + a->qw * b->qw);
+    const double x = (1 - share) * a->qx + later * b->qx, y = (1 - share) * a->qy + later * b->qy;
+    const double z = (1 - share) * a->qz + later * b->qz, w = (1 - share) * a->qw + later * b->qw;
+    const double scale = 1 / sqrt(x * x + y * y + z * z + w * w);
+    pose->qx = scale * x;
+    pose->qy = scale * y;
+    pose->qz = scale * z;
+    pose->qw = scale * w;
+    pose->heading = a->heading + rcal_wrap_angle(yaw_of(pose) - yaw_of(a));
+}
+
 bool rcal_truth_at(rcal_truth *truth, double time, rcal_pose *pose) {
     if (truth->count < 2 || !(time >= truth->poses[0].time && time <= truth->poses[truth->count - 1].time))
         return false;
@@ -57,12 +81,8 @@ bool rcal_truth_at(rcal_truth *truth, double time, rcal_pose *pose) {
                         .z = a->z + share * (b->z - a->z),
                         .heading = a->heading + share * rcal_wrap_angle(b->heading - a->heading),
                         .sd = a->sd + share * (b->sd - a->sd)};
-    /* q and -q are one orientation. Users of the blend normalise it. */
-    const double later = copysign(share, a->qx * b->qx + a->qy * b->qy + a->qz * b->qz + a->qw * b->qw);
-    pose->qx = (1 - share) * a->qx + later * b->qx;
-    pose->qy = (1 - share) * a->qy + later * b->qy;
-    pose->qz = (1 - share) * a->qz + later * b->qz;
-    pose->qw = (1 - share) * a->qw + later * b->qw;
+    if (rcal_pose_is_oriented(a) && rcal_pose_is_oriented(b))
+        blend_orientations(a, b, share, pose);
     return true;
 }
 

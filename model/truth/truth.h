@@ -17,7 +17,14 @@ typedef struct {
 
 rcal_truth rcal_truth_over(const rcal_pose *poses, size_t count);
 
-/* False outside the poses' span and inside a gap. The heading turns the short way.
+/* Rows of this period that are further apart than this have a gap between them. */
+double rcal_longest_interval(double period);
+
+static inline bool rcal_pose_is_oriented(const rcal_pose *pose) {
+    return pose->qx != 0 || pose->qy != 0 || pose->qz != 0 || pose->qw != 0;
+}
+
+/* False outside the poses' span and inside a gap. The heading and the orientation turn the short way.
  * Times that increase cost O(1) each. */
 bool rcal_truth_at(rcal_truth *truth, double time, rcal_pose *pose);
 

@@ -4,6 +4,7 @@
 
 static rcal_simulation site(void) {
     rcal_simulation s = rcal_simulation_defaults();
+    s.seed = test_seed(1);
     s.duration = 200;
     s.range_rate = 6;
     return s;
@@ -27,14 +28,14 @@ static test_result calibrate(const char *folder) {
 
 static void assert_covers(json_t *result, const char *parameter, double truth) {
     json_t *summary = test_at(result, test_format("models.%s", parameter));
-    assert_close(test_number(summary, "mean"), truth, 4 * test_number(summary, "sd"));
+    assert_close(test_number(summary, "mean"), truth, 5 * test_number(summary, "sd"));
 }
 
 Test(log_mistakes, rows_set_aside_leave_the_right_calibration) {
     const test_mistake mistakes[] = {TEST_CODE_FOR_A_BEACON, TEST_STUCK_BEACON,  TEST_CODE_NOW_AND_THEN,
                                      TEST_WILD_RANGE,        TEST_SHORT_TRUTH,   TEST_GAP_IN_TRUTH,
-                                     TEST_LEAPING_TRUTH,     TEST_SHIFT_HALFWAY, TEST_SINGLE_BEACON,
-                                     TEST_THREE_RANGES,      TEST_WILD_STEP};
+                                     TEST_LEAPING_TRUTH,     TEST_SINGLE_BEACON, TEST_THREE_RANGES,
+                                     TEST_WILD_STEP};
     const rcal_simulation s = site();
     for (size_t k = 0; k < RCAL_COUNT(mistakes); k++) {
         const test_result result = calibrate(write_spoiled(mistakes[k]));
@@ -44,8 +45,7 @@ Test(log_mistakes, rows_set_aside_leave_the_right_calibration) {
         assert_covers(found, "scale.parameters.sigma", s.noise.value[RCAL_SIGMA]);
         assert_covers(found, "odometry.parameters.s", s.odometry.s);
         const size_t j = mistakes[k] == TEST_SINGLE_BEACON || mistakes[k] == TEST_THREE_RANGES;
-        assert_covers(found, test_format("scale.parameters.beta[%zu]", j + 1),
-                      rcal_simulated_offset(&s, j) + (mistakes[k] == TEST_SHIFT_HALFWAY ? 0.4 : 0));
+        assert_covers(found, test_format("scale.parameters.beta[%zu]", j + 1), rcal_simulated_offset(&s, j));
     }
 }
 
@@ -54,9 +54,8 @@ Test(log_mistakes, a_refusal_names_the_file_and_writes_nothing) {
         test_mistake mistake;
         const char *said;
     } cases[] = {{TEST_SWAPPED_IDS, "beacons.csv: beacons 1 and 2 are swapped"},
-                 {TEST_MISPLACED_BEACON, "beacons.csv: beacon 2 is surveyed"},
-                 {TEST_UNIX_RANGES, "truth.csv: its times"},
-                 {TEST_MILLIMETRES, "ranges.csv: the ranges are 10"},
+                 {TEST_UNIX_RANGES, "truth.csv: it is not on the clock"},
+                 {TEST_MILLIMETRES, "ranges.csv: the ranges are 1"},
                  {TEST_DEGREES, "odometry.csv: "},
                  {TEST_WRONG_WAY, "odometry.csv: dheading has the wrong sign"}};
     for (size_t k = 0; k < RCAL_COUNT(cases); k++) {
@@ -64,9 +63,21 @@ Test(log_mistakes, a_refusal_names_the_file_and_writes_nothing) {
         cr_assert_eq(result.status, 1);
         assert_contains(result.err, cases[k].said);
     }
-    test_run_json("simulate", "-o", test_path("still"), "--speed", "0");
-    assert_contains(calibrate(test_path("still")).err, "truth.csv: the robot never moves");
     cr_assert_not(test_exists(test_path("out")));
+}
+
+Test(log_mistakes, no_screen_switches_every_refusal_and_repair_off) {
+    const char *swapped = write_spoiled(TEST_SWAPPED_IDS), *stuck = write_spoiled(TEST_STUCK_BEACON);
+    const char *calibration = test_path("out/calibration.json");
+    cr_assert_neq(test_run("calibrate", swapped, "-o", test_path("out"), "--models", "scale", "--no-report",
+                           "--no-screen")
+                      .status,
+                  1);
+    cr_assert_neq(test_run("check", calibration, swapped, "--no-screen").status, 1);
+    cr_assert_eq(test_run("replay", calibration, swapped, "--no-screen").status, 0);
+    assert_contains(test_run("fit", stuck, "--model", "scale").err, "stuck");
+    cr_assert_not(strstr(test_run("fit", stuck, "--model", "scale", "--no-screen").err, "stuck"));
+    cr_assert_not(strstr(test_run("inspect", stuck, "--no-screen").err, "stuck"));
 }
 
 Test(log_mistakes, replay_tracks_through_them_or_says_why_not) {

@@ -20,7 +20,7 @@ static bool spoil_range(rcal_range *row, size_t index, double share, test_mistak
         row->range = index == 100 ? 1e6 : row->range;
         break;
     case TEST_RANDOM_BEACON:
-        row->range = second ? 26 + 25 * sin((double)(index * index)) : row->range;
+        row->range = second ? 51 + 50 * sin((double)(index * index)) : row->range;
         break;
     case TEST_UNIX_RANGES:
         row->time += 1.7e9;
@@ -35,7 +35,7 @@ static bool spoil_range(rcal_range *row, size_t index, double share, test_mistak
         row->range /= 0.3048;
         break;
     case TEST_SHIFT_HALFWAY:
-        row->range += share > 0.5 ? 0.4 : 0;
+        row->range += share > 0.5 ? 0.6 : 0;
         break;
     case TEST_ONE_BEACON_SHIFTS:
         row->range += second && share > 0.5 ? 0.8 : 0;
@@ -48,6 +48,12 @@ static bool spoil_range(rcal_range *row, size_t index, double share, test_mistak
 
 static bool spoil_pose(rcal_pose *pose, size_t index, double share, test_mistake mistake) {
     pose->x += mistake == TEST_SHIFTED_FRAME ? 5 : 0;
+    if (mistake == TEST_TRUTH_IN_CENTIMETRES)
+        *pose = (rcal_pose){.time = pose->time,
+                            .x = 100 * pose->x,
+                            .y = 100 * pose->y,
+                            .z = 100 * pose->z,
+                            .heading = pose->heading};
     pose->y += mistake == TEST_LEAPING_TRUTH && index % 100 == 0 ? 300 : 0;
     return !(mistake == TEST_SHORT_TRUTH && share > 0.08) &&
            !(mistake == TEST_GAP_IN_TRUTH && share > 0.3 && share < 0.6);
@@ -110,6 +116,11 @@ void test_make_mistake(rcal_run *run, test_mistake mistake) {
     for (size_t i = 0; i < run->step_count; i++)
         spoil_step(&run->steps[i], i, mistake);
     spoil_survey(run->beacons, mistake);
+    for (size_t j = 0; mistake == TEST_SURVEY_IN_MILLIMETRES && j < run->beacon_count; j++) {
+        run->beacons[j].x *= 1000;
+        run->beacons[j].y *= 1000;
+        run->beacons[j].z *= 1000;
+    }
 }
 
 void test_thin_truth(rcal_run *run, size_t every) {

@@ -20,7 +20,9 @@ typedef enum {
     TEST_LEAPING_TRUTH, /* every hundredth pose */
     TEST_MILLIMETRES,
     TEST_FEET,
-    TEST_SHIFT_HALFWAY,     /* of 0.4 m */
+    TEST_SURVEY_IN_MILLIMETRES,
+    TEST_TRUTH_IN_CENTIMETRES,
+    TEST_SHIFT_HALFWAY,     /* of 0.6 m */
     TEST_ONE_BEACON_SHIFTS, /* the second, by 0.8 m */
     TEST_SINGLE_BEACON,
     TEST_THREE_RANGES, /* from the second beacon */

@@ -48,10 +48,10 @@ static rcal_status calibrate(job *j) {
     const double height = j->options.tag_height;
     rcal_status status = RCAL_OK;
     for (size_t k = 0; status == RCAL_OK && k < count; k++)
-        status = cli_load_run(j->arguments->operands[k], RCAL_RUN_ALL, RCAL_SCREEN_FOR_CALIBRATION, height,
+        status = cli_load_run(j->arguments, j->arguments->operands[k], RCAL_RUN_ALL, RCAL_SCREEN_FOR_CALIBRATION, height,
                               &j->runs[k], &j->notes, &j->error);
     if (status == RCAL_OK && holdout)
-        status = cli_load_run(holdout, RCAL_RUN_ALL, RCAL_SCREEN_FOR_CHECK, height, &j->holdout_run,
+        status = cli_load_run(j->arguments, holdout, RCAL_RUN_ALL, RCAL_SCREEN_FOR_CHECK, height, &j->holdout_run,
                               &j->notes, &j->error);
     if (status == RCAL_OK)
         status = rcal_calibrate(j->runs, count, &j->options, &j->notes, &j->result, &j->error);

@@ -17,7 +17,7 @@ static cli_exit run(const cli_arguments *arguments) {
     rcal_status status = rcal_calibration_file_read(arguments->operands[0], &file, &error);
     const double tag_height = cli_number(arguments, "tag-height", file.calibration.mean.tag_height);
     if (status == RCAL_OK)
-        status = cli_load_run(arguments->operands[1], RCAL_RUN_ALL, RCAL_SCREEN_FOR_CHECK, tag_height, &log,
+        status = cli_load_run(arguments, arguments->operands[1], RCAL_RUN_ALL, RCAL_SCREEN_FOR_CHECK, tag_height, &log,
                               &notes, &error);
     if (status == RCAL_OK)
         status = rcal_check_run(&file, &log, tag_height, &check, &error);
@@ -41,6 +41,7 @@ static cli_exit run(const cli_arguments *arguments) {
 
 static const cli_option options[] = {
     {"tag-height", CLI_NUMBER, "H", "metres added to the truth's z (default: the calibration's)", -1e5, 1e5},
+    CLI_NO_SCREEN_OPTION,
     {0}};
 
 const cli_command cli_command_check = {

@@ -104,7 +104,7 @@ static cli_exit run(const cli_arguments *arguments) {
     const unsigned parts = model.terms & RCAL_TERM_LEVER ? RCAL_RUN_ODOMETRY : 0;
     const rcal_screen_purpose purpose = odometry ? RCAL_SCREEN_FOR_ODOMETRY_FIT : RCAL_SCREEN_FOR_RANGE_FIT;
     cli_exit result;
-    if (cli_load_run(arguments->operands[0], parts, purpose, j.options.tag_height, &j.run, &j.notes,
+    if (cli_load_run(arguments, arguments->operands[0], parts, purpose, j.options.tag_height, &j.run, &j.notes,
                      &j.error) == RCAL_OK) {
         result = odometry ? fit_odometry(&j) : fit_ranges(&j, model);
     } else {

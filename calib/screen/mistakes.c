@@ -1,0 +1,341 @@
+/* A mistake is a hypothesis: one change to the log. Each is first scored with ideal radios, which is quick.
+ * The best, if it halves their errors, is then fitted with the calibration's own model, and so is the log as
+ * it stands, where a lever arm, a height or a scale error may explain as much. */
+#include "calib/screen/sample_private.h"
+#include "model/numeric/order.h"
+#include "model/parameter.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { ROWS = 512, ROWS_PER_SERIES = 24, MOST_ROWS = 32768, SUSPECTS = 4, CLOCK_GRID = 600 };
+
+static const double halving = 0.693; /* nats a row */
+static const double decisive = 20;   /* nats; odds of 5e8 leave room for errors that are correlated */
+
+/* Radios' latencies are well under this, so a longer lag is a clock to correct and not to calibrate. */
+static const double longest_lag = 1.5;
+
+/* A log fits badly when its errors are this share of the ranges' own spread: twice kappa's prior sd. */
+static const double bad_share = 0.2;
+
+typedef struct {
+    rcal_row_sample sample;
+    rcal_amendment best;
+    rcal_beacon *beacons; /* the best's own */
+    double gain;
+    const char *file;
+    char message[RCAL_MESSAGE_SIZE];
+} search;
+
+/* Whether the amendment is the best so far, in which case the caller words it. A tie goes to the earlier. */
+static bool consider(search *h, const rcal_amendment *amendment, double gain, const char *file) {
+    if (!(gain > h->gain + 0.05))
+        return false;
+    h->best = *amendment;
+    h->best.beacons = h->beacons;
+    for (size_t j = 0; j < h->sample.s->run->beacon_count; j++)
+        h->beacons[j] = amendment->beacons[j];
+    h->gain = gain;
+    h->file = file;
+    return true;
+}
+
+static bool try(search *h, const rcal_amendment *amendment, const char *file) {
+    return consider(h, amendment, rcal_amendment_gain(&h->sample, amendment, -1, -1), file);
+}
+
+typedef enum { RANGES_OVER_EXPECTED, ERRORS_OVER_RANGES } spread_ratio;
+
+static double median_ratio(const rcal_row_sample *sample, spread_ratio ratio) {
+    size_t count = 0;
+    for (const rcal_sample_series *own = sample->series; own < sample->series + sample->series_count; own++) {
+        sample->scratch[count] =
+            ratio == RANGES_OVER_EXPECTED ? own->range_sd / own->expected_sd : own->error_sd / own->range_sd;
+        count += !isnan(sample->scratch[count]);
+    }
+    return rcal_median(sample->scratch, count);
+}
+
+static void word_range_unit(search *h, double factor) {
+    if (factor > 1)
+        snprintf(h->message, sizeof h->message,
+                 "the ranges are %.3g times the true distances, but must be one way and in metres%s", factor,
+                 rcal_hint_at_unit(factor).text);
+    else
+        snprintf(h->message, sizeof h->message,
+                 "the true distances are %.3g times the ranges, but both must be in metres%s", 1 / factor,
+                 rcal_hint_at_unit(1 / factor).text);
+}
+
+/* A unit scales the ranges' spread, which no offset does. */
+static void try_range_unit(search *h) {
+    const rcal_screener *s = h->sample.s;
+    const double factor = median_ratio(&h->sample, RANGES_OVER_EXPECTED);
+    rcal_amendment amendment = rcal_no_amendment(&h->sample);
+    amendment.range_factor = 1 / factor;
+    if (fabs(log(factor)) > log(1.5) &&
+        try(h, &amendment, factor > 1 || !s->truth.count ? s->file : "truth.csv"))
+        word_range_unit(h, factor);
+}
+
+static void scale_beacons(const search *h, rcal_amendment *amendment, double factor) {
+    for (rcal_beacon *b = amendment->beacons; b < amendment->beacons + h->sample.s->run->beacon_count; b++) {
+        b->x *= factor;
+        b->y *= factor;
+        b->z *= factor;
+    }
+}
+
+static void try_position_units(search *h) {
+    for (int choice = 0; choice < 4 * RCAL_LENGTH_UNITS; choice++) {
+        const rcal_length_unit *unit = &rcal_length_units[choice / 4];
+        const bool of_truth = choice & 1, with_ranges = choice & 2;
+        rcal_amendment amendment = rcal_no_amendment(&h->sample);
+        amendment.range_factor = with_ranges ? 1 / unit->per_metre : 1;
+        for (int axis = 0; of_truth && axis < 3; axis++)
+            amendment.axes[axis][axis] = 1 / unit->per_metre;
+        scale_beacons(h, &amendment, of_truth ? 1 : 1 / unit->per_metre);
+        if (try(h, &amendment, of_truth ? "truth.csv" : "beacons.csv"))
+            snprintf(h->message, sizeof h->message,
+                     "the log fits only if its positions%s are in %s, but they must be in metres",
+                     with_ranges ? " and the ranges" : "", unit->name);
+    }
+}
+
+/* One of the two files has y up and the other z. The z that goes with y up points south, or in a left-handed
+ * frame north. */
+static void try_up_axes(search *h) {
+    const rcal_run *run = h->sample.s->run;
+    for (int choice = 0; choice < 4; choice++) {
+        const bool of_truth = choice & 1;
+        const double north = choice & 2 ? 1 : -1;
+        rcal_amendment amendment = rcal_no_amendment(&h->sample);
+        for (size_t j = 0; !of_truth && j < run->beacon_count; j++) {
+            amendment.beacons[j].y = north * run->beacons[j].z;
+            amendment.beacons[j].z = run->beacons[j].y;
+        }
+        if (of_truth) {
+            amendment.axes[1][1] = amendment.axes[2][2] = 0;
+            amendment.axes[1][2] = north;
+            amendment.axes[2][1] = 1;
+        }
+        if (try(h, &amendment, of_truth ? "truth.csv" : "beacons.csv"))
+            snprintf(h->message, sizeof h->message,
+                     "the log fits only if this file has y up%s, but z must be up; `rangecal import --up y` "
+                     "turns it",
+                     north > 0 ? " and is left-handed" : "");
+    }
+}
+
+/* Beacons at their altitude above the sea, say, beside a truth with no z. */
+static void try_altitude(search *h) {
+    const rcal_screener *s = h->sample.s;
+    const double tallest_room = 10; /* m */
+    rcal_amendment amendment = rcal_no_amendment(&h->sample);
+    double sum = 0, count = 0;
+    for (const rcal_beacon *b = s->run->beacons; b < s->run->beacons + s->run->beacon_count; b++) {
+        sum += isnan(b->z) ? 0 : b->z;
+        count += !isnan(b->z);
+    }
+    amendment.rise = sum / count - s->truth.poses[s->truth.count / 2].z - s->tag_height;
+    if (fabs(amendment.rise) > tallest_room && try(h, &amendment, "truth.csv"))
+        snprintf(
+            h->message, sizeof h->message,
+            "its z is about %.0f m %s the beacons', but the ranges put the tag near their level; give both "
+            "one origin, or the difference as --tag-height",
+            fabs(amendment.rise), amendment.rise > 0 ? "below" : "above");
+}
+
+static void swap_places(rcal_beacon *a, rcal_beacon *b) {
+    const rcal_beacon held = *a;
+    a->x = b->x;
+    a->y = b->y;
+    a->z = b->z;
+    b->x = held.x;
+    b->y = held.y;
+    b->z = held.z;
+}
+
+/* Each of the beacons that fit worst, with every other. */
+static void try_swaps(search *h) {
+    const rcal_row_sample *sample = &h->sample;
+    const int count = (int)sample->s->run->beacon_count;
+    double worst[RCAL_MAX_BEACONS] = {0};
+    for (const rcal_sample_series *own = sample->series; own < sample->series + sample->series_count; own++)
+        worst[sample->rows[own->begin].beacon] += isnan(own->error_sd) ? 0 : own->error_sd;
+    rcal_amendment amendment = rcal_no_amendment(sample);
+    rcal_beacon *beacons = amendment.beacons;
+    for (int suspect = 0; suspect < SUSPECTS; suspect++) {
+        int a = 0;
+        for (int j = 1; j < count; j++)
+            a = worst[j] > worst[a] ? j : a;
+        if (worst[a] <= 0)
+            break;
+        worst[a] = -1;
+        for (int b = 0; b < count; b++) {
+            if (worst[b] < 0 || isnan(beacons[b].x))
+                continue;
+            swap_places(&beacons[a], &beacons[b]);
+            if (consider(h, &amendment, rcal_amendment_gain(sample, &amendment, a, b), "beacons.csv"))
+                snprintf(h->message, sizeof h->message,
+                         "beacons %s and %s are swapped: the ranges of each fit the other's position",
+                         beacons[a < b ? a : b].id, beacons[a < b ? b : a].id);
+            swap_places(&beacons[a], &beacons[b]);
+        }
+    }
+}
+
+typedef struct {
+    double lag, gain;
+} clock_guess;
+
+/* From the centre outwards, and only for a clear gain, so that a path that repeats gives the nearest lag. The
+ * files must overlap by half of the shorter, or chance would win. */
+static void scan_clock(const rcal_row_sample *sample, double centre, double step, int reach,
+                       clock_guess *best) {
+    const rcal_screener *s = sample->s;
+    const double first = s->truth.poses[0].time, last = s->truth.poses[s->truth.count - 1].time;
+    const double from = s->rows[0].time, to = s->rows[s->count - 1].time;
+    rcal_amendment amendment = rcal_no_amendment(sample);
+    for (int k = 0; k <= 2 * reach; k++) {
+        const int steps = k % 2 ? (k + 1) / 2 : -k / 2;
+        const double lag = amendment.lag = centre + step * steps;
+        if (fmin(last, to + lag) - fmax(first, from + lag) < fmin(last - first, to - from) / 2)
+            continue;
+        const double gain = rcal_amendment_gain(sample, &amendment, -1, -1);
+        if (gain > best->gain + 0.02)
+            *best = (clock_guess){lag, gain};
+    }
+}
+
+/* Clocks are usually near each other, or near where the files would start together. */
+static rcal_status try_clocks(search *h, bool fits_badly) {
+    const rcal_screener *s = h->sample.s;
+    clock_guess best = {0, 0};
+    scan_clock(&h->sample, 0, longest_lag, 2, &best);
+    if (!fits_badly && best.gain < halving / 4)
+        return RCAL_OK;
+    rcal_row_sample few;
+    const rcal_status status = rcal_row_sample_create(s, 64 + 12 * h->sample.series_count, &few);
+    if (status != RCAL_OK)
+        return status;
+    const double together = s->truth.poses[0].time - s->rows[0].time;
+    const double span = fmax(s->truth.poses[s->truth.count - 1].time - s->truth.poses[0].time,
+                             s->rows[s->count - 1].time - s->rows[0].time);
+    /* A large site gets a coarser grid, so that the work stays bounded. */
+    const int grid = (int)fmax(CLOCK_GRID * fmin(1, 256 / (double)few.count), 20);
+    best.gain = -INFINITY;
+    scan_clock(&few, 0, 0.5, grid / 4, &best);
+    if (fabs(together) > 0.5 * grid / 8)
+        scan_clock(&few, together, 0.5, grid / 4, &best);
+    scan_clock(&few, together, span / grid, grid, &best);
+    rcal_row_sample_free(&few);
+    best.gain = -INFINITY;
+    scan_clock(&h->sample, best.lag, fmax(span / grid, 1) / 10, 10, &best);
+    rcal_amendment amendment = rcal_no_amendment(&h->sample);
+    amendment.lag = best.lag;
+    if (fabs(best.lag) > longest_lag)
+        consider(h, &amendment, best.gain, "truth.csv");
+    return RCAL_OK;
+}
+
+static rcal_status judge_clock(const search *h, const rcal_sample_fit *amended) {
+    const double lag = h->best.lag + amended->lag;
+    if (!(fabs(lag) > longest_lag + 4 * amended->lag_sd))
+        return RCAL_OK;
+    return rcal_screen_refuse(
+        h->sample.s, h->file,
+        "it is not on the clock of %s; they agree when %.2f s is added to the times of the ranges",
+        h->sample.s->file, lag);
+}
+
+/* The log as it stands gets no lag where a clock is in question, since it would follow any. */
+static rcal_status judge(const search *h) {
+    const rcal_row_sample *sample = &h->sample;
+    const rcal_amendment none = rcal_no_amendment(sample);
+    rcal_sample_fit amended, as_logged;
+    rcal_status status = rcal_row_sample_fit(sample, &h->best, RCAL_TERM_LAG, &amended, NULL, NULL);
+    if (status == RCAL_OK)
+        status =
+            rcal_row_sample_fit(sample, &none, h->best.lag != 0 ? 0 : RCAL_TERM_LAG, &as_logged, NULL, NULL);
+    if (status != RCAL_OK || amended.count == 0)
+        return status;
+    /* A clock changes which rows have a truth, so the fits are compared row for row. */
+    const double rows = (double)amended.count;
+    if (as_logged.count > 0 &&
+        amended.log_posterior - as_logged.log_posterior * rows / (double)as_logged.count < decisive)
+        return RCAL_OK;
+    return h->best.lag != 0 ? judge_clock(h, &amended)
+                            : rcal_screen_refuse(sample->s, h->file, "%s", h->message);
+}
+
+/* At one distance nothing varies that could show a unit. But no offset is a hundred or a thousand times the
+ * distance by chance. */
+static rcal_status check_level(search *h) {
+    const rcal_row_sample *sample = &h->sample;
+    size_t count = 0;
+    for (size_t i = 0; i < sample->count; i++) {
+        sample->scratch[count] = sample->rows[i].range / sample->expected[i];
+        count += isfinite(sample->scratch[count]);
+    }
+    double level;
+    const double scatter = rcal_robust_sd(sample->scratch, count, &level);
+    if (!(level > 50 && scatter < 0.1 * level && *rcal_hint_at_unit(level).text &&
+          median_ratio(sample, RANGES_OVER_EXPECTED) > level / 2))
+        return RCAL_OK;
+    word_range_unit(h, level);
+    return rcal_screen_refuse(sample->s, sample->s->file, "%s", h->message);
+}
+
+static rcal_status check_overlap(const rcal_screener *s) {
+    const double first = s->truth.poses[0].time, last = s->truth.poses[s->truth.count - 1].time;
+    const double from = s->rows[0].time, to = s->rows[s->count - 1].time;
+    if (from <= last && first <= to)
+        return RCAL_OK;
+    return rcal_screen_refuse(s, "truth.csv",
+                              "its times, %.1f to %.1f, do not overlap those of %s, %.1f to %.1f: the files "
+                              "are on different clocks",
+                              first, last, s->file, from, to);
+}
+
+static rcal_status search_and_judge(search *h) {
+    const rcal_screener *s = h->sample.s;
+    const double misfit = median_ratio(&h->sample, ERRORS_OVER_RANGES);
+    const bool moving = s->truth.count > 0, fits_badly = !(misfit < bad_share);
+    rcal_status status = RCAL_OK;
+    if (fits_badly)
+        try_range_unit(h);
+    if (moving && fits_badly) {
+        try_position_units(h);
+        try_up_axes(h);
+        try_altitude(h);
+    }
+    if (moving) {
+        try_swaps(h);
+        status = try_clocks(h, fits_badly);
+    }
+    if (status == RCAL_OK && h->file)
+        status = judge(h);
+    if (status == RCAL_OK)
+        status = check_level(h);
+    if (status == RCAL_OK && moving)
+        status = check_overlap(s);
+    return status;
+}
+
+rcal_status rcal_screen_mistakes(const rcal_screener *s) {
+    const size_t beacons = s->run->beacon_count, tags = s->run->tag_count + !s->run->tag_count;
+    const size_t series = beacons * tags * (s->rows[s->count / 2].kind == RCAL_KIND_DIFFERENCE ? beacons : 1);
+    search h = {.gain = halving, .beacons = malloc(beacons * sizeof *h.beacons)};
+    rcal_status status =
+        h.beacons ? rcal_row_sample_create(
+                        s, (size_t)fmin(fmax(ROWS, (double)(ROWS_PER_SERIES * series)), MOST_ROWS), &h.sample)
+                  : RCAL_OUT_OF_MEMORY(s->error);
+    if (status == RCAL_OK)
+        status = search_and_judge(&h);
+    rcal_row_sample_free(&h.sample);
+    free(h.beacons);
+    return status;
+}

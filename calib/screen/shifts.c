@@ -1,0 +1,357 @@
+/* Offsets that step. A candidate is a sharp edge in the fitted model's residuals, well beyond the edges that
+ * the same series shows elsewhere, so that errors that wander or creep raise the bar and not the alarm. A
+ * wall makes such edges too, but at places and not at times: a step must also show between visits to one
+ * place. */
+#include "calib/screen/sample_private.h"
+#include "model/numeric/order.h"
+#include "model/parameter.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    ROWS = 2048,
+    ROWS_PER_BEACON = 160,
+    MOST_ROWS = 32768,
+    BLOCKS = 120, /* of a series, at most */
+    LEAST_BLOCK = 4,
+    WIDE = 10, /* blocks on each side of an edge */
+    NARROW = 3,
+    MOST_EDGES = 12,
+    VISITS = 256,
+    LEAST_REVISITS = 8
+};
+
+static const double least_z = 5;
+static const double least_epoch = 5; /* s; anything briefer is a passer-by */
+
+/* Of the noise's sd. A smaller step hardly widens the errors, and real radios drift as much. */
+static const double least_share = 0.6;
+
+typedef struct {
+    double time, value, x, y, z;
+    int beacon;
+} point;
+
+typedef struct {
+    point *points; /* in order of time */
+    size_t count, block;
+    double *scratch;
+    double sd;
+} series;
+
+static double level(const series *line, size_t begin, size_t end, int beacon) {
+    size_t count = 0;
+    for (size_t i = begin; i < end; i++)
+        if (beacon < 0 || line->points[i].beacon == beacon)
+            line->scratch[count++] = line->points[i].value;
+    return count >= LEAST_BLOCK ? rcal_median(line->scratch, count) : NAN;
+}
+
+/* The level after a row less the level before, over so many blocks. */
+static double edge_at(const series *line, size_t row, size_t blocks, int beacon) {
+    const size_t reach = blocks * line->block;
+    return level(line, row, row + reach < line->count ? row + reach : line->count, beacon) -
+           level(line, row > reach ? row - reach : 0, row, beacon);
+}
+
+static void remove_step(point *points, size_t count, const rcal_shift *shift, double share) {
+    for (point *p = points; p < points + count; p++)
+        p->value -= p->time >= shift->time ? share * shift->size : 0;
+}
+
+/* The row near `row` that best parts the two levels. */
+static size_t sharpen(const series *line, size_t row, double size) {
+    const size_t reach = WIDE * line->block, begin = row > reach ? row - reach : 0;
+    const double middle = level(line, begin, row, -1) + size / 2;
+    double sum = 0, least = INFINITY;
+    size_t best = row;
+    for (size_t i = begin; i + 1 < line->count && i < row + reach; i++) {
+        sum += fmax(-1, fmin(1, (line->points[i].value - middle) / size));
+        best = sum < least ? i + 1 : best;
+        least = fmin(least, sum);
+    }
+    return best;
+}
+
+static double mean_of_middle(const double *values, size_t count) {
+    double sum = 0, lowest = INFINITY, highest = -INFINITY;
+    for (size_t k = 0; k < count; k++) {
+        sum += values[k];
+        lowest = values[k] < lowest ? values[k] : lowest;
+        highest = values[k] > highest ? values[k] : highest;
+    }
+    return (sum - lowest - highest) / (double)(count - 2);
+}
+
+/* The first row after the clearest edge that has not been tried, or 0. */
+static size_t clearest_edge(const series *line, bool *tried) {
+    const size_t blocks = line->count / line->block;
+    double median[BLOCKS], edge[BLOCKS], sorted[BLOCKS], usual;
+    for (size_t b = 0; b < blocks; b++)
+        median[b] = level(line, b * line->block, (b + 1) * line->block, -1);
+    size_t count = 0, best = 0;
+    for (size_t b = NARROW + 1; b + NARROW < blocks; b++) {
+        const size_t before = b < WIDE ? b : WIDE, after = blocks - b < WIDE ? blocks - b : WIDE;
+        sorted[count++] = edge[b] =
+            (mean_of_middle(median + b, after) - mean_of_middle(median + b - before, before)) /
+            sqrt((1.0 / (double)before + 1.0 / (double)after) * WIDE / 2);
+    }
+    const double white = 1.25 * line->sd * sqrt(2 / (double)(WIDE * line->block));
+    /* The quieter edges alone set the bar, since each step lifts a sixth of them. */
+    usual = rcal_median(sorted, count);
+    for (size_t k = 0; k < count; k++)
+        sorted[k] = fabs(sorted[k] - usual);
+    const double lower_third_per_sd = 0.43;
+    double bar = least_z * fmax(rcal_quantile(sorted, count, 1.0 / 3) / lower_third_per_sd, white);
+    for (size_t b = NARROW + 1; b + NARROW < blocks; b++)
+        if (!tried[b] && fabs(edge[b] - usual) > bar) {
+            bar = fabs(edge[b] - usual);
+            best = b;
+        }
+    for (size_t b = best > NARROW ? best - NARROW : 0; best && b <= best + NARROW; b++)
+        tried[b] = true;
+    return best * line->block;
+}
+
+/* Whether three quarters of the beacons, and at least two, show the edge. */
+static bool is_shared(const series *line, size_t row, double size) {
+    enum { MOST_ASKED = 16 };
+    bool asked[RCAL_MAX_BEACONS] = {false};
+    size_t heard = 0, showing = 0;
+    for (size_t i = row; i < line->count && i < row + WIDE * line->block && heard < MOST_ASKED; i++) {
+        const int beacon = line->points[i].beacon;
+        const double share = asked[beacon] ? NAN : edge_at(line, row, WIDE, beacon) / size;
+        asked[beacon] = true;
+        heard += !isnan(share);
+        showing += share > 0.4;
+    }
+    return showing >= 2 && 4 * showing >= 3 * heard;
+}
+
+/* Takes each edge that it finds out of the series. They come in order of time. */
+static size_t find_edges(const series *line, int beacon, rcal_shift *edges) {
+    bool tried[BLOCKS] = {false};
+    size_t count = 0;
+    for (size_t row; count < MOST_EDGES && (row = clearest_edge(line, tried)) > 0;) {
+        row = sharpen(line, row, edge_at(line, row, WIDE, -1));
+        const point *p = &line->points[row];
+        const rcal_shift edge = {(p[-1].time + p->time) / 2, edge_at(line, row, WIDE, -1), beacon};
+        bool lasts =
+            fmin(p->time - line->points->time, line->points[line->count - 1].time - p->time) > least_epoch;
+        for (size_t k = 0; k < count; k++)
+            lasts &= fabs(edges[k].time - edge.time) > least_epoch;
+        /* On a ramp the narrow edge is three tenths of the wide one. */
+        if (!lasts || !(fabs(edge.size) > least_share * line->sd) ||
+            !(edge_at(line, row, NARROW, -1) / edge.size > 0.6) ||
+            (beacon < 0 && !is_shared(line, row, edge.size)))
+            continue;
+        remove_step(line->points, line->count, &edge, 1);
+        size_t k = count++;
+        for (; k > 0 && edges[k - 1].time > edge.time; k--)
+            edges[k] = edges[k - 1];
+        edges[k] = edge;
+    }
+    return count;
+}
+
+static double squared_distance(const point *a, const point *b) {
+    return (a->x - b->x) * (a->x - b->x) + (a->y - b->y) * (a->y - b->y) + (a->z - b->z) * (a->z - b->z);
+}
+
+typedef struct {
+    const point *here, *there;
+} revisit;
+
+/* For places along the path, the nearest point of another visit, if that is within a fifth of the path's
+ * size. Places are spaced by distance, so that a long stay counts once. */
+static size_t find_revisits(const series *line, revisit *revisits) {
+    const point *points = line->points, *last = NULL;
+    double size = 0;
+    for (size_t i = 0; i < line->count; i++)
+        size +=
+            squared_distance(&points[i], &points[(i + line->count / 2) % line->count]) / (double)line->count;
+    const double near = size / 25;
+    size_t count = 0;
+    for (size_t i = 0; i < line->count && count < VISITS; i += line->count / VISITS + 1) {
+        if (last && squared_distance(last, &points[i]) <= near / 16)
+            continue;
+        last = &points[i];
+        revisits[count] = (revisit){last, NULL};
+        double least = near;
+        for (size_t k = 0; k < line->count; k++) {
+            const double apart = squared_distance(last, &points[k]);
+            if (apart < least && (k > i ? k - i : i - k) > WIDE * line->block) {
+                least = apart;
+                revisits[count].there = &points[k];
+            }
+        }
+        count += revisits[count].there != NULL;
+    }
+    return count;
+}
+
+/* How much closer the visits agree once these edges are taken out, as a share of what that changes: 1 for
+ * steps without noise, and 0 or less for a wall. NaN when too few visits straddle them. */
+static double agreement(const revisit *revisits, size_t count, const rcal_shift *edges, size_t edge_count,
+                        double sd, double *gain) {
+    double along = 0, squares = 0, straddling = 0;
+    for (const revisit *r = revisits; r < revisits + count; r++) {
+        double step = 0;
+        for (const rcal_shift *edge = edges; edge < edges + edge_count; edge++)
+            step += edge->size * ((r->here->time >= edge->time) - (r->there->time >= edge->time));
+        const double limit = 2 * fabs(step) + 3 * sd;
+        along += step * fmax(-limit, fmin(limit, r->here->value - r->there->value));
+        squares += step * step;
+        straddling += fabs(step) > least_share * sd;
+    }
+    *gain = 2 * along - squares;
+    return straddling < LEAST_REVISITS ? NAN : along / squares;
+}
+
+/* Keeps the edges that revisits bear out, taking neighbours together since an offset may step and step back.
+ * With no revisit to go by, an edge that all beacons share stands, and one beacon's own may be a wall. */
+static size_t confirm(const series *line, rcal_shift *edges, size_t count, rcal_shift *kept) {
+    revisit revisits[VISITS];
+    for (size_t k = 0; k < count; k++)
+        remove_step(line->points, line->count, &edges[k], -1);
+    const size_t revisit_count = count ? find_revisits(line, revisits) : 0;
+    size_t kept_count = 0;
+    while (count > 0) {
+        size_t first = 0, length = 0;
+        double most = -INFINITY, gain;
+        for (size_t a = 0; a < count; a++)
+            for (size_t n = 1; a + n <= count; n++) {
+                const double share = agreement(revisits, revisit_count, edges + a, n, line->sd, &gain);
+                if ((share > 0.6 || (isnan(share) && n == 1 && edges->beacon < 0)) && gain > most) {
+                    most = gain;
+                    first = a;
+                    length = n;
+                }
+            }
+        if (length == 0)
+            break;
+        for (size_t k = first; k < first + length; k++) {
+            remove_step(line->points, line->count, &edges[k], 1);
+            kept[kept_count++] = edges[k];
+        }
+        count -= length;
+        memmove(edges + first, edges + first + length, (count - first) * sizeof *edges);
+    }
+    return kept_count;
+}
+
+static size_t find_steps(series *line, int beacon, rcal_shift *steps) {
+    line->block = line->count / BLOCKS < LEAST_BLOCK ? LEAST_BLOCK : line->count / BLOCKS + 1;
+    if (line->count / line->block < 2 * (size_t)WIDE)
+        return 0;
+    for (size_t i = 1; i < line->count; i++)
+        line->scratch[i - 1] = line->points[i].value - line->points[i - 1].value;
+    line->sd = rcal_robust_sd(line->scratch, line->count - 1, NULL) / sqrt(2);
+    rcal_shift edges[MOST_EDGES];
+    return confirm(line, edges, find_edges(line, beacon, edges), steps);
+}
+
+static int by_time(const void *left, const void *right) {
+    const point *a = left, *b = right;
+    return a->time != b->time ? (a->time > b->time) - (a->time < b->time) : a->beacon - b->beacon;
+}
+
+static int shifts_by_time(const void *left, const void *right) {
+    const rcal_shift *a = left, *b = right;
+    return a->time != b->time ? (a->time > b->time) - (a->time < b->time) : a->beacon - b->beacon;
+}
+
+/* What a step of this beacon's offset, or with -1 of all, adds to a row. */
+static double sign_in(const rcal_range *row, int beacon) {
+    if (row->kind == RCAL_KIND_RANGE)
+        return beacon < 0 || row->beacon == beacon;
+    return (row->beacon == beacon) - (row->reference == beacon);
+}
+
+static void lay_out(const rcal_row_sample *sample, const double *residuals, int beacon, series *line) {
+    line->count = 0;
+    for (const rcal_sample_series *own = sample->series; own < sample->series + sample->series_count; own++) {
+        const double sign = sign_in(&sample->rows[own->begin], beacon);
+        for (size_t i = own->begin; sign != 0 && i < own->end; i++) {
+            const rcal_pose *pose = &sample->poses[i];
+            if (!isnan(residuals[i] + pose->x))
+                line->points[line->count++] =
+                    (point){sample->rows[i].time,  sign * residuals[i], pose->x, pose->y, pose->z,
+                            sample->rows[i].beacon};
+        }
+    }
+    size_t sorted = 1;
+    while (sorted < line->count && line->points[sorted - 1].time <= line->points[sorted].time)
+        sorted++;
+    if (sorted < line->count)
+        qsort(line->points, line->count, sizeof *line->points, by_time);
+}
+
+static double largest(const rcal_shift *steps, size_t count) {
+    double size = 0;
+    for (size_t k = 0; k < count; k++)
+        size = fmax(size, fabs(steps[k].size));
+    return size;
+}
+
+/* The shared steps, then those of one beacon after another. A step shows in the differences of other beacons
+ * too, at half its size or less, so the largest goes first. */
+static size_t find_all(const rcal_row_sample *sample, double *residuals, series *line, rcal_shift *shifts) {
+    const int beacons = (int)sample->s->run->beacon_count;
+    double size[RCAL_MAX_BEACONS];
+    size_t count = 0;
+    for (int beacon = -1; beacon < beacons;) {
+        lay_out(sample, residuals, beacon, line);
+        const size_t end = count + find_steps(line, beacon, shifts + count);
+        for (; count < end; count++)
+            for (size_t i = 0; i < sample->count; i++)
+                if (sample->rows[i].time >= shifts[count].time)
+                    residuals[i] -= sign_in(&sample->rows[i], beacon) * shifts[count].size;
+        for (int j = 0; beacon < 0 && j < beacons; j++) {
+            lay_out(sample, residuals, j, line);
+            size[j] = largest(shifts + count, find_steps(line, j, shifts + count));
+        }
+        if (beacon >= 0)
+            size[beacon] = 0;
+        beacon = beacons;
+        for (int j = 0; j < beacons; j++)
+            beacon = size[j] > (beacon < beacons ? size[beacon] : 0) ? j : beacon;
+    }
+    qsort(shifts, count, sizeof *shifts, shifts_by_time);
+    return count;
+}
+
+static void report(const rcal_screener *s) {
+    for (const rcal_shift *shift = s->run->shifts; shift < s->run->shifts + s->run->shift_count; shift++)
+        rcal_screen_warn(s, s->file, "the offset of %s%s steps by %+.2f m, %.0f s into the run (time %.1f)",
+                         shift->beacon < 0 ? "every beacon" : "beacon ",
+                         shift->beacon < 0 ? "" : s->run->beacons[shift->beacon].id, shift->size,
+                         shift->time - s->rows[0].time, shift->time);
+}
+
+rcal_status rcal_screen_shifts(const rcal_screener *s) {
+    rcal_run *run = s->run;
+    rcal_row_sample sample;
+    const double wanted = fmin(fmax(ROWS, (double)(ROWS_PER_BEACON * run->beacon_count)), MOST_ROWS);
+    rcal_status status = rcal_row_sample_create(s, (size_t)wanted, &sample);
+    if (status != RCAL_OK)
+        return status;
+    const rcal_amendment none = rcal_no_amendment(&sample);
+    double *residuals = malloc(sample.count * sizeof *residuals);
+    series line = {.points = malloc(sample.count * sizeof *line.points), .scratch = sample.scratch};
+    rcal_shift *shifts = malloc((run->beacon_count + 2) * MOST_EDGES * sizeof *shifts);
+    rcal_sample_fit fit;
+    status = residuals && line.points && shifts
+                 ? rcal_row_sample_fit(&sample, &none, RCAL_TERM_LAG, &fit, residuals, NULL)
+                 : RCAL_OUT_OF_MEMORY(s->error);
+    free(run->shifts);
+    run->shifts = shifts;
+    run->shift_count = status == RCAL_OK ? find_all(&sample, residuals, &line, shifts) : 0;
+    report(s);
+    free(residuals);
+    free(line.points);
+    rcal_row_sample_free(&sample);
+    return status;
+}
