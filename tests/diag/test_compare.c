@@ -75,7 +75,7 @@ static double largest_relative_density(size_t count, size_t observations) {
 }
 
 Test(stacking, is_optimal_on_random_problems) {
-    rcal_random random = rcal_random_seed(1, 0);
+    rcal_random random = rcal_random_seed(test_seed(1), 0);
     for (size_t trial = 0; trial < 600; trial++) {
         const size_t count = 2 + rcal_random_index(&random, MOST_MODELS - 1);
         const size_t observations = 1 + rcal_random_index(&random, trial % 2 ? 10 : 300);
@@ -92,7 +92,7 @@ Test(stacking, is_optimal_on_random_problems) {
 
 Test(compare, blocks_widen_the_error_of_a_shared_difference) {
     static size_t block_of[MOST_OBSERVATIONS];
-    rcal_random random = rcal_random_seed(2, 0);
+    rcal_random random = rcal_random_seed(test_seed(2), 0);
     for (size_t i = 0; i < MOST_OBSERVATIONS; i++) {
         elpd[1][i] = i % 25 ? elpd[1][i - 1] : rcal_random_normal(&random) - 1;
         block_of[i] = i;

@@ -16,7 +16,7 @@ typedef struct {
 static normal_model *make_model(size_t count) {
     static normal_model model;
     model = (normal_model){.count = count};
-    rcal_random random = rcal_random_seed(3, 0);
+    rcal_random random = rcal_random_seed(test_seed(3), 0);
     for (size_t i = 0; i < count; i++) {
         model.y[i] = rcal_random_normal(&random);
         model.mean += model.y[i] / (double)count;
@@ -51,12 +51,15 @@ static rcal_loo loo_of(const normal_model *model, const rcal_loo_options *option
 Test(loo, matches_the_closed_form) {
     const normal_model *model = make_model(51);
     rcal_loo loo = loo_of(model, &(rcal_loo_options){.r_eff = 1, .pit = true});
+    double variance = 0;
     for (size_t i = 0; i < 51; i++) {
         const double residual = (model->y[i] - model->mean) * 51 / 50, sd = sqrt(1 + 1.0 / 50);
-        assert_close(loo.pointwise_elpd[i], log_normal(residual, sd), 0.03);
-        assert_close(loo.pit[i], erfc(-residual / sd / sqrt(2)) / 2, 0.006);
+        const double error = (0.2 + fabs(residual)) / sqrt(51 * DRAWS); /* the slope times mu's own error */
+        assert_close(loo.pointwise_elpd[i], log_normal(residual, sd), 5.5 * error);
+        assert_close(loo.pit[i], erfc(-residual / sd / sqrt(2)) / 2, 5 * 0.4 / sqrt(51 * DRAWS));
+        variance += residual * residual / 51;
     }
-    assert_close(loo.p_loo, 1, 0.4);
+    assert_relative(loo.p_loo, variance, 0.04 + 4.5 * sqrt(2.0 / DRAWS));
     cr_assert_eq(loo.high_k, 0);
     rcal_loo_free(&loo);
 }
@@ -87,7 +90,7 @@ Test(loo, names_the_first_observation_that_is_not_finite) {
 
 /* The approximation is poor on purpose: it is biased by 400 nats, which the estimator must remove. */
 Test(loo, subsampling_is_unbiased_and_states_its_error) {
-    enum { SEEDS = 100 };
+    enum { SEEDS = 200 };
     const normal_model *model = make_model(MOST_OBSERVATIONS);
     static double approximate[MOST_OBSERVATIONS];
     for (size_t i = 0; i < MOST_OBSERVATIONS; i++)
@@ -95,7 +98,7 @@ Test(loo, subsampling_is_unbiased_and_states_its_error) {
     rcal_loo full = loo_of(model, NULL);
     double mean = 0, square = 0;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
-        rcal_loo part = loo_of(model, &(rcal_loo_options){1, false, approximate, 60, seed});
+        rcal_loo part = loo_of(model, &(rcal_loo_options){1, false, approximate, 60, test_seed(seed)});
         rcal_elpd_difference difference;
         cr_assert_eq(rcal_loo_difference(&part, &full, NULL, &difference, NULL), RCAL_OK);
         cr_assert(part.evaluated == 60 && difference.subsampling_dse == part.subsampling_se);
@@ -103,15 +106,15 @@ Test(loo, subsampling_is_unbiased_and_states_its_error) {
         square += pow(difference.elpd_diff / part.subsampling_se, 2) / SEEDS;
         rcal_loo_free(&part);
     }
-    assert_close(mean, 0, 0.35);
-    assert_close(square, 1, 0.45);
+    assert_close(mean, 0, 4.7 / sqrt(SEEDS));
+    assert_close(square, 1, 5.5 * sqrt(2.0 / SEEDS));
     rcal_loo_free(&full);
 }
 
 Test(loo, a_shared_subsample_cancels_in_a_difference) {
     const normal_model *model = make_model(500);
     static const double approximate[500];
-    const rcal_loo_options options = {1, false, approximate, 50, 7};
+    const rcal_loo_options options = {1, false, approximate, 50, test_seed(7)};
     rcal_loo one = loo_of(model, &options), other = loo_of(model, &options);
     rcal_elpd_difference difference;
     cr_assert_eq(rcal_loo_difference(&one, &other, NULL, &difference, NULL), RCAL_OK);

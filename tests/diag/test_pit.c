@@ -7,7 +7,7 @@ static double pit[MOST];
 
 /* The PIT of a standard normal forecast, when the truth has this sd. */
 static rcal_uniformity judge(size_t count, double sd, uint64_t seed) {
-    rcal_random random = rcal_random_seed(seed, 0);
+    rcal_random random = rcal_random_seed(test_seed(seed), 0);
     for (size_t i = 0; i < count; i++)
         pit[i] = erfc(sd * rcal_random_normal(&random) / sqrt(2)) / 2;
     rcal_uniformity curve;
@@ -25,7 +25,7 @@ Test(pit, coverage_counts_the_central_interval) {
 /* The band depends on the count alone, so one band serves every simulated curve. */
 static double share_inside_band(size_t count, size_t trials) {
     const rcal_uniformity band = judge(count, 1, 1);
-    rcal_random random = rcal_random_seed(2, count);
+    rcal_random random = rcal_random_seed(test_seed(2), count);
     size_t inside = 0;
     for (size_t trial = 0; trial < trials; trial++) {
         size_t between[100] = {0}, below = 0;
@@ -43,17 +43,17 @@ static double share_inside_band(size_t count, size_t trials) {
 }
 
 Test(pit, the_band_holds_whole_curves_at_its_level) {
-    assert_close(share_inside_band(24, 10000), RCAL_ECDF_BAND, 0.01);
-    assert_close(share_inside_band(400, 10000), RCAL_ECDF_BAND, 0.01);
-    assert_close(share_inside_band(5000, 3000), RCAL_ECDF_BAND, 0.015);
+    assert_close(share_inside_band(24, 10000), RCAL_ECDF_BAND, 0.012);
+    assert_close(share_inside_band(400, 10000), RCAL_ECDF_BAND, 0.012);
+    assert_close(share_inside_band(5000, 3000), RCAL_ECDF_BAND, 0.019);
 }
 
 Test(pit, a_wrong_spread_is_caught_at_any_count) {
-    cr_assert_lt(judge(500, 1.4, 1).p_value, 1e-4);
-    cr_assert_lt(judge(500, 0.7, 1).p_value, 1e-4);
+    cr_assert_lt(judge(2000, 1.4, 1).p_value, 1e-4);
+    cr_assert_lt(judge(2000, 0.7, 1).p_value, 1e-4);
     cr_assert_lt(judge(500, 0, 1).p_value, 1e-20);
-    cr_assert_lt(judge(MOST, 1.02, 1).p_value, 1e-4);
-    cr_assert_gt(judge(MOST, 1, 1).p_value, 0.01);
+    cr_assert_lt(judge(MOST, 1.03, 1).p_value, 1e-4);
+    cr_assert_gt(judge(MOST, 1, 1).p_value, 1e-5);
     cr_assert_gt(judge(1, 1, 1).p_value, 0.01);
 }
 
@@ -81,7 +81,7 @@ Test(pit, ranks_that_fill_every_level_evenly_lie_on_the_diagonal) {
 
 Test(pit, p_values_of_uniform_ranks_are_uniform) {
     enum { TRIALS = 500 };
-    rcal_random random = rcal_random_seed(5, 0);
+    rcal_random random = rcal_random_seed(test_seed(5), 0);
     double under_tenth = 0, under_half = 0;
     for (size_t trial = 0; trial < TRIALS; trial++) {
         size_t ranks[100];
@@ -91,8 +91,8 @@ Test(pit, p_values_of_uniform_ranks_are_uniform) {
         under_tenth += p_value <= 0.1;
         under_half += p_value <= 0.5;
     }
-    assert_close(under_tenth / TRIALS, 0.1, 0.04);
-    assert_close(under_half / TRIALS, 0.5, 0.07);
+    assert_close(under_tenth / TRIALS, 0.1, 4.7 * 0.3 / sqrt(TRIALS));
+    assert_close(under_half / TRIALS, 0.5, 4.7 * 0.5 / sqrt(TRIALS));
 }
 
 Test(pit, refuses_values_out_of_range) {

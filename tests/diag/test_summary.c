@@ -7,7 +7,7 @@
 
 /* Stationary, with unit variance. */
 static void fill_autoregressive(rcal_draws *draws, size_t column, double correlation, uint64_t seed) {
-    rcal_random random = rcal_random_seed(seed, column);
+    rcal_random random = rcal_random_seed(test_seed(seed), column);
     double *values = rcal_draws_column(draws, column);
     for (size_t i = 0; i < draws->chains * draws->length; i++) {
         const double noise = rcal_random_normal(&random);
@@ -45,7 +45,7 @@ Test(sort, agrees_with_qsort_on_awkward_values) {
     enum { MOST = 3000 };
     static rcal_indexed items[MOST], spare[MOST], expected[MOST];
     static const double special[] = {0.0, -0.0, INFINITY, -INFINITY, 5e-324, 1.7e308, -1, 1};
-    rcal_random random = rcal_random_seed(1, 0);
+    rcal_random random = rcal_random_seed(test_seed(1), 0);
     for (size_t trial = 0; trial < 100; trial++) {
         const size_t count = rcal_random_index(&random, trial % 3 ? MOST : 40);
         for (size_t i = 0; i < count; i++) {
@@ -60,19 +60,19 @@ Test(sort, agrees_with_qsort_on_awkward_values) {
     }
 }
 
-/* At 0.99 the correlations last long enough to need the FFT. */
+/* At 0.99 the correlations last long enough to need the FFT. The ESS then has an error of 9%. */
 Test(summary, ess_is_that_of_an_autoregression) {
     rcal_draws *draws = make_draws(1, 4, 50000);
     static const double correlations[] = {-0.3, 0, 0.7, 0.99};
     for (size_t i = 0; i < RCAL_COUNT(correlations); i++) {
         const double rho = correlations[i];
         fill_autoregressive(draws, 0, rho, i);
-        assert_relative(summarise(draws, 0).ess_mean, 200000 * (1 - rho) / (1 + rho), rho > 0.9 ? 0.2 : 0.05);
+        assert_relative(summarise(draws, 0).ess_mean, 200000 * (1 - rho) / (1 + rho), rho > 0.9 ? 0.45 : 0.1);
     }
 }
 
 Test(summary, mcse_is_the_scatter_of_repeated_runs) {
-    enum { RUNS = 300 };
+    enum { RUNS = 1500 };
     rcal_draws *draws = make_draws(1, 4, 250);
     double mean_scores = 0, sd_scores = 0;
     for (size_t run = 0; run < RUNS; run++) {
@@ -81,8 +81,9 @@ Test(summary, mcse_is_the_scatter_of_repeated_runs) {
         mean_scores += pow(summary.mean / summary.mcse_mean, 2) / RUNS;
         sd_scores += pow((summary.sd - 1) / summary.mcse_sd, 2) / RUNS;
     }
-    assert_close(mean_scores, 1, 0.25);
-    assert_close(sd_scores, 1, 0.25);
+    /* A mean of squared scores has the error sqrt(2 / RUNS); estimated errors inflate it a little. */
+    assert_close(mean_scores, 1.03, 5 * sqrt(2.0 / RUNS));
+    assert_close(sd_scores, 1.06, 5.5 * sqrt(2.0 / RUNS));
 }
 
 Test(summary, scale_changes_nothing_but_units) {

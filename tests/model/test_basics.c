@@ -8,7 +8,7 @@
 #include <gsl/gsl_statistics_double.h>
 
 Test(order, quantiles_match_a_full_sort) {
-    rcal_random random = rcal_random_seed(3, 0);
+    rcal_random random = rcal_random_seed(test_seed(3), 0);
     for (size_t count = 1; count < 200; count++) {
         double values[200], sorted[200];
         for (size_t i = 0; i < count; i++)
@@ -28,7 +28,7 @@ Test(truth, interpolates_in_any_order_and_never_across_a_gap) {
         poses[i] = (rcal_pose){time, 2 * time, -time, 0, rcal_wrap_angle(0.3 * time)};
     }
     rcal_truth truth = rcal_truth_over(poses, 100);
-    rcal_random random = rcal_random_seed(4, 0);
+    rcal_random random = rcal_random_seed(test_seed(4), 0);
     for (int k = 0; k < 2000; k++) {
         const double time = 140 * rcal_random_uniform(&random) - 5;
         const bool covered = (time >= 0 && time <= 49) || (time >= 80 && time <= 129);

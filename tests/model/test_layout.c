@@ -4,7 +4,7 @@
 #include "tests/support/support.h"
 
 Test(layout, a_line_is_a_mirror_in_any_frame_and_one_beacon_off_it_is_not) {
-    rcal_random random = rcal_random_seed(1, 0);
+    rcal_random random = rcal_random_seed(test_seed(1), 0);
     for (int trial = 0; trial < 200; trial++) {
         const double angle = 2 * RCAL_PI * rcal_random_uniform(&random), c = cos(angle), s = sin(angle);
         const double length = exp(6 * rcal_random_uniform(&random)), range_sd = length / 100;

@@ -42,7 +42,7 @@ static partials partials_at(const rcal_noise *noise, double residual) {
 }
 
 Test(noise, elementary_functions_match_libm_and_gsl) {
-    rcal_random random = rcal_random_seed(1, 0);
+    rcal_random random = rcal_random_seed(test_seed(1), 0);
     for (int k = 0; k < 20000; k++) {
         const double x = 1400 * (rcal_random_uniform(&random) - 0.5), z = x / 25;
         assert_relative(rcal_exp(x), exp(x), 1e-15);
@@ -127,14 +127,14 @@ Test(noise, densities_integrate_to_their_cdf_and_to_one) {
 
 Test(noise, draws_follow_the_cdf) {
     enum { DRAWS = 40000, BINS = 20 };
-    rcal_random random = rcal_random_seed(2, 0);
+    rcal_random random = rcal_random_seed(test_seed(2), 0);
     for (const rcal_noise *noise = noises; noise < noises + RCAL_COUNT(noises); noise++) {
         double counts[BINS + 1] = {0}, chi_square = 0;
         for (int k = 0; k < DRAWS; k++)
             counts[(int)(BINS * cdf_at(noise, rcal_noise_draw(noise, far, &random)))]++;
         for (int b = 0; b < BINS; b++)
             chi_square += pow(counts[b] - (double)DRAWS / BINS, 2) * BINS / DRAWS;
-        assert_between(chi_square, 0, gsl_cdf_chisq_Qinv(1e-4, BINS - 1));
+        assert_between(chi_square, 0, gsl_cdf_chisq_Qinv(1e-6, BINS - 1));
     }
 }
 

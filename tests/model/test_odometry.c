@@ -23,7 +23,7 @@ static double likelihood_of(const rcal_odometry_window *windows, size_t count, c
 }
 
 Test(odometry, value_and_gradient_match_the_direct_sum) {
-    rcal_random random = rcal_random_seed(1, 0);
+    rcal_random random = rcal_random_seed(test_seed(1), 0);
     for (int trial = 0; trial < 60; trial++) {
         const double span = (const double[]){1, 100, 10000}[trial % 3];
         double value[PARAMETERS] = {1 + 0.1 * rcal_random_normal(&random), rcal_random_normal(&random),
@@ -60,7 +60,7 @@ Test(odometry, the_density_integrates_to_one) {
 
 Test(odometry, draws_have_the_stated_moments) {
     const double value[PARAMETERS] = {1.05, 0.1, 0.03, 0.04}, count = 40000;
-    rcal_random random = rcal_random_seed(2, 0);
+    rcal_random random = rcal_random_seed(test_seed(2), 0);
     double along = 0, squares = 0;
     for (int i = 0; i < (int)count; i++) {
         const rcal_odometry_window window = rcal_odometry_draw(value, 2, &random);

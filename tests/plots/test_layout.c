@@ -58,7 +58,7 @@ Test(layout, a_map_in_utm_has_equal_metres_and_whole_tick_labels) {
 }
 
 Test(layout, any_data_give_a_view_that_holds_them_and_ticks_that_tell_the_truth) {
-    rcal_random random = rcal_random_seed(1, 0);
+    rcal_random random = rcal_random_seed(test_seed(1), 0);
     for (int trial = 0; trial < 2000; trial++) {
         const bool logarithmic = trial % 2 == 1;
         const double low = pow(10, 24 * rcal_random_uniform(&random) - 12) * (trial % 4 == 0 ? -1 : 1);
@@ -89,7 +89,7 @@ Test(layout, a_long_line_keeps_its_ends_its_spikes_and_its_gap) {
 
 Test(layout, a_cloud_keeps_its_outlier_and_favours_no_turn_of_a_cycle) {
     rcal_series *cloud = new_series((rcal_axes){0}, RCAL_POINTS);
-    rcal_random random = rcal_random_seed(2, 0);
+    rcal_random random = rcal_random_seed(test_seed(2), 0);
     for (int i = 0; i < 200000; i++)
         rcal_series_point(cloud, i, i == 1234 ? 40 : rcal_random_normal(&random));
     const tally seen = thinned(cloud, 2000);
@@ -101,7 +101,7 @@ Test(layout, a_cloud_keeps_its_outlier_and_favours_no_turn_of_a_cycle) {
 
 Test(layout, faint_clouds_share_their_cells_and_still_keep_an_outlier) {
     rcal_panel *panel = new_series((rcal_axes){0}, RCAL_LINE)->panel;
-    rcal_random random = rcal_random_seed(3, 0);
+    rcal_random random = rcal_random_seed(test_seed(3), 0);
     rcal_series *cloud = NULL;
     for (int turn = 0; turn < 6; turn++) {
         cloud = rcal_panel_series(panel, RCAL_POINTS, (rcal_pen){.faint = true});

@@ -67,7 +67,9 @@ static void release_result(void *result) {
 rcal_sample_result *sample(const rcal_density *density, const rcal_sample_options *options) {
     rcal_sample_result *result = test_own(calloc(1, sizeof *result), release_result);
     rcal_error error;
-    assert_ok(rcal_sample(density, options, result, &error), error);
+    rcal_sample_options seeded = *options;
+    seeded.seed = test_seed(options->seed);
+    assert_ok(rcal_sample(density, &seeded, result, &error), error);
     return result;
 }
 

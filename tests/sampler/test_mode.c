@@ -28,7 +28,7 @@ static void assert_finds_gaussian(const gaussian *target, const double *scales, 
 }
 
 Test(mode, finds_gaussians_of_any_scale_in_a_few_hessians) {
-    rcal_random random = rcal_random_seed(1, 0);
+    rcal_random random = rcal_random_seed(test_seed(1), 0);
     for (int trial = 0; trial < 100; trial++) {
         const size_t n = 1 + rcal_random_index(&random, 12);
         const double correlation = 1.998 * rcal_random_uniform(&random) - 0.999;

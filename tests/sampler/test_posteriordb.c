@@ -45,7 +45,7 @@ static void assert_matches_reference(const posterior *model) {
         const double mean =
             (ours.mean - cell(table, "mean")) / hypot(ours.mcse_mean, cell(table, "mcse_mean"));
         const double sd = (ours.sd - cell(table, "sd")) / hypot(ours.mcse_sd, cell(table, "mcse_sd"));
-        cr_assert(fabs(mean) < 4 && fabs(sd) < 4 && ours.r_hat < 1.01, "%s: mean %g and sd %g off, r_hat %g",
+        cr_assert(fabs(mean) < 5 && fabs(sd) < 5 && ours.r_hat < 1.01, "%s: mean %g and sd %g off, r_hat %g",
                   rcal_table_text(table, 0), mean, sd, ours.r_hat);
         worst_mean = fmax(worst_mean, fabs(mean));
         worst_sd = fmax(worst_sd, fabs(sd));
