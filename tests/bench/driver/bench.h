@@ -8,12 +8,14 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-typedef struct {
-    const char *build;        /* holds rangecal, and bench/ with the other programs */
-    const char *work;         /* for inputs and outputs */
-    const char *data;         /* holds data/plaza/ and peers/ */
-    const char *environments; /* holds the peers' stan/ and jax/ */
-    bool quick;               /* one run of each, and no large inputs */
+typedef struct bench {
+    const char *build;           /* holds rangecal, and bench/ with the other programs */
+    const char *work;            /* for its outputs */
+    const char *data;            /* holds data/ and peers/ */
+    const char *environments;    /* holds the peers' stan/ and jax/ */
+    bool quick;                  /* one run of each, and no large inputs */
+    const struct bench *current; /* this tree's, which simulates the inputs of both */
+    const struct bench *earlier; /* the same for an earlier commit, or null */
 } bench;
 
 /* Text that lasts until the program ends. */
@@ -25,12 +27,15 @@ typedef struct {
     const char *output;
 } measurement;
 
-/* Runs a program with no shell. `words` ends with null, and `input` may be. A status other than 0 or that
- * of a bad verdict ends the benchmark, showing the program's messages. */
+/* Runs a program with no shell. `words` ends with null, and `input` may be. After a status other than 0 or
+ * that of a bad verdict it shows the program's messages, and the time and memory are NaN. */
 measurement run_once(const bench *setup, const char *input, const char *const *words);
 
-/* The median of as many runs as fit in about a second. */
+/* The median of as many runs as fit in about half a second. */
 measurement run_timed(const bench *setup, const char *input, const char *const *words);
+
+/* How many runs of this tree's programs have failed. */
+int failures(void);
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define RANGECAL(setup, ...) WORDS(text("%s/rangecal", (setup)->build), __VA_ARGS__)
@@ -41,7 +46,10 @@ json_t *objects_printed(const measurement *result);
 /* A number in the last such object; NaN when there is none. */
 double number_printed(const measurement *result, const char *key);
 
-/* To three digits, or whole when larger. */
+/* The smallest bulk ESS of the parameters that `fit --json` printed. */
+double smallest_ess(const measurement *fit);
+
+/* To three digits, or whole when larger; nothing for NaN. */
 const char *figure(double value);
 
 /* Whether it is there; says what is skipped when it is not. */
@@ -54,6 +62,17 @@ void print_heading(const char *heading);
 /* A simulated run at 2 ranges and 5 poses a second, written on first use. Seeds share their radios. */
 const char *simulated_run(const bench *setup, long ranges, int beacons, int seed);
 
+/* The same with further options of `simulate`, which the shell splits. `name` tells the folders apart. */
+const char *simulated_run_with(const bench *setup, const char *name, const char *options, long ranges,
+                               int beacons, int seed);
+
+/* A file of draws of the log-likelihood of a normal mean, in the columns that `compare` reads. */
+const char *log_likelihood_file(const bench *setup, int draws, long observations);
+
+/* The JSON objects that a peer's script printed: none when it is absent. `second` may be null. */
+json_t *run_peer(const bench *setup, const char *environment, const char *script, const char *first,
+                 const char *second);
+
 /* A run's calibration.json, beside its draws/, made on first use. */
 const char *calibration_of(const bench *setup, const char *run);
 
@@ -62,6 +81,13 @@ const char *plaza_run(const bench *setup, int number);
 
 enum { PLAZA_RANGES = 3529 };
 
+void bench_real_runs(const bench *setup);
+void bench_earlier(const bench *setup);
+void bench_ceres(const bench *setup);
+void bench_stan(const bench *setup);
+void bench_growth(const bench *setup);
+void bench_memory(const bench *setup);
+void bench_features(const bench *setup);
 void bench_commands(const bench *setup);
 void bench_scale(const bench *setup);
 void bench_threads(const bench *setup);

@@ -1,6 +1,8 @@
-/* Every command on a simulated run of Plaza 1's size, and on one ten times as long. */
+/* Every command on a simulated run of Plaza 1's size and on one ten times as long, beside the earlier commit.
+ */
 #include "tests/bench/driver/bench.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -9,14 +11,13 @@ enum { SIZES = 2, MOST_ROWS = 40 };
 typedef struct {
     const bench *setup;
     size_t rows;
-    const char *lines[MOST_ROWS]; /* each grows by two cells for each size */
+    const char *names[MOST_ROWS];
+    measurement runs[MOST_ROWS];
 } table;
 
 static void add(table *results, const char *name, const char *input, const char *const *words) {
-    const measurement run = run_timed(results->setup, input, words);
-    const char **line = &results->lines[results->rows++];
-    *line = text("%s %s%s | %s |", *line ? *line : text("| `%s` |", name), figure(1e3 * run.seconds),
-                 run.status ? " (bad verdict)" : "", figure(run.megabytes));
+    results->names[results->rows] = name;
+    results->runs[results->rows++] = run_timed(results->setup, input, words);
 }
 
 #define ADD(name, ...) add(results, name, NULL, RANGECAL(results->setup, __VA_ARGS__))
@@ -31,20 +32,6 @@ static const char *write_stream(const table *results, const char *run) {
     static const char script[] = "{ sed '1d; s/^/odometry,/' \"$0/odometry.csv\"; sed '1d; s/^/range,/' "
                                  "\"$0/ranges.csv\"; } | LC_ALL=C sort -s -t, -k2,2n > \"$1\"";
     run_once(results->setup, NULL, WORDS("sh", "-c", script, run, path));
-    return path;
-}
-
-/* 1,000 draws of the log-likelihood of a normal mean, in the columns that `compare` reads. */
-static const char *write_log_likelihood(const table *results, long observations) {
-    const char *path = scratch(results, "log_lik.csv");
-    static const char script[] =
-        "BEGIN { printf \"chain,draw\" > path; for (i = 1; i <= n; i++) { y[i] = 3 * rand(); "
-        "printf \",log_lik.%d\", i > path }; for (d = 0; d < 1000; d++) { mu = 1.5 + (rand() - rand()) / "
-        "sqrt(n); "
-        "printf \"\\n%d,%d\", d / 250 + 1, d % 250 + 1 > path; "
-        "for (i = 1; i <= n; i++) printf \",%.8g\", -(y[i] - mu) ^ 2 / 2 > path }; print \"\" > path }";
-    run_once(results->setup, NULL,
-             WORDS("awk", "-v", text("n=%ld", observations), "-v", text("path=%s", path), script));
     return path;
 }
 
@@ -65,7 +52,7 @@ static void time_calibration(table *results, long ranges, const char *run, const
     ADD("check", "check", calibration, other);
     run_once(results->setup, NULL, RANGECAL(results->setup, "fit", run, "--model", "scale", "-o", draws));
     ADD("diagnose", "diagnose", draws);
-    ADD("compare", "compare", write_log_likelihood(results, ranges / 10));
+    ADD("compare", "compare", log_likelihood_file(results->setup, 1000, ranges / 10));
     ADD("export", "export", calibration);
     add(results, "rangecal-convert DIR fit.nc", NULL,
         WORDS(text("%s/rangecal-convert", results->setup->build), out, scratch(results, "fit.nc")));
@@ -86,21 +73,41 @@ static void time_tracking(table *results, const char *calibration, const char *r
     ADD("stability run", "stability", "run", calibration, run);
 }
 
-void bench_commands(const bench *setup) {
-    table all = {.setup = setup}, *results = &all;
-    const char *heading = "| command |";
-    const int sizes = setup->quick ? 1 : SIZES;
-    for (long size = 0, ranges = PLAZA_RANGES; size < sizes; size++, ranges *= 10) {
-        const char *run = simulated_run(setup, ranges, 4, 1), *other = simulated_run(setup, ranges, 4, 2);
-        heading = text("%s ms, %ld ranges | MB |", heading, ranges);
-        all.rows = 0;
-        time_calibration(results, ranges, run, other);
-        time_tracking(results, calibration_of(setup, run), other);
-    }
+static void time_all(table *results, long ranges) {
+    const bench *setup = results->setup;
+    const char *run = simulated_run(setup, ranges, 4, 1), *other = simulated_run(setup, ranges, 4, 2);
+    time_calibration(results, ranges, run, other);
+    time_tracking(results, calibration_of(setup, run), other);
+    if (ranges > PLAZA_RANGES)
+        return;
     ADD("stability corridor", "stability", "corridor");
     ADD("sbc --replicates 10", "sbc", "--replicates", "10");
+}
+
+void bench_commands(const bench *setup) {
+    table ours[SIZES] = {0}, earlier[SIZES] = {0};
+    const char *heading = "| command |";
+    const size_t sizes = setup->quick ? 1 : SIZES;
+    for (size_t size = 0, ranges = PLAZA_RANGES; size < sizes; size++, ranges *= 10) {
+        heading = text("%s ms, %zu ranges | MB | speed-up |", heading, ranges);
+        ours[size].setup = setup;
+        earlier[size].setup = setup->earlier;
+        time_all(&ours[size], (long)ranges);
+        if (setup->earlier)
+            time_all(&earlier[size], (long)ranges);
+    }
     print_heading(heading);
-    for (size_t row = 0; row < all.rows; row++)
-        puts(all.lines[row]);
-    puts("\n`compare` reads 1,000 draws of a tenth as many observations. The last two rows read no run.");
+    for (size_t row = 0; row < ours[0].rows; row++) {
+        printf("| `%s` |", ours[0].names[row]);
+        for (size_t size = 0; size < sizes; size++) {
+            const measurement run =
+                row < ours[size].rows ? ours[size].runs[row] : (measurement){NAN, NAN, 0, ""};
+            printf(" %s%s | %s | %s |", figure(1e3 * run.seconds), run.status ? " (bad verdict)" : "",
+                   figure(run.megabytes),
+                   figure(setup->earlier ? earlier[size].runs[row].seconds / run.seconds : NAN));
+        }
+        putchar('\n');
+    }
+    puts("\nThe speed-up is over the earlier commit. `compare` reads 1,000 draws of a tenth as many "
+         "observations.");
 }

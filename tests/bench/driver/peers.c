@@ -5,9 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* The JSON objects that a peer's script printed: none when it is absent. `second` may be null. */
-static json_t *run_peer(const bench *setup, const char *environment, const char *script, const char *first,
-                        const char *second) {
+json_t *run_peer(const bench *setup, const char *environment, const char *script, const char *first,
+                 const char *second) {
     const char *prefix = text("%s/%s", setup->environments, environment);
     if (!have_path(script) || !have_path(prefix) || !have_program("micromamba"))
         return json_array();
@@ -26,10 +25,10 @@ static double number(const json_t *object, const char *key) {
     return json_is_number(value) ? json_number_value(value) : NAN;
 }
 
-static double smallest_ess(const measurement *fit) {
+double smallest_ess(const measurement *fit) {
     json_t *objects = objects_printed(fit), *parameter = NULL;
     const char *name = NULL;
-    double smallest = INFINITY;
+    double smallest = NAN;
     json_object_foreach(json_object_get(json_array_get(objects, 0), "parameters"), name, parameter) {
         smallest = fmin(smallest, number(parameter, "ess_bulk"));
     }

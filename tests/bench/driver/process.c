@@ -33,6 +33,12 @@ static const char *read_start(const char *path) {
     return text("%.*s", (int)length, buffer);
 }
 
+static int failure_count;
+
+int failures(void) {
+    return failure_count;
+}
+
 static measurement spawn(const bench *setup, const char *input, const char *const *words) {
     const char *messages = text("%s/stderr", setup->work);
     const int writing = O_WRONLY | O_CREAT | O_TRUNC;
@@ -58,7 +64,8 @@ static measurement spawn(const bench *setup, const char *input, const char *cons
     for (const char *const *word = words; *word; word++)
         fprintf(stderr, " %s", *word);
     fprintf(stderr, "\n%s\n", refusal ? strerror(refusal) : read_start(messages));
-    exit(EXIT_FAILURE);
+    failure_count += setup == setup->current;
+    return (measurement){.seconds = NAN, .megabytes = NAN};
 }
 
 static measurement with_output(const bench *setup, measurement result) {
@@ -82,7 +89,9 @@ measurement run_timed(const bench *setup, const char *input, const char *const *
     do {
         runs[count] = spawn(setup, input, words);
         total += runs[count++].seconds;
-    } while (!setup->quick && count < MOST_RUNS && (total < 1 || count % 2 == 0));
+    } while (!setup->quick && count < MOST_RUNS && !isnan(total) && (total < 0.5 || count % 2 == 0));
+    if (isnan(total))
+        return with_output(setup, runs[count - 1]);
     qsort(runs, count, sizeof *runs, by_seconds);
     return with_output(setup, runs[count / 2]);
 }
