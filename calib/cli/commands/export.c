@@ -129,8 +129,8 @@ static cli_exit export_delays(const cli_arguments *arguments, const rcal_calibra
         r->value = round(r->now + r->delay / tick);
         if (r->value >= 0 && r->value <= REGISTER_MAX)
             continue;
-        RCAL_FAIL(
-            &error, RCAL_BAD_INPUT,
+        rcal_error_set(
+            &error,
             "radio %s is off by %.3g m, which would take its register from %.0f to %.0f, outside 0 to %d",
             r->name, r->delay, r->now, r->value, REGISTER_MAX);
         return cli_fail(&error);

@@ -1,0 +1,118 @@
+/* The verdict for the terminal, the report and JSON. */
+#include "calib/verdict/verdict.h"
+#include "data/json.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#define APPEND(text, ...) append(text, sizeof(text), __VA_ARGS__)
+static RCAL_PRINTF(3) void append(char *text, size_t size, const char *format, ...) {
+    const size_t length = strlen(text);
+    va_list values;
+    va_start(values, format);
+    vsnprintf(text + length, size - length, format, values);
+    va_end(values);
+}
+
+rcal_benefit rcal_verdict_benefit(const rcal_verdict *verdict) {
+    return verdict->positions != RCAL_BENEFIT_UNKNOWN ? verdict->positions : verdict->ranges;
+}
+
+/* Two digits of the smaller, and as many decimals of the other. */
+static size_t add_metres(rcal_verdict_text *text, const char *name, double raw, double calibrated) {
+    const int decimals = (int)fmin(fmax(1 - floor(log10(fmin(raw, calibrated))), 0), 6);
+    text->rows[text->row_count].name = name;
+    APPEND(text->rows[text->row_count].cell[RCAL_RAW], "%.*f m", decimals, raw);
+    APPEND(text->rows[text->row_count].cell[RCAL_CALIBRATED], "%.*f m", decimals, calibrated);
+    return text->row_count++;
+}
+
+static void add_coverage(rcal_verdict_text *text, const rcal_verdict *v) {
+    text->rows[text->row_count].name = "90% ellipses that hold the truth";
+    for (int side = 0; side < RCAL_SIDES; side++)
+        APPEND(text->rows[text->row_count].cell[side], "%.0f%%", 100 * v->side[side].score.coverage_90);
+    text->row_count++;
+}
+
+static void say_change(rcal_verdict_text *text, const char *what, size_t row) {
+    APPEND(text->headline, " %s goes from %s to %s.", what, text->rows[row].cell[RCAL_RAW],
+           text->rows[row].cell[RCAL_CALIBRATED]);
+}
+
+static const char *opening(const rcal_verdict *v) {
+    const rcal_benefit benefit = rcal_verdict_benefit(v);
+    if (benefit == RCAL_BENEFIT_NONE && v->ranges == RCAL_BENEFIT_BETTER)
+        return "Calibration does not clearly help the positions, though it helps the ranges.";
+    if (benefit == RCAL_BENEFIT_NONE)
+        return v->has_truth ? "Calibration does not clearly help."
+                            : "Calibration does not clearly help to predict the ranges.";
+    if (benefit == RCAL_BENEFIT_WORSE)
+        return "Calibration does not help: it makes the errors larger.";
+    return v->has_truth ? "Calibration helps." : "Calibration helps to predict the ranges.";
+}
+
+rcal_verdict_text rcal_verdict_in_words(const rcal_verdict *v) {
+    const rcal_trial_side *raw = &v->side[RCAL_RAW], *calibrated = &v->side[RCAL_CALIBRATED];
+    rcal_verdict_text text = {0};
+    if (rcal_verdict_benefit(v) == RCAL_BENEFIT_UNKNOWN) {
+        APPEND(text.headline, "Whether calibration helps is untested: %s.", v->held_out);
+        return text;
+    }
+    APPEND(text.headline, "%s", opening(v));
+    APPEND(text.method, "Measured on %s.", v->held_out);
+    say_change(&text, v->has_truth ? "The median range error" : "The filter's median miss of the next range",
+               add_metres(&text, v->has_truth ? "median range error" : "median miss of the next range",
+                          raw->range_median, calibrated->range_median));
+    if (v->positions != RCAL_BENEFIT_UNKNOWN) {
+        const bool spatial = calibrated->score.spatial.count > 0 && raw->score.spatial.count > 0;
+        size_t row = add_metres(&text, spatial ? "position RMSE in the plane" : "position RMSE",
+                                raw->score.all.rmse, calibrated->score.all.rmse);
+        if (spatial)
+            row = add_metres(&text, "position RMSE in 3D", raw->score.spatial.rmse,
+                             calibrated->score.spatial.rmse);
+        say_change(&text, spatial ? "The position RMSE in 3D" : "The position RMSE", row);
+        add_coverage(&text, v);
+        APPEND(text.method, " Both filters start from the true position, and every row of the track counts.");
+    } else if (!v->has_truth) {
+        APPEND(text.method, " With no exact truth, position errors are unknown");
+        if (isfinite(v->track_shift))
+            APPEND(text.method, "; calibration moves the track by %.2g m (RMS)", v->track_shift);
+        APPEND(text.method, ".");
+    }
+    return text;
+}
+
+static json_t *side_json(const rcal_trial_side *side) {
+    const rcal_score *score = &side->score;
+    json_t *object = json_object();
+    rcal_json_set_number(object, "range_median_m", side->range_median);
+    rcal_json_set_number(object, "range_rmse_m", side->range_rmse);
+    rcal_json_set_number(object, "rmse_m", score->all.count ? score->all.rmse : NAN);
+    rcal_json_set_number(object, "rmse_3d_m", score->spatial.count ? score->spatial.rmse : NAN);
+    rcal_json_set_number(object, "coverage_90", score->all.count ? score->coverage_90 : NAN);
+    return object;
+}
+
+json_t *rcal_verdict_json(const rcal_verdict *verdict) {
+    static const char *const names[] = {"unknown", "worse", "no clear change", "better"};
+    const rcal_benefit benefit = rcal_verdict_benefit(verdict);
+    const rcal_verdict_text text = rcal_verdict_in_words(verdict);
+    json_t *object = json_object();
+    rcal_json_set(object, "helps",
+                  benefit == RCAL_BENEFIT_UNKNOWN ? json_null()
+                                                  : json_boolean(benefit == RCAL_BENEFIT_BETTER));
+    rcal_json_set_text(object, "text", text.headline);
+    rcal_json_set_text(object, "ranges", names[verdict->ranges]);
+    rcal_json_set_text(object, "positions", names[verdict->positions]);
+    if (benefit == RCAL_BENEFIT_UNKNOWN)
+        return object;
+    rcal_json_set_text(object, "held_out", verdict->held_out);
+    rcal_json_set_count(object, "measurements", verdict->range_count);
+    rcal_json_set(object, "has_truth", json_boolean(verdict->has_truth));
+    rcal_json_set_number(object, "track_shift_m", verdict->track_shift);
+    rcal_json_set(object, "raw", side_json(&verdict->side[RCAL_RAW]));
+    rcal_json_set(object, "calibrated", side_json(&verdict->side[RCAL_CALIBRATED]));
+    return object;
+}
