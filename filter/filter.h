@@ -41,9 +41,10 @@ typedef struct {
     double slip;      /* the chance in each second that the robot is carried off */
     double inflation; /* multiplies every sd of the motion noise */
     uint64_t seed, stream;
-    int dimensions;           /* 2, or 3 to track the height too; 0 follows the calibration */
-    bool differences;         /* time differences will come, so creation refuses what cannot take them */
-    const double *beacon_sds; /* m; how far to trust each beacon's position. Null, or 0, follows the calibration */
+    int dimensions;   /* 2, or 3 to track the height too; 0 follows the calibration */
+    bool differences; /* time differences will come, so creation refuses what cannot take them */
+    const double
+        *beacon_sds; /* m; how far to trust each beacon's position. Null, or 0, follows the calibration */
     const char (*tags)[RCAL_ID_SIZE]; /* the ids of several tags, each then named by its index; else null */
     size_t tag_count;
 } rcal_filter_options;
@@ -63,6 +64,15 @@ rcal_status rcal_filter_create(rcal_filter **filter, const rcal_calibration *cal
                                const rcal_beacon *beacons, size_t beacon_count,
                                const rcal_filter_options *options, rcal_error *error);
 void rcal_filter_free(rcal_filter *filter);
+
+/* The bytes that such a filter needs, or 0 when creation would refuse its arguments. */
+size_t rcal_filter_size(const rcal_calibration *calibration, const rcal_beacon *beacons, size_t beacon_count,
+                        const rcal_filter_options *options);
+
+/* Creates it in the caller's memory, of any alignment, and allocates nothing. It needs no freeing. */
+rcal_status rcal_filter_create_in(rcal_filter **filter, void *memory, size_t size,
+                                  const rcal_calibration *calibration, const rcal_beacon *beacons,
+                                  size_t beacon_count, const rcal_filter_options *options, rcal_error *error);
 
 /* A new filter with the same settings and belief. */
 rcal_status rcal_filter_clone(rcal_filter **clone, const rcal_filter *filter, rcal_error *error);
@@ -93,25 +103,27 @@ bool rcal_filter_measure(rcal_filter *filter, const rcal_range *measurement);
 /* Why a measurement is left out. Each is judged by the earlier ones alone. */
 typedef enum {
     RCAL_ACCEPTED,
-    RCAL_REJECTED_INVALID,  /* a number is not finite or is absurd, or there is no such beacon */
+    RCAL_REJECTED_INVALID,  /* a number is not finite or is absurd, or there is no such beacon or tag */
     RCAL_REJECTED_NO_REPLY, /* a range of 0, -1 or the like */
     RCAL_REJECTED_STUCK,    /* the beacon repeats one value while the others change */
     RCAL_REJECTED_REPEAT,   /* the same line came before */
     RCAL_REJECTED_IMPOSSIBLE_STEP,
-    RCAL_REJECTED_STAMP, /* a range stamped far from the measurements around it */
+    RCAL_REJECTED_STAMP,      /* a range stamped far from the measurements around it */
+    RCAL_REJECTED_UNSURVEYED, /* a time difference with a beacon that has no position */
     RCAL_REJECTION_COUNT
 } rcal_rejection;
 
-/* Of the latest measurement. One stamped far ahead is accepted, but waits for the next stamp to confirm it. */
+/* Of the latest measurement. One stamped far ahead is accepted, but waits for the next stamp to confirm it.
+ */
 rcal_rejection rcal_filter_rejection(const rcal_filter *filter);
 
 /* Since the filter was created or reset. */
 typedef struct {
     size_t rejected[RCAL_REJECTION_COUNT];
     rcal_range first[RCAL_REJECTION_COUNT]; /* a step has beacon -1, and its distance for a range */
-    size_t restamped_steps; /* with a stray stamp, and so taken at the time they came */
-    size_t unwrapped_turns; /* steps that had a whole turn taken off */
-    size_t clock_jumps;     /* after which the filter went on from where it was */
+    size_t restamped_steps;                 /* with a stray stamp, and so taken at the time they came */
+    size_t unwrapped_turns;                 /* steps that had a whole turn taken off */
+    size_t clock_jumps;                     /* after which the filter went on from where it was */
 } rcal_intake_counts;
 
 const rcal_intake_counts *rcal_filter_intake_counts(const rcal_filter *filter);
@@ -130,7 +142,7 @@ typedef struct {
     double covariance[RCAL_STATES][RCAL_STATES]; /* of the whole belief about this estimate */
     bool lost;                                   /* the ranges do not support any place yet, or any longer */
     bool ambiguous;                              /* a tenth or more of the belief is somewhere else */
-    size_t misses; /* the latest ranges that the mixture engine failed to explain, all in a row */
+    size_t misses;  /* the latest ranges that the mixture engine failed to explain, all in a row */
     double z, sd_z; /* NaN in the plane. The sd covers a mirror image in the plane of the beacons */
 } rcal_estimate;
 

@@ -202,23 +202,17 @@ void rcal_odometer_step(rcal_odometer *odometer, const rcal_setup *setup, const 
     odometer->time = odometer->coasted = row->time;
 }
 
-void rcal_view_shift(rcal_view *view, double forward, double left) {
-    const double c = cos(view->turn), s = sin(view->turn);
-    view->forward += c * forward - s * left;
-    view->left += s * forward + c * left;
-}
-
-static void travel(rcal_view *view, const rcal_setup *setup, const rcal_past_step *step, double share) {
-    const double course = view->turn + share * step->turn / 2 + slip_angle(setup);
+static void travel(rcal_motion *motion, const rcal_setup *setup, const rcal_past_step *step, double share) {
+    const double course = motion->turn + share * step->turn / 2 + slip_angle(setup);
     const double along = share * cos(course), across = share * sin(course);
-    view->forward += step->distance * along - step->lateral * across;
-    view->left += step->distance * across + step->lateral * along;
-    view->turn += share * step->turn;
+    motion->forward += step->distance * along - step->lateral * across;
+    motion->left += step->distance * across + step->lateral * along;
+    motion->turn += share * step->turn;
 }
 
 /* The speed is that of the last `ahead` seconds, so that steps stamped in bursts give no wild one. */
 static void extrapolate(const rcal_odometer *odometer, const rcal_setup *setup, double ahead,
-                        rcal_view *view) {
+                        rcal_motion *motion) {
     rcal_past_step recent = {0};
     for (size_t age = 0; age < steps_held(odometer) && recent.duration < ahead; age++) {
         recent.duration += step_back(odometer, age)->duration;
@@ -227,35 +221,36 @@ static void extrapolate(const rcal_odometer *odometer, const rcal_setup *setup, 
         recent.turn += step_back(odometer, age)->turn;
     }
     const double share = ahead / fmax(recent.duration, ahead);
-    travel(view, setup, &recent, share);
-    view->variance += square(setup->acceleration) * ahead * ahead * ahead / 3;
+    travel(motion, setup, &recent, share);
+    motion->covariance[0][0] += square(setup->acceleration) * ahead * ahead * ahead / 3;
 }
 
-static void retrace(const rcal_odometer *odometer, const rcal_setup *setup, double behind, rcal_view *view) {
+static void retrace(const rcal_odometer *odometer, const rcal_setup *setup, double behind, rcal_motion *motion) {
     for (size_t age = 0; age < steps_held(odometer) && behind > 0; age++) {
         const rcal_past_step *step = step_back(odometer, age);
         const double share = behind < step->duration ? behind / step->duration : 1;
-        travel(view, setup, step, -share);
+        travel(motion, setup, step, -share);
         behind -= step->duration;
     }
-    view->variance += square(setup->speed_sd * fmax(behind, 0));
+    motion->covariance[0][0] += square(setup->speed_sd * fmax(behind, 0));
 }
 
-rcal_view rcal_odometer_view(const rcal_odometer *odometer, const rcal_setup *setup, double time) {
+rcal_motion rcal_odometer_motion_to(const rcal_odometer *odometer, const rcal_setup *setup, double time) {
     const rcal_motion *pending = &odometer->pending;
     const double ahead = fmin(time - odometer->time, patience(odometer));
-    rcal_view view = {.forward = pending->forward,
+    rcal_motion motion = {.forward = pending->forward,
                       .left = pending->left,
                       .turn = pending->turn,
-                      .lead = pending->duration + ahead,
-                      .variance = (pending->covariance[0][0] + pending->covariance[1][1]) / 2 +
+                      .duration = pending->duration + ahead,
+                      .covariance[0][0] = (pending->covariance[0][0] + pending->covariance[1][1]) / 2 +
                                   coasting_variances(odometer, setup, time).position};
     if (odometer->missing_time != 0 && step_back(odometer, 0)->duration > 0)
-        view.variance += square(fmin(odometer->missing_time, patience(odometer)) *
+        motion.covariance[0][0] += square(fmin(odometer->missing_time, patience(odometer)) *
                                 length_of(step_back(odometer, 0)) / step_back(odometer, 0)->duration);
     if (ahead > 0)
-        extrapolate(odometer, setup, ahead, &view);
+        extrapolate(odometer, setup, ahead, &motion);
     else
-        retrace(odometer, setup, -ahead, &view);
-    return view;
+        retrace(odometer, setup, -ahead, &motion);
+    motion.covariance[1][1] = motion.covariance[0][0];
+    return motion;
 }

@@ -1,4 +1,4 @@
-/* Internal: turns odometry into the motions and views that engines take. */
+/* Internal: turns odometry into the motions that engines take. */
 #ifndef RCAL_FILTER_ODOMETER_PRIVATE_H
 #define RCAL_FILTER_ODOMETER_PRIVATE_H
 
@@ -31,11 +31,8 @@ void rcal_odometer_step(rcal_odometer *odometer, const rcal_setup *setup, const 
  */
 void rcal_odometer_coast(rcal_odometer *odometer, const rcal_setup *setup, double time);
 
-/* The body at `time`, seen from before the pending motion. It goes back through the steps, or on at their
- * latest speed. */
-rcal_view rcal_odometer_view(const rcal_odometer *odometer, const rcal_setup *setup, double time);
-
-/* Moves a view by a vector in its own frame. */
-void rcal_view_shift(rcal_view *view, double forward, double left);
+/* The motion to the body at `time`, from before the pending one. It goes back through the steps, or on at their
+ * latest speed. Its covariance is that of the position alone, and is the same on both axes. */
+rcal_motion rcal_odometer_motion_to(const rcal_odometer *odometer, const rcal_setup *setup, double time);
 
 #endif

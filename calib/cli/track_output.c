@@ -38,6 +38,7 @@ static const struct {
     [RCAL_REJECTED_REPEAT] = {"repeated", "Left out", "measurement", "repeating an earlier line"},
     [RCAL_REJECTED_IMPOSSIBLE_STEP] = {"impossible_steps", "Left out", "odometry step", "too large to be real"},
     [RCAL_REJECTED_STAMP] = {"stray_stamps", "Left out", "range", "stamped far from the lines around"},
+    [RCAL_REJECTED_UNSURVEYED] = {"unsurveyed", "Left out", "time difference", "with a beacon that has no position"},
     [RESTAMPED] = {"restamped_steps", "Restamped", "odometry step", "stamped far from the lines around"},
     [UNWRAPPED] = {"unwrapped_turns", "Took a whole turn off", "odometry step", "where the heading wraps round"},
     [CLOCK_JUMPS] = {"clock_jumps", "Tracked on through", "jump", "of a clock"}};

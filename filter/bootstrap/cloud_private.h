@@ -23,7 +23,7 @@ enum {
 /* How well the recent ranges have fitted; see reset.c. */
 typedef struct {
     double credit;
-    size_t forgiven_site; /* the last site whose miss was passed over, or SIZE_MAX */
+    size_t forgiven; /* the last beacon whose miss was passed over, or SIZE_MAX */
     bool last_was_hit;
     bool lost;
 } rcal_cloud_record;
@@ -45,9 +45,19 @@ static inline float *rcal_cloud_column(const rcal_cloud *cloud, size_t column) {
     return cloud->columns + column * cloud->stride;
 }
 
-/* The x column of an unsurveyed site; its y column is a stride further. */
-static inline float *rcal_cloud_guess(const rcal_cloud *cloud, const rcal_site *site) {
-    return rcal_cloud_column(cloud, RCAL_CLOUD_GUESSES + 2 * (size_t)site->unsurveyed);
+/* The x column of an unsurveyed beacon, or null for a surveyed one; its y column is a stride further. */
+static inline float *rcal_cloud_guess(const rcal_cloud *cloud, size_t beacon) {
+    const int index = cloud->setup->map_index[beacon];
+    return index < 0 ? NULL : rcal_cloud_column(cloud, RCAL_CLOUD_GUESSES + 2 * (size_t)index);
+}
+
+static inline bool rcal_cloud_is_unheard(const rcal_cloud *cloud, size_t beacon) {
+    return cloud->setup->map_index[beacon] >= 0 && !cloud->heard[cloud->setup->map_index[beacon]];
+}
+
+/* Whether the third state is a heading. */
+static inline bool rcal_cloud_turns(const rcal_cloud *cloud) {
+    return cloud->setup->motion.heading != 0;
 }
 
 static inline size_t rcal_cloud_block_size(const rcal_cloud *cloud, size_t first) {
@@ -57,19 +67,21 @@ static inline size_t rcal_cloud_block_size(const rcal_cloud *cloud, size_t first
 /* motion.c */
 void rcal_cloud_predict(void *engine, const rcal_motion *motion);
 void rcal_cloud_displace(void *engine, double dx, double dy, double dheading);
-/* Wraps the headings, and renews their cosines and sines. */
-void rcal_cloud_orient(rcal_cloud *cloud);
-/* Where the view puts the particles of the block that starts at `first`. */
-void rcal_cloud_view(const rcal_cloud *cloud, const rcal_view *view, size_t first, float *x, float *y);
-/* Each of that block's distances from the tag to a site. */
-void rcal_cloud_distances(const rcal_cloud *cloud, const rcal_view *tag, const rcal_site *site, size_t first,
-                          float *distances);
+double rcal_cloud_speed(const void *engine);
+/* After particles have moved: keeps them in a given box, wraps the headings and renews their cosines and
+ * sines. */
+void rcal_cloud_settle(rcal_cloud *cloud);
+/* Where a motion, without its noise, takes the particles of the block that starts at `first`. */
+void rcal_cloud_locate(const rcal_cloud *cloud, const rcal_motion *motion, size_t first, float *x, float *y);
+/* The mean range that each of that block expects, and the distance. */
+void rcal_cloud_expect(const rcal_cloud *cloud, const rcal_observation *observation, size_t first,
+                       double *ranges, double *distances);
 
 /* weigh.c */
 void rcal_cloud_update(void *engine, const rcal_observation *observation);
-void rcal_cloud_level_weights(rcal_cloud *cloud);
 
 /* reset.c */
+void rcal_cloud_level_weights(rcal_cloud *cloud);
 void rcal_cloud_reset(void *engine, const rcal_start *start, rcal_random random);
 /* Puts every particle's guess of an unsurveyed beacon on the ring around that particle. */
 void rcal_cloud_place_beacon(rcal_cloud *cloud, const rcal_observation *observation);
@@ -77,9 +89,9 @@ void rcal_cloud_place_beacon(rcal_cloud *cloud, const rcal_observation *observat
 bool rcal_cloud_judge(rcal_cloud *cloud, const rcal_observation *observation, bool hit);
 
 /* summary.c */
-void rcal_cloud_moments(void *engine, const rcal_view *view, rcal_moments *moments);
-size_t rcal_cloud_belief(void *engine, const rcal_view *view, rcal_blob *blobs);
-size_t rcal_cloud_site_belief(void *engine, size_t site, rcal_blob *blobs);
-size_t rcal_cloud_forecast(void *engine, size_t site, const rcal_view *tag, rcal_forecast *forecasts);
+void rcal_cloud_moments(void *engine, const rcal_motion *motion, rcal_moments *moments);
+size_t rcal_cloud_belief(void *engine, const rcal_motion *motion, rcal_blob *blobs);
+size_t rcal_cloud_beacon_belief(void *engine, size_t beacon, rcal_blob *blobs);
+size_t rcal_cloud_forecast(void *engine, const rcal_observation *observation, rcal_forecast *forecasts);
 
 #endif

@@ -1,4 +1,5 @@
-/* Moving the particles, and looking at them from nearby. Kernels that change or place particles run over
+/* Moving the particles by model/motion/motion.h's equations, and what they expect to measure.
+ * Kernels that change or place particles run over
  * whole blocks: the padding holds harmless particles that nothing weighs. */
 #include "filter/bootstrap/cloud_private.h"
 
@@ -29,7 +30,7 @@ static step step_of(const rcal_setup *setup, const rcal_motion *motion) {
                 (float)remainder(motion->turn, 2 * RCAL_PI),
                 (float)motion->forward_by_bias,
                 (float)motion->left_by_bias,
-                (float)(setup->bias_walk * sqrt(motion->duration)),
+                (float)(setup->motion.rate_walk * sqrt(motion->duration)),
                 {{0}}};
     /* A robot that stands still has a singular covariance, whose empty directions stay zero. */
     double root[3][3] = {{0}};
@@ -72,8 +73,8 @@ RCAL_KERNEL static void coast(block b, float duration, float speed_sd, const flo
     }
 }
 
-RCAL_KERNEL static void orient(block b, bool odometry) {
-    if (odometry) {
+RCAL_KERNEL static void orient(block b, bool turns) {
+    if (turns) {
 #pragma omp simd
         for (int i = 0; i < BLOCK; i++) {
             b.u[i] = rcal_float_wrap(b.u[i]);
@@ -89,9 +90,25 @@ RCAL_KERNEL static void orient(block b, bool odometry) {
     }
 }
 
-void rcal_cloud_orient(rcal_cloud *cloud) {
+RCAL_KERNEL static void confine(block b, const rcal_box *box) {
+    const float x0 = (float)box->x0, x1 = (float)box->x1, y0 = (float)box->y0, y1 = (float)box->y1;
+#pragma omp simd
+    for (int i = 0; i < BLOCK; i++) {
+        const float x = b.x[i] > x0 ? b.x[i] : x0, y = b.y[i] > y0 ? b.y[i] : y0;
+        b.x[i] = x < x1 ? x : x1;
+        b.y[i] = y < y1 ? y : y1;
+    }
+}
+
+static void settle_block(const rcal_cloud *cloud, block b) {
+    if (cloud->setup->box_is_given)
+        confine(b, &cloud->setup->box);
+    orient(b, rcal_cloud_turns(cloud));
+}
+
+void rcal_cloud_settle(rcal_cloud *cloud) {
     for (size_t first = 0; first < cloud->count; first += BLOCK)
-        orient(block_at(cloud, first), cloud->setup->options.odometry);
+        settle_block(cloud, block_at(cloud, first));
 }
 
 static step mirrored(step s) {
@@ -108,18 +125,18 @@ void rcal_cloud_predict(void *engine, const rcal_motion *motion) {
     rcal_cloud *cloud = engine;
     const rcal_setup *setup = cloud->setup;
     const step plain = step_of(setup, motion), steps[2] = {plain, mirrored(plain)};
-    const float speed_sd = (float)(setup->acceleration * sqrt(motion->duration));
+    const float speed_sd = (float)(setup->motion.acceleration[RCAL_X] * sqrt(motion->duration));
     _Alignas(64) float normals[4 * BLOCK];
     for (size_t first = 0; first < cloud->count; first += BLOCK) {
         const block b = block_at(cloud, first);
         const size_t odd = first / BLOCK % 2;
         if (!odd)
             rcal_lanes_normals(&cloud->lanes, RCAL_COUNT(normals), normals);
-        if (setup->options.odometry)
+        if (rcal_cloud_turns(cloud))
             drive(b, &steps[odd], normals);
         else
             coast(b, plain.duration, odd ? -speed_sd : speed_sd, normals);
-        orient(b, setup->options.odometry);
+        settle_block(cloud, b);
     }
 }
 
@@ -131,19 +148,34 @@ void rcal_cloud_displace(void *engine, double dx, double dy, double dheading) {
         const float u = all.u[i], v = all.v[i];
         all.x[i] += (float)dx;
         all.y[i] += (float)dy;
-        all.u[i] = cloud->setup->options.odometry ? u + turn : cosine * u - sine * v;
-        all.v[i] = cloud->setup->options.odometry ? v : sine * u + cosine * v;
+        all.u[i] = rcal_cloud_turns(cloud) ? u + turn : cosine * u - sine * v;
+        all.v[i] = rcal_cloud_turns(cloud) ? v : sine * u + cosine * v;
     }
-    rcal_cloud_orient(cloud);
+    rcal_cloud_settle(cloud);
+}
+
+/* A sample of the particles is enough. */
+double rcal_cloud_speed(const void *engine) {
+    const rcal_cloud *cloud = engine;
+    const block all = block_at(cloud, 0);
+    const float *weights = rcal_cloud_column(cloud, RCAL_CLOUD_WEIGHT);
+    double total = 0, u = 0, v = 0, squares = 0;
+    for (size_t i = 0; i < cloud->count; i += cloud->count / RCAL_MIN_PARTICLES) {
+        total += weights[i];
+        u += weights[i] * all.u[i];
+        v += weights[i] * all.v[i];
+        squares += weights[i] * (all.u[i] * all.u[i] + all.v[i] * all.v[i]);
+    }
+    return sqrt(fmax(0, 2 * (u * u + v * v) / (total * total) - squares / total));
 }
 
 typedef struct {
     float forward, left, lead;
 } offset;
 
-static offset offset_of(const rcal_cloud *cloud, const rcal_view *view) {
-    return (offset){(float)view->forward, (float)view->left,
-                    cloud->setup->options.odometry ? 0 : (float)view->lead};
+static offset offset_of(const rcal_cloud *cloud, const rcal_motion *motion) {
+    return (offset){(float)motion->forward, (float)motion->left,
+                    rcal_cloud_turns(cloud) ? 0 : (float)motion->duration};
 }
 
 /* The particle's place is added last, so that the small terms are not rounded to its size one by one. */
@@ -164,34 +196,51 @@ RCAL_KERNEL static void look(block b, offset by, float *x, float *y) {
     }
 }
 
-void rcal_cloud_view(const rcal_cloud *cloud, const rcal_view *view, size_t first, float *x, float *y) {
-    look(block_at(cloud, first), offset_of(cloud, view), x, y);
+void rcal_cloud_locate(const rcal_cloud *cloud, const rcal_motion *motion, size_t first, float *x, float *y) {
+    look(block_at(cloud, first), offset_of(cloud, motion), x, y);
 }
 
-RCAL_INLINE float length(float dx, float dy, float dz) {
-    return sqrtf(dx * dx + dy * dy + dz * dz);
-}
+typedef struct {
+    offset by;
+    rcal_direction turn;
+    const float *x, *y; /* the guesses of an unsurveyed beacon, or zeros */
+    double value[RCAL_PATH_END];
+} block_path;
 
-RCAL_KERNEL static void measure(block b, offset by, float x, float y, float rise, float *distances) {
-#pragma omp simd
-    for (int i = 0; i < BLOCK; i++)
-        distances[i] = length(x_of(b, by, i) - x, y_of(b, by, i) - y, rise);
-}
-
-RCAL_KERNEL static void measure_guesses(block b, offset by, const float *x, const float *y, float rise,
-                                        float *distances) {
-#pragma omp simd
-    for (int i = 0; i < BLOCK; i++)
-        distances[i] = length(x_of(b, by, i) - x[i], y_of(b, by, i) - y[i], rise);
-}
-
-void rcal_cloud_distances(const rcal_cloud *cloud, const rcal_view *tag, const rcal_site *site, size_t first,
-                          float *distances) {
-    const block b = block_at(cloud, first);
-    if (site->unsurveyed < 0) {
-        measure(b, offset_of(cloud, tag), (float)site->x, (float)site->y, (float)site->rise, distances);
-        return;
+RCAL_INLINE void expect_with(block b, const block_path l, unsigned terms, double *restrict ranges,
+                             double *restrict distances) {
+    for (int i = 0; i < BLOCK; i++) {
+        const double c = b.cosine[i] * l.turn.c - b.sine[i] * l.turn.s,
+                     s = b.sine[i] * l.turn.c + b.cosine[i] * l.turn.s;
+        const rcal_body body = rcal_level_body(x_of(b, l.by, i) - l.x[i], y_of(b, l.by, i) - l.y[i], 0, c, s);
+        rcal_prediction prediction;
+        rcal_path_predict(l.value, terms, &body, &prediction);
+        ranges[i] = prediction.range;
+        distances[i] = prediction.distance;
     }
-    const float *guess = rcal_cloud_guess(cloud, site) + first;
-    measure_guesses(b, offset_of(cloud, tag), guess, guess + cloud->stride, (float)site->rise, distances);
+}
+
+RCAL_KERNEL static void expect(block b, const block_path *l, double *ranges, double *distances) {
+    const double *value = l->value;
+    if (value[RCAL_BEARING_COS] != 0 || value[RCAL_BEARING_SIN] != 0)
+        expect_with(b, *l, RCAL_ALL_TERMS, ranges, distances);
+    else if (value[RCAL_CURVE] != 0)
+        expect_with(b, *l, RCAL_TERM_LEVER | RCAL_TERM_CURVE, ranges, distances);
+    else if (value[RCAL_LEVER_X] != 0 || value[RCAL_LEVER_Y] != 0 || value[RCAL_LEVER_Z] != 0)
+        expect_with(b, *l, RCAL_TERM_LEVER, ranges, distances);
+    else
+        expect_with(b, *l, 0, ranges, distances);
+}
+
+void rcal_cloud_expect(const rcal_cloud *cloud, const rcal_observation *observation, size_t first,
+                       double *ranges, double *distances) {
+    static const float zeros[BLOCK];
+    const float *guess = rcal_cloud_guess(cloud, observation->paths[0].beacon);
+    block_path l = {offset_of(cloud, &observation->motion),
+                    rcal_direction_of(observation->motion.turn),
+                    guess ? guess + first : zeros,
+                    guess ? guess + cloud->stride + first : zeros,
+                    {0}};
+    memcpy(l.value, observation->paths[0].path->value, sizeof l.value);
+    expect(block_at(cloud, first), &l, ranges, distances);
 }

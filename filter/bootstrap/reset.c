@@ -52,6 +52,14 @@ static void draw_uniform(rcal_cloud *cloud, size_t column, double low, double hi
         values[i] = (float)(low + (high - low) * rcal_random_uniform(&cloud->random));
 }
 
+void rcal_cloud_level_weights(rcal_cloud *cloud) {
+    float *weights = rcal_cloud_column(cloud, RCAL_CLOUD_WEIGHT);
+    memset(rcal_cloud_column(cloud, RCAL_CLOUD_LOG_WEIGHT), 0, cloud->count * sizeof(float));
+    for (size_t i = 0; i < cloud->count; i++)
+        weights[i] = 1;
+    cloud->total_weight = (double)cloud->count;
+}
+
 static void draw_start(rcal_cloud *cloud, const rcal_start *start) {
     const rcal_setup *setup = cloud->setup;
     if (isnan(start->x)) {
@@ -61,7 +69,7 @@ static void draw_start(rcal_cloud *cloud, const rcal_start *start) {
         draw_normal(cloud, RCAL_CLOUD_X, start->x, start->position_sd);
         draw_normal(cloud, RCAL_CLOUD_Y, start->y, start->position_sd);
     }
-    if (!setup->options.odometry) {
+    if (!rcal_cloud_turns(cloud)) {
         draw_normal(cloud, RCAL_CLOUD_U, 0, setup->speed_sd);
         draw_normal(cloud, RCAL_CLOUD_V, 0, setup->speed_sd);
         return;
@@ -70,7 +78,7 @@ static void draw_start(rcal_cloud *cloud, const rcal_start *start) {
         draw_uniform(cloud, RCAL_CLOUD_U, -RCAL_PI, RCAL_PI);
     else
         draw_normal(cloud, RCAL_CLOUD_U, remainder(start->heading, 2 * RCAL_PI), start->heading_sd);
-    draw_normal(cloud, RCAL_CLOUD_V, setup->bias, setup->bias_sd);
+    draw_normal(cloud, RCAL_CLOUD_V, setup->motion.rate, setup->motion.rate_sd);
 }
 
 void rcal_cloud_reset(void *engine, const rcal_start *start, rcal_random random) {
@@ -79,33 +87,45 @@ void rcal_cloud_reset(void *engine, const rcal_start *start, rcal_random random)
     cloud->lanes = rcal_lanes_seed(&random);
     cloud->random = random;
     cloud->record = (rcal_cloud_record){.credit = first_credit(&cloud->setup->calibration.noise),
-                                        .forgiven_site = SIZE_MAX,
+                                        .forgiven = SIZE_MAX,
                                         .lost = isnan(start->x)};
     memset(cloud->heard, 0, unsurveyed * sizeof *cloud->heard);
     memset(rcal_cloud_column(cloud, RCAL_CLOUD_GUESSES), 0, 2 * unsurveyed * cloud->stride * sizeof(float));
     draw_start(cloud, start);
-    rcal_cloud_orient(cloud);
+    rcal_cloud_settle(cloud);
     rcal_cloud_level_weights(cloud);
 }
 
 /* A step in the plane, in any direction, that could have given this range. */
 static void draw_spoke(rcal_cloud *cloud, const rcal_observation *observation, float *dx, float *dy) {
-    const rcal_calibration *calibration = &cloud->setup->calibration;
-    const double rise = cloud->setup->sites[observation->site].rise;
-    const double noise = rcal_noise_draw(&calibration->noise, observation->distance, &cloud->random);
-    const double distance = observation->distance - noise / (1 + calibration->mean.kappa);
+    const rcal_path *path = observation->paths[0].path;
+    const double rise = rcal_path_rise(path);
+    const double noise =
+        rcal_noise_draw(&cloud->setup->calibration.noise, observation->distance, &cloud->random);
+    const double distance = observation->distance - noise / (1 + path->value[RCAL_KAPPA]);
     const float radius = (float)fmin(sqrt(fmax(0, distance * distance - rise * rise)), 1e12);
     rcal_float_sincos((float)any_angle(&cloud->random), dy, dx);
     *dx *= radius;
     *dy *= radius;
 }
 
+/* The motion from a particle to its tag. */
+static rcal_motion motion_to_tag(const rcal_observation *observation) {
+    const double *value = observation->paths[0].path->value;
+    rcal_motion motion = observation->motion;
+    const rcal_direction turn = rcal_direction_of(motion.turn);
+    motion.forward += turn.c * value[RCAL_LEVER_X] - turn.s * value[RCAL_LEVER_Y];
+    motion.left += turn.s * value[RCAL_LEVER_X] + turn.c * value[RCAL_LEVER_Y];
+    return motion;
+}
+
 static void place_guesses(rcal_cloud *cloud, const rcal_observation *observation, size_t from, size_t every) {
-    float *guess = rcal_cloud_guess(cloud, &cloud->setup->sites[observation->site]);
+    float *guess = rcal_cloud_guess(cloud, observation->paths[0].beacon);
+    const rcal_motion to_tag = motion_to_tag(observation);
     size_t i = from;
     for (size_t first = 0; first < cloud->count; first += RCAL_CLOUD_BLOCK) {
         float x[RCAL_CLOUD_BLOCK], y[RCAL_CLOUD_BLOCK];
-        rcal_cloud_view(cloud, &observation->tag, first, x, y);
+        rcal_cloud_locate(cloud, &to_tag, first, x, y);
         for (; i < first + rcal_cloud_block_size(cloud, first); i += every) {
             float dx, dy;
             draw_spoke(cloud, observation, &dx, &dy);
@@ -117,53 +137,54 @@ static void place_guesses(rcal_cloud *cloud, const rcal_observation *observation
 
 void rcal_cloud_place_beacon(rcal_cloud *cloud, const rcal_observation *observation) {
     place_guesses(cloud, observation, 0, 1);
-    cloud->heard[cloud->setup->sites[observation->site].unsurveyed] = true;
+    cloud->heard[cloud->setup->map_index[observation->paths[0].beacon]] = true;
 }
 
 /* Puts a particle's tag on the ring, with any heading or velocity. */
-static void place_particle(rcal_cloud *cloud, const rcal_observation *observation, size_t i) {
-    const rcal_setup *setup = cloud->setup;
-    const rcal_site *site = &setup->sites[observation->site];
+static void place_particle(rcal_cloud *cloud, const rcal_observation *observation, const rcal_motion *to_tag,
+                           size_t i) {
+    const rcal_motion_model *model = &cloud->setup->motion;
+    const double *value = observation->paths[0].path->value;
     float dx, dy;
     draw_spoke(cloud, observation, &dx, &dy);
-    const double x = site->x + dx, y = site->y + dy;
-    const rcal_view *tag = &observation->tag;
-    const bool odometry = setup->options.odometry;
+    const bool turns = rcal_cloud_turns(cloud);
     const double u =
-        odometry ? any_angle(&cloud->random) : setup->speed_sd * rcal_random_normal(&cloud->random);
+        turns ? any_angle(&cloud->random) : model->velocity_sd[RCAL_X] * rcal_random_normal(&cloud->random);
     const double normal = rcal_random_normal(&cloud->random);
-    const double v = odometry ? setup->bias + setup->bias_sd * normal : setup->speed_sd * normal;
-    const double lead = odometry ? 0 : tag->lead;
-    float sine, cosine;
-    rcal_float_sincos((float)(odometry ? u : atan2(v, u)), &sine, &cosine);
-    *cell(cloud, RCAL_CLOUD_X, i) = (float)(x - lead * u - cosine * tag->forward + sine * tag->left);
-    *cell(cloud, RCAL_CLOUD_Y, i) = (float)(y - lead * v - sine * tag->forward - cosine * tag->left);
-    *cell(cloud, RCAL_CLOUD_U, i) = (float)u;
-    *cell(cloud, RCAL_CLOUD_V, i) = (float)v;
+    const double state[RCAL_MOST_MOTION_STATES] = {
+        0, 0, u, turns ? model->rate + model->rate_sd * normal : model->velocity_sd[RCAL_Y] * normal};
+    rcal_transition tag;
+    rcal_motion_locate(model, model->core, state, to_tag, &tag);
+    *cell(cloud, RCAL_CLOUD_X, i) = (float)(value[RCAL_BEACON_X] + dx - tag.position[RCAL_X]);
+    *cell(cloud, RCAL_CLOUD_Y, i) = (float)(value[RCAL_BEACON_Y] + dy - tag.position[RCAL_Y]);
+    *cell(cloud, RCAL_CLOUD_U, i) = (float)state[RCAL_CLOUD_U];
+    *cell(cloud, RCAL_CLOUD_V, i) = (float)state[RCAL_CLOUD_V];
 }
 
 /* A miss by an unsurveyed beacon is blamed on its guesses, and any other on the robot's pose. */
 static void seed_ring(rcal_cloud *cloud, const rcal_observation *observation) {
-    const bool unsurveyed = cloud->setup->sites[observation->site].unsurveyed >= 0;
+    const bool unsurveyed = rcal_cloud_guess(cloud, observation->paths[0].beacon);
+    const rcal_motion to_tag = motion_to_tag(observation);
     const size_t from = rcal_random_index(&cloud->random, RESET_ONE_IN);
     if (unsurveyed)
         place_guesses(cloud, observation, from, RESET_ONE_IN);
     for (size_t i = from; i < cloud->count; i += RESET_ONE_IN) {
         if (!unsurveyed)
-            place_particle(cloud, observation, i);
+            place_particle(cloud, observation, &to_tag, i);
         *cell(cloud, RCAL_CLOUD_LOG_WEIGHT, i) = 0;
     }
-    rcal_cloud_orient(cloud);
+    rcal_cloud_settle(cloud);
 }
 
 bool rcal_cloud_judge(rcal_cloud *cloud, const rcal_observation *observation, bool hit) {
     rcal_cloud_record *record = &cloud->record;
+    const size_t beacon = observation->paths[0].beacon;
     /* One beacon's burst of bad ranges, between hits by the others, is paid for once. */
-    const bool burst = record->last_was_hit && record->forgiven_site == observation->site;
+    const bool burst = record->last_was_hit && record->forgiven == beacon;
     record->last_was_hit = hit;
     if (hit) {
         record->credit = fmin(most_credit, record->credit + 1);
-        record->forgiven_site = record->forgiven_site == observation->site ? SIZE_MAX : record->forgiven_site;
+        record->forgiven = record->forgiven == beacon ? SIZE_MAX : record->forgiven;
         record->lost = false;
         return true;
     }
@@ -171,7 +192,7 @@ bool rcal_cloud_judge(rcal_cloud *cloud, const rcal_observation *observation, bo
     const double cost = burst ? 0 : miss_cost(noise);
     const bool forgiven = record->credit >= cost * (1 - 1e-9);
     record->credit = forgiven ? fmax(0, record->credit - cost) : first_credit(noise);
-    record->forgiven_site = forgiven ? observation->site : SIZE_MAX;
+    record->forgiven = forgiven ? beacon : SIZE_MAX;
     record->lost |= !forgiven;
     if (!cloud->setup->options.resetting)
         return true;

@@ -1,9 +1,6 @@
 /* What the particles say. The estimate is their weighted mean, which assumes nothing of the belief. */
 #include "filter/bootstrap/cloud_private.h"
 
-#include "model/sensor/range_mean.h"
-#include "model/truth/truth.h"
-
 #include <math.h>
 
 enum { BLOCK = RCAL_CLOUD_BLOCK };
@@ -67,15 +64,15 @@ static double circular_mean(const rcal_cloud *cloud) {
     return atan2(sine, cosine);
 }
 
-static void gather(const rcal_cloud *cloud, const rcal_view *view, const float centre[RCAL_STATES],
+static void gather(const rcal_cloud *cloud, const rcal_motion *motion, const float centre[RCAL_STATES],
                    rcal_moments *moments) {
-    const bool odometry = cloud->setup->options.odometry;
+    const bool turning = rcal_cloud_turns(cloud);
     sums total = {.centre = {centre[0], centre[1], centre[2], centre[3]},
-                  .lead = odometry ? (float)view->lead : 0,
-                  .turns = odometry ? (float)(0.5 / RCAL_PI) : 0};
+                  .lead = turning ? (float)motion->duration : 0,
+                  .turns = turning ? (float)(0.5 / RCAL_PI) : 0};
     for (size_t first = 0; first < cloud->count; first += BLOCK) {
         _Alignas(64) float x[BLOCK], y[BLOCK];
-        rcal_cloud_view(cloud, view, first, x, y);
+        rcal_cloud_locate(cloud, motion, first, x, y);
         add_block(&total, rcal_cloud_block_size(cloud, first),
                   rcal_cloud_column(cloud, RCAL_CLOUD_WEIGHT) + first, x, y,
                   rcal_cloud_column(cloud, RCAL_CLOUD_U) + first,
@@ -100,7 +97,7 @@ RCAL_KERNEL static float weight_within(size_t count, const float *weight, const 
     return sum;
 }
 
-static double share_near(const rcal_cloud *cloud, const rcal_view *view, const rcal_moments *moments) {
+static double share_near(const rcal_cloud *cloud, const rcal_motion *motion, const rcal_moments *moments) {
     const double radius = cloud->setup->mode_radius;
     /* Chebyshev's bound spares a tight belief the count. */
     const double outside = (moments->covariance[0][0] + moments->covariance[1][1]) / (radius * radius);
@@ -109,7 +106,7 @@ static double share_near(const rcal_cloud *cloud, const rcal_view *view, const r
     double inside = 0;
     for (size_t first = 0; first < cloud->count; first += BLOCK) {
         _Alignas(64) float x[BLOCK], y[BLOCK];
-        rcal_cloud_view(cloud, view, first, x, y);
+        rcal_cloud_locate(cloud, motion, first, x, y);
         inside += weight_within(rcal_cloud_block_size(cloud, first),
                                 rcal_cloud_column(cloud, RCAL_CLOUD_WEIGHT) + first, x, y,
                                 (float)moments->state[0], (float)moments->state[1], (float)radius);
@@ -117,25 +114,31 @@ static double share_near(const rcal_cloud *cloud, const rcal_view *view, const r
     return fmin(1, inside / cloud->total_weight);
 }
 
-void rcal_cloud_moments(void *engine, const rcal_view *view, rcal_moments *moments) {
+void rcal_cloud_moments(void *engine, const rcal_motion *motion, rcal_moments *moments) {
     const rcal_cloud *cloud = engine;
-    const bool odometry = cloud->setup->options.odometry;
+    const bool turning = rcal_cloud_turns(cloud);
     const size_t best = heavy_particle(cloud);
     float centre[RCAL_STATES];
     for (size_t k = 0; k < RCAL_STATES; k++)
         centre[k] = rcal_cloud_column(cloud, k)[best];
-    gather(cloud, view, centre, moments);
+    gather(cloud, motion, centre, moments);
     /* Headings that go round the circle have a mean that depends on where it is cut. */
-    if (odometry && moments->covariance[2][2] > 0.25) {
+    if (turning && moments->covariance[2][2] > 0.25) {
         centre[2] = (float)circular_mean(cloud);
-        gather(cloud, view, centre, moments);
+        gather(cloud, motion, centre, moments);
     }
-    moments->share = share_near(cloud, view, moments);
+    moments->share = share_near(cloud, motion, moments);
     moments->lost = cloud->record.lost;
-    moments->covariance[0][0] += view->variance;
-    moments->covariance[1][1] += view->variance;
-    if (odometry)
-        moments->state[2] = rcal_wrap_angle(moments->state[2] + view->turn);
+    const rcal_gaussian whole = {moments->state, (double *)moments->covariance, RCAL_STATES, RCAL_STATES,
+                                 RCAL_MOST_CORE_STATES};
+    for (size_t axis = 0; axis < 2; axis++) {
+        const double walk = cloud->setup->motion.acceleration[axis], t = motion->duration;
+        moments->covariance[axis][axis] += motion->covariance[axis][axis];
+        if (!turning)
+            rcal_motion_add_walk(whole, axis, axis + 2, walk * walk * fabs(t), t);
+    }
+    if (turning)
+        moments->state[2] = rcal_principal_angle(moments->state[2] + motion->turn);
 }
 
 RCAL_KERNEL static void turn_headings(const float *u, const float *v, float turn, float lead,
@@ -145,7 +148,7 @@ RCAL_KERNEL static void turn_headings(const float *u, const float *v, float turn
         headings[k] = rcal_float_wrap(u[k] + turn + v[k] * lead);
 }
 
-size_t rcal_cloud_belief(void *engine, const rcal_view *view, rcal_blob *blobs) {
+size_t rcal_cloud_belief(void *engine, const rcal_motion *motion, rcal_blob *blobs) {
     const rcal_cloud *cloud = engine;
     const float *weights = rcal_cloud_column(cloud, RCAL_CLOUD_WEIGHT);
     const float *u = rcal_cloud_column(cloud, RCAL_CLOUD_U), *v = rcal_cloud_column(cloud, RCAL_CLOUD_V);
@@ -153,9 +156,9 @@ size_t rcal_cloud_belief(void *engine, const rcal_view *view, rcal_blob *blobs) 
     for (size_t first = 0; first < cloud->count; first += BLOCK) {
         _Alignas(64) float x[BLOCK], y[BLOCK], headings[BLOCK];
         const size_t count = rcal_cloud_block_size(cloud, first);
-        rcal_cloud_view(cloud, view, first, x, y);
-        if (cloud->setup->options.odometry)
-            turn_headings(u + first, v + first, (float)view->turn, (float)view->lead, headings);
+        rcal_cloud_locate(cloud, motion, first, x, y);
+        if (rcal_cloud_turns(cloud))
+            turn_headings(u + first, v + first, (float)motion->turn, (float)motion->duration, headings);
         else
             for (size_t k = 0; k < count; k++)
                 headings[k] = atan2f(v[first + k], u[first + k]);
@@ -165,13 +168,12 @@ size_t rcal_cloud_belief(void *engine, const rcal_view *view, rcal_blob *blobs) 
     return cloud->count;
 }
 
-size_t rcal_cloud_site_belief(void *engine, size_t site, rcal_blob *blobs) {
+size_t rcal_cloud_beacon_belief(void *engine, size_t beacon, rcal_blob *blobs) {
     const rcal_cloud *cloud = engine;
-    const rcal_site *place = &cloud->setup->sites[site];
-    if (place->unsurveyed < 0 || !cloud->heard[place->unsurveyed])
+    if (rcal_cloud_is_unheard(cloud, beacon))
         return 0;
     const float *weights = rcal_cloud_column(cloud, RCAL_CLOUD_WEIGHT),
-                *guess = rcal_cloud_guess(cloud, place);
+                *guess = rcal_cloud_guess(cloud, beacon);
     const double per_weight = 1 / cloud->total_weight;
     for (size_t i = 0; i < cloud->count; i++)
         blobs[i] =
@@ -179,23 +181,18 @@ size_t rcal_cloud_site_belief(void *engine, size_t site, rcal_blob *blobs) {
     return cloud->count;
 }
 
-size_t rcal_cloud_forecast(void *engine, size_t site, const rcal_view *tag, rcal_forecast *forecasts) {
+size_t rcal_cloud_forecast(void *engine, const rcal_observation *observation, rcal_forecast *forecasts) {
     const rcal_cloud *cloud = engine;
-    const rcal_site *place = &cloud->setup->sites[site];
-    if (place->unsurveyed >= 0 && !cloud->heard[place->unsurveyed])
+    if (rcal_cloud_is_unheard(cloud, observation->paths[0].beacon))
         return 0;
     const float *weights = rcal_cloud_column(cloud, RCAL_CLOUD_WEIGHT);
     const double per_weight = 1 / cloud->total_weight;
     for (size_t first = 0; first < cloud->count; first += BLOCK) {
-        _Alignas(64) float distances[BLOCK];
-        double distance[BLOCK], range[BLOCK];
-        rcal_cloud_distances(cloud, tag, place, first, distances);
-        for (size_t k = 0; k < BLOCK; k++)
-            distance[k] = distances[k];
-        rcal_range_mean_at(&cloud->setup->calibration.mean, place->offset, BLOCK, distance, range, NULL);
+        _Alignas(64) double ranges[BLOCK], distances[BLOCK];
+        rcal_cloud_expect(cloud, observation, first, ranges, distances);
         for (size_t k = 0; k < rcal_cloud_block_size(cloud, first); k++)
             forecasts[first + k] =
-                (rcal_forecast){.weight = weights[first + k] * per_weight, .range = range[k]};
+                (rcal_forecast){.weight = weights[first + k] * per_weight, .range = ranges[k]};
     }
     return cloud->count;
 }

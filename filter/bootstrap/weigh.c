@@ -1,7 +1,7 @@
 /* Weighing the particles by a range, and resampling them. */
 #include "filter/bootstrap/cloud_private.h"
 
-#include "model/sensor/range_mean.h"
+#include "model/sensor/memory.h"
 
 #include <float.h>
 #include <math.h>
@@ -14,49 +14,50 @@ static const double position_jitter = 0.2, guess_jitter = 0.3, heading_jitter = 
 
 typedef struct {
     const rcal_observation *observation;
-    const rcal_site *site;
-    rcal_noise noise; /* widened by what the calibration and the view leave in doubt */
+    rcal_noise noise; /* widened by the sds of the calibration and of the motion */
     float hit_width;  /* m; three sds of its core */
-    bool plain;       /* a straight mean and constant Gaussian noise */
+    bool plain;       /* constant Gaussian noise */
 } likelihood;
 
 static likelihood likelihood_of(const rcal_setup *setup, const rcal_observation *observation) {
-    likelihood out = {observation, &setup->sites[observation->site], setup->calibration.noise, 0, false};
-    const double *value = out.noise.value, stretch = rcal_noise_stretch(&out.noise, observation->distance);
-    const double doubt = sqrt(observation->doubt_variance + observation->tag.variance);
-    out.noise.value[RCAL_SIGMA] = hypot(value[RCAL_SIGMA], doubt / stretch);
+    const rcal_calibration *calibration = &setup->calibration;
+    likelihood out = {observation, calibration->noise, 0, false};
+    double *value = out.noise.value;
+    const double stretch = rcal_noise_stretch(&out.noise, observation->distance);
+    value[RCAL_SIGMA] = hypot(value[RCAL_SIGMA],
+                              sqrt(observation->parameter_variance + observation->motion_variance) / stretch);
+    value[RCAL_PI_NLOS] = rcal_blockage_chance(&calibration->blockage, observation->paths[0].path->blockage,
+                                               observation->distance, calibration->pivot_distance);
     out.hit_width = (float)(3 * stretch * value[RCAL_SIGMA]);
     out.plain = out.noise.family == RCAL_FAMILY_NORMAL && value[RCAL_PI_OUTLIER] == 0 &&
-                value[RCAL_NOISE_GROWTH] == 0 && setup->calibration.mean.curve == 0;
+                value[RCAL_NOISE_GROWTH] == 0;
     return out;
 }
 
-/* The shortcut for plain noise, which stays in single precision. Returns the smallest residual. */
-RCAL_KERNEL static float weigh_plain(size_t count, const float *distances, float range, float gain,
-                                     float precision, float *log_likelihoods) {
+/* The shortcut for plain noise, in single precision. Returns the smallest residual. */
+RCAL_KERNEL static float weigh_plain(size_t count, const double *expected, double range, float precision,
+                                     float *log_likelihoods) {
     float least = FLT_MAX;
 #pragma omp simd reduction(min : least)
     for (size_t i = 0; i < count; i++) {
-        const float residual = range - gain * distances[i], square = residual * residual;
+        const float residual = (float)(range - expected[i]), square = residual * residual;
         log_likelihoods[i] = -0.5F * precision * square;
         least = square < least ? square : least;
     }
     return sqrtf(least);
 }
 
-RCAL_KERNEL static float weigh_general(const rcal_range_mean *mean, const likelihood *fit, size_t count,
-                                       const float *distances, float *log_likelihoods) {
-    double distance[BLOCK], residual[BLOCK], log_density[BLOCK], least = FLT_MAX;
-    for (size_t i = 0; i < BLOCK; i++)
-        distance[i] = distances[i];
-    rcal_range_mean_at(mean, fit->site->offset, count, distance, residual, NULL);
-    const double range = fit->observation->range;
+/* Turns the expected ranges into residuals. */
+RCAL_KERNEL static float weigh_general(const likelihood *fit, size_t count, double *expected,
+                                       const double *distances, float *log_likelihoods) {
+    double log_density[BLOCK], least = FLT_MAX;
+    const double range = fit->observation->value;
 #pragma omp simd reduction(min : least)
     for (size_t i = 0; i < count; i++) {
-        residual[i] = range - residual[i];
-        least = fabs(residual[i]) < least ? fabs(residual[i]) : least;
+        expected[i] = range - expected[i];
+        least = fabs(expected[i]) < least ? fabs(expected[i]) : least;
     }
-    rcal_noise_log_density(&fit->noise, count, residual, distance, log_density);
+    rcal_noise_log_density(&fit->noise, count, expected, distances, log_density);
     for (size_t i = 0; i < count; i++)
         log_likelihoods[i] = (float)log_density[i];
     return (float)least;
@@ -64,16 +65,16 @@ RCAL_KERNEL static float weigh_general(const rcal_range_mean *mean, const likeli
 
 /* Fills the spare column with log likelihoods. True when some particle fits the range. */
 static bool weigh(rcal_cloud *cloud, const likelihood *fit) {
-    const rcal_range_mean *mean = &cloud->setup->calibration.mean;
-    const double sigma = fit->noise.value[RCAL_SIGMA], range = fit->observation->range - fit->site->offset;
+    const double sigma = fit->noise.value[RCAL_SIGMA];
     bool hit = false;
     for (size_t first = 0; first < cloud->count; first += BLOCK) {
-        _Alignas(64) float distances[BLOCK];
-        rcal_cloud_distances(cloud, &fit->observation->tag, fit->site, first, distances);
+        _Alignas(64) double expected[BLOCK], distances[BLOCK];
+        rcal_cloud_expect(cloud, fit->observation, first, expected, distances);
         const size_t count = rcal_cloud_block_size(cloud, first);
-        const float least = fit->plain ? weigh_plain(count, distances, (float)range, (float)(1 + mean->kappa),
-                                                     (float)(1 / (sigma * sigma)), cloud->spare + first)
-                                       : weigh_general(mean, fit, count, distances, cloud->spare + first);
+        float *out = cloud->spare + first;
+        const float least = fit->plain ? weigh_plain(count, expected, fit->observation->value,
+                                                     (float)(1 / (sigma * sigma)), out)
+                                       : weigh_general(fit, count, expected, distances, out);
         hit |= least <= fit->hit_width;
     }
     return hit;
@@ -119,14 +120,6 @@ static double reweigh(rcal_cloud *cloud, double power) {
     return sums[0] * sums[0] / sums[1];
 }
 
-void rcal_cloud_level_weights(rcal_cloud *cloud) {
-    float *weights = rcal_cloud_column(cloud, RCAL_CLOUD_WEIGHT);
-    memset(rcal_cloud_column(cloud, RCAL_CLOUD_LOG_WEIGHT), 0, cloud->count * sizeof(float));
-    for (size_t i = 0; i < cloud->count; i++)
-        weights[i] = 1;
-    cloud->total_weight = (double)cloud->count;
-}
-
 /* Systematic resampling with no branch to mispredict: each particle signs the slot of its first child, a
  * childless one is overwritten by the next, and the empty slots are then filled from the left. */
 static void pick_parents(rcal_cloud *cloud) {
@@ -166,20 +159,20 @@ static void resample(rcal_cloud *cloud) {
     inherit(cloud, rcal_cloud_column(cloud, RCAL_CLOUD_X), (float)(position_jitter * setup->noise_sd));
     inherit(cloud, rcal_cloud_column(cloud, RCAL_CLOUD_Y), (float)(position_jitter * setup->noise_sd));
     inherit(cloud, rcal_cloud_column(cloud, RCAL_CLOUD_U),
-            setup->options.odometry ? (float)heading_jitter : 0);
+            rcal_cloud_turns(cloud) ? (float)heading_jitter : 0);
     inherit(cloud, rcal_cloud_column(cloud, RCAL_CLOUD_V), 0);
     for (size_t k = 0; k < 2 * setup->unsurveyed_count; k++)
         if (cloud->heard[k / 2])
             inherit(cloud, rcal_cloud_column(cloud, RCAL_CLOUD_GUESSES + k),
                     (float)(guess_jitter * setup->noise_sd));
-    rcal_cloud_orient(cloud);
+    rcal_cloud_settle(cloud);
     rcal_cloud_level_weights(cloud);
 }
 
 void rcal_cloud_update(void *engine, const rcal_observation *observation) {
     rcal_cloud *cloud = engine;
     const likelihood fit = likelihood_of(cloud->setup, observation);
-    if (fit.site->unsurveyed >= 0 && !cloud->heard[fit.site->unsurveyed]) {
+    if (rcal_cloud_is_unheard(cloud, observation->paths[0].beacon)) {
         rcal_cloud_place_beacon(cloud, observation);
         return;
     }

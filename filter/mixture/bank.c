@@ -1,32 +1,30 @@
 #include "filter/mixture/bank_private.h"
 
 #include "model/numeric/order.h"
-#include "model/truth/truth.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { MOST_TO_MERGE = 384 };
+enum { MOST_TO_MERGE = 160 };
 
 /* Headings further apart than this (rad) lead to different places, however unsure each is. */
 static const double widest_merged_turn = 0.2;
 
-bool rcal_bank_create(rcal_bank *bank, size_t capacity, size_t width, size_t map, bool turns) {
-    *bank = (rcal_bank){.capacity = capacity, .size = width, .width = width, .map = map, .turns = turns};
-    bank->values = malloc(capacity * rcal_bank_stride(bank) * sizeof *bank->values);
-    return bank->values != NULL;
+rcal_bank rcal_bank_create(rcal_bank bank, rcal_pool *pool) {
+    bank = rcal_bank_sized(bank);
+    bank.values = rcal_pool_take(pool, bank.capacity, bank.stride * sizeof *bank.values);
+    return bank;
 }
 
 void rcal_bank_copy(rcal_bank *to, const rcal_bank *from) {
     to->count = from->count;
     to->size = from->size;
-    memcpy(to->values, from->values, from->count * rcal_bank_stride(from) * sizeof *to->values);
+    memcpy(to->values, from->values, from->count * from->stride * sizeof *to->values);
 }
 
 rcal_hypothesis rcal_bank_add(rcal_bank *bank, double weight) {
     const rcal_hypothesis added = rcal_bank_at(bank, bank->count++);
-    memset(added.weight, 0, rcal_bank_stride(bank) * sizeof *added.weight);
+    memset(added.mean, 0, bank->stride * sizeof *added.mean);
     *added.weight = weight;
     return added;
 }
@@ -63,8 +61,8 @@ rcal_hypothesis rcal_bank_best(const rcal_bank *bank) {
 /* The last takes its place. */
 static void drop(rcal_bank *bank, size_t index) {
     if (index != --bank->count)
-        memcpy(rcal_bank_at(bank, index).weight, rcal_bank_at(bank, bank->count).weight,
-               rcal_bank_stride(bank) * sizeof *bank->values);
+        memcpy(rcal_bank_at(bank, index).mean, rcal_bank_at(bank, bank->count).mean,
+               bank->stride * sizeof *bank->values);
 }
 
 void rcal_bank_prune(rcal_bank *bank, double floor) {
@@ -91,8 +89,8 @@ void rcal_bank_absorb(const rcal_bank *bank, rcal_hypothesis into, rcal_hypothes
     double *gap = other.mean;
     for (size_t i = 0; i < bank->size; i++)
         gap[i] -= into.mean[i];
-    if (bank->turns)
-        gap[RCAL_HEADING] = rcal_wrap_angle(gap[RCAL_HEADING]);
+    if (bank->model->heading)
+        gap[bank->model->heading] = rcal_principal_angle(gap[bank->model->heading]);
     for (size_t i = 0; i < bank->size; i++) {
         double *row = into.covariance + i * bank->width;
         const double *other_row = other.covariance + i * bank->width;
@@ -100,6 +98,8 @@ void rcal_bank_absorb(const rcal_bank *bank, rcal_hypothesis into, rcal_hypothes
             row[j] += share * (other_row[j] - row[j] + (1 - share) * (gap[i] * gap[j]));
         into.mean[i] += share * gap[i];
     }
+    for (size_t link = 0; link < bank->links; link++)
+        into.blocked[link] += share * (other.blocked[link] - into.blocked[link]);
     *into.weight += *other.weight;
 }
 
@@ -110,21 +110,22 @@ static bool covers(const rcal_bank *bank, rcal_hypothesis a, rcal_hypothesis b) 
     const double xx = a.covariance[0], xy = a.covariance[1], yy = a.covariance[width + 1];
     if (dx * dx > xx || yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy > xx * yy - xy * xy)
         return false;
-    for (size_t i = RCAL_HEADING; i < bank->size; i++) {
-        const bool is_angle = bank->turns && i == RCAL_HEADING;
-        const double gap = is_angle ? rcal_wrap_angle(b.mean[i] - a.mean[i]) : b.mean[i] - a.mean[i];
+    for (size_t i = RCAL_Y + 1; i < bank->size; i++) {
+        const double plain = b.mean[i] - a.mean[i],
+                     gap = i == bank->model->heading ? rcal_principal_angle(plain) : plain;
         if (gap * gap > a.covariance[i * width + i])
             return false;
     }
     return true;
 }
 
-/* A quick test that most pairs fail. Headings are within a turn or so of each other. */
+/* A quick test that most pairs fail. Only odometry makes a heading lead anywhere. */
 static inline bool may_merge(const rcal_bank *bank, rcal_hypothesis a, rcal_hypothesis b) {
-    const double dx = b.mean[RCAL_X] - a.mean[RCAL_X],
-                 turn = fabs(b.mean[RCAL_HEADING] - a.mean[RCAL_HEADING]);
+    const size_t heading = bank->model->heading;
+    const double dx = b.mean[RCAL_X] - a.mean[RCAL_X];
     return dx * dx <= a.covariance[0] &&
-           (!bank->turns || turn <= widest_merged_turn || fabs(turn - 2 * RCAL_PI) <= widest_merged_turn);
+           (!rcal_motion_has_odometry(bank->model) ||
+            fabs(rcal_principal_angle(b.mean[heading] - a.mean[heading])) <= widest_merged_turn);
 }
 
 void rcal_bank_merge(rcal_bank *bank) {
@@ -138,4 +139,102 @@ void rcal_bank_merge(rcal_bank *bank) {
                 drop(bank, m);
             }
         }
+}
+
+/* The halves each keep half of the variance along that axis, so their sum still has one peak. */
+void rcal_bank_split(rcal_bank *bank, size_t index, double *scratch) {
+    const rcal_hypothesis h = rcal_bank_at(bank, index), twin = rcal_bank_at(bank, bank->count++);
+    const size_t axes = bank->model->axes, width = bank->width;
+    size_t longest = 0;
+    for (size_t i = 1; i < axes; i++)
+        longest = h.covariance[i * (width + 1)] > h.covariance[longest * (width + 1)] ? i : longest;
+    /* A row of the covariance is one step of the power method, and `scratch` takes another. */
+    const double *direction = h.covariance + longest * width;
+    for (size_t j = 0; j < bank->size; j++)
+        scratch[j] = rcal_dot(axes, direction, h.covariance + j * width);
+    const double scale = sqrt(0.5 / rcal_dot(axes, direction, scratch));
+    for (size_t j = 0; j < bank->size; j++)
+        scratch[j] *= scale;
+    for (size_t i = 0; i < bank->size; i++)
+        for (size_t j = 0; j < bank->size; j++)
+            h.covariance[i * width + j] -= scratch[i] * scratch[j];
+    *h.weight /= 2;
+    *h.bulge = 0;
+    memcpy(twin.mean, h.mean, bank->stride * sizeof *h.mean);
+    for (size_t j = 0; j < bank->size; j++) {
+        h.mean[j] += scratch[j];
+        twin.mean[j] -= scratch[j];
+    }
+}
+
+/* A robot that is surely faster than the calibration's ever was, at root two times its rms speed, changes its
+ * velocity faster too. This is the factor in the variance; its limit keeps a wrong hypothesis from feeding on
+ * its own noise. */
+RCAL_INLINE double agility(const rcal_bank *bank, rcal_hypothesis h) {
+    const size_t v = bank->model->velocity;
+    const double most = 100, usual = bank->model->velocity_sd[RCAL_X];
+    const double variance = h.covariance[v * (bank->width + 1)] + h.covariance[(v + 1) * (bank->width + 1)];
+    const double ratio =
+        (h.mean[v] * h.mean[v] + h.mean[v + 1] * h.mean[v + 1] - variance) / (2 * usual * usual);
+    return ratio < 1 ? 1 : ratio < most ? ratio : most;
+}
+
+RCAL_INLINE void predict_all(const rcal_bank bank, const rcal_motion motion) {
+    for (size_t k = 0; k < bank.count; k++) {
+        const rcal_hypothesis h = rcal_bank_at(&bank, k);
+        rcal_motion_predict(bank.model, rcal_bank_gaussian(&bank, h), &motion,
+                            rcal_motion_has_odometry(bank.model) ? 1 : agility(&bank, h));
+    }
+}
+
+RCAL_KERNEL static void predict_kernel(const rcal_bank *bank, const rcal_motion *motion) {
+    rcal_motion_model model;
+    if (bank->rows != 4 || bank->links > 0)
+        predict_all(*bank, *motion);
+    else if (rcal_motion_has_odometry(bank->model))
+        predict_all(rcal_bank_planar_twin(bank, true, &model), *motion);
+    else
+        predict_all(rcal_bank_planar_twin(bank, false, &model), *motion);
+}
+
+void rcal_bank_predict(rcal_bank *bank, const rcal_motion *motion) {
+    if (bank->count > 0)
+        predict_kernel(bank, motion);
+}
+
+void rcal_bank_displace(rcal_bank *bank, double dx, double dy, double dheading) {
+    for (size_t k = 0; k < bank->count; k++) {
+        double *mean = rcal_bank_at(bank, k).mean;
+        mean[RCAL_X] += dx;
+        mean[RCAL_Y] += dy;
+        if (bank->model->heading)
+            mean[bank->model->heading] += dheading;
+    }
+}
+
+/* The other states follow by regression, as in estimate projection (Simon and Chia 2002). */
+static void confine_axis(const rcal_bank *bank, rcal_hypothesis h, size_t axis, double low, double high) {
+    const double *row = h.covariance + axis * bank->width, edge = fmin(fmax(h.mean[axis], low), high);
+    const double excess = h.mean[axis] - edge;
+    if (excess == 0)
+        return;
+    const double score = excess / (row[axis] + 1e-30);
+    for (size_t j = 0; j < bank->size; j++)
+        h.mean[j] -= score * row[j];
+    h.mean[axis] = edge;
+    *h.weight *= rcal_exp(fmax(-0.5 * excess * score, -50));
+}
+
+void rcal_bank_confine(rcal_bank *bank, const rcal_box *box) {
+    for (size_t k = 0; k < bank->count; k++) {
+        const rcal_hypothesis h = rcal_bank_at(bank, k);
+        confine_axis(bank, h, RCAL_X, box->x0, box->x1);
+        confine_axis(bank, h, RCAL_Y, box->y0, box->y1);
+        h.mean[RCAL_X] = fmin(fmax(h.mean[RCAL_X], box->x0), box->x1);
+    }
+}
+
+void rcal_bank_relax(rcal_bank *bank, size_t state, double kept) {
+    for (size_t k = 0; k < bank->count; k++)
+        rcal_gaussian_relax(rcal_bank_gaussian(bank, rcal_bank_at(bank, k)), state, kept, 1);
 }

@@ -4,39 +4,57 @@
 
 #include "filter/engine.h"
 
-/* The first RCAL_STATES of every layout. Without odometry the last two are the velocity. */
-enum { RCAL_X, RCAL_Y, RCAL_HEADING, RCAL_BIAS, RCAL_VX = RCAL_HEADING, RCAL_VY = RCAL_BIAS };
-
-/* In a bank whose map starts after them: the errors of the odometry's scale, the curve and kappa, and the
- * tag's own offset, which is in the range of every beacon. */
-enum { RCAL_SCALE_STATE = RCAL_STATES, RCAL_CURVE_STATE, RCAL_KAPPA_STATE, RCAL_TAG_STATE };
-
+/* A hypothesis's states are the motion's, then any errors of the calibration, then any beacons' positions. */
 typedef struct {
+    const rcal_motion_model *model;
+    size_t motion; /* how many of the model's states it has: the core, or all */
+    size_t map;    /* where the beacons' positions begin */
+    size_t size;   /* the states in use */
+    size_t rows;   /* the states there is room for */
+    size_t links;  /* whose blockage each hypothesis follows */
+    size_t capacity, count;
+    size_t width;  /* of a covariance row: whole vectors, padded with zeros */
+    size_t stride; /* of a hypothesis */
     double *values;
-    size_t count, capacity;
-    size_t size;  /* the states in use */
-    size_t width; /* the states there is room for, and the length of a covariance row */
-    size_t map;   /* the states from here on are beacons' positions */
-    bool turns;   /* the third state is an angle */
 } rcal_bank;
 
 /* One Gaussian, in place. Weights are shared out over all of an engine's banks. */
 typedef struct {
-    double *weight, *mean, *covariance;
+    double *mean, *covariance, *weight;
+    double *bulge;   /* how far the last range's sphere left its tangent across this Gaussian, in noise sds */
+    double *blocked; /* each link's chance of being blocked, less its chance with no past */
 } rcal_hypothesis;
 
-static inline size_t rcal_bank_stride(const rcal_bank *bank) {
-    return 1 + bank->width * (bank->width + 1);
-}
-
 static inline rcal_hypothesis rcal_bank_at(const rcal_bank *bank, size_t index) {
-    double *first = bank->values + index * rcal_bank_stride(bank);
-    return (rcal_hypothesis){first, first + 1, first + 1 + bank->width};
+    double *mean = bank->values + index * bank->stride, *weight = mean + bank->width * (bank->rows + 1);
+    return (rcal_hypothesis){mean, mean + bank->width, weight, weight + 1, weight + 2};
 }
 
-/* False when memory runs out. The caller frees `values`. */
-bool rcal_bank_create(rcal_bank *bank, size_t capacity, size_t width, size_t map, bool turns);
+static inline rcal_gaussian rcal_bank_gaussian(const rcal_bank *bank, rcal_hypothesis h) {
+    return (rcal_gaussian){h.mean, h.covariance, bank->motion, bank->size, bank->width};
+}
+
+/* Completes a bank whose members are set as far as `capacity`. */
+RCAL_INLINE rcal_bank rcal_bank_sized(rcal_bank bank) {
+    bank.size = bank.rows;
+    bank.width = (bank.rows + 3) / 4 * 4;
+    bank.stride = bank.width * (bank.rows + 1) + (2 + bank.links + 3) / 4 * 4;
+    return bank;
+}
+
+/* The same, with memory. */
+rcal_bank rcal_bank_create(rcal_bank bank, rcal_pool *pool);
 void rcal_bank_copy(rcal_bank *to, const rcal_bank *from);
+
+/* A planar search holds many hypotheses of four states. Kernels run on this twin of it, whose layout is
+ * constant, so that their loops unroll. `model` is the twin's own. */
+RCAL_INLINE rcal_bank rcal_bank_planar_twin(const rcal_bank *bank, bool odometry, rcal_motion_model *model) {
+    const rcal_motion_model states = rcal_motion_states(2, odometry, false);
+    *model = *bank->model;
+    memcpy(model, &states, offsetof(rcal_motion_model, velocity_sd));
+    return rcal_bank_sized((rcal_bank){
+        .model = model, .motion = 4, .map = 4, .rows = 4, .count = bank->count, .values = bank->values});
+}
 
 /* Appends a hypothesis of zeros, for which there must be room. */
 rcal_hypothesis rcal_bank_add(rcal_bank *bank, double weight);
@@ -62,5 +80,18 @@ void rcal_bank_absorb(const rcal_bank *bank, rcal_hypothesis into, rcal_hypothes
 
 /* Merges those that have come to say the same, once they are few enough to compare in pairs. */
 void rcal_bank_merge(rcal_bank *bank);
+
+/* Halves a hypothesis along its position's longest axis, and keeps its moments. There must be room, and
+ * `scratch` has room for a row. */
+void rcal_bank_split(rcal_bank *bank, size_t index, double *scratch);
+
+void rcal_bank_predict(rcal_bank *bank, const rcal_motion *motion);
+void rcal_bank_displace(rcal_bank *bank, double dx, double dy, double dheading);
+
+/* Brings each hypothesis outside the box back to its edge, and takes weight for how many sds that was. */
+void rcal_bank_confine(rcal_bank *bank, const rcal_box *box);
+
+/* Lets an error, whose variance is 1 in the long run, keep only so much of itself. */
+void rcal_bank_relax(rcal_bank *bank, size_t state, double kept);
 
 #endif

@@ -1,77 +1,95 @@
 /* The mixture engine's memory and layout. */
+#include "filter/mixture/mapping_private.h"
 #include "filter/mixture/mixture_private.h"
-#include "filter/mixture/motion_private.h"
-#include "filter/mixture/survey_private.h"
-
-#include <stdlib.h>
-#include <string.h>
 
 enum {
+    /* Tracks are large, so their number shrinks with a small budget or a large map. */
     MOST_TRACKS = 32,
-    MOST_TRACKS_OF_A_LARGE_MAP = 4,
+    FEWEST_TRACKS = 4,
+    HYPOTHESES_FOR_EACH_TRACK = 16,
     LARGE_MAP = 128, /* states */
     /* An update costs the square of the states. With more beacons than fit, their errors average out. */
-    MOST_ERROR_STATES = 64
+    MOST_REPEATED_STATES = 64
 };
 
-static void mixture_free(void *engine) {
-    rcal_mixture *mixture = engine;
-    for (size_t u = 0; mixture->surveys && u < mixture->setup->unsurveyed_count; u++)
-        free(mixture->surveys[u].values);
-    free(mixture->surveys);
-    free(mixture->search.values);
-    free(mixture->tracks.values);
-    free(mixture->records);
-    free(mixture->scratch);
-    free(mixture->blobs);
-    free(mixture);
+typedef struct {
+    size_t next;  /* the first free state */
+    size_t spare; /* how many more may repeat for each beacon */
+} state_budget;
+
+/* Returns the first of so many states, or 0 when there is no room. */
+static size_t take_repeated(state_budget *budget, size_t count) {
+    if (count > budget->spare)
+        return 0;
+    budget->spare -= count;
+    budget->next += count;
+    return budget->next - count;
 }
 
-/* Returns where the map begins. */
-static size_t lay_out(rcal_mixture *mixture) {
-    const size_t sites = mixture->setup->site_count;
-    const bool coloured = mixture->noise.colour_sd > 0;
-    size_t next = RCAL_TAG_STATE + 1;
-    if (sites <= MOST_ERROR_STATES) {
-        mixture->offsets = next;
-        next += sites;
-    }
-    if (coloured && 2 * sites <= MOST_ERROR_STATES) {
-        mixture->colours = next;
-        next += sites;
-    }
-    return next;
-}
-
-static bool allocate(rcal_mixture *mixture) {
+/* Each parameter of a path that has an sd gets states, in the table's order. The multipath comes after the
+ * offsets, which matter more, and before the beacons' positions. Returns where the map begins. */
+static size_t lay_out_errors(rcal_mixture *mixture) {
     const rcal_setup *setup = mixture->setup;
-    const size_t most = setup->options.particles, map = lay_out(mixture),
-                 width = map + 2 * setup->unsurveyed_count;
-    const size_t tracks = width > LARGE_MAP ? MOST_TRACKS_OF_A_LARGE_MAP : MOST_TRACKS;
-    const bool turns = setup->options.odometry;
-    mixture->surveys = calloc(setup->unsurveyed_count + 1, sizeof *mixture->surveys);
-    mixture->records = calloc(setup->site_count, sizeof *mixture->records);
-    mixture->scratch = malloc((most + 2 * width) * sizeof *mixture->scratch);
-    mixture->blobs = malloc(most * sizeof *mixture->blobs);
-    bool made = mixture->surveys && mixture->records && mixture->scratch && mixture->blobs &&
-                rcal_bank_create(&mixture->tracks, tracks, width, map, turns) &&
-                rcal_bank_create(&mixture->search, most - tracks, RCAL_STATES, RCAL_STATES, turns);
-    for (size_t u = 0; made && u < setup->unsurveyed_count; u++)
-        made = rcal_bank_create(&mixture->surveys[u], most < RCAL_SURVEY_CELLS ? most : RCAL_SURVEY_CELLS,
-                                RCAL_SURVEY_STATES, RCAL_SURVEY_PLACE, turns);
-    return made;
+    rcal_error_layout *layout = &mixture->layout;
+    state_budget budget = {setup->motion.size, MOST_REPEATED_STATES};
+    for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++) {
+        if (setup->uncertain[id]) {
+            rcal_error_states errors = {id, rcal_parameter_at(id)->each, budget.next, 1};
+            if (errors.each == RCAL_EACH_BEACON)
+                errors.first = take_repeated(&budget, errors.count = setup->beacon_count);
+            else
+                budget.next += errors.count = errors.each == RCAL_EACH_TAG ? setup->tag_count : 1;
+            layout->errors[layout->count++] = errors;
+        }
+        if (id == RCAL_BETA && mixture->noise[RCAL_KIND_RANGE].multipath_sd > 0)
+            layout->multipath = take_repeated(&budget, setup->beacon_count * setup->tag_count);
+    }
+    return budget.next;
 }
 
-static void *mixture_create(const rcal_setup *setup) {
-    rcal_mixture *mixture = calloc(1, sizeof *mixture);
-    if (!mixture)
-        return NULL;
-    mixture->setup = setup;
-    mixture->noise = rcal_noise_sum_of(&setup->calibration);
-    if (allocate(mixture))
-        return mixture;
-    mixture_free(mixture);
-    return NULL;
+static rcal_bank create_tracks(rcal_mixture *mixture, rcal_pool *pool) {
+    const rcal_setup *setup = mixture->setup;
+    const rcal_blockage *blockage = &setup->calibration.blockage;
+    const size_t map = lay_out_errors(mixture), rows = map + 2 * setup->unsurveyed_count;
+    const size_t share = setup->options.particles / HYPOTHESES_FOR_EACH_TRACK;
+    const bool blocks =
+        mixture->noise[RCAL_KIND_RANGE].can_block && (blockage->length > 0 || blockage->growth != 0);
+    return rcal_bank_create((rcal_bank){.model = &setup->motion,
+                                        .motion = setup->motion.size,
+                                        .map = map,
+                                        .rows = rows,
+                                        .links = blocks ? setup->beacon_count * setup->tag_count : 0,
+                                        .capacity = rows > LARGE_MAP      ? FEWEST_TRACKS
+                                                    : share < MOST_TRACKS ? share
+                                                                          : MOST_TRACKS},
+                            pool);
+}
+
+static void *mixture_create(const rcal_setup *setup, rcal_pool *pool, rcal_blob *blobs) {
+    const size_t most = setup->options.particles, core = setup->motion.core;
+    rcal_mixture *kept = rcal_pool_take(pool, 1, sizeof *kept), mixture = {.setup = setup, .blobs = blobs};
+    for (rcal_measurement_kind kind = 0; kind < RCAL_KIND_COUNT; kind++)
+        mixture.noise[kind] = rcal_noise_sum_of(&setup->calibration, kind);
+    mixture.tracks = create_tracks(&mixture, pool);
+    rcal_bank bank = {.model = &setup->motion,
+                      .motion = core,
+                      .map = core,
+                      .rows = core,
+                      .capacity = most - mixture.tracks.capacity};
+    mixture.search = rcal_bank_create(bank, pool);
+    mixture.mappings = rcal_pool_take(pool, setup->unsurveyed_count, sizeof *mixture.mappings);
+    bank.rows = core + 2;
+    bank.capacity = most < RCAL_MAPPING_CELLS ? most : RCAL_MAPPING_CELLS;
+    for (size_t u = 0; u < setup->unsurveyed_count; u++) {
+        const rcal_bank mapping = rcal_bank_create(bank, pool);
+        if (kept)
+            mixture.mappings[u] = mapping;
+    }
+    mixture.records = rcal_pool_take(pool, setup->beacon_count, sizeof *mixture.records);
+    mixture.scratch = rcal_pool_take(pool, most + 2 * mixture.tracks.width, sizeof *mixture.scratch);
+    if (kept)
+        *kept = mixture;
+    return kept;
 }
 
 static void mixture_copy(void *to_engine, const void *from_engine) {
@@ -81,8 +99,8 @@ static void mixture_copy(void *to_engine, const void *from_engine) {
     rcal_bank_copy(&to->search, &from->search);
     rcal_bank_copy(&to->tracks, &from->tracks);
     for (size_t u = 0; u < from->setup->unsurveyed_count; u++)
-        rcal_bank_copy(&to->surveys[u], &from->surveys[u]);
-    memcpy(to->records, from->records, from->setup->site_count * sizeof *to->records);
+        rcal_bank_copy(&to->mappings[u], &from->mappings[u]);
+    memcpy(to->records, from->records, from->setup->beacon_count * sizeof *to->records);
 }
 
 static void mixture_displace(void *engine, double dx, double dy, double dheading) {
@@ -90,44 +108,19 @@ static void mixture_displace(void *engine, double dx, double dy, double dheading
     rcal_bank_displace(&mixture->search, dx, dy, dheading);
     rcal_bank_displace(&mixture->tracks, dx, dy, dheading);
     for (size_t u = 0; u < mixture->setup->unsurveyed_count; u++)
-        rcal_bank_displace(&mixture->surveys[u], dx, dy, dheading);
-}
-
-rcal_target rcal_mixture_track_target(const rcal_mixture *mixture, size_t site) {
-    const rcal_site *beacon = &mixture->setup->sites[site];
-    return (rcal_target){.site = beacon,
-                         .x = beacon->x,
-                         .y = beacon->y,
-                         .place = mixture->records[site].place,
-                         .kappa = RCAL_KAPPA_STATE,
-                         .offset = mixture->offsets ? mixture->offsets + site : 0,
-                         .colour = mixture->colours ? mixture->colours + site : 0,
-                         .variance = mixture->offsets ? 0 : beacon->offset_sd * beacon->offset_sd};
-}
-
-rcal_target rcal_mixture_plain_target(const rcal_mixture *mixture, size_t site) {
-    const rcal_site *beacon = &mixture->setup->sites[site];
-    rcal_target target = {.site = beacon, .x = beacon->x, .y = beacon->y};
-    if (mixture->records[site].mapped) {
-        const rcal_hypothesis best = rcal_bank_best(&mixture->tracks);
-        const size_t place = mixture->records[site].place, diagonal = mixture->tracks.width + 1;
-        target.x = best.mean[place];
-        target.y = best.mean[place + 1];
-        target.variance = (best.covariance[place * diagonal] + best.covariance[(place + 1) * diagonal]) / 2;
-    }
-    return target;
+        rcal_bank_displace(&mixture->mappings[u], dx, dy, dheading);
 }
 
 const rcal_engine rcal_mixture_engine = {.name = "mixture",
-                                         .default_particles = 5000,
+                                         .default_particles = 1024,
                                          .create = mixture_create,
-                                         .free = mixture_free,
                                          .reset = rcal_mixture_reset,
                                          .copy = mixture_copy,
                                          .predict = rcal_mixture_predict,
                                          .update = rcal_mixture_update,
                                          .displace = mixture_displace,
+                                         .speed = rcal_mixture_speed,
                                          .moments = rcal_mixture_moments,
                                          .belief = rcal_mixture_belief,
-                                         .site_belief = rcal_mixture_site_belief,
+                                         .beacon_belief = rcal_mixture_beacon_belief,
                                          .forecast = rcal_mixture_forecast};

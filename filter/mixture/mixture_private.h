@@ -1,9 +1,9 @@
 /* Internal: the mixture engine, a Gaussian sum filter (Alspach and Sorenson 1972). Its belief has three
  * parts, whose weights add to 1:
  *
- *   anywhere   one number: the robot could be anywhere. When the ranges raise it, it seeds a ring.
- *   search     up to thousands of hypotheses over the pose alone. When few are left they join the tracks.
- *   tracks     a handful over the pose, the calibration's errors, the correlated noise and the map.
+ *   uniform   one number: the robot could be anywhere. When the measurements raise it, it seeds a search.
+ *   search    up to a thousand hypotheses over the motion's core. When few are left they join the tracks.
+ *   tracks    a handful over the motion, the calibration's errors, the multipath, the blockages and the map.
  */
 #ifndef RCAL_FILTER_MIXTURE_MIXTURE_PRIVATE_H
 #define RCAL_FILTER_MIXTURE_MIXTURE_PRIVATE_H
@@ -11,48 +11,50 @@
 #include "filter/mixture/update_private.h"
 
 typedef struct {
-    size_t misses; /* its latest ranges that were all misses: likelier from anywhere than from the belief */
-    bool in_burst; /* its latest range was wild */
+    size_t misses; /* its latest measurements that were all likelier from the uniform component */
+    size_t search; /* the number of the last search that heard it */
     size_t place;  /* of an unsurveyed beacon in the tracks; 0 until it first joins them */
-    bool mapped;   /* it is in the tracks now */
-} rcal_site_record;
+    bool mapped;   /* it is in the tracks */
+    bool in_burst; /* its latest measurement was wild */
+} rcal_beacon_record;
 
 typedef struct {
-    double anywhere;
-    double wild_rate; /* the running share of wild ranges */
-    size_t misses;    /* the latest ranges, of any beacon, that were all misses */
+    double uniform;
+    double wild_rate; /* the running share of wild measurements */
+    double unaged;    /* s since the slow errors last aged */
+    size_t misses;    /* the latest measurements, of any beacon, that were all misses */
+    size_t searches;  /* seeded so far */
 } rcal_mixture_tally;
 
 typedef struct {
     const rcal_setup *setup;
-    rcal_noise_sum noise;
-    size_t offsets, colours; /* where each begins in a track; 0 when tracks have none */
+    rcal_noise_sum noise[RCAL_KIND_COUNT];
+    rcal_error_layout layout;
     rcal_mixture_tally tally;
     rcal_bank search, tracks;
-    rcal_bank *surveys; /* one for each unsurveyed beacon; empty unless it is being found */
-    rcal_site_record *records;
+    rcal_bank *mappings; /* one for each unsurveyed beacon; empty unless it is being found */
+    rcal_beacon_record *records;
     double *scratch;
     rcal_blob *blobs;
 } rcal_mixture;
 
-/* The weight that is not "anywhere". */
+/* The weight that is not uniform. */
 static inline double rcal_mixture_placed(const rcal_mixture *mixture) {
     return rcal_bank_mass(&mixture->tracks) + rcal_bank_mass(&mixture->search);
 }
 
-/* The beacon as the tracks see it, and as a bank does that has no states for it. */
-rcal_target rcal_mixture_track_target(const rcal_mixture *mixture, size_t site);
-rcal_target rcal_mixture_plain_target(const rcal_mixture *mixture, size_t site);
+/* The calls that read the belief (read.c)... */
+rcal_reading rcal_mixture_reading(const rcal_mixture *mixture, const rcal_bank *bank,
+                                  const rcal_observation *observation);
+double rcal_mixture_speed(const void *engine);
+void rcal_mixture_moments(void *engine, const rcal_motion *motion, rcal_moments *moments);
+size_t rcal_mixture_belief(void *engine, const rcal_motion *motion, rcal_blob *blobs);
+size_t rcal_mixture_beacon_belief(void *engine, size_t beacon, rcal_blob *blobs);
+size_t rcal_mixture_forecast(void *engine, const rcal_observation *observation, rcal_forecast *forecasts);
 
-/* The engine's calls that change the belief... */
+/* ...and those that change it (step.c). */
 void rcal_mixture_reset(void *engine, const rcal_start *start, rcal_random random);
 void rcal_mixture_predict(void *engine, const rcal_motion *motion);
 void rcal_mixture_update(void *engine, const rcal_observation *observation);
-
-/* ...and those that read it. */
-void rcal_mixture_moments(void *engine, const rcal_view *view, rcal_moments *moments);
-size_t rcal_mixture_belief(void *engine, const rcal_view *view, rcal_blob *blobs);
-size_t rcal_mixture_site_belief(void *engine, size_t site, rcal_blob *blobs);
-size_t rcal_mixture_forecast(void *engine, size_t site, const rcal_view *tag, rcal_forecast *forecasts);
 
 #endif

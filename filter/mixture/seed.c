@@ -1,16 +1,11 @@
 #include "filter/mixture/seed_private.h"
 
-#include "model/numeric/circle.h"
-#include "model/sensor/range_mean.h"
-
-#include <math.h>
-
-enum { HEADINGS = 16, FEWEST_CELLS = 8, MOST_CELLS = 1024, BOX_GRID = 5 };
+enum { MOST_HEADINGS = 16, FEWEST_CELLS = 8, CELLS_FOR_EACH_HEADING = 6 };
 
 /* Neighbours' sd over their spacing: wide enough that their sum is flat to 0.2%. */
 static const double overlap = 0.6;
-/* Cells are this many of the range's sds apart. */
-static const double cell_spacing = 3;
+/* Across a cell, the ring leaves its tangent by this share of the range's sd. */
+static const double cell_bulge = 0.05;
 /* The prior density far from the beacons, against that among them. */
 static const double outside_share = 0.005;
 
@@ -18,91 +13,108 @@ static const double furthest_in_reaches = 1000;
 
 static double range_variance(const rcal_setup *setup, const rcal_observation *observation) {
     const double sd = setup->noise_sd * rcal_noise_stretch(&setup->calibration.noise, observation->distance);
-    return sd * sd + observation->doubt_variance + observation->tag.variance;
+    return sd * sd + observation->parameter_variance + observation->motion_variance;
 }
 
-rcal_ring rcal_ring_of(const rcal_setup *setup, const rcal_observation *observation, double x, double y,
-                       size_t most_cells) {
-    const double sd = sqrt(range_variance(setup, observation)), radius = observation->ring_radius;
+static double ring_radius(const rcal_observation *observation) {
+    const double rise = rcal_path_rise(observation->paths[0].path);
+    return sqrt(fmax(0, observation->distance * observation->distance - rise * rise));
+}
+
+rcal_shell rcal_shell_of(const rcal_setup *setup, const rcal_observation *observation, size_t axes,
+                         size_t most_cells) {
+    const double sd = sqrt(range_variance(setup, observation));
+    const double radius = axes == 3 ? observation->distance : ring_radius(observation);
     /* Under a beacon, a small error in the range is a large one in the plane. */
     const double radial_sd = sqrt(radius * radius + sd * (2 * observation->distance + sd)) - radius;
-    const double wanted = fmax(ceil(2 * RCAL_PI * radius / (cell_spacing * sd) / 4) * 4, FEWEST_CELLS);
-    const size_t cells = (size_t)fmin(wanted, fmin((double)most_cells, MOST_CELLS));
-    const double along = overlap * 2 * RCAL_PI * radius / (double)cells;
-    const double bulge = hypot(radius, along) - radius;
-    return (rcal_ring){x,
-                       y,
-                       radius,
-                       setup->axis,
-                       cells,
-                       radial_sd * radial_sd + 2 * bulge * bulge,
-                       fmax(along * along, radial_sd * radial_sd)};
+    const double steps = radius / (fmax(sqrt(2 * radius * cell_bulge * sd), sd) / overlap);
+    const double wanted = fmax(axes == 3 ? 4 * RCAL_PI * steps * steps : 2 * RCAL_PI * steps, FEWEST_CELLS);
+    const double cells = fmin(4 * ceil(wanted / 4), (double)most_cells);
+    const double along = overlap * radius * (axes == 3 ? sqrt(4 * RCAL_PI / cells) : 2 * RCAL_PI / cells);
+    const double bulge = sqrt(radius * radius + (double)(axes - 1) * along * along) - radius;
+    return (rcal_shell){axes,
+                        (size_t)cells,
+                        radius,
+                        setup->axis,
+                        radial_sd * radial_sd + 2 * bulge * bulge,
+                        fmax(along * along, radial_sd * radial_sd)};
 }
 
-/* A blob of weight 1 with these variances along its heading and across it. */
-static rcal_blob oriented_blob(double x, double y, double heading, double along, double across) {
-    const double c = cos(heading), s = sin(heading);
-    return (rcal_blob){1,
-                       x,
-                       y,
-                       heading,
-                       c * c * along + s * s * across,
-                       c * s * (along - across),
-                       s * s * along + c * c * across};
+/* A sphere's cells lie on a golden-angle spiral, each half the mirror image of the other. */
+rcal_cell rcal_shell_cell(const rcal_shell *shell, size_t index) {
+    const size_t level = index / 2;
+    const double cells = (double)shell->cells, side = index % 2 ? -1 : 1;
+    const double up = shell->axes == 3 ? side * fmin((double)(2 * level + 1) / cells, 1) : 0,
+                 out = sqrt(1 - up * up);
+    const double turns = shell->axes == 3 ? (double)level * (3 - sqrt(5)) / 2 : (double)index / cells;
+    rcal_cell cell = {.heading = rcal_principal_angle(shell->phase + 2 * RCAL_PI * turns), .weight = 1};
+    const rcal_direction ray = rcal_direction_of(cell.heading);
+    const double u[3] = {out * ray.c, out * ray.s, up};
+    for (size_t i = 0; i < 3; i++) {
+        cell.position[i] = shell->radius * u[i];
+        for (size_t j = 0; j < 3; j++)
+            cell.covariance[i][j] = (shell->radial_variance - shell->tangential_variance) * (u[i] * u[j]);
+        cell.covariance[i][i] += shell->tangential_variance;
+    }
+    return cell;
 }
 
-rcal_blob rcal_ring_cell(const rcal_ring *ring, size_t cell) {
-    const double angle = ring->phase + 2 * RCAL_PI * (double)cell / (double)ring->cells;
-    return oriented_blob(ring->x + ring->radius * cos(angle), ring->y + ring->radius * sin(angle), angle,
-                         ring->radial_variance, ring->tangential_variance);
-}
-
-/* The blob is where the tag is; the body's centre lies an arm's length from it. */
-static void add_pose(rcal_bank *bank, const rcal_setup *setup, const rcal_blob *blob, double heading_sd,
-                     const rcal_view *tag) {
-    const rcal_hypothesis h = rcal_bank_add(bank, blob->weight);
-    double(*covariance)[RCAL_STATES] = (double(*)[RCAL_STATES])h.covariance;
-    const double arm_squared = tag->forward * tag->forward + tag->left * tag->left;
-    const double arm_variance = arm_squared * (bank->turns ? heading_sd * heading_sd : 0.5);
-    h.mean[RCAL_X] = blob->x;
-    h.mean[RCAL_Y] = blob->y;
-    covariance[0][0] = blob->xx + arm_variance;
-    covariance[0][1] = covariance[1][0] = blob->xy;
-    covariance[1][1] = blob->yy + arm_variance;
-    if (!bank->turns) {
-        covariance[RCAL_VX][RCAL_VX] = covariance[RCAL_VY][RCAL_VY] = setup->speed_sd * setup->speed_sd;
+/* The cell is where a point is that lies at `arm` from the state, in the body frame. */
+static void add_pose(rcal_bank *bank, const rcal_cell *cell, double heading_sd, const double arm[2]) {
+    const rcal_motion_model *model = bank->model;
+    const rcal_hypothesis h = rcal_bank_add(bank, cell->weight);
+    const size_t diagonal = bank->width + 1, heading = model->heading;
+    for (size_t i = 0; i < model->axes; i++) {
+        h.mean[i] = cell->position[i];
+        for (size_t j = 0; j < model->axes; j++)
+            h.covariance[i * bank->width + j] = cell->covariance[i][j];
+        if (model->velocity < bank->motion)
+            h.covariance[(model->velocity + i) * diagonal] = model->velocity_sd[i] * model->velocity_sd[i];
+    }
+    if (!heading)
         return;
-    }
-    const double c = cos(blob->heading), s = sin(blob->heading);
-    h.mean[RCAL_X] -= c * tag->forward - s * tag->left;
-    h.mean[RCAL_Y] -= s * tag->forward + c * tag->left;
-    h.mean[RCAL_HEADING] = blob->heading;
-    h.mean[RCAL_BIAS] = setup->bias;
-    covariance[RCAL_HEADING][RCAL_HEADING] = heading_sd * heading_sd;
-    covariance[RCAL_BIAS][RCAL_BIAS] = setup->bias_sd * setup->bias_sd;
+    const rcal_direction facing = rcal_direction_of(cell->heading);
+    const double swing = (arm[0] * arm[0] + arm[1] * arm[1]) * heading_sd * heading_sd;
+    h.mean[RCAL_X] -= facing.c * arm[0] - facing.s * arm[1];
+    h.mean[RCAL_Y] -= facing.s * arm[0] + facing.c * arm[1];
+    h.mean[heading] = cell->heading;
+    h.mean[heading + 1] = model->rate;
+    h.covariance[0] += swing;
+    h.covariance[diagonal] += swing;
+    h.covariance[heading * diagonal] = heading_sd * heading_sd;
+    h.covariance[(heading + 1) * diagonal] = model->rate_sd * model->rate_sd;
 }
 
-/* Shares the blob's weight among headings all round, starting from its own. */
-static void add_every_heading(rcal_bank *bank, const rcal_setup *setup, rcal_blob blob, size_t headings,
-                              const rcal_view *tag) {
+/* Shares the cell's weight among headings all round, starting from its own. */
+static void add_every_heading(rcal_bank *bank, rcal_cell cell, size_t headings, const double arm[2]) {
     const double sector = 2 * RCAL_PI / (double)headings;
-    blob.weight /= (double)headings;
+    cell.weight /= (double)headings;
     for (size_t k = 0; k < headings; k++) {
-        add_pose(bank, setup, &blob, overlap * sector, tag);
-        blob.heading += sector;
+        add_pose(bank, &cell, fmin(overlap * sector, RCAL_PI / sqrt(3)), arm);
+        cell.heading += sector;
     }
 }
+
+/* A heading that only turns the tags is far more forgiving than one that steers the odometry. */
+static size_t headings_for(const rcal_motion_model *model, size_t room) {
+    const double most = !model->heading ? 1 : rcal_motion_has_odometry(model) ? MOST_HEADINGS : 4;
+    return (size_t)fmax(1,
+                        fmin(most, sqrt((double)room / CELLS_FOR_EACH_HEADING / (double)(model->axes - 1))));
+}
+
+static const double no_arm[2];
 
 void rcal_seed_start(rcal_bank *bank, const rcal_setup *setup, const rcal_start *start, double mass) {
-    const rcal_view centre = {0};
     const double variance = start->position_sd * start->position_sd;
     const bool any_way = isnan(start->heading);
-    const rcal_blob blob = {mass,     start->x, start->y, any_way ? setup->axis : start->heading,
-                            variance, 0,        variance};
-    if (any_way && bank->turns)
-        add_every_heading(bank, setup, blob, HEADINGS, &centre);
+    const rcal_cell cell = {{start->x, start->y, 0},
+                            {{variance}, {0, variance}, {0, 0, setup->height_sd * setup->height_sd}},
+                            any_way ? setup->axis : start->heading,
+                            mass};
+    if (any_way)
+        add_every_heading(bank, cell, headings_for(bank->model, SIZE_MAX), no_arm);
     else
-        add_pose(bank, setup, &blob, start->heading_sd, &centre);
+        add_pose(bank, &cell, start->heading_sd, no_arm);
 }
 
 static double distance_outside(const rcal_box *box, double x, double y) {
@@ -110,79 +122,125 @@ static double distance_outside(const rcal_box *box, double x, double y) {
 }
 
 static double distance_outside_hull(const rcal_setup *setup, double x, double y) {
+    const rcal_direction step = rcal_direction_of(2 * RCAL_PI / RCAL_HULL_SIDES);
+    rcal_direction side = rcal_direction_of(setup->axis);
     double outside = 0;
-    for (int k = 0; k < RCAL_HULL_SIDES; k++) {
-        const rcal_direction side = rcal_direction_of(setup->axis + 2 * RCAL_PI * k / RCAL_HULL_SIDES);
-        const double beyond = side.c * x + side.s * y - setup->hull[k];
-        outside = beyond > outside ? beyond : outside; /* fmax here crashes gcc 12 for aarch64 */
+    for (int k = 0; k < RCAL_HULL_SIDES / 2; k++) {
+        const double along = side.c * x + side.s * y;
+        const double ahead = along - setup->hull[k], behind = -along - setup->hull[k + RCAL_HULL_SIDES / 2];
+        const double beyond = ahead > behind ? ahead : behind; /* fmax here crashes gcc 12 for aarch64 */
+        outside = beyond > outside ? beyond : outside;
+        side = (rcal_direction){side.c * step.c - side.s * step.s, side.s * step.c + side.c * step.s};
     }
     return outside;
 }
 
+static double fading(double outside) {
+    return outside_share + (1 - outside_share) * rcal_exp(-0.5 * outside * outside);
+}
+
+double rcal_height_prior(const rcal_setup *setup, double z) {
+    return fading(z / setup->height_sd);
+}
+
 /* A box that the user gave has an edge as soft as a cell is wide. Without one the prior fades away from the
  * beacons' hull, which unlike their box does not depend on which way the frame faces. */
-static double prior_of(const rcal_setup *setup, const rcal_blob *cell) {
-    if (setup->box_is_given) {
-        const double outside = distance_outside(&setup->box, cell->x, cell->y);
-        return rcal_exp(fmax(-100, -0.5 * outside * outside / (cell->xx + cell->yy)));
-    }
-    const double outside = distance_outside_hull(setup, cell->x, cell->y) / setup->margin;
-    return fmax(exp(-0.5 * outside * outside), outside_share);
+static double prior_of(const rcal_setup *setup, const rcal_cell *cell) {
+    const double x = cell->position[RCAL_X], y = cell->position[RCAL_Y];
+    const double by_height = setup->motion.axes == 3 ? rcal_height_prior(setup, cell->position[RCAL_Z]) : 1;
+    if (!setup->box_is_given)
+        return by_height * fading(distance_outside_hull(setup, x, y) / setup->margin);
+    const double outside = distance_outside(&setup->box, x, y);
+    return by_height *
+           rcal_exp(fmax(-100, -0.5 * outside * outside / (cell->covariance[0][0] + cell->covariance[1][1])));
+}
+
+/* Gives the hypotheses from `first` on this mass between them. */
+static void share_out(rcal_bank *bank, size_t first, double mass) {
+    rcal_bank added = *bank;
+    added.values = rcal_bank_at(bank, first).mean;
+    added.count -= first;
+    rcal_bank_scale(&added, mass / rcal_bank_mass(&added));
 }
 
 /* Without a box from the user, the grid lies along the axis and covers the hull with its margin. */
-void rcal_seed_box(rcal_bank *bank, const rcal_setup *setup, double mass) {
+void rcal_seed_site(rcal_bank *bank, const rcal_setup *setup, size_t most, double mass) {
     enum { QUARTER = RCAL_HULL_SIDES / 4, HALF = 2 * QUARTER };
-    const rcal_view centre = {0};
     const double *hull = setup->hull, margin = setup->margin, axis = setup->box_is_given ? 0 : setup->axis;
     const rcal_box box = setup->box_is_given
                              ? setup->box
                              : (rcal_box){-hull[HALF] - margin, -hull[HALF + QUARTER] - margin,
                                           hull[0] + margin, hull[QUARTER] + margin};
-    const double du = (box.x1 - box.x0) / BOX_GRID, dv = (box.y1 - box.y0) / BOX_GRID, c = cos(axis),
-                 s = sin(axis);
-    for (int i = 0; i < BOX_GRID; i++)
-        for (int j = 0; j < BOX_GRID; j++) {
-            const double u = box.x0 + (i + 0.5) * du, v = box.y0 + (j + 0.5) * dv;
-            rcal_blob blob = oriented_blob(c * u - s * v, s * u + c * v, axis, du * du / 12, dv * dv / 12);
-            blob.weight = prior_of(setup, &blob);
-            add_pose(bank, setup, &blob, RCAL_PI / sqrt(3), &centre);
-        }
-    rcal_bank_scale(bank, mass / rcal_bank_mass(bank));
+    const size_t first = bank->count, headings = headings_for(bank->model, most), room = most / headings;
+    const double length = box.x1 - box.x0, breadth = box.y1 - box.y0, height = 4 * setup->height_sd;
+    const double even_layers = height / cbrt(length * breadth * height / (double)room);
+    const size_t layers =
+        bank->model->axes == 3 ? (size_t)fmax(1, fmin(round(even_layers), (double)room)) : 1;
+    const size_t in_layer = room / layers;
+    const size_t along = (size_t)fmax(1, fmin(sqrt((double)in_layer * length / breadth), (double)in_layer));
+    const size_t across = in_layer / along;
+    const double du = length / (double)along, dv = breadth / (double)across, dz = height / (double)layers;
+    const double c = cos(axis), s = sin(axis), uu = pow(overlap * du, 2), vv = pow(overlap * dv, 2);
+    rcal_cell cell = {.covariance = {{c * c * uu + s * s * vv, c * s * (uu - vv)},
+                                     {c * s * (uu - vv), s * s * uu + c * c * vv},
+                                     {0, 0, pow(overlap * dz, 2)}},
+                      .heading = axis};
+    for (size_t k = 0; k < along * across * layers; k++) {
+        const size_t row = k / along % across, layer = k / along / across;
+        const double u = box.x0 + ((double)(k % along) + 0.5) * du, v = box.y0 + ((double)row + 0.5) * dv;
+        cell.position[RCAL_X] = c * u - s * v;
+        cell.position[RCAL_Y] = s * u + c * v;
+        cell.position[RCAL_Z] = ((double)layer + 0.5) * dz - height / 2;
+        cell.weight = prior_of(setup, &cell);
+        add_every_heading(bank, cell, headings, no_arm);
+    }
+    share_out(bank, first, mass);
 }
 
-void rcal_seed_ring(rcal_bank *bank, const rcal_setup *setup, const rcal_observation *observation, double x,
-                    double y, double mass) {
-    const size_t room = bank->capacity - bank->count;
-    const size_t headings = bank->turns ? (size_t)fmin(HEADINGS, sqrt((double)room / 2)) : 1;
-    const rcal_ring ring = rcal_ring_of(setup, observation, x, y, room / headings);
-    double total = 0;
-    for (size_t k = 0; k < ring.cells; k++) {
-        const rcal_blob cell = rcal_ring_cell(&ring, k);
-        total += prior_of(setup, &cell);
+/* A time difference leaves a hyperboloid, which the next few cut out of a grid over the site. */
+void rcal_seed_observation(rcal_bank *bank, const rcal_setup *setup, const rcal_observation *observation,
+                           double x, double y, double mass) {
+    const size_t first = bank->count, room = bank->capacity - first,
+                 headings = headings_for(bank->model, room);
+    if (observation->kind != RCAL_KIND_RANGE) {
+        rcal_seed_site(bank, setup, room, mass);
+        return;
     }
-    for (size_t k = 0; k < ring.cells; k++) {
-        rcal_blob cell = rcal_ring_cell(&ring, k);
-        const double share = prior_of(setup, &cell) / total;
-        cell.weight = mass * share;
-        if (share > 1e-6)
-            add_every_heading(bank, setup, cell, headings, &observation->tag);
+    const rcal_path *path = observation->paths[0].path;
+    const rcal_shell shell = rcal_shell_of(setup, observation, bank->model->axes, room / headings);
+    const double centre[3] = {x + path->value[RCAL_BEACON_X], y + path->value[RCAL_BEACON_Y],
+                              -rcal_path_rise(path)};
+    const double arm[2] = {observation->motion.forward + path->value[RCAL_LEVER_X],
+                           observation->motion.left + path->value[RCAL_LEVER_Y]};
+    for (size_t k = 0; k < shell.cells; k++) {
+        rcal_cell cell = rcal_shell_cell(&shell, k);
+        for (size_t i = 0; i < 3; i++)
+            cell.position[i] += centre[i];
+        cell.weight = prior_of(setup, &cell);
+        add_every_heading(bank, cell, headings, arm);
     }
+    share_out(bank, first, mass);
 }
 
-bool rcal_ring_is_possible(const rcal_setup *setup, const rcal_observation *observation, double x, double y) {
-    const rcal_site *site = &setup->sites[observation->site];
-    const double slack = fmin(4 * sqrt(range_variance(setup, observation)), setup->reach),
-                 lowest = fabs(site->rise);
-    double shortest;
-    rcal_range_mean_at(&setup->calibration.mean, site->offset, 1, &lowest, &shortest, NULL);
-    if (observation->range < shortest - slack)
+bool rcal_observation_is_possible(const rcal_setup *setup, const rcal_observation *observation, double x,
+                                  double y) {
+    const rcal_path *path = observation->paths[0].path;
+    if (observation->kind != RCAL_KIND_RANGE)
+        return fabs(observation->value - path->value[RCAL_BETA] +
+                    observation->paths[1].path->value[RCAL_BETA]) < setup->reach;
+    const bool planar = setup->motion.axes == 2;
+    const double slack = fmin(4 * sqrt(range_variance(setup, observation)), setup->reach);
+    double gain;
+    if (observation->value <
+        rcal_path_range_at(path->value, setup->terms, planar ? fabs(rcal_path_rise(path)) : 0, &gain) - slack)
         return false;
     /* A derived box is a guess, so without a better one only what no radio reaches is ruled out. */
-    if (!setup->box_is_given || isnan(x))
-        return observation->ring_radius < furthest_in_reaches * setup->reach;
+    if (!setup->box_is_given || isnan(x) || !planar)
+        return observation->distance < furthest_in_reaches * setup->reach;
     const rcal_box *box = &setup->box;
+    x += path->value[RCAL_BEACON_X];
+    y += path->value[RCAL_BEACON_Y];
     const double furthest = hypot(fmax(x - box->x0, box->x1 - x), fmax(y - box->y0, box->y1 - y));
-    return observation->ring_radius > distance_outside(box, x, y) - slack &&
-           observation->ring_radius < furthest + slack;
+    return ring_radius(observation) > distance_outside(box, x, y) - slack &&
+           ring_radius(observation) < furthest + slack;
 }

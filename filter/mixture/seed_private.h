@@ -1,34 +1,43 @@
-/* Internal: lays new hypotheses at a start, over the box, or along a range's ring. */
+/* Internal: lays new hypotheses at a start, over the whole site, or on a range's ring or sphere. */
 #ifndef RCAL_FILTER_MIXTURE_SEED_PRIVATE_H
 #define RCAL_FILTER_MIXTURE_SEED_PRIVATE_H
 
 #include "filter/mixture/bank_private.h"
 
-/* A ring cut into cells, each a Gaussian that overlaps its neighbours. */
+/* A ring or a sphere about the origin, cut into cells. Each is a Gaussian that overlaps its neighbours. */
 typedef struct {
-    double x, y, radius;
+    size_t axes, cells;
+    double radius;
     double phase; /* the direction of the first cell */
-    size_t cells;
     double radial_variance, tangential_variance;
-} rcal_ring;
+} rcal_shell;
 
-/* The ring of an observation about a centre, in at most `most_cells`. */
-rcal_ring rcal_ring_of(const rcal_setup *setup, const rcal_observation *observation, double x, double y,
-                       size_t most_cells);
+typedef struct {
+    double position[3], covariance[3][3];
+    double heading, weight;
+} rcal_cell;
 
-/* The cell as a blob of weight 1. */
-rcal_blob rcal_ring_cell(const rcal_ring *ring, size_t cell);
+/* Where a range puts the tag, in at most `most_cells`. */
+rcal_shell rcal_shell_of(const rcal_setup *setup, const rcal_observation *observation, size_t axes,
+                         size_t most_cells);
 
-/* Each puts hypotheses of total weight `mass` in an empty bank of RCAL_STATES. */
+/* Its weight is 1, and its heading points outwards. */
+rcal_cell rcal_shell_cell(const rcal_shell *shell, size_t index);
+
+/* Each adds hypotheses of total weight `mass` to a bank of the core states. */
 void rcal_seed_start(rcal_bank *bank, const rcal_setup *setup, const rcal_start *start, double mass);
-void rcal_seed_box(rcal_bank *bank, const rcal_setup *setup, double mass);
+void rcal_seed_site(rcal_bank *bank, const rcal_setup *setup, size_t most, double mass);
 
-/* Fills the bank's free room from a beacon at (x, y). */
-void rcal_seed_ring(rcal_bank *bank, const rcal_setup *setup, const rcal_observation *observation, double x,
-                    double y, double mass);
+/* Fills the bank's free room with the places that suit an observation. (x, y) is where its beacon was mapped.
+ */
+void rcal_seed_observation(rcal_bank *bank, const rcal_setup *setup, const rcal_observation *observation,
+                           double x, double y, double mass);
 
-/* Whether a robot that might be anywhere could have measured this range to a beacon at (x, y), or with
- * NaN to an unsurveyed one. */
-bool rcal_ring_is_possible(const rcal_setup *setup, const rcal_observation *observation, double x, double y);
+/* Whether a robot that might be anywhere could have measured this. NaN is for a beacon not yet mapped. */
+bool rcal_observation_is_possible(const rcal_setup *setup, const rcal_observation *observation, double x,
+                                  double y);
+
+/* The prior density of a height, against that of the likeliest. */
+double rcal_height_prior(const rcal_setup *setup, double z);
 
 #endif

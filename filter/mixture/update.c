@@ -1,130 +1,313 @@
 /* Each noise component gives its own Kalman update along the same direction, so their mixture collapses to
- * one update of rank one (moment matching, as in Masreliez 1975). The ring's curvature enters to second
+ * one update of rank one (moment matching, as in Masreliez 1975). The sphere's curvature enters to second
  * order (Athans, Wishner and Bertolini 1968). */
 #include "filter/mixture/update_private.h"
 
-#include "filter/mixture/motion_private.h"
-#include "model/numeric/vector.h"
-#include "model/sensor/range_mean.h"
+#include "model/sensor/memory.h"
 
-#include <math.h>
+enum {
+    MOST_TERMS = RCAL_MOST_MOTION_STATES + RCAL_MOST_PATHS * (RCAL_PATH_END - RCAL_KAPPA + 1) + 2,
+    MOST_FORECASTS = 601,
+    COMPONENTS = RCAL_MAX_NOISE_COMPONENTS
+};
 
-enum { MOST_TERMS = RCAL_STATES + 7, MOST_FORECASTS = 601 };
+typedef double quad __attribute__((vector_size(32), aligned(8), may_alias));
 
-/* The mean range as a linear function of a few states, about one hypothesis. */
+/* The mean of a measurement as a linear function of the states, about one hypothesis. */
 typedef struct {
-    size_t count, state[MOST_TERMS];
+    double by_motion[RCAL_MOST_MOTION_STATES];
+    size_t count, state[MOST_TERMS]; /* the other states that it depends on */
     double slope[MOST_TERMS];
-    double range, distance;
+    double value, distance[RCAL_MOST_PATHS];
+    double stretch;  /* of the noise at that distance */
+    double bulge;    /* m^2; the squares of what each sphere's curvature adds to the value */
     double variance; /* that the linear function leaves out */
-} linear_range;
+} linear_model;
 
-rcal_noise_sum rcal_noise_sum_of(const rcal_calibration *calibration) {
-    rcal_noise_sum sum = {0};
-    sum.count = rcal_noise_components(&calibration->noise, sum.components);
-    if (calibration->correlation.time > 0)
-        sum.colour_sd = sqrt(calibration->correlation.share) * calibration->noise.value[RCAL_SIGMA];
+rcal_noise_sum rcal_noise_sum_of(const rcal_calibration *calibration, rcal_measurement_kind kind) {
+    rcal_noise noise = rcal_noise_of_kind(calibration, kind);
+    const rcal_correlation *correlation = &calibration->correlation;
+    const double paths = (double)rcal_paths_of(&(rcal_range){.kind = kind}).count;
+    rcal_noise_sum sum = {.can_block = calibration->noise.family == RCAL_FAMILY_NLOS,
+                          .sd = noise.value[RCAL_SIGMA]};
+    if (correlation->time > 0 || correlation->length > 0)
+        sum.multipath_sd = sum.sd * sqrt(correlation->share / paths);
+    noise.value[RCAL_PI_NLOS] = 0.5;
+    rcal_noise_component parts[COMPONENTS];
+    sum.count = rcal_noise_components(&noise, parts);
+    double totals[4] = {0};
+    for (size_t k = 0; k < sum.count; k++) {
+        if (sum.can_block && (k == 0 || parts[k].mean != 0))
+            sum.blocked[k] = k == 0              ? RCAL_BLOCKED_NEITHER
+                             : parts[k].mean > 0 ? RCAL_BLOCKED_FIRST
+                                                 : RCAL_BLOCKED_SECOND;
+        totals[sum.blocked[k]] += parts[k].weight;
+    }
+    for (size_t k = 0; k < sum.count; k++) {
+        sum.weight[k] = parts[k].weight;
+        if (sum.blocked[k] != RCAL_BLOCKED_EITHER_WAY)
+            sum.weight[k] *= (1 - totals[RCAL_BLOCKED_EITHER_WAY]) / totals[sum.blocked[k]];
+        sum.mean[k] = parts[k].mean;
+        sum.variance[k] = parts[k].variance;
+    }
     return sum;
 }
 
-RCAL_INLINE void add_term(linear_range *line, size_t state, double slope) {
+RCAL_INLINE void add_term(linear_model *line, size_t state, double slope) {
     line->state[line->count] = state;
     line->slope[line->count++] = slope;
 }
 
-/* The variance of the robot's place along the ring. A map that turns with the robot's heading bends no ring,
- * so for a mapped beacon that part is left out. */
-RCAL_INLINE double variance_along(const rcal_bank *bank, rcal_hypothesis h, size_t width, size_t place,
-                                  double tx, double ty) {
-    const double *x = h.covariance, *y = x + width;
-    const double robot = tx * tx * x[0] + 2 * tx * ty * x[1] + ty * ty * y[1];
-    if (!place)
-        return robot;
-    const double *bx = h.covariance + place * width, *by = bx + width;
+/* The variance of the robot's position across a unit vector. */
+RCAL_INLINE double variance_across(const rcal_bank *bank, rcal_hypothesis h, const double u[3]) {
+    double across = 0;
+    for (size_t i = 0; i < bank->model->axes; i++) {
+        across += h.covariance[i * (bank->width + 1)];
+        for (size_t j = 0; j < bank->model->axes; j++)
+            across -= u[i] * u[j] * h.covariance[i * bank->width + j];
+    }
+    return across;
+}
+
+/* What a mapped beacon adds to that. A map that turns with the robot's heading bends no ring, so that part is
+ * left out. */
+RCAL_INLINE double map_variance_across(const rcal_bank *bank, rcal_hypothesis h, size_t place,
+                                       const double u[3]) {
+    const size_t heading = bank->model->heading;
+    const double tx = -u[1], ty = u[0], *x = h.covariance, *y = x + bank->width;
+    const double *bx = h.covariance + place * bank->width, *by = bx + bank->width;
     const double beacon = tx * tx * bx[place] + 2 * tx * ty * bx[place + 1] + ty * ty * by[place + 1];
     const double cross = tx * (tx * bx[0] + ty * bx[1]) + ty * (tx * by[0] + ty * by[1]);
-    const double with_heading =
-        tx * (x[RCAL_HEADING] - bx[RCAL_HEADING]) + ty * (y[RCAL_HEADING] - by[RCAL_HEADING]);
-    const double heading = h.covariance[RCAL_HEADING * (width + 1)];
-    return robot + beacon - 2 * cross -
-           (bank->turns && heading > 0 ? with_heading * with_heading / heading : 0);
+    const double with_heading = tx * (x[heading] - bx[heading]) + ty * (y[heading] - by[heading]);
+    const double turning = h.covariance[heading * (bank->width + 1)];
+    return beacon - 2 * cross - (heading && turning > 0 ? with_heading * with_heading / turning : 0);
 }
 
-/* log(1 + distance) less its tangent at the pivot: what kappa and an offset cannot stand in for. */
-RCAL_INLINE double bend_at(double distance, double pivot) {
-    const double ratio = (1 + distance) / (1 + pivot);
-    return rcal_log(ratio) - (ratio - 1);
+RCAL_INLINE size_t state_of(const rcal_error_states *errors, const rcal_observation *observation,
+                            const rcal_observed_path *path) {
+    return errors->first + (errors->each == RCAL_EACH_BEACON ? path->beacon
+                            : errors->each == RCAL_EACH_TAG  ? observation->tag
+                                                             : 0);
 }
 
-RCAL_INLINE linear_range linearise(const rcal_bank *bank, rcal_hypothesis h, size_t width,
-                                   const rcal_target *target, const rcal_setup *setup,
-                                   const rcal_noise_sum *noise, const rcal_view *tag) {
-    const rcal_calibration *calibration = &setup->calibration;
-    const rcal_point point = rcal_hypothesis_point(bank, h, tag);
-    const double dx = point.x - (target->place ? h.mean[target->place] : target->x);
-    const double dy = point.y - (target->place ? h.mean[target->place + 1] : target->y);
-    const double rise = target->site->rise, squared = dx * dx + dy * dy + rise * rise + 1e-30;
-    const double direct = sqrt(squared), ux = dx / direct, uy = dy / direct;
-    const double along = variance_along(bank, h, width, target->place, -uy, ux);
-    const double distance = sqrt(squared + (along > 0 ? along : 0));
-    double range, gain;
-    rcal_range_mean_at(&calibration->mean, target->site->offset, 1, &distance, &range, &gain);
-    linear_range line;
-    line.count = 0;
-    line.distance = distance;
-    line.range = range;
-    const double bulge = line.distance - direct;
-    const double bob = calibration->motion.height_sd > 0 ? calibration->motion.height_sd * rise / direct : 0;
-    line.variance = gain * gain * (2 * bulge * bulge + point.variance + bob * bob) + target->variance;
-    add_term(&line, RCAL_X, gain * ux);
-    add_term(&line, RCAL_Y, gain * uy);
-    for (size_t k = 0; k < 2; k++)
-        add_term(&line, RCAL_HEADING + k, gain * (ux * point.by_rates[0][k] + uy * point.by_rates[1][k]));
-    if (width == RCAL_STATES)
-        return line;
-    if (target->kappa) {
-        add_term(&line, target->kappa, line.distance - calibration->pivot_distance);
-        add_term(&line, RCAL_TAG_STATE, 1);
+/* The errors of kappa and the curve leave the mean at the pivot distance as it is, and the curve's its slope.
+ */
+typedef struct {
+    double distance, curve_slope, curve_intercept;
+} pivot;
+
+RCAL_INLINE pivot pivot_of(const rcal_reading *reading) {
+    const double distance = reading->setup->calibration.pivot_distance;
+    if (!reading->setup->uncertain[RCAL_CURVE])
+        return (pivot){distance, 0, 0};
+    return (pivot){distance, 1 / (1 + distance), rcal_log(1 + distance) - distance / (1 + distance)};
+}
+
+/* Predicts a path with its parameters as the hypothesis has learnt them. Returns the range. */
+RCAL_INLINE double predict_learnt(rcal_hypothesis h, const rcal_reading *reading,
+                                  const rcal_observed_path *path, const rcal_body *body, rcal_prediction *out,
+                                  linear_model *line) {
+    const rcal_error_layout *layout = reading->layout;
+    const double *nominal = path->path->value, *sd = path->path->sd;
+    const pivot turn = pivot_of(reading);
+    double value[RCAL_PATH_END];
+    memcpy(value, nominal, sizeof value);
+    for (const rcal_error_states *errors = layout->errors; errors < layout->errors + layout->count; errors++)
+        if (errors->first)
+            value[errors->id] += sd[errors->id] * h.mean[state_of(errors, reading->observation, path)];
+    const double curve = value[RCAL_CURVE] - nominal[RCAL_CURVE];
+    value[RCAL_BETA] -=
+        (value[RCAL_KAPPA] - nominal[RCAL_KAPPA]) * turn.distance + curve * turn.curve_intercept;
+    value[RCAL_KAPPA] -= curve * turn.curve_slope;
+    rcal_path_predict(value, reading->setup->terms, body, out);
+    out->by[RCAL_CURVE] -= turn.curve_intercept + turn.curve_slope * out->distance;
+    out->by[RCAL_KAPPA] -= turn.distance;
+    for (const rcal_error_states *errors = layout->errors; errors < layout->errors + layout->count;
+         errors++) {
+        const double slope = path->sign * sd[errors->id] * out->by[errors->id];
+        if (errors->first)
+            add_term(line, state_of(errors, reading->observation, path), slope);
+        else
+            line->variance += slope * slope;
     }
-    if (target->kappa && calibration->mean.curve != 0)
-        add_term(&line, RCAL_CURVE_STATE, bend_at(line.distance, calibration->pivot_distance));
-    if (target->offset)
-        add_term(&line, target->offset, 1);
-    if (target->colour)
-        add_term(&line, target->colour,
-                 noise->colour_sd * rcal_noise_stretch(&calibration->noise, line.distance));
-    for (size_t k = RCAL_STATES; k < line.count; k++)
-        line.range += line.slope[k] * h.mean[line.state[k]];
-    if (target->place) {
-        add_term(&line, target->place, -gain * ux);
-        add_term(&line, target->place + 1, -gain * uy);
+    return out->range + (value[RCAL_TIME_OFFSET] - nominal[RCAL_TIME_OFFSET]) * out->by[RCAL_TIME_OFFSET];
+}
+
+/* With no heading the body is taken to face along its course. The slower it is, the less that says, and the
+ * shorter this vector, so that a bias by bearing fades. */
+RCAL_INLINE rcal_direction course_of(const rcal_bank *bank, rcal_hypothesis h) {
+    const size_t v = bank->model->velocity, diagonal = bank->width + 1;
+    const double vx = h.mean[v], vy = h.mean[v + 1];
+    const double slowness =
+        1 / sqrt(vx * vx + vy * vy + h.covariance[v * diagonal] + h.covariance[(v + 1) * diagonal] + 1e-30);
+    return (rcal_direction){vx * slowness, vy * slowness};
+}
+
+/* Relative to the beacon, when that is unsurveyed. */
+RCAL_INLINE rcal_body body_of(const rcal_bank *bank, rcal_hypothesis h, const rcal_reading *reading,
+                              const rcal_transition *at) {
+    const unsigned terms = reading->setup->terms;
+    const double *rates = reading->observation->rates;
+    rcal_direction facing = {1, 0};
+    if (bank->model->heading && (terms & (RCAL_TERM_LEVER | RCAL_TERM_BEARING)))
+        facing = rcal_direction_of(at->heading);
+    else if (terms & RCAL_TERM_BEARING)
+        facing = course_of(bank, h);
+    rcal_body body =
+        rcal_level_body(at->position[RCAL_X] - (reading->place ? h.mean[reading->place] : reading->x),
+                        at->position[RCAL_Y] - (reading->place ? h.mean[reading->place + 1] : reading->y),
+                        at->position[RCAL_Z], facing.c, facing.s);
+    body.velocity[RCAL_X] = at->facing.c * rates[0] - at->facing.s * rates[1];
+    body.velocity[RCAL_Y] = at->facing.s * rates[0] + at->facing.c * rates[1];
+    body.turn_rate = rates[2];
+    return body;
+}
+
+/* What the motion adds that has no state: its own noise, a lever arm that swings with an unsure heading, and
+ * in the plane the bobbing of the tag. */
+RCAL_INLINE double motion_variance(const rcal_bank *bank, rcal_hypothesis h, const rcal_reading *reading,
+                                   const double by_position[3]) {
+    const double *value = reading->observation->paths[0].path->value;
+    const double height_sd = reading->setup->calibration.motion.height_sd;
+    const double bob = bank->model->axes == 2 && height_sd > 0 ? height_sd * by_position[RCAL_Z] : 0;
+    const double arm = value[RCAL_LEVER_X] * value[RCAL_LEVER_X] + value[RCAL_LEVER_Y] * value[RCAL_LEVER_Y];
+    const double turning = h.covariance[bank->model->heading * (bank->width + 1)];
+    const double swing = turning < 1 ? turning * turning / 2 : 0.5;
+    return (by_position[0] * by_position[0] + by_position[1] * by_position[1]) *
+               (reading->observation->motion_variance + arm * swing) +
+           bob * bob;
+}
+
+RCAL_INLINE void linearise(const rcal_bank *bank, rcal_hypothesis h, const rcal_reading *reading, bool learns,
+                           linear_model *line) {
+    const rcal_observation *observation = reading->observation;
+    rcal_transition at;
+    rcal_motion_locate(bank->model, bank->motion, h.mean, &observation->motion, &at);
+    const rcal_body body = body_of(bank, h, reading, &at);
+    double by_position[3] = {0}, by_heading = 0, distance = 0;
+    line->count = 0;
+    line->value = line->bulge = 0;
+    line->variance = reading->variance;
+    for (size_t k = 0; k < observation->count; k++) {
+        const rcal_observed_path *path = &observation->paths[k];
+        rcal_prediction p;
+        if (!learns)
+            rcal_path_predict(path->path->value, reading->setup->terms, &body, &p);
+        const double range = learns ? predict_learnt(h, reading, path, &body, &p, line) : p.range;
+        const double per_gain = 1 / p.gain;
+        const double u[3] = {p.by_position[0] * per_gain, p.by_position[1] * per_gain,
+                             p.by_position[2] * per_gain};
+        const double across = variance_across(bank, h, u) +
+                              (reading->place ? map_variance_across(bank, h, reading->place, u) : 0);
+        const double bulge =
+            p.gain * (sqrt(p.distance * p.distance + (across > 0 ? across : 0)) - p.distance);
+        line->value += path->sign * (range + bulge);
+        line->bulge += bulge * bulge;
+        distance += line->distance[k] = p.distance;
+        by_heading += path->sign * p.by_heading;
+        for (size_t i = 0; i < 3; i++)
+            by_position[i] += path->sign * p.by_position[i];
     }
-    return line;
+    line->stretch = rcal_noise_stretch(&reading->setup->calibration.noise,
+                                       observation->count > 1 ? distance / 2 : distance);
+    line->variance += 2 * line->bulge + motion_variance(bank, h, reading, by_position);
+    for (size_t i = 0; i < bank->motion; i++)
+        line->by_motion[i] = i < bank->model->axes       ? by_position[i]
+                             : i == bank->model->heading ? by_heading
+                                                         : 0;
+#pragma GCC unroll 12
+    for (size_t k = 0; k < at.count; k++)
+        line->by_motion[at.slopes[k].from] +=
+            at.slopes[k].slope *
+            (at.slopes[k].to < bank->model->axes ? by_position[at.slopes[k].to] : by_heading);
+    for (size_t i = 0; reading->place && i < 2; i++)
+        add_term(line, reading->place + i, -by_position[i]);
+    for (size_t k = 0; learns && reading->layout->multipath && k < observation->count; k++) {
+        const size_t state = reading->layout->multipath + observation->paths[k].link;
+        const double slope = observation->paths[k].sign * reading->noise->multipath_sd * line->stretch;
+        add_term(line, state, slope);
+        line->value += slope * h.mean[state];
+    }
+}
+
+/* Sets `shared` to each state's covariance with the linear function, and returns that function's variance. */
+RCAL_INLINE double project(const rcal_bank *bank, rcal_hypothesis h, const linear_model *line,
+                           double *restrict shared) {
+    for (size_t j = 0; j < bank->size; j += 4) {
+        quad first = {0}, second = {0};
+        for (size_t i = 0; i < bank->motion; i++)
+            first += line->by_motion[i] * *(const quad *)(h.covariance + i * bank->width + j);
+        for (size_t t = 0; t < line->count; t++)
+            second += line->slope[t] * *(const quad *)(h.covariance + line->state[t] * bank->width + j);
+        *(quad *)(shared + j) = first + second;
+    }
+    double variance = 0;
+    for (size_t i = 0; i < bank->motion; i++)
+        variance += line->by_motion[i] * shared[i];
+    for (size_t t = 0; t < line->count; t++)
+        variance += line->slope[t] * shared[line->state[t]];
+    return variance > 0 ? variance : 0;
+}
+
+/* After absurd input a covariance can span more orders than a double holds. Keeping the variance to the
+ * Cauchy-Schwarz bound stops the update from taking more of a state's variance than there is. */
+RCAL_INLINE double bound_variance(const rcal_bank *bank, rcal_hypothesis h, double variance,
+                                  double *restrict shared) {
+    for (size_t i = 0; i < bank->size; i++) {
+        const double own = h.covariance[i * (bank->width + 1)];
+        if (own <= 0)
+            shared[i] = 0;
+        else if (shared[i] * shared[i] > own * variance)
+            variance = shared[i] * shared[i] / own;
+    }
+    return variance;
 }
 
 /* The noise that no state explains, ready for a vector loop. */
 typedef struct {
-    size_t count;
-    double weight[RCAL_MAX_NOISE_COMPONENTS], mean[RCAL_MAX_NOISE_COMPONENTS];
-    double variance[RCAL_MAX_NOISE_COMPONENTS];
+    double weight[COMPONENTS], variance[COMPONENTS];
     double wild_density;
+    double usual[RCAL_MOST_PATHS],
+        blocked[RCAL_MOST_PATHS]; /* each path's chance with no past, and with it */
 } fresh_noise;
 
-/* With a state for the correlated part, that part leaves the noise. Without one the noise widens until the
- * range counts only for its share of news. */
-static fresh_noise fresh_noise_of(const rcal_target *target, const rcal_reading *reading) {
+/* With a state for the multipath, that part leaves the noise. Without one the noise widens until the
+ * measurement counts only for its share of news. */
+static void freshen(fresh_noise *fresh, const rcal_reading *reading) {
     const rcal_noise_sum *sum = reading->noise;
-    const double core = reading->setup->noise_sd * reading->setup->noise_sd;
-    const double colour = sum->colour_sd * sum->colour_sd, white_share = fmax(1 - colour / core, 0.01);
-    fresh_noise fresh = {.count = sum->count, .wild_density = reading->wild_share / reading->setup->reach};
+    const bool has_state = reading->layout && reading->layout->multipath;
+    const double core = sum->sd * sum->sd;
+    const double lasting = (double)reading->observation->count * sum->multipath_sd * sum->multipath_sd;
+    const double white_share = fmax(1 - lasting / core, 0.01), widening = core * (1 / reading->power - 1);
+    fresh->wild_density = reading->wild_share / reading->setup->reach;
     for (size_t k = 0; k < sum->count; k++) {
-        const double variance = sum->components[k].variance;
-        fresh.weight[k] = (1 - reading->wild_share) * sum->components[k].weight / sqrt(2 * RCAL_PI);
-        fresh.mean[k] = sum->components[k].mean;
-        fresh.variance[k] = target->colour ? fmax(variance - colour, white_share * variance)
-                                           : variance + core * (1 / reading->observation->power - 1);
+        const double least = white_share * sum->variance[k], rest = sum->variance[k] - lasting;
+        fresh->variance[k] = !has_state ? sum->variance[k] + widening : rest > least ? rest : least;
     }
-    return fresh;
+}
+
+/* Weights the components by each path's chance of being blocked. `past` is a hypothesis's, or null. When both
+ * are blocked, either may be the longer. */
+RCAL_INLINE void expect_blockage(fresh_noise *fresh, const rcal_reading *reading, const double *distance,
+                                 const double *past) {
+    const rcal_calibration *calibration = &reading->setup->calibration;
+    const rcal_noise_sum *sum = reading->noise;
+    fresh->blocked[0] = fresh->blocked[1] = 0;
+    for (size_t k = 0; sum->can_block && k < reading->observation->count; k++) {
+        const rcal_observed_path *path = &reading->observation->paths[k];
+        double chance = fresh->usual[k] = rcal_blockage_chance(&calibration->blockage, path->path->blockage,
+                                                               distance[k], calibration->pivot_distance);
+        if (past)
+            chance += rcal_blockage_kept(&calibration->blockage, path->travel) * past[path->link];
+        const double low = 0.01 * fresh->usual[k], high = 0.99 + low;
+        fresh->blocked[k] = chance < low ? low : chance > high ? high : chance;
+    }
+    const double first = fresh->blocked[0], second = fresh->blocked[1];
+    const double chances[] = {1, (1 - first) * (1 - second), first * (1 - second / 2),
+                              second * (1 - first / 2)};
+    for (size_t k = 0; k < sum->count; k++)
+        fresh->weight[k] =
+            sum->weight[k] * chances[sum->blocked[k]] * ((1 - reading->wild_share) / sqrt(2 * RCAL_PI));
 }
 
 /* The likelihood of a residual, with minus the first and second derivatives of its logarithm. */
@@ -132,45 +315,62 @@ typedef struct {
     double likelihood, pull, curvature;
 } evidence;
 
-RCAL_INLINE evidence weigh(const fresh_noise *noise, double residual, double variance, double stretch) {
-    double likelihood = noise->wild_density, pull = 0, bend = 0;
+RCAL_INLINE evidence weigh(const rcal_noise_sum *sum, const fresh_noise *fresh, double residual,
+                           double variance, double stretch, double *restrict densities) {
+    double likelihood = fresh->wild_density, pull = 0, bend = 0;
 #pragma omp simd reduction(+ : likelihood, pull, bend)
-    for (size_t k = 0; k < noise->count; k++) {
-        const double precision = 1 / (variance + stretch * stretch * noise->variance[k]);
-        const double miss = residual - stretch * noise->mean[k], score = miss * precision;
+    for (size_t k = 0; k < sum->count; k++) {
+        const double precision = 1 / (variance + stretch * stretch * fresh->variance[k]);
+        const double miss = residual - stretch * sum->mean[k], score = miss * precision;
         const double exponent = -0.5 * miss * score;
         /* The floor is far below any wild density, and keeps the products clear of subnormal numbers. */
-        const double density =
-            noise->weight[k] * sqrt(precision) * rcal_exp(exponent < -200 ? -200 : exponent);
+        const double density = densities[k] =
+            fresh->weight[k] * sqrt(precision) * rcal_exp_within_range(exponent > -200 ? exponent : -200);
         likelihood += density;
         pull += density * score;
         bend += density * (precision - score * score);
     }
-    pull /= likelihood;
-    return (evidence){likelihood, pull, bend / likelihood + pull * pull};
+    const double inverse = 1 / likelihood;
+    return (evidence){likelihood, pull * inverse, (bend + pull * pull * inverse) * inverse};
+}
+
+RCAL_INLINE void remember_blockage(rcal_hypothesis h, const rcal_reading *reading, const fresh_noise *fresh,
+                                   const double *densities, double likelihood) {
+    double given[4] = {fresh->wild_density};
+    for (size_t k = 0; k < reading->noise->count; k++)
+        given[reading->noise->blocked[k]] += densities[k];
+    for (size_t k = 0; k < reading->observation->count; k++) {
+        const double chance = fresh->blocked[k];
+        const double blocked = given[RCAL_BLOCKED_FIRST + k] +
+                               given[RCAL_BLOCKED_SECOND - k] * chance / (2 - chance) +
+                               given[RCAL_BLOCKED_EITHER_WAY] * chance;
+        h.blocked[reading->observation->paths[k].link] = blocked / likelihood - fresh->usual[k];
+    }
 }
 
 /* Ranges can hardly tell the whole scene from the same scene turned: a map with its robot, or a robot far
  * from beacons that stand close together. A plain Kalman filter moves its mean and leaves that direction of
- * doubt behind, and so comes to believe that it knows the angle. This carries the direction along with the
- * mean, as an invariant filter does (Barrau and Bonnabel 2015). `scratch` holds the step, and has room for as
- * much again. */
-RCAL_INLINE void carry_rotation(const rcal_bank *bank, rcal_hypothesis h, size_t size, size_t width,
-                                const rcal_setup *setup, double *restrict scratch) {
-    double *swing = scratch, *with_angle = scratch + size;
-    const double x = h.mean[RCAL_X], y = h.mean[RCAL_Y], layout = 2 * setup->layout_radius;
-    const bool by_heading = bank->turns && bank->map < size;
-    if (!by_heading && x * x + y * y <= layout * layout)
+ * uncertainty behind, and so comes to believe that it knows the angle. This carries the direction along with
+ * the mean, as an invariant filter does (Barrau and Bonnabel 2015). `scratch` holds the step, and has room
+ * for another row. */
+RCAL_INLINE void carry_rotation(const rcal_bank *bank, rcal_hypothesis h, const rcal_setup *setup,
+                                double *restrict scratch) {
+    const size_t size = bank->size, width = bank->width, heading = bank->model->heading;
+    double *swing = scratch, *with_angle = scratch + width;
+    const double x = h.mean[RCAL_X], y = h.mean[RCAL_Y];
+    const bool by_heading = rcal_motion_has_odometry(bank->model) && bank->map < size;
+    if (!by_heading && !rcal_setup_is_far(setup, x, y))
         return;
     const double lever = x * x + y * y + h.covariance[0] + h.covariance[width + 1];
     const double angle[3] = {by_heading ? 0 : -y / lever, by_heading ? 0 : x / lever, by_heading};
-    const double turn = angle[0] * swing[0] + angle[1] * swing[1] + angle[2] * swing[2];
+    const double turn = angle[0] * swing[0] + angle[1] * swing[1] + angle[2] * swing[heading];
     for (size_t j = 0; j < size; j++)
         with_angle[j] = angle[0] * h.covariance[j] + angle[1] * h.covariance[width + j] +
-                        angle[2] * h.covariance[2 * width + j];
-    const double variance = angle[0] * with_angle[0] + angle[1] * with_angle[1] + angle[2] * with_angle[2];
+                        angle[2] * h.covariance[heading * width + j];
+    const double variance =
+        angle[0] * with_angle[0] + angle[1] * with_angle[1] + angle[2] * with_angle[heading];
     for (size_t i = 0; i < size; i++)
-        if (i < (bank->turns ? RCAL_HEADING : RCAL_STATES) || i >= bank->map) {
+        if (i == RCAL_X || (i == bank->model->velocity && i < bank->motion) || i >= bank->map) {
             const double dx = swing[i];
             swing[i] = -swing[i + 1];
             swing[++i] = dx;
@@ -186,111 +386,91 @@ RCAL_INLINE void carry_rotation(const rcal_bank *bank, rcal_hypothesis h, size_t
     }
 }
 
-/* After absurd input a covariance can span more orders than a double holds. Keeping the range's variance to
- * the Cauchy-Schwarz bound stops the update from taking more of a state's variance than there is. */
-RCAL_INLINE double range_variance(const linear_range *line, rcal_hypothesis h, size_t size, size_t width,
-                                  double *restrict shared) {
-    double variance = 0;
-    for (size_t t = 0; t < line->count; t++)
-        variance += line->slope[t] * shared[line->state[t]];
-    variance = variance > 0 ? variance : 0;
-    for (size_t i = 0; i < size; i++) {
-        const double own = h.covariance[i * (width + 1)];
-        if (own <= 0)
-            shared[i] = 0;
-        else if (shared[i] * shared[i] > own * variance)
-            variance = shared[i] * shared[i] / own;
-    }
-    return variance;
-}
-
-RCAL_INLINE double update_all(rcal_bank *bank, size_t size, size_t width, const rcal_target *target,
-                              const rcal_reading *reading, double *restrict shared) {
-    const fresh_noise noise = fresh_noise_of(target, reading);
-    const rcal_observation *observation = reading->observation;
-    double wild = 0;
-    for (size_t k = 0; k < bank->count; k++) {
-        const rcal_hypothesis h = rcal_bank_at(bank, k);
-        const linear_range line =
-            linearise(bank, h, width, target, reading->setup, reading->noise, &observation->tag);
-        /* `shared` is each state's covariance with the mean range. */
-        for (size_t j = 0; j < size; j++)
-            shared[j] = 0;
-        for (size_t t = 0; t < line.count; t++)
-            for (size_t j = 0; j < size; j++)
-                shared[j] += line.slope[t] * h.covariance[line.state[t] * width + j];
-        const double variance = range_variance(&line, h, size, width, shared);
-        const evidence found = weigh(&noise, observation->range - line.range, variance + line.variance,
-                                     rcal_noise_stretch(&reading->setup->calibration.noise, line.distance));
-        wild += *h.weight * noise.wild_density;
+RCAL_INLINE double update_all(const rcal_bank bank, const rcal_reading reading, bool learns,
+                              double *restrict shared) {
+    const rcal_observation *observation = reading.observation;
+    fresh_noise fresh;
+    freshen(&fresh, &reading);
+    expect_blockage(&fresh, &reading, (double[]){observation->distance, observation->distance}, NULL);
+    double mass = 0;
+    for (size_t k = 0; k < bank.count; k++) {
+        const rcal_hypothesis h = rcal_bank_at(&bank, k);
+        linear_model line;
+        linearise(&bank, h, &reading, learns, &line);
+        if (bank.links > 0)
+            expect_blockage(&fresh, &reading, line.distance, h.blocked);
+        const double variance = bound_variance(&bank, h, project(&bank, h, &line, shared), shared);
+        double densities[COMPONENTS];
+        const evidence found = weigh(reading.noise, &fresh, observation->value - line.value,
+                                     variance + line.variance, line.stretch, densities);
+        mass += *h.weight;
         *h.weight *= found.likelihood;
-        for (size_t i = 0; i < size; i++) {
-            double *restrict row = h.covariance + i * width;
-            for (size_t j = 0; j < size; j++)
-                row[j] -= found.curvature * (shared[i] * shared[j]);
-        }
-        for (size_t i = 0; i < size; i++)
+        if (learns)
+            *h.bulge = sqrt(line.bulge) / (reading.noise->sd * line.stretch);
+        if (bank.links > 0)
+            remember_blockage(h, &reading, &fresh, densities, found.likelihood);
+        /* Most of a search misses by far, and learns nothing. */
+        if (found.likelihood < (1 + 1e-9) * fresh.wild_density)
+            continue;
+        for (size_t i = 0; i < bank.size; i++)
+            for (size_t j = 0; j < bank.size; j += 4)
+                *(quad *)(h.covariance + i * bank.width + j) -=
+                    found.curvature * (shared[i] * *(const quad *)(shared + j));
+        for (size_t i = 0; i < bank.size; i++)
             h.mean[i] += shared[i] *= found.pull;
-        carry_rotation(bank, h, size, width, reading->setup, shared);
+        carry_rotation(&bank, h, reading.setup, shared);
     }
-    return wild;
+    return mass * fresh.wild_density;
 }
 
-RCAL_KERNEL static double update_kernel(rcal_bank *bank, const rcal_target *target,
-                                        const rcal_reading *reading) {
-    double shared[2 * RCAL_STATES];
-    if (bank->width == RCAL_STATES)
-        return update_all(bank, RCAL_STATES, RCAL_STATES, target, reading, shared);
-    return update_all(bank, bank->size, bank->width, target, reading, reading->scratch);
+RCAL_INLINE rcal_reading without_map(rcal_reading reading) {
+    reading.place = 0;
+    return reading;
 }
 
-double rcal_bank_update(rcal_bank *bank, const rcal_target *target, const rcal_reading *reading) {
-    return bank->count == 0 ? 0 : update_kernel(bank, target, reading);
+RCAL_KERNEL static double update_kernel(const rcal_bank *bank, const rcal_reading *reading) {
+    rcal_motion_model model;
+    double shared[8];
+    if (reading->layout)
+        return update_all(*bank, *reading, true, reading->scratch);
+    if (bank->rows != 4)
+        return update_all(*bank, *reading, false, reading->scratch);
+    if (rcal_motion_has_odometry(bank->model))
+        return update_all(rcal_bank_planar_twin(bank, true, &model), without_map(*reading), false, shared);
+    return update_all(rcal_bank_planar_twin(bank, false, &model), without_map(*reading), false, shared);
+}
+
+double rcal_bank_update(rcal_bank *bank, const rcal_reading *reading) {
+    return bank->count == 0 ? 0 : update_kernel(bank, reading);
 }
 
 /* A policy asks about every beacon, so in a large bank the light hypotheses are sampled systematically:
  * one stands for its neighbours each time their weights add up to `quantum`. */
-RCAL_INLINE size_t forecast_all(const rcal_bank *bank, size_t width, const rcal_target *target,
-                                const rcal_setup *setup, const rcal_noise_sum *noise, const rcal_view *tag,
+RCAL_INLINE size_t forecast_all(const rcal_bank bank, const rcal_reading reading, bool learns, double quantum,
                                 rcal_forecast *forecasts) {
-    const double quantum = bank->count > MOST_FORECASTS ? rcal_bank_mass(bank) / MOST_FORECASTS : 0;
     double owed = quantum / 2;
     size_t count = 0;
-    for (size_t k = 0; k < bank->count; k++) {
-        const rcal_hypothesis h = rcal_bank_at(bank, k);
+    for (size_t k = 0; k < bank.count; k++) {
+        const rcal_hypothesis h = rcal_bank_at(&bank, k);
         if (*h.weight < quantum) {
             owed += *h.weight;
             if (owed < quantum)
                 continue;
             owed -= quantum;
         }
-        const linear_range line = linearise(bank, h, width, target, setup, noise, tag);
-        double variance = 0;
-        for (size_t s = 0; s < line.count; s++)
-            for (size_t t = 0; t < line.count; t++)
-                variance +=
-                    line.slope[s] * line.slope[t] * h.covariance[line.state[s] * width + line.state[t]];
-        forecasts[count++] =
-            (rcal_forecast){fmax(*h.weight, quantum), line.range, fmax(variance, 0) + line.variance};
+        linear_model line;
+        linearise(&bank, h, &reading, learns, &line);
+        forecasts[count++] = (rcal_forecast){*h.weight > quantum ? *h.weight : quantum, line.value,
+                                             project(&bank, h, &line, reading.scratch) + line.variance};
     }
     return count;
 }
 
-size_t rcal_bank_forecast(const rcal_bank *bank, const rcal_target *target, const rcal_setup *setup,
-                          const rcal_noise_sum *noise, const rcal_view *tag, rcal_forecast *forecasts) {
-    if (bank->width == RCAL_STATES)
-        return forecast_all(bank, RCAL_STATES, target, setup, noise, tag, forecasts);
-    return forecast_all(bank, bank->width, target, setup, noise, tag, forecasts);
-}
-
-void rcal_bank_relax(rcal_bank *bank, size_t state, double kept, double variance) {
-    for (size_t k = 0; k < bank->count; k++) {
-        const rcal_hypothesis h = rcal_bank_at(bank, k);
-        double *row = h.covariance + state * bank->width;
-        const double own = row[state];
-        for (size_t j = 0; j < bank->size; j++)
-            h.covariance[j * bank->width + state] = row[j] *= kept;
-        row[state] = variance + kept * kept * (own - variance);
-        h.mean[state] *= kept;
-    }
+size_t rcal_bank_forecast(const rcal_bank *bank, const rcal_reading *reading, rcal_forecast *forecasts) {
+    const double quantum = bank->count > MOST_FORECASTS ? rcal_bank_mass(bank) / MOST_FORECASTS : 0;
+    rcal_motion_model model;
+    if (!reading->layout && bank->rows == 4 && rcal_motion_has_odometry(bank->model))
+        return forecast_all(rcal_bank_planar_twin(bank, true, &model), without_map(*reading), false, quantum,
+                            forecasts);
+    return forecast_all(*bank, *reading, reading->layout, quantum, forecasts);
 }

@@ -26,4 +26,9 @@ RCAL_INLINE rcal_direction rcal_direction_of(double angle) {
     return (rcal_direction){sign * (c - s) * (c + s), sign * 2 * c * s};
 }
 
+/* The angle in [-pi, pi]. */
+RCAL_INLINE double rcal_principal_angle(double angle) {
+    return angle - 2 * RCAL_PI * ((angle * (0.5 / RCAL_PI) + 0x1.8p52) - 0x1.8p52);
+}
+
 #endif

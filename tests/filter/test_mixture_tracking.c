@@ -195,6 +195,7 @@ Test(mixture_tracking, an_error_that_beacons_share_does_not_average_out) {
     rcal_calibration calibration = rcal_calibration_ideal(0.02);
     calibration.correlation = (rcal_correlation){0.81, 1};
     calibration.unseen.offset_sd = 0.1;
+    calibration.mean.tag_offset_sd = 0.09;
     rcal_beacon beacons[BEACONS];
     for (int j = 0; j < BEACONS; j++)
         beacons[j] = (rcal_beacon){.x = cos(j), .y = sin(j), .z = NAN};

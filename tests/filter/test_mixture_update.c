@@ -52,14 +52,17 @@ Test(mixture_update, the_posterior_has_the_exact_moments_under_each_noise) {
 }
 
 Test(mixture_update, merging_keeps_the_moments_across_the_heading_seam) {
-    rcal_bank bank;
-    cr_assert(rcal_bank_create(&bank, 3, RCAL_STATES, RCAL_STATES, true));
+    enum { HEADING = 2 };
+    const rcal_motion_model model = rcal_motion_states(2, true, false);
+    double values[128];
+    rcal_bank bank = rcal_bank_sized(
+        (rcal_bank){.model = &model, .motion = 4, .map = 4, .rows = 4, .capacity = 3, .values = values});
     const double weights[] = {0.6, 0.2, 0.2}, xs[] = {0, 0.4, 30},
                  headings[] = {RCAL_PI - 0.02, 0.06 - RCAL_PI, 0};
     for (size_t k = 0; k < 3; k++) {
         const rcal_hypothesis h = rcal_bank_add(&bank, weights[k]);
         h.mean[RCAL_X] = xs[k];
-        h.mean[RCAL_HEADING] = headings[k];
+        h.mean[HEADING] = headings[k];
         for (size_t i = 0; i < RCAL_STATES; i++)
             h.covariance[i * (RCAL_STATES + 1)] = 1;
     }
@@ -68,10 +71,9 @@ Test(mixture_update, merging_keeps_the_moments_across_the_heading_seam) {
     cr_assert_eq(bank.count, 2);
     assert_close(*merged.weight, 0.8, 1e-12);
     assert_close(merged.mean[RCAL_X], 0.1, 1e-12);
-    assert_close(merged.mean[RCAL_HEADING], RCAL_PI, 1e-12);
+    assert_close(merged.mean[HEADING], RCAL_PI, 1e-12);
     assert_close(merged.covariance[0], 1 + 0.75 * 0.25 * 0.16, 1e-12);
-    assert_close(merged.covariance[RCAL_HEADING], 0.75 * 0.25 * 0.4 * 0.08, 1e-12);
-    free(bank.values);
+    assert_close(merged.covariance[HEADING], 0.75 * 0.25 * 0.4 * 0.08, 1e-12);
 }
 
 Test(mixture_update, the_inline_direction_is_libms) {

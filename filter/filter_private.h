@@ -1,0 +1,42 @@
+/* Internal: a filter's parts. create.c lays them out, filter.c feeds them, and estimate.c reads them. */
+#ifndef RCAL_FILTER_FILTER_PRIVATE_H
+#define RCAL_FILTER_FILTER_PRIVATE_H
+
+#include "filter/intake_private.h"
+#include "filter/odometer_private.h"
+
+/* Plain data, which may be copied. */
+typedef struct {
+    bool started;  /* the clock has been set */
+    bool informed; /* there was a start, or a measurement */
+    double travel; /* m so far */
+    rcal_intake intake;
+    rcal_odometer odometer; /* without odometry only its time is used, as that of the belief */
+} rcal_filter_progress;
+
+/* When a link was last heard, and how far the robot had travelled by then. */
+typedef struct {
+    double time, travel;
+} rcal_hearing;
+
+struct rcal_filter {
+    rcal_setup setup;
+    rcal_filter_options given; /* with no default filled in */
+    void *allocation;          /* null when the memory is the caller's */
+    const rcal_engine *type;
+    void *engine;
+    rcal_beacon *beacons;
+    rcal_hearing *hearings;
+    rcal_streak *streaks;
+    rcal_blob *blobs;
+    rcal_forecast *forecasts;
+    rcal_filter_progress progress;
+};
+
+/* From the engine's state to a time on the filter's clock. */
+rcal_motion rcal_filter_motion_to(const rcal_filter *filter, double time);
+
+/* A measurement as engines take it. Its time is on the filter's clock, with the lag added. */
+rcal_observation rcal_filter_observation(const rcal_filter *filter, const rcal_range *measurement);
+
+#endif
