@@ -87,7 +87,8 @@ typedef struct {
     double covariance[RCAL_MOST_CORE_STATES][RCAL_MOST_CORE_STATES];
     double share;  /* of the belief, in the estimate's own mode: about that within mode_radius */
     bool lost;     /* the latest measurements contradict the belief */
-    size_t misses; /* as in rcal_estimate; an engine that does not count them leaves 0 */
+    size_t misses; /* as in rcal_estimate; 0 from an engine that does not count them */
+double turn_gain_error; /* likewise from one that does not learn it */
 } rcal_moments;
 
 /* Calls that read take the motion from the state to the time in question. They may use scratch space, but

@@ -33,6 +33,14 @@ static void allow_for_lag(const rcal_setup *setup, rcal_moments *moments) {
             moments->covariance[i][j] += sd * sd * velocity[i] * velocity[j];
 }
 
+/* A robot that mostly turns one way cannot tell a bias from a wrong gain, so this is what both add to the turn
+ * rate on average. */
+static double gyro_bias(const rcal_filter *filter, const rcal_moments *moments) {
+    const rcal_filter_progress *progress = &filter->progress;
+    const double seconds = progress->odometer.time - progress->began;
+    return moments->state[filter->setup.motion.heading + 1] + (seconds > 0 ? moments->turn_gain_error * progress->turn / seconds : 0);
+}
+
 rcal_estimate rcal_filter_estimate(rcal_filter *filter, double time) {
     const rcal_setup *setup = &filter->setup;
     const rcal_motion_model *model = &setup->motion;
@@ -54,7 +62,7 @@ rcal_estimate rcal_filter_estimate(rcal_filter *filter, double time) {
                               .y = state[RCAL_Y] + setup->origin_y,
                               .heading = model->heading ? rcal_principal_angle(state[model->heading])
                                                         : atan2(velocity[1], velocity[0]),
-                              .gyro_bias = odometry ? state[model->heading + 1] : NAN,
+                              .gyro_bias = odometry ? gyro_bias(filter, &moments) : NAN,
                               .vx = odometry ? NAN : velocity[0],
                               .vy = odometry ? NAN : velocity[1],
                               .lost = moments.lost || vague || !filter->progress.informed,

@@ -42,7 +42,7 @@ void rcal_filter_reset(rcal_filter *filter, const rcal_start *start, uint64_t se
 
 static void start_clock(rcal_filter_progress *progress, double time) {
     if (!progress->started)
-        progress->odometer.time = progress->odometer.coasted = time;
+        progress->began = progress->odometer.time = progress->odometer.coasted = time;
     progress->started = true;
 }
 
@@ -50,6 +50,7 @@ static void move_engine(rcal_filter *filter) {
     rcal_motion *pending = &filter->progress.odometer.pending;
     if (pending->duration > 0 || pending->covariance[0][0] > 0 || pending->forward != 0 || pending->turn != 0)
         filter->type->predict(filter->engine, pending);
+filter->progress.turn += pending->turn;
     *pending = (rcal_motion){0};
 }
 

@@ -9,7 +9,8 @@
 typedef struct {
     bool started;  /* the clock has been set */
     bool informed; /* there was a start, or a measurement */
-    double travel; /* m so far */
+    double began;  /* when */
+double travel, turn; /* m and rad since then */
     rcal_intake intake;
     rcal_odometer odometer; /* without odometry only its time is used, as that of the belief */
 } rcal_filter_progress;
