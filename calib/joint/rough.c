@@ -1,0 +1,259 @@
+#include "calib/joint/mapping_private.h"
+#include "calib/joint/windows_private.h"
+#include "model/layout.h"
+#include "model/numeric/order.h"
+#include "model/truth/truth.h"
+
+#include <complex.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+void rcal_rough_free(rcal_rough *rough) {
+    free(rough->poses);
+    free(rough->beacons);
+    free(rough->offsets);
+    *rough = (rcal_rough){0};
+}
+
+/* With no truth, z is counted from the floor unless the beacons are more than a few storeys from it. */
+static double floor_of(const rcal_run *run) {
+    const double tallest = 12, usual_mounting = 1;
+    double sum = 0, lowest = NAN;
+    for (size_t i = 0; i < run->truth_count; i++)
+        sum += run->truth[i].z;
+    for (size_t j = 0; j < run->beacon_count; j++)
+        lowest = fmin(lowest, run->beacons[j].z);
+    if (run->truth_count > 0)
+        return sum / (double)run->truth_count;
+    return lowest > tallest || lowest < -usual_mounting ? lowest - usual_mounting : 0;
+}
+
+typedef struct {
+    size_t heard, placed, ranges;
+} census;
+
+static census take_census(const rcal_run *run, const rcal_beacon *beacons) {
+    bool heard[RCAL_MAX_BEACONS] = {false};
+    census c = {0};
+    for (const rcal_range *range = run->ranges; range < run->ranges + run->range_count; range++) {
+        heard[range->beacon] = true;
+        heard[range->reference] |= range->kind == RCAL_KIND_DIFFERENCE;
+        c.ranges += range->kind == RCAL_KIND_RANGE;
+    }
+    for (size_t j = 0; j < run->beacon_count; j++) {
+        c.heard += heard[j];
+        c.placed += heard[j] && !isnan(beacons[j].x);
+    }
+    return c;
+}
+
+static bool has_dense_truth(const rcal_run *run) {
+    const rcal_truth truth = rcal_truth_over(run->truth, run->truth_count);
+    return run->truth_count > 1 && !rcal_truth_is_sparse(&truth);
+}
+
+/* Radios whose antenna delay was never set read long by more than the site is wide. A robot that roams among
+ * its beacons is in the middle on average, which gives each offset well enough to start from. */
+static void try_offsets(rcal_placing *p, double *scratch) {
+    const rcal_run *run = p->run;
+    const rcal_layout layout = rcal_layout_of(p->rough->beacons, run->beacon_count, NAN);
+    const double without = rcal_windows_sample(p);
+    if (without < 0.1 * layout.reach)
+        return;
+    double total = 0;
+    for (size_t j = 0; j < run->beacon_count; j++) {
+        const rcal_beacon *beacon = &p->rough->beacons[j];
+        size_t count = 0;
+        for (const rcal_range *range = run->ranges; range < run->ranges + run->range_count; range++)
+            if (range->beacon == (int)j && range->kind == RCAL_KIND_RANGE)
+                scratch[count++] = range->range;
+        if (count > 0 && !isnan(beacon->x))
+            p->rough->offsets[j] =
+                rcal_median(scratch, count) - hypot(beacon->x - layout.x, beacon->y - layout.y);
+        total += p->rough->offsets[j];
+    }
+    if (!(total > 0.5 * layout.reach * (double)layout.surveyed && rcal_windows_sample(p) < 0.5 * without))
+        memset(p->rough->offsets, 0, run->beacon_count * sizeof *p->rough->offsets);
+}
+
+/* Ranges between beacons cannot tell a map from its mirror image, but the turns of the odometry can. */
+static void try_mirror(rcal_placing *p) {
+    const double before = rcal_windows_sample(p);
+    for (int flip = 0; flip < 2; flip++) {
+        for (size_t j = 0; j < p->run->beacon_count; j++)
+            p->rough->beacons[j].y *= -1;
+        if (flip == 0 && rcal_windows_sample(p) < before)
+            return;
+    }
+}
+
+static rcal_status make_map(rcal_placing *p, const census *c, rcal_error *error) {
+    const rcal_run *run = p->run;
+    rcal_rough *rough = p->rough;
+    const bool reckons = p->reckoning.nodes && c->ranges > 0;
+    rough->mapped = true;
+    if (reckons &&
+        rcal_map_from_odometry(run, &p->reckoning, rough->beacons, &rough->turn_gain, &rough->gyro_bias) > 0)
+        return RCAL_OK;
+    if (rcal_map_from_pairs(run, rough->beacons) > 0) {
+        if (p->reckoning.nodes)
+            try_mirror(p);
+        return RCAL_OK;
+    }
+    if (reckons)
+        return RCAL_FAIL(
+            error, RCAL_BAD_INPUT,
+            "%s: the robot keeps too near one line or one spot to map the unsurveyed beacons: drive a "
+            "loop among them, or survey three",
+            run->name);
+    return RCAL_FAIL(
+        error, RCAL_BAD_INPUT,
+        "%s: %zu of the %zu beacons heard are surveyed, and there is no truth%s: survey three, or add "
+        "%sranges between the beacons in pairs.csv",
+        run->name, c->placed, c->heard,
+        p->reckoning.nodes ? ", and time differences alone start no map" : " and no odometry",
+        p->reckoning.nodes ? "" : "odometry.csv, or ");
+}
+
+/* Sums for the rigid motion that best takes some points onto others (Umeyama 1991, in the plane). */
+typedef struct {
+    double count;
+    double complex origin, from, to, product, mirrored;
+} matches;
+
+static void match(matches *m, double complex from, double complex to) {
+    m->origin = m->count++ == 0 ? to : m->origin;
+    m->from += from;
+    m->to += to - m->origin;
+    m->product += (to - m->origin) * conj(from);
+    m->mirrored += (to - m->origin) * from;
+}
+
+static void move_map(rcal_placing *p, bool mirror, double complex from, double angle, double complex to) {
+    const double complex turn = cexp(I * angle);
+    const double side = mirror ? -1 : 1;
+    for (size_t i = 0; i < p->run->range_count; i++) {
+        double *place = p->places[i];
+        const double complex moved = to + turn * (CMPLX(place[0], side * place[1]) - from);
+        place[0] = creal(moved), place[1] = cimag(moved), place[2] += angle;
+    }
+    for (rcal_beacon *beacon = p->rough->beacons; beacon < p->rough->beacons + p->run->beacon_count;
+         beacon++) {
+        const double complex moved = to + turn * (CMPLX(beacon->x, side * beacon->y) - from);
+        beacon->x = creal(moved), beacon->y = cimag(moved);
+    }
+}
+
+/* Lays the map on whatever is known of the user's frame, and failing that on the robot's first pose. */
+static void align_map(rcal_placing *p, const rcal_beacon *known) {
+    const rcal_run *run = p->run;
+    rcal_beacon *beacons = p->rough->beacons;
+    matches m = {0};
+    for (size_t j = 0; j < run->beacon_count; j++)
+        if (!isnan(known[j].x) && !isnan(beacons[j].x))
+            match(&m, CMPLX(beacons[j].x, beacons[j].y), CMPLX(known[j].x, known[j].y));
+    for (size_t k = 0, i = 0; k < run->truth_count; k++) {
+        while (i + 1 < run->range_count && run->ranges[i].time < run->truth[k].time)
+            i++;
+        match(&m, CMPLX(p->places[i][0], p->places[i][1]), CMPLX(run->truth[k].x, run->truth[k].y));
+    }
+    const double facing = p->reckoning.nodes ? -p->places[0][2] : 0;
+    if (m.count == 0) {
+        move_map(p, false, CMPLX(p->places[0][0], p->places[0][1]), facing, 0);
+        return;
+    }
+    const double complex direct = m.product - m.to * conj(m.from) / m.count;
+    const double complex mirrored = m.mirrored - m.to * m.from / m.count;
+    const bool mirror = !p->reckoning.nodes && m.count > 2 && cabs(mirrored) > cabs(direct);
+    move_map(p, mirror, (mirror ? conj(m.from) : m.from) / m.count,
+             m.count > 1 ? carg(mirror ? mirrored : direct) : facing, m.origin + m.to / m.count);
+    p->rough->mapped = m.count < 2;
+    for (size_t j = 0; j < run->beacon_count; j++)
+        if (!isnan(known[j].x))
+            beacons[j] = known[j];
+}
+
+static rcal_status place_run(rcal_placing *p, const rcal_beacon *known, rcal_error *error) {
+    const rcal_run *run = p->run;
+    const census c = take_census(run, known);
+    const bool by_truth = has_dense_truth(run), reckons = p->reckoning.nodes;
+    const size_t fewest = (reckons ? 1 : 2) + (c.ranges == 0);
+    if (!by_truth && c.heard < fewest)
+        return RCAL_FAIL(
+            error, RCAL_BAD_INPUT,
+            "%s: with no truth and no odometry, %s cannot say where the robot is, so nothing can be "
+            "calibrated: add beacons or odometry.csv",
+            run->name, c.heard == 1 ? "one beacon" : "the differences between two beacons");
+    const bool maps = !by_truth && c.placed < 3 && c.placed < c.heard;
+    rcal_run blind = *run;
+    blind.truth_count = by_truth ? run->truth_count : 0;
+    p->run = &blind;
+    const rcal_status status = maps ? make_map(p, &c, error) : RCAL_OK;
+    if (!maps && c.ranges > 0 && c.placed >= 3)
+        try_offsets(p, p->places[0]);
+    for (size_t i = 0; i < run->range_count; i++)
+        p->places[i][0] = NAN;
+    const bool placed = status == RCAL_OK && rcal_windows_place(p);
+    p->run = run;
+    if (!placed)
+        return status == RCAL_OK ? RCAL_OUT_OF_MEMORY(error) : status;
+    if (isnan(p->places[0][0]))
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s: no range meets a surveyed beacon or a true pose",
+                         run->name);
+    if (maps)
+        align_map(p, known);
+    return RCAL_OK;
+}
+
+static void write_poses(const rcal_placing *p) {
+    const rcal_range *ranges = p->run->ranges;
+    rcal_rough *rough = p->rough;
+    for (size_t i = 0; i < p->run->range_count; i++)
+        if (i == 0 || ranges[i].time > ranges[i - 1].time)
+            rough->poses[rough->count++] = (rcal_pose){
+                .time = ranges[i].time, p->places[i][0], p->places[i][1], rough->floor, p->places[i][2]};
+}
+
+static void recall_beacons(const rcal_run *run, const rcal_rough *earlier, size_t earlier_count,
+                           rcal_beacon *known) {
+    memcpy(known, run->beacons, run->beacon_count * sizeof *known);
+    for (size_t k = 0; earlier && k < earlier_count; k++) {
+        const int j = rcal_run_find_beacon(run, earlier->beacons[k].id);
+        if (j >= 0 && isnan(known[j].x)) {
+            known[j].x = earlier->beacons[k].x;
+            known[j].y = earlier->beacons[k].y;
+        }
+    }
+}
+
+rcal_status rcal_rough_find(const rcal_run *run, double tag_height, const rcal_rough *earlier,
+                            size_t earlier_beacons, rcal_rough *rough, rcal_error *error) {
+    *rough = (rcal_rough){.floor = floor_of(run), .turn_gain = 1};
+    if (run->range_count == 0)
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s: there are no ranges to place the robot by", run->name);
+    rough->poses = malloc(run->range_count * sizeof *rough->poses);
+    rough->beacons = malloc(run->beacon_count * sizeof *rough->beacons);
+    rough->offsets = calloc(run->beacon_count, sizeof *rough->offsets);
+    rcal_beacon *known = malloc(run->beacon_count * sizeof *known);
+    rcal_placing p = {run, rough, tag_height, .places = malloc(run->range_count * sizeof *p.places)};
+    rcal_status status = RCAL_OK;
+    if (!rough->poses || !rough->beacons || !rough->offsets || !known || !p.places ||
+        (run->step_count > 0 && !rcal_reckoning_create(&p.reckoning, run, run->ranges[0].time)))
+        status = RCAL_OUT_OF_MEMORY(error);
+    if (status == RCAL_OK) {
+        recall_beacons(run, earlier, earlier_beacons, known);
+        memcpy(rough->beacons, known, run->beacon_count * sizeof *known);
+        if (p.reckoning.nodes)
+            rcal_reckoning_integrate(&p.reckoning, 1, 0, 0);
+        status = place_run(&p, known, error);
+    }
+    if (status == RCAL_OK)
+        write_poses(&p);
+    else
+        rcal_rough_free(rough);
+    rcal_reckoning_free(&p.reckoning);
+    free(p.places);
+    free(known);
+    return status;
+}
