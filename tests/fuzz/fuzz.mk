@@ -19,11 +19,11 @@ fuzz: $(FUZZ_TARGETS:%=$(FUZZ)/%)
 	done
 
 # Small limits put the refusals within the fuzzer's reach, and spare the sanitizer 50 MB of buffers a file.
-$(FUZZ)/include/data/table.h: data/table/table.h
+$(FUZZ)/include/data/table/table.h: data/table/table.h
 	$(call step,WRITE) sed -E -e 's/(RCAL_MAX_LINE_BYTES = )[^,}]*/\12048/' \
 	    -e 's/(RCAL_MAX_(COLUMNS|LINES) = )[^,}]*/\1300/g' $< > $@
 
-$(FUZZ)/obj/%.o: %.c | $(FUZZ)/include/data/table.h
+$(FUZZ)/obj/%.o: %.c | $(FUZZ)/include/data/table/table.h
 	$(call step,CC) $(FUZZ_CC) $(FUZZ_CFLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c $< -o $@
 
 -include $(shell find $(FUZZ)/obj -name '*.d' 2>/dev/null)
