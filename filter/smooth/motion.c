@@ -116,11 +116,11 @@ void rcal_motion_prepare(rcal_problem *p) {
     for (rcal_leg_state *leg = p->legs; leg < p->legs + p->spec.leg_count; leg++) {
         if (leg->given.odometry)
             reckon_leg(p, leg);
-        for (size_t k = leg->first_keyframe; p->states.lasting != RCAL_NO_STATE && k + 1 < leg->end_keyframe;
-             k++) {
+        for (size_t k = leg->first_keyframe; k + 1 < leg->end_keyframe; k++) {
             const double duration = p->keyframes[k + 1].time - p->keyframes[k].time;
+            const double travel = p->keyframes[k].travel = travel_over(p, k);
             p->keyframes[k].fading =
-                1e-5 + (time > 0 ? duration / time : 0) + (length > 0 ? travel_over(p, k) / length : 0);
+                1e-5 + (time > 0 ? duration / time : 0) + (length > 0 ? travel / length : 0);
         }
     }
 }

@@ -9,7 +9,7 @@
 enum { FEWEST_IN_A_SEGMENT = 3 };
 
 rcal_link rcal_link_known(const double value[RCAL_PATH_END]) {
-    rcal_link link;
+    rcal_link link = {0};
     for (rcal_parameter_id id = 0; id < RCAL_PATH_END; id++) {
         link.value[id] = value[id];
         link.unknown[id] = RCAL_KNOWN;
@@ -49,10 +49,6 @@ double rcal_problem_spacing(const rcal_problem_spec *spec) {
     return spacing;
 }
 
-static size_t link_count(const rcal_run *run) {
-    return run->beacon_count * (run->tag_count > 0 ? run->tag_count : 1);
-}
-
 static int take(int *next, bool wanted, int count) {
     *next += wanted ? count : 0;
     return wanted ? *next - count : RCAL_NO_STATE;
@@ -65,7 +61,7 @@ static rcal_states states_of(const rcal_problem_spec *spec) {
         reckons = reckons || leg->odometry;
         coasts = coasts || !leg->odometry;
         truth = truth || leg->truth;
-        links = link_count(leg->run) > links ? link_count(leg->run) : links;
+        links = rcal_link_count(leg->run) > links ? rcal_link_count(leg->run) : links;
     }
     const bool spins = coasts && spec->has_facing;
     const bool placed[RCAL_AXES] = {true, true, spec->spatial, reckons || spins};
@@ -92,8 +88,10 @@ static size_t place_keyframes(const rcal_leg *leg, double spacing, double lag, r
     size_t count = 0;
     for (size_t i = 0, previous = 0; i <= last; i++) {
         const double gap = ranges[i].time - ranges[previous].time;
-        const bool due = gap >= spacing && (i >= previous + FEWEST_IN_A_SEGMENT || gap >= 4 * spacing);
-        if (i > 0 && !(due && ranges[last].time - ranges[i].time >= spacing / 2))
+        const bool suspect = leg->suspect && leg->suspect[i];
+        const double least = suspect ? spacing / 16 : spacing;
+        const bool due = gap >= least && (suspect || i >= previous + FEWEST_IN_A_SEGMENT || gap >= 4 * spacing);
+        if (i > 0 && !(due && ranges[last].time - ranges[i].time >= least / 2))
             continue;
         if (out)
             out[count].time = ranges[i].time - ranges[0].time + lag;
@@ -196,7 +194,7 @@ static void assign_lasting(rcal_problem *p, const rcal_leg_state *leg, double la
     const rcal_run *run = leg->given.run;
     size_t used[RCAL_MAX_LASTING] = {0};
     for (size_t slot = 0; slot < slots; slot++)
-        p->owners[leg->first_keyframe * slots + slot] = link_count(run) <= slots ? (int)slot : -1;
+        p->owners[leg->first_keyframe * slots + slot] = rcal_link_count(run) <= slots ? (int)slot : -1;
     for (size_t k = leg->first_keyframe, i = 0; k + 1 < leg->end_keyframe; k++) {
         int *owner = p->owners + k * slots;
         memcpy(owner + slots, owner, slots * sizeof *owner);
@@ -252,7 +250,7 @@ static bool lay_out_legs(rcal_problem *p) {
 static size_t widest_measurement(const rcal_problem *p) {
     size_t unknowns = 0, paths = 1;
     for (const rcal_leg *leg = p->spec.legs; leg < p->spec.legs + p->spec.leg_count; leg++) {
-        for (size_t j = 0; j < link_count(leg->run); j++) {
+        for (size_t j = 0; j < rcal_link_count(leg->run); j++) {
             size_t count = 0;
             for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
                 count += leg->links[j].unknown[id] != RCAL_KNOWN;
@@ -305,6 +303,19 @@ static bool lay_out_rows(rcal_problem *p) {
     return true;
 }
 
+static bool lay_out_chains(rcal_problem *p) {
+    if (!p->spec.blocks || p->spec.family != RCAL_FAMILY_NLOS)
+        return true;
+    size_t links = 1;
+    for (const rcal_leg *leg = p->spec.legs; leg < p->spec.legs + p->spec.leg_count; leg++)
+        links = rcal_link_count(leg->run) > links ? rcal_link_count(leg->run) : links;
+    p->chains = malloc(links * sizeof *p->chains);
+    p->blocking = malloc((p->measurement_count + 1) * sizeof *p->blocking);
+    for (size_t i = 0; p->blocking && i < p->measurement_count; i++)
+        p->blocking[i][0] = p->blocking[i][1] = (rcal_blocking){.ratio = 1, .lift = 1};
+    return p->chains && p->blocking;
+}
+
 rcal_status rcal_problem_create(const rcal_problem_spec *spec, rcal_problem **problem, rcal_error *error) {
     *problem = NULL;
     if (spec->unknown_count > RCAL_MAX_UNKNOWNS)
@@ -319,7 +330,7 @@ rcal_status rcal_problem_create(const rcal_problem_spec *spec, rcal_problem **pr
     p->spec = *spec;
     p->states = states_of(spec);
     p->legs = calloc(spec->leg_count, sizeof *p->legs);
-    if (!p->legs || !lay_out_legs(p) || !lay_out_rows(p)) {
+    if (!p->legs || !lay_out_legs(p) || !lay_out_rows(p) || !lay_out_chains(p)) {
         rcal_problem_free(p);
         return RCAL_OUT_OF_MEMORY(error);
     }
@@ -346,6 +357,8 @@ void rcal_problem_free(rcal_problem *p) {
     free(p->owners);
     free(p->rows);
     free(p->left_out);
+    free(p->blocking);
+    free(p->chains);
     free(p->columns);
     free(p->slopes);
     free(p->point);

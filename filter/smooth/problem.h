@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     double value[RCAL_PATH_END];
     int unknown[RCAL_PATH_END]; /* an index, or RCAL_KNOWN */
+    double blockage;            /* added to the log odds of pi_nlos */
 } rcal_link;
 
 /* A link with these values, all of them known. */
@@ -48,6 +49,7 @@ typedef struct {
     bool truth;                      /* whether its truth is a sensor, with noise and drift */
     int scale, turn_gain, gyro_bias; /* the odometry's unknowns, or RCAL_KNOWN */
     double position_sd, heading_sd;  /* how well `start` knows the pose at the first range; 0 if not at all */
+    const bool *suspect; /* for each range, whether the motion may be at fault, so keyframes are close; or null */
 } rcal_leg;
 
 /* The typical range of a placement that never moved: to a beacon from another, or from a taped distance. */
@@ -71,6 +73,10 @@ typedef struct {
      * current or truth_drift is positive, that error becomes a Gauss-Markov state. */
     double value[RCAL_PARAMETER_COUNT];
     double spacing; /* s between keyframes */
+    /* With `blocks` the `nlos` family's delays follow the chain of model/sensor/memory.h. */
+    bool blocks;
+    double pivot_distance; /* m; where pi_nlos holds */
+    double wild_density;   /* per metre, of measurements that say nothing of the distance; 0 for none */
 } rcal_problem_spec;
 
 /* A spacing at which what happens between keyframes is small beside the track's own uncertainty. */

@@ -48,6 +48,7 @@ typedef struct {
     rcal_reckoned reckoned;
     rcal_chord chord;
     double slack;  /* m^2 on each axis; what the odometry's noise adds over the segment */
+    double travel; /* m over it */
     double fading; /* minus the log of the lasting errors' correlation across it */
 } rcal_keyframe;
 
@@ -60,6 +61,19 @@ typedef struct {
     double anchor[RCAL_AXES];
 } rcal_leg_state;
 
+/* Whether one of a measurement's paths is blocked. */
+typedef struct {
+    double usual, kept; /* the chance with no past, and that of being as the link's last measurement was */
+    double ratio;       /* of the measurement's own likelihoods, blocked over clear */
+    double lift;        /* what all else multiplies the odds of pi_nlos by */
+} rcal_blocking;
+
+/* A link, during a pass along its measurements. */
+typedef struct {
+    double odds, chance, travel;
+    double later; /* the likelihood ratio of those that follow */
+} rcal_chain;
+
 struct rcal_problem {
     rcal_problem_spec spec;
     rcal_states states;
@@ -71,6 +85,8 @@ struct rcal_problem {
     rcal_row *rows;
     size_t measurement_count, first_truth, first_baseline, first_prior, row_count;
     rcal_left_out *left_out;
+    rcal_blocking (*blocking)[RCAL_MOST_PATHS]; /* for each measurement; null unless paths block */
+    rcal_chain *chains;
     uint16_t *columns;
     double *slopes;
     rcal_banded factor, covariance;
@@ -84,6 +100,10 @@ struct rcal_problem {
 
 static inline size_t rcal_problem_dimensions(const rcal_problem *p) {
     return p->spec.spatial ? 3 : 2;
+}
+
+static inline size_t rcal_link_count(const rcal_run *run) {
+    return run->beacon_count * (run->tag_count > 0 ? run->tag_count : 1);
 }
 
 static inline size_t rcal_link_index(const rcal_run *run, const rcal_range *measurement, int beacon) {
@@ -107,7 +127,7 @@ static inline double rcal_row_gaussian(const rcal_row *row, const double *value)
 static inline bool rcal_problem_is_gaussian(const rcal_problem *p) {
     const double *value = p->spec.value;
     return p->spec.family == RCAL_FAMILY_NORMAL && value[RCAL_PI_OUTLIER] == 0 &&
-           value[RCAL_NOISE_GROWTH] == 0;
+           value[RCAL_NOISE_GROWTH] == 0 && p->spec.wild_density == 0;
 }
 
 #endif

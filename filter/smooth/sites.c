@@ -33,15 +33,59 @@ static size_t components_of(const rcal_problem *p, const double *value, rcal_mea
     return rcal_noise_components(&noise, out);
 }
 
-RCAL_KERNEL static void tilt(const rcal_noise_component *components, size_t count, double growth,
-                             const rcal_site_batch *restrict b, rcal_tilted *restrict out) {
+/* Which of a measurement's paths a component of the noise delays. When both are, either may be the longer. */
+enum { NEITHER, FIRST, SECOND, UNTOLD, DELAYS };
+
+static size_t delay_of(const rcal_noise_component *components, size_t k) {
+    return k == 0 ? NEITHER : components[k].mean > 0 ? FIRST : components[k].mean < 0 ? SECOND : UNTOLD;
+}
+
+/* Each path's chance of being blocked, and the factor that this puts on the weight of each delay. */
+typedef struct {
+    double chance[RCAL_MOST_PATHS][RCAL_SITE_BATCH], factor[DELAYS][RCAL_SITE_BATCH];
+} expectation;
+
+RCAL_INLINE void expect(const rcal_problem *p, const double *value, const rcal_site_batch *b, expectation *out) {
+    const double pi = rcal_usual_blockage(value), other = b->kind == RCAL_KIND_DIFFERENCE ? pi : 0;
+    for (size_t delay = 0; delay < DELAYS; delay++)
+        for (size_t i = 0; i < b->count; i++)
+            out->factor[delay][i] = 1;
+    for (size_t i = 0; p->blocking && i < b->count; i++) {
+        const rcal_blocking *paths = p->blocking[b->row[i]];
+        const double first = out->chance[0][i] = pi * paths[0].lift / (pi * paths[0].lift + 1 - pi);
+        const double second = out->chance[1][i] = other * paths[1].lift / (other * paths[1].lift + 1 - other);
+        out->factor[NEITHER][i] = (1 - first) * (1 - second) / ((1 - pi) * (1 - other));
+        out->factor[FIRST][i] = first * (2 - second) / (pi * (2 - other));
+        out->factor[SECOND][i] = second * (2 - first) / (pi * (2 - other));
+    }
+}
+
+/* `given` is the density from each delay. The ratio is bounded, since no noise model is right that far out. */
+RCAL_INLINE void weigh_blockage(size_t count, const expectation *expected, double given[DELAYS][RCAL_SITE_BATCH],
+                                rcal_tilted *restrict out) {
+    for (size_t k = 0; k < RCAL_MOST_PATHS; k++)
+        for (size_t i = 0; i < count; i++) {
+            const double chance = expected->chance[k][i], other = given[SECOND - k][i] / (2 - chance);
+            const double blocked = given[FIRST + k][i] / (chance + 1e-300) + other + given[UNTOLD][i];
+            const double clear = given[NEITHER][i] / (1 - chance + 1e-300) + 2 * other + given[UNTOLD][i];
+            out->blocked[k][i] = (blocked + 1e-9 * clear) / (clear + 1e-9 * blocked);
+        }
+}
+
+RCAL_KERNEL static void tilt(const rcal_problem *p, const double *value, const rcal_noise_component *components,
+                             size_t count, const rcal_site_batch *restrict b, rcal_tilted *restrict out) {
     double precision[RCAL_MAX_NOISE_COMPONENTS][RCAL_SITE_BATCH],
         miss[RCAL_MAX_NOISE_COMPONENTS][RCAL_SITE_BATCH];
-    double nearest[RCAL_SITE_BATCH], total[RCAL_SITE_BATCH];
+    double nearest[RCAL_SITE_BATCH], given[DELAYS][RCAL_SITE_BATCH];
     const size_t n = b->count;
+    const double growth = value[RCAL_NOISE_GROWTH];
+    /* Densities are scaled by that of the nearest component, or of a wild measurement if none is so near. */
+    const double wild = p->spec.wild_density > 0 ? -2 * (log(p->spec.wild_density) + RCAL_LOG_ROOT_2PI) : 1e300;
+    expectation expected;
+    expect(p, value, b, &expected);
     for (size_t i = 0; i < n; i++) {
-        nearest[i] = INFINITY;
-        total[i] = out->pull[i] = out->stiffness[i] = 0;
+        nearest[i] = wild;
+        given[NEITHER][i] = given[FIRST][i] = given[SECOND][i] = out->pull[i] = out->stiffness[i] = 0;
     }
     for (size_t k = 0; k < count; k++)
         for (size_t i = 0; i < n; i++) {
@@ -51,29 +95,36 @@ RCAL_KERNEL static void tilt(const rcal_noise_component *components, size_t coun
             const double squared = miss[k][i] * miss[k][i] * precision[k][i];
             nearest[i] = squared < nearest[i] ? squared : nearest[i];
         }
+    for (size_t i = 0; i < n; i++)
+        given[UNTOLD][i] = rcal_exp(wild - nearest[i] < 600 ? (nearest[i] - wild) / 2 : -300);
     for (size_t k = 0; k < count; k++) {
+        const size_t delay = delay_of(components, k);
         const double weight = components[k].weight + 1e-100;
         for (size_t i = 0; i < n; i++) {
             const double pull = miss[k][i] * precision[k][i], beyond = 0.5 * (miss[k][i] * pull - nearest[i]);
-            const double density = weight * sqrt(precision[k][i]) * rcal_exp(beyond < 300 ? -beyond : -300);
-            total[i] += density;
+            const double density = weight * expected.factor[delay][i] * sqrt(precision[k][i]) *
+                                   rcal_exp(beyond < 300 ? -beyond : -300);
+            given[delay][i] += density;
             out->pull[i] += density * pull;
             out->stiffness[i] += density * (precision[k][i] - pull * pull);
         }
     }
     for (size_t i = 0; i < n; i++) {
-        const double inverse = 1 / total[i];
+        const double total = given[NEITHER][i] + given[FIRST][i] + given[SECOND][i] + given[UNTOLD][i];
+        const double inverse = 1 / total;
         out->pull[i] *= inverse;
         out->stiffness[i] = out->stiffness[i] * inverse + out->pull[i] * out->pull[i];
-        out->log_density[i] = rcal_log(total[i]) - 0.5 * nearest[i] - RCAL_LOG_ROOT_2PI;
+        out->log_density[i] = rcal_log(total) - 0.5 * nearest[i] - RCAL_LOG_ROOT_2PI;
     }
+    if (p->blocking)
+        weigh_blockage(n, &expected, given, out);
 }
 
 size_t rcal_sites_tilt(const rcal_problem *p, const double *value, const rcal_site_batch *batch,
                        rcal_tilted *out) {
     rcal_noise_component components[RCAL_MAX_NOISE_COMPONENTS];
     const size_t count = components_of(p, value, batch->kind, components);
-    tilt(components, count, value[RCAL_NOISE_GROWTH], batch, out);
+    tilt(p, value, components, count, batch, out);
     return count;
 }
 
@@ -106,26 +157,32 @@ void rcal_sites_predict(rcal_problem *p) {
     for (rcal_site_batch batch = {0}; rcal_sites_next(p, &batch);) {
         rcal_tilted tilted;
         rcal_sites_tilt(p, p->spec.value, &batch, &tilted);
-        for (size_t i = 0; i < batch.count; i++)
+        for (size_t i = 0; i < batch.count; i++) {
             p->left_out[batch.row[i]].log_density = tilted.log_density[i];
+            for (size_t k = 0; p->blocking && k < RCAL_MOST_PATHS; k++)
+                p->blocking[batch.row[i]][k].ratio = tilted.blocked[k][i];
+        }
     }
+    if (p->blocking)
+        rcal_blockage_update(p);
 }
 
 void rcal_problem_pit(const rcal_problem *p, size_t leg, double *pit) {
-    const rcal_run *run = p->legs[leg].given.run;
-    const rcal_left_out *left_out = rcal_problem_left_out(p, leg);
-    for (rcal_measurement_kind kind = 0; kind < RCAL_KIND_COUNT; kind++) {
+    for (rcal_site_batch b = {0}; rcal_sites_next(p, &b);) {
         rcal_noise_component components[RCAL_MAX_NOISE_COMPONENTS];
-        const size_t count = components_of(p, p->spec.value, kind, components);
-        for (size_t i = 0; i < run->range_count; i++) {
-            if (run->ranges[i].kind != kind)
+        const size_t count = components_of(p, p->spec.value, b.kind, components);
+        expectation expected;
+        expect(p, p->spec.value, &b, &expected);
+        for (size_t i = 0; i < b.count; i++) {
+            const size_t index = b.row[i] - p->legs[leg].first_row;
+            if (index >= p->legs[leg].given.run->range_count)
                 continue;
-            const double stretch = 1 + p->spec.value[RCAL_NOISE_GROWTH] * left_out[i].distance;
-            pit[i] = 0;
-            for (const rcal_noise_component *c = components; c < components + count; c++)
-                pit[i] += c->weight / 2 *
-                          erfc((stretch * c->mean - left_out[i].residual) /
-                               sqrt(2 * (left_out[i].variance + stretch * stretch * c->variance)));
+            const double stretch = 1 + p->spec.value[RCAL_NOISE_GROWTH] * b.distance[i];
+            pit[index] = 0;
+            for (size_t k = 0; k < count; k++)
+                pit[index] += components[k].weight * expected.factor[delay_of(components, k)][i] / 2 *
+                              erfc((stretch * components[k].mean - b.residual[i]) /
+                                   sqrt(2 * (b.variance[i] + stretch * stretch * components[k].variance)));
         }
     }
 }

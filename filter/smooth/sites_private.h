@@ -18,6 +18,7 @@ typedef struct {
 /* The log predictive density, and minus its first two derivatives by the residual. */
 typedef struct {
     double log_density[RCAL_SITE_BATCH], pull[RCAL_SITE_BATCH], stiffness[RCAL_SITE_BATCH];
+    double blocked[RCAL_MOST_PATHS][RCAL_SITE_BATCH]; /* where paths block, each one's likelihood ratio */
 } rcal_tilted;
 
 /* Start with a zeroed batch. False when no measurement is left. */
@@ -30,7 +31,15 @@ size_t rcal_sites_tilt(const rcal_problem *p, const double *value, const rcal_si
 /* Moves each site towards what the last solve's predictions ask of it. */
 void rcal_sites_update(rcal_problem *p);
 
-/* Fills each measurement's log predictive density. */
+/* Fills each measurement's log predictive density, and what it says of its paths being blocked. */
 void rcal_sites_predict(rcal_problem *p);
+
+/* Passes that along each link, into every `lift`. */
+void rcal_blockage_update(rcal_problem *p);
+
+/* pi_nlos, kept from where it has no odds. */
+static inline double rcal_usual_blockage(const double *value) {
+    return fmin(fmax(value[RCAL_PI_NLOS], 1e-9), 1 - 1e-9);
+}
 
 #endif
