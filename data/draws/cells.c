@@ -231,7 +231,8 @@ static rcal_status read_rows(file_reader *in, rcal_notes *notes, rcal_error *err
 
 static rcal_status read_file(rcal_draws_cells *cells, int file, rcal_notes *notes, rcal_error *error) {
     file_reader in = {.cells = cells, .file = file};
-    const rcal_table_options options = {count_known_names, read_setting, &in};
+    const rcal_table_options options = {
+        .count_wanted = count_known_names, .on_comment = read_setting, .context = &in};
     rcal_status status = rcal_table_open(cells->paths[file], &options, &in.table, error);
     const size_t width = status == RCAL_OK ? rcal_table_columns(in.table) + 1 : 1;
     field *fields = calloc(2 * width + cells->column_count, sizeof *fields);

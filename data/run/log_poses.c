@@ -1,14 +1,17 @@
 /* Reads poses: the truth, anyone's track, and odometry that was logged as poses. */
 #include "data/run/logs_private.h"
 
+#include "data/run/bodies_private.h"
+
 #include <math.h>
 
-enum { SD = POSE_FIELDS, SD_X, SD_Y, TRUTH_FIELDS, COV_XY = TRUTH_FIELDS, TRACK_FIELDS };
+enum { SD = POSE_FIELDS, SD_X, SD_Y, TRUTH_FIELDS, COV_XY = TRUTH_FIELDS, SD_Z, TRACK_FIELDS };
 static const rcal_field fields[] = {RCAL_POSE_FIELDS,
                                     {"sd", RCAL_QUANTITY_LENGTH, "sd"},
                                     {"sd_x", RCAL_QUANTITY_LENGTH, "sdx stdx sigmax"},
                                     {"sd_y", RCAL_QUANTITY_LENGTH, "sdy stdy sigmay"},
-                                    {"cov_xy", RCAL_QUANTITY_PLAIN, "covxy"}};
+                                    {"cov_xy", RCAL_QUANTITY_PLAIN, "covxy"},
+                                    {"sd_z", RCAL_QUANTITY_LENGTH, "sdz stdz sigmaz"}};
 
 /* A fourth column could be z or the heading, so four are never guessed. */
 static const rcal_column_layout layouts[] = {{8, RCAL_TUM_MAPPING, true}, {3, "time=1,x=2,y=3", false}, {0}};
@@ -46,11 +49,51 @@ static void take_orientation(const rcal_value *values, rcal_pose *pose) {
         pose->heading = atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z);
 }
 
+/* Merged, the poses of two bodies are neither's. A run's own files are read whatever their other columns say.
+ */
+static rcal_status check_one_body(rcal_bodies *bodies, const rcal_records *records, rcal_status status) {
+    const rcal_source *source = &records->source;
+    char column[RCAL_ITEM_SIZE];
+    char condition[RCAL_ITEM_SIZE];
+    if (!rcal_bodies_finish(bodies, records, column, condition) || status != RCAL_OK)
+        return status;
+    rcal_error cause;
+    rcal_error_set(&cause,
+                   "%s: %s tells apart poses that are not one body's; import one, as with --%s-where '%s'",
+                   source->path, column, records->schema.fields == fields ? "truth" : "odometry", condition);
+    if (!source->is_run)
+        return RCAL_FAIL(source->error, RCAL_BAD_INPUT, "%s", cause.message);
+    rcal_notes_add(source->notes, RCAL_NOTE_WARNING, "%s", cause.message);
+    return RCAL_OK;
+}
+
+/* With no header, w may come first. Taken for qx, it has a level body roll over as it turns. */
+static rcal_status check_quaternion_order(const rcal_source *source, const rcal_rows *rows) {
+    double upright = 0;
+    double upright_if_first = 0;
+    for (size_t i = 0; i < rows->count; i++) {
+        const rcal_pose *pose = (const rcal_pose *)((const char *)rows->items + i * rows->size);
+        upright += 1 - 2 * (pose->qx * pose->qx + pose->qy * pose->qy);
+        upright_if_first += 1 - 2 * (pose->qy * pose->qy + pose->qz * pose->qz);
+    }
+    if (upright_if_first < 0.9 * (double)rows->count || upright > 0.9 * upright_if_first)
+        return RCAL_OK;
+    return RCAL_FAIL(
+        source->error, RCAL_BAD_INPUT,
+        "%s: there is no header, and the body is level only if the quaternion starts with w, unlike "
+        "TUM's; give the mapping time=1,x=2,y=3,z=4,qw=5,qx=6,qy=7,qz=8, or else " RCAL_TUM_MAPPING,
+        source->path);
+}
+
 /* The rows are track points, or the poses that those begin with. */
 rcal_status rcal_collect_poses(rcal_records *records, rcal_status status, rcal_rows *rows) {
     const rcal_source source = records->source;
     const rcal_value *values = records->values;
     const bool has_sds = records->schema.fields == fields;
+    const bool is_track = rows->size == sizeof(rcal_track_point);
+    const bool order_is_assumed = status == RCAL_OK && !source.is_run && !source.y_up && !source.mapping &&
+                                  !rcal_table_has_header(records->table);
+    rcal_bodies bodies = {0};
     if (status == RCAL_OK)
         status = rcal_records_require(records, POSE_TIME, POSE_Y);
     while (rcal_records_next(records, &status)) {
@@ -61,13 +104,16 @@ rcal_status rcal_collect_poses(rcal_records *records, rcal_status status, rcal_r
         take_orientation(values, &point.pose);
         if (has_sds)
             status = rcal_position_sd(records, SD, &point.pose.sd);
-        if (has_sds && records->schema.count == TRACK_FIELDS)
+        if (is_track)
             point = (rcal_track_point){point.pose, values[SD_X].number, values[SD_Y].number,
-                                       values[COV_XY].number};
+                                       values[COV_XY].number, values[SD_Z].number};
         if (status == RCAL_OK)
             status = rcal_rows_add(rows, &point, rcal_table_line(records->table), source.error);
+        if (status == RCAL_OK && !is_track)
+            status = rcal_bodies_watch(&bodies, records, point.pose.x, point.pose.y);
     }
-    return rcal_rows_close(rows, records, status);
+    status = rcal_rows_close(rows, records, check_one_body(&bodies, records, status));
+    return status == RCAL_OK && order_is_assumed ? check_quaternion_order(&source, rows) : status;
 }
 
 static rcal_status read_poses(const rcal_source *source, size_t field_count, rcal_rows *rows) {

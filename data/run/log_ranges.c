@@ -1,6 +1,8 @@
 /* Reads ranges, a row each or a column a beacon, and time differences. */
 #include "data/run/logs_private.h"
 
+#include "data/run/bodies_private.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -136,12 +138,25 @@ rcal_status rcal_read_ranges(const rcal_source *source, rcal_measurement_kind ki
         status = rcal_records_require(&records, TIME, BEACON);
     if (status == RCAL_OK && !is_range)
         status = rcal_records_require(&records, REFERENCE, REFERENCE);
+    rcal_bodies tags = {0};
     while (rcal_records_next(&records, &status)) {
         rcal_range row = {.range = records.values[RANGE].number, .kind = kind};
         status = add_row(&records, roster, records.values[BEACON].text, TAG, &row, &rows);
         if (status == RCAL_OK && has_positions && row.beacon >= 0)
             status = take_position(&records, &roster->run->beacons[row.beacon]);
+        const rcal_range *first = rows.items;
+        if (status == RCAL_OK && !source->is_run && first && row.beacon == first->beacon &&
+            row.reference == first->reference && row.tag == first->tag)
+            status = rcal_bodies_watch(&tags, &records, row.range, 0);
     }
+    char column[RCAL_ITEM_SIZE];
+    char condition[RCAL_ITEM_SIZE];
+    /* Only a warning, since a column that marks blocked paths does the same. */
+    if (rcal_bodies_finish(&tags, &records, column, condition))
+        rcal_notes_add(source->notes, RCAL_NOTE_WARNING,
+                       "%s: the ranges jump with %s. If it names tags on one body, map it as tag=COLUMN; if "
+                       "different robots, import one, as with --%s-where '%s'",
+                       source->path, column, is_range ? "ranges" : "tdoa", condition);
     return finish_file(&records, status, &rows, ranges);
 }
 

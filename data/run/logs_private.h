@@ -12,11 +12,11 @@
     "time timestamp stamp headerstamp t ts datetime timeutc unixtime epoch seconds sec secs tv receipttime"
 #define RCAL_BEACON_NAMES                                                                                \
     "beacon beaconid anchor anchorid landmark landmarkid responder responderid to toid id address addr " \
-    "node nodeid name anchorname beaconname anc from fromid"
+    "node nodeid name anchorname beaconname anc anchors from fromid arrayindex topic"
 #define RCAL_RANGE_NAMES "range measuredrange measured measureddistance distancefromtag"
-#define RCAL_X_NAMES "x positionx posx xpos px tx translationx east easting"
-#define RCAL_Y_NAMES "y positiony posy ypos py ty translationy north northing"
-#define RCAL_Z_NAMES "z positionz posz zpos pz tz translationz height up"
+#define RCAL_X_NAMES "x positionx posx xpos px tx translationx pointx east easting"
+#define RCAL_Y_NAMES "y positiony posy ypos py ty translationy pointy north northing"
+#define RCAL_Z_NAMES "z positionz posz zpos pz tz translationz pointz height up"
 
 /* Makes the file the roster's survey. */
 rcal_status rcal_read_beacons(const rcal_source *source, rcal_roster *roster);

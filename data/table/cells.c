@@ -82,7 +82,30 @@ void rcal_cells_peek(rcal_cells *cells, char separator, const rcal_lines *lines)
     csv_fini(&cells->parser, end_cell, end_row, cells);
 }
 
+/* Most rows have no quotes, and splitting them here takes a third of libcsv's time. */
+static bool split_plainly(rcal_cells *cells, char separator, const rcal_lines *lines) {
+    char *cell = cells->text;
+    char *end = mempcpy(cell, lines->text, lines->length);
+    *end = '\0';
+    if (separator == ' ' || lines->length >= RCAL_MAX_COLUMNS || strchrnul(cell, '"') != end)
+        return false;
+    cells->count = cells->filled = 0;
+    for (char *next = NULL; cell <= end; cell = next + 1) {
+        char *last = next = strchrnul(cell, separator);
+        while (cell < last && (*cell == ' ' || *cell == '\t'))
+            cell++;
+        while (cell < last && (last[-1] == ' ' || last[-1] == '\t'))
+            last--;
+        *last = '\0';
+        cells->items[cells->count++] = cell;
+        cells->filled = cell < last ? cells->count : cells->filled;
+    }
+    return true;
+}
+
 rcal_status rcal_cells_read(rcal_cells *cells, char separator, rcal_lines *lines, rcal_error *error) {
+    if (split_plainly(cells, separator, lines))
+        return RCAL_OK;
     const int first = lines->number;
     rcal_status status = RCAL_OK;
     size_t bytes = lines->length;

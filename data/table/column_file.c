@@ -11,8 +11,7 @@ static rcal_status find_column(const rcal_table *table, const char *name, size_t
     for (*column = 0; *column < columns; ++*column)
         if (columns == 1 || strcasecmp(rcal_table_name(table, *column), name) == 0)
             return RCAL_OK;
-    return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s:%d: no column is named '%s'", rcal_table_path(table),
-                     rcal_table_line(table), name);
+    return rcal_table_fail(table, error, "no column is named '%s'", name);
 }
 
 static rcal_status read_values(rcal_table *table, size_t column, double **values, size_t *count,
@@ -28,8 +27,8 @@ static rcal_status read_values(rcal_table *table, size_t column, double **values
         }
         status = rcal_table_number(table, column, *values + *count, error);
         if (status == RCAL_OK && !isfinite((*values)[*count]))
-            return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s:%d: expected a finite number, not '%s'",
-                             rcal_table_path(table), rcal_table_line(table), rcal_table_text(table, column));
+            return rcal_table_fail(table, error, "expected a finite number, not '%s'",
+                                   rcal_table_text(table, column));
     }
     if (status == RCAL_OK && *count == 0)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s: holds no rows", rcal_table_path(table));

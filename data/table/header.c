@@ -66,25 +66,69 @@ static char find_numbers(search *s) {
     return 0;
 }
 
+/* Prose in a comment, or names of several words between aligned spaces, do not divide as the rows do. */
+static bool divides_as_rows(char separator, size_t width, bool is_comment, char row_separator,
+                            size_t row_width) {
+    if (separator == ' ')
+        return is_comment ? width == row_width && strchr(" \t", row_separator) : width <= row_width;
+    return !is_comment || (separator == row_separator && width >= row_width) ||
+           (separator == '\t' && width == row_width);
+}
+
 /* The line that names most of the wanted columns, and at least two. A comment counts only when no other
  * line does. Among equals it is the last above the data, since a title may use the same words. */
 static rcal_header find_by_names(search *s) {
     rcal_header best = {0};
     size_t best_rank = 0;
+    size_t width = 0;
+    size_t row_width = 0;
+    char row_separator = 0;
     for (int numeric = 0; numeric < MAX_NUMERIC_TITLES && next_line(s);) {
         const bool is_comment = rcal_lines_comment_mark(s->lines) > 0;
         const int previous_best = best.line;
-        for (const char *separator = separators; *separator; separator++) {
-            const size_t wanted = count_wanted(s, split(s, *separator));
+        const char found = find_numbers(s);
+        numeric += found != 0;
+        if (found && s->cells->filled > row_width) {
+            row_width = s->cells->filled;
+            row_separator = found;
+        }
+        for (const char *separator = separators; !found && *separator; separator++) {
+            const size_t count = split(s, *separator);
+            const size_t wanted = count < 2 ? 0 : count_wanted(s, count);
             const size_t rank = wanted < 2 ? 0 : wanted + (is_comment ? 0 : RCAL_MAX_COLUMNS);
             if (rank > best_rank || (rank && rank == best_rank && best.line == previous_best && !numeric)) {
                 best = (rcal_header){s->lines->number, true, *separator};
                 best_rank = rank;
+                width = count;
+                row_width = 0;
             }
         }
-        numeric += find_numbers(s) != 0;
     }
-    return best;
+    const bool is_comment = best_rank < RCAL_MAX_COLUMNS;
+    return row_width == 0 || divides_as_rows(best.separator, width, is_comment, row_separator, row_width)
+               ? best
+               : (rcal_header){0};
+}
+
+/* Whether most lines label their values. Titles may too, but rows of numbers follow those. */
+static rcal_header find_labels(search *s, rcal_labels *all) {
+    rcal_header header = {.has_names = true, .separator = ':'};
+    int rows = 0; /* that bring no new label */
+    int others = 0;
+    for (int numeric = 0; numeric < MAX_NUMERIC_TITLES && next_line(s);) {
+        rcal_labels line = {.count = 0};
+        const size_t known = all->count;
+        if (rcal_lines_comment_mark(s->lines) || s->lines->length == 0)
+            continue;
+        rcal_labels_parse(s->lines->text, s->lines->length, &line);
+        rcal_labels_collect(all, &line);
+        if (line.count > 0 && !header.line)
+            header.line = s->lines->number;
+        rows += line.count > 0 && all->count == known;
+        others += line.count == 0;
+        numeric += line.count == 0 && find_numbers(s);
+    }
+    return others == 0 || rows > others / 2 ? header : (rcal_header){0};
 }
 
 static size_t count_names(search *s, char separator) {
@@ -107,7 +151,7 @@ static rcal_header find_by_numbers(search *s) {
     rcal_lines_rewind(s->lines);
     while (next_line(s) && s->lines->number != row.line) {
         const size_t names = rcal_lines_comment_mark(s->lines) ? 0 : count_names(s, header.separator);
-        if (names > most) {
+        if (names > most && (header.separator != ' ' || names <= width)) {
             most = names;
             header.line = s->lines->number;
         }
@@ -115,10 +159,22 @@ static rcal_header find_by_numbers(search *s) {
     return header.line ? header : row;
 }
 
+static void go_to_line(search *s, int line) {
+    rcal_lines_rewind(s->lines);
+    while (next_line(s) && s->lines->number < line)
+        continue;
+}
+
+static bool is_labelled(search *s, int line) {
+    rcal_labels labels;
+    go_to_line(s, line);
+    rcal_labels_parse(s->lines->text, s->lines->length, &labels);
+    return labels.count > 0;
+}
+
 /* Names padded with several tabs are aligned, not separated. */
 static bool is_padded(search *s, const rcal_header *header) {
-    while (next_line(s) && s->lines->number < header->line)
-        continue;
+    go_to_line(s, header->line);
     const size_t count = split(s, header->separator);
     for (size_t i = 1; i < count; i++)
         if (!s->cells->items[i][0])
@@ -127,13 +183,17 @@ static bool is_padded(search *s, const rcal_header *header) {
 }
 
 rcal_status rcal_header_find(rcal_lines *lines, rcal_cells *cells, const rcal_table_options *options,
-                             rcal_header *header, rcal_error *error) {
+                             rcal_header *header, rcal_labels *labels, rcal_error *error) {
     search s = {lines, cells, options, RCAL_OK, error};
     *header = options->count_wanted ? find_by_names(&s) : (rcal_header){0};
+    if (options->takes_labels && (!header->line || is_labelled(&s, header->line))) {
+        rcal_lines_rewind(lines);
+        const rcal_header labelled = find_labels(&s, labels);
+        *header = labelled.line ? labelled : *header;
+    }
     rcal_lines_rewind(lines);
     if (!header->line)
         *header = find_by_numbers(&s);
-    rcal_lines_rewind(lines);
     if (s.status == RCAL_OK && header->has_names && header->separator == '\t' && is_padded(&s, header))
         header->separator = ' ';
     rcal_lines_rewind(lines);

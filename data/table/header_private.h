@@ -3,15 +3,17 @@
 #define RCAL_DATA_TABLE_HEADER_PRIVATE_H
 
 #include "data/table/cells_private.h"
+#include "data/table/labels_private.h"
 #include "data/table/table.h"
 
 typedef struct {
     int line; /* of the header, or else of the first row; 0 in a file with neither */
     bool has_names;
-    char separator;
+    char separator; /* see rcal_table_separator */
 } rcal_header;
 
+/* For lines of labelled values, `labels` receives the names of all. */
 rcal_status rcal_header_find(rcal_lines *lines, rcal_cells *cells, const rcal_table_options *options,
-                             rcal_header *header, rcal_error *error);
+                             rcal_header *header, rcal_labels *labels, rcal_error *error);
 
 #endif

@@ -95,6 +95,24 @@ static rcal_status check_limits(rcal_lines *lines, rcal_error *error) {
     return lseek(lines->descriptor, 0, SEEK_SET) == 0 ? status : cannot_read(lines, error);
 }
 
+static rcal_status check_is_text(rcal_lines *lines, rcal_error *error) {
+    size_t length = 0;
+    const rcal_status status = measure_line(lines, &length, error);
+    const char *start = lines->buffer;
+    const char *kind = NULL;
+    if (status != RCAL_OK || lines->filled < 4)
+        return status;
+    if (strncmp(start, "\xFF\xFE", 2) == 0 || strncmp(start, "\xFE\xFF", 2) == 0 ||
+        (!start[0] == !start[2] && !start[1] == !start[3] && !start[0] != !start[1]))
+        kind = "in UTF-16; save it as UTF-8";
+    else if (strncmp(start, "#ROSBAG", 7) == 0 || strncmp(start, "\x89MCAP", 5) == 0 ||
+             strcmp(start, "SQLite format 3") == 0)
+        kind = "a bag, which rangecal-bag reads";
+    else if (strncmp(start, "PK\3\4", 4) == 0)
+        kind = "a workbook or a zip archive; save its table as CSV";
+    return kind ? RCAL_FAIL(error, RCAL_BAD_INPUT, "%s: the file is %s", lines->path, kind) : RCAL_OK;
+}
+
 rcal_status rcal_lines_open(rcal_lines *lines, const char *path, rcal_error *error) {
     *lines = (rcal_lines){.path = path, .descriptor = open(path, O_RDONLY | O_CLOEXEC), .peeking = true};
     if (lines->descriptor < 0)
@@ -103,7 +121,8 @@ rcal_status rcal_lines_open(rcal_lines *lines, const char *path, rcal_error *err
     if (!lines->buffer)
         return RCAL_OUT_OF_MEMORY(error);
     lines->buffer[0] = '\0';
-    return check_limits(lines, error);
+    const rcal_status status = check_limits(lines, error);
+    return status == RCAL_OK ? check_is_text(lines, error) : status;
 }
 
 void rcal_lines_close(rcal_lines *lines) {

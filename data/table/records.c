@@ -67,7 +67,8 @@ rcal_status rcal_records_open(rcal_records *records, const rcal_source *source, 
                               .values = calloc(schema.count, sizeof *records->values)};
     if (!records->bindings || !records->values)
         return RCAL_OUT_OF_MEMORY(source->error);
-    const rcal_table_options options = {.count_wanted = count_wanted, .context = records};
+    const rcal_table_options options = {
+        .count_wanted = count_wanted, .context = records, .takes_labels = true};
     rcal_status status = rcal_table_open(source->path, &options, &records->table, source->error);
     if (status == RCAL_OK && rcal_table_columns(records->table) > RCAL_MAX_LOG_COLUMNS)
         return RCAL_FAIL(source->error, RCAL_PAST_LIMIT, "%s:%d: more columns than a log's limit of %d",
@@ -259,7 +260,7 @@ static bool take_units(rcal_records *records) {
     return true;
 }
 
-static bool is_labelled(const rcal_table *table) {
+static bool starts_with_text(const rcal_table *table) {
     const char first = *rcal_table_text(table, 0);
     return (first < '0' || first > '9') && first != '+' && first != '-' && first != '.';
 }
@@ -278,15 +279,16 @@ static bool is_short(const rcal_table *table) {
 static bool may_be_footer(const rcal_records *records, row_faults faults) {
     const rcal_table *table = records->table;
     const bool sparse = faults.numbers == 0 || faults.blank < records->schema.count || is_short(table);
-    const bool alone = rcal_table_cells(table) == 1 || (rcal_table_is_aligned(table) && is_short(table));
-    return alone || (is_labelled(table) && (sparse || has_label_among(table, TOTALS " " STATISTICS)));
+    const bool alone =
+        rcal_table_cells(table) == 1 || (rcal_table_separator(table) == ' ' && is_short(table));
+    return alone || (starts_with_text(table) && (sparse || has_label_among(table, TOTALS " " STATISTICS)));
 }
 
 /* A footer such as "Distance Mean,54.3" passes for data when its label is in a column of ids or in one that
  * is ignored. */
 static bool is_summary(const rcal_records *records) {
     const rcal_table *table = records->table;
-    if (records->rows == 0 || !is_labelled(table))
+    if (records->rows == 0 || !starts_with_text(table) || rcal_table_separator(table) == ':')
         return false;
     if (rcal_column_is_bound(records->bindings, records->schema.count, 0))
         return has_label_among(table, TOTALS) || (rcal_table_cells(table) == 2 && is_short(table));
@@ -315,13 +317,15 @@ static rcal_tally *classify(rcal_records *records, row_faults faults, rcal_statu
         return &records->skipped[RCAL_SKIP_HEADER];
     if (!meets_conditions(records))
         return &records->skipped[RCAL_SKIP_UNWANTED];
+    if (has_text && rcal_table_separator(table) == ':') /* a serial line garbles some */
+        return &records->values[faults.text].blanks;
     if (has_text && footer->count == 0)
         *status = start_footer(records, faults);
     if (has_text)
         return footer;
     if (is_summary(records))
         return &records->skipped[RCAL_SKIP_SUMMARY];
-    if (rcal_table_is_aligned(table) && rcal_table_cells(table) > 1 && is_short(table))
+    if (rcal_table_separator(table) == ' ' && rcal_table_cells(table) > 1 && is_short(table))
         return &records->skipped[RCAL_SKIP_SHORT];
     if (faults.blank < records->schema.count)
         return &records->values[faults.blank].blanks;
@@ -335,7 +339,7 @@ bool rcal_records_next(rcal_records *records, rcal_status *status) {
     while (*status == RCAL_OK && rcal_table_next(table, status, records->source.error)) {
         const row_faults faults = read_fields(records);
         if (records->rows == 0)
-            records->rows_start_with_numbers = !is_labelled(table);
+            records->rows_start_with_numbers = !starts_with_text(table);
         if (faults.text < records->schema.count &&
             (is_rule(table) || (records->rows == 0 && faults.numbers == 0 && take_units(records))))
             continue;

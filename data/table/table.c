@@ -1,6 +1,7 @@
 #include "data/table/table.h"
 
 #include "data/table/header_private.h"
+#include "data/table/number.h"
 #include "data/table/spelling_private.h"
 
 #include <ctype.h>
@@ -15,6 +16,7 @@ struct rcal_table {
     rcal_lines lines;
     rcal_cells cells;
     rcal_header header;
+    rcal_labels all_labels, labels; /* of the file and of the row, when it has such lines */
     size_t columns;
     const char **names; /* followed by their text */
     int line;
@@ -47,23 +49,27 @@ static rcal_status pass_comment(const rcal_table *table, rcal_error *error) {
 
 static rcal_status keep_names(rcal_table *table, rcal_error *error) {
     const rcal_cells *cells = &table->cells;
+    const bool is_labelled = table->header.separator == ':';
     if (cells->count > RCAL_MAX_COLUMNS)
         return RCAL_FAIL(error, RCAL_PAST_LIMIT, "%s:%d: more columns than the limit of %d", table->path,
                          table->line, RCAL_MAX_COLUMNS);
     const size_t bytes = (size_t)(cells->text_end - cells->text);
-    table->columns = cells->filled;
+    table->columns = is_labelled ? table->all_labels.count : cells->filled;
     table->names = malloc(table->columns * sizeof *table->names + bytes + 1);
     if (!table->names)
         return RCAL_OUT_OF_MEMORY(error);
     const char *text = memcpy(table->names + table->columns, cells->text, bytes);
     for (size_t i = 0; i < table->columns; i++)
-        table->names[i] = table->header.has_names ? text + (cells->items[i] - cells->text) : "";
+        table->names[i] = is_labelled               ? table->all_labels.names[i]
+                          : table->header.has_names ? text + (cells->items[i] - cells->text)
+                                                    : "";
     return RCAL_OK;
 }
 
 static rcal_status read_header(rcal_table *table, rcal_error *error) {
     rcal_lines *lines = &table->lines;
-    rcal_status status = rcal_header_find(lines, &table->cells, &table->options, &table->header, error);
+    rcal_status status =
+        rcal_header_find(lines, &table->cells, &table->options, &table->header, &table->all_labels, error);
     if (status == RCAL_OK && !table->header.line)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s: the file is empty: it has no header and no rows",
                          table->path);
@@ -74,7 +80,7 @@ static rcal_status read_header(rcal_table *table, rcal_error *error) {
     if (status != RCAL_OK)
         return status;
     table->line = lines->number;
-    table->row_waits = !table->header.has_names;
+    table->row_waits = !table->header.has_names || table->header.separator == ':';
     rcal_cells_peek(&table->cells, table->header.separator, lines);
     return keep_names(table, error);
 }
@@ -138,6 +144,17 @@ static bool is_sentence(const rcal_table *table) {
     return isalpha((unsigned char)table->cells.items[0][0]) && 2 * words > table->cells.filled;
 }
 
+/* A line with none of the labels is a row of empty cells. */
+static void read_labelled_row(rcal_table *table) {
+    rcal_labels_parse(table->lines.text, table->lines.length, &table->labels);
+    table->cells.count = table->columns;
+    table->cells.filled = table->lines.length > 0 ? table->columns : 0;
+    for (size_t column = 0; column < table->columns; column++) {
+        const size_t i = rcal_labels_find(&table->labels, table->names[column]);
+        table->cells.items[column] = i < table->labels.count ? table->labels.values[i] : "";
+    }
+}
+
 bool rcal_table_next(rcal_table *table, rcal_status *status, rcal_error *error) {
     rcal_lines *lines = &table->lines;
     *status = RCAL_OK;
@@ -148,12 +165,15 @@ bool rcal_table_next(rcal_table *table, rcal_status *status, rcal_error *error) 
             *status = pass_comment(table, error);
             continue;
         }
-        *status = rcal_cells_read(&table->cells, table->header.separator, lines, error);
+        if (table->header.separator == ':')
+            read_labelled_row(table);
+        else
+            *status = rcal_cells_read(&table->cells, table->header.separator, lines, error);
         if (*status == RCAL_OK && table->cells.filled > table->columns && !is_sentence(table))
             *status =
-                RCAL_FAIL(error, RCAL_BAD_INPUT, "%s:%d: the row has %zu cells but line %d has %zu%s",
-                          table->path, table->line, table->cells.filled, table->header.line, table->columns,
-                          table->header.separator == ',' ? "; is there a comma inside a cell?" : "");
+                rcal_table_fail(table, error, "the row has %zu cells but line %d has %zu%s",
+                                table->cells.filled, table->header.line, table->columns,
+                                table->header.separator == ',' ? "; is there a comma inside a cell?" : "");
         if (*status == RCAL_OK && table->cells.filled > 0)
             return true;
     }
@@ -174,8 +194,8 @@ bool rcal_table_has_header(const rcal_table *table) {
     return table->header.has_names;
 }
 
-bool rcal_table_is_aligned(const rcal_table *table) {
-    return table->header.separator == ' ';
+char rcal_table_separator(const rcal_table *table) {
+    return table->header.separator;
 }
 
 const char *rcal_table_name(const rcal_table *table, size_t column) {
@@ -196,6 +216,9 @@ const char *rcal_table_text(const rcal_table *table, size_t column) {
 
 bool rcal_table_try_number(rcal_table *table, size_t column, int power, double *value) {
     const char *text = rcal_table_text(table, column);
+    /* Once a point has been seen to be decimal, the file's other points are too. */
+    if (table->first_with[RCAL_SURE_POINT].line && rcal_number_parse(text, power, value))
+        return true;
     rcal_decimal_mark mark = RCAL_NO_MARK;
     if (!rcal_spelled_number(text, power, value, &mark))
         return false;
@@ -209,7 +232,7 @@ bool rcal_table_try_number(rcal_table *table, size_t column, int power, double *
 rcal_status rcal_table_number(rcal_table *table, size_t column, double *value, rcal_error *error) {
     if (rcal_table_try_number(table, column, 0, value))
         return RCAL_OK;
-    return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s:%d: '%.60s' in column %zu (%.60s) is not a number",
-                     table->path, table->line, rcal_table_text(table, column), column + 1,
-                     table->header.has_names ? table->names[column] : "unnamed");
+    return rcal_table_fail(table, error, "'%.60s' in column %zu (%.60s) is not a number",
+                           rcal_table_text(table, column), column + 1,
+                           table->header.has_names ? table->names[column] : "unnamed");
 }

@@ -30,6 +30,7 @@ typedef struct {
     /* Receives each line that starts with #, % or //, whole and in order, those above the header too. */
     void (*on_comment)(const char *line, void *context);
     void *context;
+    bool takes_labels; /* the rows may be lines such as "from: 1A  Range: 1.62 m" */
 } rcal_table_options;
 
 /* `options` may be null. The path may be a pipe. */
@@ -69,8 +70,8 @@ bool rcal_table_try_number(rcal_table *table, size_t column, int power, double *
 void rcal_table_error(const rcal_table *table, rcal_error *error, const char *format, ...) RCAL_PRINTF(3);
 #define rcal_table_fail(table, error, ...) (rcal_table_error(table, error, __VA_ARGS__), RCAL_BAD_INPUT)
 
-/* True when spaces separate the cells, so that a short row does not say which of them is missing. */
-bool rcal_table_is_aligned(const rcal_table *table);
+/* ' ' for aligned spaces, between which a short row does not say which cell is missing; ':' for labels. */
+char rcal_table_separator(const rcal_table *table);
 
 RCAL_END_C
 

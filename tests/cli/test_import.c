@@ -101,6 +101,141 @@ Test(import, makes_each_static_file_a_link) {
     assert_fails(import("--pairs", test_path("los_*"), "--distances", "7"), 2, "1 values for 2 files");
 }
 
+static void assert_truth(const char *text, const char *expected, const char *const *options) {
+    const char *words[16] = {"import", "-o", test_path("run"), "--truth", test_write("log.txt", text)};
+    for (size_t i = 0; options[i]; i++)
+        words[5 + i] = options[i];
+    assert_file(test_spawn("rangecal", NULL, NULL, words), "truth.csv", expected);
+}
+
+Test(import, reads_each_way_of_writing_a_time) {
+    const char *expected = "time,x,y\n12.5,1,2\n13,3,4\n";
+    const char *cases[][2] = {
+        {"%time,field.header.stamp,field.pose.position.x,field.pose.position.y\n1,12500000000,1,2\n2,"
+         "13000000000,3,4\n"},
+        {"header.stamp.sec,header.stamp.nanosec,x,y\n12,500000000,1,2\n13,0,3,4\n"},
+        {"nsecs,secs,x,y\n500000000,12,1,2\n0,13,3,4\n"},
+        {"tv_sec,tv_usec,x,y\n12,500000,1,2\n13,0,3,4\n"},
+        {"time_s,time_ms,x,y\n12,12500,1,2\n13,13000,3,4\n"},
+        {"time,ms,x,y\n12.5,700,1,2\n13,900,3,4\n"},
+        {"__time,/odom/pose/position/x,/odom/pose/position/y\n12.5,1,2\n13,3,4\n"},
+        {"12,500000000,map,1,2\n13,0,map,3,4\n", "time=1+2,x=4,y=5"},
+        {"Objects\n20\nFrame,Sub Frame,TX,TY\n,,mm,mm\n250,0,1000,2000\n260,0,3000,4000\n",
+         "time=Frame:20Hz"},
+        {"# Robot 2\n# Time [s]  x position [m]  y position [m]\n12.5 \t 1 \t 2\n13 \t 3 \t 4\n",
+         "time=1,x=2,y=3"},
+        {"# time, x, y\n12.5 1 2\n13 3 4\n", "time=1,x=2,y=3"}};
+    for (size_t i = 0; i < RCAL_COUNT(cases); i++)
+        assert_truth(cases[i][0], expected, TEST_WORDS(cases[i][1] ? "--truth-columns" : NULL, cases[i][1]));
+    assert_fails(import("--truth", test_write("log.txt", "stamp,x,y\n12500000000,1,2\n13000000000,3,4\n")), 1,
+                 "time=stamp:ns");
+}
+
+Test(import, says_which_column_it_took) {
+    const test_result result = import(
+        "--truth", test_write("log.txt", "stamp.sec,stamp.nsec,pos_x (cm),east,y,volts\n1,0,2,3,4,5\n"));
+    assert_contains(result.out, "took time=stamp.sec+stamp.nsec:ns, x=pos_x (cm):cm, y=y\n");
+    assert_contains(result.out, "left out the columns east, volts\n");
+}
+
+Test(import, keeps_quaternions_in_their_order_and_turns_y_up) {
+    const char *expected = "time,x,y,z,heading,qx,qy,qz,qw\n1,2,3,4,3.141592653589793,0,0,1,0\n";
+    assert_truth(
+        "#timestamp [ns],p_RS_R_x [m],p_RS_R_y [m],p_RS_R_z [m],q_RS_w [],q_RS_x [],q_RS_y [],q_RS_z []\n"
+        "1000000000,2,3,4,0,0,0,1\n",
+        expected, TEST_WORDS(NULL));
+    assert_truth("time,x,y,z,qx,qy,qz,qw\n1,2,4,-3,0,2,0,0\n", expected, TEST_WORDS("--up", "y"));
+    assert_file(import("--beacons", test_write("b.csv", "id,x,y,z\nA,2,4,-3\n"), "--up", "y"), "beacons.csv",
+                "beacon,x,y,z\nA,2,3,4\n");
+    assert_fails(import("--truth", test_write("log.txt", "1 2 3 4 1 0 0 0\n2 2 3 4 0.8 0 0 0.6\n")), 1,
+                 "starts with w");
+}
+
+Test(import, never_merges_two_bodies) {
+    const char *interleaved = "time,what,x,y\n", *flagged = interleaved, *first = interleaved, *second = "";
+    for (int i = 0; i < 40; i++) {
+        const char *robot = test_format("%d,robot,%g,0\n", i, i / 10.0);
+        const char *door = test_format("%d.5,door,3,4\n", i);
+        interleaved = test_format("%s%s%s", interleaved, robot, door);
+        first = test_format("%s%s", first, robot);
+        second = test_format("%s%s", second, door);
+        flagged = test_format("%s%d,%s,%g,0\n", flagged, i, i % 3 ? "fixed" : "float", i / 10.0);
+    }
+    const char *logs[] = {interleaved, test_format("%s%s", first, second)};
+    for (size_t i = 0; i < RCAL_COUNT(logs); i++) {
+        const char *path = test_write("log.csv", logs[i]);
+        assert_fails(import("--truth", path), 1, "the column what (robot, door)");
+        assert_fails(import("--truth", path, "--truth-where", "what=gate"), 1, "no row has what=gate");
+        rcal_run run = imported(import("--truth", path, "--truth-where", i ? "what!=door" : "2=gate|robot"));
+        cr_assert(run.truth_count == 40 && run.truth[39].x == 3.9);
+        rcal_run_free(&run);
+    }
+    cr_assert_eq(import("--truth", test_write("log.csv", flagged)).status, 0);
+}
+
+Test(import, uses_or_names_a_column_of_tags) {
+    const char *rows = "";
+    for (int i = 0; i < 40; i++)
+        rows = test_format("%s%d,A,%g,%s\n", rows, i, 5 + i / 100.0 + i % 2, i % 2 ? "rear" : "front");
+    const char *path = test_write("log.csv", test_format("time,anchor,range,device\n%s", rows));
+    assert_contains(import("--ranges", path).err, "the column device (front, rear)");
+    cr_assert_eq(
+        test_number(test_json_of(import("--ranges", path, "--ranges-columns", "tag=device", "--json")),
+                    "tags"),
+        2);
+    assert_file(import("--ranges", test_write("log.csv", "time,from_id,to_id,range\n1,10,0,2.5\n")),
+                "ranges.csv", "time,beacon,range,tag\n1,0,2.5,10\n");
+}
+
+Test(import, renames_and_ignores_ids) {
+    const char *beacons = test_write("b.csv", "id,x,y\nA,0,0\nB,1,0\nC,2,0\n");
+    const char *ranges = test_write("r.csv", "time,id,range\n1,A,1\n2,B,2\n3,0x1F,3\n4,C,4\n5,99,5\n");
+    assert_fails(import("--ranges", ranges, "--beacons", beacons), 1, "r.csv:4: unknown beacon '0x1F'");
+    const test_result result = import("--ranges", ranges, "--beacons", beacons, "--rename", "A=B,B=A",
+                                      "--rename", "31=A", "--ignore", "C,99");
+    assert_file(result, "ranges.csv", "time,beacon,range\n1,B,1\n2,A,2\n3,A,3\n");
+    assert_file(result, "beacons.csv", "beacon,x,y\nA,0,0\nB,1,0\n");
+    assert_contains(result.out, "skipped 2 rows with an id to ignore (lines 5, 6)");
+    assert_fails(import("--ranges", ranges, "--rename", "A"), 2, "OLD=NEW");
+}
+
+Test(import, reads_time_differences) {
+    const char *path = test_write("t.csv", "t,idA,idB,data\n1,3,4,-250\n");
+    assert_file(import("--tdoa", path, "--tdoa-columns", "beacon=idB,reference=idA,difference=data:mm"),
+                "tdoa.csv", "time,beacon,reference,difference\n1,4,3,-0.25\n");
+    assert_fails(import("--tdoa", path), 1, "no column 'difference'");
+}
+
+Test(import, makes_sideways_steps) {
+    assert_file(import("--odometry", test_write("o.csv", "time,x,y,yaw\n1,0,0,0\n2,1,0.5,0\n2,1,0.75,0\n")),
+                "odometry.csv", "time,distance,dheading,lateral\n2,1,0,0.75\n");
+    assert_file(
+        import("--odometry", test_write("o.csv", "time,linear.x,linear.y,angular.z\n1,1,-2,0\n3,1,-1,0\n")),
+        "odometry.csv", "time,distance,dheading,lateral\n3,2,0,-3\n");
+}
+
+Test(import, reads_a_serial_monitor) {
+    const char *line = "from: 1A\t Range: 2.62 m\t RX power: -64.00 dBm\n";
+    const test_result result = import(
+        "--pairs", test_write("los_2m.txt", test_format("boot\n%sdevice added\nfrom: 1A\t Range: 2.%s%s%s",
+                                                        line, line, line, line)));
+    assert_file(result, "pairs.csv", "distance,range,beacon,link\n2,2.62,1A,0\n2,2.62,1A,0\n2,2.62,1A,0\n");
+    assert_contains(result.err, "skipped 2 rows where range is empty or not finite (lines 3, 4)");
+    const char *logs[] = {"00:00:01.5 -> from: 1A Range: 250 cm RX power: -64 dBm\n",
+                          "t=1500ms, anchor=1A, dist=2.5m\n", "[1.5] id: 1A; distance: 2,5\n",
+                          "{\"time\": 1.5, \"id\": \"1A\", \"range_mm\": 2500}\n",
+                          "Gain: 3\nRate: 10\ntime,id,range,note\n1.5,1A,2.5,gain=3\n"};
+    for (size_t i = 0; i < RCAL_COUNT(logs); i++)
+        assert_file(import("--ranges", test_write("log.txt", logs[i])), "ranges.csv",
+                    "time,beacon,range\n1.5,1A,2.5\n");
+}
+
+Test(import, names_a_file_that_is_no_utf8_text) {
+    assert_fails(import("--ranges", test_write("log.csv", "\xFF\xFEt,id")), 1,
+                 "log.csv: the file is in UTF-16");
+    assert_fails(import("--ranges", test_write("log.bag", "#ROSBAG V2.0\n")), 1, "rangecal-bag");
+}
+
 Test(import, destroys_nothing_that_it_was_not_given) {
     const char *survey = "beacon,x,y,note\nA,1,2,door\n";
     test_write("run/beacons.csv", survey);

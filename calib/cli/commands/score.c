@@ -27,7 +27,7 @@ static rcal_status score_file(const char *path, const rcal_run *run, const rcal_
         track.covariances[i][0] = point->sd_x * point->sd_x;
         track.covariances[i][1] = point->cov_xy;
         track.covariances[i][2] = point->sd_y * point->sd_y;
-        track.z_variances[i] = NAN;
+        track.z_variances[i] = point->sd_z * point->sd_z;
     }
     rcal_error cause;
     status = allocated ? rcal_replay_score(&track, run, window, score, &cause) : RCAL_OUT_OF_MEMORY(&cause);
@@ -75,10 +75,13 @@ const cli_command cli_command_score = {
     .max_operands = 2,
     .summary = "score anyone's track against a run's truth",
     .description =
-        "Measures the distance in the plane from each point of TRACK to the truth of RUN at that time, and in "
-        "space too when the track has a z. TRACK is a table with the columns time, x and y, or a TUM trajectory, "
+        "Measures the distance in the plane from each point of TRACK to the truth of RUN at that time, and "
+        "in "
+        "space too when the track has a z. TRACK is a table with the columns time, x and y, or a TUM "
+        "trajectory, "
         "on the truth's clock. It is in the truth's frame, unless --align is given.\n\n"
-        "The truth is interpolated linearly, but never across a gap; the output says how much of the track it "
+        "The truth is interpolated linearly, but never across a gap; the output says how much of the track "
+        "it "
         "covered. The lock time is that of the last point whose error is the lock radius or more, and the "
         "errors are given again for the points after it.",
     .options = {options, cli_score_options},
