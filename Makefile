@@ -19,6 +19,7 @@ help:
 	@echo 'make docs        write docs/commands.md from the option tables'
 	@echo 'make sbc         the full simulation-based calibration of the sampler'
 	@echo 'make fuzz        fuzz the file readers'
+	@echo 'make firmware    build the robot example for a Cortex-M4F, and run it under qemu'
 	@echo 'make bench       time every command; `make study` reruns the published study'
 	@echo 'make clean       remove $(BUILD)/'
 	@echo 'Only demo and test install missing Debian packages. V=1 shows each command in full.'
@@ -119,4 +120,4 @@ $(BUILD)/tests/cli: | $(BUILD)/rangecal $(BUILD)/rangecal-convert
 clean:
 	rm -rf $(BUILD)
 
-include .make/install.mk .make/lint.mk $(wildcard tests/*/*.mk)
+include .make/firmware.mk .make/install.mk .make/lint.mk $(wildcard tests/*/*.mk)

@@ -33,6 +33,9 @@ ci    shellcheck             program:shellcheck
 ci    gcc-aarch64-linux-gnu  program:aarch64-linux-gnu-gcc
 ci    libc6-dev-arm64-cross  debian:libc6-dev-arm64-cross
 ci    qemu-user              program:qemu-aarch64
+firmware gcc-arm-none-eabi       program:arm-none-eabi-gcc
+firmware libnewlib-arm-none-eabi debian:libnewlib-arm-none-eabi
+firmware qemu-system-arm         program:qemu-system-arm
 '
 
 has_program() {

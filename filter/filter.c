@@ -37,6 +37,7 @@ void rcal_filter_reset(rcal_filter *filter, const rcal_start *start, uint64_t se
         least_offset = fmin(least_offset, value[RCAL_BETA] + value[RCAL_TAG_OFFSET]);
     }
     rcal_intake_reset(&filter->progress.intake, filter->streaks, setup->beacon_count, least_offset);
+    filter->progress.intake.unscreened = setup->options.unscreened;
     filter->type->reset(filter->engine, &local, rcal_random_seed(seed, stream));
 }
 
@@ -157,10 +158,8 @@ static void take_measurement(rcal_filter *filter, rcal_range measurement) {
 /* The one way in for a measurement. */
 static bool take(rcal_filter *filter, rcal_rejection fault, rcal_input input) {
     rcal_intake *intake = &filter->progress.intake;
-    if (fault == RCAL_REJECTED_UNSURVEYED && intake->counts.rejected[fault] == 0)
-        intake->counts.first[fault] = input.range;
     if (fault != RCAL_ACCEPTED)
-        return rcal_intake_reject(intake, fault);
+        return rcal_intake_reject(intake, fault, &input);
     rcal_input due[2];
     const size_t count = rcal_intake_admit(intake, filter->streaks, input, due);
     for (size_t k = 0; k < count; k++) {
@@ -169,7 +168,7 @@ static bool take(rcal_filter *filter, rcal_rejection fault, rcal_input input) {
         else
             take_measurement(filter, due[k].range);
     }
-    return intake->rejection == RCAL_ACCEPTED;
+    return intake->counts.latest == RCAL_ACCEPTED;
 }
 
 bool rcal_filter_step(rcal_filter *filter, const rcal_odometry_step *step) {
@@ -204,10 +203,6 @@ bool rcal_filter_measure(rcal_filter *filter, const rcal_range *measurement) {
 bool rcal_filter_range(rcal_filter *filter, double time, size_t beacon, double range) {
     const int index = beacon < filter->setup.beacon_count ? (int)beacon : -1;
     return rcal_filter_measure(filter, &(rcal_range){.time = time, .range = range, .beacon = index});
-}
-
-rcal_rejection rcal_filter_rejection(const rcal_filter *filter) {
-    return filter->progress.intake.rejection;
 }
 
 const rcal_intake_counts *rcal_filter_intake_counts(const rcal_filter *filter) {

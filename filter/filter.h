@@ -47,6 +47,7 @@ typedef struct {
         *beacon_sds; /* m; how far to trust each beacon's position. Null, or 0, follows the calibration */
     const char (*tags)[RCAL_ID_SIZE]; /* the ids of several tags, each then named by its index; else null */
     size_t tag_count;
+    bool unscreened; /* take no-reply codes, stuck beacons, repeated lines and impossible steps as they are */
 } rcal_filter_options;
 
 /* The mixture engine, with odometry, from an unknown start. */
@@ -113,12 +114,9 @@ typedef enum {
     RCAL_REJECTION_COUNT
 } rcal_rejection;
 
-/* Of the latest measurement. One stamped far ahead is accepted, but waits for the next stamp to confirm it.
- */
-rcal_rejection rcal_filter_rejection(const rcal_filter *filter);
-
 /* Since the filter was created or reset. */
 typedef struct {
+    rcal_rejection latest; /* one stamped far ahead is accepted, but waits for the next stamp to confirm it */
     size_t rejected[RCAL_REJECTION_COUNT];
     rcal_range first[RCAL_REJECTION_COUNT]; /* a step has beacon -1, and its distance for a range */
     size_t restamped_steps;                 /* with a stray stamp, and so taken at the time they came */

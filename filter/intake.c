@@ -24,18 +24,18 @@ void rcal_intake_reset(rcal_intake *intake, rcal_streak *streaks, size_t beacon_
     memset(streaks, 0, beacon_count * sizeof *streaks);
 }
 
-bool rcal_intake_reject(rcal_intake *intake, rcal_rejection why) {
-    intake->rejection = why;
-    intake->counts.rejected[why]++;
-    return false;
-}
-
 static void count_rejection(rcal_intake *intake, rcal_rejection why, const rcal_input *input) {
     if (intake->counts.rejected[why]++ > 0)
         return;
     intake->counts.first[why] = input->source == RCAL_SOURCE_RADIO
                                     ? input->range
                                     : (rcal_range){.time = input->time, .range = input->step.distance, .beacon = -1};
+}
+
+bool rcal_intake_reject(rcal_intake *intake, rcal_rejection why, const rcal_input *input) {
+    intake->counts.latest = why;
+    count_rejection(intake, why, input);
+    return false;
 }
 
 static uint64_t hash_of(const double values[4]) {
@@ -97,17 +97,18 @@ static bool is_possible(rcal_intake *intake, rcal_odometry_step *step) {
 
 static rcal_rejection judge(rcal_intake *intake, rcal_streak *streaks, rcal_input *input) {
     const rcal_range *range = &input->range;
-    if (!(fabs(input->time) < RCAL_ABSURD))
+    const rcal_odometry_step *step = &input->step;
+    const bool is_step = input->source == RCAL_SOURCE_ODOMETRY;
+    const double size =
+        is_step ? fabs(step->distance) + fabs(step->lateral) + fabs(step->dheading) : fabs(range->range);
+    if (!(fabs(input->time) < RCAL_ABSURD && size < RCAL_ABSURD))
         return RCAL_REJECTED_INVALID;
+    if (intake->unscreened)
+        return RCAL_ACCEPTED;
     if (is_repeat(intake, input))
         return RCAL_REJECTED_REPEAT;
-    if (input->source == RCAL_SOURCE_ODOMETRY) {
-        if (!(fabs(input->step.distance) + fabs(input->step.lateral) + fabs(input->step.dheading) < RCAL_ABSURD))
-            return RCAL_REJECTED_INVALID;
+    if (is_step)
         return is_possible(intake, &input->step) ? RCAL_ACCEPTED : RCAL_REJECTED_IMPOSSIBLE_STEP;
-    }
-    if (!(fabs(range->range) < RCAL_ABSURD))
-        return RCAL_REJECTED_INVALID;
     if (range->kind == RCAL_KIND_RANGE && is_no_reply(intake, range->range))
         return RCAL_REJECTED_NO_REPLY;
     return is_stuck(intake, &streaks[range->beacon], range->range) ? RCAL_REJECTED_STUCK : RCAL_ACCEPTED;
@@ -196,21 +197,17 @@ static size_t place(rcal_intake *intake, rcal_input input, rcal_input *due) {
         intake->holding = true;
         return 0;
     }
-    if (!is_step) {
-        count_rejection(intake, intake->rejection = RCAL_REJECTED_STAMP, &input);
-        return 0;
-    }
+    if (!is_step)
+        return rcal_intake_reject(intake, RCAL_REJECTED_STAMP, &input);
     intake->counts.restamped_steps++;
     *due = take_at(intake, input, now);
     return 1;
 }
 
 size_t rcal_intake_admit(rcal_intake *intake, rcal_streak *streaks, rcal_input input, rcal_input due[2]) {
-    intake->rejection = judge(intake, streaks, &input);
-    if (intake->rejection != RCAL_ACCEPTED) {
-        count_rejection(intake, intake->rejection, &input);
-        return 0;
-    }
+    const rcal_rejection why = intake->counts.latest = judge(intake, streaks, &input);
+    if (why != RCAL_ACCEPTED)
+        return rcal_intake_reject(intake, why, &input);
     const double time = input.time + best_shift(intake, input.source, input.time);
     const size_t count = intake->holding ? settle_held(intake, time, due) : 0;
     return count + place(intake, input, due + count);

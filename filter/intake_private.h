@@ -37,7 +37,7 @@ typedef struct {
     double longest_pause; /* s between measurements, lately */
     rcal_input held;      /* stamped far ahead, and waiting for the next stamp to confirm it */
     bool holding;
-    rcal_rejection rejection; /* of the latest measurement */
+    bool unscreened; /* only the clock is kept */
     rcal_intake_counts counts;
     double least_range;
     double step_period, step_length; /* s and m: the usual step, and the last */
@@ -55,7 +55,7 @@ void rcal_intake_reset(rcal_intake *intake, rcal_streak *streaks, size_t beacon_
 size_t rcal_intake_admit(rcal_intake *intake, rcal_streak *streaks, rcal_input input, rcal_input due[2]);
 
 /* Records why a measurement is left out, and returns false. */
-bool rcal_intake_reject(rcal_intake *intake, rcal_rejection why);
+bool rcal_intake_reject(rcal_intake *intake, rcal_rejection why, const rcal_input *input);
 
 /* The filter's time for a time on the caller's clock. */
 double rcal_intake_time(const rcal_intake *intake, double time);

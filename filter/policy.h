@@ -29,6 +29,11 @@ rcal_status rcal_scheduler_create(rcal_scheduler **scheduler, const rcal_filter 
                                   rcal_error *error);
 void rcal_scheduler_free(rcal_scheduler *scheduler);
 
+/* As rcal_filter_size and rcal_filter_create_in. With `eig2` it holds a second filter. */
+size_t rcal_scheduler_size(const rcal_filter *filter, rcal_policy policy);
+rcal_status rcal_scheduler_create_in(rcal_scheduler **scheduler, void *memory, size_t size,
+                                     const rcal_filter *filter, rcal_policy policy, rcal_error *error);
+
 /* Forgets its earlier choices. */
 void rcal_scheduler_reset(rcal_scheduler *scheduler, uint64_t seed, uint64_t stream);
 

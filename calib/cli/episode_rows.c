@@ -51,7 +51,7 @@ static void fingerprint(const rcal_study *study, char text[FINGERPRINT_SIZE]) {
         MIX(f->seed, o->window, o->duration, o->from, o->every, (double)o->seeds, o->lock_radius, o->hide,
             o->counterfactuals, o->contamination.share, o->contamination.delay, o->contamination.unaware);
     hash = MIX(hash, f->engine, (double)f->particles, f->box.x0, f->box.y0, f->box.x1, f->box.y1,
-               f->resetting, f->slip, f->inflation);
+               f->resetting, f->slip, f->inflation, f->dimensions, f->unscreened);
     for (size_t p = 0; p < o->policy_count; p++)
         hash = MIX(hash, o->policies[p]);
     snprintf(text, FINGERPRINT_SIZE, "s%016" PRIx64, mix_inputs(hash, study->calibration, study->run));

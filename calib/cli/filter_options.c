@@ -60,6 +60,7 @@ bool cli_read_filter_options(const cli_arguments *arguments, rcal_filter_options
     options->slip = cli_number(arguments, "slip", options->slip);
     options->inflation = cli_number(arguments, "inflate", options->inflation);
     options->dimensions = (int)cli_integer(arguments, "dimensions", 0);
+    options->unscreened = cli_given(arguments, "no-screen");
     options->seed = arguments->seed;
     return true;
 }
@@ -116,7 +117,7 @@ cli_exit cli_read_tracking_inputs(const cli_arguments *arguments, unsigned wante
     rcal_error error;
     rcal_status status = rcal_calibration_file_read(paths[0], &inputs->file, &error);
     if (status == RCAL_OK)
-        status = wanted ? rcal_run_read(paths[1], wanted, needed, run, &inputs->notes, &error)
+        status = wanted ? rcal_run_read(paths[1], wanted | RCAL_RUN_VERBATIM, needed, run, &inputs->notes, &error)
                         : rcal_beacons_read(paths[1], run, &inputs->notes, &error);
     if (status == RCAL_OK && wanted && run->range_count == 0)
         status = RCAL_FAIL(&error, RCAL_BAD_INPUT, "%s: a static run has no track; it needs ranges.csv or tdoa.csv",
@@ -128,7 +129,7 @@ cli_exit cli_read_tracking_inputs(const cli_arguments *arguments, unsigned wante
     memcpy(inputs->surveyed, run->beacons, run->beacon_count * sizeof *run->beacons);
     if (!hide_beacons(arguments, run->beacons, run->beacon_count))
         return CLI_BAD_USAGE;
-    if (wanted && !cli_given(arguments, "no-screen") && rcal_screen(run, RCAL_SCREEN_FOR_TRACKING, 0, &inputs->notes, &error) != RCAL_OK)
+    if (wanted && !options->unscreened && rcal_screen(run, RCAL_SCREEN_FOR_TRACKING, 0, &inputs->notes, &error) != RCAL_OK)
         return cli_fail(&error);
     note_beacons(&inputs->file.calibration, run->beacons, run->beacon_count, &inputs->notes);
     rcal_filter_options_for(options, run);

@@ -10,22 +10,28 @@
 static const rcal_beacon beacons[] = {
     {"A", 0, 0, NAN}, {"B", 30, 0, NAN}, {"C", 30, 20, NAN}, {"D", 0, 20, NAN}};
 
+/* Where there is a heap, rcal_filter_create and rcal_scheduler_create find the memory themselves. */
+static char memory[104 * 1024];
+
 int main(void) {
     /* `rangecal export` writes your own radios' calibration as a C header, to use in place of this. */
     const rcal_calibration calibration = rcal_calibration_ideal(0.2);
-    const rcal_filter_options options = rcal_filter_defaults();
-    rcal_filter *filter = NULL;
-    rcal_scheduler *scheduler = NULL;
+    rcal_filter_options options = rcal_filter_defaults();
+    options.particles = 192;
+    rcal_filter *filter;
+    rcal_scheduler *scheduler;
     rcal_error error;
-    if (rcal_filter_create(&filter, &calibration, beacons, RCAL_COUNT(beacons), &options, &error) !=
-            RCAL_OK ||
-        rcal_scheduler_create(&scheduler, filter, RCAL_POLICY_EIG, &error) != RCAL_OK) {
+    const size_t used = rcal_filter_size(&calibration, beacons, RCAL_COUNT(beacons), &options);
+    if (rcal_filter_create_in(&filter, memory, sizeof memory, &calibration, beacons, RCAL_COUNT(beacons), &options,
+                              &error) != RCAL_OK ||
+        rcal_scheduler_create_in(&scheduler, memory + used, sizeof memory - used, filter, RCAL_POLICY_EIG,
+                                 &error) != RCAL_OK) {
         fprintf(stderr, "%s\n", error.message);
-        rcal_filter_free(filter);
         return 1;
     }
+    printf("The filter takes %lu bytes and the scheduler %lu.\n", (unsigned long)used,
+           (unsigned long)rcal_scheduler_size(filter, RCAL_POLICY_EIG));
 
-    /* Nothing below allocates. */
     rcal_random noise = rcal_random_seed(1, 0);
     double x = 15, y = 4, heading = 0;
     for (int tick = 1; tick <= 300; tick++) {
@@ -46,7 +52,6 @@ int main(void) {
                pose.y, pose.lost || pose.ambiguous ? "searching" : "found    ",
                hypot(pose.x - x, pose.y - y));
     }
-    rcal_scheduler_free(scheduler);
-    rcal_filter_free(filter);
-    return 0;
+    const rcal_estimate end = rcal_filter_estimate(filter, 30);
+    return !end.lost && hypot(end.x - x, end.y - y) < 1 ? 0 : 1;
 }

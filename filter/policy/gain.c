@@ -1,14 +1,12 @@
 #include "filter/policy/gain_private.h"
 
-#include "model/numeric/vector.h"
+#include "model/sensor/path.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
-    BELIEF_CELLS = 4096,
-    MARGIN = 256, /* cells on each side, for the noise */
-    CELLS = BELIEF_CELLS + 2 * MARGIN + 16,
+    FEWEST_CELLS = 256, /* for the belief, between these as many as it may have hypotheses */
+    MOST_CELLS = 4096,
     FEW = 16,     /* forecasts for which bounds are tried before the grid */
     OCTAVES = 32, /* of variance, in the table of one Gaussian's gain */
     ENTRIES = 2 * OCTAVES + 1
@@ -27,9 +25,11 @@ struct rcal_gain {
     double variance; /* of the heaviest */
     double reach;    /* m; how far they move a reply */
     double growth;
+    double zero; /* m; the range at distance 0, of the beacon in question */
     double noise_entropy;
     double table[ENTRIES]; /* what one Gaussian gains beyond its gain under Gaussian noise */
-    double belief[CELLS], differences[CELLS];
+    size_t cells;          /* across a belief; the arrays have a margin for the noise too */
+    double *belief, *differences;
 };
 
 RCAL_KERNEL static rcal_forecast pool(const rcal_forecast *forecasts, size_t count) {
@@ -48,8 +48,9 @@ rcal_forecast rcal_forecast_pool(const rcal_forecast *forecasts, size_t count) {
     return count ? pool(forecasts, count) : (rcal_forecast){0};
 }
 
-/* On the scale log(1 + growth r) / growth the noise is constant, and information ignores scales. */
+/* On the scale log(1 + growth d) / growth the noise is constant, and information ignores scales. */
 RCAL_INLINE rcal_forecast level(const rcal_gain *gain, rcal_forecast forecast) {
+    forecast.range -= gain->zero;
     if (gain->growth == 0 || forecast.range <= 0)
         return forecast;
     const double stretch = 1 + gain->growth * forecast.range;
@@ -137,7 +138,7 @@ static grid lay_grid(const rcal_gain *gain, const rcal_forecast *forecasts, size
     if (!isfinite(high - low))
         return (grid){0};
     /* Rounding must not move a forecast by a cell, however far away it is. */
-    const double finest = fmax((high - low) / BELIEF_CELLS, 1e-12 * fabs(low));
+    const double finest = fmax((high - low) / (double)gain->cells, 1e-12 * fabs(low));
     const double step = fmax(sqrt(gain->variance + fmax(narrowest, 0)) / cells_per_sd, finest);
     return (grid){.low = low - 3 * step, .step = step, .count = (size_t)((high - low) / step) + 12};
 }
@@ -207,9 +208,13 @@ static bool gain_by_bounds(const rcal_gain *gain, const rcal_forecast *forecasts
     return *nats - least < tolerance;
 }
 
-double rcal_gain_of(rcal_gain *gain, const rcal_forecast *forecasts, size_t count) {
+double rcal_gain_of(rcal_gain *gain, const double *path, const rcal_forecast *forecasts, size_t count) {
     if (count == 0)
         return 0;
+    if (gain->growth != 0) {
+        const double range = pool(forecasts, count).range;
+        gain->zero = range - rcal_path_distance_at(path, range);
+    }
     double nats;
     if (count > FEW || !gain_by_bounds(gain, forecasts, count, &nats))
         nats = reply_entropy(gain, forecasts, count) - gain->noise_entropy;
@@ -236,11 +241,19 @@ static void keep_tame_components(rcal_gain *gain, const rcal_noise *noise) {
         gain->components[k].weight /= gain->tame;
 }
 
-rcal_gain *rcal_gain_create(const rcal_noise *noise) {
-    rcal_gain *gain = calloc(1, sizeof *gain);
+rcal_gain *rcal_gain_create(const rcal_noise *noise, size_t hypotheses, rcal_pool *memory) {
+    rcal_gain plan = {.cells = hypotheses < FEWEST_CELLS ? FEWEST_CELLS
+                               : hypotheses < MOST_CELLS ? hypotheses
+                                                         : MOST_CELLS};
+    keep_tame_components(&plan, noise);
+    const size_t cells = plan.cells + 2 * (size_t)(cells_per_sd * plan.reach / sqrt(plan.variance)) + 32;
+    rcal_gain *gain = rcal_pool_take(memory, 1, sizeof *gain);
+    plan.belief = rcal_pool_take(memory, 2 * cells, sizeof *plan.belief);
     if (!gain)
         return NULL;
-    keep_tame_components(gain, noise);
+    plan.differences = plan.belief + cells;
+    memset(plan.belief, 0, 2 * cells * sizeof *plan.belief);
+    *gain = plan;
     /* On the same grid as any reply, so that the grid's own error cancels. */
     const double blur = gain->variance / 64;
     gain->noise_entropy = reply_entropy(gain, &(rcal_forecast){1, 0, blur}, 1) - 0.5 * log1p(1.0 / 64);

@@ -4,14 +4,15 @@
 #define RCAL_FILTER_POLICY_GAIN_PRIVATE_H
 
 #include "filter/filter.h"
+#include "filter/pool_private.h"
 
 typedef struct rcal_gain rcal_gain;
 
-/* Null when memory runs out. Release it with free. */
-rcal_gain *rcal_gain_create(const rcal_noise *noise);
+/* Null when the pool only counts. */
+rcal_gain *rcal_gain_create(const rcal_noise *noise, size_t hypotheses, rcal_pool *memory);
 
-/* In nats, to about 0.02. */
-double rcal_gain_of(rcal_gain *gain, const rcal_forecast *forecasts, size_t count);
+/* In nats, to about 0.02. The path's values say what distance a range stands for, where the noise grows. */
+double rcal_gain_of(rcal_gain *gain, const double *path, const rcal_forecast *forecasts, size_t count);
 
 /* The forecasts as one Gaussian. */
 rcal_forecast rcal_forecast_pool(const rcal_forecast *forecasts, size_t count);

@@ -1,5 +1,6 @@
 #include "filter/policy.h"
 
+#include "filter/filter_private.h"
 #include "filter/policy/gain_private.h"
 #include "filter/policy/shortlist_private.h"
 
@@ -17,6 +18,7 @@ struct rcal_scheduler {
     double *merits;      /* of each candidate, and again for looking ahead */
     rcal_gain *gain;     /* for the policies that use information */
     rcal_filter *branch; /* for looking ahead */
+    void *allocation;    /* null when the memory is the caller's */
 };
 
 typedef struct {
@@ -28,6 +30,10 @@ typedef struct {
 
 static size_t beacon_at(const question *asked, size_t k) {
     return asked->beacons ? asked->beacons[k] : k;
+}
+
+static const double *path_to(const question *asked, size_t beacon) {
+    return asked->filter->setup.paths[beacon].value;
 }
 
 static size_t largest(const double *merits, size_t count) {
@@ -64,16 +70,22 @@ static size_t next_in_turn(const rcal_scheduler *scheduler, const question *aske
 static size_t nearest(rcal_scheduler *scheduler, const question *asked) {
     const rcal_blob *blobs;
     const size_t count = rcal_filter_belief(asked->filter, asked->time, &blobs);
+    const rcal_setup *setup = &asked->filter->setup;
     double x = 0, y = 0;
     for (size_t i = 0; i < count; i++) {
-        x += blobs[i].weight * blobs[i].x;
-        y += blobs[i].weight * blobs[i].y;
+        x += blobs[i].weight * (blobs[i].x - setup->origin_x);
+        y += blobs[i].weight * (blobs[i].y - setup->origin_y);
     }
+    const double z = rcal_height_of(asked->filter, asked->time).z;
     for (size_t k = 0; k < asked->count; k++) {
-        const rcal_beacon *beacon = rcal_filter_beacon(asked->filter, beacon_at(asked, k));
-        rcal_mapped_beacon place = {.x = beacon->x, .y = beacon->y};
-        const bool placed = !isnan(place.x) || rcal_filter_mapped(asked->filter, beacon_at(asked, k), &place);
-        scheduler->merits[k] = placed ? -hypot(place.x - x, place.y - y) : -INFINITY;
+        const size_t beacon = beacon_at(asked, k);
+        rcal_mapped_beacon end = {.x = setup->origin_x, .y = setup->origin_y};
+        const bool placed = setup->map_index[beacon] < 0 || rcal_filter_mapped(asked->filter, beacon, &end);
+        const rcal_body body =
+            rcal_level_body(x - (end.x - setup->origin_x), y - (end.y - setup->origin_y), z, 1, 0);
+        rcal_prediction predicted;
+        rcal_path_predict(path_to(asked, beacon), 0, &body, &predicted);
+        scheduler->merits[k] = placed ? -predicted.distance : -INFINITY;
     }
     return largest(scheduler->merits, asked->count);
 }
@@ -88,7 +100,7 @@ static size_t rate(rcal_scheduler *scheduler, const question *asked, double *mer
         const rcal_forecast *forecasts;
         const size_t count =
             rcal_filter_forecast(asked->filter, asked->time, beacon_at(asked, k), &forecasts);
-        merits[k] = scheduler->gain ? rcal_gain_of(scheduler->gain, forecasts, count)
+        merits[k] = scheduler->gain ? rcal_gain_of(scheduler->gain, path_to(asked, beacon_at(asked, k)), forecasts, count)
                                     : rcal_forecast_pool(forecasts, count).variance;
     }
     return largest(merits, asked->count);
@@ -104,7 +116,7 @@ static const double discount = 0.5;
  * different sextile's mean of a standard normal. False when nothing is expected of the beacon. */
 static bool imagine_replies(const question *asked, size_t beacon, double replies[REPLIES]) {
     static const double deviates[REPLIES] = {-0.212, 1.499, -0.682, 0.682, -1.499, 0.212};
-    const double sigma = rcal_filter_calibration(asked->filter)->noise.value[RCAL_SIGMA];
+    const rcal_noise *noise = &rcal_filter_calibration(asked->filter)->noise;
     const rcal_forecast *forecasts;
     const size_t count = rcal_filter_forecast(asked->filter, asked->time, beacon, &forecasts);
     if (count == 0)
@@ -114,6 +126,8 @@ static bool imagine_replies(const question *asked, size_t beacon, double replies
     for (size_t r = 0; r < REPLIES; r++) {
         for (; i + 1 < count && passed + forecasts[i].weight < ((double)r + 0.5) / REPLIES; i++)
             passed += forecasts[i].weight;
+        const double distance = rcal_path_distance_at(path_to(asked, beacon), forecasts[i].range);
+        const double sigma = noise->value[RCAL_SIGMA] * rcal_noise_stretch(noise, distance);
         replies[r] = forecasts[i].range + deviates[r] * sqrt(forecasts[i].variance + sigma * sigma);
     }
     return true;
@@ -202,42 +216,68 @@ void rcal_scheduler_reset(rcal_scheduler *scheduler, uint64_t seed, uint64_t str
     scheduler->last_time = INFINITY;
 }
 
-static rcal_status equip(rcal_scheduler *scheduler, const rcal_filter *filter, rcal_error *error) {
-    const rcal_policy policy = scheduler->policy;
-    scheduler->merits = calloc(2 * rcal_filter_beacon_count(filter) + 1, sizeof *scheduler->merits);
-    if (!scheduler->merits)
-        return RCAL_OUT_OF_MEMORY(error);
-    if (policy != RCAL_POLICY_EIG && policy != RCAL_POLICY_EIG2 && policy != RCAL_POLICY_MAP)
-        return RCAL_OK;
-    scheduler->gain = rcal_gain_create(&rcal_filter_calibration(filter)->noise);
-    if (!scheduler->gain)
-        return RCAL_OUT_OF_MEMORY(error);
-    return policy == RCAL_POLICY_EIG2 ? rcal_filter_clone(&scheduler->branch, filter, error) : RCAL_OK;
+/* Null when the pool only counts. */
+static rcal_scheduler *lay_out(const rcal_filter *filter, rcal_policy policy, rcal_pool *pool) {
+    const rcal_setup *setup = &filter->setup;
+    rcal_scheduler *scheduler = rcal_pool_take(pool, 1, sizeof *scheduler);
+    rcal_scheduler parts = {.policy = policy};
+    parts.merits = rcal_pool_take(pool, 2 * setup->beacon_count, sizeof *parts.merits);
+    if (policy == RCAL_POLICY_EIG || policy == RCAL_POLICY_EIG2 || policy == RCAL_POLICY_MAP)
+        parts.gain = rcal_gain_create(&setup->calibration.noise, setup->options.particles, pool);
+    if (policy == RCAL_POLICY_EIG2) {
+        const size_t size =
+            rcal_filter_size(&setup->calibration, filter->beacons, setup->beacon_count, &filter->given);
+        void *memory = rcal_pool_take(pool, size, 1);
+        rcal_error never; /* the same arguments have made a filter */
+        if (memory)
+            rcal_filter_create_in(&parts.branch, memory, size, &setup->calibration, filter->beacons,
+                                  setup->beacon_count, &filter->given, &never);
+    }
+    if (scheduler) {
+        *scheduler = parts;
+        rcal_scheduler_reset(scheduler, setup->options.seed, setup->options.stream);
+    }
+    return scheduler;
+}
+
+size_t rcal_scheduler_size(const rcal_filter *filter, rcal_policy policy) {
+    if (policy == RCAL_POLICY_ALL || (unsigned)policy >= RCAL_POLICY_COUNT)
+        return 0;
+    rcal_pool pool = {0};
+    lay_out(filter, policy, &pool);
+    return pool.used == SIZE_MAX ? SIZE_MAX : pool.used + RCAL_POOL_ALIGNMENT - 1;
+}
+
+rcal_status rcal_scheduler_create_in(rcal_scheduler **scheduler, void *memory, size_t size,
+                                     const rcal_filter *filter, rcal_policy policy, rcal_error *error) {
+    *scheduler = NULL;
+    const size_t needed = rcal_scheduler_size(filter, policy);
+    if (needed == 0)
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "a scheduler needs a policy that picks one beacon");
+    if (!memory || size < needed)
+        return RCAL_FAIL(error, RCAL_PAST_LIMIT, "the scheduler needs %lu bytes and has %lu",
+                         (unsigned long)needed, (unsigned long)(memory ? size : 0));
+    rcal_pool pool = {.base = (char *)memory + -(uintptr_t)memory % RCAL_POOL_ALIGNMENT};
+    *scheduler = lay_out(filter, policy, &pool);
+    return RCAL_OK;
 }
 
 rcal_status rcal_scheduler_create(rcal_scheduler **scheduler, const rcal_filter *filter, rcal_policy policy,
                                   rcal_error *error) {
     *scheduler = NULL;
-    if (policy == RCAL_POLICY_ALL || (unsigned)policy >= RCAL_POLICY_COUNT)
-        return RCAL_FAIL(error, RCAL_BAD_INPUT, "a scheduler needs a policy that picks one beacon");
-    rcal_scheduler *made = calloc(1, sizeof *made);
-    if (!made)
+    const size_t size = rcal_scheduler_size(filter, policy);
+    void *memory = malloc(size ? size : 1);
+    if (!memory)
         return RCAL_OUT_OF_MEMORY(error);
-    made->policy = policy;
-    rcal_scheduler_reset(made, rcal_filter_settings(filter)->seed, rcal_filter_settings(filter)->stream);
-    const rcal_status status = equip(made, filter, error);
+    const rcal_status status = rcal_scheduler_create_in(scheduler, memory, size, filter, policy, error);
     if (status == RCAL_OK)
-        *scheduler = made;
+        (*scheduler)->allocation = memory;
     else
-        rcal_scheduler_free(made);
+        free(memory);
     return status;
 }
 
 void rcal_scheduler_free(rcal_scheduler *scheduler) {
-    if (!scheduler)
-        return;
-    rcal_filter_free(scheduler->branch);
-    free(scheduler->gain);
-    free(scheduler->merits);
-    free(scheduler);
+    if (scheduler)
+        free(scheduler->allocation);
 }

@@ -1,6 +1,6 @@
 #include "filter/policy/shortlist_private.h"
 
-#include "model/numeric/vector.h"
+#include "filter/filter_private.h"
 
 #include <math.h>
 
@@ -30,19 +30,32 @@ static size_t sample_belief(const rcal_blob *blobs, size_t count, rcal_blob samp
     return taken;
 }
 
+rcal_floor rcal_height_of(rcal_filter *filter, double time) {
+    if (filter->setup.options.dimensions != 3)
+        return (rcal_floor){0};
+    const rcal_estimate estimate = rcal_filter_estimate(filter, time);
+    return (rcal_floor){estimate.z - filter->setup.floor.z, estimate.sd_z};
+}
+
 typedef struct {
-    double x[BATCH], y[BATCH];
-    double mean[BATCH], square[BATCH]; /* of the distance in the plane */
+    double x[BATCH], y[BATCH], rise[BATCH]; /* the robot's tag is `rise` above each beacon */
+    double mean[BATCH], square[BATCH];      /* of the distance */
 } batch;
 
-RCAL_KERNEL static void measure(batch *restrict places, const rcal_blob *restrict sample, size_t count) {
+RCAL_KERNEL static void measure(batch *restrict places, const rcal_blob *restrict sample, size_t count,
+                                double zz) {
     for (const rcal_blob *blob = sample; blob < sample + count; blob++)
         for (size_t k = 0; k < BATCH; k++) {
-            const double dx = blob->x - places->x[k], dy = blob->y - places->y[k];
-            const double squared = dx * dx + dy * dy + 1e-30;
-            const double along = (dx * dx * blob->xx + 2 * dx * dy * blob->xy + dy * dy * blob->yy) / squared;
-            places->mean[k] += blob->weight * sqrt(squared);
-            places->square[k] += blob->weight * (squared + along);
+            const double path[RCAL_PATH_END] = {
+                [RCAL_BEACON_X] = places->x[k], [RCAL_BEACON_Y] = places->y[k], [RCAL_HEIGHT] = places->rise[k]};
+            const rcal_body body = rcal_level_body(blob->x, blob->y, 0, 1, 0);
+            rcal_prediction p;
+            rcal_path_predict(path, 0, &body, &p);
+            const double *u = p.by_position;
+            const double along =
+                u[0] * u[0] * blob->xx + 2 * u[0] * u[1] * blob->xy + u[1] * u[1] * blob->yy + u[2] * u[2] * zz;
+            places->mean[k] += blob->weight * p.distance;
+            places->square[k] += blob->weight * (p.distance * p.distance + along);
         }
 }
 
@@ -67,7 +80,9 @@ void rcal_shortlist(rcal_filter *filter, double time, const size_t *beacons, siz
     memset(marks, 0, count * sizeof *marks);
     if (count <= MOST_KEPT_WHOLE)
         return;
-    const rcal_noise *noise = &rcal_filter_calibration(filter)->noise;
+    const rcal_setup *setup = &filter->setup;
+    const rcal_noise *noise = &setup->calibration.noise;
+    const rcal_floor height = rcal_height_of(filter, time);
     rcal_blob sample[SAMPLES];
     const rcal_blob *blobs;
     const size_t blob_count = rcal_filter_belief(filter, time, &blobs);
@@ -78,11 +93,13 @@ void rcal_shortlist(rcal_filter *filter, double time, const size_t *beacons, siz
         const size_t size = count - first < BATCH ? count - first : BATCH;
         batch places = {0};
         for (size_t k = 0; k < size; k++) {
-            const rcal_beacon *beacon = rcal_filter_beacon(filter, beacons ? beacons[first + k] : first + k);
-            places.x[k] = beacon->x;
-            places.y[k] = beacon->y;
+            const size_t beacon = beacons ? beacons[first + k] : first + k;
+            const rcal_path *path = &setup->paths[beacon];
+            places.x[k] = setup->map_index[beacon] < 0 ? setup->origin_x + path->value[RCAL_BEACON_X] : NAN;
+            places.y[k] = setup->origin_y + path->value[RCAL_BEACON_Y];
+            places.rise[k] = rcal_path_rise(path) + height.z;
         }
-        measure(&places, sample, samples);
+        measure(&places, sample, samples, height.sd * height.sd);
         for (size_t k = 0; k < size; k++) {
             if (isnan(places.x[k]))
                 continue;

@@ -14,7 +14,11 @@
 #else
 #define RCAL_KERNEL
 #endif
+#ifdef __OPTIMIZE_SIZE__ /* firmware has no vectors to gain, and little flash */
+#define RCAL_INLINE static inline
+#else
 #define RCAL_INLINE static inline __attribute__((always_inline))
+#endif
 
 #define RCAL_LOG_2 0.69314718055994530942
 #define RCAL_LOG_ROOT_2PI 0.91893853320467274178

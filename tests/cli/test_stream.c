@@ -55,7 +55,14 @@ static const char *rows_from(const char *path, double time) {
 }
 
 static void spoil(rcal_run *run) {
-    run->ranges[50].range += 30;
+    for (size_t i = 40; i < run->range_count; i++)
+        if (run->ranges[i].beacon == 2 || i % 17 == 0)
+            run->ranges[i].range = run->ranges[i].beacon == 2 ? 65.535 : -1;
+    run->steps[100].distance = 1e4;
+    run->steps[120].dheading += 2 * RCAL_PI;
+    run->steps[140].time = run->steps[139].time;
+    run->steps[160] = run->steps[159];
+    run->ranges[20] = run->ranges[19];
 }
 
 Test(stream, gives_the_very_rows_of_a_replay_whatever_is_wrong_with_the_log) {
@@ -65,9 +72,12 @@ Test(stream, gives_the_very_rows_of_a_replay_whatever_is_wrong_with_the_log) {
     cr_assert_str_eq(test_read(track), test_read(replayed));
     const test_result unwarned = stream(input, track, "--engine", "mixture");
     cr_assert_str_eq(rows_from(track, 2.5), rows_from(replayed, 2.5));
-    cr_assert_eq(unwarned.status, 0);
+    assert_contains(unwarned.err, "has 65.535 from beacon 3");
     cr_assert(json_equal(test_at(test_json_of(stream(input, NULL, "--json")), "screening"),
                          test_at(replay, "screening")));
+    const char *found[] = {"no_reply", "stuck", "repeated", "impossible_steps", "unwrapped_turns"};
+    for (size_t k = 0; k < RCAL_COUNT(found); k++)
+        cr_assert_gt(test_number(test_at(replay, "screening"), found[k]), 0, "%s", found[k]);
 }
 
 Test(stream, tracks_when_odometry_is_late_or_never_comes) {

@@ -73,7 +73,7 @@ static void tally_range(replay_job *job, const rcal_estimate *row) {
     while (ranges[job->next_range].time + job->inputs.file.calibration.mean.time_offset < row->time)
         job->next_range++;
     const rcal_range *range = &ranges[job->next_range++];
-    if (rcal_filter_rejection(job->filter) != RCAL_ACCEPTED)
+    if (rcal_filter_intake_counts(job->filter)->latest != RCAL_ACCEPTED)
         return;
     job->heard[range->beacon]++;
     job->missed[range->beacon] += row->misses > 0;

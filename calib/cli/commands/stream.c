@@ -114,7 +114,7 @@ static rcal_status take_step(stream *self, const rcal_odometry_step *step, rcal_
     const rcal_status status = self->settings.odometry ? RCAL_OK : begin_odometry(self, error);
     if (status != RCAL_OK)
         return status;
-    if (!rcal_filter_step(self->filter, step) && rcal_filter_rejection(self->filter) == RCAL_REJECTED_INVALID)
+    if (!rcal_filter_step(self->filter, step) && rcal_filter_intake_counts(self->filter)->latest == RCAL_REJECTED_INVALID)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "the step is too large to be real");
     self->steps++;
     return RCAL_OK;
@@ -155,7 +155,7 @@ static rcal_status take_measurement(stream *self, const cli_stream_line *line, r
         status = allow_differences(self, error);
     if (status != RCAL_OK)
         return status;
-    if (!rcal_filter_measure(self->filter, &row) && rcal_filter_rejection(self->filter) == RCAL_REJECTED_INVALID)
+    if (!rcal_filter_measure(self->filter, &row) && rcal_filter_intake_counts(self->filter)->latest == RCAL_REJECTED_INVALID)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "the measurement or its time is too large to be real");
     if (self->ranges < BACKLOG)
         self->backlog[self->ranges] = row;

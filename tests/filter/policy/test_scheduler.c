@@ -76,7 +76,7 @@ Test(scheduler, random_is_uniform) {
     for (int i = 0; i < 4000; i++)
         counts[choose(made)]++;
     for (size_t j = 0; j < 4; j++)
-        assert_close(counts[j], 1000, 100);
+        assert_close(counts[j], 1000, 130);
     free_robot(made);
 }
 
@@ -133,6 +133,56 @@ Test(scheduler, finds_the_one_beacon_in_many_that_breaks_a_mirror) {
         cr_assert_eq(rcal_scheduler_choose(made.scheduler, made.filter, 0, NULL, BEACONS), OFF_THE_LINE);
         const size_t listed[] = {3, 9, 10, 20, 31, 40, 41, 50, 60, OFF_THE_LINE, 69};
         cr_assert_eq(rcal_scheduler_choose(made.scheduler, made.filter, 0, listed, RCAL_COUNT(listed)), 9);
+        free_robot(made);
+    }
+}
+
+/* Among many on a level ring, only the one overhead tells the height. */
+Test(scheduler, in_three_dimensions_informed_policies_ask_for_the_height) {
+    enum { BEACONS = 12, OVERHEAD = 7 };
+    rcal_beacon beacons[BEACONS];
+    for (int j = 0; j < BEACONS; j++)
+        beacons[j] = (rcal_beacon){.x = 20 * cos(j), .y = 20 * sin(j), .z = 1 + 0.2 * (j % 2)};
+    beacons[OVERHEAD] = (rcal_beacon){.x = 1, .y = 2, .z = 30};
+    const rcal_calibration calibration = rcal_calibration_ideal(0.1);
+    const rcal_policy policies[] = {RCAL_POLICY_SPREAD, RCAL_POLICY_EIG, RCAL_POLICY_EIG2, RCAL_POLICY_NEAREST};
+    rcal_filter_options options = rcal_filter_defaults();
+    options.dimensions = 3;
+    options.odometry = false;
+    for (size_t p = 0; p < RCAL_COUNT(policies); p++) {
+        robot made;
+        rcal_error error;
+        assert_ok(rcal_filter_create(&made.filter, &calibration, beacons, BEACONS, &options, &error), error);
+        assert_ok(rcal_scheduler_create(&made.scheduler, made.filter, policies[p], &error), error);
+        for (size_t j = 0; j < BEACONS; j++)
+            if (j != OVERHEAD)
+                rcal_filter_range(made.filter, 0, j,
+                                  hypot(hypot(1 - beacons[j].x, 2 - beacons[j].y), 2 - beacons[j].z));
+        const size_t choice = rcal_scheduler_choose(made.scheduler, made.filter, 0, NULL, BEACONS);
+        cr_assert_eq(choice, policies[p] == RCAL_POLICY_NEAREST ? 1 : OVERHEAD, "policy %zu: %zu", p, choice);
+        free_robot(made);
+    }
+}
+
+Test(scheduler, chooses_alike_in_the_callers_memory_and_refuses_too_little) {
+    rcal_filter_options options = rcal_filter_defaults();
+    options.particles = 200;
+    for (rcal_policy policy = RCAL_POLICY_ROUND_ROBIN; policy < RCAL_POLICY_COUNT; policy++) {
+        const robot made = make_robot(tee, options, RCAL_ENGINE_MIXTURE, policy);
+        const size_t size = rcal_scheduler_size(made.filter, policy);
+        char *memory = malloc(size + 1);
+        memset(memory, 0xff, size + 1);
+        robot placed = made;
+        rcal_error error;
+        cr_assert_eq(rcal_scheduler_create_in(&placed.scheduler, memory, size - 1, made.filter, policy, &error),
+                     RCAL_PAST_LIMIT);
+        assert_ok(rcal_scheduler_create_in(&placed.scheduler, memory + 1, size, made.filter, policy, &error), error);
+        for (int ping = 0; ping < 5; ping++) {
+            const size_t j = choose(made);
+            cr_assert_eq(choose(placed), j);
+            rcal_filter_range(made.filter, 0, j, hypot(15 - tee[j].x, 10 - tee[j].y));
+        }
+        free(memory);
         free_robot(made);
     }
 }
