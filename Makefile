@@ -120,4 +120,4 @@ $(BUILD)/tests/cli: | $(BUILD)/rangecal $(BUILD)/rangecal-convert
 clean:
 	rm -rf $(BUILD)
 
-include .make/firmware.mk .make/install.mk .make/lint.mk $(wildcard tests/*/*.mk)
+include .make/bag.mk .make/firmware.mk .make/install.mk .make/lint.mk $(wildcard tests/*/*.mk)

@@ -30,6 +30,7 @@ rangecal calibrate run -o out --models scale --no-report >/dev/null
 rangecal replay out/calibration.json run --json | jq -e '.score.median_m < 1' >/dev/null
 rangecal-convert out fit.nc >/dev/null
 test -s fit.nc
+test -x "$prefix/bin/rangecal-bag"
 
 echo 'the completion'
 completes() {

@@ -50,4 +50,4 @@ dist:
 	@mkdir -p $(BUILD)
 	tar --create --gzip --file $(BUILD)/rangecal-$(VERSION).tar.gz --sort=name --owner=0 --group=0 \
 	    --numeric-owner --transform 's,^,rangecal-$(VERSION)/,S' \
-	    Makefile README.md CHANGELOG.md .ci .make .clang-format .clang-tidy .gitignore docs tests $(LIBRARY_FOLDERS)
+	    Makefile README.md CHANGELOG.md .ci .make .clang-format .clang-tidy .gitignore .ruff.toml docs tests $(LIBRARY_FOLDERS)

@@ -165,11 +165,9 @@ static void go_to_line(search *s, int line) {
         continue;
 }
 
-static bool is_labelled(search *s, int line) {
-    rcal_labels labels;
+static bool may_be_labelled(search *s, int line) {
     go_to_line(s, line);
-    rcal_labels_parse(s->lines->text, s->lines->length, &labels);
-    return labels.count > 0;
+    return strcspn(s->lines->text, ":=") < s->lines->length;
 }
 
 /* Names padded with several tabs are aligned, not separated. */
@@ -186,7 +184,7 @@ rcal_status rcal_header_find(rcal_lines *lines, rcal_cells *cells, const rcal_ta
                              rcal_header *header, rcal_labels *labels, rcal_error *error) {
     search s = {lines, cells, options, RCAL_OK, error};
     *header = options->count_wanted ? find_by_names(&s) : (rcal_header){0};
-    if (options->takes_labels && (!header->line || is_labelled(&s, header->line))) {
+    if (options->takes_labels && (!header->line || may_be_labelled(&s, header->line))) {
         rcal_lines_rewind(lines);
         const rcal_header labelled = find_labels(&s, labels);
         *header = labelled.line ? labelled : *header;

@@ -16,18 +16,23 @@ size_t rcal_labels_find(const rcal_labels *labels, const char *name) {
     return i;
 }
 
+/* The place of this name with any unit or none, or the count. */
+static size_t find_label(const rcal_labels *labels, const char *name) {
+    const char *unit = strstr(name, " (");
+    const size_t stem = unit ? (size_t)(unit - name) : strlen(name);
+    size_t k = 0;
+    while (k < labels->count && (strncmp(labels->names[k], name, stem) != 0 ||
+                                 (labels->names[k][stem] && strncmp(labels->names[k] + stem, " (", 2) != 0)))
+        k++;
+    return k;
+}
+
 void rcal_labels_collect(rcal_labels *all, const rcal_labels *line) {
-    for (size_t i = 0; i < line->count; i++) {
-        const char *name = line->names[i];
-        const char *unit = strstr(name, " (");
-        const size_t stem = unit ? (size_t)(unit - name) : strlen(name);
-        size_t k = 0;
-        while (k < all->count && (strncmp(all->names[k], name, stem) != 0 ||
-                                  (all->names[k][stem] && strncmp(all->names[k] + stem, " (", 2) != 0)))
-            k++;
-        if (k < RCAL_MAX_LABELS && (k == all->count || !all->names[k][stem]))
-            memcpy(all->names[k], name, RCAL_LABEL_SIZE);
-        all->count += k == all->count && k < RCAL_MAX_LABELS;
+    for (size_t i = 0; i < line->count && all->count < RCAL_MAX_LABELS; i++) {
+        const size_t k = find_label(all, line->names[i]);
+        if (k == all->count || !strstr(all->names[k], " ("))
+            memcpy(all->names[k], line->names[i], RCAL_LABEL_SIZE);
+        all->count += k == all->count;
     }
 }
 
@@ -62,8 +67,9 @@ static const char *add(rcal_labels *labels, const char *label, size_t label_leng
     snprintf(name, RCAL_LABEL_SIZE, unit_length ? "%.*s (%.*s)" : "%.*s", (int)label_length, label,
              (int)unit_length, unit);
     snprintf(labels->values[labels->count], RCAL_LABEL_SIZE, "%.*s", (int)length, text);
-    if (rcal_labels_find(labels, name) < labels->count++)
+    if (find_label(labels, name) < labels->count)
         return NULL;
+    labels->count++;
     return unit_length ? unit + unit_length : text + length;
 }
 
