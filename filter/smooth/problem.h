@@ -49,7 +49,8 @@ typedef struct {
     bool truth;                      /* whether its truth is a sensor, with noise and drift */
     int scale, turn_gain, gyro_bias; /* the odometry's unknowns, or RCAL_KNOWN */
     double position_sd, heading_sd;  /* how well `start` knows the pose at the first range; 0 if not at all */
-    const bool *suspect; /* for each range, whether the motion may be at fault, so keyframes are close; or null */
+    const bool
+        *suspect; /* for each range, whether the motion may be at fault, so keyframes are close; or null */
 } rcal_leg;
 
 /* The typical range of a placement that never moved: to a beacon from another, or from a taped distance. */
@@ -148,5 +149,19 @@ typedef struct {
 
 /* Fills all but `count` and `id`. False when memory runs out. */
 bool rcal_problem_noise_slopes(const rcal_problem *problem, rcal_noise_slopes *slopes);
+
+/* Newton's step towards the noise's posterior mode. The caller gives the slope of each log prior, and minus
+ * its curvature, as densities of the logarithms. */
+typedef struct {
+    double prior_slope[RCAL_MAX_TUNED], prior_curvature[RCAL_MAX_TUNED];
+    double factor[RCAL_MAX_TUNED]; /* by which to multiply each parameter */
+    double covariance[RCAL_MAX_TUNED][RCAL_MAX_TUNED], log_determinant; /* of the logarithms */
+    double gain; /* nats that the whole step promises */
+} rcal_noise_step;
+
+void rcal_noise_step_find(const rcal_noise_slopes *slopes, rcal_noise_step *step);
+
+/* The unknowns that these standard normal numbers give, about the last solve's. */
+void rcal_problem_draw(const rcal_problem *problem, const double *normals, double *unknowns);
 
 #endif

@@ -6,9 +6,9 @@ static void link_values(const rcal_problem *p, const rcal_link *link, double val
         value[id] = rcal_value_at(p, p->point, link->value[id], link->unknown[id]);
 }
 
-/* Of the body's time when a range was made, in the middle of the run, from which drifts are counted. */
+/* Drifts are counted back from the end of the run. */
 static double age_of(const rcal_run *run, const rcal_range *measurement) {
-    return measurement->time - (run->ranges[0].time + run->ranges[run->range_count - 1].time) / 2;
+    return measurement->time - run->ranges[run->range_count - 1].time;
 }
 
 static double body_time(const rcal_problem *p, const rcal_leg_state *leg, const rcal_range *measurement) {

@@ -161,3 +161,46 @@ bool rcal_problem_noise_slopes(const rcal_problem *p, rcal_noise_slopes *slopes)
     free(s.forces);
     return true;
 }
+
+/* Gauss-Jordan in place. Returns the log determinant. The information is only nearly positive, so a pivot
+ * that has all but vanished is propped up. */
+static double invert(size_t count, double matrix[][RCAL_MAX_TUNED], const double *least) {
+    double log_determinant = 0;
+    for (size_t k = 0; k < count; k++) {
+        const double pivot = fmax(matrix[k][k], least[k]);
+        log_determinant += log(pivot);
+        matrix[k][k] = 1;
+        for (size_t b = 0; b < count; b++)
+            matrix[k][b] /= pivot;
+        for (size_t a = 0; a < count; a++) {
+            const double factor = a == k ? 0 : matrix[a][k];
+            matrix[a][k] -= factor;
+            for (size_t b = 0; b < count; b++)
+                matrix[a][b] -= factor * matrix[k][b];
+        }
+    }
+    return log_determinant;
+}
+
+void rcal_noise_step_find(const rcal_noise_slopes *slopes, rcal_noise_step *step) {
+    const size_t count = slopes->count;
+    double slope[RCAL_MAX_TUNED], least[RCAL_MAX_TUNED];
+    for (size_t a = 0; a < count; a++) {
+        memcpy(step->covariance[a], slopes->information[a], sizeof step->covariance[a]);
+        /* A likelihood that falls with a variance curves with its logarithm even where it has no information.
+         */
+        const double bend = fmax(0, -2 * slopes->gradient[a]) + step->prior_curvature[a] + 0.1;
+        step->covariance[a][a] = fmax(0, step->covariance[a][a]) + bend;
+        least[a] = fmax(bend, 0.02 * step->covariance[a][a]);
+        slope[a] = slopes->gradient[a] + step->prior_slope[a];
+    }
+    step->log_determinant = -invert(count, step->covariance, least);
+    step->gain = 0;
+    for (size_t a = 0; a < count; a++) {
+        const double change = rcal_dot(count, step->covariance[a], slope);
+        /* For a lone variance this is the exact step, of which Newton's is the first term. */
+        const double size = 1 / sqrt(fmax(1 - 2 * fabs(change), 0.15));
+        step->factor[a] = change > 0 ? size : 1 / size;
+        step->gain += change * slope[a] / 2;
+    }
+}

@@ -90,14 +90,15 @@ static double residual_spread(const rcal_problem *p) {
 }
 
 double rcal_problem_settle(rcal_problem *p) {
-    enum { MOST_STEPS = 40 };
+    enum { MOST_STEPS = 40, FIRST_TO_YIELD = 2 };
     double spread = NAN, scale = NAN;
     for (int k = 0; k < MOST_STEPS; k++) {
         advance(p);
         const double last = scale;
         spread = residual_spread(p);
         scale = fmax(spread, p->spec.value[RCAL_SIGMA]);
-        for (size_t i = p->measurement_count; k > 0 && i < p->row_count; i++)
+        /* The motion is trusted until it has had time to pull a rough start's stray parts back. */
+        for (size_t i = k < FIRST_TO_YIELD ? p->first_prior : p->measurement_count; i < p->row_count; i++)
             yield_to(&p->rows[i], p->rows[i].residual * p->rows[i].residual, p->spec.value);
         weigh_gaussian(p, p->measurement_count);
         /* Cauchy's loss at 2.385 sds is 95% efficient. */
@@ -221,4 +222,11 @@ double rcal_problem_evidence(const rcal_problem *p) {
         }
     }
     return predicted - twice / 2 + dimension_of(p) * RCAL_LOG_ROOT_2PI;
+}
+
+void rcal_problem_draw(const rcal_problem *p, const double *normals, double *unknowns) {
+    memcpy(unknowns, normals, p->spec.unknown_count * sizeof *unknowns);
+    rcal_banded_backward_shared(&p->factor, unknowns);
+    for (size_t j = 0; j < p->spec.unknown_count; j++)
+        unknowns[j] += rcal_problem_unknowns(p)[j];
 }
