@@ -2,6 +2,7 @@
 
 #include "calib/calibrate_private.h"
 #include "calib/export/record.h"
+#include "calib/fit/predictive.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -31,71 +32,71 @@ static rcal_sample_options sampler_for(const rcal_calibrate_result *r, stage *s)
     return options;
 }
 
-/* An estimate waits in its fit until that is sampled. */
-static rcal_status add_model(rcal_calibrate_result *r, rcal_range_model model, rcal_error *error) {
+/* An estimate waits in its fit until that is sampled. Every model has the leader's correlation, so that they
+ * differ in what their names say alone. */
+static rcal_status add_model(rcal_calibrate_result *r, rcal_range_model model, rcal_range_estimate **leader,
+                             rcal_range_model leading, rcal_error *error) {
+    model.terms |= leading.terms & RCAL_CORRELATION_TERMS;
     for (size_t k = 0; k < r->fit_count; k++)
         if (rcal_range_model_equal(r->fits[k].estimate->state.model, model))
             return RCAL_OK;
-    const rcal_status status = rcal_range_estimate_create(&r->rows, model, &r->options.priors, NULL,
-                                                          &r->fits[r->fit_count].estimate, error);
+    rcal_range_estimate **estimate = &r->fits[r->fit_count].estimate;
+    rcal_status status = RCAL_OK;
+    if (rcal_range_model_equal(model, leading)) {
+        r->found = r->options.model_count ? RCAL_MAX_FITS : r->fit_count;
+        *estimate = *leader;
+        *leader = NULL;
+    } else {
+        status = rcal_range_estimate_create(&r->rows, model, &r->options.priors, NULL, estimate, error);
+    }
     r->fit_count += status == RCAL_OK;
     return status;
 }
 
-static rcal_status estimate_named(rcal_calibrate_result *r, const rcal_range_estimate **leader,
-                                  rcal_error *error) {
-    rcal_status status = RCAL_OK;
-    for (size_t k = 0; status == RCAL_OK && k < r->options.model_count; k++)
-        status = add_model(r, r->options.models[k], error);
-    double highest = -INFINITY;
-    for (size_t k = 0; status == RCAL_OK && k < r->fit_count; k++) {
-        const rcal_range_estimate *estimate = r->fits[k].estimate;
-        double unused[RCAL_MAX_SLOTS] = {0};
-        const double akaike =
-            rcal_range_total_log_likelihood(&estimate->state, unused) - (double)estimate->mode.dimension;
-        if (k == 0 || akaike > highest) {
-            highest = akaike;
-            *leader = estimate;
-        }
-    }
-    return status;
-}
-
-static rcal_status estimate_found(rcal_calibrate_result *r, const rcal_range_estimate **leader,
-                                  rcal_error *error) {
-    enum { PUBLISHED_BASES = 3 }; /* offset, scale and nlos */
-    stage searching = {r->options.progress, "searching for terms"};
-    rcal_range_estimate *found = NULL;
+/* The search's result, or of the named models the one with most parameters. */
+static rcal_status find_leader(rcal_calibrate_result *r, rcal_range_estimate **leader, rcal_error *error) {
+    const rcal_calibrate_options *options = &r->options;
+    rcal_range_model fullest = options->models[0];
+    for (size_t k = 1; k < options->model_count; k++)
+        if (rcal_range_parameters(&r->rows, options->models[k], NULL, NULL) >
+            rcal_range_parameters(&r->rows, fullest, NULL, NULL))
+            fullest = options->models[k];
+    if (options->model_count > 0)
+        return rcal_range_estimate_named(&r->rows, fullest, options->independent, &options->priors, leader,
+                                         error);
+    stage searching = {options->progress, "searching for terms"};
     report_stage(&searching, 0);
-    rcal_status status = rcal_range_search_run(&r->rows, &r->options.priors, &r->search, &found, error);
+    const unsigned open = options->independent ? RCAL_ALL_TERMS & ~RCAL_MEMORY_TERMS : RCAL_ALL_TERMS;
+    const rcal_status status = rcal_range_search_run(&r->rows, rcal_range_base(1), open, &options->priors,
+                                                     &r->search, leader, error);
     report_stage(&searching, 1);
-    *leader = found;
-    for (size_t k = 0; status == RCAL_OK && k < PUBLISHED_BASES; k++)
-        if (found && rcal_range_model_equal(found->state.model, rcal_range_base(k))) {
-            r->fits[r->fit_count++].estimate = found;
-            found = NULL;
-        } else {
-            status = add_model(r, rcal_range_base(k), error);
-        }
-    if (found)
-        r->fits[r->fit_count++].estimate = found;
     return status;
 }
 
 static rcal_status fit_ranges(rcal_calibrate_result *r, rcal_error *error) {
-    const rcal_range_estimate *leader = NULL;
-    rcal_status status = (r->options.model_count ? estimate_named : estimate_found)(r, &leader, error);
-    if (status == RCAL_OK)
-        status = rcal_range_fit_dependence(leader, &r->options.priors, &r->dependence, error);
-    if (r->options.independent)
-        rcal_dependence_ignore(&r->dependence);
+    enum { PUBLISHED_BASES = 3 }; /* offset, scale and nlos */
+    rcal_range_estimate *leader = NULL;
+    rcal_status status = find_leader(r, &leader, error);
+    if (status != RCAL_OK)
+        return status;
+    status = rcal_dependence_find(&leader->state, &r->dependence, error);
+    const rcal_range_model leading = leader->state.model;
+    const size_t named = r->options.model_count;
+    for (size_t k = 0; status == RCAL_OK && k < (named ? named : PUBLISHED_BASES + 1); k++)
+        status = add_model(r,
+                           named                 ? r->options.models[k]
+                           : k < PUBLISHED_BASES ? rcal_range_base(k)
+                                                 : leading,
+                           &leader, leading, error);
+    rcal_range_estimate_free(leader);
     for (size_t k = 0; status == RCAL_OK && k < r->fit_count; k++) {
         char name[RCAL_RANGE_NAME_SIZE];
         rcal_range_model_name(r->fits[k].estimate->state.model, name);
         stage sampling = {r->options.progress, name};
-        const rcal_range_fit_options options = {sampler_for(r, &sampling), &r->dependence, true,
-                                                r->options.may_lengthen};
+        const rcal_range_fit_options options = {sampler_for(r, &sampling), r->options.may_lengthen};
         status = rcal_range_fit_run(r->fits[k].estimate, &options, &r->fits[k], error);
+        if (status == RCAL_OK)
+            status = rcal_range_assess(&r->fits[k], r->dependence.inflation, options.sampler.seed, error);
     }
     return status;
 }
@@ -135,8 +136,7 @@ rcal_status rcal_calibrate(const rcal_run *runs, size_t run_count, const rcal_ca
     if (!r)
         return RCAL_OUT_OF_MEMORY(error);
     r->options = *options;
-    rcal_observation_source source = {runs, run_count, options->tag_height,
-                                      .geometry = options->model_count == 0};
+    rcal_observation_source source = {runs, run_count, options->tag_height, options->model_count == 0};
     for (size_t k = 0; k < options->model_count; k++)
         source.geometry = source.geometry || options->models[k].terms & RCAL_GEOMETRY_TERMS;
     rcal_notes of_odometry = {0};
@@ -148,7 +148,7 @@ rcal_status rcal_calibrate(const rcal_run *runs, size_t run_count, const rcal_ca
     if (status == RCAL_OK)
         status = rcal_calibrate_choose(r, error);
     if (status == RCAL_OK)
-        status = rcal_calibrate_distil(r, error);
+        status = rcal_calibrate_export(r, error);
     if (status == RCAL_OK) {
         rcal_calibrate_describe(r, &r->notes);
         rcal_notes_append(&r->notes, &of_odometry);
@@ -169,7 +169,6 @@ void rcal_calibrate_result_free(rcal_calibrate_result *result) {
         return;
     for (size_t k = 0; k < result->fit_count; k++)
         rcal_range_fit_free(&result->fits[k]);
-    rcal_dependence_free(&result->dependence);
     rcal_observations_free(&result->rows);
     rcal_odometry_fit_free(&result->odometry);
     rcal_diagnosis_free(&result->odometry_diagnosis);

@@ -2,6 +2,7 @@
 #ifndef RCAL_CALIB_CALIBRATE_H
 #define RCAL_CALIB_CALIBRATE_H
 
+#include "calib/fit/dependence.h"
 #include "calib/fit/fit.h"
 #include "calib/odometry/fit.h"
 #include "calib/select/search.h"
@@ -32,9 +33,8 @@ typedef struct {
     rcal_dependence dependence; /* of the best model's residuals */
     rcal_range_fit fits[RCAL_MAX_FITS];
     rcal_comparison comparison[RCAL_MAX_FITS]; /* by PSIS-LOO */
-    /* How far each is behind the best: by PSIS-LOO, or by held-out blocks when residuals are correlated. */
-    rcal_range_gain deficit[RCAL_MAX_FITS];
     size_t fit_count, best, chosen;
+    size_t found;                   /* the search's result, or RCAL_MAX_FITS */
     char reason[RCAL_MESSAGE_SIZE]; /* for the choice, in a sentence */
     bool has_odometry;
     rcal_odometry_fit odometry;

@@ -4,16 +4,16 @@
 
 #include "calib/calibrate.h"
 
-/* Fills the comparison, the deficits, the choice and its reason. */
+/* Fills the comparison, the choice and its reason. */
 rcal_status rcal_calibrate_choose(rcal_calibrate_result *result, rcal_error *error);
 
 /* Fills the file's calibration and draws from the chosen fit. */
-rcal_status rcal_calibrate_distil(rcal_calibrate_result *result, rcal_error *error);
-
-/* kappa by the first fit that has it, for when the chosen one does not; or null. */
-const rcal_summary *rcal_calibrate_other_kappa(const rcal_calibrate_result *result);
+rcal_status rcal_calibrate_export(rcal_calibrate_result *result, rcal_error *error);
 
 /* Says in `notes` what the chosen fit shows of the radios, and what it cannot. */
 void rcal_calibrate_describe(const rcal_calibrate_result *result, rcal_notes *notes);
+
+/* Says how one fit's errors are correlated, and whether a prior was moved. */
+void rcal_range_fit_explain(const rcal_range_fit *fit, const rcal_dependence *dependence, rcal_notes *notes);
 
 #endif

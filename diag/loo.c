@@ -3,9 +3,11 @@
 #include "diag/psis_private.h"
 #include "diag/totals_private.h"
 #include "model/numeric/random.h"
+#include "model/numeric/vector.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Values a call: enough observations for a likelihood to vectorise along them, within 2 MB. */
 enum { BLOCK_VALUES = 256000, MOST_ROWS = 64 };
@@ -42,12 +44,13 @@ static bool allocate(rcal_loo *loo, bool pit) {
 static void choose_rows(rcal_loo *loo, const rcal_loo_options *options) {
     enum { SUBSAMPLE_STREAM = 0x100 };
     rcal_random random = rcal_random_seed(options->seed, SUBSAMPLE_STREAM);
-    for (size_t row = 0, chosen = 0; row < loo->observations; row++) {
-        if (loo->corrections)
-            loo->pointwise_elpd[row] = options->approximate_elpd[row];
-        if (rcal_random_index(&random, loo->observations - row) < loo->evaluated - chosen)
-            loo->rows[chosen++] = row;
-    }
+    const size_t stretch = options->sample_stretch, stretches = loo->observations / stretch;
+    if (loo->corrections)
+        memcpy(loo->pointwise_elpd, options->approximate_elpd, loo->observations * sizeof(double));
+    for (size_t k = 0, chosen = 0; k < stretches; k++)
+        if (rcal_random_index(&random, stretches - k) < (loo->evaluated - chosen) / stretch)
+            for (size_t i = 0; i < stretch; i++)
+                loo->rows[chosen++] = k * stretch + i;
 }
 
 typedef struct {
@@ -77,11 +80,14 @@ static void evaluate_block(const worker *work, size_t first, size_t count, rcal_
 }
 
 /* Called by every thread. Returns false when memory runs out. */
-static bool evaluate_share(const rcal_pointwise_likelihood *likelihood, double r_eff, rcal_loo *loo) {
-    const size_t fitting = BLOCK_VALUES / loo->draws < MOST_ROWS ? BLOCK_VALUES / loo->draws : MOST_ROWS;
-    const size_t block = loo->corrections || fitting == 0 ? 1 : fitting; /* a subsample's rows are apart */
+static bool evaluate_share(const rcal_pointwise_likelihood *likelihood, const rcal_loo_options *options,
+                           rcal_loo *loo) {
+    size_t block =
+        loo->corrections ? options->sample_stretch : MOST_ROWS; /* a subsample's stretches are apart */
+    while (block > 1 && block * loo->draws > BLOCK_VALUES)
+        block /= 2;
     const worker work = {.likelihood = likelihood,
-                         .psis = rcal_psis_create(likelihood->chains, likelihood->length, r_eff),
+                         .psis = rcal_psis_create(likelihood->chains, likelihood->length, options->r_eff),
                          .log_likelihood = calloc(block * loo->draws, sizeof(double)),
                          .below = loo->pit ? calloc(block * loo->draws, sizeof(double)) : NULL};
     const bool ready = work.psis && work.log_likelihood && (work.below || !loo->pit);
@@ -96,7 +102,7 @@ static bool evaluate_share(const rcal_pointwise_likelihood *likelihood, double r
     return ready;
 }
 
-static void add_up(rcal_loo *loo) {
+static void add_up(rcal_loo *loo, size_t stretch) {
     const double expansion = (double)loo->observations / (double)loo->evaluated;
     loo->k_threshold = fmin(1 - 1 / log10((double)loo->draws), 0.7);
     loo->max_k = NAN;
@@ -111,8 +117,16 @@ static void add_up(rcal_loo *loo) {
             loo->elpd += (expansion - 1) * loo->corrections[i];
     }
     loo->se = rcal_total_se(loo->pointwise_elpd, loo->observations);
-    if (loo->corrections)
-        loo->subsampling_se = rcal_sampled_total_se(loo->corrections, loo->evaluated, loo->observations);
+    if (!loo->corrections)
+        return;
+    /* The stretches are what was sampled, so each correction stands as its stretch's mean. */
+    for (size_t first = 0; first < loo->evaluated; first += stretch) {
+        const double mean = rcal_sum(stretch, loo->corrections + first) / (double)stretch;
+        for (size_t i = first; i < first + stretch; i++)
+            loo->corrections[i] = mean;
+    }
+    loo->subsampling_se =
+        sqrt((double)stretch) * rcal_sampled_total_se(loo->corrections, loo->evaluated, loo->observations);
 }
 
 static rcal_status evaluate(const rcal_pointwise_likelihood *likelihood, const rcal_loo_options *options,
@@ -122,22 +136,24 @@ static rcal_status evaluate(const rcal_pointwise_likelihood *likelihood, const r
     choose_rows(loo, options);
     bool done = true;
 #pragma omp parallel reduction(&& : done)
-    done = evaluate_share(likelihood, options->r_eff, loo);
+    done = evaluate_share(likelihood, options, loo);
     if (!done)
         return RCAL_OUT_OF_MEMORY(error);
     for (size_t row = 0; row < loo->observations; row++)
         if (!isfinite(loo->pointwise_elpd[row]))
             return RCAL_FAIL(error, RCAL_BAD_INPUT,
                              "the log-likelihood of observation %zu is not finite in every draw", row + 1);
-    add_up(loo);
+    add_up(loo, options->sample_stretch);
     return RCAL_OK;
 }
 
 rcal_status rcal_loo_compute(const rcal_pointwise_likelihood *likelihood, const rcal_loo_options *options,
                              rcal_loo *loo, rcal_error *error) {
-    const rcal_loo_options chosen = options ? *options : rcal_loo_defaults();
+    rcal_loo_options chosen = options ? *options : rcal_loo_defaults();
     const size_t observations = likelihood->observations, draws = likelihood->chains * likelihood->length;
     const bool subsampled = chosen.approximate_elpd && chosen.sample_size < observations;
+    chosen.sample_stretch = subsampled && chosen.sample_stretch ? chosen.sample_stretch : 1;
+    chosen.sample_size -= chosen.sample_size % chosen.sample_stretch;
     *loo = (rcal_loo){0};
     if (observations == 0 || draws < 2)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "LOO needs at least one observation and two draws");

@@ -76,7 +76,7 @@ typedef struct {
 /* Errors of one beacon, t seconds and s metres of travel apart, have correlation
  * share exp(-t / time - s / length). A time or a length of 0 drops its term. */
 typedef struct {
-    double share;  /* of sigma^2; 0 when errors are independent */
+    double share;  /* of sigma^2; the rest is white, with the family's shape */
     double time;   /* s */
     double length; /* m */
 } rcal_correlation;

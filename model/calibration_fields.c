@@ -8,6 +8,7 @@ static const struct {
     rcal_member member;
     double low, high;
 } figures[] = {
+    FIGURE(correlation.share, 0, 1),
     FIGURE(pivot_distance, 0, RCAL_FAR),
     FIGURE(min_distance, 0, RCAL_FAR),
     FIGURE(max_distance, 0, RCAL_FAR),

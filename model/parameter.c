@@ -42,11 +42,11 @@ static const rcal_parameter table[RCAL_PARAMETER_COUNT] = {
         -1e6, 1e6, 0.15},
     [RCAL_CLOCK_DRIFT] = {"clock_drift", "s/s", "drift of the ranges' clock", RCAL_TERM_DRIFT,
         NORMAL(0, 1e-3), RCAL_SCOPE_RUN, RCAL_EACH_RUN, NOWHERE, NOWHERE, -1, 1, 0},
-    [RCAL_LEVER_X] = {"lever_x", "m", "tag ahead of the centre", RCAL_TERM_LEVER,
+    [RCAL_LEVER_X] = {"lever_x", "m", "tag's place ahead of the centre", RCAL_TERM_LEVER,
         NORMAL(0, 0.5), RCAL_SCOPE_ROBOT, RCAL_EACH_TAG, IN(mean.lever_x), IN(mean.lever_x_sd), -FAR, FAR, 0.15},
-    [RCAL_LEVER_Y] = {"lever_y", "m", "tag left of the centre", RCAL_TERM_LEVER,
+    [RCAL_LEVER_Y] = {"lever_y", "m", "tag's place left of the centre", RCAL_TERM_LEVER,
         NORMAL(0, 0.5), RCAL_SCOPE_ROBOT, RCAL_EACH_TAG, IN(mean.lever_y), IN(mean.lever_y_sd), -FAR, FAR, 0.15},
-    [RCAL_LEVER_Z] = {"lever_z", "m", "tag above the centre", RCAL_TERM_LEVER,
+    [RCAL_LEVER_Z] = {"lever_z", "m", "tag's place above the centre", RCAL_TERM_LEVER,
         NORMAL(0, 0.5), RCAL_SCOPE_ROBOT, RCAL_EACH_TAG, IN(mean.lever_z), IN(mean.lever_z_sd), -FAR, FAR, 0},
     [RCAL_TAG_HEIGHT] = {"tag_rise", "m", "tag above its stated height", RCAL_TERM_RISE,
         NORMAL(0, 1), RCAL_SCOPE_ROBOT, RCAL_ONCE, IN(mean.tag_height), IN(mean.tag_height_sd), -FAR, FAR, 0.2},
@@ -71,13 +71,12 @@ static const rcal_parameter table[RCAL_PARAMETER_COUNT] = {
     [RCAL_BEACON_Z] = {"beacon_z", "m", "beacon's z", RCAL_TERM_SURVEY,
         SURVEY, RCAL_SCOPE_SITE, RCAL_EACH_BEACON, IN(unseen.z), IN(unseen.z_sd), -1e15, 1e15, 0.03},
 
-    [RCAL_CORRELATION_SHARE] = {"correlation_share", "", "share of the noise that lasts", RCAL_TERM_CORRELATED,
-        BETA(1.5, 1.5), RCAL_SCOPE_SITE, RCAL_ONCE, IN(correlation.share), NOWHERE, 0, 1, 0},
+    [RCAL_CORRELATED_SIGMA] = {"sigma_correlated", "m", "noise that lasts", RCAL_TERM_CORRELATED,
+        LOGNORMAL(-2.5, 1.2), RCAL_SCOPE_SITE, RCAL_ONCE, NOWHERE, NOWHERE, 0, FAR, 0},
     [RCAL_CORRELATION_LENGTH] = {"correlation_length", "m", "travel that it lasts", RCAL_TERM_CORRELATED,
         LOGNORMAL(0.5, 1.5), RCAL_SCOPE_SITE, RCAL_ONCE, IN(correlation.length), NOWHERE, 0, FAR, 0},
-    /* Multipath stays as it is while nothing moves, so minutes. */
-    [RCAL_CORRELATION_TIME] = {"correlation_time", "s", "time that it lasts", RCAL_TERM_CORRELATED,
-        LOGNORMAL(5, 1.5), RCAL_SCOPE_SITE, RCAL_ONCE, IN(correlation.time), NOWHERE, 0, 1e9, 0},
+    [RCAL_CORRELATION_TIME] = {"correlation_time", "s", "time that it lasts", RCAL_TERM_TIMED,
+        LOGNORMAL(1, 2), RCAL_SCOPE_SITE, RCAL_ONCE, IN(correlation.time), NOWHERE, 0, 1e9, 0},
     [RCAL_BLOCKAGE] = {"blockage", "", "log odds of a blocked path, beyond pi_nlos", RCAL_TERM_BLOCKED,
         NORMAL(0, 1), RCAL_SCOPE_SITE, RCAL_EACH_BEACON, IN(unseen.blockage), NOWHERE, -100, 100, 0},
     [RCAL_BLOCKAGE_GROWTH] = {"blockage_growth", "", "growth of those odds with distance", RCAL_TERM_BLOCKED,
@@ -130,7 +129,7 @@ static const rcal_parameter table[RCAL_PARAMETER_COUNT] = {
 };
 
 static const char *const term_names[] = {"scale", "lag", "lever", "curve", "rise", "heights", "outliers",
-    "growth", "survey", "bearing", "drift", "creep", "blocked", "correlated"};
+    "growth", "survey", "bearing", "drift", "creep", "blocked", "correlated", "timed"};
 /* clang-format on */
 _Static_assert(1U << RCAL_COUNT(term_names) == RCAL_TERM_END, "a name for each term");
 

@@ -42,7 +42,7 @@ typedef enum {
     RCAL_PATH_END,
 
     /* What one error shares with the next (model/sensor/memory.h). */
-    RCAL_CORRELATION_SHARE = RCAL_PATH_END,
+    RCAL_CORRELATED_SIGMA = RCAL_PATH_END,
     RCAL_CORRELATION_LENGTH,
     RCAL_CORRELATION_TIME,
     RCAL_BLOCKAGE,
@@ -92,7 +92,8 @@ typedef enum {
     RCAL_TERM_CREEP = 1 << 11,
     RCAL_TERM_BLOCKED = 1 << 12,
     RCAL_TERM_CORRELATED = 1 << 13, /* the data decide it for every model alike, so no name shows it */
-    RCAL_TERM_END = 1 << 14,
+    RCAL_TERM_TIMED = 1 << 14,      /* likewise: that correlation fades with time, and not with travel */
+    RCAL_TERM_END = 1 << 15,
     RCAL_ALL_TERMS = RCAL_TERM_END - 1
 } rcal_range_term;
 

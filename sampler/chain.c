@@ -8,6 +8,8 @@
 
 static const double RERUN_STEP_SHARE = 0.6;
 enum { FIRST_WINDOW = 8, LEAST_DRAWS = 4, MOST_DRAWS = 2000, LEAST_ADAPTATION = 20, REPORT_EVERY = 32 };
+/* Warm-up sees a surrogate alone, so a corrected chain drops this many draws more. */
+enum { SETTLING_DRAWS = 16 };
 
 /* The latest distinct draws and their gradients, one a row. */
 typedef struct {
@@ -98,7 +100,8 @@ static void record(const rcal_chain *chain, const rcal_transition *transition, r
                    size_t row) {
     const size_t n = chain->nuts.density->dimension;
     const rcal_point *point = &chain->nuts.current;
-    const double statistics[RCAL_STATISTICS] = {[RCAL_STATISTIC_LOG_DENSITY] = point->log_density,
+    const double statistics[RCAL_STATISTICS] = {[RCAL_STATISTIC_LOG_DENSITY] =
+                                                    point->log_density + chain->correction,
                                                 [RCAL_STATISTIC_ACCEPTANCE] = transition->acceptance,
                                                 [RCAL_STATISTIC_STEP_SIZE] = chain->step.settled,
                                                 [RCAL_STATISTIC_TREE_DEPTH] = transition->depth,
@@ -111,11 +114,39 @@ static void record(const rcal_chain *chain, const rcal_transition *transition, r
         rcal_draws_column(draws, n + i)[row] = statistics[i];
 }
 
-static void draw(rcal_chain *chain, rcal_draws *draws, size_t index, bool stop_on_divergence) {
+/* NUTS is reversible for the surrogate, so Metropolis's test needs only the corrections at its two ends.
+ * `before` holds the position, gradient and log density where the transition began. */
+static void correct(rcal_chain *chain, double *before, bool first) {
+    const size_t n = chain->nuts.density->dimension;
+    double *position = (double *)chain->nuts.current.position,
+           *gradient = (double *)chain->nuts.current.gradient;
+    const double proposed = chain->options->correction(chain->nuts.density->context, position);
+    if (first || isnan(chain->correction) ||
+        log(rcal_random_uniform(&chain->nuts.random)) < proposed - chain->correction) {
+        chain->correction = proposed;
+        copy(n, before, position);
+        copy(n, before + n, gradient);
+        before[2 * n] = chain->nuts.current.log_density;
+        return;
+    }
+    copy(n, position, before);
+    copy(n, gradient, before + n);
+    chain->nuts.current.log_density = before[2 * n];
+    rcal_nuts_refresh(&chain->nuts);
+}
+
+static void draw(rcal_chain *chain, rcal_draws *draws, size_t index, double *before,
+                 bool stop_on_divergence) {
     chain->divergences = chain->depth_limit_hits = 0;
+    for (size_t i = 0; chain->options->correction && i < SETTLING_DRAWS; i++) {
+        rcal_nuts_transition(&chain->nuts, chain->step.settled);
+        correct(chain, before, i == 0);
+    }
     for (size_t i = 0; i < draws->length && !(stop_on_divergence && chain->divergences); i++) {
         report_progress(chain, chain->options->warmup + i);
         const rcal_transition transition = rcal_nuts_transition(&chain->nuts, chain->step.settled);
+        if (chain->options->correction)
+            correct(chain, before, false);
         chain->divergences += transition.divergent;
         chain->depth_limit_hits += transition.depth == chain->nuts.max_depth;
         record(chain, &transition, draws, index * draws->length + i);
@@ -123,13 +154,13 @@ static void draw(rcal_chain *chain, rcal_draws *draws, size_t index, bool stop_o
 }
 
 /* A rerun carries on from where the chain stopped, so half the warm-up is enough. */
-bool rcal_chain_run(rcal_chain *chain, rcal_draws *draws, size_t index) {
+static bool run(rcal_chain *chain, rcal_draws *draws, size_t index, double *before) {
     const rcal_sample_options *options = chain->options;
     if (!warm_up(chain, options->warmup, options->target_acceptance))
         return false;
     for (;; chain->reruns++) {
         const bool last = chain->reruns == options->max_reruns;
-        draw(chain, draws, index, !last);
+        draw(chain, draws, index, before, !last);
         if (last || chain->divergences == 0)
             return true;
         const rcal_step_size diverged = chain->step;
@@ -139,4 +170,11 @@ bool rcal_chain_run(rcal_chain *chain, rcal_draws *draws, size_t index) {
          */
         chain->step.settled = fmin(chain->step.settled, RERUN_STEP_SHARE * diverged.settled);
     }
+}
+
+bool rcal_chain_run(rcal_chain *chain, rcal_draws *draws, size_t index) {
+    double *before = calloc(2 * chain->nuts.density->dimension + 1, sizeof *before);
+    const bool done = before && run(chain, draws, index, before);
+    free(before);
+    return done;
 }

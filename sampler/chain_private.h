@@ -12,6 +12,7 @@ typedef struct {
     /* The metric came from a Hessian or a whole warm-up, so a short window must not replace it. */
     bool trusted_metric;
     size_t divergences, depth_limit_hits;
+    double correction; /* at the current point; 0 without one */
     int reruns;
     size_t furthest;         /* iteration reported, so that a rerun is not counted twice */
     size_t *iterations_done; /* shared by the chains, for progress */

@@ -26,11 +26,24 @@ static rcal_status begin(rcal_search *search, const double *initial, const doubl
     return RCAL_OK;
 }
 
+static rcal_curvature measure(rcal_search *search, double *work, double *log_determinant) {
+    const rcal_density *real = search->density;
+    const rcal_expansion *expansion = search->expansion;
+    const size_t gradients = search->gradients;
+    if (!expansion || !expansion->expand(expansion->context, search->position))
+        return rcal_search_measure(search, work, log_determinant);
+    search->density = &expansion->density;
+    const rcal_curvature curvature = rcal_search_measure(search, work, log_determinant);
+    search->density = real;
+    search->gradients = gradients;
+    return curvature;
+}
+
 /* On reaching a peak, leaves its covariance in `mode`. */
 static bool reach_peak(rcal_search *search, double *work, rcal_mode *mode, double *log_determinant) {
     const size_t n = mode->dimension;
     for (int round = 0; round < MAX_ROUNDS; round++) {
-        const rcal_curvature curvature = rcal_search_measure(search, work, log_determinant);
+        const rcal_curvature curvature = measure(search, work, log_determinant);
         copy(n * n, mode->covariance, search->inverse);
         copy(n, work, search->direction);
         const double promise = rcal_search_aim(search), before = search->log_density;
@@ -47,10 +60,11 @@ static bool reach_peak(rcal_search *search, double *work, rcal_mode *mode, doubl
     return false;
 }
 
-static rcal_status run_search(const rcal_density *density, const double *initial, const double *scales,
-                              double *block, rcal_mode *mode, rcal_error *error) {
+static rcal_status run_search(const rcal_density *density, const rcal_expansion *expansion,
+                              const double *initial, const double *scales, double *block, rcal_mode *mode,
+                              rcal_error *error) {
     const size_t n = density->dimension;
-    rcal_search search = {.density = density, .position = mode->position};
+    rcal_search search = {.density = density, .expansion = expansion, .position = mode->position};
     double **const vectors[VECTORS] = {&search.gradient, &search.scales,         &search.direction,
                                        &search.trial,    &search.trial_gradient, &search.spare};
     for (size_t i = 0; i < VECTORS; i++)
@@ -78,6 +92,12 @@ static rcal_status run_search(const rcal_density *density, const double *initial
 
 rcal_status rcal_mode_find(const rcal_density *density, const double *initial, const double *scales,
                            rcal_mode *mode, rcal_error *error) {
+    return rcal_mode_find_expanding(density, NULL, initial, scales, mode, error);
+}
+
+rcal_status rcal_mode_find_expanding(const rcal_density *density, const rcal_expansion *expansion,
+                                     const double *initial, const double *scales, rcal_mode *mode,
+                                     rcal_error *error) {
     const size_t n = density->dimension;
     *mode = (rcal_mode){0};
     if (n == 0 || !density->evaluate)
@@ -90,7 +110,7 @@ rcal_status rcal_mode_find(const rcal_density *density, const double *initial, c
     mode->covariance = calloc(n * n, sizeof(double));
     double *block = calloc(VECTORS * n + 4 * n * n, sizeof(double));
     const rcal_status status = mode->position && mode->covariance && block
-                                   ? run_search(density, initial, scales, block, mode, error)
+                                   ? run_search(density, expansion, initial, scales, block, mode, error)
                                    : RCAL_OUT_OF_MEMORY(error);
     free(block);
     if (status != RCAL_OK)

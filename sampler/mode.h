@@ -29,6 +29,19 @@ typedef struct {
  * Fails when the density cannot be evaluated at the start; finding no peak is a result. */
 rcal_status rcal_mode_find(const rcal_density *density, const double *initial, const double *scales,
                            rcal_mode *mode, rcal_error *error);
+
+/* A cheap density that `expand` fits to the real one at a position, with the same gradient and Hessian there.
+ * `expand` returns false when it cannot. */
+typedef struct {
+    bool (*expand)(void *context, const double *position);
+    void *context;
+    rcal_density density;
+} rcal_expansion;
+
+/* The same search, with each Hessian measured on the expansion, which may be null. */
+rcal_status rcal_mode_find_expanding(const rcal_density *density, const rcal_expansion *expansion,
+                                     const double *initial, const double *scales, rcal_mode *mode,
+                                     rcal_error *error);
 void rcal_mode_free(rcal_mode *mode);
 
 RCAL_END_C

@@ -38,6 +38,10 @@ typedef struct {
     /* May be null. Called from any thread with the share done, which is 1 only in the last call. */
     void (*progress)(void *context, double share);
     void *progress_context;
+    /* May be null. With it the density is a cheap surrogate, and this returns the log of the real density
+     * over it, given the density's context. Each transition is then accepted or not by that ratio, so the
+     * draws are the real density's (Liu 2001, Monte Carlo Strategies in Scientific Computing, 9.4.3). */
+    double (*correction)(const void *context, const double *position);
 } rcal_sample_options;
 
 typedef struct {

@@ -2,12 +2,13 @@
 #ifndef RCAL_SAMPLER_SEARCH_PRIVATE_H
 #define RCAL_SAMPLER_SEARCH_PRIVATE_H
 
-#include "model/density.h"
+#include "sampler/mode.h"
 
 #include <stdbool.h>
 
 typedef struct {
     const rcal_density *density;
+    const rcal_expansion *expansion; /* may be null */
     size_t gradients;
     double log_density, *position, *gradient;
     double *scales;  /* each coordinate's sd with the others held fixed, as last measured */

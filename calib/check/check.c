@@ -1,9 +1,9 @@
 #include "calib/check/check.h"
 
 #include "calib/check/check_private.h"
+#include "calib/fit/stored.h"
 #include "diag/pit.h"
 #include "model/numeric/vector.h"
-#include "model/sensor/range_mean.h"
 
 #include <gsl/gsl_cdf.h>
 #include <gsl/gsl_statistics_double.h>
@@ -13,81 +13,33 @@
 
 enum { MOST_DRAWS = 200, FEWEST_DRAWS = 8, CDF_BUDGET = 4000000, BATCH = 256 };
 
-/* The terms whose values are not 0. The file's own name for its model is only a label. */
-static rcal_range_model model_of(const rcal_calibration *c) {
-    unsigned terms = RCAL_TERM_SCALE;
-    terms |= c->mean.time_offset != 0 ? RCAL_TERM_LAG : 0;
-    terms |= c->mean.lever_x != 0 || c->mean.lever_y != 0 ? RCAL_TERM_LEVER : 0;
-    terms |= c->mean.curve != 0 ? RCAL_TERM_CURVE : 0;
-    terms |= c->noise.value[RCAL_PI_OUTLIER] != 0 ? RCAL_TERM_OUTLIERS : 0;
-    terms |= c->noise.value[RCAL_NOISE_GROWTH] != 0 ? RCAL_TERM_GROWTH : 0;
-    for (size_t j = 0; j < c->beacon_count; j++)
-        terms |= c->beacons[j].height != 0 ? RCAL_TERM_HEIGHTS : 0;
-    return (rcal_range_model){c->noise.family, terms};
-}
-
-static void expected_point(const rcal_calibration *c, const rcal_range_state *state, double *point) {
-    const rcal_observations *rows = state->rows;
-    point[RCAL_SLOT_KAPPA] = c->mean.kappa;
-    point[RCAL_SLOT_CURVE] = c->mean.curve;
-    point[RCAL_SLOT_TIME_OFFSET] = c->mean.time_offset;
-    point[RCAL_SLOT_LEVER_X] = c->mean.lever_x;
-    point[RCAL_SLOT_LEVER_Y] = c->mean.lever_y;
-    memcpy(point + RCAL_SLOT_NOISE, c->noise.value, sizeof c->noise.value);
-    for (size_t slot = 0; slot < RCAL_SLOT_OFFSETS; slot++)
-        point[slot] = rcal_range_model_uses(state->model, slot) ? point[slot] : 0;
-    /* One run has a group for each beacon. */
-    for (size_t j = 0; j < rows->beacon_count; j++) {
-        const rcal_beacon_calibration *beacon = rcal_calibration_beacon(c, rows->beacons[j].id);
-        point[RCAL_SLOT_OFFSETS + j] = beacon->offset;
-        point[rcal_height_slot(rows, j)] = isnan(rows->beacons[j].z) ? beacon->height : 0;
-    }
-}
-
 double rcal_check_stored_sd(const rcal_calibration_file *file, const char *name) {
     const double *column = rcal_draws_find(&file->draws, name);
     return column && file->draws.length > 1 ? gsl_stats_sd(column, 1, file->draws.length) : 0;
 }
 
-/* Points about the calibration's own. The shared parameters move as in the stored draws. Each offset then
- * keeps the mean range at the pivot, and steps through the quantiles of its uncertainty in a new run. */
+/* Points about the calibration's own, whose offsets step through the quantiles of their uncertainty in a new
+ * run. */
 static void scatter_points(const rcal_calibration_file *file, const rcal_range_state *expected, size_t count,
                            double *points) {
-    const rcal_calibration *c = &file->calibration;
-    const size_t slots = rcal_slot_count(expected->rows), stored = file->draws.length;
-    for (size_t s = 0; s < count; s++)
-        memcpy(points + s * slots, expected->point, slots * sizeof *points);
-    for (size_t slot = 0; slot < RCAL_SLOT_OFFSETS; slot++) {
-        const double *column = rcal_draws_find(&file->draws, rcal_slot_name(slot));
-        if (!column || stored == 0 || !rcal_range_model_uses(expected->model, slot))
-            continue;
-        const double mean = rcal_sum(stored, column) / (double)stored;
-        for (size_t s = 0; s < count; s++) {
-            double *value = &points[s * slots + slot];
-            const double draw = column[s * stored / count];
-            *value = slot < RCAL_SLOT_NOISE ? *value + draw - mean : *value * draw / mean;
-        }
-    }
+    const rcal_observations *rows = expected->rows;
     for (size_t s = 0; s < count; s++) {
-        double *point = points + s * slots, centre, moved;
-        const rcal_range_mean mean = rcal_point_mean(point, 0);
-        const rcal_noise noise = rcal_point_noise(expected->model, point);
-        if (rcal_noise_find_invalid(&noise) != RCAL_NOISE_PARAMETERS)
-            memcpy(point + RCAL_SLOT_NOISE, expected->point + RCAL_SLOT_NOISE, sizeof noise.value);
-        rcal_range_mean_at(&c->mean, 0, 1, &c->pivot_distance, &centre, NULL);
-        rcal_range_mean_at(&mean, 0, 1, &c->pivot_distance, &moved, NULL);
+        double *point =
+            memcpy(points + s * rows->slot_count, expected->point, rows->slot_count * sizeof *points);
         const double quantile = gsl_cdf_ugaussian_Pinv(((double)s + 0.5) / (double)count);
-        for (size_t j = 0; j < expected->rows->beacon_count; j++)
-            point[RCAL_SLOT_OFFSETS + j] +=
-                centre - moved +
-                quantile * rcal_calibration_beacon(c, expected->rows->beacons[j].id)->offset_sd;
+        point[RCAL_SIGMA] = hypot(point[RCAL_SIGMA], point[RCAL_CORRELATED_SIGMA]);
+        for (size_t k = RCAL_RADIO_END; k < rows->slot_count; k++)
+            if (rows->slots[k].id == RCAL_BETA)
+                point[k] += quantile * rcal_calibration_beacon(&file->calibration,
+                                                               rows->beacons[rows->slots[k].beacon].id)
+                                           ->offset_sd;
     }
 }
 
 static rcal_status find_pit(const rcal_calibration_file *file, const rcal_range_state *expected, double *pit,
                             rcal_error *error) {
     const rcal_observations *rows = expected->rows;
-    const size_t slots = rcal_slot_count(rows);
+    const size_t slots = rows->slot_count;
     const size_t count = (size_t)fmax(FEWEST_DRAWS, fmin(MOST_DRAWS, CDF_BUDGET / (double)rows->count));
     double *points = malloc(count * slots * sizeof *points);
     if (!points)
@@ -98,7 +50,10 @@ static rcal_status find_pit(const rcal_calibration_file *file, const rcal_range_
         const size_t size = rows->count - begin < BATCH ? rows->count - begin : BATCH;
         for (size_t s = 0; s < count; s++) {
             double cdf[BATCH];
-            const rcal_range_state state = {rows, expected->model, points + s * slots};
+            const rcal_range_state state = {
+                rows,
+                {expected->model.family, expected->model.terms & ~(unsigned)RCAL_MEMORY_TERMS},
+                points + s * slots};
             rcal_range_evaluate(&state, begin, begin + size, &(rcal_range_pointwise){.cdf = cdf});
             for (size_t i = 0; i < size; i++)
                 pit[begin + i] += (cdf[i] - pit[begin + i]) / (double)(s + 1);
@@ -167,24 +122,24 @@ rcal_status rcal_check_run(const rcal_calibration_file *file, const rcal_run *ru
                            rcal_check *check, rcal_error *error) {
     const rcal_calibration *c = &file->calibration;
     *check = (rcal_check){.inflation = 1};
-    const rcal_observation_source source = {run, 1, isnan(tag_height) ? c->mean.tag_height : tag_height,
-                                            c->mean.time_offset, true};
+    double point[RCAL_MAX_SLOTS] = {[RCAL_TIME_OFFSET] = c->mean.time_offset};
+    const rcal_observation_source source = {run, 1, isnan(tag_height) ? c->mean.tag_height : tag_height, true,
+                                            point};
+    rcal_calibration raised = *c;
+    raised.mean.tag_height = source.tag_height;
     rcal_status status = rcal_observations_create(&source, &check->rows, error);
     if (status != RCAL_OK)
         return status;
     const size_t count = check->rows.count;
-    double point[RCAL_MAX_SLOTS] = {0};
-    rcal_range_state expected = {&check->rows, model_of(c), point};
-    if (check->rows.is_static)
-        expected.model.terms &= check->rows.possible_terms;
-    expected_point(c, &expected, point);
+    const rcal_range_state expected = {&check->rows, rcal_point_load(&check->rows, &raised, point, NULL),
+                                       point};
     check->pit = calloc(3 * count, sizeof *check->pit);
     status = check->pit ? find_pit(file, &expected, check->pit, error) : RCAL_OUT_OF_MEMORY(error);
     if (status == RCAL_OK) {
         check->residual = check->pit + count;
         check->distance = check->residual + count;
-        rcal_range_evaluate(&expected, 0, count,
-                            &(rcal_range_pointwise){check->distance, check->residual, NULL, NULL});
+        rcal_range_evaluate(&expected, 0, count, &(rcal_range_pointwise){.residual = check->residual});
+        memcpy(check->distance, check->rows.column[RCAL_COLUMN_DISTANCE], count * sizeof *check->distance);
         status = rcal_check_movements(file, &expected, check, error);
     }
     if (status != RCAL_OK) {

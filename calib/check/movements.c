@@ -2,6 +2,7 @@
  * A difference counts when it is beyond chance and also large enough to matter beside the noise. */
 #include "calib/check/check_private.h"
 #include "calib/fit/dependence.h"
+#include "calib/fit/estimate.h"
 #include "calib/screen/change.h"
 #include "diag/pit.h"
 #include "model/numeric/vector.h"
@@ -42,7 +43,7 @@ static bool is_beyond_chance(const rcal_movement *movement) {
 
 /* The robust sd of the calibration's noise at the run's mean distance, from its quartiles. */
 static double expected_noise(const rcal_range_state *expected, double distance) {
-    const rcal_noise noise = rcal_point_noise(expected->model, expected->point);
+    const rcal_noise noise = rcal_range_state_noise(expected);
     const double reach =
         20 * (noise.value[RCAL_SIGMA] + noise.value[RCAL_TAU]) * rcal_noise_stretch(&noise, distance);
     double low[2] = {-reach, -reach}, high[2] = {reach, reach};
@@ -59,7 +60,7 @@ static double expected_noise(const rcal_range_state *expected, double distance) 
 static double effect_of(const judge *j, size_t slot) {
     const rcal_observations *rows = j->expected->rows;
     double point[RCAL_MAX_SLOTS], squares = 0;
-    memcpy(point, j->expected->point, rcal_slot_count(rows) * sizeof *point);
+    memcpy(point, j->expected->point, rows->slot_count * sizeof *point);
     point[slot] = j->fresh->point[slot];
     const rcal_range_state state = {rows, j->fresh->state.model, point};
     rcal_range_evaluate(&state, 0, rows->count, &(rcal_range_pointwise){.residual = j->scratch});
@@ -77,11 +78,11 @@ static double effect_of(const judge *j, size_t slot) {
 
 static void judge_terms(const judge *j) {
     const rcal_range_posterior *posterior = &j->fresh->posterior;
-    for (size_t k = 0; k < posterior->first_offset; k++) {
+    for (size_t k = 0; posterior->parameters[k].id < RCAL_BETA; k++) {
         const rcal_range_parameter *parameter = &posterior->parameters[k];
-        if (parameter->slot == RCAL_SLOT_CURVE)
+        if (parameter->slot == RCAL_CURVE)
             continue;
-        const double calibrated_sd = parameter->slot == RCAL_SLOT_KAPPA
+        const double calibrated_sd = parameter->slot == RCAL_KAPPA
                                          ? j->file->calibration.kappa_sd
                                          : rcal_check_stored_sd(j->file, parameter->name);
         const double variance =
@@ -164,11 +165,10 @@ static double shift_by_antenna(const judge *j, const rcal_group *group) {
     const rcal_observations *rows = j->expected->rows;
     const size_t count = group->end - group->begin;
     double point[RCAL_MAX_SLOTS];
-    memcpy(point, j->expected->point, rcal_slot_count(rows) * sizeof *point);
-    for (size_t k = 0; k < j->fresh->posterior.first_offset; k++) {
+    memcpy(point, j->expected->point, rows->slot_count * sizeof *point);
+    for (size_t k = 0; j->fresh->posterior.parameters[k].id < RCAL_BETA; k++) {
         const size_t slot = j->fresh->posterior.parameters[k].slot;
-        if (slot != RCAL_SLOT_KAPPA && slot != RCAL_SLOT_CURVE &&
-            j->check->movements[rows->group_count + k].moved)
+        if (slot != RCAL_KAPPA && slot != RCAL_CURVE && j->check->movements[rows->group_count + k].moved)
             point[slot] = j->fresh->point[slot];
     }
     const rcal_range_state state = {rows, j->fresh->state.model, point};
@@ -212,8 +212,7 @@ static rcal_status judge_beacon(const judge *j, const rcal_group *group, const r
 
 static void judge_noise(const judge *j, double calibrated, double seen) {
     const rcal_check *check = j->check;
-    const double stored =
-        rcal_check_stored_sd(j->file, "sigma") / j->expected->point[RCAL_SLOT_NOISE + RCAL_SIGMA];
+    const double stored = rcal_check_stored_sd(j->file, "sigma") / j->expected->point[RCAL_SIGMA];
     rcal_movement *movement =
         add_movement(j, "sigma", log(seen / calibrated),
                      hypot(stored, 1.2 * sqrt(check->inflation / (double)check->rows.count)));
@@ -240,7 +239,6 @@ static rcal_status judge_all(judge *j, rcal_error *error) {
     const double calibrated =
         expected_noise(j->expected, rcal_sum(rows->count, check->distance) / (double)rows->count);
     check->inflation = dependence.inflation;
-    rcal_dependence_free(&dependence);
     j->noise = fmin(seen, calibrated);
     rcal_range_evaluate(&j->fresh->state, 0, rows->count,
                         &(rcal_range_pointwise){.residual = j->fresh_residual});
@@ -293,13 +291,13 @@ rcal_status rcal_check_movements(const rcal_calibration_file *file, const rcal_r
     const rcal_observations *rows = &check->rows;
     /* A lag is tried even if the calibration has none: a new logger often brings one. */
     rcal_range_model model = expected->model;
-    model.terms = (model.terms | RCAL_TERM_LAG) & rows->possible_terms;
+    model.terms = (model.terms | RCAL_TERM_LAG) & rows->possible_terms & ~(unsigned)RCAL_MEMORY_TERMS;
     judge j = {file, expected, check, .fresh_residual = malloc(2 * rows->count * sizeof(double))};
     /* A free curve would trade against kappa and every offset, and they would all seem to have moved. */
     char held[64];
     snprintf(held, sizeof held, "curve=normal(%.9g,1e-5)", file->calibration.mean.curve);
     rcal_priors_set(&j.priors, held, NULL);
-    check->movements = calloc(rows->group_count + RCAL_SLOT_OFFSETS, sizeof *check->movements);
+    check->movements = calloc(rows->group_count + rows->slot_count, sizeof *check->movements);
     rcal_status status = j.fresh_residual && check->movements
                              ? rcal_range_estimate_create(rows, model, &j.priors, NULL, &j.fresh, error)
                              : RCAL_OUT_OF_MEMORY(error);

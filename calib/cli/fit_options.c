@@ -28,12 +28,12 @@ static bool is_choice(const char *what, const char *text, size_t length, const c
 }
 
 static bool read_priors(const cli_arguments *arguments, rcal_priors *priors) {
-    const char *names[RCAL_PRIOR_NAMES], *text;
-    for (size_t k = 0; k < RCAL_PRIOR_NAMES; k++)
-        names[k] = rcal_prior_name(k);
+    const char *names[RCAL_PARAMETER_COUNT], *text;
+    for (size_t k = 0; k < RCAL_PARAMETER_COUNT; k++)
+        names[k] = rcal_parameter_at(k)->name;
     for (size_t k = 0; (text = cli_nth_text(arguments, "prior", k)) != NULL; k++) {
         rcal_error error;
-        if (!is_choice("parameter", text, strcspn(text, " =~"), names, RCAL_PRIOR_NAMES))
+        if (!is_choice("parameter", text, strcspn(text, " =~"), names, RCAL_PARAMETER_COUNT))
             return false;
         if (rcal_priors_set(priors, text, &error) != RCAL_OK) {
             cli_bad_usage("%s", error.message);
@@ -66,14 +66,15 @@ bool cli_read_fit_options(const cli_arguments *arguments, rcal_calibrate_options
 }
 
 bool cli_parse_model(const char *name, rcal_range_model *model) {
-    const char *const bases[] = {rcal_range_words[0], rcal_range_words[1], rcal_range_words[2],
-                                 rcal_range_words[3], "odometry"};
-    _Static_assert(RCAL_COUNT(bases) == RCAL_RANGE_BASES + 1, "every base is offered");
-    if (!is_choice("model", name, strcspn(name, "+"), bases, RCAL_COUNT(bases)))
+    const char *words[64] = {"odometry"};
+    size_t count = 1;
+    while ((words[count] = rcal_range_word(count - 1)) != NULL)
+        count++;
+    if (!is_choice("model", name, strcspn(name, "+"), words, 1 + RCAL_RANGE_BASES))
         return false;
     for (const char *plus = strchr(name, '+'); plus; plus = strchr(plus + 1, '+'))
-        if (!is_choice("term", plus + 1, strcspn(plus + 1, "+"), rcal_range_words + RCAL_RANGE_BASES,
-                       RCAL_RANGE_WORDS - RCAL_RANGE_BASES))
+        if (!is_choice("term", plus + 1, strcspn(plus + 1, "+"), words + 1 + RCAL_RANGE_BASES,
+                       count - 1 - RCAL_RANGE_BASES))
             return false;
     rcal_error error;
     if (rcal_range_model_parse(name, model, &error) == RCAL_OK)
@@ -82,8 +83,9 @@ bool cli_parse_model(const char *name, rcal_range_model *model) {
     return false;
 }
 
-rcal_status cli_load_run(const cli_arguments *arguments, const char *folder, unsigned parts, rcal_screen_purpose purpose, double tag_height,
-                         rcal_run *run, rcal_notes *notes, rcal_error *error) {
+rcal_status cli_load_run(const cli_arguments *arguments, const char *folder, unsigned parts,
+                         rcal_screen_purpose purpose, double tag_height, rcal_run *run, rcal_notes *notes,
+                         rcal_error *error) {
     const unsigned needed =
         RCAL_RUN_TRUTH | (purpose == RCAL_SCREEN_FOR_ODOMETRY_FIT ? RCAL_RUN_ODOMETRY : RCAL_RUN_RANGES);
     rcal_status status = rcal_run_read(folder, parts | needed, needed, run, notes, error);

@@ -1,97 +1,116 @@
 /* Turns the chosen fit into what a filter needs for another run. */
 #include "calib/calibrate_private.h"
+#include "calib/fit/stored.h"
 #include "calib/odometry/motion.h"
-#include "model/numeric/vector.h"
-#include "model/sensor/range_mean.h"
+#include "model/numeric/order.h"
 
 #include <gsl/gsl_statistics_double.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { STORED_DRAWS = 200 };
+enum { STORED_DRAWS = 200, PROBING_DRAWS = 200, PROBED_ROWS = 24, LEAST_SQUARES_PASSES = 50 };
 
-/* What the runs say of one beacon's mean range at the pivot distance. */
+/* What the runs say of one beacon. */
 typedef struct {
-    double runs, offset;
-    double variance, own_variance; /* of that estimate; and of its difference from the other beacons' */
+    double runs, rows;
+    double variance; /* of its predicted range on this site, in one run */
 } beacon_estimate;
 
 typedef struct {
     const rcal_calibrate_result *result;
     const rcal_range_fit *fit;
+    const rcal_range_posterior *posterior;
     const rcal_observations *rows;
+    rcal_calibration *calibration;
+    rcal_beacon_calibration *entries;
     size_t draws;
     double *common, *scratch; /* by draw: the mean of all the offsets */
+    double sds[RCAL_MAX_SLOTS];
     beacon_estimate beacons[RCAL_MAX_BEACONS];
-} distiller;
+} exporter;
 
-static const double *offset_draws(const distiller *d, size_t group) {
-    return rcal_draws_column(&d->fit->draws, d->fit->estimate->posterior.first_offset + group);
+static double sd_of(const double *values, size_t count) {
+    return count > 1 ? gsl_stats_sd(values, 1, count) : 0;
 }
 
-static double variance_of(const double *values, size_t count) {
-    return count > 1 ? gsl_stats_variance(values, 1, count) : 0;
+static const rcal_slot *slot_of(const exporter *e, size_t parameter) {
+    return &e->rows->slots[e->posterior->parameters[parameter].slot];
 }
 
-const rcal_summary *rcal_calibrate_other_kappa(const rcal_calibrate_result *result) {
-    const rcal_summary *kappa = NULL;
-    for (size_t k = 0; !kappa && k < result->fit_count; k++)
-        kappa = rcal_diagnosis_find(&result->fits[k].diagnosis, "kappa");
-    return kappa;
+static bool is_latest_offset(const rcal_slot *slot) {
+    return slot->id == RCAL_BETA && slot->beacon >= 0 && !slot->superseded;
 }
 
-/* With a curve, kappa alone is the slope far away, which is much less sure than the slope among the data. */
-static double slope_sd(const distiller *d, const double *kappa, double distance) {
-    const double *curve = rcal_draws_find(&d->fit->draws, "curve");
-    for (size_t s = 0; s < d->draws; s++) {
-        const rcal_range_mean mean = {.kappa = kappa[s], .curve = curve ? curve[s] : 0};
-        double range;
-        rcal_range_mean_at(&mean, 0, 1, &distance, &range, &d->scratch[s]);
+/* The mean range at a distance, less the distance and the offsets, and its slope, in one draw. */
+static double bias_at(const exporter *e, size_t draw, double distance, double *gain) {
+    double value[RCAL_PATH_END] = {0};
+    for (size_t k = 0; e->posterior->parameters[k].id <= RCAL_CURVE; k++)
+        value[e->posterior->parameters[k].id] = rcal_draws_column(&e->fit->draws, k)[draw];
+    return rcal_path_range_at(value, RCAL_TERM_CURVE, distance, gain) - distance;
+}
+
+static void measure_draws(exporter *e) {
+    rcal_calibration *c = e->calibration;
+    double offsets = 0;
+    for (size_t k = 0; k < e->posterior->dimension; k++) {
+        const double *column = rcal_draws_column(&e->fit->draws, k);
+        e->sds[e->posterior->parameters[k].slot] = sd_of(column, e->draws);
+        if (!is_latest_offset(slot_of(e, k)))
+            continue;
+        e->beacons[slot_of(e, k)->beacon].runs++;
+        offsets++;
+        for (size_t s = 0; s < e->draws; s++)
+            e->common[s] += (column[s] - e->common[s]) / offsets;
     }
-    return sqrt(variance_of(d->scratch, d->draws));
-}
-
-static void describe_distances(distiller *d, rcal_calibration *c) {
-    const double *distance = d->rows->column[RCAL_COLUMN_DISTANCE],
-                 *kappa = rcal_draws_find(&d->fit->draws, "kappa");
-    gsl_stats_minmax(&c->min_distance, &c->max_distance, distance, 1, d->rows->count);
-    for (size_t g = 0; g < d->rows->group_count; g++)
-        for (size_t s = 0; s < d->draws; s++)
-            d->common[s] += offset_draws(d, g)[s] / (double)d->rows->group_count;
-    c->pivot_distance = rcal_sum(d->rows->count, distance) / (double)d->rows->count;
-    c->kappa_sd = kappa ? slope_sd(d, kappa, c->pivot_distance) : 0;
-    /* A scale error that the run was too short to show may still be there. */
-    const rcal_summary *unseen = kappa ? NULL : rcal_calibrate_other_kappa(d->result);
-    if (unseen)
-        c->kappa_sd = hypot(unseen->mean, unseen->sd);
-    if (kappa && c->kappa_sd > 0 && !rcal_draws_find(&d->fit->draws, "curve")) {
-        const double pivot =
-            -gsl_stats_covariance(kappa, 1, d->common, 1, d->draws) / (c->kappa_sd * c->kappa_sd);
+    gsl_stats_minmax(&c->min_distance, &c->max_distance, e->rows->column[RCAL_COLUMN_DISTANCE], 1,
+                     e->rows->count);
+    c->pivot_distance = fmax(c->min_distance, fmin(c->max_distance, e->rows->usual_distance));
+    const double *kappa = rcal_draws_find(&e->fit->draws, "kappa"), kappa_sd = e->sds[RCAL_KAPPA];
+    if (kappa_sd > 0 && e->sds[RCAL_CURVE] == 0 && e->rows->kind_count[RCAL_KIND_RANGE] > 0) {
+        const double pivot = -gsl_stats_covariance(kappa, 1, e->common, 1, e->draws) / (kappa_sd * kappa_sd);
         c->pivot_distance = fmax(c->min_distance, fmin(c->max_distance, pivot));
     }
+    /* With a curve, kappa alone is the slope far away, which is much less sure than the slope among the data.
+     */
+    for (size_t s = 0; s < e->draws; s++)
+        bias_at(e, s, c->pivot_distance, &e->scratch[s]);
+    e->sds[RCAL_KAPPA] = sd_of(e->scratch, e->draws);
 }
 
-static void estimate_beacons(distiller *d, double pivot) {
-    const double *kappa = rcal_draws_find(&d->fit->draws, "kappa"),
-                 *curve = rcal_draws_find(&d->fit->draws, "curve");
-    for (size_t j = 0; j < d->rows->beacon_count; j++) {
-        char name[RCAL_NAME_SIZE];
-        snprintf(name, sizeof name, "beta[%s]", d->rows->beacons[j].id);
-        const double *offset = rcal_draws_find(&d->fit->draws, name);
-        beacon_estimate *beacon = &d->beacons[j];
-        beacon->offset = rcal_sum(d->draws, offset) / (double)d->draws;
-        for (size_t s = 0; s < d->draws; s++) {
-            const rcal_range_mean mean = {.kappa = kappa ? kappa[s] : 0, .curve = curve ? curve[s] : 0};
-            rcal_range_mean_at(&mean, offset[s], 1, &pivot, &d->scratch[s], NULL);
-        }
-        beacon->variance = variance_of(d->scratch, d->draws);
-        for (size_t s = 0; s < d->draws; s++)
-            d->scratch[s] = offset[s] - d->common[s];
-        beacon->own_variance = variance_of(d->scratch, d->draws);
+/* A beacon's offset and fitted position are each far less sure than the ranges that they predict together. */
+static rcal_status probe_predictions(exporter *e, rcal_error *error) {
+    rcal_observations rows;
+    rcal_status status = rcal_observations_thin(e->rows, PROBED_ROWS * e->rows->group_count, 1, &rows, error);
+    double *usual = status == RCAL_OK ? calloc(3 * rows.count, sizeof *usual) : NULL, point[RCAL_MAX_SLOTS];
+    if (!usual) {
+        rcal_observations_free(&rows);
+        return RCAL_OUT_OF_MEMORY(error);
     }
-    for (size_t g = 0; g < d->rows->group_count; g++)
-        d->beacons[d->rows->groups[g].beacon].runs++;
+    double *residual = usual + rows.count, *squares = residual + rows.count;
+    const rcal_range_model model = e->posterior->model;
+    rcal_range_evaluate(&(rcal_range_state){&rows, model, e->fit->mean}, 0, rows.count,
+                        &(rcal_range_pointwise){.residual = usual});
+    for (size_t s = 0; s < PROBING_DRAWS; s++) {
+        rcal_range_fit_point(e->fit, s * e->draws / PROBING_DRAWS, point);
+        rcal_range_evaluate(&(rcal_range_state){&rows, model, point}, 0, rows.count,
+                            &(rcal_range_pointwise){.residual = residual});
+        for (size_t i = 0; i < rows.count; i++)
+            squares[i] += (residual[i] - usual[i]) * (residual[i] - usual[i]) / PROBING_DRAWS;
+    }
+    for (const rcal_group *group = rows.groups; group < rows.groups + rows.group_count; group++) {
+        const int ends[] = {group->slot[0][RCAL_BETA],
+                            rows.is_static ? group->slot[0][RCAL_TAG_OFFSET] : group->slot[1][RCAL_BETA]};
+        for (size_t p = 0; p < RCAL_COUNT(ends); p++) {
+            if (ends[p] < 0 || rows.slots[ends[p]].superseded)
+                continue;
+            beacon_estimate *beacon = &e->beacons[rows.slots[ends[p]].beacon];
+            for (size_t i = group->begin; i < group->end; i++)
+                beacon->variance += (squares[i] / (ends[1] < 0 ? 1 : 2) - beacon->variance) / ++beacon->rows;
+        }
+    }
+    free(usual);
+    rcal_observations_free(&rows);
+    return RCAL_OK;
 }
 
 /* Variances from run to run: of an offset, and of the part that the run's other beacons do not share. */
@@ -101,58 +120,85 @@ typedef struct {
 } drift;
 
 /* Two-way analysis of variance on the offsets, less what their own errors explain. */
-static drift measure_drift(const distiller *d) {
-    double whole = 0, shared = 0, noise = 0, own_noise = 0, run_sum[RCAL_MAX_RUNS] = {0},
+static drift measure_drift(const exporter *e) {
+    double whole = 0, shared = 0, noise = 0, freedom = 0, run_sum[RCAL_MAX_RUNS] = {0},
            run_size[RCAL_MAX_RUNS] = {0};
-    const double freedom = (double)(d->rows->group_count - d->rows->beacon_count);
+    for (size_t k = 0; k < e->rows->slot_count; k++) {
+        const rcal_slot *slot = &e->rows->slots[k];
+        if (!is_latest_offset(slot) || e->beacons[slot->beacon].runs < 2)
+            continue;
+        const beacon_estimate *beacon = &e->beacons[slot->beacon];
+        const double gap = e->fit->mean[k] - e->entries[slot->beacon].offset, share = 1 - 1 / beacon->runs;
+        whole += gap * gap;
+        noise += share * beacon->variance;
+        freedom += share;
+        run_sum[slot->run] += gap;
+        run_size[slot->run]++;
+    }
     if (freedom == 0)
         return (drift){0};
-    for (size_t g = 0; g < d->rows->group_count; g++) {
-        const beacon_estimate *beacon = &d->beacons[d->rows->groups[g].beacon];
-        const double gap = d->fit->mean[RCAL_SLOT_OFFSETS + g] - beacon->offset;
-        whole += gap * gap;
-        noise += (beacon->runs - 1) * beacon->variance;
-        own_noise += (beacon->runs - 1) * beacon->own_variance;
-        run_sum[d->rows->groups[g].run] += gap;
-        run_size[d->rows->groups[g].run] += beacon->runs > 1;
-    }
-    for (size_t run = 0; run < d->rows->source.run_count; run++)
+    for (size_t run = 0; run < e->rows->source.run_count; run++)
         shared += run_size[run] > 0 ? run_sum[run] * run_sum[run] / run_size[run] : 0;
-    const double own_freedom = fmax(1, freedom - (double)d->rows->source.run_count + 1);
-    return (drift){fmax(0, whole - noise) / freedom, fmax(0, whole - shared - own_noise) / own_freedom, true};
+    const double own_freedom = fmax(1, freedom - (double)e->rows->source.run_count + 1);
+    return (drift){fmax(0, whole - noise) / freedom,
+                   fmax(0, (whole - shared) / own_freedom - noise / freedom), true};
 }
 
-/* Errors that wander within a run also differ between runs: the drift is at least half their sd. */
-static drift expect_drift(const distiller *d) {
-    const rcal_dependence *dependence = &d->result->dependence;
-    const double least = 0.25 * dependence->correlation.share * dependence->robust_sd * dependence->robust_sd;
-    const drift seen = measure_drift(d);
-    return (drift){fmax(seen.whole, least), seen.measured ? seen.own : least, seen.measured};
+/* Errors that wander in time within a run also differ between runs, by at least half their sd, and offsets
+ * that crept may creep as far again. */
+static drift expect_drift(const exporter *e) {
+    const double lasting = e->fit->mean[RCAL_CORRELATED_SIGMA], least = 0.25 * lasting * lasting;
+    double crept = 0;
+    for (const rcal_group *group = e->rows->groups;
+         !e->rows->is_static && group < e->rows->groups + e->rows->group_count; group++)
+        crept = fmax(crept, fabs(e->fit->mean[group->slot[0][RCAL_CREEP]] *
+                                 (group->last_time - e->rows->column[RCAL_COLUMN_TIME][group->begin])));
+    const drift seen = measure_drift(e);
+    return (drift){fmax(seen.whole, least) + crept * crept / 3, seen.measured ? seen.own : least,
+                   seen.measured};
 }
 
-/* Each offset moves towards the beacons' mean by the share of their scatter that drift and error explain.
- * One run cannot tell a lasting difference from a passing one, so it gives up at most half. */
-static void shrink_offsets(const distiller *d, rcal_beacon_calibration *out, rcal_calibration *c) {
-    const size_t count = d->rows->beacon_count;
-    const double n = (double)count, noise = d->result->dependence.robust_sd;
-    const drift expected = expect_drift(d);
-    double mean = 0, squares = 0, passing = 0;
-    for (size_t j = 0; j < count; j++) {
-        mean += d->beacons[j].offset / n;
-        passing += (d->beacons[j].own_variance + expected.own / d->beacons[j].runs) / n;
+/* The variance of a beacon's mean range at the pivot, wherever it stands. Differences fix only its offset
+ * from the rest. */
+static double variance_elsewhere(const exporter *e, size_t beacon) {
+    memset(e->scratch, 0, e->draws * sizeof *e->scratch);
+    for (size_t k = 0; k < e->posterior->first_noise; k++)
+        for (size_t s = 0;
+             is_latest_offset(slot_of(e, k)) && slot_of(e, k)->beacon == (int)beacon && s < e->draws; s++)
+            e->scratch[s] += rcal_draws_column(&e->fit->draws, k)[s] / e->beacons[beacon].runs;
+    for (size_t s = 0; s < e->draws; s++) {
+        double gain;
+        e->scratch[s] += e->rows->kind_count[RCAL_KIND_RANGE]
+                             ? bias_at(e, s, e->calibration->pivot_distance, &gain)
+                             : -e->common[s];
     }
-    for (size_t j = 0; j < count; j++)
-        squares += (d->beacons[j].offset - mean) * (d->beacons[j].offset - mean);
+    return pow(sd_of(e->scratch, e->draws), 2);
+}
+
+/* Each offset moves towards the beacons' mean by the share of their scatter that drift explains. One run
+ * cannot tell a lasting difference from a passing one, so it gives up at most half. */
+static void shrink_offsets(const exporter *e) {
+    rcal_calibration *c = e->calibration;
+    const double n = (double)c->beacon_count, noise = e->result->dependence.robust_sd;
+    const drift expected = expect_drift(e);
+    double mean = 0, squares = 0, passing = 0;
+    for (size_t j = 0; j < c->beacon_count; j++) {
+        mean += e->entries[j].offset / n;
+        passing += (e->beacons[j].variance + expected.own) / e->beacons[j].runs / n;
+    }
+    for (size_t j = 0; j < c->beacon_count; j++)
+        squares += (e->entries[j].offset - mean) * (e->entries[j].offset - mean);
     const double lasting = fmax(squares / fmax(n - 1, 1) - passing, expected.measured ? 0 : passing);
-    for (size_t j = 0; j < count; j++) {
-        const beacon_estimate *beacon = &d->beacons[j];
-        const double own = beacon->own_variance + expected.own / beacon->runs;
-        const double kept = lasting + own > 0 ? lasting / (lasting + own) : 1;
-        memcpy(out[j].id, d->rows->beacons[j].id, RCAL_ID_SIZE);
-        out[j].offset = mean + kept * (beacon->offset - mean);
-        out[j].offset_sd = sqrt(beacon->variance + expected.whole * (1 + 1 / beacon->runs));
-        out[j].height = d->fit->mean[rcal_height_slot(d->rows, j)];
-        c->unseen.offset_sd = fmax(c->unseen.offset_sd, out[j].offset_sd);
+    for (size_t j = 0; j < c->beacon_count; j++) {
+        const beacon_estimate *beacon = &e->beacons[j];
+        rcal_beacon_calibration *entry = &e->entries[j];
+        const double variance = beacon->variance / beacon->runs, own = variance + expected.own / beacon->runs;
+        entry->offset = mean + (lasting + own > 0 ? lasting / (lasting + own) : 1) * (entry->offset - mean);
+        entry->offset_sd = sqrt(variance + expected.whole * (1 + 1 / beacon->runs));
+        entry->offset_sd_elsewhere = sqrt(fmax(0, variance_elsewhere(e, j) - variance));
+        c->unseen.offset_sd = fmax(c->unseen.offset_sd, hypot(entry->offset_sd, entry->offset_sd_elsewhere));
+        /* As far as errors wander, the tag's does like a beacon's. */
+        c->mean.tag_offset_sd += sqrt(c->correlation.share) * entry->offset_sd / n;
     }
     /* The noise's sd stands in for one more beacon, so that a few alike do not claim too much. */
     c->unseen.offset = mean;
@@ -160,9 +206,107 @@ static void shrink_offsets(const distiller *d, rcal_beacon_calibration *out, rca
     c->offset_drift = sqrt(expected.whole);
 }
 
+/* A register takes one constant, which must also stand for the scale error at the distances that were
+ * measured. Each radio gets the share of those distances that least squares gives it, by coordinate descent.
+ */
+static void share_distances(const exporter *e, double *distance) {
+    const rcal_observations *rows = e->rows;
+    memset(distance, 0, rows->beacon_count * sizeof *distance);
+    for (int pass = 0; pass < (rows->is_static ? LEAST_SQUARES_PASSES : 1); pass++) {
+        double sum[RCAL_MAX_BEACONS] = {0}, weight[RCAL_MAX_BEACONS] = {0};
+        bool paired = false;
+        for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++) {
+            const bool from = rows->is_static && group->slot[0][RCAL_TAG_OFFSET] >= 0;
+            const double size = (double)(group->end - group->begin);
+            const double left =
+                rcal_sum(group->end - group->begin, rows->column[RCAL_COLUMN_DISTANCE] + group->begin) -
+                size * (distance[group->beacon] + (from ? distance[group->reference] : 0));
+            for (int end = 0; end <= from; end++) {
+                sum[end ? group->reference : group->beacon] += left;
+                weight[end ? group->reference : group->beacon] += size;
+            }
+            paired |= from;
+        }
+        for (size_t j = 0; j < rows->beacon_count; j++)
+            distance[j] += weight[j] > 0 ? sum[j] / weight[j] / (paired ? 2 : 1) : 0;
+    }
+}
+
+static void find_delays(const exporter *e) {
+    double distance[RCAL_MAX_BEACONS], gain;
+    share_distances(e, distance);
+    const double usual = fmax(e->rows->usual_distance, 1e-9);
+    for (size_t k = 0; k < e->posterior->first_noise; k++) {
+        if (!is_latest_offset(slot_of(e, k)))
+            continue;
+        const int j = slot_of(e, k)->beacon;
+        const bool paired = strncmp(slot_of(e, k)->name, "delay", 5) == 0;
+        for (size_t s = 0; s < e->draws; s++)
+            e->scratch[s] = rcal_draws_column(&e->fit->draws, k)[s] +
+                            (!e->rows->kind_count[RCAL_KIND_RANGE] ? -e->common[s]
+                             : paired ? bias_at(e, s, usual, &gain) * distance[j] / usual
+                                      : bias_at(e, s, distance[j], &gain));
+        e->entries[j].delay += rcal_sum(e->draws, e->scratch) / (double)e->draws / e->beacons[j].runs;
+        e->entries[j].delay_sd =
+            hypot(e->entries[j].delay_sd, sd_of(e->scratch, e->draws) / e->beacons[j].runs);
+    }
+}
+
+/* A lag is its run's: the next one's may differ as much as these did, or as far as a clock drifted within
+ * one. */
+static void spread_lag(const exporter *e) {
+    const rcal_observations *rows = e->rows;
+    rcal_range_mean *mean = &e->calibration->mean;
+    double lags[RCAL_MAX_RUNS] = {0}, drifted = 0;
+    for (const rcal_group *group = rows->groups; !rows->is_static && group < rows->groups + rows->group_count;
+         group++) {
+        const rcal_run *run = &rows->source.runs[group->run];
+        const double whole =
+            e->fit->mean[group->slot[0][RCAL_CLOCK_DRIFT]] * (group->last_time - run->ranges[0].time);
+        lags[group->run] = e->fit->mean[group->slot[0][RCAL_TIME_OFFSET]] - whole / 2;
+        drifted = fmax(drifted, fabs(whole));
+    }
+    const size_t runs = rows->source.run_count;
+    mean->time_offset = rcal_sum(runs, lags) / (double)runs;
+    mean->time_offset_sd =
+        hypot(hypot(mean->time_offset_sd, drifted), sd_of(lags, runs) * sqrt(1 + 1 / (double)runs));
+}
+
+/* What the model leaves out is not thereby zero. */
+static void allow_for_unseen(const exporter *e, const double *bound) {
+    rcal_calibration *c = e->calibration;
+    const unsigned left_out = ~(e->posterior->model.terms | e->rows->forced_terms);
+    bool driven = e->rows->is_static;
+    for (size_t k = 0; k < e->rows->source.run_count; k++)
+        driven |= e->rows->source.runs[k].step_count > 0;
+    for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++) {
+        const rcal_parameter *parameter = rcal_parameter_at(id);
+        /* Without odometry nothing turns an arm, and the point that is tracked is the one that the truth had.
+         */
+        const bool matters =
+            parameter->each != RCAL_EACH_BEACON && (driven || parameter->term != RCAL_TERM_LEVER);
+        if (parameter->term & left_out && parameter->sd.path && matters) {
+            double *sd = (void *)((char *)c + parameter->sd.offset);
+            *sd = hypot(*sd, bound[id]);
+        }
+    }
+    /* A bend in the bias is often the site's as much as the radios'. */
+    c->mean.curve_sd = fabs(c->mean.curve);
+    double moves[RCAL_MAX_BEACONS];
+    size_t count = 0;
+    for (const rcal_beacon_calibration *b = c->beacons; b < c->beacons + c->beacon_count; b++)
+        if (b->x_sd > 0 && !isnan(b->surveyed_x))
+            moves[count++] =
+                hypot(hypot(b->x - b->surveyed_x, b->y - b->surveyed_y), hypot(b->x_sd, b->y_sd)) / sqrt(2);
+    c->site.survey_sd =
+        count ? rcal_median(moves, count) : hypot(bound[RCAL_BEACON_X], bound[RCAL_BEACON_Y]) / sqrt(2);
+}
+
 static rcal_status thin_draws(const rcal_draws *all, rcal_draws *thinned, rcal_error *error) {
-    const size_t total = all->chains * all->length, count = total < STORED_DRAWS ? total : STORED_DRAWS;
-    const rcal_status status = rcal_draws_create(thinned, all->columns - RCAL_STATISTICS, 1, count, error);
+    const size_t total = all->chains * all->length, columns = all->columns - RCAL_STATISTICS;
+    const size_t count =
+        (size_t)fmin(fmin((double)total, STORED_DRAWS), RCAL_MAX_CALIBRATION_VALUES / 2.0 / (double)columns);
+    const rcal_status status = rcal_draws_create(thinned, columns, 1, count, error);
     for (size_t k = 0; status == RCAL_OK && k < thinned->columns; k++) {
         memcpy(thinned->names[k], all->names[k], RCAL_NAME_SIZE);
         for (size_t s = 0; s < count; s++)
@@ -171,32 +315,52 @@ static rcal_status thin_draws(const rcal_draws *all, rcal_draws *thinned, rcal_e
     return status;
 }
 
-rcal_status rcal_calibrate_distil(rcal_calibrate_result *result, rcal_error *error) {
+static rcal_status export_ranges(exporter *e, rcal_tag_calibration *tags, rcal_error *error) {
+    double bound[RCAL_PATH_END];
+    rcal_status status = rcal_range_bound_unseen(e->fit->estimate, &e->result->options.priors, bound, error);
+    measure_draws(e);
+    rcal_point_store(&(rcal_range_state){e->rows, e->posterior->model, e->fit->mean}, e->sds, e->entries,
+                     tags, e->calibration);
+    if (status == RCAL_OK)
+        status = probe_predictions(e, error);
+    if (status != RCAL_OK)
+        return status;
+    find_delays(e);
+    shrink_offsets(e);
+    spread_lag(e);
+    allow_for_unseen(e, bound);
+    for (size_t t = 0; t < e->calibration->tag_count; t++) {
+        tags[t].mean.tag_offset_sd = hypot(tags[t].mean.tag_offset_sd, e->calibration->mean.tag_offset_sd);
+        e->calibration->mean.lever_x_sd = e->calibration->mean.lever_y_sd =
+            fmax(e->calibration->mean.lever_x_sd, hypot(tags[t].mean.lever_x, tags[t].mean.lever_y));
+    }
+    return RCAL_OK;
+}
+
+rcal_status rcal_calibrate_export(rcal_calibrate_result *result, rcal_error *error) {
     const rcal_range_fit *fit = &result->fits[result->chosen];
     const rcal_observations *rows = fit->estimate->state.rows;
-    distiller d = {result, fit, rows, .draws = fit->draws.chains * fit->draws.length};
+    const size_t draws = fit->draws.chains * fit->draws.length;
     rcal_calibration *c = &result->file.calibration;
-    rcal_beacon_calibration *beacons = calloc(rows->beacon_count, sizeof *beacons);
+    exporter *e = calloc(1, sizeof *e);
+    rcal_beacon_calibration *entries = calloc(rows->beacon_count, sizeof *entries);
+    rcal_tag_calibration *tags = calloc(RCAL_MAX_TAGS, sizeof *tags);
+    double *common = calloc(2 * draws, sizeof *common);
     *c = rcal_calibration_ideal(1);
-    c->beacons = beacons;
-    c->beacon_count = rows->beacon_count;
-    d.common = calloc(2 * d.draws, sizeof *d.common);
-    if (!beacons || !d.common) {
-        free(d.common);
-        return RCAL_OUT_OF_MEMORY(error);
+    c->beacons = entries;
+    c->tags = tags;
+    rcal_status status = e && entries && tags && common ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
+    if (status == RCAL_OK) {
+        *e = (exporter){result, fit,           &fit->estimate->posterior, rows, c, entries, draws,
+                        common, common + draws};
+        status = export_ranges(e, tags, error);
     }
-    d.scratch = d.common + d.draws;
+    free(common);
+    free(e);
     snprintf(result->file.model, sizeof result->file.model, "%s", fit->name);
-    c->mean = rcal_point_mean(fit->mean, rows->source.tag_height);
-    c->noise = rcal_point_noise(fit->estimate->state.model, fit->mean);
-    c->correlation = result->dependence.correlation;
     if (result->has_odometry)
         c->odometry = result->odometry.calibration;
-    describe_distances(&d, c);
-    estimate_beacons(&d, c->pivot_distance);
-    shrink_offsets(&d, beacons, c);
-    free(d.common);
-    const rcal_status status =
-        rcal_motion_calibrate(rows->source.runs, rows->source.run_count, &c->motion, error);
+    if (status == RCAL_OK)
+        status = rcal_motion_calibrate(rows->source.runs, rows->source.run_count, &c->motion, error);
     return status == RCAL_OK ? thin_draws(&fit->draws, &result->file.draws, error) : status;
 }

@@ -1,7 +1,7 @@
 /* What a calibration shows of the radios, in sentences. */
 #include "calib/calibrate_private.h"
 #include "model/numeric/vector.h"
-#include "model/sensor/range_mean.h"
+#include "model/sensor/site.h"
 
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
@@ -45,8 +45,11 @@ static void describe_line(const writer *w) {
     const rcal_summary *kappa = summary_of(w, "kappa");
     if (summary_of(w, "curve")) {
         const double ends[] = {c->min_distance, c->pivot_distance, c->max_distance};
+        const double value[RCAL_PATH_END] = {
+            [RCAL_KAPPA] = c->mean.kappa, [RCAL_CURVE] = c->mean.curve, [RCAL_BETA] = c->unseen.offset};
         double ranges[RCAL_COUNT(ends)], slopes[RCAL_COUNT(ends)];
-        rcal_range_mean_at(&c->mean, c->unseen.offset, RCAL_COUNT(ends), ends, ranges, slopes);
+        for (size_t k = 0; k < RCAL_COUNT(ends); k++)
+            ranges[k] = rcal_path_range_at(value, RCAL_TERM_CURVE, ends[k], &slopes[k]);
         rcal_notes_add(w->notes, RCAL_NOTE_FINDING,
                        "The bias curves with distance: ranges are off by %+.3f m at %.3g m, %+.3f m at %.3g "
                        "m and %+.3f m at %.3g m. At the middle one the scale error is %+.2f%%.",
@@ -57,10 +60,10 @@ static void describe_line(const writer *w) {
                        "Ranges run %s by %s of the distance; each bracket is an 89%% interval.",
                        kappa->mean < 0 ? "short" : "long",
                        quote(kappa, kappa->mean < 0 ? -100 : 100, "%").text);
-    } else if (rcal_calibrate_other_kappa(w->result)) {
+    } else {
         rcal_notes_add(w->notes, RCAL_NOTE_UNSEEN,
-                       "No scale error shows: when fitted it is %s, an 89%% interval.",
-                       quote(rcal_calibrate_other_kappa(w->result), 100, "%").text);
+                       "This model has no scale error; the filter allows for one of %.2g%%.",
+                       100 * c->kappa_sd);
     }
 }
 
@@ -72,6 +75,8 @@ static void describe_offsets(const writer *w) {
         char name[RCAL_NAME_SIZE];
         snprintf(name, sizeof name, "beta[%s]", c->beacons[j].id);
         offsets[j] = summary_of(w, name);
+        snprintf(name, sizeof name, "delay[%s]", c->beacons[j].id);
+        offsets[j] = offsets[j] ? offsets[j] : summary_of(w, name);
         lowest = offsets[j]->mean < offsets[lowest]->mean ? j : lowest;
         highest = offsets[j]->mean > offsets[highest]->mean ? j : highest;
     }
@@ -81,7 +86,7 @@ static void describe_offsets(const writer *w) {
         rcal_notes_add(w->notes, RCAL_NOTE_FINDING, "Offsets run from %s for beacon %s to %s for beacon %s.",
                        quote(offsets[lowest], 1, " m").text, c->beacons[lowest].id,
                        quote(offsets[highest], 1, " m").text, c->beacons[highest].id);
-    if (w->result->rows.group_count > c->beacon_count)
+    if (w->result->rows.source.run_count > 1)
         rcal_notes_add(w->notes, RCAL_NOTE_FINDING,
                        "Offsets drift by %.3f m (sd) from run to run; the filter's are shrunk towards their "
                        "mean to allow for it.",
@@ -110,59 +115,88 @@ static void describe_noise(const writer *w) {
         rcal_notes_add(w->notes, RCAL_NOTE_FINDING,
                        "%s of ranges come by an indirect path, on average %s longer.",
                        percent(w, "pi_nlos").text, metres(w, "tau").text);
+    if (summary_of(w, "blockage_length"))
+        rcal_notes_add(w->notes, RCAL_NOTE_FINDING,
+                       "That share differs by beacon and by distance, and a path stays blocked or clear for "
+                       "about %s of travel.",
+                       metres(w, "blockage_length").text);
     if (summary_of(w, "pi_outlier"))
         rcal_notes_add(w->notes, RCAL_NOTE_FINDING, "%s of ranges are gross errors, on average %s off.",
                        percent(w, "pi_outlier").text, metres(w, "outlier_scale").text);
-}
-
-/* How alike a lag and a forward lever arm move the ranges: the correlation of their effects, and the speed
- * that turns one into the other. */
-static double lag_lever_likeness(const rcal_observations *rows, double *speed) {
-    double *const *c = rows->column, lag_lag = 0, lag_lever = 0, lever_lever = 0;
-    for (size_t i = 0; i < rows->count; i++) {
-        const double inverse = 1 / fmax(c[RCAL_COLUMN_DISTANCE][i], 1e-9);
-        const double x = c[RCAL_COLUMN_DX][i] * inverse, y = c[RCAL_COLUMN_DY][i] * inverse;
-        const double lag = x * c[RCAL_COLUMN_VX][i] + y * c[RCAL_COLUMN_VY][i];
-        const double lever = x * c[RCAL_COLUMN_COS][i] + y * c[RCAL_COLUMN_SIN][i];
-        lag_lag += lag * lag;
-        lag_lever += lag * lever;
-        lever_lever += lever * lever;
-    }
-    *speed = lag_lever / lever_lever;
-    return fabs(lag_lever) / sqrt(lag_lag * lever_lever);
+    rcal_range_fit_explain(w->fit, &w->result->dependence, w->notes);
 }
 
 static void describe_geometry(const writer *w) {
-    const rcal_summary *lag = summary_of(w, "time_offset"), *forward = summary_of(w, "lever_x");
+    const rcal_summary *lag = summary_of(w, "time_offset");
     if (lag)
         rcal_notes_add(w->notes, RCAL_NOTE_FINDING,
                        "Ranges are stamped %s %s than the truth that they match.",
                        quote(lag, lag->mean < 0 ? -1 : 1, " s").text, lag->mean < 0 ? "later" : "earlier");
-    if (forward)
+    if (summary_of(w, "lever_x"))
         rcal_notes_add(w->notes, RCAL_NOTE_FINDING,
                        "The antenna is %s forward of the tracked point, and %s to its left.",
                        metres(w, "lever_x").text, metres(w, "lever_y").text);
     if (summary_of(w, "tag_rise"))
         rcal_notes_add(w->notes, RCAL_NOTE_FINDING, "The tag is %s above its stated height of %g m.",
                        metres(w, "tag_rise").text, w->result->options.tag_height);
-    if (w->fit->estimate->state.model.terms & RCAL_TERM_HEIGHTS)
-        rcal_notes_add(
-            w->notes, RCAL_NOTE_FINDING,
-            "The beacons are not level with the tag: height[ID] is how far above or below each is. It holds "
-            "only while they stay at that height; a z column in beacons.csv replaces it.");
-    double speed = 0;
-    if ((lag || forward) && lag_lever_likeness(w->fit->estimate->state.rows, &speed) > 0.9)
-        rcal_notes_add(w->notes, RCAL_NOTE_UNSEEN,
-                       "At this nearly constant speed a time offset and a forward lever arm can hardly be "
-                       "told apart: 0.1 s acts as %.2f m. Their joint effect holds only near %.2g m/s; a run "
-                       "with stops, or a measured antenna position, would separate them.",
-                       0.1 * fabs(speed), fabs(speed));
+}
+
+/* A sentence from the table for each parameter that has none of its own, and a warning for any that its prior
+ * all but rules out. Past a few dozen parameters the tables serve better than sentences. */
+static void describe_others(const writer *w) {
+    const rcal_range_posterior *posterior = &w->fit->estimate->posterior;
+    for (size_t k = 0, told = 0; k < posterior->first_noise; k++) {
+        const rcal_range_parameter *p = &posterior->parameters[k];
+        const rcal_parameter *row = rcal_parameter_at(p->id);
+        const rcal_summary *summary = summary_of(w, p->name);
+        const bool own_sentence =
+            p->id == RCAL_BETA || p->id >= RCAL_BEACON_X || p->id <= RCAL_CURVE || p->id == RCAL_TAG_HEIGHT ||
+            (p->name[strlen(row->name)] == '\0' &&
+             (p->id == RCAL_TIME_OFFSET || p->id == RCAL_LEVER_X || p->id == RCAL_LEVER_Y));
+        char unit[16];
+        snprintf(unit, sizeof unit, " %s", row->unit);
+        if (!own_sentence && told++ < 24)
+            rcal_notes_add(w->notes, RCAL_NOTE_FINDING, "%s, the %s, is %s.", p->name, row->label,
+                           quote(summary, 1, unit).text);
+        if (p->prior.kind == RCAL_PRIOR_NORMAL &&
+            fabs(w->fit->mean[p->slot] - p->prior.a) > 3.5 * p->prior.b && p->id != RCAL_BETA)
+            rcal_notes_add(w->notes, RCAL_NOTE_WARNING,
+                           "%s is %.3g, which is %.1f sds outside its prior: check the log, or widen the "
+                           "prior with --prior.",
+                           p->name, summary->mean, fabs(w->fit->mean[p->slot] - p->prior.a) / p->prior.b);
+    }
+}
+
+/* Names the beacons that are over three sds from their survey. */
+static void describe_beacons(const writer *w) {
+    const rcal_calibration *c = w->calibration;
+    size_t found = 0, moved = 0;
+    for (const rcal_beacon_calibration *b = c->beacons; b < c->beacons + c->beacon_count; b++) {
+        const double step[] = {b->x - b->surveyed_x, b->y - b->surveyed_y,
+                               b->z_sd > 0 ? b->z - b->surveyed_z : 0};
+        const double length = sqrt(rcal_dot(3, step, step)), sd = hypot(hypot(b->x_sd, b->y_sd), b->z_sd);
+        found += sd > 0 && isnan(length);
+        if (sd > 0 && length > 3 * sd && moved++ < 24)
+            rcal_notes_add(
+                w->notes, RCAL_NOTE_FINDING,
+                "Beacon %s is %.3f m (sd %.3f) from its survey: by %+.3f in x, %+.3f in y and %+.3f in z.",
+                b->id, length, sd, step[0], step[1], step[2]);
+    }
+    if (found > 0 || w->fit->estimate->state.model.terms & RCAL_TERM_SURVEY)
+        rcal_notes_add(w->notes, RCAL_NOTE_FINDING,
+                       "Beacon positions were estimated, and are in estimated_beacons.csv. The filter uses "
+                       "them on this site; on "
+                       "another it allows for a survey error of %.2g m.",
+                       c->site.survey_sd);
 }
 
 /* Terms whose draws trade against one another. Offsets always trade against the scale, and are left out. */
 static void describe_trades(const writer *w) {
     const rcal_draws *draws = &w->fit->draws;
-    const size_t terms = w->fit->estimate->posterior.first_offset, count = draws->chains * draws->length;
+    const size_t count = draws->chains * draws->length;
+    size_t terms = 0;
+    while (terms < 24 && w->fit->estimate->posterior.parameters[terms].id < RCAL_BETA)
+        terms++;
     for (size_t a = 0; a < terms; a++)
         for (size_t b = a + 1; b < terms && count > 2; b++) {
             const double r =
@@ -175,10 +209,27 @@ static void describe_trades(const writer *w) {
         }
 }
 
+void rcal_range_fit_explain(const rcal_range_fit *fit, const rcal_dependence *dependence, rcal_notes *notes) {
+    const writer w = {.fit = fit};
+    const rcal_summary *time = summary_of(&w, "correlation_time"),
+                       *length = summary_of(&w, "correlation_length");
+    if (summary_of(&w, "sigma_correlated"))
+        rcal_notes_add(notes, RCAL_NOTE_FINDING,
+                       "%s of the noise %s%s%s, so about %.3g ranges tell as much as one independent range. "
+                       "The intervals allow for it.",
+                       metres(&w, "sigma_correlated").text,
+                       time || length ? "lasts for " : "is shared within a placement",
+                       time     ? quote(time, 1, " s").text
+                       : length ? quote(length, 1, " m").text
+                                : "",
+                       length ? " of travel" : "", dependence->inflation);
+    if (fit->estimate->moved_prior)
+        rcal_notes_add(notes, RCAL_NOTE_FINDING,
+                       "Offsets far outside their default prior have that prior centred on them.");
+}
+
 static void describe_limits(const writer *w) {
-    const rcal_dependence *dependence = &w->result->dependence;
     const rcal_range_fit *fit = w->fit;
-    rcal_range_fit_explain(fit, dependence, w->notes);
     rcal_notes_add(w->notes, RCAL_NOTE_UNSEEN, "Nothing is known of distances outside %.3g to %.3g m.",
                    w->calibration->min_distance, w->calibration->max_distance);
     if (fit->ppc.bins.count > 0 && fit->ppc.p_value < 0.002)
@@ -198,6 +249,8 @@ void rcal_calibrate_describe(const rcal_calibrate_result *result, rcal_notes *no
     describe_offsets(&w);
     describe_noise(&w);
     describe_geometry(&w);
+    describe_others(&w);
+    describe_beacons(&w);
     describe_trades(&w);
     describe_limits(&w);
 }

@@ -5,6 +5,7 @@
 #include "data/draws/draws_file.h"
 #include "data/json.h"
 #include "data/output.h"
+#include "data/table/csv_write.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -16,8 +17,8 @@ json_t *rcal_range_fit_json(const rcal_range_fit *fit) {
     rcal_json_set_count(object, "gradients", fit->gradients);
     rcal_json_set_count(object, "reruns", (size_t)fit->reruns);
     rcal_json_set_count(object, "ranges", fit->estimate->state.rows->count);
-    rcal_json_set_count(object, "sampled_rows", posterior->rows->count);
-    rcal_json_set_number(object, "widening", fit->widening);
+    static const char *const routes[] = {"exact", "corrected", "surrogate"};
+    rcal_json_set_text(object, "likelihood", routes[fit->route]);
     for (const rcal_range_parameter *p = posterior->parameters;
          p < posterior->parameters + posterior->dimension; p++) {
         char name[RCAL_NAME_SIZE], prior[64];
@@ -56,15 +57,6 @@ json_t *rcal_dependence_json(const rcal_dependence *dependence) {
     rcal_json_set_number(object, "lag_1", dependence->autocorrelation[1]);
     rcal_json_set_number(object, "inflation", dependence->inflation);
     rcal_json_set_number(object, "robust_sd", dependence->robust_sd);
-    rcal_json_set_count(object, "blocks", dependence->blocks.count);
-    rcal_json_set_text(object, "blocks_by", dependence->blocks.by_link ? "link" : "time");
-    return object;
-}
-
-static json_t *gain_json(const rcal_range_gain *gain) {
-    json_t *object = json_object();
-    rcal_json_set_number(object, "elpd", gain->elpd);
-    rcal_json_set_number(object, "se", gain->se);
     return object;
 }
 
@@ -74,7 +66,6 @@ static json_t *models_json(const rcal_calibrate_result *r) {
         json_t *model = rcal_range_fit_json(&r->fits[k]);
         rcal_json_set(model, "loo", rcal_loo_json(&r->fits[k].loo, &r->comparison[k]));
         rcal_json_set(model, "ppc", rcal_binned_check_json(&r->fits[k].ppc));
-        rcal_json_set(model, "behind_best", gain_json(&r->deficit[k]));
         rcal_json_set(models, r->fits[k].name, model);
     }
     if (r->has_odometry)
@@ -89,7 +80,7 @@ static json_t *search_json(const rcal_range_search *search) {
         json_t *object = json_object();
         rcal_json_set_text(object, "from", trial->from);
         rcal_json_set_text(object, "to", trial->name);
-        rcal_json_set(object, "gain", gain_json(&trial->gain));
+        rcal_json_set_number(object, "log_bayes_factor", trial->gain);
         rcal_json_set(object, "taken", json_boolean(trial->taken));
         json_array_append_new(trials, object);
     }
@@ -155,13 +146,57 @@ static rcal_status stage_draws(rcal_output *output, const char *folder, const ch
     return status;
 }
 
+static bool has_estimated_beacons(const rcal_calibration *calibration) {
+    for (const rcal_beacon_calibration *b = calibration->beacons;
+         b < calibration->beacons + calibration->beacon_count; b++)
+        if (b->x_sd > 0 || b->z_sd > 0 || (calibration->site.dimensions > 0 && b->height != 0))
+            return true;
+    return false;
+}
+
+/* Every beacon of the last run, and those that only earlier runs heard. A fitted height does not say whether
+ * its beacon is above or below the tag, so it has a column of its own, which readers pass over. */
+static rcal_status stage_beacons(rcal_output *output, const char *folder, const rcal_calibrate_result *result,
+                                 rcal_error *error) {
+    const rcal_calibration *c = &result->file.calibration;
+    const rcal_run *run = &result->rows.source.runs[result->rows.source.run_count - 1];
+    FILE *stream = NULL;
+    if (!has_estimated_beacons(c))
+        return RCAL_OK;
+    const rcal_status status = rcal_output_add_in(output, folder, "estimated_beacons.csv", &stream, error);
+    if (status == RCAL_OK)
+        fputs("beacon,x,y,z,sd_x,sd_y,sd_z,vertical_gap\n", stream);
+    for (size_t j = 0; status == RCAL_OK && j < c->beacon_count + run->beacon_count; j++) {
+        const rcal_beacon *given = j < c->beacon_count ? NULL : &run->beacons[j - c->beacon_count];
+        if (given && rcal_calibration_beacon(c, given->id) != &c->unseen)
+            continue;
+        const rcal_beacon_calibration b =
+            given ? (rcal_beacon_calibration){.x = given->x, given->y, given->z} : c->beacons[j];
+        const double sd = isnan(b.x) ? NAN : c->site.survey_sd;
+        const double cells[] = {b.x,
+                                b.y,
+                                b.z,
+                                b.x_sd > 0 ? b.x_sd : sd,
+                                b.y_sd > 0 ? b.y_sd : sd,
+                                b.z_sd > 0 ? b.z_sd : NAN,
+                                b.height != 0 ? b.height : NAN};
+        rcal_csv_write_text(stream, given ? given->id : b.id, ',');
+        rcal_csv_write_numbers(stream, cells, RCAL_COUNT(cells), '\n');
+    }
+    return status;
+}
+
 /* Only files that the folder's earlier calibration names as its own are removed. */
-static rcal_status drop_stale_files(rcal_output *output, const char *folder, const json_t *record,
-                                    rcal_error *error) {
+static rcal_status drop_stale_files(rcal_output *output, const char *folder,
+                                    const rcal_calibration_file *file, rcal_error *error) {
     rcal_calibration_file earlier;
     if (rcal_range_saved_calibration(folder, &earlier, NULL) != RCAL_OK)
         return RCAL_OK;
     rcal_status status = rcal_output_remove_in(output, folder, "report.html", error);
+    if (status == RCAL_OK && has_estimated_beacons(&earlier.calibration) &&
+        !has_estimated_beacons(&file->calibration))
+        status = rcal_output_remove_in(output, folder, "estimated_beacons.csv", error);
+    const json_t *record = file->record;
     json_t *models = json_object_get(earlier.record, "models");
     for (void *at = json_object_iter(models); status == RCAL_OK && at;
          at = json_object_iter_next(models, at)) {
@@ -181,17 +216,18 @@ static rcal_status drop_stale_files(rcal_output *output, const char *folder, con
 rcal_status rcal_calibrate_write(const char *folder, const rcal_calibrate_result *result, rcal_error *error) {
     rcal_output output = {0};
     FILE *stream = NULL;
-    rcal_status status = drop_stale_files(&output, folder, result->file.record, error);
+    rcal_status status = drop_stale_files(&output, folder, &result->file, error);
     for (size_t k = 0; status == RCAL_OK && k < result->fit_count; k++)
         status = stage_draws(&output, folder, result->fits[k].name, &result->fits[k].draws, error);
     if (status == RCAL_OK && result->has_odometry)
         status = stage_draws(&output, folder, "odometry", &result->odometry.sampled.draws, error);
     if (status == RCAL_OK)
-        status = rcal_output_add_in(&output, folder, "draws/observed.csv", &stream, error);
-    if (status == RCAL_OK) {
-        rcal_range_observed_write(stream, &result->fits[result->chosen].estimate->state);
+        status =
+            rcal_range_observed_stage(&output, folder, &result->fits[result->chosen].estimate->state, error);
+    if (status == RCAL_OK)
+        status = stage_beacons(&output, folder, result, error);
+    if (status == RCAL_OK)
         status = rcal_output_add_in(&output, folder, "calibration.json", &stream, error);
-    }
     if (status == RCAL_OK)
         status = rcal_calibration_file_write(stream, &result->file, error);
     return rcal_output_finish(&output, status, error);

@@ -10,104 +10,167 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* observed.csv has the beacon, then these keys, then the columns of the observations but for the weight. */
-enum { KEY_RUN, KEY_HAS_Z, KEY_LAG, KEYS };
-static const char *const key_names[KEYS] = {"run", "has_z", "lag"};
-static const char *const column_names[RCAL_COLUMNS] = {"time", "range", "distance", NULL, "dx",  "dy",
-                                                       "dz",   "vx",    "vy",       "vz", "cos", "sin"};
+/* observed.csv has the beacon and the run, then the columns of the observations. */
+enum { KEYS = 2 };
+static const char *const column_names[RCAL_COLUMNS] = {
+    "time", "range", "true", "distance", "travel", "row", "x",   "y",  "z",  "r11", "r12",
+    "r13",  "r21",   "r22",  "r23",      "r31",    "r32", "r33", "vx", "vy", "vz",  "turn_rate"};
 
-static size_t columns_for(rcal_range_model model) {
-    return model.terms & RCAL_GEOMETRY_TERMS ? RCAL_COLUMNS : RCAL_PLAIN_COLUMNS;
+static size_t columns_for(const rcal_observations *rows, rcal_range_model model) {
+    return (model.terms | rows->forced_terms) & RCAL_GEOMETRY_TERMS ? RCAL_COLUMNS : RCAL_PLAIN_COLUMNS;
 }
 
-void rcal_range_observed_write(FILE *stream, const rcal_range_state *state) {
+static void write_rows(FILE *stream, const rcal_range_state *state) {
     const rcal_observations *rows = state->rows;
-    const size_t columns = columns_for(state->model);
-    fprintf(stream, "beacon,%s,%s,%s", key_names[KEY_RUN], key_names[KEY_HAS_Z], key_names[KEY_LAG]);
+    const size_t columns = columns_for(rows, state->model);
+    fputs("beacon,run", stream);
     for (size_t k = 0; k < columns; k++)
-        if (column_names[k])
-            fprintf(stream, ",%s", column_names[k]);
+        fprintf(stream, ",%s", column_names[k]);
     fputc('\n', stream);
-    for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++) {
-        const rcal_beacon *beacon = &rows->beacons[group->beacon];
-        double cells[KEYS + RCAL_COLUMNS] = {(double)group->run + 1, !isnan(beacon->z), rows->source.lag};
+    for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++)
         for (size_t i = group->begin; i < group->end; i++) {
-            size_t count = KEYS;
+            double cells[1 + RCAL_COLUMNS] = {(double)group->run + 1};
             for (size_t k = 0; k < columns; k++)
-                if (column_names[k])
-                    cells[count++] = rows->column[k][i];
-            rcal_csv_write_text(stream, beacon->id, ',');
-            rcal_csv_write_numbers(stream, cells, count, '\n');
+                cells[1 + k] = rows->column[k][i];
+            rcal_csv_write_text(stream, rows->beacons[group->beacon].id, ',');
+            rcal_csv_write_numbers(stream, cells, 1 + columns, '\n');
         }
+}
+
+/* The layout follows the parameter table, so it is read only by a release with the same one. */
+static json_t *describe_layout(const rcal_range_state *state) {
+    const rcal_observations *rows = state->rows;
+    json_t *slots = json_array(), *groups = json_array(), *beacons = json_array();
+    for (size_t j = 0; j < rows->beacon_count; j++)
+        json_array_append_new(beacons, rcal_json_text(rows->beacons[j].id));
+    for (const rcal_slot *s = rows->slots; s < rows->slots + rows->slot_count; s++)
+        json_array_append_new(slots,
+                              json_pack("[oiifff]", rcal_json_text(s->name), s->id, s->term,
+                                        s->name[0] ? s->origin : 0, s->width, rows->rest[s - rows->slots]));
+    for (const rcal_group *g = rows->groups; g < rows->groups + rows->group_count; g++) {
+        json_t *paths = json_array();
+        for (size_t p = 0; p < RCAL_MOST_PATHS; p++)
+            for (size_t id = 0; id < RCAL_PATH_END; id++)
+                json_array_append_new(paths, json_pack("[if]", g->slot[p][id], g->base[p][id]));
+        json_array_append_new(groups, json_pack("[iiiiiifo]", (int)g->run, (int)g->beacon, (int)g->reference,
+                                                g->kind, (int)g->end, g->blockage_slot, g->last_time, paths));
     }
+    return json_pack("{si si si si sb s[fff] so so so}", "parameters", RCAL_PARAMETER_COUNT, "rows",
+                     (int)rows->count, "terms", state->model.terms, "forced_terms", rows->forced_terms,
+                     "static", rows->is_static, "usual", rows->usual_distance, rows->usual_travel,
+                     rows->usual_period, "beacons", beacons, "slots", slots, "series", groups);
 }
 
-static rcal_status bad_row(const rcal_table *table, const char *cause, rcal_error *error) {
-    return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s:%d: %s, so it is not as `calibrate` wrote it",
-                     rcal_table_path(table), rcal_table_line(table), cause);
-}
-
-/* Starts a group when the row's run or beacon is not the last row's. */
-static rcal_status group_row(rcal_observations *rows, const rcal_table *table, const double *keys, size_t row,
-                             rcal_error *error) {
-    const char *id = rcal_csv_unguard(rcal_table_text(table, 0));
-    if (!(keys[KEY_RUN] >= 1 && keys[KEY_RUN] <= RCAL_MAX_RUNS) || strlen(id) >= RCAL_ID_SIZE)
-        return bad_row(table, "the run or the beacon is out of range", error);
-    const size_t run = (size_t)keys[KEY_RUN] - 1;
-    rcal_group *last = rows->group_count ? &rows->groups[rows->group_count - 1] : NULL;
-    if (last && last->run == run && strcmp(rows->beacons[last->beacon].id, id) == 0) {
-        last->end = row + 1;
-        return RCAL_OK;
-    }
-    size_t beacon = 0;
-    while (beacon < rows->beacon_count && strcmp(rows->beacons[beacon].id, id) != 0)
-        beacon++;
-    if (beacon == RCAL_MAX_BEACONS || rows->group_count == RCAL_MAX_GROUPS)
-        return bad_row(table, "the rows are not grouped by beacon", error);
-    if (beacon == rows->beacon_count) {
-        rows->beacons[rows->beacon_count++] =
-            (rcal_beacon){.x = NAN, .y = NAN, .z = keys[KEY_HAS_Z] != 0 ? 0 : NAN};
-        snprintf(rows->beacons[beacon].id, RCAL_ID_SIZE, "%s", id);
-    }
-    rows->groups[rows->group_count++] = (rcal_group){run, beacon, row, row + 1};
-    rows->source.run_count = run + 1;
-    rows->source.lag = keys[KEY_LAG];
-    return RCAL_OK;
-}
-
-static rcal_status read_row(rcal_observations *rows, rcal_table *table, size_t columns, size_t row,
-                            rcal_error *error) {
-    double keys[KEYS] = {0};
-    size_t cell = 1;
-    rcal_status status = row < rows->count ? RCAL_OK : bad_row(table, "there are too many rows", error);
-    for (size_t k = 0; status == RCAL_OK && k < KEYS; k++)
-        status = rcal_table_number(table, cell++, &keys[k], error);
-    for (size_t k = 0; status == RCAL_OK && k < columns; k++)
-        if (column_names[k])
-            status = rcal_table_number(table, cell++, &rows->column[k][row], error);
-    return status == RCAL_OK ? group_row(rows, table, keys, row, error) : status;
-}
-
-static rcal_status read_observed(const char *path, rcal_range_model model, size_t count,
-                                 rcal_observations *rows, rcal_error *error) {
-    const size_t columns = columns_for(model);
-    *rows = (rcal_observations){.source.geometry = columns == RCAL_COLUMNS,
-                                .count = count,
-                                .group_count = RCAL_MAX_GROUPS,
-                                .beacon_count = RCAL_MAX_BEACONS};
-    rcal_table *table = NULL;
-    rcal_status status = rcal_observations_allocate(rows, error);
-    rows->group_count = rows->beacon_count = 0;
+rcal_status rcal_range_observed_stage(rcal_output *output, const char *folder, const rcal_range_state *state,
+                                      rcal_error *error) {
+    FILE *stream = NULL;
+    rcal_status status = rcal_output_add_in(output, folder, "draws/observed.csv", &stream, error);
+    if (status != RCAL_OK)
+        return status;
+    write_rows(stream, state);
+    json_t *layout = describe_layout(state);
+    status = layout ? rcal_output_add_in(output, folder, "draws/observed.json", &stream, error)
+                    : RCAL_OUT_OF_MEMORY(error);
     if (status == RCAL_OK)
-        status = rcal_table_open(path, NULL, &table, error);
-    if (status == RCAL_OK && rcal_table_columns(table) != KEYS + columns)
-        status = bad_row(table, "the columns are not the chosen model's", error);
+        json_dumpf(layout, stream, JSON_COMPACT);
+    json_decref(layout);
+    return status;
+}
+
+static bool is_index(int value, size_t count) {
+    return value >= 0 && (size_t)value < count;
+}
+
+static bool read_group(json_t *array, rcal_observations *rows, size_t index) {
+    rcal_group *g = &rows->groups[index];
+    int run, beacon, reference, kind, end;
+    json_t *paths;
+    if (json_unpack(array, "[iiiiiiFo]", &run, &beacon, &reference, &kind, &end, &g->blockage_slot,
+                    &g->last_time, &paths))
+        return false;
+    *g = (rcal_group){(size_t)run,
+                      (size_t)beacon,
+                      index ? g[-1].end : 0,
+                      (size_t)end,
+                      0,
+                      (size_t)reference,
+                      kind,
+                      .blockage_slot = g->blockage_slot,
+                      .last_time = g->last_time};
+    for (size_t k = 0; k < RCAL_MOST_PATHS * (size_t)RCAL_PATH_END; k++) {
+        int *slot = &g->slot[k / RCAL_PATH_END][k % RCAL_PATH_END];
+        if (json_unpack(json_array_get(paths, k), "[iF]", slot,
+                        &g->base[k / RCAL_PATH_END][k % RCAL_PATH_END]) ||
+            (*slot != -1 && !is_index(*slot, rows->slot_count)))
+            return false;
+    }
+    if (!is_index(run, RCAL_MAX_RUNS) || !is_index(beacon, rows->beacon_count) ||
+        !is_index(reference, rows->beacon_count) || !is_index(kind, RCAL_KIND_COUNT) ||
+        !is_index(g->blockage_slot, rows->slot_count) || g->end <= g->begin || g->slot[0][RCAL_BETA] < 0)
+        return false;
+    rows->source.run_count = g->run + 1;
+    rows->kind_count[kind] += g->end - g->begin;
+    return index + 1 < rows->group_count || g->end == rows->count;
+}
+
+static bool read_layout(json_t *layout, rcal_observations *rows, rcal_range_model *model) {
+    int parameters, count, is_static;
+    json_t *beacons, *slots, *groups;
+    if (json_unpack(layout, "{si si si si sb s[FFF] so so so}", "parameters", &parameters, "rows", &count,
+                    "terms", &model->terms, "forced_terms", &rows->forced_terms, "static", &is_static,
+                    "usual", &rows->usual_distance, &rows->usual_travel, &rows->usual_period, "beacons",
+                    &beacons, "slots", &slots, "series", &groups))
+        return false;
+    rows->is_static = is_static;
+    rows->source.geometry = columns_for(rows, *model) == RCAL_COLUMNS;
+    rows->count = (size_t)count;
+    rows->beacon_count = json_array_size(beacons);
+    rows->slot_count = json_array_size(slots);
+    rows->group_count = json_array_size(groups);
+    bool read = parameters == RCAL_PARAMETER_COUNT && count > 0 && rows->group_count > 0 &&
+                rows->slot_count >= RCAL_RADIO_END && rows->slot_count <= RCAL_MAX_SLOTS &&
+                rcal_observations_allocate(rows, NULL) == RCAL_OK;
+    for (size_t j = 0; read && j < rows->beacon_count; j++) {
+        const char *id = json_string_value(json_array_get(beacons, j));
+        snprintf(rows->beacons[j].id, RCAL_ID_SIZE, "%s", id ? id : "");
+    }
+    for (size_t k = 0; read && k < rows->slot_count; k++) {
+        rcal_slot *s = &rows->slots[k];
+        const char *name = "";
+        read = json_unpack(json_array_get(slots, k), "[siiFFF]", &name, &s->id, &s->term, &s->origin,
+                           &s->width, &rows->rest[k]) == 0 &&
+               (unsigned)s->id < RCAL_RADIO_END;
+        snprintf(s->name, sizeof s->name, "%s", name);
+    }
+    for (size_t g = 0; read && g < rows->group_count; g++)
+        read = read_group(json_array_get(groups, g), rows, g);
+    return read;
+}
+
+static rcal_status read_observed(const char *folder, rcal_range_model *model, rcal_observations *rows,
+                                 rcal_error *error) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/draws/observed.json", folder);
+    json_t *layout = json_load_file(path, 0, NULL);
+    const bool read = read_layout(layout, rows, model);
+    json_decref(layout);
+    if (!read)
+        return RCAL_FAIL(error, RCAL_BAD_INPUT,
+                         "%s is missing, or is not as this release writes it: run `rangecal calibrate` again",
+                         path);
+    snprintf(path, sizeof path, "%s/draws/observed.csv", folder);
+    const size_t columns = columns_for(rows, *model);
+    rcal_table *table = NULL;
+    rcal_status status = rcal_table_open(path, NULL, &table, error);
     size_t row = 0;
-    while (status == RCAL_OK && rcal_table_next(table, &status, error))
-        status = read_row(rows, table, columns, row++, error);
-    if (status == RCAL_OK && row < count)
-        status = bad_row(table, "the file ends early", error);
+    const bool fits = status == RCAL_OK && rcal_table_columns(table) == KEYS + columns;
+    for (; fits && status == RCAL_OK && rcal_table_next(table, &status, error); row++)
+        for (size_t k = 0; status == RCAL_OK && row < rows->count && k < columns; k++)
+            status = rcal_table_number(table, KEYS + k, &rows->column[k][row], error);
     rcal_table_free(table);
+    if (status == RCAL_OK && row != rows->count)
+        return RCAL_FAIL(error, RCAL_BAD_INPUT,
+                         "%s does not hold the rows and columns that `calibrate` wrote", path);
     return status;
 }
 
@@ -125,19 +188,14 @@ rcal_status rcal_range_saved_read(const char *folder, rcal_range_saved *saved, r
         return status;
     rcal_range_model model = {0};
     status = rcal_range_model_parse(file.model, &model, error);
-    const json_t *fit = json_object_get(json_object_get(file.record, "models"), file.model);
-    const double count = rcal_json_get_number(fit, "ranges");
     rcal_calibration_file_free(&file);
-    if (status == RCAL_OK && !(count >= 1 && count <= INT_MAX))
-        status = RCAL_FAIL(error, RCAL_BAD_INPUT, "%s/calibration.json records no fit of its model", folder);
     char path[PATH_MAX];
     rcal_range_model_name(model, saved->name);
     snprintf(path, sizeof path, "%s/draws/%s.csv", folder, saved->name);
     if (status == RCAL_OK)
         status = rcal_draws_read((const char *[]){path}, 1, &saved->draws, NULL, error);
-    snprintf(path, sizeof path, "%s/draws/observed.csv", folder);
     if (status == RCAL_OK)
-        status = read_observed(path, model, (size_t)count, &saved->rows, error);
+        status = read_observed(folder, &model, &saved->rows, error);
     if (status == RCAL_OK)
         status = rcal_range_points_create(&saved->rows, model, &saved->draws, 1, &saved->points, error);
     if (status != RCAL_OK)

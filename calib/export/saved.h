@@ -4,6 +4,7 @@
 
 #include "calib/fit/predictive.h"
 #include "data/calibration_file.h"
+#include "data/output.h"
 
 #include <stdio.h>
 
@@ -23,8 +24,9 @@ void rcal_range_saved_free(rcal_range_saved *saved);
 /* Reads the folder's calibration.json. */
 rcal_status rcal_range_saved_calibration(const char *folder, rcal_calibration_file *file, rcal_error *error);
 
-/* Writes draws/observed.csv. */
-void rcal_range_observed_write(FILE *stream, const rcal_range_state *state);
+/* Stages draws/observed.csv, the rows, and draws/observed.json, what each series of them depends on. */
+rcal_status rcal_range_observed_stage(rcal_output *output, const char *folder, const rcal_range_state *state,
+                                      rcal_error *error);
 
 RCAL_END_C
 

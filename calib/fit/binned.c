@@ -1,5 +1,8 @@
 /* The replicates of the binned predictive check, at a cost that does not grow with the log. */
-#include "calib/fit/predictive.h"
+#include "calib/fit/binned.h"
+
+#include "calib/fit/errors.h"
+#include "model/sensor/memory.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -7,7 +10,7 @@
 enum {
     REPLICATES = 2000,
     ROWS_PER_BIN = 48,
-    MOST_SAMPLED = 2 * ROWS_PER_BIN * RCAL_MAX_BINS + RCAL_MAX_GROUPS,
+    MOST_SAMPLED = 2 * ROWS_PER_BIN * RCAL_MAX_BINS,
     MOST_SIMULATED = 100
 };
 
@@ -18,9 +21,10 @@ static const uint64_t first_stream = (uint64_t)1 << 32;
 typedef struct {
     const rcal_range_fit *fit;
     rcal_bins bins;
+    rcal_measurement_kind kind; /* the commonest */
     double inflation;
     uint64_t seed;
-    double predicted[RCAL_MAX_BINS], sampled[RCAL_MAX_BINS];
+    double predicted[RCAL_MAX_BINS], distance[RCAL_MAX_BINS], blocked[RCAL_MAX_BINS], sampled[RCAL_MAX_BINS];
     rcal_observations sample;
     size_t row[MOST_SAMPLED];
     int bin[MOST_SAMPLED];
@@ -52,25 +56,29 @@ static void fill_replicate(const void *context, size_t replicate, double *means)
     rcal_range_fit_point(r->fit, replicate * r->fit->draws.chains * r->fit->draws.length / REPLICATES, point);
     const rcal_range_state state = {&r->sample, r->fit->estimate->state.model, point};
     rcal_range_evaluate(&state, 0, r->sample.count, &(rcal_range_pointwise){.residual = residual});
-    const rcal_noise noise = rcal_point_noise(state.model, point);
+    rcal_noise noise = rcal_range_state_noise(&state);
+    if (r->kind == RCAL_KIND_DIFFERENCE)
+        noise = rcal_difference_noise(&noise);
     rcal_noise_component parts[RCAL_MAX_NOISE_COMPONENTS];
-    const size_t part_count = rcal_noise_components(&noise, parts);
+    size_t part_count = rcal_noise_components(&noise, parts);
     rcal_random random = rcal_random_seed(r->seed, first_stream + replicate);
     for (size_t b = 0; b < r->bins.count; b++) {
-        const rcal_bin *bin = &r->bins.bin[b];
-        means[b] = r->predicted[b] + draw_mean_noise(&noise, parts, part_count, bin->mean_x,
-                                                     (double)bin->count / r->inflation, &random);
+        if (state.model.terms & RCAL_TERM_BLOCKED) {
+            noise.value[RCAL_PI_NLOS] = r->blocked[b];
+            part_count = rcal_noise_components(&noise, parts);
+        }
+        means[b] = r->predicted[b] + draw_mean_noise(&noise, parts, part_count, r->distance[b],
+                                                     (double)r->bins.bin[b].count / r->inflation, &random);
     }
     for (size_t i = 0; i < r->sample.count; i++)
-        if (r->bin[i] >= 0)
-            means[r->bin[i]] += (r->residual[i] - residual[i]) / r->sampled[r->bin[i]];
+        means[r->bin[i]] += (r->residual[i] - residual[i]) / r->sampled[r->bin[i]];
 }
 
 /* `values` has room for every row. */
 static rcal_status prepare(replicator *r, double *values, rcal_error *error) {
     const rcal_range_state *mode = &r->fit->estimate->state;
     const rcal_observations *rows = mode->rows;
-    const double *distance = rows->column[RCAL_COLUMN_DISTANCE], *range = rows->column[RCAL_COLUMN_RANGE];
+    const double *distance = rows->column[RCAL_COLUMN_TRUE], *range = rows->column[RCAL_COLUMN_RANGE];
     for (size_t i = 0; i < rows->count; i++)
         values[i] = range[i] - distance[i];
     const rcal_status status = rcal_bins_lay(distance, values, rows->count, &r->bins, error);
@@ -78,22 +86,29 @@ static rcal_status prepare(replicator *r, double *values, rcal_error *error) {
         return status;
     rcal_range_evaluate(mode, 0, rows->count, &(rcal_range_pointwise){.residual = values});
     size_t seen[RCAL_MAX_BINS] = {0}, count = 0;
-    for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++)
+    for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++) {
+        rcal_error_model errors;
+        rcal_error_model_at(rows, group, mode->model, mode->point, &errors);
         for (size_t i = group->begin; i < group->end; i++) {
             const int b = rcal_bins_find(&r->bins, distance[i]);
-            bool picked = false;
-            if (b >= 0) {
-                const size_t size = r->bins.bin[b].count;
-                r->predicted[b] += (range[i] - distance[i] - values[i]) / (double)size;
-                picked = seen[b]++ % (size / ROWS_PER_BIN + 1) == 0;
-                r->sampled[b] += picked;
-            }
-            if (picked || i == group->begin) { /* a sample must name every group */
+            if (b < 0)
+                continue;
+            const size_t size = r->bins.bin[b].count;
+            r->predicted[b] += (range[i] - distance[i] - values[i]) / (double)size;
+            r->distance[b] += rows->column[RCAL_COLUMN_DISTANCE][i] / (double)size;
+            if (mode->model.terms & RCAL_TERM_BLOCKED)
+                r->blocked[b] +=
+                    rcal_blockage_chance(&errors.blockage, errors.odds, distance[i], rows->usual_distance) /
+                    (double)size;
+            if (seen[b]++ % (size / ROWS_PER_BIN + 1) == 0) {
+                r->sampled[b]++;
                 r->row[count] = i;
-                r->bin[count] = picked ? b : -1;
+                r->bin[count] = b;
                 r->residual[count++] = values[i];
             }
         }
+    }
+    r->kind = 2 * rows->kind_count[RCAL_KIND_RANGE] < rows->count ? RCAL_KIND_DIFFERENCE : RCAL_KIND_RANGE;
     return rcal_observations_pick(rows, r->row, count, &r->sample, error);
 }
 

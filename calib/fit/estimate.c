@@ -1,9 +1,7 @@
 #include "calib/fit/estimate.h"
 
-#include "calib/fit/condense.h"
 #include "calib/fit/guess.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 enum { MOST_ROUNDS = 8 };
@@ -12,116 +10,146 @@ enum { MOST_ROUNDS = 8 };
 static const double lag_tolerance = 0.01;
 
 static bool lag_is_stale(const rcal_range_estimate *e) {
-    return fabs(e->point[RCAL_SLOT_TIME_OFFSET] - e->state.rows->source.lag) > lag_tolerance;
+    const rcal_observations *rows = e->state.rows;
+    for (const rcal_group *group = rows->groups; !rows->is_static && group < rows->groups + rows->group_count;
+         group++) {
+        const double lag = group->base[0][RCAL_TIME_OFFSET] + e->point[group->slot[0][RCAL_TIME_OFFSET]];
+        const double drift = group->base[0][RCAL_CLOCK_DRIFT] + e->point[group->slot[0][RCAL_CLOCK_DRIFT]];
+        const double age = rows->column[RCAL_COLUMN_TIME][group->begin] - group->last_time;
+        if (fmax(fabs(lag), fabs(lag + drift * age)) > lag_tolerance)
+            return true;
+    }
+    return false;
 }
 
+/* A beacon that the rows place is placed afresh, so its coordinates keep their sum with their origins. */
 static rcal_status follow_lag(rcal_range_estimate *e, rcal_error *error) {
-    if (!lag_is_stale(e))
-        return RCAL_OK;
+    rcal_observations lagged;
     rcal_observation_source source = e->state.rows->source;
-    source.lag = e->point[RCAL_SLOT_TIME_OFFSET];
+    source.lagged = e->point;
+    const rcal_status status = rcal_observations_create(&source, &lagged, error);
+    if (status != RCAL_OK)
+        return status;
+    for (size_t slot = RCAL_RADIO_END; slot < lagged.slot_count; slot++)
+        if (lagged.slots[slot].name[0])
+            e->point[slot] += e->state.rows->slots[slot].origin - lagged.slots[slot].origin;
     rcal_observations_free(&e->lagged);
+    e->lagged = lagged;
     e->state.rows = &e->lagged;
-    return rcal_observations_create(&source, &e->lagged, error);
-}
-
-static bool condenses(const rcal_range_estimate *e) {
-    return !rcal_range_has_shortcut(e->state.model) && rcal_range_worth_condensing(e->state.rows);
+    return RCAL_OK;
 }
 
 /* A radio with no antenna delay set reads 150 m long. The default prior would push part of that into the
  * other parameters, so for an offset far outside it, it moves to the nearest whole metre. */
 static void follow_far_offsets(rcal_range_estimate *e, const rcal_priors *priors) {
-    for (size_t g = 0; g < e->state.rows->group_count && !rcal_priors_changed(priors, "beta"); g++) {
-        rcal_prior *prior = &e->posterior.parameters[e->posterior.first_offset + g].prior;
-        if (fabs(e->point[RCAL_SLOT_OFFSETS + g] - prior->a) >
-            6 * hypot(prior->b, e->posterior.noise_scale)) {
-            prior->a = round(e->point[RCAL_SLOT_OFFSETS + g]);
+    for (rcal_range_parameter *q = e->posterior.parameters;
+         q < e->posterior.parameters + e->posterior.first_noise; q++)
+        if ((q->id == RCAL_BETA || q->id == RCAL_TAG_OFFSET) && !rcal_priors_changed(priors, q->id) &&
+            fabs(e->point[q->slot] - q->prior.a) > 6 * hypot(q->prior.b, e->posterior.noise_scale)) {
+            q->prior.a = round(e->point[q->slot]);
             e->moved_prior = true;
         }
-    }
 }
 
-/* Builds the posterior about the current point, and climbs. `gain` is how far the log density rose. */
-static rcal_status climb(rcal_range_estimate *e, const rcal_priors *priors, double noise_scale, double *gain,
+/* Builds the posterior about the current point, and climbs. */
+static rcal_status climb(rcal_range_estimate *e, const rcal_priors *priors, double noise_scale,
                          rcal_error *error) {
     rcal_range_posterior_free(&e->posterior);
-    rcal_observations_free(&e->condensed);
     rcal_mode_free(&e->mode);
-    rcal_status status = RCAL_OK;
-    if (condenses(e))
-        status = rcal_range_condense(&e->state, noise_scale, &e->condensed, e->tilt, error);
-    if (status == RCAL_OK)
-        status = rcal_range_posterior_create(condenses(e) ? &e->condensed : e->state.rows, e->state.model,
-                                             priors, noise_scale, &e->posterior, error);
+    rcal_status status =
+        rcal_range_posterior_create(e->state.rows, e->state.model, priors, noise_scale, &e->posterior, error);
     if (status != RCAL_OK)
         return status;
-    e->posterior.tilt = condenses(e) ? e->tilt : NULL;
     follow_far_offsets(e, priors);
     const rcal_density density = rcal_range_density(&e->posterior);
-    double position[RCAL_MAX_SLOTS], gradient[RCAL_MAX_SLOTS];
+    const rcal_expansion expansion = rcal_range_expansion(&e->posterior);
+    double position[RCAL_MAX_DIMENSION];
     rcal_range_to_position(&e->posterior, e->point, position);
-    status = rcal_mode_find(&density, position, NULL, &e->mode, error);
+    status = rcal_mode_find_expanding(
+        &density, rcal_range_has_shortcut(e->state.rows, e->state.model) ? NULL : &expansion, position, NULL,
+        &e->mode, error);
     if (status != RCAL_OK)
         return status;
-    *gain = e->mode.log_density - density.evaluate(density.context, position, gradient);
-    e->gradients += e->mode.gradients + 1;
+    e->gradients += e->mode.gradients;
+    e->log_evidence = e->mode.log_evidence + rcal_range_log_constant(&e->posterior);
     rcal_range_to_point(&e->posterior, e->mode.position, e->point);
     return RCAL_OK;
 }
 
-/* The lag's linearisation and the condensed rows hold near the point they were made at, so both are made
- * again until the mode stays put. */
-static rcal_status settle(rcal_range_estimate *e, const rcal_priors *priors, const rcal_range_estimate *start,
-                          rcal_error *error) {
-    const rcal_range_model model = e->state.model;
+rcal_status rcal_range_estimate_settle(rcal_range_estimate *estimate, const rcal_priors *priors,
+                                       rcal_error *error) {
     rcal_status status = RCAL_OK;
-    double noise_scale = 0, gain = 0;
-    if (start && model.terms & RCAL_TERM_LAG)
-        e->point[RCAL_SLOT_TIME_OFFSET] = start->point[RCAL_SLOT_TIME_OFFSET];
-    for (int round = 0; status == RCAL_OK && round < MOST_ROUNDS; round++) {
-        double earlier[RCAL_MAX_SLOTS];
-        for (size_t slot = 0; slot < rcal_slot_count(e->state.rows); slot++)
-            earlier[slot] = e->point[slot];
-        const rcal_range_state own = {e->state.rows, model, earlier}, *given = start ? &start->state : NULL;
-        status = follow_lag(e, error);
+    for (int round = 0; status == RCAL_OK && round < MOST_ROUNDS && lag_is_stale(estimate); round++) {
+        status = follow_lag(estimate, error);
         if (status == RCAL_OK)
-            status = rcal_range_guess(e->state.rows, model, round > 0 ? &own : given, e->point, &noise_scale,
-                                      error);
-        if (status == RCAL_OK)
-            status = climb(e, priors, noise_scale, &gain, error);
-        if (status == RCAL_OK && !lag_is_stale(e) && (!condenses(e) || gain < 0.5))
-            break;
+            status = climb(estimate, priors, estimate->posterior.noise_scale, error);
     }
+    return status;
+}
+
+static rcal_status find_mode(rcal_range_estimate *e, const rcal_priors *priors,
+                             const rcal_range_estimate *start, bool settles, rcal_error *error) {
+    double noise_scale = 0;
+    rcal_status status = RCAL_OK;
+    if (settles && start &&
+        start->state.model.terms & e->state.model.terms & (RCAL_TERM_LAG | RCAL_TERM_DRIFT)) {
+        for (size_t slot = 0; slot < e->state.rows->slot_count; slot++)
+            e->point[slot] =
+                rcal_slot_is_fitted(e->state.rows, e->state.model, slot) ? start->point[slot] : 0;
+        status = lag_is_stale(e) ? follow_lag(e, error) : RCAL_OK;
+    }
+    if (status == RCAL_OK)
+        status = rcal_range_guess(e->state.rows, e->state.model, start ? &start->state : NULL, e->point,
+                                  &noise_scale, error);
+    if (status == RCAL_OK)
+        status = climb(e, priors, noise_scale, error);
+    return status == RCAL_OK && settles ? rcal_range_estimate_settle(e, priors, error) : status;
+}
+
+static rcal_status refuse(const rcal_observations *rows, rcal_range_model model, rcal_error *error) {
+    char name[RCAL_RANGE_NAME_SIZE];
+    rcal_range_model_name(model, name);
+    const unsigned term = model.terms & ~rows->possible_terms;
+    const char *need = rows->is_static ? "a run with a track, and not pairs.csv"
+                       : term & (RCAL_TERM_LEVER | RCAL_TERM_BEARING) ? "a robot that turns"
+                       : term & RCAL_TERM_RISE                        ? "beacons with a z"
+                       : term & RCAL_TERM_HEIGHTS                     ? "beacons with no z, and a level run"
+                       : term & RCAL_TERM_BLOCKED                     ? "ranges alone"
+                                                                      : "a robot that moves";
+    return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s cannot be fitted to this run: +%s needs %s", name,
+                     rcal_term_name(term), need);
+}
+
+static rcal_status create(const rcal_observations *rows, rcal_range_model model, const rcal_priors *priors,
+                          const rcal_range_estimate *start, bool settles, rcal_range_estimate **estimate,
+                          rcal_error *error) {
+    *estimate = NULL;
+    if (model.terms & ~rows->possible_terms)
+        return refuse(rows, model, error);
+    rcal_range_estimate *e = calloc(1, sizeof *e);
+    if (!e)
+        return RCAL_OUT_OF_MEMORY(error);
+    e->point = calloc(rows->slot_count, sizeof *e->point);
+    e->state = (rcal_range_state){rows, model, e->point};
+    const rcal_status status =
+        e->point ? find_mode(e, priors, start, settles, error) : RCAL_OUT_OF_MEMORY(error);
+    if (status == RCAL_OK)
+        *estimate = e;
+    else
+        rcal_range_estimate_free(e);
     return status;
 }
 
 rcal_status rcal_range_estimate_create(const rcal_observations *rows, rcal_range_model model,
                                        const rcal_priors *priors, const rcal_range_estimate *start,
                                        rcal_range_estimate **estimate, rcal_error *error) {
-    *estimate = NULL;
-    if (model.terms & ~rows->possible_terms) {
-        char name[RCAL_RANGE_NAME_SIZE];
-        rcal_range_model_name(model, name);
-        return RCAL_FAIL(
-            error, RCAL_BAD_INPUT,
-            "%s cannot be fitted to this run: lag and lever need a robot that moves, rise needs "
-            "beacons with a z, heights needs beacons without one, and pairs.csv allows none of them",
-            name);
-    }
-    rcal_range_estimate *e = calloc(1, sizeof *e);
-    if (!e)
-        return RCAL_OUT_OF_MEMORY(error);
-    e->point = calloc(rcal_slot_count(rows), sizeof *e->point);
-    e->tilt = calloc(rcal_slot_count(rows), sizeof *e->tilt);
-    e->state = (rcal_range_state){rows, model, e->point};
-    const rcal_status status =
-        e->point && e->tilt ? settle(e, priors, start, error) : RCAL_OUT_OF_MEMORY(error);
-    if (status == RCAL_OK)
-        *estimate = e;
-    else
-        rcal_range_estimate_free(e);
-    return status;
+    return create(rows, model, priors, start, true, estimate, error);
+}
+
+rcal_status rcal_range_estimate_try(const rcal_observations *rows, rcal_range_model model,
+                                    const rcal_priors *priors, const rcal_range_estimate *start,
+                                    rcal_range_estimate **estimate, rcal_error *error) {
+    return create(rows, model, priors, start, false, estimate, error);
 }
 
 void rcal_range_estimate_free(rcal_range_estimate *estimate) {
@@ -130,8 +158,33 @@ void rcal_range_estimate_free(rcal_range_estimate *estimate) {
     rcal_range_posterior_free(&estimate->posterior);
     rcal_mode_free(&estimate->mode);
     rcal_observations_free(&estimate->lagged);
-    rcal_observations_free(&estimate->condensed);
     free(estimate->point);
-    free(estimate->tilt);
     free(estimate);
+}
+
+/* Each column of the covariance's Jacobian is a difference of the transform; the shears make it dense. */
+void rcal_range_estimate_sds(const rcal_range_estimate *estimate, double *sds) {
+    const rcal_range_posterior *posterior = &estimate->posterior;
+    const size_t n = posterior->dimension;
+    const double *covariance = estimate->mode.covariance, step = 1e-4;
+    double position[RCAL_MAX_DIMENSION], point[RCAL_MAX_SLOTS], along[RCAL_MAX_DIMENSION];
+    memset(sds, 0, posterior->rows->slot_count * sizeof *sds);
+    for (size_t k = 0; k < n; k++) {
+        /* A parameter is its own coordinate less a shear by kappa and the noise, so those are all its slopes.
+         */
+        const size_t slot = posterior->parameters[k].slot;
+        memset(along, 0, n * sizeof *along);
+        for (size_t j = 0; j < n; j++) {
+            if (j != k && posterior->parameters[j].slot > RCAL_KAPPA)
+                continue;
+            memcpy(position, estimate->mode.position, n * sizeof *position);
+            const double change = step * sqrt(covariance[j * n + j]);
+            position[j] += change;
+            rcal_range_to_point(posterior, position, point);
+            along[j] = (point[slot] - estimate->point[slot]) / change;
+        }
+        for (size_t j = 0; j < n; j++)
+            sds[slot] += along[j] == 0 ? 0 : along[j] * rcal_dot(n, covariance + j * n, along);
+        sds[slot] = sqrt(sds[slot]);
+    }
 }

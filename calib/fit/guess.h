@@ -4,14 +4,10 @@
 
 #include "calib/fit/likelihood.h"
 
-RCAL_BEGIN_C
-
 /* `start` may be null, or a nearby model whose values are kept where the two agree. `noise_scale` gets the
- * robust sd of the residuals at the point, which is positive. */
+ * robust sd of the innovations at the point, which is positive. */
 rcal_status rcal_range_guess(const rcal_observations *rows, rcal_range_model model,
                              const rcal_range_state *start, double *point, double *noise_scale,
                              rcal_error *error);
-
-RCAL_END_C
 
 #endif

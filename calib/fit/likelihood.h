@@ -3,8 +3,7 @@
 #define RCAL_CALIB_FIT_LIKELIHOOD_H
 
 #include "calib/fit/observations.h"
-
-RCAL_BEGIN_C
+#include "model/calibration.h"
 
 typedef struct {
     const rcal_observations *rows;
@@ -12,26 +11,27 @@ typedef struct {
     const double *point;
 } rcal_range_state;
 
-/* The weighted log-likelihood of some rows of one group. Adds its partials to `gradient`, by slot. */
-double rcal_range_log_likelihood(const rcal_range_state *state, size_t group, size_t begin, size_t end,
-                                 double *gradient);
+/* The log-likelihood of one series. Unless `gradient` is null, adds its partials there, by slot. */
+double rcal_range_log_likelihood(const rcal_range_state *state, size_t group, double *gradient);
 
 /* The same over all rows. */
 double rcal_range_total_log_likelihood(const rcal_range_state *state, double *gradient);
 
-/* Outputs for the rows begin to end - 1, from index 0. Each may be null. */
+/* Outputs for the rows begin to end - 1, from index 0. Each may be null. With memory in the model, the last
+ * three are given the rows before. */
 typedef struct {
-    double *distance; /* from the tag to the beacon, with the geometry terms */
-    double *residual; /* the range minus its mean */
+    double *residual;   /* the measurement minus its mean */
+    double *innovation; /* what is new in it, on the scale of a usual row at distance 0 */
     double *log_density, *cdf;
 } rcal_range_pointwise;
 
 void rcal_range_evaluate(const rcal_range_state *state, size_t begin, size_t end,
                          const rcal_range_pointwise *out);
 
-/* Draws a new range for every row. */
+/* Draws a new measurement for every row. */
 void rcal_range_replicate(const rcal_range_state *state, rcal_random *random, double *range);
 
-RCAL_END_C
+/* The noise of one range, knowing nothing of those before it: its sigma includes the correlated part. */
+rcal_noise rcal_range_state_noise(const rcal_range_state *state);
 
 #endif

@@ -4,23 +4,27 @@
 
 #include "model/noise.h"
 #include "model/numeric/status.h"
-#include "model/sensor/range_mean.h"
-
-#include <string.h>
 
 RCAL_BEGIN_C
 
-enum { RCAL_GEOMETRY_TERMS = RCAL_TERM_LAG | RCAL_TERM_LEVER | RCAL_TERM_RISE | RCAL_TERM_HEIGHTS };
+enum {
+    /* Those that need the robot's pose, and not its distance alone. */
+    RCAL_GEOMETRY_TERMS = RCAL_TERM_LAG | RCAL_TERM_LEVER | RCAL_TERM_RISE | RCAL_TERM_HEIGHTS |
+                          RCAL_TERM_SURVEY | RCAL_TERM_BEARING | RCAL_TERM_DRIFT | RCAL_TERM_CREEP,
+    RCAL_CORRELATION_TERMS = RCAL_TERM_CORRELATED | RCAL_TERM_TIMED,
+    /* Those that tie an error to the ones before it. */
+    RCAL_MEMORY_TERMS = RCAL_CORRELATION_TERMS | RCAL_TERM_BLOCKED
+};
 
 typedef struct {
     rcal_family_kind family;
     unsigned terms;
 } rcal_range_model;
 
-enum { RCAL_RANGE_BASES = 4, RCAL_RANGE_WORDS = 11, RCAL_RANGE_NAME_SIZE = 96 };
+enum { RCAL_RANGE_BASES = RCAL_FAMILY_COUNT + 1, RCAL_RANGE_NAME_SIZE = 128 };
 
-/* "offset", "scale", "nlos" and "student", then the name of each term from RCAL_TERM_LAG on. */
-extern const char *const rcal_range_words[RCAL_RANGE_WORDS];
+/* "offset", "scale" and each further family, then the terms that a name may have, then null. */
+const char *rcal_range_word(size_t index);
 
 rcal_range_model rcal_range_base(size_t index);
 rcal_status rcal_range_model_parse(const char *name, rcal_range_model *model, rcal_error *error);
@@ -29,32 +33,6 @@ void rcal_range_model_name(rcal_range_model model, char name[RCAL_RANGE_NAME_SIZ
 static inline bool rcal_range_model_equal(rcal_range_model a, rcal_range_model b) {
     return a.family == b.family && a.terms == b.terms;
 }
-
-/* A point is an array with a slot for every parameter of every model, and 0 in those not in use.
- * From RCAL_SLOT_OFFSETS on come an offset for each group of observations, then a height for each beacon. */
-typedef enum {
-    RCAL_SLOT_KAPPA,
-    RCAL_SLOT_CURVE,
-    RCAL_SLOT_TIME_OFFSET,
-    RCAL_SLOT_LEVER_X,
-    RCAL_SLOT_LEVER_Y,
-    RCAL_SLOT_TAG_RISE,
-    RCAL_SLOT_NOISE, /* plus an rcal_parameter_id */
-    RCAL_SLOT_OFFSETS = RCAL_SLOT_NOISE + RCAL_NOISE_PARAMETERS
-} rcal_slot;
-
-/* Each takes a slot below RCAL_SLOT_OFFSETS. */
-const char *rcal_slot_name(size_t slot);
-bool rcal_range_model_uses(rcal_range_model model, size_t slot);
-
-static inline rcal_noise rcal_point_noise(rcal_range_model model, const double *point) {
-    rcal_noise noise = {model.family, {0}};
-    memcpy(noise.value, point + RCAL_SLOT_NOISE, sizeof noise.value);
-    return noise;
-}
-
-/* `tag_height` is the stated one, to which the point's rise is added. */
-rcal_range_mean rcal_point_mean(const double *point, double tag_height);
 
 RCAL_END_C
 

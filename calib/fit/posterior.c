@@ -13,68 +13,43 @@ struct rcal_group_moments {
     double count, mean_d, mean_e, dd, de, ee;
 };
 
-enum {
-    SIGMA = RCAL_SLOT_NOISE + RCAL_SIGMA,
-    PI_NLOS = RCAL_SLOT_NOISE + RCAL_PI_NLOS,
-    TAU = RCAL_SLOT_NOISE + RCAL_TAU
-};
-
-static void name_slot(const rcal_observations *rows, size_t slot, char name[RCAL_NAME_SIZE]) {
-    if (slot < RCAL_SLOT_OFFSETS) {
-        snprintf(name, RCAL_NAME_SIZE, "%s", rcal_slot_name(slot));
-    } else if (slot >= rcal_height_slot(rows, 0)) {
-        snprintf(name, RCAL_NAME_SIZE, "height[%s]", rows->beacons[slot - rcal_height_slot(rows, 0)].id);
-    } else {
-        const rcal_group *group = &rows->groups[slot - RCAL_SLOT_OFFSETS];
-        if (rows->source.run_count > 1)
-            snprintf(name, RCAL_NAME_SIZE, "beta[%s@%zu]", rows->beacons[group->beacon].id, group->run + 1);
-        else
-            snprintf(name, RCAL_NAME_SIZE, "beta[%s]", rows->beacons[group->beacon].id);
-    }
-}
-
-static bool is_fitted(const rcal_observations *rows, rcal_range_model model, size_t slot) {
-    const size_t heights = rcal_height_slot(rows, 0);
-    if (slot >= heights)
-        return model.terms & RCAL_TERM_HEIGHTS && isnan(rows->beacons[slot - heights].z);
-    return slot >= RCAL_SLOT_OFFSETS || rcal_range_model_uses(model, slot);
-}
-
 size_t rcal_range_parameters(const rcal_observations *rows, rcal_range_model model, const rcal_priors *priors,
                              rcal_range_parameter *parameters) {
-    const size_t spans[][2] = {{0, RCAL_SLOT_NOISE},
-                               {RCAL_SLOT_OFFSETS, rcal_slot_count(rows)},
-                               {RCAL_SLOT_NOISE, RCAL_SLOT_OFFSETS}};
     size_t count = 0;
-    for (size_t k = 0; k < RCAL_COUNT(spans); k++)
-        for (size_t slot = spans[k][0]; slot < spans[k][1]; slot++) {
-            if (!is_fitted(rows, model, slot))
+    for (size_t step = 0; step < RCAL_RADIO_END; step++) {
+        /* The path's parameters, then the noise's, then its memory's. */
+        const rcal_parameter_id id = step < RCAL_PATH_END ? (step + RCAL_KAPPA) % RCAL_PATH_END : step;
+        const size_t end = rcal_parameter_at(id)->each == RCAL_ONCE ? id + 1 : rows->slot_count;
+        for (size_t slot = id; slot < end; slot++) {
+            const rcal_slot *s = &rows->slots[slot];
+            if (s->id != id || !rcal_slot_is_fitted(rows, model, slot))
                 continue;
-            if (parameters) {
-                rcal_range_parameter *parameter = &parameters[count];
-                name_slot(rows, slot, parameter->name);
-                parameter->slot = slot;
-                parameter->prior = model.terms & RCAL_TERM_SCALE
-                                       ? rcal_priors_get(priors, parameter->name)
-                                       : rcal_priors_get_unscaled(priors, parameter->name);
-            }
             count++;
+            if (!parameters)
+                continue;
+            rcal_range_parameter *parameter = &parameters[count - 1];
+            *parameter = (rcal_range_parameter){
+                .slot = slot, id, rcal_priors_at(priors, id, model.terms & RCAL_TERM_SCALE)};
+            snprintf(parameter->name, RCAL_NAME_SIZE, "%s%s", s->name,
+                     id == RCAL_SIGMA && model.terms & RCAL_TERM_CORRELATED ? "_white" : "");
+            if (s->width > 0)
+                parameter->prior = (rcal_prior){s->term ? RCAL_PRIOR_CAUCHY : RCAL_PRIOR_NORMAL, 0, s->width};
         }
+    }
     return count;
 }
 
 static struct rcal_group_moments moments_of(const rcal_observations *rows, const rcal_group *group) {
-    const double *d = rows->column[RCAL_COLUMN_DISTANCE], *r = rows->column[RCAL_COLUMN_RANGE];
-    const double *w = rows->column[RCAL_COLUMN_WEIGHT];
+    const double *d = rows->column[RCAL_COLUMN_TRUE], *r = rows->column[RCAL_COLUMN_RANGE];
     const size_t n = group->end - group->begin, first = group->begin;
-    struct rcal_group_moments m = {.count = rcal_sum(n, w + first)};
-    m.mean_d = rcal_dot(n, w + first, d + first) / m.count;
-    m.mean_e = rcal_dot(n, w + first, r + first) / m.count - m.mean_d;
+    struct rcal_group_moments m = {.count = (double)n};
+    m.mean_d = rcal_sum(n, d + first) / m.count;
+    m.mean_e = rcal_sum(n, r + first) / m.count - m.mean_d;
     for (size_t i = first; i < group->end; i++) {
         const double x = d[i] - m.mean_d, y = r[i] - d[i] - m.mean_e;
-        m.dd += w[i] * x * x;
-        m.de += w[i] * x * y;
-        m.ee += w[i] * y * y;
+        m.dd += x * x;
+        m.de += x * y;
+        m.ee += y * y;
     }
     return m;
 }
@@ -84,22 +59,24 @@ rcal_status rcal_range_posterior_create(const rcal_observations *rows, rcal_rang
                                         rcal_range_posterior *posterior, rcal_error *error) {
     rcal_range_posterior *p = posterior;
     *p = (rcal_range_posterior){.rows = rows, .model = model, .noise_scale = noise_scale};
-    p->parameters = calloc(rcal_slot_count(rows), sizeof *p->parameters);
+    const size_t dimension = rcal_range_parameters(rows, model, priors, NULL);
+    if (dimension > RCAL_MAX_DIMENSION)
+        return RCAL_FAIL(error, RCAL_PAST_LIMIT, "%zu parameters are past the limit of %d", dimension,
+                         RCAL_MAX_DIMENSION);
+    p->parameters = calloc(rows->slot_count, sizeof *p->parameters);
     p->moments = calloc(rows->group_count, sizeof *p->moments);
-    if (!p->parameters || !p->moments) {
+    p->level = calloc(rows->slot_count, sizeof *p->level);
+    if (!p->parameters || !p->moments || !p->level) {
         rcal_range_posterior_free(p);
         return RCAL_OUT_OF_MEMORY(error);
     }
     p->dimension = rcal_range_parameters(rows, model, priors, p->parameters);
-    for (size_t k = 0; k < p->dimension; k++) {
-        if (p->parameters[k].slot == RCAL_SLOT_OFFSETS)
-            p->first_offset = k;
-        if (p->parameters[k].slot == SIGMA)
-            p->first_noise = k;
-    }
+    while (p->parameters[p->first_noise].slot != RCAL_SIGMA)
+        p->first_noise++;
     for (size_t g = 0; g < rows->group_count; g++) {
         p->moments[g] = moments_of(rows, &rows->groups[g]);
-        p->total_weight += p->moments[g].count;
+        if (rows->groups[g].kind == RCAL_KIND_RANGE)
+            p->level[rows->groups[g].slot[0][RCAL_BETA]] = p->moments[g].mean_d;
     }
     return RCAL_OK;
 }
@@ -109,6 +86,8 @@ void rcal_range_posterior_free(rcal_range_posterior *posterior) {
         return;
     free(posterior->parameters);
     free(posterior->moments);
+    free(posterior->level);
+    rcal_surrogate_free(posterior->surrogate);
     *posterior = (rcal_range_posterior){0};
 }
 
@@ -121,8 +100,9 @@ typedef struct {
  * and leave a curved ridge. These three shears straighten it. Each fades where delays are long enough to be
  * told from the noise one by one. */
 static shear ceiling_shear(const rcal_range_posterior *p, double tau) {
-    const double t = tau / p->noise_scale, skew = 0.8 * sqrt(p->total_weight) * t * t * t * (1 + t * t);
-    const double fade = 1 / (1 + skew / p->total_weight), ratio = skew * fade / 9;
+    const double t = tau / p->noise_scale,
+                 skew = 0.8 * sqrt((double)p->rows->count) * t * t * t * (1 + t * t);
+    const double fade = 1 / (1 + skew / (double)p->rows->count), ratio = skew * fade / 9;
     return (shear){.value = log1p(ratio),
                    .d_tau = (5 - 2 / (1 + t * t)) * fade * ratio / ((1 + ratio) * tau)};
 }
@@ -137,17 +117,21 @@ static shear mean_shear(const rcal_range_posterior *p, double pi, double tau) {
     return (shear){pi * tau * fade, tau * fade, pi * fade * (2 * fade - 1)};
 }
 
-/* How far parameter k's unconstrained value lies below its coordinate. It reads only slots that
- * rcal_range_to_point fills earlier. */
-static double shear_of(const rcal_range_posterior *p, size_t k, const double *point) {
-    const size_t slot = p->parameters[k].slot, group = k - p->first_offset;
-    const bool nlos = p->model.family == RCAL_FAMILY_NLOS;
-    if (k >= p->first_offset && group < p->rows->group_count)
-        return point[RCAL_SLOT_KAPPA] * p->moments[group].mean_d +
-               (nlos ? mean_shear(p, point[PI_NLOS], point[TAU]).value : 0);
-    if (nlos && slot == PI_NLOS)
-        return ceiling_shear(p, point[TAU]).value;
-    return nlos && slot == SIGMA ? variance_shear(p, point[PI_NLOS], point[TAU]).value : 0;
+/* Whether the noise may lie along that ridge. A Markov chain is fitted only to plain tails. */
+static bool has_ridge(const rcal_range_posterior *p) {
+    return p->model.family == RCAL_FAMILY_NLOS && !(p->model.terms & RCAL_TERM_BLOCKED);
+}
+
+/* How far a parameter's unconstrained value lies below its coordinate. It reads only slots that `transform`
+ * fills earlier. */
+static double shear_of(const rcal_range_posterior *p, const rcal_range_parameter *parameter,
+                       const double *point) {
+    const double pi = point[RCAL_PI_NLOS], tau = point[RCAL_TAU], level = p->level[parameter->slot];
+    if (level > 0)
+        return point[RCAL_KAPPA] * level + (has_ridge(p) ? mean_shear(p, pi, tau).value : 0);
+    if (has_ridge(p) && parameter->id == RCAL_PI_NLOS)
+        return ceiling_shear(p, tau).value;
+    return has_ridge(p) && parameter->id == RCAL_SIGMA ? variance_shear(p, pi, tau).value : 0;
 }
 
 /* The ceiling on pi_nlos is a half-normal, whose logarithm has a wall that throws trajectories. So that
@@ -165,33 +149,34 @@ static double unsoften(double log_odds) {
     return soft + log(-expm1(-soft));
 }
 
-/* The noise's transforms, and the heights', whose slope is their value, are all that the chain rule needs. */
+/* What the chain rule needs. */
 typedef struct {
-    rcal_constrained noise[RCAL_NOISE_PARAMETERS];
     rcal_constrained softened;
     double log_jacobian;
+    double slope[RCAL_MAX_DIMENSION], d_log_jacobian[RCAL_MAX_DIMENSION];
 } transforms;
 
 static void transform(const rcal_range_posterior *p, const double *position, double *point, transforms *out) {
-    memset(point, 0, rcal_slot_count(p->rows) * sizeof *point);
+    memcpy(point, p->rows->rest, p->rows->slot_count * sizeof *point);
     out->log_jacobian = 0;
+    out->softened = (rcal_constrained){0};
     /* The noise goes first, and backwards: tau, then pi_nlos, then sigma. */
     const size_t noises = p->dimension - p->first_noise;
     for (size_t step = 0; step < p->dimension; step++) {
         const size_t k = step < noises ? p->dimension - 1 - step : step - noises;
         const rcal_range_parameter *parameter = &p->parameters[k];
         double coordinate = position[k];
-        if (parameter->slot == PI_NLOS) {
+        if (parameter->id == RCAL_PI_NLOS && has_ridge(p)) {
             out->softened = soften(coordinate);
             out->log_jacobian += out->softened.log_jacobian;
             coordinate = out->softened.value;
         }
         const rcal_constrained x =
-            rcal_prior_constrain(&parameter->prior, coordinate - shear_of(p, k, point));
+            rcal_prior_constrain(&parameter->prior, coordinate - shear_of(p, parameter, point));
         point[parameter->slot] = x.value;
         out->log_jacobian += x.log_jacobian;
-        if (step < noises)
-            out->noise[parameter->slot - RCAL_SLOT_NOISE] = x;
+        out->slope[k] = x.slope;
+        out->d_log_jacobian[k] = x.d_log_jacobian;
     }
 }
 
@@ -203,98 +188,158 @@ void rcal_range_to_point(const rcal_range_posterior *posterior, const double *po
 void rcal_range_to_position(const rcal_range_posterior *posterior, const double *point, double *position) {
     for (size_t k = 0; k < posterior->dimension; k++) {
         const rcal_range_parameter *parameter = &posterior->parameters[k];
-        position[k] =
-            rcal_prior_unconstrain(&parameter->prior, point[parameter->slot]) + shear_of(posterior, k, point);
-        if (parameter->slot == PI_NLOS)
+        position[k] = rcal_prior_unconstrain(&parameter->prior, point[parameter->slot]) +
+                      shear_of(posterior, parameter, point);
+        if (parameter->id == RCAL_PI_NLOS && has_ridge(posterior))
             position[k] = unsoften(position[k]);
     }
 }
 
-/* `jacobian` is 1 to add the gradient of the log Jacobian, else 0. */
+/* Turns a gradient by slot, which it overwrites, into one by coordinate, the log Jacobian's included. */
 static void chain_rule(const rcal_range_posterior *p, const double *point, const transforms *t,
-                       double jacobian, double *by_slot, double *gradient) {
-    const size_t groups = p->rows->group_count;
+                       double *by_slot, double *gradient) {
     double by_level = 0;
-    for (size_t g = 0; g < groups; g++) {
-        by_level += by_slot[RCAL_SLOT_OFFSETS + g];
-        by_slot[RCAL_SLOT_KAPPA] -= by_slot[RCAL_SLOT_OFFSETS + g] * p->moments[g].mean_d;
-    }
-    for (size_t k = 0; k < p->first_noise; k++) {
-        const size_t slot = p->parameters[k].slot;
-        gradient[k] = k < p->first_offset + groups ? by_slot[slot] : by_slot[slot] * point[slot] + jacobian;
-    }
-    for (size_t k = p->first_noise; k < p->dimension; k++) {
-        const size_t slot = p->parameters[k].slot;
-        const rcal_constrained *x = &t->noise[slot - RCAL_SLOT_NOISE];
-        gradient[k] = by_slot[slot] * x->slope + jacobian * x->d_log_jacobian;
-        if (p->model.family == RCAL_FAMILY_NLOS && slot == SIGMA) {
-            const shear variance = variance_shear(p, point[PI_NLOS], point[TAU]);
-            const shear mean = mean_shear(p, point[PI_NLOS], point[TAU]);
-            by_slot[PI_NLOS] -= variance.d_pi * gradient[k] + mean.d_pi * by_level;
-            by_slot[TAU] -= variance.d_tau * gradient[k] + mean.d_tau * by_level;
+    for (const rcal_range_parameter *q = p->parameters; q < p->parameters + p->first_noise; q++)
+        if (p->level[q->slot] > 0) {
+            by_level += by_slot[q->slot];
+            by_slot[RCAL_KAPPA] -= by_slot[q->slot] * p->level[q->slot];
         }
-        if (slot == PI_NLOS) {
-            by_slot[TAU] -= ceiling_shear(p, point[TAU]).d_tau * gradient[k];
-            gradient[k] = gradient[k] * t->softened.slope + jacobian * t->softened.d_log_jacobian;
+    for (size_t k = 0; k < p->dimension; k++) {
+        const size_t slot = p->parameters[k].slot;
+        gradient[k] = by_slot[slot] * t->slope[k] + t->d_log_jacobian[k];
+        if (slot == RCAL_SIGMA && has_ridge(p)) {
+            const shear variance = variance_shear(p, point[RCAL_PI_NLOS], point[RCAL_TAU]);
+            const shear mean = mean_shear(p, point[RCAL_PI_NLOS], point[RCAL_TAU]);
+            by_slot[RCAL_PI_NLOS] -= variance.d_pi * gradient[k] + mean.d_pi * by_level;
+            by_slot[RCAL_TAU] -= variance.d_tau * gradient[k] + mean.d_tau * by_level;
+        }
+        if (slot == RCAL_PI_NLOS && has_ridge(p)) {
+            by_slot[RCAL_TAU] -= ceiling_shear(p, point[RCAL_TAU]).d_tau * gradient[k];
+            gradient[k] = gradient[k] * t->softened.slope + t->softened.d_log_jacobian;
         }
     }
-}
-
-void rcal_range_pull_back(const rcal_range_posterior *posterior, const double *position, double *by_slot,
-                          double *gradient) {
-    double point[RCAL_MAX_SLOTS];
-    transforms t = {0};
-    transform(posterior, position, point, &t);
-    chain_rule(posterior, point, &t, 0, by_slot, gradient);
 }
 
 /* Gaussian noise about a straight line needs only each group's moments. */
 static double gaussian_log_likelihood(const rcal_range_posterior *p, const double *point, double *by_slot) {
-    const double kappa = point[RCAL_SLOT_KAPPA], sigma = point[SIGMA], precision = 1 / (sigma * sigma);
+    const double kappa = point[RCAL_KAPPA], sigma = point[RCAL_SIGMA], precision = 1 / (sigma * sigma);
+    const double count = (double)p->rows->count;
     double squares = 0;
     for (size_t g = 0; g < p->rows->group_count; g++) {
         const struct rcal_group_moments *m = &p->moments[g];
-        const double gap = m->mean_e - kappa * m->mean_d - point[RCAL_SLOT_OFFSETS + g];
+        const int offset = p->rows->groups[g].slot[0][RCAL_BETA],
+                  other = p->rows->groups[g].slot[0][RCAL_TAG_OFFSET];
+        const double gap = m->mean_e - kappa * m->mean_d - point[offset] - (other < 0 ? 0 : point[other]);
         squares += m->ee - kappa * (2 * m->de - kappa * m->dd) + m->count * gap * gap;
-        by_slot[RCAL_SLOT_OFFSETS + g] += precision * m->count * gap;
-        by_slot[RCAL_SLOT_KAPPA] += precision * (m->de - kappa * m->dd + m->count * gap * m->mean_d);
+        by_slot[offset] += precision * m->count * gap;
+        if (other >= 0)
+            by_slot[other] += precision * m->count * gap;
+        by_slot[RCAL_KAPPA] += precision * (m->de - kappa * m->dd + m->count * gap * m->mean_d);
     }
-    by_slot[SIGMA] += (precision * squares - p->total_weight) / sigma;
-    return -0.5 * precision * squares - p->total_weight * (log(sigma) + RCAL_LOG_ROOT_2PI);
+    by_slot[RCAL_SIGMA] += (precision * squares - count) / sigma;
+    return -0.5 * precision * squares - count * (log(sigma) + RCAL_LOG_ROOT_2PI);
 }
 
-bool rcal_range_has_shortcut(rcal_range_model model) {
-    return model.family == RCAL_FAMILY_NORMAL && (model.terms & ~(unsigned)RCAL_TERM_SCALE) == 0;
+bool rcal_range_has_shortcut(const rcal_observations *rows, rcal_range_model model) {
+    return model.family == RCAL_FAMILY_NORMAL &&
+           ((model.terms | rows->forced_terms) & ~(unsigned)RCAL_TERM_SCALE) == 0 &&
+           rows->kind_count[RCAL_KIND_RANGE] == rows->count;
 }
 
-static double log_posterior(const void *context, const double *position, double *gradient) {
-    const rcal_range_posterior *p = context;
+/* A surveyed beacon's x and y share one Cauchy distribution in the plane, so that no direction is special. */
+static bool is_in_plane(const rcal_range_parameter *q) {
+    return q->prior.kind == RCAL_PRIOR_CAUCHY && (q->id == RCAL_BEACON_X || q->id == RCAL_BEACON_Y);
+}
+
+static double log_prior(const rcal_range_parameter *q, const double *point, double *derivative) {
+    if (!is_in_plane(q))
+        return rcal_prior_log_density(&q->prior, point[q->slot], derivative);
+    const double own = point[q->slot], other = point[q->id == RCAL_BEACON_X ? q->slot + 1 : q->slot - 1];
+    const double width = q->prior.b * q->prior.b, spread = width + own * own + other * other;
+    *derivative = -3 * own / spread;
+    return -0.75 * log(spread / width);
+}
+
+double rcal_range_log_constant(const rcal_range_posterior *posterior) {
+    double total = 0;
+    for (const rcal_range_parameter *q = posterior->parameters;
+         q < posterior->parameters + posterior->dimension; q++)
+        total += is_in_plane(q) ? -log(q->prior.b) - RCAL_LOG_ROOT_2PI : rcal_prior_log_constant(&q->prior);
+    return total;
+}
+
+static bool is_valid(const rcal_range_posterior *p, const double *point) {
+    rcal_noise noise = {.family = p->model.family};
+    memcpy(noise.value, point, sizeof noise.value);
+    return rcal_noise_find_invalid(&noise) == RCAL_NOISE_PARAMETERS;
+}
+
+static double log_posterior(const rcal_range_posterior *p, bool exact, const double *position,
+                            double *gradient) {
     double point[RCAL_MAX_SLOTS], by_slot[RCAL_MAX_SLOTS];
-    transforms t = {0};
+    transforms t;
     transform(p, position, point, &t);
-    const rcal_noise noise = rcal_point_noise(p->model, point);
-    if (rcal_noise_find_invalid(&noise) != RCAL_NOISE_PARAMETERS)
+    if (!is_valid(p, point))
         return NAN;
-    memset(by_slot, 0, rcal_slot_count(p->rows) * sizeof *by_slot);
+    memset(by_slot, 0, p->rows->slot_count * sizeof *by_slot);
     const rcal_range_state state = {p->rows, p->model, point};
-    double total = rcal_range_has_shortcut(p->model) ? gaussian_log_likelihood(p, point, by_slot)
-                                                     : rcal_range_total_log_likelihood(&state, by_slot);
+    double total = !exact ? rcal_surrogate_log_likelihood(p->surrogate, point, by_slot)
+                   : rcal_range_has_shortcut(p->rows, p->model)
+                       ? gaussian_log_likelihood(p, point, by_slot)
+                       : rcal_range_total_log_likelihood(&state, by_slot);
     for (const rcal_range_parameter *q = p->parameters; q < p->parameters + p->dimension; q++) {
         double derivative;
-        const double tilt = p->tilt ? p->tilt[q->slot] : 0;
-        total += rcal_prior_log_density(&q->prior, point[q->slot], &derivative) + tilt * point[q->slot];
-        by_slot[q->slot] += derivative + tilt;
+        total += log_prior(q, point, &derivative);
+        by_slot[q->slot] += derivative;
     }
-    chain_rule(p, point, &t, 1, by_slot, gradient);
+    chain_rule(p, point, &t, by_slot, gradient);
     return total + t.log_jacobian;
 }
 
+static double exact_density(const void *context, const double *position, double *gradient) {
+    return log_posterior(context, true, position, gradient);
+}
+
+static double surrogate_density(const void *context, const double *position, double *gradient) {
+    return log_posterior(context, false, position, gradient);
+}
+
 rcal_density rcal_range_density(const rcal_range_posterior *posterior) {
-    return (rcal_density){posterior->dimension, log_posterior, posterior};
+    return (rcal_density){posterior->dimension, exact_density, posterior};
+}
+
+static bool expand(void *context, const double *position) {
+    rcal_range_posterior *p = context;
+    double point[RCAL_MAX_SLOTS];
+    rcal_range_to_point(p, position, point);
+    rcal_surrogate_free(p->surrogate);
+    p->surrogate = rcal_surrogate_create(&(rcal_range_state){p->rows, p->model, point});
+    return p->surrogate != NULL;
+}
+
+rcal_expansion rcal_range_expansion(rcal_range_posterior *posterior) {
+    return (rcal_expansion){expand, posterior, {posterior->dimension, surrogate_density, posterior}};
+}
+
+double rcal_range_correction(const void *posterior, const double *position) {
+    const rcal_range_posterior *p = posterior;
+    double point[RCAL_MAX_SLOTS], unused[RCAL_MAX_SLOTS];
+    rcal_range_to_point(p, position, point);
+    memset(unused, 0, p->rows->slot_count * sizeof *unused);
+    return rcal_range_total_log_likelihood(&(rcal_range_state){p->rows, p->model, point}, NULL) -
+           rcal_surrogate_log_likelihood(p->surrogate, point, unused);
 }
 
 void rcal_range_prior_point(const rcal_range_posterior *posterior, rcal_random *random, double *point) {
-    memset(point, 0, rcal_slot_count(posterior->rows) * sizeof *point);
-    for (size_t k = 0; k < posterior->dimension; k++)
-        point[posterior->parameters[k].slot] = rcal_prior_draw(&posterior->parameters[k].prior, random);
+    memcpy(point, posterior->rows->rest, posterior->rows->slot_count * sizeof *point);
+    for (const rcal_range_parameter *q = posterior->parameters;
+         q < posterior->parameters + posterior->dimension; q++) {
+        if (!is_in_plane(q)) {
+            point[q->slot] = rcal_prior_draw(&q->prior, random);
+        } else if (q->id == RCAL_BEACON_X) {
+            const double scale = q->prior.b / fabs(rcal_random_normal(random));
+            point[q->slot] = scale * rcal_random_normal(random);
+            point[q->slot + 1] = scale * rcal_random_normal(random);
+        }
+    }
 }

@@ -2,55 +2,56 @@
 #ifndef RCAL_CALIB_FIT_POSTERIOR_H
 #define RCAL_CALIB_FIT_POSTERIOR_H
 
-#include "calib/fit/likelihood.h"
 #include "calib/fit/priors.h"
-#include "model/density.h"
-#include "model/numeric/draws.h"
-
-RCAL_BEGIN_C
+#include "calib/fit/surrogate.h"
+#include "sampler/mode.h"
 
 typedef struct {
-    char name[RCAL_NAME_SIZE]; /* with several runs an offset is "beta[ID@RUN]", counting runs from 1 */
+    char name[RCAL_NAME_SIZE]; /* the slot's, but for "sigma_white" beside a correlated part */
     size_t slot;
-    rcal_prior prior;
+    rcal_parameter_id id;
+    rcal_prior prior; /* of the point's value, to which a draw adds the slot's origin */
 } rcal_range_parameter;
 
 typedef struct {
     const rcal_observations *rows; /* borrowed */
     rcal_range_model model;
     size_t dimension;
-    rcal_range_parameter *parameters; /* the mean's terms, the offsets, the heights, then the noise */
-    size_t first_offset, first_noise; /* among the parameters */
-    double noise_scale, total_weight; /* m, and rows: they shape the coordinates, not the posterior */
+    rcal_range_parameter *parameters; /* those of the mean, then from `first_noise` those of the noise */
+    size_t first_noise;
+    /* These shape the coordinates, not the posterior: an sd in metres, and by slot an offset's mean distance.
+     */
+    double noise_scale, *level;
     struct rcal_group_moments *moments;
-    const double *tilt; /* borrowed, by slot, or null: a linear term added to the log-likelihood */
+    rcal_surrogate *surrogate; /* about the latest position expanded at, or null */
 } rcal_range_posterior;
 
 /* Lists a model's parameters on these rows; `parameters` may be null. Returns how many there are. */
 size_t rcal_range_parameters(const rcal_observations *rows, rcal_range_model model, const rcal_priors *priors,
                              rcal_range_parameter *parameters);
 
-/* `noise_scale` is a rough sd of the residuals. */
+/* `noise_scale` is a rough sd of the innovations. */
 rcal_status rcal_range_posterior_create(const rcal_observations *rows, rcal_range_model model,
                                         const rcal_priors *priors, double noise_scale,
                                         rcal_range_posterior *posterior, rcal_error *error);
 void rcal_range_posterior_free(rcal_range_posterior *posterior);
 
 /* Whether the density costs the same however many rows there are. */
-bool rcal_range_has_shortcut(rcal_range_model model);
+bool rcal_range_has_shortcut(const rcal_observations *rows, rcal_range_model model);
 
 rcal_density rcal_range_density(const rcal_range_posterior *posterior);
+
+/* What that density lacks of the priors' normalisation. */
+double rcal_range_log_constant(const rcal_range_posterior *posterior);
+
+/* The posterior with its likelihood's surrogate, and the sampler's correction for that. */
+rcal_expansion rcal_range_expansion(rcal_range_posterior *posterior);
+double rcal_range_correction(const void *posterior, const double *position);
 
 void rcal_range_to_point(const rcal_range_posterior *posterior, const double *position, double *point);
 void rcal_range_to_position(const rcal_range_posterior *posterior, const double *point, double *position);
 
-/* Turns a gradient by slot, which it overwrites, into one by coordinate. */
-void rcal_range_pull_back(const rcal_range_posterior *posterior, const double *position, double *by_slot,
-                          double *gradient);
-
 /* A point drawn from the priors. */
 void rcal_range_prior_point(const rcal_range_posterior *posterior, rcal_random *random, double *point);
-
-RCAL_END_C
 
 #endif

@@ -1,27 +1,30 @@
 #include "calib/fit/predictive.h"
 
+#include "calib/fit/binned.h"
+
 #include <math.h>
 #include <stdlib.h>
 
-enum { LOO_SAMPLE = 3000, PIT_DRAWS = 500, TILE_ROWS = 256, TILE_DRAWS = 8 };
+/* Above so many rows PSIS runs on a sample of them. A correlated model costs four times as much a row. */
+enum { FULL_LOO_ROWS = 20000, FULL_CORRELATED_LOO_ROWS = 5000, LOO_SAMPLE = 3072, LOO_STRETCH = 64 };
+enum { PIT_DRAWS = 500, TILE_ROWS = 256, TILE_DRAWS = 8 };
 
 rcal_status rcal_range_points_create(const rcal_observations *rows, rcal_range_model model,
                                      const rcal_draws *draws, size_t stride, rcal_range_points *points,
                                      rcal_error *error) {
-    const size_t slots = rcal_slot_count(rows), length = (draws->length + stride - 1) / stride;
-    *points = (rcal_range_points){rows, model, draws->chains, length,
-                                  calloc(draws->chains * length * slots, sizeof(double))};
-    rcal_range_parameter *parameters = calloc(slots, sizeof *parameters);
-    rcal_status status = points->points && parameters ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
+    *points = (rcal_range_points){rows,
+                                  model,
+                                  draws->chains,
+                                  (draws->length + stride - 1) / stride,
+                                  stride,
+                                  draws->length,
+                                  calloc(rows->slot_count, sizeof *points->columns)};
+    rcal_range_parameter *parameters = calloc(rows->slot_count, sizeof *parameters);
+    rcal_status status = points->columns && parameters ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
     const size_t count = status == RCAL_OK ? rcal_range_parameters(rows, model, NULL, parameters) : 0;
-    for (size_t k = 0; status == RCAL_OK && k < count; k++) {
-        const double *column = rcal_draws_find(draws, parameters[k].name);
-        if (!column)
+    for (size_t k = 0; status == RCAL_OK && k < count; k++)
+        if (!(points->columns[parameters[k].slot] = rcal_draws_find(draws, parameters[k].name)))
             status = RCAL_FAIL(error, RCAL_BAD_INPUT, "the draws have no column %s", parameters[k].name);
-        for (size_t s = 0; column && s < draws->chains * length; s++)
-            points->points[s * slots + parameters[k].slot] =
-                column[s / length * draws->length + s % length * stride];
-    }
     free(parameters);
     if (status != RCAL_OK)
         rcal_range_points_free(points);
@@ -31,8 +34,38 @@ rcal_status rcal_range_points_create(const rcal_observations *rows, rcal_range_m
 void rcal_range_points_free(rcal_range_points *points) {
     if (!points)
         return;
-    free(points->points);
+    free((void *)points->columns);
     *points = (rcal_range_points){0};
+}
+
+static size_t index_of(const rcal_range_points *p, size_t draw) {
+    return draw / p->length * p->whole_length + draw % p->length * p->stride;
+}
+
+void rcal_range_points_at(const rcal_range_points *points, size_t draw, double *point) {
+    const size_t index = index_of(points, draw);
+    for (size_t slot = 0; slot < points->rows->slot_count; slot++)
+        point[slot] = points->columns[slot] ? points->columns[slot][index] - points->rows->slots[slot].origin
+                                            : points->rows->rest[slot];
+}
+
+/* The fitted slots that some rows depend on. */
+static size_t list_slots(const rcal_range_points *p, size_t begin, size_t end, size_t *slots) {
+    bool needed[RCAL_MAX_SLOTS];
+    memset(needed, 0, p->rows->slot_count);
+    const rcal_group *groups = p->rows->groups;
+    for (size_t g = rcal_observations_group_of(p->rows, begin);
+         g < p->rows->group_count && groups[g].begin < end; g++) {
+        needed[groups[g].blockage_slot] = true;
+        for (size_t k = 0; k < RCAL_MOST_PATHS * (size_t)RCAL_PATH_END; k++)
+            if (groups[g].slot[k / RCAL_PATH_END][k % RCAL_PATH_END] >= 0)
+                needed[groups[g].slot[k / RCAL_PATH_END][k % RCAL_PATH_END]] = true;
+    }
+    size_t count = 0;
+    for (size_t slot = 0; slot < p->rows->slot_count; slot++)
+        if (p->columns[slot] && (slot < RCAL_RADIO_END || needed[slot]))
+            slots[count++] = slot;
+    return count;
 }
 
 static void turn_tile(double (*tile)[TILE_ROWS], size_t height, size_t width, double *out, size_t stride) {
@@ -46,14 +79,21 @@ static void turn_tile(double (*tile)[TILE_ROWS], size_t height, size_t width, do
 static void fill_pointwise(const void *context, size_t first, size_t count, double *log_likelihood,
                            double *below) {
     const rcal_range_points *p = context;
-    const size_t draws = p->chains * p->length, slots = rcal_slot_count(p->rows);
+    const size_t draws = p->chains * p->length;
+    double point[RCAL_MAX_SLOTS];
+    size_t slots[RCAL_MAX_SLOTS];
+    const size_t needed = list_slots(p, first, first + count, slots);
+    const rcal_range_state state = {p->rows, p->model, point};
+    rcal_range_points_at(p, 0, point);
     for (size_t row = 0; row < count; row += TILE_ROWS)
         for (size_t draw = 0; draw < draws; draw += TILE_DRAWS) {
             double density[TILE_DRAWS][TILE_ROWS], cdf[TILE_DRAWS][TILE_ROWS];
             const size_t width = count - row < TILE_ROWS ? count - row : TILE_ROWS;
             const size_t height = draws - draw < TILE_DRAWS ? draws - draw : TILE_DRAWS;
             for (size_t s = 0; s < height; s++) {
-                const rcal_range_state state = {p->rows, p->model, p->points + (draw + s) * slots};
+                const size_t index = index_of(p, draw + s);
+                for (size_t k = 0; k < needed; k++)
+                    point[slots[k]] = p->columns[slots[k]][index] - p->rows->slots[slots[k]].origin;
                 rcal_range_evaluate(
                     &state, first + row, first + row + width,
                     &(rcal_range_pointwise){.log_density = density[s], .cdf = below ? cdf[s] : NULL});
@@ -82,11 +122,12 @@ static rcal_status loo_on(const rcal_range_fit *fit, const rcal_observations *ro
     return status;
 }
 
-rcal_status rcal_range_loo(const rcal_range_fit *fit, uint64_t seed, rcal_loo *loo, rcal_error *error) {
+static rcal_status score(const rcal_range_fit *fit, uint64_t seed, rcal_loo *loo, rcal_error *error) {
     const rcal_observations *rows = fit->estimate->state.rows;
     rcal_loo_options options = rcal_loo_defaults();
     double *at_mode = NULL;
-    if (rows->count > RCAL_FULL_LOO_ROWS) {
+    if (rows->count > (fit->estimate->state.model.terms & RCAL_TERM_CORRELATED ? FULL_CORRELATED_LOO_ROWS
+                                                                               : FULL_LOO_ROWS)) {
         at_mode = malloc(rows->count * sizeof *at_mode);
         if (!at_mode)
             return RCAL_OUT_OF_MEMORY(error);
@@ -94,6 +135,7 @@ rcal_status rcal_range_loo(const rcal_range_fit *fit, uint64_t seed, rcal_loo *l
                             &(rcal_range_pointwise){.log_density = at_mode});
         options.approximate_elpd = at_mode;
         options.sample_size = LOO_SAMPLE;
+        options.sample_stretch = LOO_STRETCH;
         options.seed = seed;
     }
     const rcal_status status = loo_on(fit, rows, 1, &options, loo, error);
@@ -101,9 +143,16 @@ rcal_status rcal_range_loo(const rcal_range_fit *fit, uint64_t seed, rcal_loo *l
     return status;
 }
 
+rcal_status rcal_range_assess(rcal_range_fit *fit, double inflation, uint64_t seed, rcal_error *error) {
+    const bool remembers = fit->estimate->state.model.terms & RCAL_MEMORY_TERMS;
+    const rcal_status status = score(fit, seed, &fit->loo, error);
+    return status == RCAL_OK ? rcal_range_binned_check(fit, remembers ? inflation : 1, seed, &fit->ppc, error)
+                             : status;
+}
+
 rcal_status rcal_range_loo_pit(const rcal_range_fit *fit, size_t most, rcal_loo *loo, rcal_error *error) {
     rcal_observations thinned;
-    rcal_status status = rcal_observations_thin(fit->estimate->state.rows, most, &thinned, error);
+    rcal_status status = rcal_observations_thin(fit->estimate->state.rows, most, 1, &thinned, error);
     if (status != RCAL_OK)
         return status;
     rcal_loo_options options = rcal_loo_defaults();

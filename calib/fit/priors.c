@@ -7,32 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct {
-    const char *name;
-    rcal_prior usual, unscaled;
-} defaults[] = {
-    {"kappa", .usual = {RCAL_PRIOR_NORMAL, 0, 0.1}},
-    {"beta", .usual = {RCAL_PRIOR_NORMAL, 0, 1}, .unscaled = {RCAL_PRIOR_NORMAL, 0, 5}},
-    {"sigma", .usual = {RCAL_PRIOR_HALF_NORMAL, 1, 0}, .unscaled = {RCAL_PRIOR_HALF_NORMAL, 2, 0}},
-    {"pi_nlos", .usual = {RCAL_PRIOR_BETA, 1, 9}},
-    {"tau", .usual = {RCAL_PRIOR_GAMMA, 2, 1}},
-    {"nu", .usual = {RCAL_PRIOR_GAMMA, 2, 0.1}},
-    {"pi_outlier", .usual = {RCAL_PRIOR_BETA, 1, 19}},
-    {"outlier_scale", .usual = {RCAL_PRIOR_LOGNORMAL, 1, 1.5}},
-    {"noise_growth", .usual = {RCAL_PRIOR_HALF_NORMAL, 0.5, 0}},
-    {"curve", .usual = {RCAL_PRIOR_NORMAL, 0, 0.5}},
-    {"time_offset", .usual = {RCAL_PRIOR_NORMAL, 0, 1}},
-    {"lever_x", .usual = {RCAL_PRIOR_NORMAL, 0, 0.5}},
-    {"lever_y", .usual = {RCAL_PRIOR_NORMAL, 0, 0.5}},
-    {"tag_rise", .usual = {RCAL_PRIOR_NORMAL, 0, 1}},
-    {"height", .usual = {RCAL_PRIOR_HALF_NORMAL, 3, 0}},
-    {"s", .usual = {RCAL_PRIOR_NORMAL, 1, 0.05}},
-    {"alpha", .usual = {RCAL_PRIOR_NORMAL, 0, 0.1}},
-    {"sig0", .usual = {RCAL_PRIOR_HALF_NORMAL, 0.1, 0}},
-    {"sig1", .usual = {RCAL_PRIOR_HALF_NORMAL, 0.1, 0}},
-};
-_Static_assert(RCAL_COUNT(defaults) == RCAL_PRIOR_NAMES, "one default for each name");
-
 typedef enum { REAL, POSITIVE, SHARE } domain;
 
 static const struct {
@@ -47,28 +21,19 @@ static const struct {
     [RCAL_PRIOR_GAMMA] = {"gamma", POSITIVE, 2, false},
     [RCAL_PRIOR_LOGNORMAL] = {"lognormal", POSITIVE, 2, true},
     [RCAL_PRIOR_BETA] = {"beta", SHARE, 2, false},
+    [RCAL_PRIOR_CAUCHY] = {"cauchy", REAL, 2, true},
 };
 
-static const char *const forms[] = {[REAL] = "normal(MEAN, SD)",
+static const char *const forms[] = {[REAL] = "normal(MEAN, SD) or cauchy(CENTRE, SCALE)",
                                     [POSITIVE] =
                                         "half_normal(SD), gamma(SHAPE, RATE) or lognormal(MEAN_LOG, SD_LOG)",
                                     [SHARE] = "beta(A, B)"};
 
-const char *rcal_prior_name(size_t index) {
-    return defaults[index].name;
-}
-
-static int find_name(const char *name, size_t length) {
-    for (int k = 0; k < RCAL_PRIOR_NAMES; k++)
-        if (strlen(defaults[k].name) == length && strncmp(defaults[k].name, name, length) == 0)
-            return k;
-    return -1;
-}
-
 /* Reads "kind(a, b)" from text that has no spaces, underscores or capitals. */
 static bool parse_prior(const char *text, rcal_prior *prior) {
-    static const char *const spellings[] = {"", "normal(", "halfnormal(", "gamma(", "lognormal(", "beta("};
-    rcal_prior_kind kind = RCAL_PRIOR_BETA;
+    static const char *const spellings[] = {"",           "normal(", "halfnormal(", "gamma(",
+                                            "lognormal(", "beta(",   "cauchy("};
+    rcal_prior_kind kind = RCAL_PRIOR_CAUCHY;
     while (strncmp(text, spellings[kind], strlen(spellings[kind])) != 0)
         kind--;
     const char *at = text + strlen(spellings[kind]);
@@ -88,8 +53,10 @@ static bool parse_prior(const char *text, rcal_prior *prior) {
 
 rcal_status rcal_priors_set(rcal_priors *priors, const char *text, rcal_error *error) {
     const size_t length = strcspn(text, " =~");
-    const int index = find_name(text, length);
-    if (index < 0)
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)length, text);
+    const rcal_parameter_id index = rcal_parameter_find(name);
+    if (index == RCAL_PARAMETER_COUNT || strchr(name, '['))
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "prior '%s': no parameter is named '%.*s'", text, (int)length,
                          text);
     char plain[128] = {0};
@@ -97,35 +64,28 @@ rcal_status rcal_priors_set(rcal_priors *priors, const char *text, rcal_error *e
     for (const char *at = text + length + strspn(text + length, " =~"); *at && used + 1 < sizeof plain; at++)
         if (*at != ' ' && *at != '_')
             plain[used++] = (char)tolower((unsigned char)*at);
-    const domain support = kinds[defaults[index].usual.kind].support;
+    const domain support = kinds[rcal_parameter_at(index)->prior.kind].support;
     rcal_prior prior;
     if (!parse_prior(plain, &prior) || kinds[prior.kind].support != support)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "prior '%s': %s takes %s, with positive scales and shapes",
-                         text, defaults[index].name, forms[support]);
+                         text, name, forms[support]);
     priors->chosen[index] = prior;
     return RCAL_OK;
 }
 
-bool rcal_priors_changed(const rcal_priors *priors, const char *name) {
-    const int index = find_name(name, strcspn(name, "["));
-    return priors && index >= 0 && priors->chosen[index].kind != RCAL_PRIOR_UNSET;
-}
-
-static rcal_prior look_up(const rcal_priors *priors, const char *name, bool unscaled) {
-    const int index = find_name(name, strcspn(name, "["));
-    if (index < 0)
-        return (rcal_prior){RCAL_PRIOR_UNSET, 0, 0};
-    if (rcal_priors_changed(priors, name))
-        return priors->chosen[index];
-    return unscaled && defaults[index].unscaled.kind ? defaults[index].unscaled : defaults[index].usual;
+rcal_prior rcal_priors_at(const rcal_priors *priors, rcal_parameter_id id, bool scaled) {
+    if (rcal_priors_changed(priors, id))
+        return priors->chosen[id];
+    if (!scaled && id == RCAL_BETA)
+        return (rcal_prior){RCAL_PRIOR_NORMAL, 0, 5};
+    return !scaled && id == RCAL_SIGMA ? (rcal_prior){RCAL_PRIOR_HALF_NORMAL, 2, 0}
+                                       : rcal_parameter_at(id)->prior;
 }
 
 rcal_prior rcal_priors_get(const rcal_priors *priors, const char *name) {
-    return look_up(priors, name, false);
-}
-
-rcal_prior rcal_priors_get_unscaled(const rcal_priors *priors, const char *name) {
-    return look_up(priors, name, true);
+    const rcal_parameter_id id = rcal_parameter_find(name);
+    return id < RCAL_PARAMETER_COUNT ? rcal_priors_at(priors, id, true)
+                                     : (rcal_prior){RCAL_PRIOR_UNSET, 0, 0};
 }
 
 void rcal_prior_describe(const rcal_prior *prior, char *text, size_t size) {
@@ -155,6 +115,11 @@ double rcal_prior_log_density(const rcal_prior *prior, double value, double *der
     case RCAL_PRIOR_BETA:
         *derivative = (a - 1) / value - (b - 1) / (1 - value);
         return (a - 1) * log(value) + (b - 1) * log1p(-value);
+    case RCAL_PRIOR_CAUCHY: {
+        const double z = (value - a) / b;
+        *derivative = -2 * z / (b * (1 + z * z));
+        return -log1p(z * z);
+    }
     default:
         *derivative = 0;
         return 0;
@@ -173,9 +138,21 @@ double rcal_prior_pdf(const rcal_prior *prior, double value) {
         return gsl_ran_lognormal_pdf(value, prior->a, prior->b);
     case RCAL_PRIOR_BETA:
         return gsl_ran_beta_pdf(value, prior->a, prior->b);
+    case RCAL_PRIOR_CAUCHY:
+        return gsl_ran_cauchy_pdf(value - prior->a, prior->b);
     default:
         return NAN;
     }
+}
+
+double rcal_prior_log_constant(const rcal_prior *prior) {
+    const double a = prior->a, b = prior->b;
+    double unused, usual = a;
+    if (prior->kind == RCAL_PRIOR_GAMMA || prior->kind == RCAL_PRIOR_BETA)
+        usual = prior->kind == RCAL_PRIOR_GAMMA ? a / b : a / (a + b);
+    else if (prior->kind == RCAL_PRIOR_LOGNORMAL)
+        usual = exp(a);
+    return log(rcal_prior_pdf(prior, usual)) - rcal_prior_log_density(prior, usual, &unused);
 }
 
 double rcal_prior_draw(const rcal_prior *prior, rcal_random *random) {
@@ -192,6 +169,8 @@ double rcal_prior_draw(const rcal_prior *prior, rcal_random *random) {
         const double first = rcal_random_gamma(random, prior->a);
         return first / (first + rcal_random_gamma(random, prior->b));
     }
+    case RCAL_PRIOR_CAUCHY:
+        return prior->a + prior->b * tan(RCAL_PI * (rcal_random_uniform(random) - 0.5));
     default:
         return NAN;
     }

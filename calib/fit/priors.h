@@ -10,15 +10,10 @@
 
 RCAL_BEGIN_C
 
-enum { RCAL_PRIOR_NAMES = 19 };
-
 /* The user's changes. Zeroed, it gives the defaults. */
 typedef struct {
-    rcal_prior chosen[RCAL_PRIOR_NAMES];
+    rcal_prior chosen[RCAL_PARAMETER_COUNT];
 } rcal_priors;
-
-/* The parameters that have a prior: "kappa", "beta", "sigma", ..., "s", "alpha", "sig0", "sig1". */
-const char *rcal_prior_name(size_t index);
 
 /* Applies text such as "kappa=normal(0, 0.05)". */
 rcal_status rcal_priors_set(rcal_priors *priors, const char *text, rcal_error *error);
@@ -27,17 +22,21 @@ rcal_status rcal_priors_set(rcal_priors *priors, const char *text, rcal_error *e
  * An unknown name gives RCAL_PRIOR_UNSET. */
 rcal_prior rcal_priors_get(const rcal_priors *priors, const char *name);
 
-/* The same for a range model with no scale term, whose offsets and noise must absorb that error. */
-rcal_prior rcal_priors_get_unscaled(const rcal_priors *priors, const char *name);
+/* The same by its row. A model with no scale term has wider priors on the offsets and the noise, which must
+ * absorb that error. */
+rcal_prior rcal_priors_at(const rcal_priors *priors, rcal_parameter_id id, bool scaled);
 
 /* Whether the user has set this parameter's prior. */
-bool rcal_priors_changed(const rcal_priors *priors, const char *name);
+static inline bool rcal_priors_changed(const rcal_priors *priors, rcal_parameter_id id) {
+    return priors && priors->chosen[id].kind != RCAL_PRIOR_UNSET;
+}
 
 /* "normal(0, 0.1)". */
 void rcal_prior_describe(const rcal_prior *prior, char *text, size_t size);
 
 /* The log density up to a constant, and its derivative. */
 double rcal_prior_log_density(const rcal_prior *prior, double value, double *derivative);
+double rcal_prior_log_constant(const rcal_prior *prior);      /* that constant */
 double rcal_prior_pdf(const rcal_prior *prior, double value); /* normalised */
 double rcal_prior_draw(const rcal_prior *prior, rcal_random *random);
 

@@ -106,14 +106,15 @@ static double mean_offset(const rcal_range_fit *fit) {
     const rcal_observations *rows = fit->estimate->state.rows;
     double sum = 0;
     for (size_t i = 0; i < rows->group_count; i++)
-        sum += fit->mean[RCAL_SLOT_OFFSETS + i] * (double)(rows->groups[i].end - rows->groups[i].begin);
+        sum += fit->mean[rows->groups[i].slot[0][RCAL_BETA]] *
+               (double)(rows->groups[i].end - rows->groups[i].begin);
     return sum / (double)rows->count;
 }
 
 static void report_ranges(rcal_page *page, const rcal_calibrate_result *result,
                           const rcal_residuals *residuals) {
     const rcal_range_fit *fit = &result->fits[result->chosen];
-    const rcal_range_mean mean = rcal_point_mean(fit->mean, result->options.tag_height);
+    const rcal_range_mean mean = result->file.calibration.mean;
     rcal_page_add(page, RCAL_HEADING, "The ranges");
     if (!result->rows.is_static)
         report_maps(page, &result->rows.source);
@@ -123,29 +124,13 @@ static void report_ranges(rcal_page *page, const rcal_calibrate_result *result,
 }
 
 static const char *glossary(rcal_page *page, const rcal_range_fit *fit) {
-    static const char *const meanings[RCAL_SLOT_OFFSETS] = {
-        [RCAL_SLOT_KAPPA] = "the share by which ranges stretch with distance",
-        [RCAL_SLOT_CURVE] = "the bias for each unit of log(1 + distance)",
-        [RCAL_SLOT_TIME_OFFSET] = "added to a range's time to get the truth's",
-        [RCAL_SLOT_LEVER_X] = "how far the antenna is ahead of the tracked point",
-        [RCAL_SLOT_LEVER_Y] = "how far it is to the left",
-        [RCAL_SLOT_TAG_RISE] = "how far the tag is above its stated height",
-        [RCAL_SLOT_NOISE + RCAL_SIGMA] = "the scale of the noise",
-        [RCAL_SLOT_NOISE + RCAL_PI_NLOS] = "the share of ranges that take an indirect path",
-        [RCAL_SLOT_NOISE + RCAL_TAU] = "their mean extra length",
-        [RCAL_SLOT_NOISE + RCAL_NU] = "the degrees of freedom, low for heavy tails",
-        [RCAL_SLOT_NOISE + RCAL_PI_OUTLIER] = "the share of gross errors",
-        [RCAL_SLOT_NOISE + RCAL_OUTLIER_SCALE] = "their mean size",
-        [RCAL_SLOT_NOISE + RCAL_NOISE_GROWTH] = "the share by which the noise grows with each metre"};
-    const rcal_range_state *state = &fit->estimate->state;
-    const char *text = state->rows->source.run_count > 1
-                           ? "beta[ID@RUN] is a beacon's offset in one run, and beta[ID] its mean"
-                           : "beta[ID] is a beacon's offset";
-    if (state->model.terms & RCAL_TERM_HEIGHTS)
-        text = rcal_page_format(page, "%s; height[ID] is how far it is above or below the tag", text);
-    for (size_t slot = 0; slot < RCAL_SLOT_OFFSETS; slot++)
-        if (rcal_range_model_uses(state->model, slot))
-            text = rcal_page_format(page, "%s; %s is %s", text, rcal_slot_name(slot), meanings[slot]);
+    const rcal_range_posterior *posterior = &fit->estimate->posterior;
+    const char *text = "";
+    for (const rcal_range_parameter *p = posterior->parameters;
+         p < posterior->parameters + posterior->dimension; p++)
+        if (p == posterior->parameters || p->id != p[-1].id)
+            text = rcal_page_format(page, "%s%s%s is the %s", text, *text ? "; " : "",
+                                    rcal_parameter_at(p->id)->name, rcal_parameter_at(p->id)->label);
     return text;
 }
 
@@ -165,8 +150,6 @@ static void report_parameters(rcal_page *page, const rcal_range_fit *fit) {
 static void report_choice(rcal_page *page, const rcal_calibrate_result *result) {
     const rcal_candidates models = {.fits = result->fits,
                                     .comparisons = result->comparison,
-                                    .deficits = result->deficit,
-                                    .by_blocks = result->dependence.correlated,
                                     .count = result->fit_count,
                                     .chosen = result->chosen};
     rcal_page_add(page, RCAL_HEADING, "The choice of model");
@@ -230,11 +213,10 @@ rcal_page *rcal_report_calibration(const rcal_calibrate_result *result, const rc
     double *columns = rcal_page_allocate(page, 3 * count, sizeof *columns);
     if (!columns)
         return page;
-    const rcal_range_pointwise at = {
-        .distance = columns, .residual = columns + count, .cdf = columns + 2 * count};
+    const rcal_range_pointwise at = {.residual = columns + count, .cdf = columns + 2 * count};
     rcal_range_evaluate(&state, 0, count, &at);
-    const rcal_residuals residuals = {&result->rows, at.residual, at.distance,
-                                      rcal_point_noise(state.model, fit->mean)};
+    const rcal_residuals residuals = {&result->rows, at.residual, state.rows->column[RCAL_COLUMN_DISTANCE],
+                                      rcal_range_state_noise(&state)};
     report_verdict(page, result, &residuals, holdout);
     report_ranges(page, result, &residuals);
     report_choice(page, result);

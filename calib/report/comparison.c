@@ -63,7 +63,7 @@ void rcal_report_comparison(rcal_page *page, const rcal_candidates *models) {
         for (size_t i = 0; i < models->count; i++)
             if (models->comparisons[i].rank == rank)
                 add_model_row(page, models, i);
-        largest = fmax(largest, models->deficits[rank].elpd);
+        largest = fmax(largest, -models->comparisons[rank].difference.elpd_diff);
     }
     rcal_page_add(
         page, RCAL_SMALL_PRINT,
@@ -75,24 +75,20 @@ void rcal_report_comparison(rcal_page *page, const rcal_candidates *models) {
     rcal_figure *figure = rcal_page_figure(page, "comparison", "The models compared", 1);
     rcal_panel *panel = nats_panel(page, figure, "gap to the best model (nats)", models->count, largest);
     for (size_t i = 0; i < models->count; i++) {
-        draw_row(panel, models->comparisons[i].rank, models->fits[i].name, -models->deficits[i].elpd,
-                 models->deficits[i].se,
+        draw_row(panel, models->comparisons[i].rank, models->fits[i].name,
+                 models->comparisons[i].difference.elpd_diff, models->comparisons[i].difference.dse,
                  i == models->chosen ? winner_pen("chosen") : (rcal_pen){.label = "candidate", .size = 1.1});
     }
-    const rcal_range_gain *chosen = &models->deficits[models->chosen];
+    const rcal_comparison *chosen = &models->comparisons[models->chosen];
     rcal_figure_caption(figure,
                         "Further right predicts better; the scale is logarithmic away from zero. Lines are "
                         "two standard errors each way, and one that reaches zero is a tie with the best.");
-    if (models->by_blocks)
-        rcal_figure_caption(
-            figure, "The residuals are correlated, so these gaps come from leaving out whole blocks of the "
-                    "log; the table's leave out one range at a time, which flatters a flexible model.");
-    if (chosen->elpd <= 0)
+    if (chosen->difference.elpd_diff >= 0)
         rcal_figure_caption(figure, "The chosen model is the best.");
     else
         rcal_figure_caption(figure,
                             "The chosen model is %.1f nats behind the best, with a standard error of %.1f.",
-                            chosen->elpd, chosen->se);
+                            -chosen->difference.elpd_diff, chosen->difference.dse);
 }
 
 /* The words of the model `name` that the model `other` lacks, each after this sign unless it is the base. */
@@ -118,23 +114,21 @@ void rcal_report_search(rcal_page *page, const rcal_range_search *search) {
         return;
     double largest = 0;
     for (size_t i = 0; i < search->count; i++)
-        largest = fmax(largest, fabs(search->trials[i].gain.elpd));
+        largest = fmax(largest, fabs(search->trials[i].gain));
     rcal_figure *figure = rcal_page_figure(page, "search", "The search for terms", 1);
-    rcal_panel *panel = nats_panel(page, figure, "gain on held-out blocks (nats)", search->count, largest);
+    rcal_panel *panel = nats_panel(page, figure, "log Bayes factor", search->count, largest);
     const char *path = search->trials[0].from;
     for (size_t i = 0; i < search->count; i++) {
         const rcal_range_trial *trial = &search->trials[i];
         const rcal_pen clear = {.label = "a clear gain"};
         const rcal_pen unclear = {.label = "no clear gain", .colour = RCAL_GREY, .marker = RCAL_RING};
         const rcal_pen pen = trial->clear ? clear : unclear;
-        draw_row(panel, i, trial_name(page, trial), trial->gain.elpd, trial->gain.se,
-                 trial->taken ? winner_pen("taken") : pen);
+        draw_row(panel, i, trial_name(page, trial), trial->gain, 0, trial->taken ? winner_pen("taken") : pen);
         if (trial->taken)
             path = rcal_page_format(page, "%s → %s", path, trial->name);
     }
-    rcal_figure_caption(figure,
-                        "Each round tries one change at a time, and keeps one only if it clearly predicts "
-                        "stretches of the log that were left out. Lines are two standard errors each way.");
+    rcal_figure_caption(figure, "Each round tries one change at a time, and keeps one only if the evidence "
+                                "for it is clear and its effect matters.");
     if (path == search->trials[0].from)
         rcal_figure_caption(figure, "Nothing improved on %s.", path);
     else

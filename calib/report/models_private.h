@@ -9,8 +9,6 @@
 typedef struct {
     const rcal_range_fit *fits;
     const rcal_comparison *comparisons;
-    const rcal_range_gain *deficits;
-    bool by_blocks; /* the deficits come from held-out blocks and not from PSIS-LOO */
     size_t count, chosen;
 } rcal_candidates;
 

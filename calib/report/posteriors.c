@@ -8,12 +8,16 @@ enum { MOST_NAMED_ROWS = 48 };
 
 void rcal_report_offsets(rcal_page *page, const rcal_range_fit *fit) {
     const rcal_observations *rows = fit->estimate->state.rows;
-    const rcal_summary *offsets = fit->diagnosis.parameters + fit->estimate->posterior.first_offset;
-    if (rows->group_count < 2)
+    const rcal_range_parameter *parameters = fit->estimate->posterior.parameters;
+    size_t first = 0, count = 0;
+    for (size_t k = 0; k < fit->estimate->posterior.dimension; k++)
+        first = parameters[k].id == RCAL_BETA && count++ == 0 ? k : first;
+    const rcal_summary *offsets = fit->diagnosis.parameters + first;
+    if (count < 2)
         return;
-    const bool named = rows->group_count <= MOST_NAMED_ROWS;
+    const bool named = count <= MOST_NAMED_ROWS;
     rcal_figure *figure = rcal_page_figure(page, "offsets", "The offset of each beacon", 1);
-    rcal_panel *panel = rcal_rows_panel(figure, (rcal_axis){.label = "offset (m)"}, rows->group_count);
+    rcal_panel *panel = rcal_rows_panel(figure, (rcal_axis){.label = "offset (m)"}, count);
     if (!named) {
         rcal_figure_row_height(figure, 420);
         rcal_figure_caption(figure, "The beacons are in id order from the top.");
@@ -22,25 +26,24 @@ void rcal_report_offsets(rcal_page *page, const rcal_range_fit *fit) {
     rcal_series *means = rcal_panel_series(panel, RCAL_POINTS, (rcal_pen){.size = named ? 1.1 : 0.5});
     size_t row = 0, least = 0, most = 0;
     for (size_t beacon = 0; beacon < rows->beacon_count; beacon++) {
-        for (size_t group = 0; group < rows->group_count; group++) {
-            if (rows->groups[group].beacon != beacon)
+        for (size_t group = 0; group < count; group++) {
+            if (rows->slots[parameters[first + group].slot].beacon != (int)beacon)
                 continue;
             const double y = -(double)row++;
             rcal_series_span(intervals, y, offsets[group].eti89_lb, offsets[group].eti89_ub);
             rcal_series_point(means, offsets[group].mean, y);
             if (named)
-                rcal_panel_y_name(panel, y,
-                                  rcal_page_format(page, "beacon %s", rcal_group_name(page, rows, group)));
+                rcal_panel_y_name(panel, y, offsets[group].name);
             least = offsets[group].mean < offsets[least].mean ? group : least;
             most = offsets[group].mean > offsets[most].mean ? group : most;
         }
     }
     rcal_figure_caption(
         figure,
-        "Posterior means with 89%% intervals. They run from %s (beacon %s) to %s (beacon %s). Part "
+        "Posterior means with 89%% intervals. They run from %s (%s) to %s (%s). Part "
         "of each interval is shared, so differences between beacons can be surer than they look.",
-        rcal_metres(page, offsets[least].mean), rcal_group_name(page, rows, least),
-        rcal_metres(page, offsets[most].mean), rcal_group_name(page, rows, most));
+        rcal_metres(page, offsets[least].mean), offsets[least].name, rcal_metres(page, offsets[most].mean),
+        offsets[most].name);
 }
 
 /* Whether the posterior's 89% interval is over half as wide as the prior's. */

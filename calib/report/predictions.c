@@ -60,7 +60,7 @@ void rcal_report_binned_checks(rcal_page *page, const rcal_candidates *models) {
                         "there. The band is where logs simulated from the model put it, and each panel has "
                         "its own scale. A right model misses about one bin in 17. Bins outside: %s.",
                         counts);
-    if (models->by_blocks)
+    if (models->fits[0].estimate->state.model.terms & RCAL_MEMORY_TERMS)
         rcal_figure_caption(figure, "The bands are widened for correlation, which makes the check lenient.");
 }
 
@@ -86,7 +86,7 @@ static double overlap(const rcal_curve *observed, const double *simulated) {
 /* Returns the overlap with the mean of the simulated curves, or NaN. */
 static double draw_overlay(rcal_page *page, rcal_figure *figure, const char *title, const rcal_range_fit *fit,
                            const rcal_observations *rows) {
-    double *point = rcal_page_allocate(page, rcal_slot_count(rows), sizeof *point);
+    double *point = rcal_page_allocate(page, rows->slot_count, sizeof *point);
     double *range = rcal_page_allocate(page, rows->count, sizeof *range);
     const double *observed = rcal_raw_errors(page, rows, rows->column[RCAL_COLUMN_RANGE]);
     if (!point || !range || !observed)
@@ -123,7 +123,7 @@ void rcal_report_density_overlays(rcal_page *page, const rcal_candidates *models
     const char *overlaps = "";
     for (size_t i = 0; i < models->count; i++) {
         rcal_observations rows;
-        if (rcal_observations_thin(models->fits[i].estimate->state.rows, OVERLAY_ROWS, &rows, NULL) !=
+        if (rcal_observations_thin(models->fits[i].estimate->state.rows, OVERLAY_ROWS, 1, &rows, NULL) !=
             RCAL_OK)
             continue;
         const double share =
@@ -146,7 +146,7 @@ enum { PRIOR_ROWS = 400, PRIOR_DRAWS = 200, PRIOR_BINS = 12 };
 /* Errors as [row][draw], from ranges simulated with parameters drawn from the priors. */
 static const double *simulate_from_priors(rcal_page *page, const rcal_range_fit *fit,
                                           const rcal_observations *rows) {
-    double *point = rcal_page_allocate(page, rcal_slot_count(rows), sizeof *point);
+    double *point = rcal_page_allocate(page, rows->slot_count, sizeof *point);
     double *range = rcal_page_allocate(page, rows->count, sizeof *range);
     double *errors = rcal_page_allocate(page, rows->count * PRIOR_DRAWS, sizeof *errors);
     if (!point || !range || !errors)
@@ -214,7 +214,7 @@ static void draw_prior_predictive(rcal_page *page, const rcal_observations *rows
 
 void rcal_report_prior_predictive(rcal_page *page, const rcal_range_fit *fit) {
     rcal_observations rows;
-    if (rcal_observations_thin(fit->estimate->state.rows, PRIOR_ROWS, &rows, NULL) != RCAL_OK)
+    if (rcal_observations_thin(fit->estimate->state.rows, PRIOR_ROWS, 1, &rows, NULL) != RCAL_OK)
         return;
     const double *simulated = simulate_from_priors(page, fit, &rows);
     if (simulated)

@@ -217,10 +217,7 @@ void rcal_report_residuals_by_time(rcal_page *page, const rcal_residuals *residu
 void rcal_report_autocorrelation(rcal_page *page, const rcal_dependence *dependence, size_t range_count) {
     rcal_figure *figure = rcal_page_figure(page, "autocorrelation", "Autocorrelation of the residuals", 1);
     rcal_figure_row_height(figure, 210);
-    const char *lag =
-        isnan(dependence->period)
-            ? "lag (ranges of one beacon)"
-            : rcal_page_format(page, "lag (ranges of one beacon, %.2g s apart)", dependence->period);
+    const char *lag = "lag (ranges of one beacon)";
     rcal_panel *panel =
         rcal_figure_panel(figure, (rcal_axes){.x = {.label = lag, .whole = true},
                                               .y = {.label = "correlation", .low = NAN, .high = 1}});

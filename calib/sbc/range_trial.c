@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-enum { BEACONS = 4, SLOTS = RCAL_SLOT_OFFSETS + 2 * BEACONS };
+enum { BEACONS = 4, SLOTS = RCAL_RADIO_END + 6 * BEACONS };
 
 typedef struct {
     rcal_range_model model;

@@ -201,7 +201,7 @@ rcal_status rcal_row_sample_fit(const rcal_row_sample *sample, const rcal_amendm
         if (run.ranges[i].kind != RCAL_KIND_RANGE)
             status = RCAL_BAD_INPUT;
     if (status == RCAL_OK)
-        status = rcal_observations_create(&(rcal_observation_source){&run, 1, sample->s->tag_height, 0, true},
+        status = rcal_observations_create(&(rcal_observation_source){&run, 1, sample->s->tag_height, true},
                                           &rows, NULL);
     terms |= RCAL_TERM_SCALE | RCAL_TERM_LEVER | RCAL_TERM_RISE | RCAL_TERM_HEIGHTS;
     const rcal_range_model model = {RCAL_FAMILY_STUDENT, terms & rows.possible_terms};
@@ -211,7 +211,7 @@ rcal_status rcal_row_sample_fit(const rcal_row_sample *sample, const rcal_amendm
         double unused[RCAL_MAX_SLOTS] = {0};
         *fit =
             (rcal_sample_fit){estimate->mode.log_density + (double)rows.count * log(amendment->range_factor),
-                              estimate->point[RCAL_SLOT_TIME_OFFSET], 0.1, rows.count};
+                              estimate->point[RCAL_TIME_OFFSET], 0.1, rows.count};
         (void)unused;
         (void)placed;
         rcal_range_evaluate(&estimate->state, 0, rows.count,

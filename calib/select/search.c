@@ -1,162 +1,323 @@
 #include "calib/select/search.h"
 
-#include <math.h>
-#include <string.h>
+#include "calib/fit/dependence.h"
+#include "model/numeric/order.h"
 
-enum { MOST_MOVES = 16, MOST_ROUNDS = RCAL_MAX_TRIALS / MOST_MOVES };
+#include <stdio.h>
+#include <stdlib.h>
 
-/* A long log shows effects too small to matter. This many nats a range is 0.5% of the noise's sd. */
-static const double least_gain_per_row = 0.005;
+/* A longer log shows nothing more that matters, so the search reads a sample. A term is not tried when it has
+ * more parameters than that could fix. */
+enum { SEARCHED_ROWS = 8000, MOST_NEW_PARAMETERS = 400, MOST_MOVES = 24, MOST_ROUNDS = 6 };
+
+/* A Bayes factor of 20. */
+static const double clear_evidence = 3;
+/* Real errors are never quite as modelled, so a long log finds evidence for effects too small to matter. One
+ * matters when it moves the mean by a tenth of the noise, or gains as much: half that squared, in nats a row.
+ */
+static const double mattering_share = 0.1;
 
 typedef struct {
-    const rcal_observations *rows;
+    const rcal_observations *all;
     const rcal_priors *priors;
+    unsigned open;
     rcal_range_search *search;
-    rcal_range_estimate *current;
+    rcal_observations sample;
+    rcal_range_estimate *current; /* on the sample */
+    rcal_dependence dependence;   /* of its residuals */
+    rcal_range_model left[RCAL_MAX_TRIALS];
+    size_t left_count, round;
 } searcher;
 
-/* Each other family, each term not yet in, and each term out that a later one may have replaced. */
-static size_t list_moves(const searcher *s, rcal_range_model *moves) {
-    const rcal_range_model from = s->current->state.model;
-    size_t count = 0;
-    for (rcal_family_kind family = 0; family < RCAL_FAMILY_COUNT; family++)
-        if (family != from.family)
-            moves[count++] = (rcal_range_model){family, from.terms};
-    for (unsigned term = RCAL_TERM_LAG; term < RCAL_TERM_SURVEY; term <<= 1)
-        if (s->rows->possible_terms & term)
-            moves[count++] = (rcal_range_model){from.family, from.terms ^ term};
-    /* Student's t beats either of these two alone on noise that has both, so no single move leads to them. */
-    if (from.family == RCAL_FAMILY_STUDENT && !(from.terms & RCAL_TERM_OUTLIERS))
-        moves[count++] = (rcal_range_model){RCAL_FAMILY_NLOS, from.terms | RCAL_TERM_OUTLIERS};
-    return count;
+typedef struct {
+    rcal_range_model model;
+    rcal_range_estimate *estimate;
+    double gain;
+    bool clear;
+} move;
+
+static const rcal_observations *rows_of(const searcher *s) {
+    return s->current->state.rows;
 }
 
 static size_t size_of(const searcher *s, rcal_range_model model) {
-    return rcal_range_parameters(s->rows, model, NULL, NULL);
+    return rcal_range_parameters(rows_of(s), model, NULL, NULL);
 }
 
-static bool was_left(const searcher *s, const char *name) {
-    for (size_t k = 0; k < s->search->count; k++)
-        if (strcmp(s->search->trials[k].from, name) == 0)
-            return true;
-    return false;
+/* A change is a family, or RCAL_FAMILY_COUNT to keep it, with terms to toggle. */
+typedef struct {
+    rcal_family_kind family;
+    unsigned toggled;
+} change;
+
+static rcal_range_model apply(rcal_range_model model, change c) {
+    model.terms ^= c.toggled;
+    model.family = c.family < RCAL_FAMILY_COUNT ? c.family : model.family;
+    model.terms &= model.family == RCAL_FAMILY_NLOS ? RCAL_ALL_TERMS : ~(unsigned)RCAL_TERM_BLOCKED;
+    model.terms &= model.terms & RCAL_TERM_CORRELATED ? RCAL_ALL_TERMS : ~(unsigned)RCAL_TERM_TIMED;
+    return model;
 }
 
-static bool is_worth_it(const searcher *s, const rcal_range_gain *gain) {
-    return rcal_range_gain_is_clear(gain) && gain->elpd > least_gain_per_row * (double)s->rows->count;
+static bool is_open(const searcher *s, rcal_range_model model) {
+    const rcal_range_model from = s->current->state.model;
+    for (size_t k = 0; k < s->left_count; k++)
+        if (rcal_range_model_equal(model, s->left[k]))
+            return false;
+    return !rcal_range_model_equal(model, from) &&
+           !((model.terms ^ from.terms) & ~(s->open & rows_of(s)->possible_terms)) &&
+           (model.family == from.family || s->open & RCAL_TERM_SCALE) &&
+           size_of(s, model) <= size_of(s, from) + MOST_NEW_PARAMETERS;
 }
 
-/* Stricter than not being worth it, so that a term near the limit does not go in and out. */
-static bool is_affordable(const searcher *s, const rcal_range_gain *loss) {
-    return !is_worth_it(s, loss) && loss->elpd < fmax(4, loss->se);
+/* `nlos` gains most beside outliers or a Markov chain, and a wall first passes for correlation, so no single
+ * change may lead to those. The empirical `curve` is left until no physical term would do its work. */
+static size_t list_changes(const searcher *s, change *changes) {
+    const rcal_range_model from = s->current->state.model;
+    size_t count = 0;
+    for (rcal_family_kind family = 0; family < RCAL_FAMILY_COUNT; family++)
+        changes[count++] = (change){family, 0};
+    for (unsigned term = RCAL_TERM_LAG; term < RCAL_TERM_END; term <<= 1)
+        if (term != RCAL_TERM_CURVE || from.terms & term)
+            changes[count++] =
+                (change){term == RCAL_TERM_BLOCKED ? RCAL_FAMILY_NLOS : RCAL_FAMILY_COUNT, term};
+    if (from.family == RCAL_FAMILY_STUDENT) {
+        changes[count++] = (change){RCAL_FAMILY_NLOS, ~from.terms & RCAL_TERM_OUTLIERS};
+        changes[count++] = (change){RCAL_FAMILY_NLOS, (~from.terms & RCAL_TERM_OUTLIERS) | RCAL_TERM_BLOCKED};
+    }
+    if (from.terms & RCAL_TERM_CORRELATED && !(from.terms & RCAL_TERM_BLOCKED))
+        changes[count++] = (change){RCAL_FAMILY_NLOS, RCAL_TERM_BLOCKED | RCAL_TERM_CORRELATED};
+    return count;
 }
 
-/* An outlier term little wider than the noise only reshapes it, which is a family's job. */
-static bool keeps_outliers_gross(const rcal_range_estimate *estimate) {
-    const double *value = estimate->point + RCAL_SLOT_NOISE;
-    return value[RCAL_PI_OUTLIER] == 0 || value[RCAL_OUTLIER_SCALE] > 3 * value[RCAL_SIGMA];
+/* The root mean square of the difference between two estimates' means. */
+static double mean_moved(const rcal_range_estimate *a, const rcal_range_estimate *b) {
+    const size_t count = a->state.rows->count;
+    double squares = 0, first[256], second[RCAL_COUNT(first)];
+    for (size_t begin = 0; begin < count; begin += RCAL_COUNT(first)) {
+        const size_t end = count - begin < RCAL_COUNT(first) ? count : begin + RCAL_COUNT(first);
+        rcal_range_evaluate(&a->state, begin, end, &(rcal_range_pointwise){.residual = first});
+        rcal_range_evaluate(&b->state, begin, end, &(rcal_range_pointwise){.residual = second});
+        for (size_t i = 0; i < end - begin; i++)
+            squares += (first[i] - second[i]) * (first[i] - second[i]);
+    }
+    return sqrt(squares / (double)count);
 }
 
-/* Changing the family and a term at once is for noise that plainly has both parts. */
-static bool needs_both_changes(const searcher *s, const rcal_range_estimate *estimate) {
-    const rcal_range_model from = s->current->state.model, to = estimate->state.model;
-    return from.family == to.family || from.terms == to.terms ||
-           estimate->point[RCAL_SLOT_NOISE + RCAL_PI_OUTLIER] > 0.005;
+/* Whether `richer` earns its place beside `plainer`. */
+static bool is_worth_it(const searcher *s, const rcal_range_estimate *richer,
+                        const rcal_range_estimate *plainer) {
+    const double gain = richer->log_evidence - plainer->log_evidence, count = (double)rows_of(s)->count;
+    const unsigned changed = richer->state.model.terms ^ plainer->state.model.terms;
+    if (!(gain > clear_evidence))
+        return isnan(plainer->log_evidence) && !isnan(richer->log_evidence) &&
+               richer->mode.log_density > plainer->mode.log_density;
+    if (gain > mattering_share * mattering_share / 2 * count ||
+        (changed == RCAL_TERM_CORRELATED && s->dependence.correlated))
+        return true;
+    return changed & (RCAL_GEOMETRY_TERMS | RCAL_TERM_CURVE) &&
+           mean_moved(richer, plainer) > mattering_share * s->dependence.robust_sd;
 }
 
-/* A curve through three placements fits their shared errors exactly. */
-static bool has_spare_placements(const searcher *s, const rcal_range_estimate *estimate,
-                                 const rcal_range_blocks *blocks) {
-    const size_t terms = estimate->posterior.first_noise;
-    return !blocks->by_link || terms <= s->current->posterior.first_noise || blocks->count >= terms + 3;
-}
-
-static rcal_status try_move(const searcher *s, const rcal_range_blocks *blocks, const double *current_elpd,
-                            rcal_range_trial *trial, double *elpd, rcal_error *error) {
-    rcal_range_estimate *estimate;
+static rcal_status try_change(const searcher *s, change c, move *m, rcal_error *error) {
+    *m = (move){.model = apply(s->current->state.model, c), .gain = NAN};
+    if (!is_open(s, m->model))
+        return RCAL_OK;
     const rcal_status status =
-        rcal_range_estimate_create(s->rows, trial->model, s->priors, s->current, &estimate, error);
+        rcal_range_estimate_try(rows_of(s), m->model, s->priors, s->current, &m->estimate, error);
     if (status != RCAL_OK)
-        return status;
-    rcal_range_held_out(estimate, blocks, elpd);
-    trial->gain = rcal_range_gain_of(elpd, current_elpd, blocks->count);
-    const rcal_range_gain loss = rcal_range_gain_of(current_elpd, elpd, blocks->count);
-    const bool simpler = size_of(s, trial->model) < size_of(s, s->current->state.model);
-    trial->clear = estimate->mode.usable && isfinite(trial->gain.elpd) && !was_left(s, trial->name) &&
-                   keeps_outliers_gross(estimate) && needs_both_changes(s, estimate) &&
-                   has_spare_placements(s, estimate, blocks) &&
-                   (simpler ? is_affordable(s, &loss) : is_worth_it(s, &trial->gain));
-    rcal_range_estimate_free(estimate);
+        return status == RCAL_NUMERIC_FAILURE ? RCAL_OK : status;
+    const unsigned from = s->current->state.model.terms;
+    const bool simpler = size_of(s, m->model) < size_of(s, s->current->state.model) ||
+                         from & ~m->model.terms & RCAL_TERM_TIMED;
+    m->gain = m->estimate->log_evidence - s->current->log_evidence;
+    m->clear = simpler ? m->estimate->mode.usable && !is_worth_it(s, s->current, m->estimate)
+                       : is_worth_it(s, m->estimate, s->current);
     return RCAL_OK;
 }
 
-/* The clear move that gains most, or a simpler one that it does not clearly beat. So a lag goes before a
- * lever arm that explains the same. Null when no move is clear. */
-static rcal_range_trial *pick_move(const searcher *s, rcal_range_trial *trials, size_t count,
-                                   double (*elpd)[RCAL_MAX_BLOCKS], size_t blocks) {
-    size_t best = count;
-    for (size_t k = 0; k < count; k++)
-        if (trials[k].clear && (best == count || trials[k].gain.elpd > trials[best].gain.elpd))
-            best = k;
-    if (best == count)
-        return NULL;
-    size_t pick = best;
-    for (size_t k = 0; k < count; k++) {
-        const rcal_range_gain lead = rcal_range_gain_of(elpd[best], elpd[k], blocks);
-        if (trials[k].clear && size_of(s, trials[k].model) < size_of(s, trials[pick].model) &&
-            trials[k].gain.elpd > 0.5 * trials[best].gain.elpd && !rcal_range_gain_is_clear(&lead))
-            pick = k;
-    }
-    return &trials[pick];
+static void name_fully(rcal_range_model model, char name[RCAL_RANGE_NAME_SIZE]) {
+    rcal_range_model_name(model, name);
+    for (unsigned term = RCAL_TERM_CORRELATED; term < RCAL_TERM_END; term <<= 1)
+        if (model.terms & term)
+            snprintf(name + strlen(name), RCAL_RANGE_NAME_SIZE - strlen(name), "+%s", rcal_term_name(term));
 }
 
-static rcal_status run_round(searcher *s, size_t round, bool *moved, rcal_error *error) {
-    rcal_dependence dependence;
-    rcal_status status = rcal_dependence_find(&s->current->state, &dependence, error);
-    if (status != RCAL_OK)
-        return status;
-    double current_elpd[RCAL_MAX_BLOCKS], elpd[MOST_MOVES][RCAL_MAX_BLOCKS];
-    rcal_range_model moves[MOST_MOVES];
-    rcal_range_trial *trials = s->search->trials + s->search->count;
-    const size_t count = list_moves(s, moves);
-    rcal_range_held_out(s->current, &dependence.blocks, current_elpd);
-#pragma omp parallel for schedule(dynamic)
+static void record(searcher *s, const move *m, bool taken) {
+    if (!s->search || !m->estimate || s->search->count == RCAL_MAX_TRIALS)
+        return;
+    rcal_range_trial *trial = &s->search->trials[s->search->count++];
+    *trial = (rcal_range_trial){s->round, .model = m->model, m->gain, m->clear, taken};
+    name_fully(s->current->state.model, trial->from);
+    name_fully(m->model, trial->name);
+}
+
+/* Makes the move's estimate the current one. A change of lag lays the rows again. */
+static rcal_status take(searcher *s, move *m, rcal_error *error) {
+    rcal_range_estimate *left = s->current;
+    if (left)
+        s->left[s->left_count++ % RCAL_MAX_TRIALS] = left->state.model;
+    s->current = m->estimate;
+    m->estimate = NULL;
+    rcal_status status = RCAL_OK;
+    if (left && left->lagged.count) {
+        s->current->lagged = left->lagged;
+        s->current->state.rows = s->current->posterior.rows = &s->current->lagged;
+        left->lagged = (rcal_observations){0};
+    }
+    rcal_range_estimate_free(left);
+    status = rcal_range_estimate_settle(s->current, s->priors, error);
+    return status == RCAL_OK ? rcal_dependence_find(&s->current->state, &s->dependence, error) : status;
+}
+
+/* Tries every change at once, takes the best, and then each other clear one that is still clear, best first.
+ */
+static rcal_status run_round(searcher *s, const change *changes, size_t count, bool *moved,
+                             rcal_error *error) {
+    move moves[MOST_MOVES];
+    rcal_status status = RCAL_OK;
+#pragma omp parallel for schedule(dynamic) if (count > 1)
     for (size_t k = 0; k < count; k++) {
         rcal_error failure;
-        trials[k] = (rcal_range_trial){.round = round, .model = moves[k]};
-        rcal_range_model_name(s->current->state.model, trials[k].from);
-        rcal_range_model_name(moves[k], trials[k].name);
-        const rcal_status tried =
-            try_move(s, &dependence.blocks, current_elpd, &trials[k], elpd[k], &failure);
+        const rcal_status tried = try_change(s, changes[k], &moves[k], &failure);
 #pragma omp critical(rcal_range_search)
         if (tried != RCAL_OK)
             status = RCAL_FAIL(error, tried, "%s", failure.message);
     }
-    rcal_range_trial *pick =
-        status == RCAL_OK ? pick_move(s, trials, count, elpd, dependence.blocks.count) : NULL;
-    rcal_dependence_free(&dependence);
-    s->search->count += count;
-    *moved = pick != NULL;
-    if (!pick)
-        return status;
-    pick->taken = true;
-    rcal_range_estimate *left = s->current;
-    status = rcal_range_estimate_create(s->rows, pick->model, s->priors, left, &s->current, error);
-    rcal_range_estimate_free(left);
+    const rcal_range_model from = s->current->state.model;
+    for (*moved = false; status == RCAL_OK; *moved = true) {
+        move *best = NULL;
+        for (move *m = moves; m < moves + count; m++)
+            best = m->clear && (!best || m->gain > best->gain) ? m : best;
+        for (move *m = moves; !*moved && m < moves + count; m++)
+            record(s, m, m == best);
+        if (!best)
+            break;
+        if (*moved) {
+            change again = changes[best - moves];
+            again.toggled &= ~(from.terms ^ s->current->state.model.terms);
+            rcal_range_estimate_free(best->estimate);
+            status = try_change(s, again, best, error);
+            record(s, best, best->clear);
+        }
+        if (status == RCAL_OK && best->clear)
+            status = take(s, best, error);
+        best->clear = false;
+    }
+    for (size_t k = 0; k < count; k++)
+        rcal_range_estimate_free(moves[k].estimate);
+    s->round++;
     return status;
 }
 
-rcal_status rcal_range_search_run(const rcal_observations *rows, const rcal_priors *priors,
-                                  rcal_range_search *search, rcal_range_estimate **found, rcal_error *error) {
-    searcher s = {rows, priors, search, NULL};
-    search->count = 0;
-    const rcal_range_model line = {RCAL_FAMILY_NORMAL, RCAL_TERM_SCALE};
-    rcal_status status = rcal_range_estimate_create(rows, line, priors, NULL, &s.current, error);
-    bool moved = true;
-    for (size_t round = 0; status == RCAL_OK && moved && round < MOST_ROUNDS; round++)
-        status = run_round(&s, round, &moved, error);
-    if (status != RCAL_OK)
-        rcal_range_estimate_free(s.current);
-    *found = status == RCAL_OK ? s.current : NULL;
+static rcal_status run_search(searcher *s, rcal_error *error) {
+    rcal_status status = RCAL_OK;
+    for (bool moved = true; status == RCAL_OK && moved && s->round < 2 * (size_t)MOST_ROUNDS;) {
+        change changes[MOST_MOVES];
+        status = run_round(s, changes, list_changes(s, changes), &moved, error);
+        if (status == RCAL_OK && !moved && !(s->current->state.model.terms & RCAL_TERM_CURVE))
+            status = run_round(s, &(change){RCAL_FAMILY_COUNT, RCAL_TERM_CURVE}, 1, &moved, error);
+    }
+    return status;
+}
+
+/* Points `*sample` at the rows themselves, or at a sample of them that `holder` owns. */
+static rcal_status sample_of(const rcal_observations *rows, rcal_observations *holder,
+                             const rcal_observations **sample, rcal_error *error) {
+    const size_t most = SEARCHED_ROWS + 64 * rows->group_count;
+    *sample = rows->count > most ? holder : rows;
+    return rows->count > most ? rcal_observations_sample(rows, most, holder, error) : RCAL_OK;
+}
+
+rcal_status rcal_range_search_run(const rcal_observations *rows, rcal_range_model start, unsigned open,
+                                  const rcal_priors *priors, rcal_range_search *search,
+                                  rcal_range_estimate **found, rcal_error *error) {
+    searcher s = {rows, priors, open & ~rows->forced_terms, search};
+    if (rows->forced_terms & RCAL_TERM_SURVEY)
+        s.open |= open & RCAL_TERM_SURVEY;
+    /* Ranges at one placement are near copies, which a few placements could never prove. */
+    if (rows->is_static && rows->usual_travel == 0 && open & RCAL_TERM_CORRELATED) {
+        start.terms |= RCAL_TERM_CORRELATED;
+        s.open &= ~(unsigned)RCAL_TERM_CORRELATED;
+    }
+    const rcal_observations *sample;
+    move first = {0};
+    *found = NULL;
+    rcal_status status = sample_of(rows, &s.sample, &sample, error);
+    if (status == RCAL_OK)
+        status = rcal_range_estimate_create(sample, start, priors, NULL, &first.estimate, error);
+    if (status == RCAL_OK)
+        status = take(&s, &first, error);
+    /* Where only correlation is in question, independent residuals settle it. */
+    if (status == RCAL_OK && (s.open & ~(unsigned)RCAL_CORRELATION_TERMS || s.dependence.correlated))
+        status = run_search(&s, error);
+    if (status == RCAL_OK && sample == rows && s.left_count == 0) {
+        *found = s.current;
+        s.current = NULL;
+    } else if (status == RCAL_OK) {
+        status = rcal_range_estimate_create(rows, s.current->state.model, priors, s.current, found, error);
+    }
+    rcal_range_estimate_free(s.current);
+    rcal_observations_free(&s.sample);
+    return status;
+}
+
+rcal_status rcal_range_estimate_named(const rcal_observations *rows, rcal_range_model model, bool independent,
+                                      const rcal_priors *priors, rcal_range_estimate **estimate,
+                                      rcal_error *error) {
+    if (independent)
+        return rcal_range_estimate_create(rows, model, priors, NULL, estimate, error);
+    const rcal_range_model scaled = {model.family, model.terms | RCAL_TERM_SCALE};
+    rcal_status status =
+        rcal_range_search_run(rows, scaled, RCAL_CORRELATION_TERMS, priors, NULL, estimate, error);
+    if (status != RCAL_OK || model.terms & RCAL_TERM_SCALE)
+        return status;
+    rcal_range_estimate *fuller = *estimate;
+    model.terms |= fuller->state.model.terms & RCAL_CORRELATION_TERMS;
+    status = rcal_range_estimate_create(rows, model, priors, fuller, estimate, error);
+    rcal_range_estimate_free(fuller);
+    return status;
+}
+
+/* The median over a parameter's instances, so that one wild beacon does not speak for all. */
+static void bound_term(const rcal_range_estimate *tried, unsigned term, double *bound) {
+    double sds[RCAL_MAX_SLOTS], sizes[RCAL_MAX_SLOTS];
+    rcal_range_estimate_sds(tried, sds);
+    const rcal_observations *rows = tried->state.rows;
+    for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++) {
+        size_t count = 0;
+        for (size_t slot = 0; slot < rows->slot_count; slot++)
+            if (rows->slots[slot].id == id && rows->slots[slot].term == term && sds[slot] > 0)
+                sizes[count++] = hypot(tried->point[slot] - rows->rest[slot], sds[slot]);
+        if (count > 0)
+            bound[id] = fmin(rcal_median(sizes, count), id == RCAL_KAPPA ? INFINITY : bound[id]);
+    }
+}
+
+rcal_status rcal_range_bound_unseen(const rcal_range_estimate *estimate, const rcal_priors *priors,
+                                    double bound[RCAL_PATH_END], rcal_error *error) {
+    static const unsigned terms[] = {RCAL_TERM_SCALE, RCAL_TERM_LAG, RCAL_TERM_LEVER, RCAL_TERM_RISE,
+                                     RCAL_TERM_SURVEY};
+    const rcal_range_model model = estimate->state.model;
+    for (rcal_parameter_id id = 0; id < RCAL_PATH_END; id++)
+        bound[id] = rcal_parameter_at(id)->typical_sd;
+    rcal_observation_source source = estimate->state.rows->source;
+    source.geometry = true;
+    source.lagged = estimate->point;
+    source.most_rows = SEARCHED_ROWS / 2 + 64 * estimate->state.rows->group_count;
+    rcal_observations rows;
+    const rcal_status status = rcal_observations_create(&source, &rows, error);
+#pragma omp parallel for schedule(dynamic)
+    for (size_t k = 0; k < RCAL_COUNT(terms); k++) {
+        const rcal_range_model fuller = {model.family, model.terms | terms[k]};
+        rcal_range_estimate *tried = NULL;
+        if (status == RCAL_OK && terms[k] & rows.possible_terms & ~model.terms &&
+            rcal_range_parameters(&rows, fuller, NULL, NULL) <=
+                estimate->mode.dimension + MOST_NEW_PARAMETERS &&
+            rcal_range_estimate_try(&rows, fuller, priors, estimate, &tried, NULL) == RCAL_OK &&
+            tried->mode.usable)
+            bound_term(tried, terms[k], bound);
+        rcal_range_estimate_free(tried);
+    }
+    rcal_observations_free(&rows);
     return status;
 }

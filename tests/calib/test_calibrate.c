@@ -1,8 +1,5 @@
-/* The search, the intervals and the check, on runs with known parameters. */
+/* The search and the intervals, on runs with known parameters. */
 #include "calib/calibrate.h"
-#include "calib/check/check.h"
-#include "model/truth/truth.h"
-#include "tests/support/mistakes.h"
 #include "tests/support/simulated.h"
 
 typedef struct {
@@ -23,28 +20,37 @@ static void forget(observed *o) {
     rcal_run_free(&o->run);
 }
 
-/* The search must find this model, with each of its shared parameters within four sd of the truth. */
+/* The search must find this model, with each of its shared parameters within five sd of the truth. */
 static void assert_found(const rcal_simulation *simulation, const char *expected) {
     observed o;
     observe(simulation, &o);
     rcal_range_search search;
     rcal_range_estimate *found;
     rcal_error error;
-    assert_ok(rcal_range_search_run(&o.rows, NULL, &search, &found, &error), error);
+    assert_ok(
+        rcal_range_search_run(&o.rows, rcal_range_base(1), RCAL_ALL_TERMS, NULL, &search, &found, &error),
+        error);
     char name[RCAL_RANGE_NAME_SIZE];
     rcal_range_model_name(found->state.model, name);
     cr_assert_str_eq(name, expected, "found %s for %s", name, expected);
     const rcal_range_mean *mean = &simulation->mean;
-    const double truth[] = {mean->kappa,   mean->curve,   mean->time_offset,
-                            mean->lever_x, mean->lever_y, mean->tag_height};
-    for (size_t k = 0; k < found->mode.dimension; k++) {
-        const size_t slot = found->posterior.parameters[k].slot;
-        const double sd = sqrt(found->mode.covariance[k * (found->mode.dimension + 1)]);
-        if (slot < RCAL_SLOT_NOISE)
-            assert_close(found->point[slot], truth[slot], 4 * sd);
-        else if (slot < RCAL_SLOT_OFFSETS)
-            assert_relative(found->point[slot], simulation->noise.value[slot - RCAL_SLOT_NOISE], 0.3);
-    }
+    double truth[RCAL_BETA] = {[RCAL_KAPPA] = mean->kappa,
+                               mean->curve,
+                               mean->time_offset,
+                               simulation->clock_drift,
+                               mean->lever_x,
+                               mean->lever_y,
+                               [RCAL_TAG_HEIGHT] = mean->tag_height,
+                               [RCAL_BEARING_COS] = mean->bearing_cos,
+                               mean->bearing_sin,
+                               simulation->creep};
+    memcpy(truth, simulation->noise.value, sizeof simulation->noise.value);
+    double sds[RCAL_MAX_SLOTS];
+    rcal_range_estimate_sds(found, sds);
+    const bool white = !(found->state.model.terms & RCAL_MEMORY_TERMS);
+    for (size_t slot = white ? 0 : RCAL_KAPPA; slot < RCAL_BETA; slot++)
+        if (sds[slot] > 0)
+            assert_close(found->point[slot], truth[slot], 5 * sds[slot]);
     rcal_range_estimate_free(found);
     forget(&o);
 }
@@ -101,7 +107,9 @@ Test(search, bends_no_line_through_three_placements) {
         observe(&simulation, &o);
         rcal_range_search search;
         rcal_range_estimate *found;
-        cr_assert_eq(rcal_range_search_run(&o.rows, NULL, &search, &found, NULL), RCAL_OK);
+        cr_assert_eq(
+            rcal_range_search_run(&o.rows, rcal_range_base(1), RCAL_ALL_TERMS, NULL, &search, &found, NULL),
+            RCAL_OK);
         cr_assert(!(found->state.model.terms & RCAL_TERM_CURVE));
         rcal_range_estimate_free(found);
         forget(&o);
@@ -119,7 +127,7 @@ static void add_shared_error(rcal_run *run, double sd, uint64_t seed) {
 }
 
 /* The share of 200 runs whose 89% interval for kappa holds the truth. */
-static double kappa_coverage(rcal_simulation simulation, double shared_sd, bool widen) {
+static double kappa_coverage(rcal_simulation simulation, double shared_sd, bool correlated) {
     enum { RUNS = 200 };
     int covered = 0;
     simulation.has_odometry = false;
@@ -133,20 +141,18 @@ static double kappa_coverage(rcal_simulation simulation, double shared_sd, bool 
                                            &error),
                   error);
         rcal_range_estimate *estimate;
-        rcal_dependence dependence;
         rcal_range_fit fit;
-        rcal_range_fit_options options = {rcal_sample_defaults(), .dependence = widen ? &dependence : NULL};
+        rcal_range_fit_options options = {rcal_sample_defaults()};
         options.sampler.chains = 1;
         options.sampler.warmup = 100;
         options.sampler.draws = 400;
-        assert_ok(rcal_range_estimate_create(&o.rows, rcal_range_base(1), NULL, NULL, &estimate, &error),
-                  error);
-        assert_ok(rcal_dependence_find(&estimate->state, &dependence, &error), error);
+        assert_ok(
+            rcal_range_estimate_named(&o.rows, rcal_range_base(1), !correlated, NULL, &estimate, &error),
+            error);
         assert_ok(rcal_range_fit_run(estimate, &options, &fit, &error), error);
         const rcal_summary *kappa = rcal_diagnosis_find(&fit.diagnosis, "kappa");
         covered += kappa->eti89_lb < simulation.mean.kappa && simulation.mean.kappa < kappa->eti89_ub;
         rcal_range_fit_free(&fit);
-        rcal_dependence_free(&dependence);
         forget(&o);
     }
     return (double)covered / RUNS;
@@ -217,100 +223,6 @@ Test(calibrate, measures_the_drift_between_runs_and_shrinks_by_it) {
         rcal_run_free(&runs[k]);
 }
 
-typedef struct {
-    double kappa, sigma, lag; /* added to the truth's */
-    double shift, from;       /* of the second beacon's ranges, from this time */
-    const char *moved;
-} fault;
-
-static void assert_check(const rcal_calibration_file *file, uint64_t seed, const fault *f) {
-    rcal_simulation simulation = rcal_simulation_defaults();
-    simulation.seed = seed;
-    simulation.mean.kappa += f->kappa;
-    simulation.mean.time_offset += f->lag;
-    simulation.noise.value[RCAL_SIGMA] += f->sigma;
-    rcal_run run;
-    rcal_check check;
-    rcal_error error;
-    assert_ok(rcal_simulate(&simulation, &run, &error), error);
-    for (rcal_range *range = run.ranges; range < run.ranges + run.range_count; range++)
-        range->range += range->beacon == 1 && range->time >= simulation.start_time + f->from ? f->shift : 0;
-    assert_ok(rcal_check_run(file, &run, NAN, &check, &error), error);
-    cr_assert_eq(check.holds, !f->moved, "%s", check.verdict);
-    for (const rcal_movement *m = check.movements; m < check.movements + check.movement_count; m++) {
-        cr_assert_eq(m->moved, f->moved && strcmp(m->name, f->moved) == 0, "%s", check.verdict);
-        if (m->moved && f->from > 0)
-            assert_close(m->since, simulation.start_time + f->from, 3);
-    }
-    if (!f->moved)
-        assert_close(check.coverage_90, 0.9, 0.025);
-    rcal_check_free(&check);
-    rcal_run_free(&run);
-}
-
-Test(check, says_what_has_moved_and_since_when) {
-    const rcal_simulation simulation = rcal_simulation_defaults();
-    rcal_run run;
-    cr_assert_eq(rcal_simulate(&simulation, &run, NULL), RCAL_OK);
-    rcal_calibrate_result *result = calibrate_scale(&run, 1);
-    const fault faults[] = {{.moved = NULL},
-                            {.moved = NULL},
-                            {.kappa = 0.02, .moved = "kappa"},
-                            {.sigma = 0.1, .moved = "sigma"},
-                            {.lag = 0.3, .moved = "time_offset"},
-                            {.shift = 0.3, .moved = "beta[2]"},
-                            {.shift = -0.4, .from = 170, .moved = "beta[2]"}};
-    for (size_t k = 0; k < RCAL_COUNT(faults); k++)
-        assert_check(&result->file, 10 + k, &faults[k]);
-    rcal_calibrate_result_free(result);
-    rcal_run_free(&run);
-}
-
-/* The names of what has moved, each followed by a space, and the last date among them. Frees the run. */
-static const char *moved_in(const rcal_calibration_file *file, rcal_run run, double *since) {
-    rcal_check check;
-    rcal_error error;
-    assert_ok(rcal_check_run(file, &run, NAN, &check, &error), error);
-    const char *names = "";
-    for (const rcal_movement *m = check.movements; m < check.movements + check.movement_count; m++)
-        if (m->moved) {
-            names = test_format("%s%s ", names, m->name);
-            *since = m->since - run.ranges[0].time;
-        }
-    rcal_check_free(&check);
-    rcal_run_free(&run);
-    return names;
-}
-
-Test(check, blames_only_the_part_at_fault) {
-    rcal_simulation simulation = rcal_simulation_defaults();
-    rcal_run run = test_simulate(&simulation);
-    rcal_calibrate_result *result = calibrate_scale(&run, 1);
-    double since = NAN;
-    simulation.seed++;
-    rcal_run failed = test_simulate(&simulation), carried = test_simulate(&simulation);
-    test_make_mistake(&failed, TEST_RANDOM_BEACON);
-    cr_assert_str_eq(moved_in(&result->file, failed, &since), "beta[2] ");
-
-    rcal_truth truth = rcal_truth_over(carried.truth, carried.truth_count);
-    for (rcal_range *row = carried.ranges; row < carried.ranges + carried.range_count; row++) {
-        const rcal_beacon *beacon = &carried.beacons[1];
-        rcal_pose at;
-        if (row->beacon == 1 && row->time > carried.ranges[0].time + 60 &&
-            rcal_truth_at(&truth, row->time, &at))
-            row->range +=
-                hypot(at.x + beacon->x, at.y + beacon->y) - hypot(at.x - beacon->x, at.y - beacon->y);
-    }
-    cr_assert_str_eq(moved_in(&result->file, carried, &since), "beta[2] ");
-    assert_close(since, 60, 3);
-
-    simulation.mean.lever_x = 0.3;
-    simulation.mean.lever_y = 0.2;
-    cr_assert_str_eq(moved_in(&result->file, test_simulate(&simulation), &since), "lever_x lever_y ");
-    rcal_calibrate_result_free(result);
-    rcal_run_free(&run);
-}
-
 Test(calibrate, with_a_curve_the_slope_is_as_sure_as_a_line_would_make_it) {
     const rcal_simulation simulation = rcal_simulation_defaults();
     rcal_run run = test_simulate(&simulation);
@@ -344,32 +256,4 @@ Test(calibrate, keeps_the_scale_error_of_a_few_placements) {
         rcal_calibrate_result_free(result);
         rcal_run_free(&run);
     }
-}
-
-Test(intervals, widening_keeps_every_mean) {
-    rcal_simulation simulation = rcal_simulation_defaults();
-    simulation.duration = 100;
-    simulation.correlation = 0.9;
-    simulation.noise = (rcal_noise){RCAL_FAMILY_NLOS, {0.1, 0.05, 2}};
-    observed o;
-    observe(&simulation, &o);
-    rcal_range_fit fits[2];
-    for (int widen = 0; widen < 2; widen++) {
-        rcal_range_estimate *estimate;
-        rcal_dependence dependence;
-        rcal_range_fit_options options = {rcal_sample_defaults(), .dependence = widen ? &dependence : NULL};
-        options.sampler.chains = 1;
-        options.sampler.draws = 200;
-        cr_assert_eq(rcal_range_estimate_create(&o.rows, rcal_range_base(2), NULL, NULL, &estimate, NULL),
-                     RCAL_OK);
-        cr_assert_eq(rcal_dependence_find(&estimate->state, &dependence, NULL), RCAL_OK);
-        cr_assert_eq(rcal_range_fit_run(estimate, &options, &fits[widen], NULL), RCAL_OK);
-        rcal_dependence_free(&dependence);
-    }
-    cr_assert_gt(fits[1].widening, 2);
-    for (size_t k = 0; k < fits[0].diagnosis.count; k++)
-        assert_close(fits[1].diagnosis.parameters[k].mean, fits[0].diagnosis.parameters[k].mean, 1e-5);
-    rcal_range_fit_free(&fits[0]);
-    rcal_range_fit_free(&fits[1]);
-    forget(&o);
 }

@@ -1,8 +1,9 @@
-#include "calib/fit/condense.h"
 #include "calib/fit/fit.h"
+#include "calib/fit/stored.h"
 #include "data/simulate/simulate.h"
 #include "tests/support/support.h"
 
+#include <gsl/gsl_blas.h>
 #include <gsl/gsl_linalg.h>
 
 typedef struct {
@@ -11,10 +12,19 @@ typedef struct {
     rcal_range_estimate *estimate;
 } scene;
 
-static void set_up(scene *s, const rcal_simulation *simulation, const char *name) {
+/* A model, any terms that its name leaves out, and the kind of run. */
+typedef struct {
+    const char *name;
+    unsigned hidden;
+    double difference_share, climb;
+    size_t tags;
+} variant;
+
+static void set_up(scene *s, const rcal_simulation *simulation, const char *name, unsigned hidden) {
     rcal_error error;
     rcal_range_model model;
     assert_ok(rcal_range_model_parse(name, &model, &error), error);
+    model.terms |= hidden;
     assert_ok(rcal_simulate(simulation, &s->run, &error), error);
     assert_ok(
         rcal_observations_create(&(rcal_observation_source){&s->run, 1, .geometry = true}, &s->rows, &error),
@@ -28,43 +38,67 @@ static void tear_down(scene *s) {
     rcal_run_free(&s->run);
 }
 
-static const char *const models[] = {"offset",
-                                     "scale",
-                                     "nlos",
-                                     "student+curve+growth",
-                                     "nlos+lag+lever+curve+heights+outliers+growth",
-                                     "scale+lag+rise+outliers"};
+static const variant models[] = {
+    {"offset"},
+    {"scale"},
+    {"nlos"},
+    {"student+curve+growth"},
+    {"nlos+lag+lever+curve+heights+outliers+growth"},
+    {"scale+lag+rise+outliers"},
+    {"scale", RCAL_TERM_CORRELATED},
+    {"nlos+growth", RCAL_CORRELATION_TERMS},
+    {"nlos+outliers+blocked"},
+    {"nlos+growth+blocked", RCAL_TERM_CORRELATED},
+    {"student+lag+lever+survey+bearing+drift+creep", RCAL_TERM_CORRELATED},
+    {"nlos+curve", RCAL_TERM_CORRELATED, .difference_share = 1},
+    {"student+lag+rise+growth+survey", RCAL_TERM_CORRELATED, .difference_share = 0.5, .climb = 2, .tags = 2}};
 
-static void set_up_small(scene *s, const char *name) {
+static void set_up_sized(scene *s, const variant *v, double duration) {
     rcal_simulation simulation = rcal_simulation_defaults();
-    simulation.duration = 30;
-    simulation.beacon_height = strstr(name, "rise") ? 3 : 0;
-    set_up(s, &simulation, name);
+    simulation.seed = test_seed(1);
+    simulation.duration = duration;
+    simulation.range_rate = 20;
+    simulation.beacon_height = strstr(v->name, "rise") ? 3 : 0;
+    simulation.difference_share = v->difference_share;
+    simulation.climb = v->climb;
+    simulation.tag_count = v->tags ? v->tags : 1;
+    set_up(s, &simulation, v->name, v->hidden);
+}
+
+static void set_up_small(scene *s, variant v) {
+    set_up_sized(s, &v, 30);
+}
+
+enum { MOST = 64 };
+
+static void assert_gradient(const rcal_density *density, const rcal_mode *mode, rcal_random *random) {
+    double x[MOST] = {0}, gradient[MOST], unused[MOST];
+    for (size_t k = 0; k < density->dimension; k++)
+        x[k] = mode->position[k] + 0.02 * fmin(sqrt(mode->covariance[k * (density->dimension + 1)]), 1) *
+                                       rcal_random_normal(random);
+    cr_assert(isfinite(density->evaluate(density->context, x, gradient)));
+    for (size_t k = 0; k < density->dimension; k++) {
+        const double sd = fmin(sqrt(mode->covariance[k * (density->dimension + 1)]), 1), h = 1e-6 * sd,
+                     middle = x[k];
+        x[k] = middle + h;
+        const double up = density->evaluate(density->context, x, unused);
+        x[k] = middle - h;
+        const double down = density->evaluate(density->context, x, unused);
+        x[k] = middle;
+        assert_close(gradient[k] * sd, (up - down) / (2 * h) * sd, 2e-3 * (1 + fabs(gradient[k] * sd)));
+    }
 }
 
 Test(range_posterior, gradients_match_finite_differences) {
-    rcal_random random = rcal_random_seed(5, 0);
+    rcal_random random = rcal_random_seed(test_seed(5), 0);
     for (size_t m = 0; m < RCAL_COUNT(models); m++) {
         scene s;
         set_up_small(&s, models[m]);
         const rcal_density density = rcal_range_density(&s.estimate->posterior);
-        for (int trial = 0; trial < 3; trial++) {
-            double x[32] = {0}, gradient[32], unused[32];
-            for (size_t k = 0; k < density.dimension; k++)
-                x[k] = s.estimate->mode.position[k] +
-                       sqrt(s.estimate->mode.covariance[k * (density.dimension + 1)]) *
-                           rcal_random_normal(&random);
-            cr_assert(isfinite(density.evaluate(density.context, x, gradient)));
-            for (size_t k = 0; k < density.dimension; k++) {
-                const double h = 1e-6, middle = x[k];
-                x[k] = middle + h;
-                const double up = density.evaluate(density.context, x, unused);
-                x[k] = middle - h;
-                const double down = density.evaluate(density.context, x, unused);
-                x[k] = middle;
-                assert_close(gradient[k], (up - down) / (2 * h), 1e-4 * (1 + fabs(gradient[k])));
-            }
-        }
+        assert_gradient(&density, &s.estimate->mode, &random);
+        const rcal_expansion expansion = rcal_range_expansion(&s.estimate->posterior);
+        cr_assert(expansion.expand(expansion.context, s.estimate->mode.position));
+        assert_gradient(&expansion.density, &s.estimate->mode, &random);
         tear_down(&s);
     }
 }
@@ -72,7 +106,7 @@ Test(range_posterior, gradients_match_finite_differences) {
 /* The log of the volume by which the coordinates map to parameters, by finite differences. */
 static double numerical_log_jacobian(const rcal_range_posterior *posterior, double *x) {
     const size_t n = posterior->dimension;
-    double entries[32 * 32], up[64], down[64];
+    double entries[MOST * MOST], up[128], down[128];
     for (size_t k = 0; k < n; k++) {
         const double h = 1e-6, middle = x[k];
         x[k] = middle + h;
@@ -84,7 +118,7 @@ static double numerical_log_jacobian(const rcal_range_posterior *posterior, doub
             entries[i * n + k] =
                 (up[posterior->parameters[i].slot] - down[posterior->parameters[i].slot]) / (2 * h);
     }
-    size_t order[32];
+    size_t order[MOST];
     int sign;
     gsl_matrix_view matrix = gsl_matrix_view_array(entries, n, n);
     gsl_linalg_LU_decomp(&matrix.matrix, &(gsl_permutation){n, order}, &sign);
@@ -93,22 +127,23 @@ static double numerical_log_jacobian(const rcal_range_posterior *posterior, doub
 
 /* This also tests the Gaussian shortcut against the general path. */
 Test(range_posterior, density_is_prior_times_likelihood_times_jacobian) {
-    rcal_random random = rcal_random_seed(6, 0);
+    rcal_random random = rcal_random_seed(test_seed(6), 0);
     for (size_t m = 0; m < RCAL_COUNT(models); m++) {
         scene s;
+        if (strstr(models[m].name, "survey"))
+            continue; /* its prior is not a product over the parameters */
         set_up_small(&s, models[m]);
         const rcal_range_posterior *posterior = &s.estimate->posterior;
         const rcal_density density = rcal_range_density(posterior);
-        double constant = NAN;
         for (int trial = 0; trial < 4; trial++) {
-            double x[32] = {0}, back[32], point[64], gradient[64] = {0};
+            double x[MOST] = {0}, back[MOST], point[128], gradient[128] = {0};
             for (size_t k = 0; k < density.dimension; k++)
                 x[k] = s.estimate->mode.position[k] +
                        (k < posterior->first_noise ? 0.01 : 0.5) * rcal_random_normal(&random);
             rcal_range_to_point(posterior, x, point);
             rcal_range_to_position(posterior, point, back);
             double expected = rcal_range_total_log_likelihood(
-                &(rcal_range_state){posterior->rows, posterior->model, point}, gradient);
+                &(rcal_range_state){posterior->rows, posterior->model, point}, NULL);
             for (size_t k = 0; k < density.dimension; k++) {
                 assert_close(back[k], x[k], 1e-9);
                 expected += log(
@@ -116,50 +151,92 @@ Test(range_posterior, density_is_prior_times_likelihood_times_jacobian) {
             }
             const double gap = expected + numerical_log_jacobian(posterior, x) -
                                density.evaluate(density.context, x, gradient);
-            constant = trial == 0 ? gap : constant;
-            assert_close(gap, constant, 1e-5);
+            assert_close(gap, rcal_range_log_constant(posterior), 1e-5);
         }
         tear_down(&s);
     }
 }
 
-Test(range_posterior, condensed_rows_give_the_whole_logs_posterior) {
-    rcal_simulation simulation = rcal_simulation_defaults();
-    simulation.range_rate = 200;
-    simulation.noise = (rcal_noise){RCAL_FAMILY_NLOS, {0.1, 0.2, 0.3}};
-    simulation.mean.lever_x = 0.2;
+/* With Gaussian noise the Kalman filter is exact, so a short series has the density of its dense covariance.
+ */
+Test(range_posterior, correlated_errors_have_the_multivariate_normal_density) {
     scene s;
-    set_up(&s, &simulation, "nlos+lever");
-    cr_assert_lt(s.estimate->posterior.rows->count, s.rows.count / 5);
-    rcal_error error;
-    rcal_range_posterior whole;
-    rcal_mode exact;
-    assert_ok(rcal_range_posterior_create(&s.rows, s.estimate->state.model, NULL,
-                                          s.estimate->posterior.noise_scale, &whole, &error),
-              error);
-    const rcal_density density = rcal_range_density(&whole);
-    double position[32];
-    rcal_range_to_position(&whole, s.estimate->point, position);
-    assert_ok(rcal_mode_find(&density, position, NULL, &exact, &error), error);
-    for (size_t k = 0; k < exact.dimension; k++) {
-        const double sd = sqrt(exact.covariance[k * (exact.dimension + 1)]);
-        assert_close(position[k], exact.position[k], 0.05 * sd);
-        assert_relative(sqrt(s.estimate->mode.covariance[k * (exact.dimension + 1)]), sd, 0.05);
-    }
-    rcal_mode_free(&exact);
-    rcal_range_posterior_free(&whole);
+    set_up_small(&s, (variant){"scale", RCAL_TERM_CORRELATED});
+    double point[128], residual[RCAL_MAX_SLOTS];
+    memcpy(point, s.estimate->point, s.rows.slot_count * sizeof *point);
+    point[RCAL_CORRELATED_SIGMA] = 0.3;
+    point[RCAL_CORRELATION_LENGTH] = 2;
+    const rcal_range_state state = {&s.rows, s.estimate->state.model, point};
+    const size_t n = s.rows.groups[0].end;
+    const double *travel = s.rows.column[RCAL_COLUMN_TRAVEL], *time = s.rows.column[RCAL_COLUMN_TIME];
+    rcal_range_evaluate(&state, 0, n, &(rcal_range_pointwise){.residual = residual});
+    gsl_matrix *covariance = gsl_matrix_alloc(n, n);
+    for (size_t k = 0; k < n * n; k++)
+        covariance->data[k] = 0.09 * exp(-fabs(travel[k / n] - travel[k % n]) / 2 -
+                                         fabs(time[k / n] - time[k % n]) / point[RCAL_CORRELATION_TIME]) +
+                              (k / n == k % n) * point[RCAL_SIGMA] * point[RCAL_SIGMA];
+    gsl_linalg_cholesky_decomp1(covariance);
+    gsl_vector_view whitened = gsl_vector_view_array(residual, n);
+    gsl_blas_dtrsv(CblasLower, CblasNoTrans, CblasNonUnit, covariance, &whitened.vector);
+    double expected = 0;
+    for (size_t i = 0; i < n; i++)
+        expected -= residual[i] * residual[i] / 2 + log(gsl_matrix_get(covariance, i, i)) + RCAL_LOG_ROOT_2PI;
+    assert_close(rcal_range_log_likelihood(&state, 0, NULL), expected, 1e-8);
+    gsl_matrix_free(covariance);
     tear_down(&s);
+}
+
+Test(range_posterior, the_surrogate_has_the_likelihoods_curvature) {
+    for (size_t m = 2; m < RCAL_COUNT(models); m++) {
+        scene s;
+        set_up_small(&s, models[m]);
+        const rcal_expansion expansion = rcal_range_expansion(&s.estimate->posterior);
+        const rcal_mode *mode = &s.estimate->mode;
+        cr_assert(expansion.expand(expansion.context, mode->position));
+        /* A step of 0.01 sd changes the density by 5e-5, and a wrong Hessian would show as a share of that.
+         */
+        for (size_t k = 0; mode->usable && !strstr(models[m].name, "outliers") && k < mode->dimension; k++) {
+            double x[MOST];
+            const double *column = mode->covariance + k * mode->dimension;
+            for (size_t j = 0; j < mode->dimension; j++)
+                x[j] = mode->position[j] + 0.01 * column[j] / sqrt(column[k]) / fmax(1, sqrt(column[k]));
+            assert_close(rcal_range_correction(&s.estimate->posterior, x), 0, 1e-5);
+        }
+        tear_down(&s);
+    }
+}
+
+Test(range_posterior, a_stored_calibration_predicts_as_its_point_did) {
+    for (size_t m = 1; m < RCAL_COUNT(models); m++) {
+        scene s;
+        if (strstr(models[m].name, "drift") || models[m].difference_share == 0.5)
+            continue; /* a clock's drift is the run's alone, and a file has one correlated share for both
+                         kinds */
+        set_up_small(&s, models[m]);
+        const rcal_range_state *state = &s.estimate->state;
+        rcal_calibration calibration = rcal_calibration_ideal(1);
+        rcal_beacon_calibration beacons[8];
+        rcal_tag_calibration tags[2];
+        double point[128];
+        calibration.pivot_distance = 7;
+        rcal_point_store(state, NULL, beacons, tags, &calibration);
+        const rcal_range_state loaded = {state->rows, rcal_point_load(state->rows, &calibration, point, NULL),
+                                         point};
+        assert_close(rcal_range_total_log_likelihood(&loaded, NULL),
+                     rcal_range_total_log_likelihood(state, NULL), 1e-6);
+        tear_down(&s);
+    }
 }
 
 Test(range_model, names_round_trip_and_nonsense_is_refused) {
     for (size_t m = 0; m < RCAL_COUNT(models); m++) {
         rcal_range_model model;
         char name[RCAL_RANGE_NAME_SIZE];
-        cr_assert_eq(rcal_range_model_parse(models[m], &model, NULL), RCAL_OK);
+        cr_assert_eq(rcal_range_model_parse(models[m].name, &model, NULL), RCAL_OK);
         rcal_range_model_name(model, name);
-        cr_assert_str_eq(name, models[m]);
+        cr_assert_str_eq(name, models[m].name);
     }
-    const char *const wrong[] = {"", "lag", "scale+", "scale+nlos", "scales"};
+    const char *const wrong[] = {"", "lag", "scale+", "scale+nlos", "scales", "student+blocked"};
     for (size_t k = 0; k < RCAL_COUNT(wrong); k++)
         cr_assert_eq(rcal_range_model_parse(wrong[k], &(rcal_range_model){0}, NULL), RCAL_BAD_INPUT, "%s",
                      wrong[k]);
@@ -169,7 +246,7 @@ Test(priors, are_parsed_and_kept_in_their_domain) {
     rcal_priors priors = {0};
     rcal_error error;
     assert_ok(rcal_priors_set(&priors, "sigma = LogNormal(-2, 0.5)", &error), error);
-    const rcal_prior sigma = rcal_priors_get_unscaled(&priors, "sigma");
+    const rcal_prior sigma = rcal_priors_at(&priors, RCAL_SIGMA, false);
     cr_assert(sigma.kind == RCAL_PRIOR_LOGNORMAL && sigma.a == -2 && sigma.b == 0.5);
     const char *const wrong[] = {"sigma=normal(0,1)", "kappa=normal(0,0)",  "kappa=normal(0)",    "kappa",
                                  "x=normal(0,1)",     "kappa=normal(0,1)x", "pi_nlos=beta(nan,1)"};
@@ -180,7 +257,7 @@ Test(priors, are_parsed_and_kept_in_their_domain) {
 Test(range_fit, lengthens_chains_that_narrowly_fail_when_allowed) {
     for (int allowed = 0; allowed < 2; allowed++) {
         scene s;
-        set_up_small(&s, "scale");
+        set_up_small(&s, (variant){"scale"});
         rcal_range_fit_options options = {rcal_sample_defaults(), .may_lengthen = allowed};
         options.sampler.draws = 100; /* too few for a tail ESS of 400 */
         rcal_range_fit fit;

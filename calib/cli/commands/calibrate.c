@@ -48,11 +48,11 @@ static rcal_status calibrate(job *j) {
     const double height = j->options.tag_height;
     rcal_status status = RCAL_OK;
     for (size_t k = 0; status == RCAL_OK && k < count; k++)
-        status = cli_load_run(j->arguments, j->arguments->operands[k], RCAL_RUN_ALL, RCAL_SCREEN_FOR_CALIBRATION, height,
-                              &j->runs[k], &j->notes, &j->error);
+        status = cli_load_run(j->arguments, j->arguments->operands[k], RCAL_RUN_ALL,
+                              RCAL_SCREEN_FOR_CALIBRATION, height, &j->runs[k], &j->notes, &j->error);
     if (status == RCAL_OK && holdout)
-        status = cli_load_run(j->arguments, holdout, RCAL_RUN_ALL, RCAL_SCREEN_FOR_CHECK, height, &j->holdout_run,
-                              &j->notes, &j->error);
+        status = cli_load_run(j->arguments, holdout, RCAL_RUN_ALL, RCAL_SCREEN_FOR_CHECK, height,
+                              &j->holdout_run, &j->notes, &j->error);
     if (status == RCAL_OK)
         status = rcal_calibrate(j->runs, count, &j->options, &j->notes, &j->result, &j->error);
     cli_print_warnings(status == RCAL_OK ? &j->result->notes : &j->notes);
@@ -172,4 +172,4 @@ const cli_command cli_command_calibrate = {
         "The exit status is 3 when the chosen model did not converge, or does not hold on the holdout run.",
     .options = {options, cli_fit_options, CLI_FIGURE_OPTIONS},
     .run = run,
-    .output_files = "calibration.json report.html estimated_*.csv draws/*.csv"};
+    .output_files = "calibration.json report.html estimated_*.csv draws/*.csv draws/observed.json"};

@@ -1,3 +1,4 @@
+#include "calib/calibrate_private.h"
 #include "calib/cli/fit_options.h"
 #include "calib/cli/tables.h"
 #include "calib/export/record.h"
@@ -63,16 +64,14 @@ static cli_exit fit_ranges(job *j, rcal_range_model model) {
     rcal_range_fit fit = {0};
     rcal_status status = rcal_observations_create(&source, &rows, &j->error);
     if (status == RCAL_OK)
-        status = rcal_range_estimate_create(&rows, model, &j->options.priors, NULL, &estimate, &j->error);
+        status = rcal_range_estimate_named(&rows, model, j->options.independent, &j->options.priors,
+                                           &estimate, &j->error);
     if (status == RCAL_OK)
-        status = rcal_range_fit_dependence(estimate, &j->options.priors, &dependence, &j->error);
-    if (j->options.independent)
-        rcal_dependence_ignore(&dependence);
+        status = rcal_dependence_find(&estimate->state, &dependence, &j->error);
     if (status == RCAL_OK)
-        status = rcal_range_fit_run(
-            estimate,
-            &(rcal_range_fit_options){j->options.sampler, &dependence, false, j->options.may_lengthen}, &fit,
-            &j->error);
+        status = rcal_range_fit_run(estimate,
+                                    &(rcal_range_fit_options){j->options.sampler, j->options.may_lengthen},
+                                    &fit, &j->error);
     else
         rcal_range_estimate_free(estimate);
     cli_exit result;
@@ -85,7 +84,6 @@ static cli_exit fit_ranges(job *j, rcal_range_model model) {
         result = cli_fail(&j->error);
     }
     rcal_range_fit_free(&fit);
-    rcal_dependence_free(&dependence);
     rcal_observations_free(&rows);
     return result;
 }
@@ -101,11 +99,11 @@ static cli_exit run(const cli_arguments *arguments) {
     j.options.sampler.progress = show_progress;
     j.options.sampler.progress_context = &j;
     /* Odometry tells a lever arm which way is forward. */
-    const unsigned parts = model.terms & RCAL_TERM_LEVER ? RCAL_RUN_ODOMETRY : 0;
+    const unsigned parts = model.terms & (RCAL_TERM_LEVER | RCAL_TERM_BEARING) ? RCAL_RUN_ODOMETRY : 0;
     const rcal_screen_purpose purpose = odometry ? RCAL_SCREEN_FOR_ODOMETRY_FIT : RCAL_SCREEN_FOR_RANGE_FIT;
     cli_exit result;
-    if (cli_load_run(arguments, arguments->operands[0], parts, purpose, j.options.tag_height, &j.run, &j.notes,
-                     &j.error) == RCAL_OK) {
+    if (cli_load_run(arguments, arguments->operands[0], parts, purpose, j.options.tag_height, &j.run,
+                     &j.notes, &j.error) == RCAL_OK) {
         result = odometry ? fit_odometry(&j) : fit_ranges(&j, model);
     } else {
         cli_print_warnings(&j.notes);
@@ -130,7 +128,8 @@ const cli_command cli_command_fit = {
     .summary = "sample one model's posterior",
     .description =
         "Samples one model with NUTS and prints its summary, without LOO or figures. The terms are lag, "
-        "lever, curve, rise, heights, outliers and growth. Intervals are widened when the residuals are "
-        "correlated.\n\nThe exit status is 3 when the chains did not converge.",
+        "lever, curve, rise, heights, outliers, growth, survey, bearing, drift, creep and blocked. "
+        "Correlation between errors joins the model where they show it.\n\nThe exit status is 3 when the "
+        "chains did not converge.",
     .options = {options, cli_fit_options},
     .run = run};

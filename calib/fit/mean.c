@@ -1,0 +1,155 @@
+#include "calib/fit/mean.h"
+
+enum { FULL_TERMS = RCAL_TERM_LEVER | RCAL_TERM_CURVE | RCAL_TERM_BEARING };
+
+void rcal_group_values_at(const rcal_group *group, const double *point, rcal_group_values *values) {
+    values->group = group;
+    values->paths = rcal_group_paths(group);
+    for (size_t p = 0; p < values->paths.count; p++)
+        for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
+            values->value[p][id] =
+                group->base[p][id] + (group->slot[p][id] < 0 ? 0 : point[group->slot[p][id]]);
+}
+
+/* One path of a stretch. The columns lie `stride` apart. */
+typedef struct {
+    const double *columns;
+    size_t stride;
+    double value[RCAL_PATH_END], sign, last_time;
+    double share; /* of a row's TRUE that lies between this path's distance and its DISTANCE */
+} stretch;
+
+RCAL_INLINE stretch stretch_of(const rcal_observations *rows, const rcal_group_values *values, size_t path,
+                               size_t begin) {
+    const double sign = values->paths.sign[path];
+    stretch s = {rows->column[0] + begin, (size_t)(rows->column[1] - rows->column[0]), .sign = sign,
+                 values->group->last_time, values->paths.count > 1 ? sign / 2 : 0};
+    for (size_t id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
+        s.value[id] = values->value[path][id];
+    return s;
+}
+
+RCAL_INLINE double cell(const stretch *s, size_t column, size_t i) {
+    return s->columns[column * s->stride + i];
+}
+
+RCAL_INLINE double plain_distance(const stretch *s, size_t i) {
+    return cell(s, RCAL_COLUMN_DISTANCE, i) + s->share * cell(s, RCAL_COLUMN_TRUE, i);
+}
+
+/* The body moves on in a straight line from the lag that the rows were made at. */
+RCAL_INLINE void predict(const stretch *s, unsigned terms, size_t i, rcal_prediction *prediction) {
+    rcal_body body;
+    body.age = cell(s, RCAL_COLUMN_TIME, i) - s->last_time;
+    body.turn_rate = cell(s, RCAL_COLUMN_TURN_RATE, i);
+    const double lag = rcal_path_lag(s->value, body.age), turn = lag * body.turn_rate;
+#pragma GCC unroll 3
+    for (size_t k = 0; k < 3; k++) {
+        const double x = cell(s, RCAL_COLUMN_ROTATION + k, i), y = cell(s, RCAL_COLUMN_ROTATION + 3 + k, i);
+        body.velocity[k] = cell(s, RCAL_COLUMN_VELOCITY + k, i);
+        body.position[k] = cell(s, RCAL_COLUMN_POSITION + k, i) + lag * body.velocity[k];
+        body.rotation[0][k] = x - turn * y;
+        body.rotation[1][k] = y + turn * x;
+        body.rotation[2][k] = cell(s, RCAL_COLUMN_ROTATION + 6 + k, i);
+    }
+    rcal_path_predict(s->value, terms, &body, prediction);
+    /* That small turn is about the pose that was stored, so its slope is the stored arm's. */
+    const double *lever = s->value + RCAL_LEVER_X, *g = prediction->by_position;
+    const double along = prediction->by[RCAL_LEVER_X] * lever[0] + prediction->by[RCAL_LEVER_Y] * lever[1] +
+                         prediction->by[RCAL_LEVER_Z] * lever[2] -
+                         g[2] * (body.rotation[2][0] * lever[0] + body.rotation[2][1] * lever[1] +
+                                 body.rotation[2][2] * lever[2]);
+    const double mend = body.turn_rate * turn * (along - turn * prediction->by_heading) / (1 + turn * turn);
+    prediction->by[RCAL_TIME_OFFSET] += mend;
+    prediction->by[RCAL_CLOCK_DRIFT] += mend * body.age;
+}
+
+RCAL_INLINE void subtract_posed(const stretch *s, unsigned terms, size_t count, double *restrict residual) {
+#pragma GCC ivdep
+    for (size_t i = 0; i < count; i++) {
+        rcal_prediction prediction;
+        predict(s, terms, i, &prediction);
+        residual[i] -= s->sign * prediction.range;
+    }
+}
+
+RCAL_INLINE void subtract_plain(const stretch *s, unsigned terms, size_t count, double *restrict residual) {
+    for (size_t i = 0; i < count; i++) {
+        double gain;
+        residual[i] -= s->sign * rcal_path_range_at(s->value, terms, plain_distance(s, i), &gain);
+    }
+}
+
+RCAL_KERNEL static void residual_kernel(const rcal_observations *rows, const rcal_group_values *values,
+                                        unsigned terms, size_t begin, size_t count,
+                                        double *restrict residual) {
+    memcpy(residual, rows->column[RCAL_COLUMN_RANGE] + begin, count * sizeof *residual);
+    for (size_t p = 0; p < values->paths.count; p++) {
+        const stretch s = stretch_of(rows, values, p, begin);
+        if (terms & RCAL_GEOMETRY_TERMS && terms & (RCAL_TERM_CURVE | RCAL_TERM_BEARING))
+            subtract_posed(&s, FULL_TERMS, count, residual);
+        else if (terms & RCAL_GEOMETRY_TERMS)
+            subtract_posed(&s, RCAL_TERM_LEVER, count, residual);
+        else if (terms & RCAL_TERM_CURVE)
+            subtract_plain(&s, RCAL_TERM_CURVE, count, residual);
+        else
+            subtract_plain(&s, 0, count, residual);
+    }
+}
+
+void rcal_mean_residuals(const rcal_observations *rows, const rcal_group_values *values, unsigned terms,
+                         size_t begin, size_t count, double *residual) {
+    residual_kernel(rows, values, terms | rows->forced_terms, begin, count, residual);
+}
+
+RCAL_INLINE void sum_posed(const stretch *s, unsigned terms, size_t count, const double *restrict pull,
+                           double (*restrict sums)[RCAL_LANES]) {
+    for (size_t first = 0; first < count; first += RCAL_LANES)
+#pragma GCC ivdep
+        for (size_t lane = 0; lane < RCAL_LANES; lane++) {
+            rcal_prediction prediction;
+            predict(s, terms, first + lane, &prediction);
+#pragma GCC unroll 32
+            for (size_t id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
+                sums[id][lane] += pull[first + lane] * prediction.by[id];
+        }
+}
+
+RCAL_INLINE void sum_plain(const stretch *s, unsigned terms, size_t count, const double *restrict pull,
+                           double (*restrict sums)[RCAL_LANES]) {
+    for (size_t first = 0; first < count; first += RCAL_LANES)
+#pragma GCC ivdep
+        for (size_t lane = 0; lane < RCAL_LANES; lane++) {
+            const double distance = plain_distance(s, first + lane);
+            sums[RCAL_BETA][lane] += pull[first + lane];
+            sums[RCAL_KAPPA][lane] += pull[first + lane] * distance;
+            sums[RCAL_CURVE][lane] += terms ? pull[first + lane] * rcal_log(1 + distance) : 0;
+        }
+    memcpy(sums[RCAL_TAG_OFFSET], sums[RCAL_BETA], sizeof sums[RCAL_BETA]);
+}
+
+RCAL_KERNEL static void pull_back_kernel(const rcal_observations *rows, const rcal_group_values *values,
+                                         unsigned terms, size_t begin, size_t count, const double *pull,
+                                         double *gradient) {
+    for (size_t p = 0; p < values->paths.count; p++) {
+        const stretch s = stretch_of(rows, values, p, begin);
+        double sums[RCAL_PATH_END][RCAL_LANES] = {0};
+        if (terms & RCAL_GEOMETRY_TERMS && terms & (RCAL_TERM_CURVE | RCAL_TERM_BEARING))
+            sum_posed(&s, FULL_TERMS, count, pull, sums);
+        else if (terms & RCAL_GEOMETRY_TERMS)
+            sum_posed(&s, RCAL_TERM_LEVER, count, pull, sums);
+        else if (terms & RCAL_TERM_CURVE)
+            sum_plain(&s, RCAL_TERM_CURVE, count, pull, sums);
+        else
+            sum_plain(&s, 0, count, pull, sums);
+        for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
+            if (values->group->slot[p][id] >= 0)
+                gradient[values->group->slot[p][id]] -= s.sign * rcal_sum(RCAL_LANES, sums[id]);
+    }
+}
+
+void rcal_mean_pull_back(const rcal_observations *rows, const rcal_group_values *values, unsigned terms,
+                         size_t begin, size_t count, double *by_residual, double *gradient) {
+    memset(by_residual + count, 0, RCAL_LANES * sizeof *by_residual);
+    pull_back_kernel(rows, values, terms | rows->forced_terms, begin, count, by_residual, gradient);
+}
