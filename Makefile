@@ -39,7 +39,7 @@ $(BUILD)/obj/%.o: %.c .make/flags.mk | $(BUILD)/packages-named
 
 include .make/libraries.mk
 
-objects: $(call objects,$(call sources,$(LIBRARY_FOLDERS)))
+objects: $(call objects,$(filter-out filter/example/%,$(call sources,$(LIBRARY_FOLDERS))))
 
 # ---- Programs
 

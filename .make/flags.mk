@@ -1,8 +1,11 @@
 # How everything is compiled and linked. CC, CFLAGS, CPPFLAGS and LDFLAGS are the user's.
 CFLAGS ?= -O3 -g1
 LANGUAGE = -std=c11 -D_GNU_SOURCE -I. $(CPPFLAGS)
-WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wno-format-truncation \
+# clang 14 lacks one of these warnings, and warns of each `omp simd` loop that it leaves scalar.
+CLANG_WARNINGS = -Wno-unknown-warning-option -Wno-pass-failed
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wno-format-truncation \
            -Wno-missing-field-initializers
+WARNINGS += $(if $(findstring clang,$(shell $(CC) --version 2>/dev/null)),$(CLANG_WARNINGS))
 
 # Enough for loops to vectorise. -ffast-math would break the NaN checks, and -march=native the portability
 # that RCAL_KERNEL's run-time dispatch gives.
