@@ -16,7 +16,7 @@ static const double on_time = 0.3;
 static const double turn_acceleration = 0.5;
 /* Seconds over which lost steps add up before ranges can tell of them: their errors all have one sign. */
 static const double loss_memory = 1;
-enum { FEWEST_FOR_A_PERIOD = 8, STEPS_FOR_A_PERIOD = 31 };
+enum { FEWEST_FOR_A_PERIOD = 8, STEPS_FOR_A_PERIOD = 31, MOST_PERIODS_BY_SIZE = 8 };
 
 static double square(double x) {
     return x * x;
@@ -117,7 +117,7 @@ void rcal_odometer_coast(rcal_odometer *odometer, const rcal_setup *setup, doubl
 }
 
 /* The median time between steps, or the mean when they come in bursts. */
-static double usual_period(const rcal_odometer *odometer) {
+static double measure_period(rcal_odometer *odometer) {
     double gaps[STEPS_FOR_A_PERIOD], total = 0;
     const size_t count = odometer->step_count < STEPS_FOR_A_PERIOD ? odometer->step_count : STEPS_FOR_A_PERIOD;
     for (size_t age = 0; age < count; age++)
@@ -126,27 +126,33 @@ static double usual_period(const rcal_odometer *odometer) {
     for (size_t age = 0; age < count; age++)
         total += fmin(gaps[age], fmax(1, 3 * median));
     const double mean = total / (double)count;
-    return 3 * median < mean ? mean : median;
+    odometer->in_bursts = 3 * median < mean;
+    return odometer->period = odometer->in_bursts ? mean : median;
 }
 
-/* How far a step is from `seconds` at the last step's rates, with a radian as far as a second's travel. */
-static double mismatch(const rcal_setup *setup, const rcal_past_step *step, const rcal_past_step *last,
-                       double seconds) {
-    const double times = seconds / last->duration;
-    return square(step->distance - times * last->distance) + square(step->lateral - times * last->lateral) +
-           square(setup->speed_sd * (step->turn - times * last->turn));
+/* The seconds that a step would take at the last one's rates, in least squares, with a radian as far as a
+ * second's travel. NaN after a step that went nowhere. */
+static double time_by_size(const rcal_setup *setup, const rcal_past_step *step, const rcal_past_step *last) {
+    const double arm = square(setup->speed_sd);
+    return last->duration *
+           (step->distance * last->distance + step->lateral * last->lateral + arm * step->turn * last->turn) /
+           (square(last->distance) + square(last->lateral) + arm * square(last->turn));
 }
 
-/* A step that is early or late tells either of the time since the last, or of one period: its stamp is off,
- * or rows before it are lost. Its size says which. */
+/* A step that is early or late tells either of the time that no step has yet, or of one period: its stamp is
+ * off, or rows before it are lost. Its size says which. Of a repeated stamp the size is all that is known. */
 static double time_told(rcal_odometer *odometer, const rcal_setup *setup, const rcal_past_step *step) {
-    if (odometer->step_count < FEWEST_FOR_A_PERIOD || fabs(step->gap - odometer->period) < on_time * step->gap)
+    if (odometer->step_count < FEWEST_FOR_A_PERIOD)
         return step->gap;
     const rcal_past_step *last = step_back(odometer, 0);
-    const double period = odometer->period = usual_period(odometer);
-    if (last->duration == 0)
-        return fmax(step->gap, period);
-    return mismatch(setup, step, last, period) < mismatch(setup, step, last, step->gap) ? period : step->gap;
+    const double untold = fmax(step->gap - odometer->stamped_early, 0);
+    if (fabs(untold - odometer->period) < on_time * untold)
+        return untold;
+    const double period = measure_period(odometer);
+    const double sized = last->duration > 0 ? time_by_size(setup, step, last) : period;
+    if (step->gap == 0)
+        return period * fmin(fmax(round(sized / period), 1), MOST_PERIODS_BY_SIZE);
+    return fabs(sized - period) < fabs(sized - untold) ? period : untold;
 }
 
 /* The robot may have gone on as in the last step, or stopped, so that travel is an sd along its course. */
@@ -174,9 +180,10 @@ static void account_for_time(rcal_odometer *odometer, const rcal_setup *setup, c
     if (odometer->missing_time > 2 * on_time * period && step->duration - step->gap < on_time * period &&
         step_back(odometer, 0)->duration > 0)
         allow_for_loss(odometer, setup);
-    if (odometer->missing_time < 0)
-        odometer->missing_time *= kept;
-    odometer->missing_time += step->gap - step->duration;
+    const double early = odometer->stamped_early;
+    odometer->missing_time += step->gap - step->duration - (1 - kept) * fmin(odometer->missing_time + early, 0);
+    odometer->room = (step->gap > 0 ? fmax(step->gap - early, 0) : odometer->room) - step->duration;
+    odometer->stamped_early = step->gap > 0 || odometer->in_bursts ? 0 : fmax(-odometer->room, 0);
     odometer->missing_travel *= kept;
     odometer->missing_turn *= kept;
 }
@@ -237,15 +244,16 @@ static void retrace(const rcal_odometer *odometer, const rcal_setup *setup, doub
 
 rcal_motion rcal_odometer_motion_to(const rcal_odometer *odometer, const rcal_setup *setup, double time) {
     const rcal_motion *pending = &odometer->pending;
-    const double ahead = fmin(time - odometer->time, patience(odometer));
+    const double ahead = fmin(time - odometer->time - odometer->stamped_early, patience(odometer));
     rcal_motion motion = {.forward = pending->forward,
                       .left = pending->left,
                       .turn = pending->turn,
                       .duration = pending->duration + ahead,
                       .covariance[0][0] = (pending->covariance[0][0] + pending->covariance[1][1]) / 2 +
                                   coasting_variances(odometer, setup, time).position};
-    if (odometer->missing_time != 0 && step_back(odometer, 0)->duration > 0)
-        motion.covariance[0][0] += square(fmin(odometer->missing_time, patience(odometer)) *
+    const double mistimed = fmin(odometer->missing_time + odometer->stamped_early, patience(odometer));
+    if (mistimed != 0 && step_back(odometer, 0)->duration > 0)
+        motion.covariance[0][0] += square(mistimed *
                                 length_of(step_back(odometer, 0)) / step_back(odometer, 0)->duration);
     if (ahead > 0)
         extrapolate(odometer, setup, ahead, &motion);

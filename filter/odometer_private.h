@@ -19,7 +19,10 @@ typedef struct {
     rcal_motion pending; /* what the engine has not yet been given */
     double period;       /* s; the usual time between steps */
     double missing_time; /* s that have passed and that no step has told of; negative after early stamps */
+    double room;          /* s before the latest stamp that its steps have not filled */
+    double stamped_early; /* s by which they overrun it, when it was repeated */
     double missing_travel, missing_turn; /* m and rad; what lost steps may lately have held */
+    bool in_bursts;       /* most steps come in a rush, stamped as they arrive and so never early */
     size_t step_count;
     rcal_past_step history[RCAL_STEP_HISTORY]; /* a ring, for ranges that arrive late */
 } rcal_odometer;

@@ -5,7 +5,7 @@
 #include <math.h>
 
 enum {
-    FEWEST_CELLS = 256, /* for the belief, between these as many as it may have hypotheses */
+    CELLS_PER_HYPOTHESIS = 4, /* so that a small filter has a small scheduler */
     MOST_CELLS = 4096,
     FEW = 16,     /* forecasts for which bounds are tried before the grid */
     OCTAVES = 32, /* of variance, in the table of one Gaussian's gain */
@@ -218,7 +218,7 @@ double rcal_gain_of(rcal_gain *gain, const double *path, const rcal_forecast *fo
     double nats;
     if (count > FEW || !gain_by_bounds(gain, forecasts, count, &nats))
         nats = reply_entropy(gain, forecasts, count) - gain->noise_entropy;
-    return gain->tame * nats;
+    return gain->tame * fmax(nats, 0);
 }
 
 static void keep_tame_components(rcal_gain *gain, const rcal_noise *noise) {
@@ -242,9 +242,8 @@ static void keep_tame_components(rcal_gain *gain, const rcal_noise *noise) {
 }
 
 rcal_gain *rcal_gain_create(const rcal_noise *noise, size_t hypotheses, rcal_pool *memory) {
-    rcal_gain plan = {.cells = hypotheses < FEWEST_CELLS ? FEWEST_CELLS
-                               : hypotheses < MOST_CELLS ? hypotheses
-                                                         : MOST_CELLS};
+    const size_t wanted = CELLS_PER_HYPOTHESIS * hypotheses;
+    rcal_gain plan = {.cells = wanted < MOST_CELLS ? wanted : MOST_CELLS};
     keep_tame_components(&plan, noise);
     const size_t cells = plan.cells + 2 * (size_t)(cells_per_sd * plan.reach / sqrt(plan.variance)) + 32;
     rcal_gain *gain = rcal_pool_take(memory, 1, sizeof *gain);

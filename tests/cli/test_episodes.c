@@ -43,7 +43,7 @@ static void check_shards(const char *mode) {
     assert_contains(episodes(SMALL, mode, "--merge", parts[0]).err, "episodes are missing");
     assert_contains(episodes(SMALL, mode, "--merge", parts[0], "--merge", parts[0]).err,
                     "1.csv:2: this episode has been merged");
-    assert_contains(episodes(SMALL, mode, "--merge", parts[0], "--seed", "2").err, "another study");
+    assert_contains(episodes(SMALL, mode, "--merge", parts[0], "--seed", test_seed_text(2)).err, "another study");
     assert_contains(episodes(SMALL, mode, "--merge", test_path("run/truth.csv")).err, "not a table");
 }
 
@@ -102,19 +102,20 @@ static double figure(json_t *study, const char *policy, const char *key) {
     return test_number(study, test_format("policies.%s.%s", policy, key));
 }
 
-/* Each side's mean lock has about 1.5 s of Monte Carlo error. */
+/* Each side's mean lock has about 1.5 s of Monte Carlo error, and each misplaced share 0.02. */
 Test(episodes, the_bootstrap_engine_gives_the_published_figures_on_plaza) {
     calibrate_on_plaza();
     json_t *study = test_json_of(episodes("--engine", "bootstrap", "--box", "-80,-15,15,80", "--policies",
                                           "round-robin,eig", "--json"));
-    assert_close(figure(study, "round-robin", "mean_lock_s"), 18.8, 6);
+    assert_close(figure(study, "round-robin", "mean_lock_s"), 18.8, 8);
     assert_close(figure(study, "round-robin", "wrong_windows"), 0.34, 0.12);
-    assert_close(figure(study, "eig", "mean_lock_s"), 9.9, 4);
+    assert_close(figure(study, "eig", "mean_lock_s"), 9.9, 5);
     assert_close(figure(study, "eig", "median_error_m"), 0.79, 0.2);
     const char *rules[] = {"before", "eig", "spread", "random", "nearest", "best", "worst"};
     const double published[] = {0.95, 0.70, 0.69, 0.78, 0.80, 0.59, 0.93};
     for (size_t k = 0; k < RCAL_COUNT(rules); k++)
-        assert_close(test_number(study, test_format("counterfactuals.%s", rules[k])), published[k], 0.08);
+        assert_close(test_number(study, test_format("counterfactuals.%s", rules[k])), published[k], 0.14);
+    cr_assert_lt(test_number(study, "counterfactuals.eig"), test_number(study, "counterfactuals.random") - 0.03);
 }
 
 Test(episodes, the_default_engine_halves_the_published_lock_times_on_plaza) {

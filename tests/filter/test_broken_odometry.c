@@ -72,9 +72,41 @@ Test(broken_odometry, no_stamps_change_the_travel) {
             total += step;
             step = 0;
         }
-        assert_close(rcal_filter_estimate(filter, end).x, total, 1e-3);
+        /* At rest, so that a stamp's being early does not count. */
+        rcal_filter_odometry(filter, end + 0.9, 0, 0);
+        assert_close(rcal_filter_estimate(filter, end + 0.9).x, total, 1e-3);
         rcal_filter_free(filter);
     }
+}
+
+static double error_growth_with_uneven_steps(uint64_t seed) {
+    const rcal_simulation simulation = test_simulation(200, seed);
+    test_scene *scene = test_scene_of(&simulation);
+    const rcal_score whole = test_score_after(test_replay(test_scene_filter(scene), scene, NULL), scene, 20);
+    rcal_random random = rcal_random_seed(test_seed(1), seed);
+    rcal_odometry_step *steps = scene->run.steps;
+    size_t kept = 1;
+    for (size_t i = 1; i + 1 < scene->run.step_count; i++) {
+        const double chance = rcal_random_uniform(&random);
+        if (chance < 0.2) {
+            steps[i + 1].distance += steps[i].distance;
+            steps[i + 1].dheading += steps[i].dheading;
+            continue;
+        }
+        steps[kept] = steps[i];
+        steps[kept].time = chance > 0.8 ? steps[kept - 1].time : steps[i].time;
+        kept++;
+    }
+    scene->run.step_count = kept;
+    const rcal_score uneven = test_score_after(test_replay(test_scene_filter(scene), scene, NULL), scene, 20);
+    return uneven.all.rmse / whole.all.rmse;
+}
+
+Test(broken_odometry, steps_that_are_merged_or_stamped_as_the_last_track_nearly_as_well) {
+    double mean = 0;
+    for (uint64_t seed = 0; seed < 8; seed++)
+        mean += error_growth_with_uneven_steps(seed) / 8;
+    assert_between(mean, 0.9, 1.3);
 }
 
 Test(broken_odometry, losing_a_fifth_of_the_steps_leaves_the_track_honest) {

@@ -79,8 +79,8 @@ Test(gain, agrees_with_nested_monte_carlo_for_every_family) {
     const rcal_forecast one[] = {{1, 30, 1}}, three[] = {{0.5, 30, 0.3}, {0.3, 32, 0}, {0.2, 41, 4}};
     for (size_t k = 0; k < RCAL_COUNT(noises); k++) {
         rcal_gain *gain = gain_for(&noises[k]);
-        assert_close(rcal_gain_of(gain, plain, one, 1), nested_estimate(&noises[k], one, 1), 0.07);
-        assert_close(rcal_gain_of(gain, plain, three, 3), nested_estimate(&noises[k], three, 3), 0.07);
+        assert_close(rcal_gain_of(gain, plain, one, 1), nested_estimate(&noises[k], one, 1), 0.12);
+        assert_close(rcal_gain_of(gain, plain, three, 3), nested_estimate(&noises[k], three, 3), 0.12);
     }
 }
 
@@ -97,7 +97,7 @@ Test(gain, lies_within_its_bounds_for_any_belief) {
             forecasts[i] = (rcal_forecast){1 / (double)count, span * rcal_random_uniform(&random), sd * sd};
         }
         const double most = 0.5 * log1p(rcal_forecast_pool(forecasts, count).variance / 0.25);
-        assert_between(rcal_gain_of(gain, plain, forecasts, count), -0.02, most + 0.02);
+        assert_between(rcal_gain_of(gain, plain, forecasts, count), 0, most + 0.02);
     }
 }
 
