@@ -53,6 +53,7 @@ static rcal_filter *lay_out(rcal_setup setup, const rcal_beacon *beacons, rcal_p
         return type->create(&setup, pool, NULL);
     filter->setup = setup;
     filter->allocation = NULL;
+    filter->listener = (rcal_listener){0};
     filter->type = type;
     filter->beacons = own_beacons;
     filter->hearings = hearings;

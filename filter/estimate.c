@@ -41,40 +41,46 @@ static double gyro_bias(const rcal_filter *filter, const rcal_moments *moments) 
     return moments->state[filter->setup.motion.heading + 1] + (seconds > 0 ? moments->turn_gain_error * progress->turn / seconds : 0);
 }
 
-rcal_estimate rcal_filter_estimate(rcal_filter *filter, double time) {
+rcal_estimate rcal_filter_describe(const rcal_filter *filter, rcal_moments *moments, double time) {
     const rcal_setup *setup = &filter->setup;
     const rcal_motion_model *model = &setup->motion;
     const bool odometry = rcal_motion_has_odometry(model), spatial = model->axes == 3;
-    const rcal_motion motion = motion_to(filter, time);
-    rcal_moments moments;
-    filter->type->moments(filter->engine, &motion, &moments);
     if (!model->heading)
-        move_to_centre(setup, &moments);
+        move_to_centre(setup, moments);
     if (!odometry)
-        allow_for_lag(setup, &moments);
-    /* With no measurement for long, even one Gaussian comes to cover the site. */
-    const double lead = fabs(motion.duration), walk = model->acceleration[RCAL_X] * lead;
-    const bool vague = setup->unsurveyed_count == 0 &&
-                       rcal_setup_is_vague(setup, 2 * (motion.covariance[0][0] + walk * walk * lead / 3));
-    const double *state = moments.state, *velocity = state + model->velocity;
+        allow_for_lag(setup, moments);
+    const double *state = moments->state, *velocity = state + model->velocity;
     rcal_estimate estimate = {.time = time,
                               .x = state[RCAL_X] + setup->origin_x,
                               .y = state[RCAL_Y] + setup->origin_y,
                               .heading = model->heading ? rcal_principal_angle(state[model->heading])
                                                         : atan2(velocity[1], velocity[0]),
-                              .gyro_bias = odometry ? gyro_bias(filter, &moments) : NAN,
+                              .gyro_bias = odometry ? gyro_bias(filter, moments) : NAN,
                               .vx = odometry ? NAN : velocity[0],
                               .vy = odometry ? NAN : velocity[1],
-                              .lost = moments.lost || vague || !filter->progress.informed,
-                              .ambiguous = moments.share < RCAL_SETTLED_SHARE,
-                              .misses = moments.misses,
+                              .lost = moments->lost,
+                              .ambiguous = moments->share < RCAL_SETTLED_SHARE,
+                              .misses = moments->misses,
                               .z = spatial ? state[RCAL_Z] + setup->floor.z : NAN,
-                              .sd_z = spatial ? sqrt(moments.covariance[RCAL_Z][RCAL_Z]) : NAN};
+                              .sd_z = spatial ? sqrt(moments->covariance[RCAL_Z][RCAL_Z]) : NAN};
     const size_t shown[RCAL_STATES] = {RCAL_X, RCAL_Y, model->axes, model->axes + 1};
     for (size_t i = 0; i < RCAL_STATES; i++)
         for (size_t j = 0; j < RCAL_STATES; j++)
-            estimate.covariance[i][j] = moments.covariance[shown[i]][shown[j]];
+            estimate.covariance[i][j] = moments->covariance[shown[i]][shown[j]];
     return estimate;
+}
+
+rcal_estimate rcal_filter_estimate(rcal_filter *filter, double time) {
+    const rcal_setup *setup = &filter->setup;
+    const rcal_motion motion = motion_to(filter, time);
+    rcal_moments moments;
+    filter->type->moments(filter->engine, &motion, &moments);
+    /* With no measurement for long, even one Gaussian comes to cover the site. */
+    const double lead = fabs(motion.duration), walk = setup->motion.acceleration[RCAL_X] * lead;
+    const bool vague = setup->unsurveyed_count == 0 &&
+                       rcal_setup_is_vague(setup, 2 * (motion.covariance[0][0] + walk * walk * lead / 3));
+    moments.lost |= vague || !filter->progress.informed;
+    return rcal_filter_describe(filter, &moments, time);
 }
 
 static size_t shift(rcal_blob *blobs, size_t count, double dx, double dy) {

@@ -20,6 +20,12 @@ typedef struct {
     double time, travel;
 } rcal_hearing;
 
+/* Hears each measurement that the intake passes, before the engine does. A copy of the filter has none. */
+typedef struct {
+    void (*hear)(void *context, const rcal_input *input);
+    void *context;
+} rcal_listener;
+
 struct rcal_filter {
     rcal_setup setup;
     rcal_filter_options given; /* with no default filled in */
@@ -31,6 +37,7 @@ struct rcal_filter {
     rcal_streak *streaks;
     rcal_blob *blobs;
     rcal_forecast *forecasts;
+    rcal_listener listener;
     rcal_filter_progress progress;
 };
 
@@ -39,5 +46,8 @@ rcal_motion rcal_filter_motion_to(const rcal_filter *filter, double time);
 
 /* A measurement as engines take it. Its time is on the filter's clock, with the lag added. */
 rcal_observation rcal_filter_observation(const rcal_filter *filter, const rcal_range *measurement);
+
+/* What moments in the local frame, which it overwrites, tell the user. */
+rcal_estimate rcal_filter_describe(const rcal_filter *filter, rcal_moments *moments, double time);
 
 #endif

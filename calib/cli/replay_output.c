@@ -5,6 +5,7 @@
 #include "data/json.h"
 #include "data/run/track_file.h"
 #include "data/run_file.h"
+#include "filter/replay/track.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -38,7 +39,8 @@ static void write_tum(FILE *stream, const rcal_replay_track *track) {
 }
 
 /* A beacon that has not settled stays unsurveyed, so that the next run does not trust a guess. */
-static rcal_status write_map(FILE *stream, rcal_filter *filter, rcal_error *error) {
+static rcal_status write_map(FILE *stream, const rcal_replay_evidence *replay, rcal_error *error) {
+    rcal_filter *filter = replay->filter;
     static const char *const names[] = {"sd_x", "sd_y", "cov_xy"};
     const size_t count = rcal_filter_beacon_count(filter);
     rcal_beacon *beacons = malloc(count * sizeof *beacons);
@@ -48,7 +50,7 @@ static rcal_status write_map(FILE *stream, rcal_filter *filter, rcal_error *erro
         rcal_mapped_beacon mapped;
         beacons[j] = *rcal_filter_beacon(filter, j);
         extra[j][0] = extra[j][1] = extra[j][2] = NAN;
-        if (!rcal_filter_mapped(filter, j, &mapped) || !mapped.settled)
+        if (!rcal_track_mapped(replay->track, filter, j, &mapped) || !mapped.settled)
             continue;
         beacons[j].x = mapped.x;
         beacons[j].y = mapped.y;
@@ -91,7 +93,7 @@ rcal_status cli_write_replay(const cli_arguments *arguments, const rcal_replay_e
     if (status == RCAL_OK && streams[TUM])
         write_tum(streams[TUM], replay->track);
     if (status == RCAL_OK && streams[MAP])
-        status = write_map(streams[MAP], replay->filter, error);
+        status = write_map(streams[MAP], replay, error);
     if (status == RCAL_OK && streams[GIF])
         status = write_animation(streams[GIF], replay, error);
     return rcal_output_finish(&output, status, error);
@@ -114,7 +116,7 @@ static void print_map(const rcal_replay_evidence *replay) {
     for (size_t j = 0; j < replay->run->beacon_count; j++) {
         const rcal_beacon *beacon = &replay->run->beacons[j];
         rcal_mapped_beacon mapped;
-        if (!rcal_filter_mapped(replay->filter, j, &mapped))
+        if (!rcal_track_mapped(replay->track, replay->filter, j, &mapped))
             continue;
         if (!headed)
             printf("\n%-12s %13s %13s %8s %8s\n", "mapped (m)", "x", "y", "sd_x", "sd_y");
@@ -157,7 +159,7 @@ void cli_print_replay(const rcal_replay_evidence *replay) {
 static void set_map(json_t *beacons, const rcal_replay_evidence *replay) {
     for (size_t j = 0; j < replay->run->beacon_count; j++) {
         rcal_mapped_beacon mapped;
-        if (!rcal_filter_mapped(replay->filter, j, &mapped))
+        if (!rcal_track_mapped(replay->track, replay->filter, j, &mapped))
             continue;
         json_t *beacon = rcal_json_child(beacons, replay->run->beacons[j].id);
         rcal_json_set_number(beacon, "x", mapped.x);

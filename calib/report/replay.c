@@ -1,5 +1,6 @@
 /* The report on a replay. */
 #include "calib/report/replay_private.h"
+#include "filter/replay/track.h"
 
 #include <math.h>
 
@@ -70,7 +71,7 @@ static void report_map_table(rcal_page *page, const rcal_replay_evidence *replay
     for (size_t i = 0; i < replay->run->beacon_count; i++) {
         const rcal_beacon *surveyed = &replay->run->beacons[i];
         rcal_mapped_beacon at;
-        if (!rcal_filter_mapped(replay->filter, i, &at))
+        if (!rcal_track_mapped(replay->track, replay->filter, i, &at))
             continue;
         const double numbers[] = {at.x, at.y, sqrt(at.xx), sqrt(at.yy),
                                   hypot(at.x - surveyed->x, at.y - surveyed->y)};

@@ -1,5 +1,6 @@
 /* A replayed track: on its map, and its error over time. */
 #include "calib/report/replay_private.h"
+#include "filter/replay/track.h"
 #include "model/truth/truth.h"
 
 #include <math.h>
@@ -51,7 +52,7 @@ static void draw_mapped_beacons(rcal_panel *panel, const rcal_replay_evidence *r
         rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.colour = RCAL_GREEN, .size = 0.6});
     for (size_t i = 0; i < replay->run->beacon_count; i++) {
         rcal_mapped_beacon at;
-        if (!rcal_filter_mapped(replay->filter, i, &at))
+        if (!rcal_track_mapped(replay->track, replay->filter, i, &at))
             continue;
         rcal_series_point(marks, at.x, at.y);
         rcal_series_ellipse(ellipses, at.x, at.y, (double[]){at.xx, at.xy, at.yy}, sds_90);
@@ -73,7 +74,7 @@ static rcal_box track_box(const rcal_replay_evidence *replay) {
     }
     rcal_mapped_beacon at;
     for (size_t i = 0; i < replay->run->beacon_count; i++)
-        if (rcal_filter_mapped(replay->filter, i, &at))
+        if (rcal_track_mapped(replay->track, replay->filter, i, &at))
             rcal_box_include(&box, at.x, at.y);
     return box;
 }

@@ -92,39 +92,38 @@ static rcal_status plan(session *replay, const rcal_run *run, rcal_error *error)
     return RCAL_OK;
 }
 
-static bool allocate(session *replay, bool height) {
+static bool allocate(session *replay, rcal_filter *filter, const rcal_run *run) {
     rcal_replay_track *track = replay->track;
-    rcal_forward_pass *pass = &replay->pass;
-    const size_t rows = replay->row_count;
+    const size_t rows = replay->row_count, ranges = replay->last_range - replay->first_range;
     if (!track)
         return true;
-    if (!rcal_track_allocate(track, rows, height))
+    if (!rcal_track_allocate(track, rows, rcal_filter_settings(filter)->dimensions == 3))
         return false;
-    if (!replay->options->smooth)
-        return true;
-    pass->rows = calloc(rows, sizeof *pass->rows);
-    pass->ranges_before = calloc(rows, sizeof *pass->ranges_before);
-    pass->ranges = calloc(replay->last_range - replay->first_range + 1, sizeof *pass->ranges);
-    return pass->rows && pass->ranges_before && pass->ranges;
+    return !replay->options->smooth ||
+           ((track->map = calloc(run->beacon_count, sizeof *track->map)) &&
+            rcal_forward_pass_begin(&replay->pass, filter, ranges, run->step_count,
+                                    rows + (replay->options->window > 0 ? ranges : 0)));
 }
 
 static void emit_row(session *replay, double time) {
     const rcal_estimate row = rcal_filter_estimate(replay->player.filter, time);
-    rcal_forward_pass *pass = &replay->pass;
-    if (pass->rows) {
-        pass->ranges_before[pass->row_count] = pass->range_count;
-        pass->rows[pass->row_count++] = row;
-    } else if (replay->track) {
+    if (replay->pass.filter)
+        rcal_forward_pass_note(&replay->pass, &row, true);
+    else if (replay->track)
         rcal_track_set_row(replay->track, replay->rows_done++, &row);
-    }
     if (replay->options->observe)
         replay->options->observe(replay->options->context, replay->player.filter, &row);
 }
 
+/* The smoother starts from the filter's track, which windows alone would leave too coarse. */
 static void play_range(session *replay, size_t index) {
-    rcal_player_range(&replay->player, index);
-    if (replay->pass.ranges)
-        replay->pass.ranges[replay->pass.range_count++] = index;
+    rcal_player *player = &replay->player;
+    rcal_player_range(player, index);
+    if (replay->pass.filter && replay->options->window > 0) {
+        const rcal_estimate fix =
+            rcal_filter_estimate(player->filter, player->run->ranges[index].time + player->lag);
+        rcal_forward_pass_note(&replay->pass, &fix, false);
+    }
 }
 
 static void play_ranges(session *replay) {
@@ -191,9 +190,7 @@ static rcal_status play(session *replay, rcal_filter *filter, const rcal_run *ru
     *player = rcal_player_at(filter, run, replay->options->from > 0 ? start : -INFINITY);
     player->kidnap = replay->options->kidnap;
     player->kidnap.after += start;
-    pass->first_step = player->next_step;
     (replay->options->window > 0 ? play_windows : play_ranges)(replay);
-    pass->last_step = player->next_step;
     rcal_replay_track *track = replay->track;
     if (!track)
         return RCAL_OK;
@@ -201,11 +198,12 @@ static rcal_status play(session *replay, rcal_filter *filter, const rcal_run *ru
     track->ranges_used = player->ranges_used;
     track->steps_used = player->steps_used;
     track->steps_refused = player->steps_refused;
-    if (!pass->rows)
+    if (!pass->filter)
         return RCAL_OK;
-    const rcal_status status = rcal_smooth(filter, run, pass, error);
-    for (size_t i = 0; i < pass->row_count; i++)
-        rcal_track_set_row(track, i, &pass->rows[i]);
+    const rcal_status status = rcal_smooth(pass, track->map, error);
+    for (const rcal_fix *fix = pass->fixes; fix < pass->fixes + pass->fix_count; fix++)
+        if (fix->is_row)
+            rcal_track_set_row(track, replay->rows_done++, &fix->estimate);
     return status;
 }
 
@@ -218,10 +216,9 @@ rcal_status rcal_replay(rcal_filter *filter, const rcal_run *run, const rcal_rep
     if (status == RCAL_OK)
         status = plan(&replay, run, error);
     if (status == RCAL_OK)
-        status = allocate(&replay, rcal_filter_settings(filter)->dimensions == 3) ? play(&replay, filter, run, error) : RCAL_OUT_OF_MEMORY(error);
-    free(replay.pass.rows);
-    free(replay.pass.ranges_before);
-    free(replay.pass.ranges);
+        status =
+            allocate(&replay, filter, run) ? play(&replay, filter, run, error) : RCAL_OUT_OF_MEMORY(error);
+    rcal_forward_pass_end(&replay.pass);
     if (status != RCAL_OK && track)
         rcal_replay_track_free(track);
     return status;

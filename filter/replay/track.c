@@ -1,5 +1,6 @@
 #include "filter/replay/track.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 bool rcal_track_allocate(rcal_replay_track *track, size_t rows, bool height) {
@@ -19,6 +20,7 @@ void rcal_replay_track_free(rcal_replay_track *track) {
     free(track->gyro_biases);
     free(track->flags);
     free(track->z_variances);
+    free(track->map);
     *track = (rcal_replay_track){0};
 }
 
@@ -33,4 +35,12 @@ void rcal_track_set_row(rcal_replay_track *track, size_t index, const rcal_estim
         track->poses[index].z = row->z;
         track->z_variances[index] = row->sd_z * row->sd_z;
     }
+}
+
+bool rcal_track_mapped(const rcal_replay_track *track, rcal_filter *filter, size_t beacon,
+                       rcal_mapped_beacon *mapped) {
+    if (!track->map)
+        return rcal_filter_mapped(filter, beacon, mapped);
+    *mapped = track->map[beacon];
+    return !isnan(mapped->x);
 }

@@ -163,6 +163,10 @@ rcal_smoothed rcal_problem_at(const rcal_problem *p, size_t leg_index, double ti
     rcal_smoothed out = {.pose = {.time = time, place[0] + arm[0], place[1] + arm[1], place[2], at.heading}};
     for (size_t axis = 0; axis < rcal_problem_dimensions(p); axis++) {
         out.velocity[axis] = at.body.velocity[axis];
+        if (rcal_axis_coasts(p, leg, axis))
+            out.velocity_variance[axis] =
+                p->covariance.blocks[at.keyframe * p->factor.states * p->factor.width +
+                                     (size_t)p->states.rate[axis] * (p->factor.width + 1)];
         out.variance[axis] = variance_of(p, &at, link, arm, (double[]){axis == 0, axis == 1, axis == 2, 0});
     }
     out.cov_xy =

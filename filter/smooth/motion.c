@@ -2,8 +2,6 @@
 #include "filter/smooth/rows_private.h"
 #include "model/numeric/circle.h"
 
-/* s; a gyro's bias follows its temperature, and a current the weather. */
-static const double wander_time = 600;
 /* While the odometry is silent a speed persists this long (s), and the heading wanders so (rad / root s). */
 static const double silent_memory = 2, silent_heading_noise = 0.3;
 /* The sd of a state that nothing is known of, in its own unit. It only keeps the equations definite. */
@@ -218,7 +216,7 @@ static void error_row(const rcal_problem *p, size_t keyframe, int state, bool fi
     const size_t from = first ? keyframe : keyframe - 1;
     const double duration = p->keyframes[keyframe].time - p->keyframes[from].time;
     rcal_parameter_id sd = state == states->gyro_wander ? RCAL_GYRO_WANDER : RCAL_CURRENT;
-    double fading = duration / wander_time;
+    double fading = duration / RCAL_WANDER_TIME;
     if (states->lasting != RCAL_NO_STATE && state >= states->lasting) {
         const size_t slots = (size_t)(states->count - states->lasting);
         const int *owner = p->owners + (state - states->lasting);

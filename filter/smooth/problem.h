@@ -13,6 +13,9 @@
 
 enum { RCAL_KNOWN = -1, RCAL_MAX_UNKNOWNS = 1024, RCAL_MAX_LASTING = 16, RCAL_MAX_TUNED = 20 };
 
+/* s; a gyro's bias follows its temperature, and a current the weather. */
+enum { RCAL_WANDER_TIME = 600 };
+
 /* A number that the whole track shares. It is added to each value that names it. Its prior is
  *
  *     value - slope parent's value ~ Normal(mean, sd^2 + spread^2)
@@ -111,8 +114,8 @@ const double *rcal_problem_unknowns(const rcal_problem *problem);
 double rcal_problem_covariance(const rcal_problem *problem, size_t first, size_t second);
 
 typedef struct {
-    rcal_pose pose; /* its heading does not wrap */
-    double velocity[3];
+    rcal_pose pose;                           /* its heading does not wrap */
+    double velocity[3], velocity_variance[3]; /* the variance is 0 where the odometry gives the velocity */
     double variance[3], cov_xy, heading_variance;
     double gyro_bias;
 } rcal_smoothed;

@@ -1,204 +1,179 @@
-/* Two filters in place of a backward sweep over stored gains: it works with either engine, needs no more
- * memory than the rows, and mends the stretches where one filter was still searching. Errors that both
- * filters share are fused as if independent, so the covariance gives back part of what fusing gained. */
 #include "filter/smooth/smooth_private.h"
 
-#include "model/truth/truth.h"
+#include "filter/filter_private.h"
+#include "filter/setup_private.h"
+#include "filter/smooth/priors_private.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-enum { N = RCAL_STATES };
+enum { MOST_SOLVES = 12, NEIGHBOURS = 8 };
 
-/* The backward filter starts at the forward one's last pose, with so wide a doubt that little is reused. */
-static const double start_widening = 5;
-/* A squared Mahalanobis distance past which two estimates are of different places. */
-static const double disagreement = 100;
+/* The solves end when the estimate moves by less than this many of its sds. */
+static const double tolerance = 0.1;
 
 typedef struct {
-    double state[N];
-    double covariance[N][N];
-} gaussian;
+    rcal_forward_pass *pass;
+    rcal_smoothing_priors priors;
+    rcal_pose *start;
+    bool *suspect;
+    rcal_problem *problem;
+} smoother;
 
-static rcal_start backward_start(const rcal_estimate *last, bool odometry) {
-    const double heading_sd = start_widening * sqrt(last->covariance[2][2]);
-    return (rcal_start){.x = last->x,
-                        .y = last->y,
-                        .heading = odometry && heading_sd < 0.5 ? last->heading : NAN,
-                        .position_sd = start_widening * sqrt(last->covariance[0][0] + last->covariance[1][1]),
-                        .heading_sd = heading_sd};
-}
-
-/* The same filter for a clock that runs backwards, with the finished map taken as surveyed. A beacon that
- * never settled stays unsurveyed. */
-static rcal_status create_backward(rcal_filter **backward, rcal_filter *filter, const rcal_estimate *last,
-                                   rcal_error *error) {
-    const size_t count = rcal_filter_beacon_count(filter);
-    rcal_beacon *beacons = malloc(count * sizeof *beacons);
-    if (!beacons)
-        return RCAL_OUT_OF_MEMORY(error);
-    bool maps = false;
-    for (size_t j = 0; j < count; j++) {
-        rcal_mapped_beacon mapped;
-        beacons[j] = *rcal_filter_beacon(filter, j);
-        if (rcal_filter_mapped(filter, j, &mapped) && mapped.settled) {
-            beacons[j].x = mapped.x;
-            beacons[j].y = mapped.y;
-        }
-        maps |= isnan(beacons[j].x);
+/* A start that the user gave, or that fixes the frame of a map, holds unless the track began elsewhere. */
+static void anchor(smoother *s) {
+    const rcal_setup *setup = &s->pass->filter->setup;
+    const rcal_estimate *prior = &s->pass->prior;
+    rcal_leg *leg = &s->priors.leg;
+    const double variance = (prior->covariance[0][0] + prior->covariance[1][1]) / 2;
+    const double gap = hypot(prior->x - s->start->x, prior->y - s->start->y);
+    const bool fixes_frame =
+        setup->unsurveyed_count + 1 >= setup->beacon_count && setup->unsurveyed_count > 0;
+    if (isnan(setup->options.start.x) || (!fixes_frame && gap > setup->mode_radius + 5 * sqrt(variance)))
+        return;
+    const double turn = fabs(rcal_principal_angle(prior->heading - s->start->heading));
+    const double heading_sd = sqrt(prior->covariance[2][2]) + 1e-4;
+    const bool faces =
+        leg->odometry && !isnan(setup->options.start.heading) && (fixes_frame || turn < 5 * heading_sd);
+    leg->position_sd = sqrt(variance) + 1e-3 * setup->noise_sd;
+    leg->heading_sd = faces ? heading_sd : 0;
+    for (size_t k = 0; k < leg->start_count && s->start[k].time < s->start->time + 1e-6; k++) {
+        s->start[k].x = prior->x;
+        s->start[k].y = prior->y;
+        s->start[k].heading = faces ? prior->heading : s->start[k].heading;
     }
-    rcal_filter_options options = *rcal_filter_settings(filter);
-    rcal_calibration calibration = *rcal_filter_calibration(filter);
-    calibration.mean.time_offset *= -1;
-    calibration.odometry.gyro_bias *= -1;
-    if (!options.odometry) {
-        calibration.mean.lever_x *= -1;
-        calibration.mean.lever_y *= -1;
+}
+
+/* False when the equations are singular. */
+static bool solve(smoother *s) {
+    double moved = rcal_problem_settle(s->problem);
+    for (int k = 0; !isnan(moved) && k < MOST_SOLVES && (k < 2 || moved > tolerance); k++) {
+        moved = rcal_problem_solve(s->problem);
     }
-    options.box = rcal_filter_defaults().box;
-    options.start = backward_start(last, options.odometry);
-    if ((last->lost || last->ambiguous) && !maps)
-        options.start.x = NAN;
-    options.stream = ~options.stream;
-    const rcal_status status = rcal_filter_create(backward, &calibration, beacons, count, &options, error);
-    free(beacons);
-    return status;
+    return !isnan(moved);
 }
 
-/* Rates change sign with the clock: the gyro bias, or the velocity. */
-static gaussian gaussian_of(const rcal_estimate *estimate, bool odometry, double clock_sign) {
-    const double sign[N] = {1, 1, odometry ? 1 : clock_sign, clock_sign};
-    gaussian g = {.state = {estimate->x, estimate->y, odometry ? estimate->heading : estimate->vx,
-                            odometry ? estimate->gyro_bias : estimate->vy}};
-    for (int i = 0; i < N; i++) {
-        g.state[i] *= sign[i];
-        for (int j = 0; j < N; j++)
-            g.covariance[i][j] = sign[i] * sign[j] * estimate->covariance[i][j];
-    }
-    return g;
-}
-
-static void store(rcal_estimate *row, const gaussian *g, bool odometry) {
-    row->x = g->state[0];
-    row->y = g->state[1];
-    row->heading = odometry ? rcal_wrap_angle(g->state[2]) : atan2(g->state[3], g->state[2]);
-    *(odometry ? &row->gyro_bias : &row->vy) = g->state[3];
-    row->vx = odometry ? NAN : g->state[2];
-    for (int i = 0; i < N; i++)
-        for (int j = 0; j < N; j++)
-            row->covariance[i][j] = g->covariance[i][j];
-}
-
-/* Conditions `a` on equalling `b`, by eliminating one coordinate of their difference at a time. Returns the
- * squared Mahalanobis distance between their positions. */
-static double multiply(gaussian *a, const gaussian *b, bool odometry) {
-    double gap[N], sum[N][N], cross[N][N], distance = 0;
-    for (int i = 0; i < N; i++) {
-        gap[i] = b->state[i] - a->state[i];
-        for (int j = 0; j < N; j++) {
-            cross[i][j] = a->covariance[i][j];
-            sum[i][j] = a->covariance[i][j] + b->covariance[i][j];
+static rcal_estimate estimate_at(const smoother *s, double time) {
+    const rcal_setup *setup = &s->pass->filter->setup;
+    const rcal_motion_model *model = &setup->motion;
+    const rcal_smoothed at = rcal_problem_at(s->problem, 0, time, RCAL_KNOWN);
+    const rcal_box *box = &setup->box;
+    rcal_moments moments = {
+        .state = {at.pose.x - setup->origin_x, at.pose.y - setup->origin_y, at.pose.z - setup->floor.z},
+        .covariance = {{0, at.cov_xy}, {at.cov_xy}},
+        .share = 1};
+    for (size_t axis = 0; axis < model->axes; axis++) {
+        moments.covariance[axis][axis] = at.variance[axis];
+        if (model->velocity < model->core) {
+            moments.state[model->velocity + axis] = at.velocity[axis];
+            moments.covariance[model->velocity + axis][model->velocity + axis] = at.velocity_variance[axis];
         }
     }
-    if (odometry)
-        gap[2] = rcal_wrap_angle(gap[2]);
-    for (int k = 0; k < N; k++) {
-        if (!(sum[k][k] > 0))
+    if (model->heading) {
+        moments.state[model->heading] = at.pose.heading;
+        moments.state[model->heading + 1] = at.gyro_bias;
+    }
+    if (setup->box_is_given) {
+        moments.state[RCAL_X] = fmin(fmax(moments.state[RCAL_X], box->x0), box->x1);
+        moments.state[RCAL_Y] = fmin(fmax(moments.state[RCAL_Y], box->y0), box->y1);
+    }
+    moments.lost =
+        setup->unsurveyed_count == 0 && rcal_setup_is_vague(setup, at.variance[0] + at.variance[1]);
+    if (s->priors.leg.turn_gain != RCAL_KNOWN)
+        moments.turn_gain_error = rcal_problem_unknowns(s->problem)[s->priors.leg.turn_gain];
+    return rcal_filter_describe(s->pass->filter, &moments, time);
+}
+
+/* Whether the track explains most of the ranges on either side of this one better than chance does. */
+static bool is_supported(const smoother *s, size_t range) {
+    const rcal_left_out *left_out = rcal_problem_left_out(s->problem, 0);
+    const size_t count = s->pass->run.range_count, first = range > NEIGHBOURS ? range - NEIGHBOURS : 0;
+    const size_t end = range + NEIGHBOURS < count ? range + NEIGHBOURS : count;
+    const double chance = log(2 * s->priors.spec.wild_density);
+    size_t explained = 0;
+    for (size_t i = first; i < end; i++)
+        explained += left_out[i].log_density > chance;
+    return 2 * explained > end - first;
+}
+
+/* The track is one mode, so it may speak for the whole belief only as far as the filter came to rule out the
+ * others. Without odometry little is remembered, and a mirror image that was usual is not ruled out. */
+static size_t count_resolved(const smoother *s) {
+    size_t resolved = 0, ambiguous = 0;
+    for (size_t k = 0; k < s->pass->fix_count; k++) {
+        const rcal_estimate *estimate = &s->pass->fixes[k].estimate;
+        resolved = estimate->lost || estimate->ambiguous ? resolved : k + 1;
+        ambiguous += estimate->ambiguous;
+    }
+    return !s->priors.leg.odometry && 2 * ambiguous > s->pass->fix_count ? 0 : resolved;
+}
+
+static void rewrite_rows(const smoother *s) {
+    const rcal_forward_pass *pass = s->pass;
+    const size_t resolved = count_resolved(s), last = pass->fix_count - 1;
+    /* At the end both know the same, but for a height's mirror image in the plane of the beacons. */
+    const bool mirrored = pass->fixes[last].estimate.sd_z > 2 * estimate_at(s, s->start[last].time).sd_z;
+    for (size_t k = 0; k <= last; k++) {
+        rcal_fix *fix = &pass->fixes[k];
+        const rcal_estimate *filtered = &fix->estimate;
+        if (!fix->is_row || fix->ranges == pass->run.range_count || (k >= resolved && filtered->lost) ||
+            !is_supported(s, fix->ranges))
             continue;
-        distance += k < 2 ? gap[k] * gap[k] / sum[k][k] : 0;
-        for (int i = 0; i < N; i++) {
-            a->state[i] += cross[k][i] * gap[k] / sum[k][k];
-            for (int j = 0; j < N; j++)
-                a->covariance[i][j] -= cross[k][i] * cross[k][j] / sum[k][k];
+        rcal_estimate row = estimate_at(s, s->start[k].time);
+        row.time = filtered->time;
+        if (k >= resolved && filtered->ambiguous) {
+            memcpy(row.covariance, filtered->covariance, sizeof row.covariance);
+            row.ambiguous = true;
         }
-        for (int i = k + 1; i < N; i++) {
-            const double factor = sum[i][k] / sum[k][k];
-            gap[i] -= factor * gap[k];
-            for (int j = 0; j < N; j++) {
-                sum[i][j] -= factor * sum[k][j];
-                cross[i][j] -= factor * cross[k][j];
-            }
-        }
-    }
-    return distance;
-}
-
-static int doubt_of(const rcal_estimate *estimate) {
-    return 4 * estimate->lost + 2 * (estimate->misses > 0) + estimate->ambiguous;
-}
-
-/* Around a kidnap the two filters are sure of different places. The one that has crossed it is
- * missing ranges, so the forward one stands unless it is the more doubtful. */
-static void fuse(rcal_estimate *row, const rcal_estimate *later, bool odometry, double shared) {
-    const gaussian forward = gaussian_of(row, odometry, 1), backward = gaussian_of(later, odometry, -1);
-    gaussian fused = forward;
-    const bool later_is_surer = doubt_of(later) < doubt_of(row);
-    if (multiply(&fused, &backward, odometry) < disagreement && row->lost == later->lost) {
-        const gaussian *surer = later_is_surer ? &backward : &forward;
-        for (int i = 0; i < N; i++)
-            for (int j = 0; j < N; j++)
-                fused.covariance[i][j] += shared * (surer->covariance[i][j] - fused.covariance[i][j]);
-        store(row, &fused, odometry);
-    } else if (later_is_surer) {
-        store(row, &backward, odometry);
-    }
-    if (later_is_surer) {
-        row->lost = later->lost;
-        row->ambiguous = later->ambiguous;
+        if (mirrored)
+            row.sd_z = fmax(row.sd_z, filtered->sd_z);
+        fix->estimate = row;
     }
 }
 
-/* Both filters lean on the same map, and near a row on the same stretch of correlated noise. */
-static double shared_error(const rcal_filter *filter) {
-    for (size_t j = 0; j < rcal_filter_beacon_count(filter); j++)
-        if (isnan(rcal_filter_beacon(filter, j)->x))
-            return 1;
-    return rcal_filter_calibration(filter)->correlation.share / 2;
-}
-
-typedef struct {
-    rcal_filter *filter;
-    const rcal_run *run;
-    size_t first_step, next_step; /* the next to undo is the one before next_step */
-    bool begun;                   /* the odometry's clock has been set */
-} rewinder;
-
-/* Undoes each step that began at or after `time`. The step before it in the log says when it began. Odometry
- * that ends before the ranges do is, backwards, odometry that starts late. */
-static void rewind_to(rewinder *rewind, double time) {
-    if (!rewind->begun && rewind->next_step > rewind->first_step) {
-        const double end = rewind->run->steps[rewind->next_step - 1].time;
-        rewind->begun = end >= time && rcal_filter_odometry(rewind->filter, -end, 0, 0);
-    }
-    for (; rewind->next_step > rewind->first_step && rewind->next_step > 1; rewind->next_step--) {
-        const rcal_odometry_step *step = &rewind->run->steps[rewind->next_step - 1];
-        if (step[-1].time < time)
-            break;
-        rcal_filter_odometry(rewind->filter, -step[-1].time, -step->distance, -step->dheading);
+static void rewrite_map(const smoother *s, rcal_mapped_beacon *map) {
+    const double *unknowns = rcal_problem_unknowns(s->problem);
+    for (size_t j = 0; j < s->pass->run.beacon_count; j++) {
+        const rcal_link *link = &s->priors.links[j];
+        const size_t x = (size_t)link->unknown[RCAL_BEACON_X], y = (size_t)link->unknown[RCAL_BEACON_Y];
+        if (map[j].settled)
+            map[j] = (rcal_mapped_beacon){
+                link->value[RCAL_BEACON_X] + unknowns[x],  link->value[RCAL_BEACON_Y] + unknowns[y],
+                rcal_problem_covariance(s->problem, x, x), rcal_problem_covariance(s->problem, x, y),
+                rcal_problem_covariance(s->problem, y, y), true};
     }
 }
 
-rcal_status rcal_smooth(rcal_filter *filter, const rcal_run *run, rcal_forward_pass *pass,
-                        rcal_error *error) {
-    const bool odometry = rcal_filter_settings(filter)->odometry;
-    const double lag = rcal_filter_calibration(filter)->mean.time_offset;
-    rewinder rewind = {.run = run, .first_step = pass->first_step, .next_step = pass->last_step};
-    const rcal_status status =
-        create_backward(&rewind.filter, filter, &pass->rows[pass->row_count - 1], error);
+static rcal_status pose_problem(smoother *s, rcal_error *error) {
+    const rcal_forward_pass *pass = s->pass;
+    const rcal_status status = rcal_smoothing_priors_create(&s->priors, pass->filter, &pass->run, error);
     if (status != RCAL_OK)
         return status;
-    const double shared = shared_error(filter);
-    size_t unseen = pass->range_count;
-    for (size_t k = pass->row_count - 1; k-- > 0;) {
-        for (; unseen > pass->ranges_before[k]; unseen--) {
-            const rcal_range *range = &run->ranges[pass->ranges[unseen - 1]];
-            rewind_to(&rewind, range->time + lag);
-            rcal_filter_range(rewind.filter, -range->time, (size_t)range->beacon, range->range);
-        }
-        rewind_to(&rewind, pass->rows[k].time);
-        const rcal_estimate later = rcal_filter_estimate(rewind.filter, -pass->rows[k].time);
-        fuse(&pass->rows[k], &later, odometry, shared);
+    rcal_leg *leg = &s->priors.leg;
+    leg->start = s->start = calloc(pass->fix_count, sizeof *s->start);
+    leg->suspect = s->suspect = calloc(pass->run.range_count, sizeof *s->suspect);
+    leg->start_count = pass->fix_count;
+    if (!s->start || !s->suspect || !rcal_forward_pass_retrace(pass, &s->priors.spec, s->start, s->suspect))
+        return RCAL_OUT_OF_MEMORY(error);
+    anchor(s);
+    return rcal_problem_create(&s->priors.spec, &s->problem, error);
+}
+
+rcal_status rcal_smooth(rcal_forward_pass *pass, rcal_mapped_beacon *map, rcal_error *error) {
+    for (size_t j = 0; map && j < pass->run.beacon_count; j++)
+        if (!rcal_filter_mapped(pass->filter, j, &map[j]))
+            map[j] = (rcal_mapped_beacon){.x = NAN};
+    if (pass->run.range_count < 2)
+        return RCAL_OK;
+    smoother s = {pass};
+    const rcal_status status = pose_problem(&s, error);
+    if (status == RCAL_OK && solve(&s)) {
+        rewrite_rows(&s);
+        if (map)
+            rewrite_map(&s, map);
     }
-    rcal_filter_free(rewind.filter);
-    return RCAL_OK;
+    rcal_problem_free(s.problem);
+    rcal_smoothing_priors_free(&s.priors);
+    free(s.start);
+    free(s.suspect);
+    return status;
 }

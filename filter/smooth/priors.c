@@ -1,0 +1,218 @@
+#include "filter/smooth/priors_private.h"
+
+#include "filter/filter_private.h"
+#include "filter/setup_private.h"
+
+#include <stdlib.h>
+
+/* Work grows with the square of the unknowns, so each kind that repeats by beacon gets them only while there
+ * are no more than this. The rest are errors that last while the robot is near. */
+enum { MOST_UNKNOWNS = 96 };
+
+/* Whatever the calibration saw, this share of the measurements may be wild. */
+static const double wild_share = 0.003;
+
+static double known_or(double value, double fallback) {
+    return isnan(value) ? fallback : value;
+}
+
+static int add_unknown(rcal_smoothing_priors *priors, rcal_unknown unknown) {
+    if (!(unknown.sd > 0) && unknown.slope == 0)
+        return RCAL_KNOWN;
+    priors->unknowns[priors->spec.unknown_count] = unknown;
+    return (int)priors->spec.unknown_count++;
+}
+
+static void describe_noise(rcal_problem_spec *spec, const rcal_setup *setup, const rcal_run *run) {
+    const rcal_calibration *calibration = &setup->calibration;
+    const rcal_correlation *correlation = &calibration->correlation;
+    double *value = spec->value;
+    bool ranges = false;
+    for (size_t i = 0; i < run->range_count && !ranges; i++)
+        ranges = run->ranges[i].kind == RCAL_KIND_RANGE;
+    memcpy(value, calibration->noise.value, sizeof calibration->noise.value);
+    if (ranges)
+        value[RCAL_DIFFERENCE_SIGMA] = calibration->difference_sigma;
+    else
+        value[RCAL_SIGMA] = rcal_noise_of_kind(calibration, RCAL_KIND_DIFFERENCE).value[RCAL_SIGMA] / sqrt(2);
+    const double share =
+        correlation->time > 0 || correlation->length > 0 ? fmin(correlation->share, 0.99) : 0;
+    value[RCAL_LASTING_SIGMA] = value[RCAL_SIGMA] * sqrt(share);
+    value[RCAL_SIGMA] *= sqrt(1 - share);
+    value[RCAL_DIFFERENCE_SIGMA] *= sqrt(1 - share);
+    value[RCAL_CORRELATION_TIME] = correlation->time;
+    value[RCAL_CORRELATION_LENGTH] = correlation->length;
+    value[RCAL_BLOCKAGE_GROWTH] = calibration->blockage.growth;
+    value[RCAL_BLOCKAGE_LENGTH] = calibration->blockage.length;
+    spec->family = calibration->noise.family;
+    spec->blocks = true;
+    spec->pivot_distance = calibration->pivot_distance;
+    spec->wild_density = wild_share / setup->reach;
+}
+
+static void describe_motion(rcal_smoothing_priors *priors, const rcal_setup *setup) {
+    const rcal_odometry_calibration *odometry = &setup->calibration.odometry;
+    const rcal_motion_model *model = &setup->motion;
+    double *value = priors->spec.value;
+    priors->spec.spatial = model->axes == 3;
+    priors->spec.has_facing = model->heading != 0;
+    value[RCAL_ACCELERATION_NOISE] = setup->acceleration;
+    value[RCAL_VERTICAL_NOISE] = model->acceleration[RCAL_Z];
+    value[RCAL_SPIN_NOISE] = model->rate_sd * sqrt(2 * model->rate_decay);
+    if (!priors->leg.odometry)
+        return;
+    value[RCAL_ODOMETRY_SCALE] = known_or(odometry->s, 1);
+    value[RCAL_ODOMETRY_ANGLE] = known_or(odometry->alpha, 0);
+    value[RCAL_TURN_GAIN] = known_or(odometry->turn_gain, 1);
+    value[RCAL_GYRO_BIAS] = model->rate;
+    value[RCAL_SLIP_BY_TIME] = setup->options.inflation * known_or(odometry->sig0, 0);
+    value[RCAL_SLIP_BY_DISTANCE] = setup->position_noise;
+    value[RCAL_HEADING_NOISE] = setup->heading_noise;
+    value[RCAL_TURNING_NOISE] = setup->turning_noise;
+    value[RCAL_GYRO_WANDER] = model->rate_walk * sqrt(RCAL_WANDER_TIME / 2.0);
+    value[RCAL_CURRENT] = model->velocity_sd[RCAL_X];
+    priors->leg.scale = add_unknown(priors, (rcal_unknown){RCAL_ODOMETRY_SCALE, .sd = model->error_sd[0]});
+    priors->leg.turn_gain = add_unknown(priors, (rcal_unknown){RCAL_TURN_GAIN, .sd = model->error_sd[1]});
+    priors->leg.gyro_bias = add_unknown(priors, (rcal_unknown){RCAL_GYRO_BIAS, .sd = model->rate_sd});
+}
+
+/* An unsurveyed beacon starts at the likeliest of the places that the filter has for it. */
+static void place_unsurveyed(rcal_filter *filter, size_t beacon, rcal_path *path) {
+    const rcal_blob *blobs;
+    double heaviest = 0;
+    rcal_mapped_beacon mapped;
+    if (rcal_filter_mapped(filter, beacon, &mapped)) {
+        path->value[RCAL_BEACON_X] = mapped.x;
+        path->value[RCAL_BEACON_Y] = mapped.y;
+        heaviest = mapped.settled;
+    }
+    for (size_t k = heaviest > 0 ? 0 : rcal_filter_beacon_belief(filter, beacon, &blobs); k-- > 0;)
+        if (blobs[k].weight > heaviest) {
+            heaviest = blobs[k].weight;
+            path->value[RCAL_BEACON_X] = blobs[k].x;
+            path->value[RCAL_BEACON_Y] = blobs[k].y;
+        }
+    path->sd[RCAL_BEACON_X] = path->sd[RCAL_BEACON_Y] = filter->setup.reach;
+}
+
+/* The filter's paths in the user's frame. Those of a beacon that was never heard have nothing to learn. */
+static void gather_paths(rcal_filter *filter, const rcal_run *run, rcal_path *paths) {
+    const rcal_setup *setup = &filter->setup;
+    bool heard[RCAL_MAX_BEACONS] = {false};
+    for (size_t i = 0; i < run->range_count; i++) {
+        const rcal_paths measured = rcal_paths_of(&run->ranges[i]);
+        for (size_t k = 0; k < measured.count; k++)
+            heard[measured.beacon[k]] = true;
+    }
+    for (size_t link = 0; link < setup->beacon_count * setup->tag_count; link++) {
+        const size_t beacon = link % setup->beacon_count;
+        paths[link] = setup->paths[link];
+        paths[link].value[RCAL_BEACON_X] += setup->origin_x;
+        paths[link].value[RCAL_BEACON_Y] += setup->origin_y;
+        paths[link].value[RCAL_BEACON_Z] += setup->floor.z;
+        if (setup->map_index[beacon] >= 0)
+            place_unsurveyed(filter, beacon, &paths[link]);
+        for (rcal_parameter_id id = RCAL_KAPPA; !heard[beacon] && id < RCAL_PATH_END; id++)
+            paths[link].sd[id] *= rcal_parameter_at(id)->each != RCAL_EACH_BEACON;
+    }
+}
+
+/* The errors of kappa and the curve leave the mean at the pivot distance as it is, and the curve's its slope.
+ */
+static rcal_unknown prior_of(rcal_parameter_id id, double sd, const rcal_link *link, double pivot) {
+    const rcal_parameter_id parent = id == RCAL_BETA ? RCAL_KAPPA : RCAL_CURVE;
+    const double slope = id == RCAL_BETA         ? -pivot
+                         : id == RCAL_KAPPA      ? -1 / (1 + pivot)
+                         : id == RCAL_TAG_OFFSET ? -log1p(pivot)
+                                                 : 0;
+    if (slope == 0 || link->unknown[parent] == RCAL_KNOWN)
+        return (rcal_unknown){id, .sd = sd};
+    return (rcal_unknown){id, .sd = sd + 1e-6, .parent = link->unknown[parent], .slope = slope};
+}
+
+/* Gives a parameter an unknown for each of its owners. Returns the mean square of the sds that got none. */
+static double share_out(rcal_smoothing_priors *priors, const rcal_setup *setup, const rcal_path *paths,
+                        rcal_parameter_id id) {
+    const rcal_repetition each = rcal_parameter_at(id)->each;
+    const size_t beacons = setup->beacon_count, links = beacons * setup->tag_count;
+    size_t wanted = 0;
+    for (size_t j = 0; j < beacons; j++)
+        wanted += paths[j].sd[id] > 0;
+    /* x and y come together. */
+    const size_t needed = id == RCAL_BEACON_X ? 2 * wanted : wanted;
+    const bool room = each != RCAL_EACH_BEACON || priors->spec.unknown_count + needed <= MOST_UNKNOWNS;
+    double left_out = 0;
+    for (size_t link = 0; link < links; link++) {
+        const size_t j = link % beacons, owner = each == RCAL_EACH_BEACON ? j
+                                                 : each == RCAL_EACH_TAG  ? link - j
+                                                                          : 0;
+        const double sd = paths[link].sd[id];
+        const bool mapped = setup->map_index[j] >= 0 && (id == RCAL_BEACON_X || id == RCAL_BEACON_Y);
+        int *unknown = &priors->links[link].unknown[id];
+        if (owner < link)
+            *unknown = priors->links[owner].unknown[id];
+        else if (room || mapped)
+            *unknown =
+                add_unknown(priors, prior_of(id, sd, &priors->links[link], priors->spec.pivot_distance));
+        else if (sd > 0)
+            left_out += sd * sd / (double)wanted;
+    }
+    return left_out;
+}
+
+static void describe_links(rcal_smoothing_priors *priors, const rcal_setup *setup, const rcal_path *paths) {
+    double *value = priors->spec.value;
+    const double pi = fmin(value[RCAL_PI_NLOS], 1 - 1e-9);
+    for (size_t link = 0; link < setup->beacon_count * setup->tag_count; link++) {
+        priors->links[link] = rcal_link_known(paths[link].value);
+        priors->links[link].blockage = pi > 0 ? log(paths[link].blockage * (1 - pi) / pi) : 0;
+    }
+    share_out(priors, setup, paths, RCAL_CURVE);
+    double left_out = 0;
+    for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
+        if (id != RCAL_CURVE)
+            left_out += share_out(priors, setup, paths, id) / (id == RCAL_BETA ? 1 : 3);
+    if (left_out > 0 && value[RCAL_LASTING_SIGMA] == 0)
+        value[RCAL_CORRELATION_LENGTH] = setup->reach;
+    value[RCAL_LASTING_SIGMA] = sqrt(value[RCAL_LASTING_SIGMA] * value[RCAL_LASTING_SIGMA] + left_out);
+}
+
+rcal_status rcal_smoothing_priors_create(rcal_smoothing_priors *priors, rcal_filter *filter,
+                                         const rcal_run *run, rcal_error *error) {
+    const size_t beacons = filter->setup.beacon_count, tags = filter->setup.tag_count;
+    *priors =
+        (rcal_smoothing_priors){.links = malloc(beacons * tags * sizeof(rcal_link)),
+                                .unknowns = malloc((beacons + tags) * RCAL_PATH_END * sizeof(rcal_unknown))};
+    /* The mixture's settings, without the noise that point particles need to stay apart. */
+    rcal_filter_options options = filter->given;
+    options.engine = RCAL_ENGINE_MIXTURE;
+    rcal_setup setup;
+    const rcal_status status =
+        rcal_setup_derive(&setup, &filter->setup.calibration, filter->beacons, beacons, &options, error);
+    rcal_path *paths = malloc(beacons * tags * sizeof *paths);
+    if (status != RCAL_OK || !paths || !priors->links || !priors->unknowns) {
+        free(paths);
+        return status != RCAL_OK ? status : RCAL_OUT_OF_MEMORY(error);
+    }
+    priors->leg = (rcal_leg){run,
+                             priors->links,
+                             .floor = setup.floor.z,
+                             .odometry = run->step_count > 0,
+                             .scale = RCAL_KNOWN,
+                             .turn_gain = RCAL_KNOWN,
+                             .gyro_bias = RCAL_KNOWN};
+    priors->spec = (rcal_problem_spec){&priors->leg, priors->unknowns, .leg_count = 1,
+                                       .tag_delay = RCAL_KNOWN, .terms = setup.terms};
+    describe_noise(&priors->spec, &setup, run);
+    describe_motion(priors, &setup);
+    gather_paths(filter, run, paths);
+    describe_links(priors, &filter->setup, paths);
+    free(paths);
+    priors->spec.spacing = rcal_problem_spacing(&priors->spec);
+    return RCAL_OK;
+}
+
+void rcal_smoothing_priors_free(rcal_smoothing_priors *priors) {
+    free(priors->links);
+    free(priors->unknowns);
+}

@@ -1,0 +1,22 @@
+/* Internal: the problem that a filter's calibration and settings pose. */
+#ifndef RCAL_FILTER_SMOOTH_PRIORS_PRIVATE_H
+#define RCAL_FILTER_SMOOTH_PRIORS_PRIVATE_H
+
+#include "filter/filter.h"
+#include "filter/smooth/problem.h"
+
+/* It points into itself. */
+typedef struct {
+    rcal_problem_spec spec;
+    rcal_leg leg;
+    rcal_link *links;
+    rcal_unknown *unknowns;
+} rcal_smoothing_priors;
+
+/* In the user's frame, and complete but for the leg's start. The run has a range, and the filter has been
+ * through it. Free it even after a failure. */
+rcal_status rcal_smoothing_priors_create(rcal_smoothing_priors *priors, rcal_filter *filter,
+                                         const rcal_run *run, rcal_error *error);
+void rcal_smoothing_priors_free(rcal_smoothing_priors *priors);
+
+#endif
