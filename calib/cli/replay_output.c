@@ -18,24 +18,22 @@ static void write_track(FILE *stream, const rcal_replay_track *track) {
     for (size_t i = 0; i < track->count; i++) {
         const rcal_pose *pose = &track->poses[i];
         const double *covariance = track->covariances[i];
-        const rcal_estimate row = {.time = pose->time,
-                                   .x = pose->x,
-                                   .y = pose->y,
-                                   .heading = pose->heading,
-                                   .covariance = {{covariance[0], covariance[1]}, {covariance[1], covariance[2]}},
-                                   .lost = track->flags[i] & RCAL_ROW_LOST,
-                                   .ambiguous = track->flags[i] & RCAL_ROW_AMBIGUOUS,
-                                   .z = pose->z,
-                                   .sd_z = height ? sqrt(track->z_variances[i]) : NAN};
+        const rcal_estimate row = {
+            .time = pose->time,
+            .x = pose->x,
+            .y = pose->y,
+            .heading = pose->heading,
+            .covariance = {{covariance[0], covariance[1]}, {covariance[1], covariance[2]}},
+            .lost = track->flags[i] & RCAL_ROW_LOST,
+            .ambiguous = track->flags[i] & RCAL_ROW_AMBIGUOUS,
+            .z = pose->z,
+            .sd_z = height ? sqrt(track->z_variances[i]) : NAN};
         cli_write_track_row(stream, &row, NULL, height);
     }
 }
 
 static void write_tum(FILE *stream, const rcal_replay_track *track) {
-    const rcal_track_writer writer = {.stream = stream, .format = RCAL_TRACK_TUM};
-    rcal_track_write_header(&writer);
-    for (size_t i = 0; i < track->count; i++)
-        rcal_track_write_row(&writer, &track->poses[i], NULL);
+    rcal_track_write_tum(stream, track->poses, track->count);
 }
 
 /* A beacon that has not settled stays unsurveyed, so that the next run does not trust a guess. */

@@ -52,6 +52,7 @@ static rcal_status read_pairs(importer *self) {
     rcal_run *run = self->roster.run;
     rcal_rows rows = {.size = sizeof(rcal_pair)};
     rcal_placement placement = {.rise = import->rise, .beside_ranges = run->range_count > 0};
+    placement.survey = import->survey;
     rcal_status status = RCAL_OK;
     for (size_t i = 0; status == RCAL_OK && i < count_files(self, RCAL_LOG_PAIRS); i++) {
         const rcal_source source = source_of(self, RCAL_LOG_PAIRS, i);

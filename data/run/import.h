@@ -40,6 +40,7 @@ typedef struct {
     double rise;             /* m; the difference in height that the distances leave out */
     const char *renamed;     /* a list of OLD=NEW, for the ids in measurements */
     const char *ignored;     /* a list of ids whose rows are left out */
+    const rcal_run *survey;  /* gives the distances that a static run's pairs leave empty; may be null */
 } rcal_import;
 
 /* How many rows the run has of this kind. */

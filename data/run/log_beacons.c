@@ -21,6 +21,12 @@ static bool is_same(double a, double b) {
 static rcal_status add_beacon(rcal_records *records, rcal_roster *roster) {
     const rcal_value *values = records->values;
     const size_t known = roster->run->beacon_count;
+    char key[2];
+    rcal_name_key(values[BEACON].text, key, sizeof key);
+    if (!*key && isnan(values[X].number) && isnan(values[Y].number)) { /* a rule or a fence */
+        rcal_tally_add(&records->values[BEACON].blanks, rcal_table_line(records->table));
+        return RCAL_OK;
+    }
     int index = 0;
     const rcal_status status = rcal_roster_find(roster, records, values[BEACON].text, &index);
     if (status != RCAL_OK || index < 0)

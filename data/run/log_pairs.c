@@ -47,6 +47,17 @@ static rcal_status find_link(const rcal_records *records, json_t *links, rcal_pl
     return RCAL_OK;
 }
 
+/* NaN unless both are surveyed. */
+static double surveyed_distance(const rcal_run *survey, const char *from, const char *to) {
+    const int i = rcal_run_find_beacon(survey, from);
+    const int j = rcal_run_find_beacon(survey, to);
+    if (i < 0 || j < 0)
+        return NAN;
+    const rcal_beacon *a = &survey->beacons[i];
+    const rcal_beacon *b = &survey->beacons[j];
+    return hypot(hypot(a->x - b->x, a->y - b->y), isnan(a->z - b->z) ? 0 : a->z - b->z);
+}
+
 static rcal_status add_pair(rcal_records *records, json_t *links, rcal_placement *placement,
                             rcal_roster *roster, rcal_rows *pairs) {
     rcal_value *values = records->values;
@@ -57,6 +68,12 @@ static rcal_status add_pair(rcal_records *records, json_t *links, rcal_placement
     rcal_pair pair = {.distance = hypot(values[DISTANCE].number, placement->rise),
                       .range = values[RANGE].number,
                       .has_from = *values[FROM].text};
+    if (isnan(pair.distance) && placement->survey)
+        pair.distance = surveyed_distance(placement->survey, values[FROM].text, values[BEACON].text);
+    if (!isfinite(pair.distance) && (placement->survey || !pair.has_from || isinf(pair.distance))) {
+        rcal_tally_add(&values[DISTANCE].blanks, rcal_table_line(records->table));
+        return RCAL_OK;
+    }
     rcal_status status =
         rcal_roster_find(roster, records, *values[BEACON].text ? values[BEACON].text : unnamed, &pair.beacon);
     if (status == RCAL_OK && pair.has_from && pair.beacon >= 0)
@@ -109,7 +126,8 @@ rcal_status rcal_read_pairs(const rcal_source *source, rcal_placement *placement
     }
     take_distance_from(placement, &records);
     /* An import may be adding ranges between beacons to a run. */
-    const bool needs_distance = !has_both_ends || (source->is_run && !placement->beside_ranges);
+    const bool needs_distance =
+        !has_both_ends || (source->is_run && !placement->beside_ranges && !placement->survey);
     status = rcal_records_require(&records, needs_distance ? DISTANCE : RANGE,
                                   placement->beside_ranges ? FROM
                                   : has_both_ends          ? BEACON
@@ -119,6 +137,8 @@ rcal_status rcal_read_pairs(const rcal_source *source, rcal_placement *placement
     while (rcal_records_next(&records, &status))
         status = add_pair(&records, links, placement, roster, pairs);
     json_decref(links);
+    if (status == RCAL_OK && pairs->count == first && !placement->beside_ranges)
+        records.rows = 0;
     if (status == RCAL_OK && pairs->count > first && is_one_placement(&records) && !has_both_ends)
         repair_ids(source, roster->run, pairs, first);
     return rcal_records_close(&records, status);

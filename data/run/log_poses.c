@@ -49,6 +49,19 @@ static void take_orientation(const rcal_value *values, rcal_pose *pose) {
         pose->heading = atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z);
 }
 
+/* A level robot may log qz and qw alone. */
+static void settle_quaternion_columns(rcal_records *records) {
+    bool has[4];
+    for (size_t i = 0; i < 4; i++)
+        has[i] = rcal_records_has(records, POSE_QX + i);
+    if (!has[0] && !has[1] && has[2] && has[3])
+        records->values[POSE_QX].number = records->values[POSE_QY].number = 0;
+    else if (has[0] != has[1] || has[1] != has[2] || has[2] != has[3])
+        rcal_notes_add(records->source.notes, RCAL_NOTE_WARNING,
+                       "%s: ignored the quaternion, which lacks one of the columns qx, qy, qz and qw",
+                       records->source.path);
+}
+
 /* Merged, the poses of two bodies are neither's. A run's own files are read whatever their other columns say.
  */
 static rcal_status check_one_body(rcal_bodies *bodies, const rcal_records *records, rcal_status status) {
@@ -94,6 +107,8 @@ rcal_status rcal_collect_poses(rcal_records *records, rcal_status status, rcal_r
     const bool order_is_assumed = status == RCAL_OK && !source.is_run && !source.y_up && !source.mapping &&
                                   !rcal_table_has_header(records->table);
     rcal_bodies bodies = {0};
+    if (status == RCAL_OK)
+        settle_quaternion_columns(records);
     if (status == RCAL_OK)
         status = rcal_records_require(records, POSE_TIME, POSE_Y);
     while (rcal_records_next(records, &status)) {

@@ -33,8 +33,10 @@ static rcal_status read_poses(rcal_records *records, rcal_rows *steps) {
     const rcal_source source = records->source;
     rcal_rows rows = {.size = sizeof(rcal_pose)};
     const bool as_quaternion = !rcal_records_has(records, POSE_HEADING) && rcal_records_has(records, POSE_QW);
-    rcal_status status = as_quaternion ? rcal_records_require(records, POSE_QX, POSE_QW)
-                                       : rcal_records_require(records, POSE_HEADING, POSE_HEADING);
+    rcal_status status =
+        as_quaternion
+            ? rcal_records_require(records, rcal_records_has(records, POSE_QY) ? POSE_QX : POSE_QZ, POSE_QW)
+            : rcal_records_require(records, POSE_HEADING, POSE_HEADING);
     status = rcal_collect_poses(records, status, &rows);
     const rcal_pose *poses = rows.items;
     for (size_t i = 0; status == RCAL_OK && i < rows.count; i++) {
@@ -56,12 +58,16 @@ static rcal_status collect_steps(rcal_records *records, size_t first, rcal_rows 
     rcal_status status = rcal_records_require(records, POSE_TIME, POSE_TIME);
     if (status == RCAL_OK)
         status = rcal_records_require(records, first, first + 1);
+    rcal_tally no_lateral = {0};
     while (rcal_records_next(records, &status)) {
         const double lateral = values[first + 2].number;
+        if (isnan(lateral) && rcal_records_has(records, first + 2))
+            rcal_tally_add(&no_lateral, rcal_table_line(records->table));
         const rcal_odometry_step step = {values[POSE_TIME].number, values[first].number,
                                          values[first + 1].number, isnan(lateral) ? 0 : lateral};
         status = rcal_rows_add(rows, &step, rcal_table_line(records->table), records->source.error);
     }
+    rcal_tally_warn(&no_lateral, &records->source, "kept # where %s is empty, as 0", fields[first + 2].name);
     return rcal_rows_close(rows, records, status);
 }
 

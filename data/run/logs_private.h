@@ -31,10 +31,11 @@ rcal_status rcal_read_wide_ranges(const rcal_source *source, rcal_roster *roster
 
 /* What a file of pairs need not hold itself. */
 typedef struct {
-    double distance;    /* m, or NaN; with it, a lone column "distance" is the measured range */
-    double rise;        /* m; a height that the distances leave out */
-    int links;          /* how many placements there are so far; a file at one distance is one */
-    bool beside_ranges; /* so only ranges between two beacons count, and they need no distance */
+    double distance;        /* m, or NaN; with it, a lone column "distance" is the measured range */
+    double rise;            /* m; a height that the distances leave out */
+    int links;              /* how many placements there are so far; a file at one distance is one */
+    bool beside_ranges;     /* so only ranges between two beacons count, and they need no distance */
+    const rcal_run *survey; /* of a static run, or null; it gives the distances that rows leave empty */
 } rcal_placement;
 
 /* Adds a file's pairs to `pairs`, as rcal_pair. */

@@ -59,8 +59,14 @@ rcal_status rcal_run_read(const char *folder, unsigned wanted, unsigned needed, 
         paths[kind] = texts[kind];
         import.files[kind] = (rcal_import_files){.paths = &paths[kind], .count = files.has[kind]};
     }
+    /* A static run needs no beacons.csv, so one that cannot be read is as good as none. */
+    rcal_run survey = {0};
+    if (files.has[RCAL_LOG_PAIRS] && !files.has[RCAL_LOG_RANGES] && !files.has[RCAL_LOG_TDOA] &&
+        rcal_beacons_read(paths[RCAL_LOG_BEACONS], &survey, NULL, NULL) == RCAL_OK)
+        import.survey = &survey;
     if (status == RCAL_OK)
         status = rcal_import_run(&import, run, notes, error);
+    rcal_run_free(&survey);
     if (status == RCAL_OK && !(run->name = strdup(folder))) {
         rcal_run_free(run);
         return RCAL_OUT_OF_MEMORY(error);

@@ -1,5 +1,6 @@
 #include "data/run_file.h"
 
+#include "data/run/beacons_file.h"
 #include "data/run/run_folder_private.h"
 #include "data/table/csv_write.h"
 
@@ -169,6 +170,21 @@ rcal_status rcal_run_write(const char *folder, const rcal_run *run, rcal_error *
     return rcal_output_finish(&output, status, error);
 }
 
+/* Whether the folder's beacons.csv has a position, or else at least lists all of the run's beacons. */
+static bool is_worth_keeping(const char *folder, const char *name, const rcal_run *run) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    rcal_run listed;
+    if (rcal_beacons_read(path, &listed, NULL, NULL) != RCAL_OK)
+        return true;
+    bool lists_all = true;
+    for (size_t j = 0; j < run->beacon_count; j++)
+        lists_all &= rcal_run_find_beacon(&listed, run->beacons[j].id) >= 0;
+    const bool has_positions = count_surveyed(&listed) > 0;
+    rcal_run_free(&listed);
+    return lists_all || has_positions;
+}
+
 rcal_status rcal_run_update(const char *folder, const rcal_run *run, rcal_notes *notes, rcal_error *error) {
     rcal_run_listing there;
     rcal_run_list(folder, &there);
@@ -180,7 +196,8 @@ rcal_status rcal_run_update(const char *folder, const rcal_run *run, rcal_notes 
     rcal_status status = RCAL_OK;
     for (rcal_log_kind kind = 0; status == RCAL_OK && kind < RCAL_LOG_KINDS; kind++) {
         const bool has_rows = has_file(run, kind);
-        if ((!has_rows || (kind == RCAL_LOG_BEACONS && count_surveyed(run) == 0)) && there.has[kind])
+        if (there.has[kind] && (!has_rows || (kind == RCAL_LOG_BEACONS && count_surveyed(run) == 0 &&
+                                              is_worth_keeping(folder, there.names[kind], run))))
             rcal_notes_add(notes, RCAL_NOTE_WARNING, "%s: kept the %s that was already there", folder,
                            there.names[kind]);
         else if (has_rows)

@@ -22,19 +22,8 @@ typedef struct {
 rcal_status rcal_track_read(const char *path, rcal_track_point **points, size_t *count, rcal_notes *notes,
                             rcal_error *error);
 
-typedef enum { RCAL_TRACK_CSV, RCAL_TRACK_TUM } rcal_track_format;
-
-/* CSV has `time,x,y,heading` and then the extra columns, of which sd_x and sd_y come first. TUM has no
- * place for them. The stream comes from data/output.h, or is stdout. */
-typedef struct {
-    FILE *stream;
-    rcal_track_format format;
-    const char *const *extra_names;
-    size_t extra_count;
-} rcal_track_writer;
-
-void rcal_track_write_header(const rcal_track_writer *writer);
-void rcal_track_write_row(const rcal_track_writer *writer, const rcal_pose *pose, const double *extra);
+/* Writes the poses in the TUM format, level, with a comment that names the columns. */
+void rcal_track_write_tum(FILE *stream, const rcal_pose *poses, size_t count);
 
 RCAL_END_C
 

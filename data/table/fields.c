@@ -129,7 +129,8 @@ static rcal_status bind_by_name(const rcal_table *table, const rcal_field *field
     size_t best = 0;
     size_t rival = 0;
     for (size_t column = 0; column < rcal_table_columns(table); column++) {
-        const int rank = rcal_name_rank(field, rcal_table_name(table, column));
+        const rcal_column_name name = rcal_name_parse(rcal_table_name(table, column), field->quantity);
+        const int rank = rcal_name_rank(field, &name);
         if (rank == INT_MAX || rank > best_rank || rcal_column_is_bound(bindings, count, column))
             continue;
         best = rank < best_rank ? column : best;

@@ -38,7 +38,7 @@ static bool is_letter_or_digit(char c) {
 void rcal_name_key(const char *name, char *key, size_t size) {
     size_t length = 0;
     for (; *name && length + 1 < size; name++)
-        if (strncmp(name, "\u00A0", 2) == 0)
+        if (name[0] == '\xC2' && name[1] == '\xA0') /* a no-break space */
             name++;
         else if (is_letter_or_digit(*name))
             key[length++] = (char)(*name >= 'A' && *name <= 'Z' ? *name - 'A' + 'a' : *name);
@@ -48,7 +48,8 @@ void rcal_name_key(const char *name, char *key, size_t size) {
 const rcal_unit *rcal_unit_find(rcal_quantity quantity, const char *name) {
     char key[16];
     rcal_name_key(name, key, sizeof key);
-    for (const rcal_unit *unit = units; unit < units + RCAL_COUNT(units); unit++)
+    for (const rcal_unit *unit = units; (*key < '0' || *key > '9') && unit < units + RCAL_COUNT(units);
+         unit++)
         if (unit->quantity == quantity && rcal_find_word(unit->aliases, key) >= 0)
             return unit;
     return NULL;
@@ -104,9 +105,9 @@ rcal_column_name rcal_name_parse(const char *cell, rcal_quantity quantity) {
 
 /* Among columns with one alias the bare name wins, then one with a unit, and last "range (raw)". Of two
  * times the one in seconds wins, since the other may be its fraction. */
-int rcal_name_rank(const rcal_field *field, const char *cell) {
-    const rcal_column_name name = rcal_name_parse(cell, field->quantity);
-    const int place = *name.key ? rcal_find_word(field->aliases, name.key) : -1;
-    const bool may_be_fraction = name.unit && field->quantity == RCAL_QUANTITY_TIME && name.unit->power < 0;
-    return place < 0 ? INT_MAX : 4 * place + (name.unknown_unit ? 3 : (name.unit != NULL) + may_be_fraction);
+int rcal_name_rank(const rcal_field *field, const rcal_column_name *name) {
+    const int place = rcal_find_word(field->aliases, name->key);
+    const bool may_be_fraction = name->unit && field->quantity == RCAL_QUANTITY_TIME && name->unit->power < 0;
+    return place < 0 ? INT_MAX
+                     : 4 * place + (name->unknown_unit ? 3 : (name->unit != NULL) + may_be_fraction);
 }

@@ -45,7 +45,7 @@ const rcal_unit *rcal_unit_find(rcal_quantity quantity, const char *name);
 
 rcal_column_name rcal_name_parse(const char *cell, rcal_quantity quantity);
 
-/* How well the cell names the field: 0 at best, and INT_MAX when it does not. */
-int rcal_name_rank(const rcal_field *field, const char *cell);
+/* How well a name, parsed for the field's quantity, fits it: 0 at best, and INT_MAX when it does not. */
+int rcal_name_rank(const rcal_field *field, const rcal_column_name *name);
 
 #endif

@@ -14,11 +14,16 @@
 
 static size_t count_wanted(const char *const *cells, size_t count, void *context) {
     const rcal_records *records = context;
+    const rcal_field *fields = records->schema.fields;
     size_t wanted = 0;
     for (size_t i = 0; i < count && i < RCAL_MAX_LOG_COLUMNS; i++) {
         bool named = rcal_mapping_mentions(records->source.mapping, cells[i]);
-        for (size_t field = 0; !named && field < records->schema.count; field++)
-            named = rcal_name_rank(&records->schema.fields[field], cells[i]) != INT_MAX;
+        rcal_column_name name;
+        for (const rcal_field *field = fields; !named && field < fields + records->schema.count; field++) {
+            if (field == fields || field->quantity != field[-1].quantity)
+                name = rcal_name_parse(cells[i], field->quantity);
+            named = rcal_name_rank(field, &name) != INT_MAX;
+        }
         wanted += named;
     }
     return wanted;

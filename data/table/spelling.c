@@ -13,12 +13,9 @@ enum { MAX_SPELLED = 80 };
 
 int rcal_find_word(const char *list, const char *word) {
     const size_t length = strlen(word);
-    for (int place = 0; *list; place++) {
-        const size_t size = strcspn(list, " ");
-        if (size == length && strncasecmp(list, word, size) == 0)
-            return place;
-        list += size + (list[size] == ' ');
-    }
+    for (const char *at = list; length > 0 && !strchr(word, ' ') && (at = strcasestr(at, word)); at++)
+        if ((at == list || at[-1] == ' ') && (at[length] == ' ' || !at[length]))
+            return (int)(at - list);
     return -1;
 }
 

@@ -27,7 +27,7 @@ bool rcal_spelled_number(const char *text, int power, double *value, rcal_decima
 bool rcal_spelled_time(const char *text, double *seconds);
 
 /* Whether the word is among those of the list, which spaces separate. Ignores letter case.
- * Returns its place, from 0, or -1. */
+ * Returns where it starts, or -1. */
 int rcal_find_word(const char *list, const char *word);
 
 /* Copies the next item of a list without the spaces around it, and moves past it. False at the end. */

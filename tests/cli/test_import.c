@@ -199,6 +199,13 @@ Test(import, renames_and_ignores_ids) {
     assert_fails(import("--ranges", ranges, "--rename", "A"), 2, "OLD=NEW");
 }
 
+Test(import, a_second_try_replaces_the_ids_of_the_first) {
+    const char *path = test_write("log.csv", "time,radio,range\n1,A,2\n");
+    assert_file(import("--ranges", path), "beacons.csv", "beacon,x,y\nlog,,\n");
+    assert_file(import("--ranges", path, "--ranges-columns", "beacon=radio"), "beacons.csv",
+                "beacon,x,y\nA,,\n");
+}
+
 Test(import, reads_time_differences) {
     const char *path = test_write("t.csv", "t,idA,idB,data\n1,3,4,-250\n");
     assert_file(import("--tdoa", path, "--tdoa-columns", "beacon=idB,reference=idA,difference=data:mm"),

@@ -255,6 +255,27 @@ Test(run_file, pairs_beside_ranges_are_between_beacons) {
     assert_refused("pairs.csv", "from,to,range\n3,3,1\n", "pairs.csv:2: from and to are both '3'");
 }
 
+Test(run_file, a_survey_gives_static_pairs_their_distances) {
+    test_write("run/beacons.csv", "beacon,x,y,z\nA,0,0,0\nB,3,4,12\nC,,,\n");
+    test_write("run/pairs.csv", "from,to,distance,range\nA,B,,13.2\nA,C,,5\nB,C,7,7.3\n");
+    rcal_run run;
+    rcal_notes notes = {0};
+    rcal_error error;
+    assert_ok(rcal_run_read(test_path("run"), RCAL_RUN_ALL, 0, &run, &notes, &error), error);
+    cr_assert(run.pair_count == 2 && run.pairs[0].distance == 13 && run.pairs[1].distance == 7);
+    assert_contains(notes.items[0].text, "skipped 1 row where distance is empty or not finite (line 3)");
+    rcal_notes_free(&notes);
+    rcal_run_free(&run);
+}
+
+Test(run_file, part_of_a_quaternion_is_used_or_named) {
+    rcal_run run = read_well("truth.csv", "time,x,y,qz,qw\n1,0,0,0.6,0.8\n", "");
+    assert_close(run.truth[0].heading, 2 * atan2(0.6, 0.8), 1e-15);
+    rcal_run_free(&run);
+    run = read_well("truth.csv", "time,x,y,qx,qy,qz\n1,0,0,0,0,0.6\n", "ignored the quaternion");
+    rcal_run_free(&run);
+}
+
 Test(run_file, estimates_read_back_with_their_sds) {
     test_write("run/truth.csv", "time,x,y,heading,sd_x,sd_y\n1,0,0,,0.1,0.7\n");
     rcal_run run = read_well("beacons.csv", "beacon,x,y,sd_x,sd_y,sd_z\n26,0,0,1,7,9\n3,1,1,,,\n", "");
@@ -343,25 +364,21 @@ Test(run_file, any_id_survives_writing_and_is_no_formula) {
     rcal_run_free(&run);
 }
 
-Test(track_file, both_formats_read_back) {
-    const rcal_pose poses[] = {{1.7e9, 5e5, -3, 0, 2.5}, {1.7e9, 5e5 + 0.1, -3, 0, -1}};
-    for (rcal_track_format format = RCAL_TRACK_CSV; format <= RCAL_TRACK_TUM; format++) {
-        const char *path = test_path("track");
-        const rcal_track_writer writer = {fopen(path, "w"), format, TEST_WORDS("sd_x", "sd_y"), 2};
-        rcal_track_write_header(&writer);
-        for (size_t i = 0; i < RCAL_COUNT(poses); i++)
-            rcal_track_write_row(&writer, &poses[i], (const double[]){0.5, 0.25});
-        cr_assert_eq(fclose(writer.stream), 0);
-        rcal_track_point *read = NULL;
-        size_t count = 0;
-        rcal_error error;
-        assert_ok(rcal_track_read(path, &read, &count, NULL, &error), error);
-        cr_assert_eq(count, RCAL_COUNT(poses));
-        for (size_t i = 0; i < RCAL_COUNT(poses); i++) {
-            cr_assert(read[i].pose.time == poses[i].time && read[i].pose.x == poses[i].x &&
-                      read[i].pose.y == poses[i].y);
-            assert_close(read[i].pose.heading, poses[i].heading, 1e-15);
-        }
-        free(read);
+Test(track_file, tum_reads_back) {
+    const rcal_pose poses[] = {{.time = 1.7e9, .x = 5e5, .y = -3, .heading = 2.5},
+                               {.time = 1.7e9, .x = 5e5 + 0.1, .y = -3, .heading = -1}};
+    FILE *stream = fopen(test_path("track"), "w");
+    rcal_track_write_tum(stream, poses, RCAL_COUNT(poses));
+    cr_assert_eq(fclose(stream), 0);
+    rcal_track_point *read = NULL;
+    size_t count = 0;
+    rcal_error error;
+    assert_ok(rcal_track_read(test_path("track"), &read, &count, NULL, &error), error);
+    cr_assert_eq(count, RCAL_COUNT(poses));
+    for (size_t i = 0; i < RCAL_COUNT(poses); i++) {
+        cr_assert(read[i].pose.time == poses[i].time && read[i].pose.x == poses[i].x &&
+                  read[i].pose.y == poses[i].y);
+        assert_close(read[i].pose.heading, poses[i].heading, 1e-15);
     }
+    free(read);
 }
