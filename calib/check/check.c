@@ -1,71 +1,123 @@
 #include "calib/check/check.h"
 
-#include "calib/check/check_private.h"
-#include "calib/fit/stored.h"
+#include "calib/check/changes_private.h"
 #include "diag/pit.h"
-#include "model/numeric/vector.h"
+#include "filter/replay/replay.h"
 
 #include <gsl/gsl_cdf.h>
-#include <gsl/gsl_statistics_double.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { MOST_DRAWS = 200, FEWEST_DRAWS = 8, CDF_BUDGET = 4000000, BATCH = 256 };
+enum { QUANTILES = 16, BATCH = 256 };
 
-double rcal_check_stored_sd(const rcal_calibration_file *file, const char *name) {
-    const double *column = rcal_draws_find(&file->draws, name);
-    return column && file->draws.length > 1 ? gsl_stats_sd(column, 1, file->draws.length) : 0;
-}
-
-/* Points about the calibration's own, whose offsets step through the quantiles of their uncertainty in a new
- * run. */
-static void scatter_points(const rcal_calibration_file *file, const rcal_range_state *expected, size_t count,
-                           double *points) {
-    const rcal_observations *rows = expected->rows;
-    for (size_t s = 0; s < count; s++) {
-        double *point =
-            memcpy(points + s * rows->slot_count, expected->point, rows->slot_count * sizeof *points);
-        const double quantile = gsl_cdf_ugaussian_Pinv(((double)s + 0.5) / (double)count);
-        point[RCAL_SIGMA] = hypot(point[RCAL_SIGMA], point[RCAL_CORRELATED_SIGMA]);
-        for (size_t k = RCAL_RADIO_END; k < rows->slot_count; k++)
-            if (rows->slots[k].id == RCAL_BETA)
-                point[k] += quantile * rcal_calibration_beacon(&file->calibration,
-                                                               rows->beacons[rows->slots[k].beacon].id)
-                                           ->offset_sd;
+/* Where the filter was lost or in two minds, the track is left with a gap. */
+static rcal_status estimate_track(const rcal_calibration *calibration, rcal_run *run, rcal_error *error) {
+    rcal_filter_options options = rcal_filter_defaults();
+    rcal_replay_options replay = rcal_replay_defaults();
+    rcal_replay_track track = {0};
+    rcal_filter *filter = NULL;
+    rcal_filter_options_for(&options, run);
+    replay.smooth = true;
+    rcal_status status =
+        rcal_filter_create(&filter, calibration, run->beacons, run->beacon_count, &options, error);
+    if (status == RCAL_OK)
+        status = rcal_replay(filter, run, &replay, &track, error);
+    const double floor =
+        track.z_variances ? 0 : rcal_floor_of(calibration, run->beacons, run->beacon_count).z;
+    run->truth = track.poses;
+    run->truth_count = 0;
+    for (size_t i = 0; i < track.count; i++) {
+        rcal_pose pose = track.poses[i];
+        pose.z += floor;
+        if (!track.flags[i] && (run->truth_count == 0 || pose.time > run->truth[run->truth_count - 1].time))
+            run->truth[run->truth_count++] = pose;
     }
+    track.poses = NULL;
+    rcal_replay_track_free(&track);
+    rcal_filter_free(filter);
+    if (status == RCAL_OK && run->truth_count < 2)
+        return RCAL_FAIL(
+            error, RCAL_BAD_INPUT,
+            "%s: there is no truth.csv, and with this calibration the filter never finds the robot",
+            run->name);
+    return status;
 }
 
-static rcal_status find_pit(const rcal_calibration_file *file, const rcal_range_state *expected, double *pit,
-                            rcal_error *error) {
-    const rcal_observations *rows = expected->rows;
-    const size_t slots = rows->slot_count;
-    const size_t count = (size_t)fmax(FEWEST_DRAWS, fmin(MOST_DRAWS, CDF_BUDGET / (double)rows->count));
-    double *points = malloc(count * slots * sizeof *points);
-    if (!points)
+/* An unsurveyed beacon stands where the calibration found it, or else cannot be checked. */
+static rcal_status prepare_run(const rcal_calibration *calibration, const rcal_run *given, rcal_check *check,
+                               rcal_error *error) {
+    rcal_run *run = &check->run;
+    *run = *given;
+    run->shift_count = run->range_count = 0;
+    run->beacons = malloc((given->beacon_count + 1) * sizeof *run->beacons);
+    run->ranges = malloc((given->range_count + 1) * sizeof *run->ranges);
+    if (!run->beacons || !run->ranges)
         return RCAL_OUT_OF_MEMORY(error);
-    scatter_points(file, expected, count, points);
-#pragma omp parallel for schedule(dynamic)
-    for (size_t begin = 0; begin < rows->count; begin += BATCH) {
-        const size_t size = rows->count - begin < BATCH ? rows->count - begin : BATCH;
-        for (size_t s = 0; s < count; s++) {
-            double cdf[BATCH];
-            const rcal_range_state state = {
-                rows,
-                {expected->model.family, expected->model.terms & ~(unsigned)RCAL_MEMORY_TERMS},
-                points + s * slots};
-            rcal_range_evaluate(&state, begin, begin + size, &(rcal_range_pointwise){.cdf = cdf});
-            for (size_t i = 0; i < size; i++)
-                pit[begin + i] += (cdf[i] - pit[begin + i]) / (double)(s + 1);
+    for (size_t j = 0; j < run->beacon_count; j++) {
+        const rcal_beacon_calibration *entry = rcal_calibration_beacon(calibration, given->beacons[j].id);
+        run->beacons[j] = given->beacons[j];
+        if (isnan(given->beacons[j].x) && entry != &calibration->unseen && calibration->site.dimensions > 0) {
+            run->beacons[j].x = entry->x;
+            run->beacons[j].y = entry->y;
         }
     }
-    free(points);
-    return RCAL_OK;
+    for (const rcal_range *row = given->ranges; row < given->ranges + given->range_count; row++) {
+        const rcal_paths paths = rcal_paths_of(row);
+        if (!isnan(run->beacons[paths.beacon[0]].x + run->beacons[paths.beacon[paths.count - 1]].x))
+            run->ranges[run->range_count++] = *row;
+    }
+    if (given->range_count > 0 && run->range_count == 0)
+        return RCAL_FAIL(
+            error, RCAL_BAD_INPUT,
+            "%s/beacons.csv: no beacon that has ranges has a position, here or in the calibration",
+            run->name);
+    const rcal_truth truth = rcal_truth_over(run->truth, run->truth_count);
+    check->track_estimated = run->range_count > 0 && rcal_truth_is_waypoints(&truth);
+    return check->track_estimated ? estimate_track(calibration, run, error) : RCAL_OK;
 }
 
-bool rcal_check_undercovers(const double *pit, size_t count, double inflation, double mass, double slack) {
-    const double chance = 3.5 * sqrt(mass * (1 - mass) * inflation / (double)count);
-    return rcal_pit_coverage(pit, count, mass) < mass - fmax(slack, chance);
+/* The noise's distribution function, averaged over quantiles of the mean's own uncertainty. */
+static void predict_batch(rcal_expectation *e, const rcal_expected_series *series, size_t begin, size_t count,
+                          const double *quantiles, rcal_check *check) {
+    double sd[BATCH], shifted[BATCH], cdf[BATCH];
+    for (size_t i = 0; i < count; i++) {
+        rcal_expected_row row;
+        rcal_expect_row(e, series, begin + i, NULL, &row);
+        check->residual[begin + i] = row.residual;
+        check->distance[begin + i] = row.distance;
+        sd[i] = row.sd;
+    }
+    for (size_t k = 0; k < QUANTILES; k++) {
+        for (size_t i = 0; i < count; i++)
+            shifted[i] = check->residual[begin + i] + quantiles[k] * sd[i];
+        rcal_noise_cdf(&series->noise, count, shifted, check->distance + begin, cdf);
+        for (size_t i = 0; i < count; i++)
+            check->pit[begin + i] += (cdf[i] - check->pit[begin + i]) / (double)(k + 1);
+    }
+}
+
+static rcal_status predict(const rcal_expectation *e, rcal_check *check, rcal_error *error) {
+    const size_t count = check->rows.count;
+    check->pit = calloc(3 * count, sizeof *check->pit);
+    if (!check->pit)
+        return RCAL_OUT_OF_MEMORY(error);
+    check->residual = check->pit + count;
+    check->distance = check->residual + count;
+    double quantiles[QUANTILES];
+    for (size_t k = 0; k < QUANTILES; k++)
+        quantiles[k] = gsl_cdf_ugaussian_Pinv(((double)k + 0.5) / QUANTILES);
+#pragma omp parallel for schedule(dynamic)
+    for (size_t g = 0; g < check->rows.group_count; g++) {
+        rcal_expectation own = *e; /* for its cursor */
+        const size_t end = check->rows.groups[g].end;
+        for (size_t begin = check->rows.groups[g].begin; begin < end; begin += BATCH)
+            predict_batch(&own, &e->series[g], begin, end - begin < BATCH ? end - begin : BATCH, quantiles,
+                          check);
+    }
+    check->coverage_50 = rcal_pit_coverage(check->pit, count, 0.5);
+    check->coverage_90 = rcal_pit_coverage(check->pit, count, 0.9);
+    return RCAL_OK;
 }
 
 static void note_reach(const rcal_calibration *c, rcal_check *check) {
@@ -78,6 +130,11 @@ static void note_reach(const rcal_calibration *c, rcal_check *check) {
                        "%.0f%% of these ranges are at distances outside the %.3g to %.3g m that the "
                        "calibration was fitted over.",
                        100 * check->extrapolated, c->min_distance, c->max_distance);
+    if (check->track_estimated)
+        rcal_notes_add(
+            &check->notes, RCAL_NOTE_UNSEEN,
+            "With no true track, the ranges are compared with the smoothed one. It takes up part of any "
+            "error, so coverage is overstated and a change may be larger than it seems.");
     for (size_t j = 0; j < rows->beacon_count; j++)
         if (rcal_calibration_beacon(c, rows->beacons[j].id) == &c->unseen)
             rcal_notes_add(&check->notes, RCAL_NOTE_WARNING,
@@ -102,51 +159,46 @@ static void name_unchecked(const rcal_run *run, rcal_check *check) {
 }
 
 static void give_verdict(rcal_check *check) {
-    const size_t count = check->rows.count;
-    char moved[RCAL_MESSAGE_SIZE / 2] = "";
-    for (size_t k = 0, used = 0; k < check->movement_count && used < sizeof moved; k++)
-        if (check->movements[k].moved)
-            used += (size_t)snprintf(moved + used, sizeof moved - used, "%s%s",
-                                     used ? ", " : " What has moved: ", check->movements[k].name);
-    check->coverage_50 = rcal_pit_coverage(check->pit, count, 0.5);
-    check->coverage_90 = rcal_pit_coverage(check->pit, count, 0.9);
-    check->holds = !moved[0] && !rcal_check_undercovers(check->pit, count, check->inflation, 0.5, 0.1) &&
-                   !rcal_check_undercovers(check->pit, count, check->inflation, 0.9, 0.05);
+    char names[RCAL_MESSAGE_SIZE / 2] = "";
+    for (size_t k = 0, used = 0; k < check->change_count && used < sizeof names; k++)
+        if (check->changes[k].changed)
+            used += (size_t)snprintf(names + used, sizeof names - used, "%s%s",
+                                     used ? ", " : " What has changed: ", check->changes[k].name);
+    check->holds = !names[0];
+    /* Such as a lag that the calibration never saw, or the offsets before they stepped. */
+    const char *excuse = check->coverage_90 < 0.8
+                             ? " The misses come from chance, from differences that the calibration "
+                               "leaves the filter to learn, or from before the offsets last changed."
+                             : "";
     snprintf(check->verdict, sizeof check->verdict,
              "The calibration %s: its 50%% and 90%% intervals cover %.1f%% and %.1f%% of %zu ranges.%s%s",
              check->holds ? "holds" : "does not hold", 100 * check->coverage_50, 100 * check->coverage_90,
-             count, moved, moved[0] ? "." : "");
+             check->rows.count, names, check->holds ? excuse : ".");
 }
 
 rcal_status rcal_check_run(const rcal_calibration_file *file, const rcal_run *run, double tag_height,
                            rcal_check *check, rcal_error *error) {
-    const rcal_calibration *c = &file->calibration;
+    rcal_calibration calibration = file->calibration;
+    rcal_expectation expectation = {0};
+    calibration.mean.tag_height = isnan(tag_height) ? calibration.mean.tag_height : tag_height;
     *check = (rcal_check){.inflation = 1};
-    double point[RCAL_MAX_SLOTS] = {[RCAL_TIME_OFFSET] = c->mean.time_offset};
-    const rcal_observation_source source = {run, 1, isnan(tag_height) ? c->mean.tag_height : tag_height, true,
-                                            point};
-    rcal_calibration raised = *c;
-    raised.mean.tag_height = source.tag_height;
-    rcal_status status = rcal_observations_create(&source, &check->rows, error);
-    if (status != RCAL_OK)
-        return status;
-    const size_t count = check->rows.count;
-    const rcal_range_state expected = {&check->rows, rcal_point_load(&check->rows, &raised, point, NULL),
-                                       point};
-    check->pit = calloc(3 * count, sizeof *check->pit);
-    status = check->pit ? find_pit(file, &expected, check->pit, error) : RCAL_OUT_OF_MEMORY(error);
-    if (status == RCAL_OK) {
-        check->residual = check->pit + count;
-        check->distance = check->residual + count;
-        rcal_range_evaluate(&expected, 0, count, &(rcal_range_pointwise){.residual = check->residual});
-        memcpy(check->distance, check->rows.column[RCAL_COLUMN_DISTANCE], count * sizeof *check->distance);
-        status = rcal_check_movements(file, &expected, check, error);
-    }
+    const rcal_observation_source source = {
+        .runs = &check->run, .run_count = 1, .tag_height = calibration.mean.tag_height};
+    rcal_status status = prepare_run(&calibration, run, check, error);
+    if (status == RCAL_OK)
+        status = rcal_observations_create(&source, &check->rows, error);
+    if (status == RCAL_OK)
+        status = rcal_expectation_create(&calibration, &check->rows, &expectation, error);
+    if (status == RCAL_OK)
+        status = predict(&expectation, check, error);
+    if (status == RCAL_OK)
+        status = rcal_check_changes(&expectation, run, check, error);
+    rcal_expectation_free(&expectation);
     if (status != RCAL_OK) {
         rcal_check_free(check);
         return status;
     }
-    note_reach(c, check);
+    note_reach(&calibration, check);
     give_verdict(check);
     name_unchecked(run, check);
     return RCAL_OK;
@@ -157,7 +209,11 @@ void rcal_check_free(rcal_check *check) {
         return;
     rcal_observations_free(&check->rows);
     rcal_notes_free(&check->notes);
+    free(check->run.beacons);
+    free(check->run.ranges);
+    if (check->track_estimated)
+        free(check->run.truth);
     free(check->pit);
-    free(check->movements);
+    free(check->changes);
     *check = (rcal_check){0};
 }

@@ -1,4 +1,4 @@
-/* Whether a calibration holds on another run, and if not, what has moved. */
+/* Whether a calibration holds on another run, and if not, what has changed. */
 #ifndef RCAL_CALIB_CHECK_CHECK_H
 #define RCAL_CALIB_CHECK_CHECK_H
 
@@ -6,34 +6,34 @@
 #include "data/calibration_file.h"
 #include "model/numeric/notes.h"
 
-RCAL_BEGIN_C
-
 typedef struct {
-    char name[RCAL_NAME_SIZE]; /* "beta[ID]", "kappa", "time_offset" or "sigma" */
+    char name[RCAL_NAME_SIZE]; /* as in draws, such as "beta[ID]" or "kappa" */
     double change, sd;         /* this run less the calibration; for sigma, the log of their ratio */
-    bool moved;
-    double since; /* on the log's clock; NaN when it was so from the start */
-} rcal_movement;
+    bool changed;              /* by more than chance and the calibration allow, and enough to matter */
+    double since;              /* on the log's clock; NaN when it was so from the start */
+} rcal_parameter_change;
 
+/* It points into itself, and borrows from the run. */
 typedef struct {
-    rcal_observations rows; /* it borrows the run */
+    rcal_run run; /* the rows that could be checked, and the estimated track if there was no truth */
+    bool track_estimated;
+    rcal_observations rows; /* of that run */
     /* For each row. The residual is about the calibration's mean. */
     double *pit, *residual, *distance;
     double coverage_50, coverage_90;
-    double inflation;         /* ranges that are worth one independent range */
-    double extrapolated;      /* the share of rows beyond the distances that were fitted */
-    rcal_movement *movements; /* one for each group of `rows`, then the other parameters */
-    size_t movement_count;
+    double inflation;               /* ranges that are worth one independent range */
+    double extrapolated;            /* the share of rows beyond the distances that were fitted */
+    rcal_parameter_change *changes; /* the offset of each beacon of `rows`, then the other parameters */
+    size_t change_count;
     bool holds;
     char verdict[RCAL_MESSAGE_SIZE];
     rcal_notes notes;
 } rcal_check;
 
-/* The run has been screened. `tag_height` is NaN to use the calibration's. */
+/* The verdict is on the state of the radios at the run's end, so it heeds the run's `shifts`. `tag_height` is
+ * NaN to use the calibration's. */
 rcal_status rcal_check_run(const rcal_calibration_file *file, const rcal_run *run, double tag_height,
                            rcal_check *check, rcal_error *error);
 void rcal_check_free(rcal_check *check);
-
-RCAL_END_C
 
 #endif

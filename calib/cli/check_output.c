@@ -7,7 +7,7 @@
 
 void cli_print_check(const rcal_check *check) {
     printf("%s\n", check->verdict);
-    cli_print_notes("What has moved:", &check->notes, RCAL_NOTE_FINDING);
+    cli_print_notes("What has changed:", &check->notes, RCAL_NOTE_FINDING);
     cli_print_notes("Beyond the calibration:", &check->notes, RCAL_NOTE_UNSEEN);
 }
 
@@ -19,13 +19,13 @@ json_t *cli_check_json(const rcal_check *check) {
     rcal_json_set_number(object, "coverage_50", check->coverage_50);
     rcal_json_set_number(object, "coverage_90", check->coverage_90);
     rcal_json_set_number(object, "extrapolated", check->extrapolated);
-    for (const rcal_movement *m = check->movements; m < check->movements + check->movement_count; m++) {
+    for (const rcal_parameter_change *m = check->changes; m < check->changes + check->change_count; m++) {
         json_t *entry = rcal_json_child(rcal_json_child(object, "movements"), m->name);
         rcal_json_set_number(entry, "change", m->change);
         rcal_json_set_number(entry, "sd", m->sd);
-        rcal_json_set(entry, "moved", json_boolean(m->moved));
+        rcal_json_set(entry, "moved", json_boolean(m->changed));
         rcal_json_set_number(entry, "since", m->since);
-        if (m->moved)
+        if (m->changed)
             json_array_append_new(moved, rcal_json_text(m->name));
     }
     rcal_json_set(object, "moved", moved);

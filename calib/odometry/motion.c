@@ -122,9 +122,3 @@ rcal_status rcal_motion_calibrate(const rcal_run *runs, size_t run_count, rcal_m
                                   .vertical_speed = root_mean(&vertical, vertical.speed)};
     return RCAL_OK;
 }
-
-/* A stride or a suspension stays under 5 cm. On a large site a floor may undulate by a hundredth of the
- * distances and change no range, but half a metre is a climb anywhere. */
-bool rcal_motion_changes_height(const rcal_motion_calibration *motion, double distance) {
-    return motion->height_sd > fmin(fmax(0.01 * distance, 0.05), 0.5);
-}

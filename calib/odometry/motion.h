@@ -11,10 +11,6 @@ RCAL_BEGIN_C
 rcal_status rcal_motion_calibrate(const rcal_run *runs, size_t run_count, rcal_motion_calibration *motion,
                                   rcal_error *error);
 
-/* Whether the robot climbed enough to be tracked in three dimensions. `distance` is a typical one to a
- * beacon. */
-bool rcal_motion_changes_height(const rcal_motion_calibration *motion, double distance);
-
 RCAL_END_C
 
 #endif

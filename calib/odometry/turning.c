@@ -38,17 +38,17 @@ static size_t sample_headings(const rcal_run *run, const rcal_course *course, co
 }
 
 /* A leg's course is its mean heading only when the turning is even about it. */
-static bool is_lopsided(const rcal_course *course, const rcal_leg *leg, double gain) {
+static bool is_lopsided(const rcal_course *course, const rcal_course_leg *leg, double gain) {
     return leg > course->legs && leg + 1 < course->legs + course->leg_count &&
            fabs(gain * (leg[1].turned - 2 * leg->turned + leg[-1].turned)) > 0.2;
 }
 
 /* A course is known only up to whole turns; the odometry settles those. */
 static size_t sample_courses(const rcal_course *course, double gain, rcal_turn *turns) {
-    const rcal_leg *start = NULL;
+    const rcal_course_leg *start = NULL;
     size_t count = 0;
     bool follows = false;
-    for (const rcal_leg *leg = course->legs; leg < course->legs + course->leg_count; leg++) {
+    for (const rcal_course_leg *leg = course->legs; leg < course->legs + course->leg_count; leg++) {
         if (isnan(leg->travelled) || !start) {
             start = isnan(leg->travelled) ? NULL : leg;
             follows = false;

@@ -39,42 +39,41 @@ static void report_coverage(rcal_page *page, const rcal_check *check) {
                     &(rcal_pit_values){"held-out", check->pit, check->rows.count, check->inflation}, 1);
 }
 
-enum { MOST_MOVEMENTS = 40 };
+enum { MOST_CHANGES = 40 };
 
-/* In a long list, the beacons that have not moved are left out. */
+/* In a long list, the beacons that have not changed are left out. */
 static bool worth_showing(const rcal_check *check, size_t index) {
-    return check->movement_count <= MOST_MOVEMENTS || check->movements[index].moved ||
-           index >= check->rows.group_count;
+    return check->change_count <= MOST_CHANGES || check->changes[index].changed ||
+           index >= check->rows.beacon_count;
 }
 
-static void add_movement_row(rcal_page *page, const rcal_check *check, const rcal_movement *movement) {
+static void add_change_row(rcal_page *page, const rcal_check *check, const rcal_parameter_change *change) {
     const rcal_run *run = check->rows.source.runs;
-    const int decimals = rcal_decimals_for(movement->sd);
+    const int decimals = rcal_decimals_for(change->sd);
     rcal_page_add(page, RCAL_CELL, "%s",
-                  strcmp(movement->name, "sigma") == 0 ? "sigma (log of the ratio)"
-                                                       : rcal_with_unit(page, movement->name));
-    rcal_page_number(page, RCAL_CELL, movement->change, decimals);
-    rcal_page_number(page, RCAL_CELL, movement->sd, decimals);
-    if (!movement->moved)
+                  strcmp(change->name, "sigma") == 0 ? "sigma (log of the ratio)"
+                                                     : rcal_with_unit(page, change->name));
+    rcal_page_number(page, RCAL_CELL, change->change, decimals);
+    rcal_page_number(page, RCAL_CELL, change->sd, decimals);
+    if (!change->changed)
         rcal_page_add(page, RCAL_CELL, "no");
-    else if (isnan(movement->since) || run->range_count == 0)
+    else if (isnan(change->since) || run->range_count == 0)
         rcal_page_add(page, RCAL_ALARM_CELL, "from the start");
     else
-        rcal_page_add(page, RCAL_ALARM_CELL, "from %.1f s into the run",
-                      movement->since - run->ranges[0].time);
+        rcal_page_add(page, RCAL_ALARM_CELL, "from %.1f s into the run", change->since - run->ranges[0].time);
 }
 
-static void report_movements(rcal_page *page, const rcal_check *check) {
+static void report_changes(rcal_page *page, const rcal_check *check) {
     size_t shown = 0, moved = 0;
-    rcal_page_table(page, (const char *[]){"parameter", "change", "sd", "moved?", NULL});
-    for (size_t i = 0; i < check->movement_count; i++) {
-        moved += check->movements[i].moved ? 1 : 0;
+    rcal_page_table(page, (const char *[]){"parameter", "change", "sd", "changed?", NULL});
+    for (size_t i = 0; i < check->change_count; i++) {
+        moved += check->changes[i].changed ? 1 : 0;
         if (worth_showing(check, i)) {
-            add_movement_row(page, check, &check->movements[i]);
+            add_change_row(page, check, &check->changes[i]);
             shown++;
         }
     }
-    shown = shown < MOST_MOVEMENTS ? shown : MOST_MOVEMENTS;
+    shown = shown < MOST_CHANGES ? shown : MOST_CHANGES;
     rcal_figure *figure = rcal_page_figure(page, "changes", "Changes since the calibration", 1);
     rcal_panel *panel =
         rcal_rows_panel(figure, (rcal_axis){.label = "change, in its own standard deviations"}, shown);
@@ -84,21 +83,20 @@ static void report_movements(rcal_page *page, const rcal_check *check) {
     rcal_series *steady = rcal_panel_series(panel, RCAL_POINTS, (rcal_pen){.label = "steady", .size = 1.1});
     rcal_series *changed = rcal_panel_series(
         panel, RCAL_POINTS,
-        (rcal_pen){.label = "moved", .colour = RCAL_RED, .marker = RCAL_DIAMOND, .size = 1.5});
-    for (size_t i = 0, row = 0; i < check->movement_count && row < shown; i++) {
-        const rcal_movement *movement = &check->movements[i];
+        (rcal_pen){.label = "changed", .colour = RCAL_RED, .marker = RCAL_DIAMOND, .size = 1.5});
+    for (size_t i = 0, row = 0; i < check->change_count && row < shown; i++) {
+        const rcal_parameter_change *change = &check->changes[i];
         if (!worth_showing(check, i))
             continue;
-        rcal_panel_y_name(panel, -(double)row, movement->name);
-        rcal_series_point(movement->moved ? changed : steady, movement->change / movement->sd,
-                          -(double)row++);
+        rcal_panel_y_name(panel, -(double)row, change->name);
+        rcal_series_point(change->changed ? changed : steady, change->change / change->sd, -(double)row++);
     }
     rcal_figure_caption(
         figure,
         "Each parameter as this run shows it, less its calibrated value. A change counts only when "
         "it is both beyond chance and large enough to matter. That is so for %zu of %zu.%s",
-        moved, check->movement_count,
-        shown < check->movement_count ? " Beacons that have not moved are left out." : "");
+        moved, check->change_count,
+        shown < check->change_count ? " Beacons that have not changed are left out." : "");
 }
 
 rcal_page *rcal_report_check(const rcal_calibration *calibration, const rcal_check *check) {
@@ -109,8 +107,8 @@ rcal_page *rcal_report_check(const rcal_calibration *calibration, const rcal_che
     rcal_report_notes(page, &check->notes);
     rcal_page_add(page, RCAL_HEADING, "Coverage");
     report_coverage(page, check);
-    rcal_page_add(page, RCAL_HEADING, "What has moved");
-    report_movements(page, check);
+    rcal_page_add(page, RCAL_HEADING, "What has changed");
+    report_changes(page, check);
     rcal_page_add(page, RCAL_HEADING, "Residuals");
     rcal_report_residuals_by_time(page, &residuals);
     rcal_report_residuals_by_distance(page, &residuals, &calibration->mean, calibration->unseen.offset);

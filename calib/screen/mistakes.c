@@ -5,6 +5,7 @@
 #include "model/numeric/order.h"
 #include "model/parameter.h"
 
+#include <complex.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -146,6 +147,93 @@ static void try_altitude(search *h) {
             "its z is about %.0f m %s the beacons', but the ranges put the tag near their level; give both "
             "one origin, or the difference as --tag-height",
             fabs(amendment.rise), amendment.rise > 0 ? "below" : "above");
+}
+
+/* The turn and the shift that lay the survey, mirrored or not, best over the fitted positions. Returns the
+ * share of the beacons' squared displacement that this leaves. */
+static double align_survey(const rcal_run *run, const rcal_beacon *placed, bool mirrored,
+                           double complex *turn, rcal_beacon *aligned) {
+    double complex from = 0, to = 0, product = 0;
+    double count = 0, moved = 0, left = 0;
+    for (int pass = 0; pass < 3; pass++) {
+        for (size_t j = 0; j < run->beacon_count; j++) {
+            const double complex given = run->beacons[j].x + I * run->beacons[j].y,
+                                 found = placed[j].x + I * placed[j].y;
+            const double complex own = mirrored ? conj(given) : given;
+            const bool known = !isnan(run->beacons[j].x + placed[j].x);
+            if (pass == 0 && known) {
+                from += (own - from) / ++count;
+                to += (found - to) / count;
+            }
+            product += pass == 1 && known ? conj(own - from) * (found - to) : 0;
+            if (pass < 2)
+                continue;
+            const double complex laid = to + (*turn = product / cabs(product)) * (own - from);
+            aligned[j].x = creal(laid);
+            aligned[j].y = cimag(laid);
+            moved += known ? pow(cabs(found - given), 2) : 0;
+            left += known ? pow(cabs(found - laid), 2) : 0;
+        }
+    }
+    return count >= 3 ? left / moved : NAN;
+}
+
+/* The fit places the beacons as if there were no survey. A rough survey is no rigid motion away from that. */
+static rcal_status try_frames(search *h) {
+    const rcal_run *run = h->sample.s->run;
+    rcal_amendment amendment = rcal_no_amendment(&h->sample);
+    rcal_beacon *placed = malloc(run->beacon_count * sizeof *placed);
+    if (!placed)
+        return RCAL_OUT_OF_MEMORY(h->sample.s->error);
+    for (size_t j = 0; j < run->beacon_count; j++) {
+        amendment.beacons[j].x = amendment.beacons[j].y = NAN;
+        placed[j] = amendment.beacons[j];
+    }
+    rcal_sample_fit fit;
+    const rcal_status status = rcal_row_sample_fit(&h->sample, &amendment, 0, &fit, NULL, placed);
+    for (int mirrored = 0; mirrored < 2; mirrored++) {
+        double complex turn = 1;
+        const rcal_beacon *first = amendment.beacons;
+        if (!(align_survey(run, placed, mirrored, &turn, amendment.beacons) < 0.01) ||
+            !try(h, &amendment, "beacons.csv"))
+            continue;
+        while (isnan(first->x))
+            first++;
+        snprintf(h->message, sizeof h->message,
+                 "it is in another frame than truth.csv: the ranges fit when it is %sturned by %.0f degrees "
+                 "and moved so "
+                 "that beacon %s is at (%.1f, %.1f). Put both in one frame, or leave x and y empty to have "
+                 "them estimated",
+                 mirrored ? "mirrored in y, " : "", round(carg(turn) * 180 / RCAL_PI) + 0, first->id,
+                 first->x, first->y);
+    }
+    free(placed);
+    return status;
+}
+
+/* With no survey, a range still cannot vary by more than the robot moves. */
+static void try_unsurveyed_unit(search *h) {
+    const rcal_row_sample *sample = &h->sample;
+    const double least_path = 0.5; /* m */
+    double squares = 0, count = 0;
+    for (size_t i = 0; i < sample->count; i++) {
+        const rcal_pose *a = &sample->poses[i], *b = &sample->poses[i * 7919 % sample->count];
+        const double apart = pow(a->x - b->x, 2) + pow(a->y - b->y, 2) + pow(a->z - b->z, 2);
+        squares += isnan(apart) ? 0 : apart / 2;
+        count += !isnan(apart);
+    }
+    for (size_t k = 0; k < sample->series_count; k++)
+        sample->scratch[k] = isnan(sample->series[k].range_sd) ? 0 : sample->series[k].range_sd;
+    /* A distant beacon sees one of the path's two axes. */
+    const double path_sd = sqrt(squares / count),
+                 factor = sqrt(2) * rcal_median(sample->scratch, sample->series_count) / path_sd;
+    const rcal_length_unit *unit = rcal_length_units;
+    for (const rcal_length_unit *other = unit; other < rcal_length_units + RCAL_LENGTH_UNITS; other++)
+        unit = fabs(log(other->per_metre / factor)) < fabs(log(unit->per_metre / factor)) ? other : unit;
+    rcal_amendment amendment = rcal_no_amendment(sample);
+    amendment.range_factor = 1 / unit->per_metre;
+    if (path_sd > least_path && factor > 2.5 && consider(h, &amendment, log(factor), sample->s->file))
+        word_range_unit(h, unit->per_metre);
 }
 
 static void swap_places(rcal_beacon *a, rcal_beacon *b) {
@@ -316,6 +404,10 @@ static rcal_status search_and_judge(search *h) {
         try_swaps(h);
         status = try_clocks(h, fits_badly);
     }
+    if (status == RCAL_OK && moving && misfit >= bad_share && s->run->beacon_count >= 3)
+        status = try_frames(h);
+    if (moving && isnan(misfit) && !h->file)
+        try_unsurveyed_unit(h);
     if (status == RCAL_OK && h->file)
         status = judge(h);
     if (status == RCAL_OK)

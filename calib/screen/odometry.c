@@ -236,7 +236,7 @@ static rcal_status check_directions(const rcal_screener *s, const rcal_course *c
     size_t flips = 0, backwards = 0, wheeled = 0;
     double first = NAN;
     for (size_t k = 1; k < course->leg_count; k++) {
-        const rcal_leg *leg = &course->legs[k], *before = leg - 1;
+        const rcal_course_leg *leg = &course->legs[k], *before = leg - 1;
         const double turned = gain * (leg->turned - before->turned);
         wheeled += !isnan(leg->travelled);
         backwards += fabs(leg->sideslip) > 0.75 * RCAL_PI;

@@ -158,7 +158,7 @@ static double find_code(const rcal_screener *s, const double *jump, double gross
     return NAN;
 }
 
-rcal_status rcal_screen_senseless_rows(rcal_screener *s) {
+rcal_status rcal_screen_senseless_rows(rcal_screener *s, bool whole_beacons) {
     size_t *last = calloc(RCAL_SERIES, sizeof *last);
     double *jump = malloc(s->count * sizeof *jump);
     const bool allocated = last && jump;
@@ -171,7 +171,8 @@ rcal_status rcal_screen_senseless_rows(rcal_screener *s) {
             kept += !s->aside[i];
         }
         rcal_screen_set_aside(s, "that read %g whatever the distance", code);
-        set_aside_babble(s, jump, gross);
+        if (whole_beacons)
+            set_aside_babble(s, jump, gross);
     }
     free(last);
     free(jump);

@@ -162,7 +162,6 @@ static bool amend_run(const rcal_row_sample *sample, const rcal_amendment *amend
     run->beacons = amendment->beacons;
     run->range_count = whole->range_count ? sample->count : 0;
     run->pair_count = sample->count - run->range_count;
-    run->shift_count = 0;
     run->ranges = malloc((run->range_count + 1) * sizeof *run->ranges);
     run->pairs = malloc((run->pair_count + 1) * sizeof *run->pairs);
     run->truth = malloc((run->truth_count + 1) * sizeof *run->truth);
@@ -186,6 +185,31 @@ static bool amend_run(const rcal_row_sample *sample, const rcal_amendment *amend
     return true;
 }
 
+/* Each series' offset is left in its residuals, since it may differ from epoch to epoch. */
+static void read_estimate(const rcal_row_sample *sample, const rcal_run *run,
+                          const rcal_range_estimate *estimate, double *residuals, rcal_beacon *placed) {
+    const rcal_observations *rows = estimate->state.rows;
+    if (residuals)
+        rcal_range_evaluate(&estimate->state, 0, rows->count,
+                            &(rcal_range_pointwise){.residual = sample->scratch});
+    for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++) {
+        const rcal_paths paths = rcal_group_paths(group);
+        double offset = 0;
+        for (size_t p = 0; p < paths.count; p++) {
+            const int *slot = group->slot[p];
+            offset += paths.sign[p] * estimate->point[slot[RCAL_BETA]];
+            if (!placed)
+                continue;
+            rcal_beacon *beacon = &placed[rcal_run_find_beacon(run, rows->beacons[paths.beacon[p]].id)];
+            beacon->x = group->base[p][RCAL_BEACON_X] + estimate->point[slot[RCAL_BEACON_X]];
+            beacon->y = group->base[p][RCAL_BEACON_Y] + estimate->point[slot[RCAL_BEACON_Y]];
+        }
+        for (size_t i = group->begin; residuals && i < group->end; i++)
+            residuals[run->ranges[(size_t)rows->column[RCAL_COLUMN_INDEX][i]].line] =
+                sample->scratch[i] + offset;
+    }
+}
+
 rcal_status rcal_row_sample_fit(const rcal_row_sample *sample, const rcal_amendment *amendment,
                                 unsigned terms, rcal_sample_fit *fit, double *residuals,
                                 rcal_beacon *placed) {
@@ -196,41 +220,31 @@ rcal_status rcal_row_sample_fit(const rcal_row_sample *sample, const rcal_amendm
     rcal_observations rows = {0};
     rcal_range_estimate *estimate = NULL;
     const rcal_priors priors = {0};
-    rcal_status status = amend_run(sample, amendment, &run) ? RCAL_OK : RCAL_NO_MEMORY;
-    for (size_t i = 0; i < run.range_count; i++)
-        if (run.ranges[i].kind != RCAL_KIND_RANGE)
-            status = RCAL_BAD_INPUT;
-    if (status == RCAL_OK)
-        status = rcal_observations_create(&(rcal_observation_source){&run, 1, sample->s->tag_height, true},
-                                          &rows, NULL);
+    const rcal_observation_source source = {
+        .runs = &run, .run_count = 1, .tag_height = sample->s->tag_height, .geometry = true};
+    rcal_status status =
+        amend_run(sample, amendment, &run) ? rcal_observations_create(&source, &rows, NULL) : RCAL_NO_MEMORY;
     terms |= RCAL_TERM_SCALE | RCAL_TERM_LEVER | RCAL_TERM_RISE | RCAL_TERM_HEIGHTS;
     const rcal_range_model model = {RCAL_FAMILY_STUDENT, terms & rows.possible_terms};
+    /* Only a clock's hypothesis needs the lag followed along the path's bends. */
     if (status == RCAL_OK)
-        status = rcal_range_estimate_create(&rows, model, &priors, NULL, &estimate, NULL);
-    if (status == RCAL_OK) {
-        double unused[RCAL_MAX_SLOTS] = {0};
-        *fit =
-            (rcal_sample_fit){estimate->mode.log_density + (double)rows.count * log(amendment->range_factor),
-                              estimate->point[RCAL_TIME_OFFSET], 0.1, rows.count};
-        (void)unused;
-        (void)placed;
-        rcal_range_evaluate(&estimate->state, 0, rows.count,
-                            &(rcal_range_pointwise){.residual = sample->scratch});
-        for (size_t g = 0; residuals && g < rows.group_count; g++) {
-            const int j = rcal_run_find_beacon(&run, rows.beacons[rows.groups[g].beacon].id);
-            for (size_t i = rows.groups[g].begin, k = 0; i < rows.groups[g].end; i++) {
-                while (k < run.range_count &&
-                       (run.ranges[k].beacon != j || run.ranges[k].time < rows.column[RCAL_COLUMN_TIME][i]))
-                    k++;
-                if (k < run.range_count)
-                    residuals[run.ranges[k++].line] = sample->scratch[i];
-            }
-        }
+        status = (amendment->lag != 0 ? rcal_range_estimate_create : rcal_range_estimate_try)(
+            &rows, model, &priors, NULL, &estimate, NULL);
+    if (status == RCAL_OK && isfinite(estimate->mode.log_density)) {
+        double sds[RCAL_MAX_SLOTS];
+        sds[RCAL_TIME_OFFSET] = INFINITY;
+        if (amendment->lag != 0 && estimate->mode.usable)
+            rcal_range_estimate_sds(estimate, sds);
+        *fit = (rcal_sample_fit){estimate->mode.log_density + rcal_range_log_constant(&estimate->posterior) +
+                                     (double)rows.count * log(amendment->range_factor),
+                                 estimate->point[RCAL_TIME_OFFSET], sds[RCAL_TIME_OFFSET], rows.count};
+        read_estimate(sample, &run, estimate, residuals, placed);
     }
     rcal_range_estimate_free(estimate);
     rcal_observations_free(&rows);
     free(run.ranges);
     free(run.pairs);
     free(run.truth);
+    /* A model that cannot be fitted is an answer. */
     return status == RCAL_NO_MEMORY ? RCAL_OUT_OF_MEMORY(sample->s->error) : RCAL_OK;
 }

@@ -48,7 +48,7 @@ typedef struct {
 } rcal_sample_fit;
 
 /* `terms` are added to Student noise, a scale, a lever arm and heights. Unless null, `residuals` gets one for
- * each row or NaN, and `placed` each beacon where the fit puts it. */
+ * each row (with its series' offset left in) or NaN, and `placed` each beacon where the fit puts it. */
 rcal_status rcal_row_sample_fit(const rcal_row_sample *sample, const rcal_amendment *amendment,
                                 unsigned terms, rcal_sample_fit *fit, double *residuals, rcal_beacon *placed);
 

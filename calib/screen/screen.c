@@ -59,8 +59,9 @@ static void note_thin_beacons(const rcal_screener *s) {
                          s->run->beacons[last].id);
 }
 
-static rcal_status screen_ranges(rcal_screener *s) {
+static rcal_status screen_ranges(rcal_screener *s, rcal_screen_purpose purpose) {
     bool stop_and_go = false;
+    s->run->shift_count = 0;
     rcal_screen_impossible_rows(s);
     rcal_status status = require_rows(s);
     if (status == RCAL_OK)
@@ -75,7 +76,7 @@ static rcal_status screen_ranges(rcal_screener *s) {
         status = s->truth.count >= 2 || s->run->range_count == 0 ? rcal_screen_mistakes(s)
                                                                  : rcal_screen_blind_mistakes(s);
     if (status == RCAL_OK)
-        status = rcal_screen_senseless_rows(s);
+        status = rcal_screen_senseless_rows(s, purpose != RCAL_SCREEN_FOR_CHECK);
     if (status == RCAL_OK)
         status = require_rows(s);
     if (status != RCAL_OK)
@@ -85,7 +86,7 @@ static rcal_status screen_ranges(rcal_screener *s) {
         return RCAL_OK;
     if (!stop_and_go)
         note_coverage(s);
-    return rcal_screen_shifts(s);
+    return rcal_truth_is_waypoints(&s->truth) ? RCAL_OK : rcal_screen_shifts(s);
 }
 
 /* Inspection goes on where the other purposes stop. */
@@ -115,7 +116,7 @@ static rcal_status screen_for_fitting(rcal_screener *s, rcal_screen_purpose purp
     if (rates == RCAL_OK)
         rcal_screen_wild_steps(s);
     if (status == RCAL_OK && purpose != RCAL_SCREEN_FOR_ODOMETRY_FIT)
-        status = forgive(s, purpose, screen_ranges(s));
+        status = forgive(s, purpose, screen_ranges(s, purpose));
     if (status == RCAL_OK && rates == RCAL_OK && needs_odometry)
         status = forgive(s, purpose, rcal_screen_odometry(s));
     return status;

@@ -11,7 +11,7 @@ typedef enum {
     RCAL_SCREEN_FOR_CALIBRATION,  /* ranges and odometry */
     RCAL_SCREEN_FOR_RANGE_FIT,    /* refuses nothing of the odometry's, if there is a truth */
     RCAL_SCREEN_FOR_ODOMETRY_FIT, /* leaves the ranges alone */
-    RCAL_SCREEN_FOR_CHECK,        /* as for a range fit */
+    RCAL_SCREEN_FOR_CHECK,        /* as for a range fit, but a babbling beacon stays to be judged */
     RCAL_SCREEN_FOR_TRACKING,     /* never reads the truth and changes no row: the filter screens its own */
     RCAL_SCREEN_FOR_INSPECTION    /* as for calibration, but what that refuses is a warning */
 } rcal_screen_purpose;

@@ -67,7 +67,7 @@ void rcal_screen_wild_poses(rcal_run *run, rcal_notes *notes);
 void rcal_screen_wild_steps(const rcal_screener *s);
 void rcal_screen_impossible_rows(rcal_screener *s);
 rcal_status rcal_screen_stuck_rows(rcal_screener *s);
-rcal_status rcal_screen_senseless_rows(rcal_screener *s); /* trusts `expected` */
+rcal_status rcal_screen_senseless_rows(rcal_screener *s, bool whole_beacons); /* trusts `expected` */
 rcal_status rcal_screen_stops(rcal_screener *s, bool *found);
 rcal_status rcal_screen_shifts(const rcal_screener *s);
 

@@ -19,6 +19,7 @@ enum {
     WIDE = 10, /* blocks on each side of an edge */
     NARROW = 3,
     MOST_EDGES = 12,
+    MOST_EPOCHS = 48,
     VISITS = 256,
     LEAST_REVISITS = 8
 };
@@ -39,6 +40,7 @@ typedef struct {
     size_t count, block;
     double *scratch;
     double sd;
+    bool proposing; /* every edge is wanted, for a fit that will not take it up in other terms */
 } series;
 
 static double level(const series *line, size_t begin, size_t end, int beacon) {
@@ -86,19 +88,19 @@ static double mean_of_middle(const double *values, size_t count) {
 }
 
 /* The first row after the clearest edge that has not been tried, or 0. */
-static size_t clearest_edge(const series *line, bool *tried) {
+static size_t clearest_edge(const series *line, size_t width, bool *tried) {
     const size_t blocks = line->count / line->block;
     double median[BLOCKS], edge[BLOCKS], sorted[BLOCKS], usual;
     for (size_t b = 0; b < blocks; b++)
         median[b] = level(line, b * line->block, (b + 1) * line->block, -1);
     size_t count = 0, best = 0;
     for (size_t b = NARROW + 1; b + NARROW < blocks; b++) {
-        const size_t before = b < WIDE ? b : WIDE, after = blocks - b < WIDE ? blocks - b : WIDE;
+        const size_t before = b < width ? b : width, after = blocks - b < width ? blocks - b : width;
         sorted[count++] = edge[b] =
             (mean_of_middle(median + b, after) - mean_of_middle(median + b - before, before)) /
-            sqrt((1.0 / (double)before + 1.0 / (double)after) * WIDE / 2);
+            sqrt((1.0 / (double)before + 1.0 / (double)after) * (double)width / 2);
     }
-    const double white = 1.25 * line->sd * sqrt(2 / (double)(WIDE * line->block));
+    const double white = 1.25 * line->sd * sqrt(2 / (double)(width * line->block));
     /* The quieter edges alone set the bar, since each step lifts a sixth of them. */
     usual = rcal_median(sorted, count);
     for (size_t k = 0; k < count; k++)
@@ -134,7 +136,12 @@ static bool is_shared(const series *line, size_t row, double size) {
 static size_t find_edges(const series *line, int beacon, rcal_shift *edges) {
     bool tried[BLOCKS] = {false};
     size_t count = 0;
-    for (size_t row; count < MOST_EDGES && (row = clearest_edge(line, tried)) > 0;) {
+    while (count < MOST_EDGES) {
+        size_t row = clearest_edge(line, WIDE, tried);
+        /* Terms that mimic a step leave ramps on both sides of it, and only a narrow edge stands out. */
+        row = row == 0 && line->proposing ? clearest_edge(line, NARROW, tried) : row;
+        if (row == 0)
+            break;
         row = sharpen(line, row, edge_at(line, row, WIDE, -1));
         const point *p = &line->points[row];
         const rcal_shift edge = {(p[-1].time + p->time) / 2, edge_at(line, row, WIDE, -1), beacon};
@@ -145,7 +152,7 @@ static size_t find_edges(const series *line, int beacon, rcal_shift *edges) {
         /* On a ramp the narrow edge is three tenths of the wide one. */
         if (!lasts || !(fabs(edge.size) > least_share * line->sd) ||
             !(edge_at(line, row, NARROW, -1) / edge.size > 0.6) ||
-            (beacon < 0 && !is_shared(line, row, edge.size)))
+            (beacon < 0 && !line->proposing && !is_shared(line, row, edge.size)))
             continue;
         remove_step(line->points, line->count, &edge, 1);
         size_t k = count++;
@@ -250,7 +257,8 @@ static size_t find_steps(series *line, int beacon, rcal_shift *steps) {
         line->scratch[i - 1] = line->points[i].value - line->points[i - 1].value;
     line->sd = rcal_robust_sd(line->scratch, line->count - 1, NULL) / sqrt(2);
     rcal_shift edges[MOST_EDGES];
-    return confirm(line, edges, find_edges(line, beacon, edges), steps);
+    return line->proposing ? find_edges(line, beacon, steps)
+                           : confirm(line, edges, find_edges(line, beacon, edges), steps);
 }
 
 static int by_time(const void *left, const void *right) {
@@ -323,6 +331,25 @@ static size_t find_all(const rcal_row_sample *sample, double *residuals, series 
     return count;
 }
 
+/* A lag or a height can mimic part of a step, so the candidates get epochs of their own in a second fit. */
+static rcal_status fit_and_find(const rcal_row_sample *sample, double *residuals, series *line) {
+    const rcal_amendment none = rcal_no_amendment(sample);
+    rcal_run *run = sample->s->run;
+    rcal_sample_fit fit;
+    const rcal_status status = rcal_row_sample_fit(sample, &none, RCAL_TERM_LAG, &fit, residuals, NULL);
+    for (const rcal_sample_series *own = sample->series; own < sample->series + sample->series_count; own++) {
+        size_t count = 0;
+        for (size_t i = own->begin; i < own->end; i++)
+            if (!isnan(residuals[i]))
+                line->scratch[count++] = residuals[i];
+        const double offset = rcal_median(line->scratch, count);
+        for (size_t i = own->begin; i < own->end; i++)
+            residuals[i] -= offset;
+    }
+    run->shift_count = status == RCAL_OK ? find_all(sample, residuals, line, run->shifts) : 0;
+    return status;
+}
+
 static void report(const rcal_screener *s) {
     for (const rcal_shift *shift = s->run->shifts; shift < s->run->shifts + s->run->shift_count; shift++)
         rcal_screen_warn(s, s->file, "the offset of %s%s steps by %+.2f m, %.0f s into the run (time %.1f)",
@@ -338,17 +365,19 @@ rcal_status rcal_screen_shifts(const rcal_screener *s) {
     rcal_status status = rcal_row_sample_create(s, (size_t)wanted, &sample);
     if (status != RCAL_OK)
         return status;
-    const rcal_amendment none = rcal_no_amendment(&sample);
     double *residuals = malloc(sample.count * sizeof *residuals);
-    series line = {.points = malloc(sample.count * sizeof *line.points), .scratch = sample.scratch};
-    rcal_shift *shifts = malloc((run->beacon_count + 2) * MOST_EDGES * sizeof *shifts);
-    rcal_sample_fit fit;
-    status = residuals && line.points && shifts
-                 ? rcal_row_sample_fit(&sample, &none, RCAL_TERM_LAG, &fit, residuals, NULL)
-                 : RCAL_OUT_OF_MEMORY(s->error);
+    series line = {
+        .points = malloc(sample.count * sizeof *line.points), .scratch = sample.scratch, .proposing = true};
     free(run->shifts);
-    run->shifts = shifts;
-    run->shift_count = status == RCAL_OK ? find_all(&sample, residuals, &line, shifts) : 0;
+    run->shifts = malloc((run->beacon_count + 2) * MOST_EDGES * sizeof *run->shifts);
+    status = residuals && line.points && run->shifts ? fit_and_find(&sample, residuals, &line)
+                                                     : RCAL_OUT_OF_MEMORY(s->error);
+    line.proposing = false;
+    /* A shared step may have stood out for one beacon alone, so all get epochs, if that makes few enough. */
+    for (size_t k = 0; run->shift_count * run->beacon_count <= MOST_EPOCHS && k < run->shift_count; k++)
+        run->shifts[k].beacon = -1;
+    if (run->shift_count > 0)
+        status = fit_and_find(&sample, residuals, &line);
     report(s);
     free(residuals);
     free(line.points);

@@ -8,8 +8,7 @@
 
 enum { SAMPLES = 1024 };
 
-/* s. A truth with rows closer than the first is a track. */
-static const double least_period = 1.5, least_stop = 2, longest_silence = 10, pose_period = 0.2;
+static const double least_stop = 2, longest_silence = 10, pose_period = 0.2; /* s */
 
 /* m; a tag at rest wanders this much, however alike its successive ranges are. */
 static const double least_sd = 0.03;
@@ -148,7 +147,7 @@ static rcal_status rewrite_truth(rcal_screener *s, const stop *stops, size_t cou
 
 rcal_status rcal_screen_stops(rcal_screener *s, bool *found) {
     *found = false;
-    if (s->truth.count == 0 || (s->truth.count > 1 && s->truth.period < least_period))
+    if (s->truth.count == 0 || !rcal_truth_is_waypoints(&s->truth))
         return RCAL_OK;
     stop_finder f = {.s = s, .means = calloc(RCAL_SERIES, sizeof *f.means)};
     stop *stops = malloc(2 * s->truth.count * sizeof *stops);

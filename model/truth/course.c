@@ -95,7 +95,7 @@ static double reported(const rcal_odometry_total *a, const rcal_odometry_total *
 
 /* False for a leg in which the odometry goes to and fro. */
 static bool measure_leg(const rcal_pose *poses, const rcal_odometry_total *totals, size_t steps,
-                        rcal_leg *leg) {
+                        rcal_course_leg *leg) {
     const rcal_odometry_total *last = totals + steps;
     bool covered = true;
     for (size_t i = 1; i <= steps; i++)
@@ -111,13 +111,13 @@ static bool measure_leg(const rcal_pose *poses, const rcal_odometry_total *total
         turned += weight * (totals[i - 1].turned + totals[i].turned) / 2;
     }
     const double sideslip = covered ? atan2(last->left - totals->left, last->forward - totals->forward) : 0;
-    *leg = (rcal_leg){.time = poses->time + time / path,
-                      .length = between(poses, poses + steps),
-                      .travelled = covered ? reported(totals, last) : NAN,
-                      .sideslip = sideslip,
-                      .course = atan2(poses[steps].y - poses->y, poses[steps].x - poses->x) - sideslip,
-                      .heading = poses->heading + heading / path,
-                      .turned = turned / path};
+    *leg = (rcal_course_leg){.time = poses->time + time / path,
+                             .length = between(poses, poses + steps),
+                             .travelled = covered ? reported(totals, last) : NAN,
+                             .sideslip = sideslip,
+                             .course = atan2(poses[steps].y - poses->y, poses[steps].x - poses->x) - sideslip,
+                             .heading = poses->heading + heading / path,
+                             .turned = turned / path};
     return leg->travelled == 0 || !(leg->travelled < 0.8 * path);
 }
 
@@ -125,7 +125,7 @@ static bool measure_leg(const rcal_pose *poses, const rcal_odometry_total *total
 static void drop_unreported_legs(rcal_course *course) {
     const double factor = rcal_course_distance_factor(course).value;
     size_t kept = 0;
-    for (const rcal_leg *leg = course->legs; leg < course->legs + course->leg_count; leg++)
+    for (const rcal_course_leg *leg = course->legs; leg < course->legs + course->leg_count; leg++)
         if (!(factor * leg->travelled < leg->length / 2))
             course->legs[kept++] = *leg;
     course->unreported = course->leg_count - kept;
@@ -141,7 +141,7 @@ static void cut_legs(const rcal_truth *truth, rcal_course *course) {
             poses[i].time - poses[start].time > longest) {
             start = i;
         } else if (between(poses + start, poses + i) >= length) {
-            rcal_leg *leg = &course->legs[course->leg_count];
+            rcal_course_leg *leg = &course->legs[course->leg_count];
             course->leg_count += measure_leg(poses + start, course->totals + start, i - start, leg);
             start = i;
         }
@@ -198,7 +198,7 @@ rcal_course_factor rcal_course_distance_factor(const rcal_course *course) {
 }
 
 /* The legs on either side must bear a bend out, so that one noisy leg makes none. */
-static double confirmed_bend(const rcal_leg *from, const rcal_leg *to) {
+static double confirmed_bend(const rcal_course_leg *from, const rcal_course_leg *to) {
     const double bend = rcal_wrap_angle(to->course - from->course);
     const double wider = rcal_wrap_angle(to[1].course - from[-1].course);
     return wider / bend > 0.7 ? bend : 0;
@@ -212,7 +212,7 @@ rcal_course_factor rcal_course_turn_factor(const rcal_course *course) {
     size_t count = 0;
     for (size_t start = 1, k = 2; k + 1 < course->leg_count && count < SAMPLES; k++) {
         start += k - start > longest_bend;
-        const rcal_leg *from = &course->legs[start], *to = &course->legs[k];
+        const rcal_course_leg *from = &course->legs[start], *to = &course->legs[k];
         const double bend = confirmed_bend(from, to);
         const bool usable = !isnan(from->travelled) && !isnan(to->travelled) && fabs(bend) < greatest_bend;
         if (usable && fabs(bend) < least_bend)

@@ -32,12 +32,12 @@ typedef struct {
     double course;  /* rad; of the motion less the sideslip, so the way that the body should point */
     double heading; /* rad; the mean of the truth's own, or NaN */
     double turned;  /* rad; the mean of the odometry's total */
-} rcal_leg;
+} rcal_course_leg;
 
 typedef struct {
     rcal_track_scale scale;
     rcal_odometry_total *totals; /* at each true pose */
-    rcal_leg *legs;
+    rcal_course_leg *legs;
     size_t leg_count;
     size_t unreported; /* further legs, left out because the odometry reports under half of their travel */
 } rcal_course;

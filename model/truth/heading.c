@@ -18,7 +18,7 @@ static bool has_heading(const rcal_run *run) {
  * believed unless it plainly points against the motion, and a whole orientation always. */
 static rcal_heading_source judge_heading(const rcal_course *course, bool oriented) {
     double along = 0, on_axis = 0, count = 0, wheeled = 0;
-    for (const rcal_leg *leg = course->legs; leg < course->legs + course->leg_count; leg++) {
+    for (const rcal_course_leg *leg = course->legs; leg < course->legs + course->leg_count; leg++) {
         if (isnan(leg->heading))
             continue;
         const double agreement = cos(leg->course - leg->heading);
@@ -49,13 +49,13 @@ static void unwrap_given(rcal_pose *poses, size_t count, double turn) {
     }
 }
 
-static double leg_offset(const rcal_leg *leg, double gain) {
+static double leg_offset(const rcal_course_leg *leg, double gain) {
     return leg->course - gain * leg->turned;
 }
 
 /* Course less odometry near leg k: the mean of the middle values, so that a wild leg has no say. */
 static double smoothed_offset(const rcal_course *course, size_t k, double gain) {
-    const rcal_leg *legs = course->legs;
+    const rcal_course_leg *legs = course->legs;
     if (gain == 0 || isnan(legs[k].travelled))
         return leg_offset(&legs[k], gain);
     const size_t first = k > SMOOTHING_REACH ? k - SMOOTHING_REACH : 0;
@@ -94,7 +94,7 @@ static void derive(const rcal_course *course, rcal_pose *poses, size_t count) {
         }
         double share = 0;
         if (next > 0 && next < course->leg_count) {
-            const rcal_leg *leg = &course->legs[next];
+            const rcal_course_leg *leg = &course->legs[next];
             share = (poses[i].time - leg[-1].time) / (leg->time - leg[-1].time);
         }
         poses[i].qx = poses[i].qy = poses[i].qz = poses[i].qw = 0;

@@ -90,6 +90,11 @@ bool rcal_truth_is_sparse(const rcal_truth *truth) {
     return truth->period > 0.3;
 }
 
+/* A satellite receiver's one fix a second is still a track. */
+bool rcal_truth_is_waypoints(const rcal_truth *truth) {
+    return truth->count < 2 || truth->period > 1.5;
+}
+
 double rcal_wrap_angle(double angle) {
     return fabs(angle) <= RCAL_PI ? angle : remainder(angle, 2 * RCAL_PI);
 }

@@ -31,6 +31,9 @@ bool rcal_truth_at(rcal_truth *truth, double time, rcal_pose *pose);
 /* Whether a robot's path can bend noticeably between two poses. */
 bool rcal_truth_is_sparse(const rcal_truth *truth);
 
+/* Whether the poses are too few or too far apart to be a track. */
+bool rcal_truth_is_waypoints(const rcal_truth *truth);
+
 /* The angle in [-pi, pi]. */
 double rcal_wrap_angle(double angle);
 

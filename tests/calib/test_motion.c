@@ -66,10 +66,10 @@ Test(motion, a_flight_changes_height_and_two_floors_do_not) {
                              {.truth = downstairs, .truth_count = 2000}};
     rcal_motion_calibration motion;
     cr_assert_eq(rcal_motion_calibrate(runs, 1, &motion, NULL), RCAL_OK);
-    cr_assert(rcal_motion_changes_height(&motion, 10));
+    assert_relative(motion.height_sd, 1 / sqrt(2), 0.03);
     assert_relative(motion.vertical_speed, 0.2 / sqrt(2), 0.03);
     /* The second difference over a second has variance 2 q / 3. */
     assert_relative(motion.vertical_acceleration_noise, sqrt(1.5) * 0.04 / sqrt(2), 0.03);
     cr_assert_eq(rcal_motion_calibrate(runs + 1, 2, &motion, NULL), RCAL_OK);
-    cr_assert(!rcal_motion_changes_height(&motion, 10) && isnan(motion.vertical_speed));
+    cr_assert(motion.height_sd == 0 && isnan(motion.vertical_speed));
 }

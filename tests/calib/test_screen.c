@@ -71,6 +71,7 @@ static const expectation when_calibrating[] = {
     {TEST_RANDOM_BEACON, 0.75, "do not follow the truth"},
     {TEST_SWAPPED_IDS, 0, "are swapped"},
     {TEST_MISPLACED_BEACON, 1, ""},
+    {TEST_TURNED_FRAME, 0, "another frame"},
     {TEST_UNIX_RANGES, 0, "not on the clock of ranges.csv; they agree when -1"},
     {TEST_LATE_RANGES, 0, "not on the clock of ranges.csv; they agree when -1"},
     {TEST_SHORT_TRUTH, 1, "outside its span"},
@@ -110,7 +111,7 @@ Test(screen, meets_each_mistake_in_simulated_runs) {
 }
 
 Test(screen, meets_each_mistake_in_recorded_runs) {
-    const char *const names[] = {"plaza/plaza1", "plaza/plaza2", "labyrinth/first"};
+    const char *const names[] = {"plaza/plaza1", "plaza/plaza2", "labyrinth/first", "hanyang/nlos_b3"};
     for (size_t k = 0; k < RCAL_COUNT(names); k++) {
         rcal_run run = test_recorded(names[k]);
         expect_each(&run, when_calibrating, RCAL_COUNT(when_calibrating), RCAL_SCREEN_FOR_CALIBRATION);
@@ -205,19 +206,6 @@ Test(screen, a_log_that_is_merely_hard_keeps_every_row) {
         rcal_run_free(&run);
     }
     cr_assert_leq(shifted, 2);
-}
-
-/* Every range becomes its difference from that of the next beacon. */
-static void take_differences(rcal_run *run) {
-    rcal_truth truth = rcal_truth_over(run->truth, run->truth_count);
-    for (rcal_range *row = run->ranges; row < run->ranges + run->range_count; row++) {
-        rcal_pose p = {0};
-        rcal_truth_at(&truth, row->time, &p);
-        row->kind = RCAL_KIND_DIFFERENCE;
-        row->reference = (short)((row->beacon + 1) % (int)run->beacon_count);
-        row->range -=
-            1.03 * hypot(p.x - run->beacons[row->reference].x, p.y - run->beacons[row->reference].y);
-    }
 }
 
 Test(screen, dates_every_step_of_the_offsets_and_drops_no_row) {
@@ -321,6 +309,14 @@ Test(screen, each_purpose_refuses_only_what_spoils_its_answer) {
         cr_assert(!got.refused && got.kept == 1, "case %zu: %s", k, got.said);
         assert_contains(got.said, passed[k].said);
     }
+}
+
+Test(screen, finds_the_unit_of_ranges_to_unsurveyed_beacons) {
+    rcal_simulation s = usual_site(1);
+    s.unsurveyed = s.beacon_count;
+    rcal_run run = test_simulate(&s);
+    expect_each(&run, &(expectation){TEST_MILLIMETRES, 0, "millimetres?"}, 1, RCAL_SCREEN_FOR_CALIBRATION);
+    rcal_run_free(&run);
 }
 
 Test(screen, a_robot_that_never_moves_is_no_mistake) {
@@ -488,24 +484,26 @@ Test(screen, time_differences_have_the_same_mistakes) {
     const expectation each[] = {{TEST_SWAPPED_IDS, 0, "are swapped"},
                                 {TEST_MILLIMETRES, 0, "tdoa.csv: the ranges are"},
                                 {TEST_LATE_RANGES, 0, "not on the clock of tdoa.csv"},
+                                {TEST_ONE_BEACON_SHIFTS, 1, "beacon 2 steps by +0."},
                                 {TEST_MISPLACED_BEACON, 1, ""}};
     rcal_simulation s = usual_site(1);
     s.beacon_count = 6;
+    s.difference_share = 1;
     rcal_run run = test_simulate(&s);
-    take_differences(&run);
     cr_assert_str_empty(screen(&run, RCAL_SCREEN_FOR_CALIBRATION).said);
-    (void)each;
+    expect_each(&run, each, RCAL_COUNT(each), RCAL_SCREEN_FOR_CALIBRATION);
+    expect_each(&run, &(expectation){TEST_MILLIMETRES, 0, "millimetres"}, 1, RCAL_SCREEN_FOR_TRACKING);
     rcal_run_free(&run);
 }
 
 Test(screen, refuses_no_recorded_run_and_finds_no_step_in_one) {
-    const char *const names[] = {"plaza/plaza1",       "plaza/plaza2",     "labyrinth/full",
-                                 "hanyang/los_a1",     "hanyang/nlos_a1",  "hanyang/los_b3",
-                                 "hanyang/nlos_b3",    "cuhksz/mid_tag2",  "intel/office1",
-                                 "intel/office2",      "intel/office4",    "isas/walk1",
-                                 "cuboid/run1",        "starloc/fast_s1",  "starloc/dwm_3d",
-                                 "ntu/first",          "phones/poco",      "hanyang_static/nlos",
-                                 "mrclam/day6_robot2", "ghent/university", "walkers/above_head"};
+    const char *const names[] = {
+        "plaza/plaza1",       "plaza/plaza2",        "labyrinth/full",        "hanyang/los_a1",
+        "hanyang/nlos_a1",    "hanyang/los_b3",      "hanyang/nlos_b3",       "cuhksz/mid_tag2",
+        "intel/office1",      "intel/office2",       "intel/office4",         "isas/walk1",
+        "cuboid/run1",        "starloc/fast_s1",     "starloc/dwm_3d",        "ntu/first",
+        "phones/poco",        "hanyang_static/nlos", "mrclam/day6_robot2",    "ghent/university",
+        "walkers/above_head", "util/tdoa3_trial1",   "util_early/tdoa2_metal"};
     for (size_t k = 0; k < RCAL_COUNT(names); k++) {
         rcal_run run = test_recorded(names[k]);
         cr_expect_str_empty(screen(&run, RCAL_SCREEN_FOR_TRACKING).said, "%s", names[k]);

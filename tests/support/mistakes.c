@@ -38,7 +38,8 @@ static bool spoil_range(rcal_range *row, size_t index, double share, test_mistak
         row->range += share > 0.5 ? 0.6 : 0;
         break;
     case TEST_ONE_BEACON_SHIFTS:
-        row->range += second && share > 0.5 ? 0.8 : 0;
+        row->range +=
+            share > 0.5 ? 0.8 * (second - (row->kind == RCAL_KIND_DIFFERENCE && row->reference == 1)) : 0;
         break;
     default:
         break;
@@ -47,7 +48,12 @@ static bool spoil_range(rcal_range *row, size_t index, double share, test_mistak
 }
 
 static bool spoil_pose(rcal_pose *pose, size_t index, double share, test_mistake mistake) {
-    pose->x += mistake == TEST_SHIFTED_FRAME ? 5 : 0;
+    if (mistake == TEST_TURNED_FRAME)
+        *pose = (rcal_pose){.time = pose->time,
+                            .x = 5 - pose->y,
+                            .y = pose->x,
+                            .z = pose->z,
+                            .heading = pose->heading + RCAL_PI / 2};
     if (mistake == TEST_TRUTH_IN_CENTIMETRES)
         *pose = (rcal_pose){.time = pose->time,
                             .x = 100 * pose->x,

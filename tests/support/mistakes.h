@@ -12,12 +12,12 @@ typedef enum {
     TEST_RANDOM_BEACON,     /* the second beacon reads nonsense */
     TEST_SWAPPED_IDS,       /* of the first two beacons */
     TEST_MISPLACED_BEACON,  /* the second, by 3 m */
-    TEST_SHIFTED_FRAME,
-    TEST_UNIX_RANGES,   /* 1.7e9 s ahead of the other files */
-    TEST_LATE_RANGES,   /* by 18 s, as GPS time is ahead of UTC */
-    TEST_SHORT_TRUTH,   /* the first 8% */
-    TEST_GAP_IN_TRUTH,  /* from 30% to 60% */
-    TEST_LEAPING_TRUTH, /* every hundredth pose */
+    TEST_TURNED_FRAME,      /* the truth's, by a right angle */
+    TEST_UNIX_RANGES,       /* 1.7e9 s ahead of the other files */
+    TEST_LATE_RANGES,       /* by 18 s, as GPS time is ahead of UTC */
+    TEST_SHORT_TRUTH,       /* the first 8% */
+    TEST_GAP_IN_TRUTH,      /* from 30% to 60% */
+    TEST_LEAPING_TRUTH,     /* every hundredth pose */
     TEST_MILLIMETRES,
     TEST_FEET,
     TEST_SURVEY_IN_MILLIMETRES,

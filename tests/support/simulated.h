@@ -38,6 +38,10 @@ static inline rcal_run test_copy_run(const rcal_run *run) {
     copy.truth = test_duplicate(run->truth, run->truth_count * sizeof *run->truth);
     copy.steps = test_duplicate(run->steps, run->step_count * sizeof *run->steps);
     copy.pairs = test_duplicate(run->pairs, run->pair_count * sizeof *run->pairs);
+    copy.shifts = test_duplicate(run->shifts, run->shift_count * sizeof *run->shifts);
+    copy.tags = test_duplicate(run->tags, run->tag_count * sizeof *run->tags);
+    if (run->beacon_sds)
+        copy.beacon_sds = test_duplicate(run->beacon_sds, run->beacon_count * sizeof *run->beacon_sds);
     return copy;
 }
 

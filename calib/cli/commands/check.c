@@ -17,8 +17,8 @@ static cli_exit run(const cli_arguments *arguments) {
     rcal_status status = rcal_calibration_file_read(arguments->operands[0], &file, &error);
     const double tag_height = cli_number(arguments, "tag-height", file.calibration.mean.tag_height);
     if (status == RCAL_OK)
-        status = cli_load_run(arguments, arguments->operands[1], RCAL_RUN_ALL, RCAL_SCREEN_FOR_CHECK, tag_height, &log,
-                              &notes, &error);
+        status = cli_load_run(arguments, arguments->operands[1], RCAL_RUN_ALL, RCAL_SCREEN_FOR_CHECK,
+                              tag_height, &log, &notes, &error);
     if (status == RCAL_OK)
         status = rcal_check_run(&file, &log, tag_height, &check, &error);
     rcal_notes_append(&check.notes, &notes);
@@ -52,7 +52,7 @@ const cli_command cli_command_check = {
     .summary = "test whether a calibration holds on another run",
     .description =
         "Measures how many of a run's ranges lie in the calibration's predictive intervals, and says which "
-        "beacon or parameter has moved, and since when. The run needs ground truth.\n\n"
+        "beacon or parameter has changed, and since when. With no truth, the smoothed track stands in.\n\n"
         "The exit status is 3 when the calibration does not hold.",
     .options = {options, cli_report_options},
     .run = run};

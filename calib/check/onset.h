@@ -1,6 +1,6 @@
 /* The likeliest step in the level of a series whose values may be correlated and hold outliers. */
-#ifndef RCAL_CALIB_SCREEN_CHANGE_H
-#define RCAL_CALIB_SCREEN_CHANGE_H
+#ifndef RCAL_CALIB_CHECK_ONSET_H
+#define RCAL_CALIB_CHECK_ONSET_H
 
 #include "model/numeric/status.h"
 
@@ -14,11 +14,11 @@ typedef struct {
     double size;    /* the level after, less the level before */
     double sd;      /* of `size`, allowing for autocorrelation */
     double p_value; /* of so clear a step anywhere in a series that has none */
-} rcal_change;
+} rcal_onset;
 
 /* The series is finite and in order of time. With under 40 values the size is 0 and the p value 1. */
-rcal_status rcal_change_find(const double *time, const double *value, size_t count, rcal_change *change,
-                             rcal_error *error);
+rcal_status rcal_onset_find(const double *time, const double *value, size_t count, rcal_onset *change,
+                            rcal_error *error);
 
 /* The variance of the mean of a series, times its length, allowing for autocorrelation. The series has mean
  * 0. */

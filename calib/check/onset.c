@@ -1,6 +1,6 @@
 /* The step is where the CUSUM of clipped values peaks. Its error comes from batch means, and the p value
  * allows for the search by the approximation of Miller and Siegmund (1982). */
-#include "calib/screen/change.h"
+#include "calib/check/onset.h"
 
 #include "model/numeric/order.h"
 
@@ -91,9 +91,9 @@ static double p_value_of(double z, size_t count) {
     return fmin(1, 2 * log((1 - margin) / margin) * fmin(z * z, 100) * tail);
 }
 
-rcal_status rcal_change_find(const double *time, const double *value, size_t count, rcal_change *change,
-                             rcal_error *error) {
-    *change = (rcal_change){.time = NAN, .sd = NAN, .p_value = 1};
+rcal_status rcal_onset_find(const double *time, const double *value, size_t count, rcal_onset *change,
+                            rcal_error *error) {
+    *change = (rcal_onset){.time = NAN, .sd = NAN, .p_value = 1};
     if (count < LEAST_VALUES)
         return RCAL_OK;
     double *work = malloc(count * sizeof *work);

@@ -1,0 +1,469 @@
+/* A difference counts as a change when it is beyond both chance and the calibration's own uncertainty, and
+ * matters: the calibration's own density of the ranges must rise when it is undone. The run that a
+ * calibration was fitted to offers no such rise, however poorly the model describes it. */
+#include "calib/check/changes_private.h"
+
+#include "calib/check/causes_private.h"
+#include "calib/check/onset.h"
+#include "diag/pit.h"
+#include "model/numeric/order.h"
+
+#include <gsl/gsl_cdf.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const double chance_sds = 4;
+static const double mattering_sds = 0.3; /* of the noise; so small a bias widens the errors by 4% */
+
+/* A series' latest state. Densities and coverages are sums over its rows. */
+typedef struct {
+    double count;
+    double level, level_variance; /* m; the offset that the changed causes leave unexplained */
+    double gain;                  /* nats, by the calibration's noise, once every difference is undone */
+    double spread, raw_spread;    /* robust sds in the noise's own, with the differences undone and not */
+    double inside[3];             /* of the noise's central intervals, by the better of the two */
+    bool blamed;
+} summary;
+
+static const double masses[] = {0.5, 0.9, 0.98};
+
+typedef struct {
+    rcal_expectation *e;
+    rcal_check *check;
+    summary *series;
+    rcal_causes causes;
+    bool changed[RCAL_MOST_ADJUSTMENTS];
+    rcal_series_errors errors;
+    double slopes[RCAL_SERIES_ROWS][RCAL_MOST_ADJUSTMENTS];
+} judge;
+
+/* Returns the log density of the errors, and raises the coverages to theirs. */
+static double score(const rcal_expected_series *series, const rcal_series_errors *errors, summary *sum) {
+    double value[RCAL_SERIES_ROWS], total = 0;
+    rcal_noise_cdf(&series->noise, errors->count, errors->residual, errors->distance, value);
+    for (size_t k = 0; k < RCAL_COUNT(masses); k++)
+        sum->inside[k] =
+            fmax(sum->inside[k], sum->count * rcal_pit_coverage(value, errors->count, masses[k]));
+    rcal_noise_log_density(&series->noise, errors->count, errors->residual, errors->distance, value);
+    /* An outlier that the noise does not allow for has no more say than a range 6 sds out. */
+    for (size_t i = 0; i < errors->count; i++)
+        total += fmax(value[i] + log(series->spread), -19);
+    return total;
+}
+
+static void summarise(judge *j, size_t g) {
+    const rcal_expected_series *series = &j->e->series[g];
+    rcal_series_errors *errors = &j->errors;
+    summary *sum = &j->series[g];
+    rcal_series_errors_of(j->e, series, NULL, errors, NULL);
+    *sum = (summary){.count = (double)errors->count,
+                     .raw_spread = hypot(errors->spread, errors->median - series->centre) / series->spread};
+    sum->gain = -score(series, errors, sum);
+    rcal_series_errors_of(j->e, series, &j->causes.chosen, errors, NULL);
+    for (size_t i = 0; i < errors->count; i++)
+        errors->residual[i] += series->centre - errors->median;
+    sum->gain += score(series, errors, sum);
+    sum->spread = errors->spread / series->spread;
+}
+
+static bool matters(const summary *total) {
+    return total->gain > total->count * mattering_sds * mattering_sds / 2;
+}
+
+/* The totals, or for the spreads the means, over the series that an adjustment bears on; null for all. */
+static summary total_of(const judge *j, const rcal_adjustment *adjustment) {
+    summary total = {0};
+    for (size_t g = 0; g < j->e->rows->group_count; g++) {
+        const summary *own = &j->series[g];
+        if (adjustment && !rcal_adjustment_bears_on(adjustment, &j->e->series[g]))
+            continue;
+        total.count += own->count;
+        total.gain += own->gain;
+        total.spread += own->count * log(own->spread);
+        total.raw_spread += own->count * log(own->raw_spread);
+        for (size_t k = 0; k < RCAL_COUNT(masses); k++)
+            total.inside[k] += own->inside[k];
+    }
+    total.spread = exp(total.spread / total.count);
+    total.raw_spread = exp(total.raw_spread / total.count);
+    return total;
+}
+
+/* Whether the errors of these series are no surprise. A noise that was fitted to errors like them is as wide
+ * as they are, or for one beacon's, wider than all the others need. */
+static bool is_covered(const judge *j, const summary *own) {
+    const summary all = total_of(j, NULL);
+    const double widest = hypot(1, mattering_sds), narrowed = 0.8;
+    const double others =
+        (all.count * log(all.raw_spread) - own->count * log(own->raw_spread)) / (all.count - own->count);
+    return own->raw_spread < widest ||
+           (own->count < all.count && all.raw_spread < widest && others < log(narrowed));
+}
+
+static double calibrated_sd(const judge *j, const rcal_adjustment *adjustment) {
+    for (const rcal_expected_series *series = j->e->series; series < j->e->series + j->e->rows->group_count;
+         series++)
+        if (rcal_adjustment_bears_on(adjustment, series))
+            return series
+                ->path[series->paths.count > 1 && (size_t)series->paths.beacon[1] == adjustment->owner]
+                .sd[adjustment->id];
+    return 0;
+}
+
+/* Lists an adjustment, and marks the series that it bears on if it has changed. Its date is the earliest of
+ * theirs, if most have one. */
+static rcal_parameter_change *list_change(judge *j, const rcal_adjustment *a, double sd, bool changed) {
+    const rcal_observations *rows = j->e->rows;
+    const rcal_parameter *parameter = rcal_parameter_at(a->id);
+    const bool named =
+        parameter->each == RCAL_EACH_BEACON || (parameter->each == RCAL_EACH_TAG && rows->tag_count > 1);
+    rcal_parameter_change *change = &j->check->changes[j->check->change_count++];
+    *change = (rcal_parameter_change){.change = a->value, .sd = sd, .changed = changed, .since = NAN};
+    if (named)
+        snprintf(change->name, sizeof change->name, "%s[%s]", parameter->name,
+                 parameter->each == RCAL_EACH_BEACON ? rows->beacons[a->owner].id : rows->tags[a->owner]);
+    else
+        snprintf(change->name, sizeof change->name, "%s", parameter->name);
+    double count = 0, dated = 0, earliest = NAN;
+    for (size_t g = 0; changed && g < rows->group_count; g++) {
+        if (!rcal_adjustment_bears_on(a, &j->e->series[g]))
+            continue;
+        j->series[g].blamed = true;
+        count++;
+        dated += !isnan(j->e->series[g].since);
+        earliest = fmin(earliest, j->e->series[g].since);
+    }
+    change->since = 2 * dated >= count ? earliest : NAN;
+    return change;
+}
+
+typedef struct {
+    char text[80];
+} date;
+
+static date date_of(const judge *j, double since) {
+    date when = {"from the start of the run"};
+    if (!isnan(since))
+        snprintf(when.text, sizeof when.text, "from %.1f s into the run (time %.3f)",
+                 since - j->check->run.ranges[0].time, since);
+    return when;
+}
+
+static void note_cause(const judge *j, const rcal_adjustment *cause, const rcal_parameter_change *listed,
+                       size_t size) {
+    char text[RCAL_MESSAGE_SIZE / 2] = "";
+    double since = NAN;
+    for (size_t k = 0, used = 0; k < size && used < sizeof text; k++) {
+        const rcal_parameter *parameter = rcal_parameter_at(cause[k].id);
+        if (!listed[k].changed)
+            continue;
+        since = listed[k].since;
+        used += (size_t)snprintf(text + used, sizeof text - used, "%s%s (%s) by %+.3g%s%s", used ? ", " : "",
+                                 listed[k].name, parameter->label, listed[k].change,
+                                 *parameter->unit ? " " : "", parameter->unit);
+    }
+    const rcal_scope scope = rcal_parameter_at(cause->id)->scope;
+    rcal_notes_add(&j->check->notes, RCAL_NOTE_FINDING, "%s, %s: %s.",
+                   scope == RCAL_SCOPE_SITE    ? "A beacon has moved"
+                   : scope == RCAL_SCOPE_ROBOT ? "The tag is mounted differently"
+                   : scope == RCAL_SCOPE_RUN   ? "The timing has changed"
+                                               : "The radios have changed",
+                   date_of(j, since).text, text);
+}
+
+/* What belongs to one log and has no place in a calibration, such as a clock's drift, cannot change. A term
+ * that the model left out is no change either, if the noise that was fitted in its place still covers the
+ * errors. */
+static void judge_causes(judge *j) {
+    const rcal_adjustments *chosen = &j->causes.chosen;
+    for (size_t first = 0, size; first < chosen->count; first += size) {
+        const rcal_adjustment *cause = chosen->items + first;
+        const summary total = total_of(j, cause);
+        const bool counts =
+            rcal_parameter_at(cause->id)->value.path && matters(&total) && !is_covered(j, &total);
+        const rcal_parameter_change *listed = j->check->changes + j->check->change_count;
+        bool any = false;
+        size = rcal_cause_size(chosen, first);
+        for (const rcal_adjustment *a = cause; a < cause + size; a++) {
+            const double sd = hypot(a->sd, calibrated_sd(j, a));
+            any |= list_change(j, a, sd, counts && fabs(a->value) > chance_sds * sd)->changed;
+        }
+        for (size_t k = first; k < first + size; k++)
+            j->changed[k] = any;
+        if (any)
+            note_cause(j, cause, listed, size);
+    }
+    const rcal_adjustments *others = &j->causes.others;
+    for (const rcal_adjustment *a = others->items; a < others->items + others->count; a++)
+        if (rcal_parameter_at(a->id)->value.path && a->sd > 0 &&
+            a->sd < rcal_parameter_at(a->id)->prior.b / 2)
+            list_change(j, a, hypot(a->sd, calibrated_sd(j, a)), false);
+}
+
+/* A cause within the calibration's uncertainty may have been taken up by its offsets, so the offsets keep
+ * that cause's mean effect. A drift or a creep is undone all the same, which dates the offsets to the run's
+ * end. */
+static void measure_level(judge *j, size_t g) {
+    const rcal_expected_series *series = &j->e->series[g];
+    rcal_adjustments undone = j->causes.chosen;
+    summary *sum = &j->series[g];
+    for (size_t k = 0; k < undone.count; k++)
+        undone.items[k].value *= j->changed[k] || !rcal_parameter_at(undone.items[k].id)->value.path;
+    rcal_series_errors_of(j->e, series, &undone, &j->errors, j->slopes);
+    const double median_efficiency = 2 / RCAL_PI;
+    sum->level = j->errors.median - series->centre;
+    sum->level_variance =
+        pow(fmax(j->errors.spread, series->spread), 2) * series->inflation / (median_efficiency * sum->count);
+    for (size_t k = 0; k < undone.count; k++) {
+        double slope = 0;
+        for (size_t i = 0; undone.items[k].value != 0 && i < j->errors.count; i++)
+            slope += j->slopes[i][k] / sum->count;
+        sum->level_variance += pow(slope * undone.items[k].sd, 2);
+    }
+}
+
+/* With several tags, the one whose ranges differ least is taken to be as it was. */
+static void judge_tags(judge *j) {
+    const rcal_observations *rows = j->e->rows;
+    double level[RCAL_MAX_TAGS] = {0}, variance[RCAL_MAX_TAGS] = {0}, count[RCAL_MAX_TAGS] = {0},
+           least = INFINITY;
+    for (size_t g = 0; g < rows->group_count; g++) {
+        const double counts = rows->groups[g].kind == RCAL_KIND_RANGE;
+        level[rows->groups[g].tag] += counts * j->series[g].level;
+        variance[rows->groups[g].tag] += counts * j->series[g].level_variance;
+        count[rows->groups[g].tag] += counts;
+    }
+    for (size_t t = 0; t < rows->tag_count; t++)
+        least = fabs(level[t] / count[t]) < fabs(least) ? level[t] / count[t] : least;
+    for (size_t t = 0; rows->tag_count > 1 && t < rows->tag_count; t++) {
+        if (count[t] == 0)
+            continue;
+        const rcal_adjustment a = {RCAL_TAG_OFFSET, t, level[t] / count[t] - least,
+                                   sqrt(2 * variance[t]) / count[t]};
+        const summary total = total_of(j, &a);
+        const double sd = hypot(a.sd, hypot(calibrated_sd(j, &a), j->e->calibration->offset_drift));
+        const rcal_parameter_change *listed =
+            list_change(j, &a, sd, matters(&total) && fabs(a.value) > chance_sds * sd);
+        if (listed->changed)
+            note_cause(j, &a, listed, 1);
+        for (size_t g = 0; g < rows->group_count; g++)
+            j->series[g].level -=
+                rows->groups[g].kind == RCAL_KIND_RANGE && rows->groups[g].tag == t ? a.value : 0;
+    }
+}
+
+typedef struct {
+    double offset, step, count;
+    double variance, weight; /* a sum over its series, and how many they are */
+    double spread;           /* of its noise */
+} beacon_level;
+
+/* Least squares for the offsets whose signed sums are the levels, by damped Jacobi sweeps. Differences fix
+ * them only up to a constant, for which most beacons are taken to be as they were. */
+static void share_levels(const judge *j, beacon_level *beacons) {
+    enum { SWEEPS = 200 };
+    const rcal_observations *rows = j->e->rows;
+    for (int sweep = 0; sweep < SWEEPS; sweep++) {
+        for (size_t g = 0; g < rows->group_count; g++) {
+            const rcal_paths *ends = &j->e->series[g].offsets;
+            double left = j->series[g].level;
+            for (size_t p = 0; p < ends->count; p++)
+                left -= ends->sign[p] * beacons[ends->beacon[p]].offset;
+            for (size_t p = 0; p < ends->count; p++) {
+                beacons[ends->beacon[p]].step +=
+                    j->series[g].count * ends->sign[p] * left / (double)ends->count;
+                beacons[ends->beacon[p]].count += sweep == 0 ? j->series[g].count : 0;
+            }
+        }
+        for (beacon_level *b = beacons; b < beacons + rows->beacon_count; b++) {
+            b->offset += b->step / b->count;
+            b->step = 0;
+        }
+    }
+    double sorted[RCAL_MAX_BEACONS];
+    for (size_t b = 0; b < rows->beacon_count; b++)
+        sorted[b] = beacons[b].offset;
+    const double common = rows->kind_count[RCAL_KIND_RANGE] ? 0 : rcal_median(sorted, rows->beacon_count);
+    for (size_t b = 0; b < rows->beacon_count; b++)
+        beacons[b].offset -= common;
+}
+
+static bool has_moved(const judge *j, size_t beacon) {
+    const rcal_adjustments *chosen = &j->causes.chosen;
+    for (size_t k = 0; k < chosen->count; k++)
+        if (j->changed[k] && rcal_parameter_at(chosen->items[k].id)->each == RCAL_EACH_BEACON &&
+            chosen->items[k].owner == beacon)
+            return true;
+    return false;
+}
+
+/* A beacon that has moved, or whose ranges no change explains, has its offset marked too. */
+static void judge_offsets(judge *j, beacon_level *beacons) {
+    const rcal_observations *rows = j->e->rows;
+    share_levels(j, beacons);
+    for (size_t g = 0; g < rows->group_count; g++) {
+        const rcal_expected_series *series = &j->e->series[g];
+        rcal_expected_row usual;
+        rcal_expect_row(j->e, series, (series->first + series->group->end) / 2, NULL, &usual);
+        for (size_t p = 0; p < series->offsets.count; p++) {
+            beacon_level *b = &beacons[series->offsets.beacon[p]];
+            const double share = j->series[g].count / b->count;
+            b->variance += share * (share * (double)series->offsets.count * j->series[g].level_variance +
+                                    usual.sd * usual.sd / (double)series->paths.count);
+            b->spread += share * series->spread;
+        }
+    }
+    const summary all = total_of(j, NULL);
+    const size_t listed = j->check->change_count;
+    j->check->change_count = 0;
+    for (size_t b = 0; b < rows->beacon_count; b++) {
+        const rcal_adjustment a = {RCAL_BETA, b, beacons[b].offset, sqrt(beacons[b].variance)};
+        const summary total = total_of(j, &a);
+        const bool shifted =
+            matters(&total) && fabs(a.value) > fmax(chance_sds * a.sd, mattering_sds * beacons[b].spread);
+        const bool scattered = total.count > 40 && total.inside[2] < total.count / 2 &&
+                               all.inside[2] > all.count / 2 && !is_covered(j, &total);
+        const bool moved = has_moved(j, b);
+        const date when = date_of(j, list_change(j, &a, a.sd, shifted || scattered || moved)->since);
+        if (scattered && !moved)
+            rcal_notes_add(&j->check->notes, RCAL_NOTE_FINDING,
+                           "Beacon %s: its errors are %.2g times as wide as the calibration's, %s, and no "
+                           "offset or position explains them.",
+                           rows->beacons[b].id, total.spread, when.text);
+        else if (shifted && !moved)
+            rcal_notes_add(&j->check->notes, RCAL_NOTE_FINDING,
+                           "Beacon %s reads %+.3f m (sd %.3f) from its calibration, %s.", rows->beacons[b].id,
+                           a.value, a.sd, when.text);
+    }
+    j->check->change_count = listed;
+}
+
+/* The series that are blamed already have no say. Noise that has narrowed harms nothing. */
+static void judge_noise(judge *j) {
+    static const double slack[] = {0.1, 0.05}; /* what a noise a quarter wider loses, less chance */
+    double count = 0, inflation = 0, log_ratio = 0, inside[2] = {0};
+    for (size_t g = 0; g < j->e->rows->group_count; g++) {
+        const summary *own = &j->series[g];
+        if (own->blamed && own->inside[2] < own->count / 2)
+            continue;
+        count += own->count;
+        inflation += own->count * j->e->series[g].inflation;
+        log_ratio += own->count * log(own->spread);
+        inside[0] += own->inside[0];
+        inside[1] += own->inside[1];
+    }
+    const double each = sqrt(inflation) / count; /* the sd of a mean of unit variances */
+    bool wider = false;
+    for (size_t k = 0; k < 2; k++)
+        wider |= inside[k] / count <
+                 masses[k] - fmax(slack[k], chance_sds * each * sqrt(masses[k] * (1 - masses[k])));
+    const double robust_sd_error = 1.17;
+    const rcal_adjustment a = {RCAL_SIGMA, 0, log_ratio / count, robust_sd_error * each};
+    const date when = date_of(j, list_change(j, &a, a.sd, wider)->since);
+    if (wider)
+        rcal_notes_add(&j->check->notes, RCAL_NOTE_FINDING,
+                       "The noise is wider than the calibration's, %s: its robust sd is %.2f times as large, "
+                       "and %.0f%% of "
+                       "errors lie in the 90%% interval once all else is allowed for.",
+                       when.text, exp(a.value), 100 * inside[1] / count);
+}
+
+static rcal_status judge_all(judge *j, rcal_error *error) {
+    const rcal_observations *rows = j->e->rows;
+    beacon_level *beacons = calloc(rows->beacon_count, sizeof *beacons);
+    const rcal_status status =
+        beacons ? rcal_causes_find(j->e, &j->causes, error) : RCAL_OUT_OF_MEMORY(error);
+    if (status == RCAL_OK) {
+        rcal_notes_free(&j->check->notes);
+        j->check->change_count = rows->beacon_count;
+        for (size_t g = 0; g < rows->group_count; g++)
+            summarise(j, g);
+        judge_causes(j);
+        for (size_t g = 0; g < rows->group_count; g++)
+            measure_level(j, g);
+        judge_tags(j);
+        judge_offsets(j, beacons);
+        judge_noise(j);
+    }
+    free(beacons);
+    return status;
+}
+
+/* Narrows each series to its rows after any lasting rise in the size of its errors. They are sized as normal
+ * scores, so a wall that the calibration knows of is no rise. A slight one counts once a change is blamed. */
+static rcal_status find_onsets(judge *j, bool blamed, double *size, bool *found, rcal_error *error) {
+    const rcal_observations *rows = j->e->rows;
+    const double *time = rows->column[RCAL_COLUMN_TIME], widest = 4, least_rise = blamed ? 0.3 : 2; /* sds */
+    for (size_t g = 0; !rows->is_static && g < rows->group_count; g++) {
+        rcal_expected_series *series = &j->e->series[g];
+        const size_t begin = series->group->begin, count = series->group->end - begin;
+        if (blamed && (!j->series[g].blamed || !isnan(series->since)))
+            continue;
+        for (size_t i = 0; i < count; i++)
+            size[i] = fmin(fabs(gsl_cdf_ugaussian_Pinv(j->check->pit[begin + i])), widest);
+        rcal_onset onset;
+        const rcal_status status = rcal_onset_find(time + begin, size, count, &onset, error);
+        if (status != RCAL_OK)
+            return status;
+        if (onset.p_value > 1e-3 || onset.size < least_rise)
+            continue;
+        series->since = onset.time;
+        series->first = begin + onset.index > series->first ? begin + onset.index : series->first;
+        *found = true;
+    }
+    return RCAL_OK;
+}
+
+static void follow_shifts(const judge *j, const rcal_run *run) {
+    const rcal_observations *rows = j->e->rows;
+    for (rcal_expected_series *series = j->e->series; series < j->e->series + rows->group_count; series++) {
+        const bool dated = !isnan(series->since);
+        for (const rcal_shift *shift = run->shifts; shift < run->shifts + run->shift_count; shift++) {
+            bool bears = shift->beacon < 0 && series->paths.count == 1;
+            for (size_t p = 0; shift->beacon >= 0 && p < series->paths.count; p++)
+                bears |=
+                    strcmp(rows->beacons[series->paths.beacon[p]].id, run->beacons[shift->beacon].id) == 0;
+            series->since = bears && !dated ? shift->time : series->since;
+            while (bears && series->first + 1 < series->group->end &&
+                   rows->column[RCAL_COLUMN_TIME][series->first] < shift->time)
+                series->first++;
+        }
+    }
+}
+
+rcal_status rcal_check_changes(rcal_expectation *e, const rcal_run *run, rcal_check *check,
+                               rcal_error *error) {
+    const rcal_observations *rows = e->rows;
+    judge *j = calloc(1, sizeof *j);
+    summary *series = calloc(rows->group_count, sizeof *series);
+    double *size = malloc(rows->count * sizeof *size);
+    check->changes = calloc(rows->beacon_count + 2 * (size_t)RCAL_MOST_ADJUSTMENTS + RCAL_MAX_TAGS + 1,
+                            sizeof *check->changes);
+    rcal_status status = j && series && size && check->changes ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
+    bool found = false;
+    if (status == RCAL_OK) {
+        j->e = e;
+        j->check = check;
+        j->series = series;
+        status = find_onsets(j, false, size, &found, error);
+        follow_shifts(j, run);
+    }
+    if (status == RCAL_OK)
+        status = judge_all(j, error);
+    found = false;
+    if (status == RCAL_OK)
+        status = find_onsets(j, true, size, &found, error);
+    if (status == RCAL_OK && found)
+        status = judge_all(j, error);
+    /* Thinned rows are further apart, and so less alike. */
+    for (size_t g = 0; status == RCAL_OK && g < rows->group_count; g++) {
+        const rcal_expected_series *own = &e->series[g];
+        const double share = (double)(own->group->end - own->group->begin) / (double)rows->count;
+        check->inflation += share * (own->inflation - 1) * (double)own->stride;
+    }
+    free(j);
+    free(series);
+    free(size);
+    return status;
+}

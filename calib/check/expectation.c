@@ -1,0 +1,163 @@
+#include "calib/check/expectation_private.h"
+
+#include "model/sensor/memory.h"
+#include "model/truth/heading.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool applies(const rcal_adjustment *adjustment, const rcal_expected_series *series, size_t path) {
+    const rcal_repetition each = rcal_parameter_at(adjustment->id)->each;
+    return each == RCAL_EACH_BEACON ? adjustment->owner == (size_t)series->paths.beacon[path]
+                                    : each != RCAL_EACH_TAG || adjustment->owner == series->group->tag;
+}
+
+bool rcal_adjustment_bears_on(const rcal_adjustment *adjustment, const rcal_expected_series *series) {
+    return applies(adjustment, series, 0) || (series->paths.count > 1 && applies(adjustment, series, 1));
+}
+
+/* A row whose lagged time has no truth takes the pose at its stamp. Velocities are needed for a lag alone. */
+static rcal_body body_at(rcal_expectation *e, size_t row, double lag, bool moving) {
+    if (e->rows->is_static)
+        return rcal_level_body(e->rows->column[RCAL_COLUMN_DISTANCE][row], 0, 0, 1, 0);
+    const double stamp = e->rows->column[RCAL_COLUMN_TIME][row], reach = fmax(e->truth.period, 0.05);
+    rcal_pose pose = {0};
+    if (!rcal_truth_at(&e->truth, stamp + lag, &pose))
+        rcal_truth_at(&e->truth, stamp, &pose);
+    rcal_body body = rcal_body_of(&pose);
+    rcal_pose later;
+    rcal_truth ahead = e->truth;
+    if (moving && rcal_truth_at(&ahead, pose.time + reach, &later)) {
+        body.velocity[0] = (later.x - pose.x) / reach;
+        body.velocity[1] = (later.y - pose.y) / reach;
+        body.velocity[2] = (later.z - pose.z) / reach;
+        body.turn_rate = (later.heading - pose.heading) / reach;
+    }
+    return body;
+}
+
+static double variance_of(const rcal_expectation *e, const rcal_path *path, const rcal_prediction *prediction,
+                          bool alone) {
+    double variance =
+        alone ? pow(path->sd[RCAL_KAPPA] * (prediction->distance - e->calibration->pivot_distance), 2) : 0;
+    for (rcal_parameter_id id = RCAL_BETA; id < (e->rows->is_static ? RCAL_HEIGHT : RCAL_PATH_END); id++)
+        variance += path->sd[id] * prediction->by[id] * path->sd[id] * prediction->by[id];
+    return variance;
+}
+
+void rcal_expect_row(rcal_expectation *e, const rcal_expected_series *series, size_t row,
+                     const rcal_adjustments *adjustments, rcal_expected_row *expected) {
+    const size_t count = adjustments ? adjustments->count : 0;
+    const double age =
+        e->rows->is_static ? 0 : e->rows->column[RCAL_COLUMN_TIME][row] - series->group->last_time;
+    double variance = 0;
+    rcal_body body;
+    expected->residual = e->rows->column[RCAL_COLUMN_RANGE][row];
+    expected->distance = 0;
+    memset(expected->slope, 0, count * sizeof *expected->slope);
+    for (size_t p = 0; p == 0 || p < series->paths.count; p++) {
+        double value[RCAL_PATH_END];
+        unsigned terms = series->path[p].terms;
+        memcpy(value, series->path[p].value, sizeof value);
+        for (size_t k = 0; k < count; k++) {
+            value[adjustments->items[k].id] +=
+                applies(&adjustments->items[k], series, p) * adjustments->items[k].value;
+            terms |= rcal_parameter_at(adjustments->items[k].id)->term;
+        }
+        if (p == 0)
+            body = body_at(e, row, rcal_path_lag(value, age),
+                           count > 0 && terms & (RCAL_TERM_LAG | RCAL_TERM_DRIFT));
+        body.age = age;
+        rcal_prediction prediction;
+        rcal_path_predict(value, e->rows->is_static ? terms & RCAL_TERM_CURVE : terms, &body, &prediction);
+        expected->residual -= series->paths.sign[p] * prediction.range;
+        expected->distance += prediction.distance / (double)series->paths.count;
+        variance += variance_of(e, &series->path[p], &prediction, series->paths.count == 1);
+        for (size_t k = 0; k < count; k++)
+            if (applies(&adjustments->items[k], series, p))
+                expected->slope[k] += series->paths.sign[p] * prediction.by[adjustments->items[k].id];
+    }
+    expected->sd = sqrt(variance);
+}
+
+static double noise_quantile(const rcal_noise *noise, double distance, double share) {
+    double high =
+               20 * (noise->value[RCAL_SIGMA] + noise->value[RCAL_TAU]) * rcal_noise_stretch(noise, distance),
+           low = -high;
+    for (int step = 0; step < 24; step++) {
+        double middle = (low + high) / 2, below;
+        rcal_noise_cdf(noise, 1, &middle, &distance, &below);
+        *(below < share ? &low : &high) = middle;
+    }
+    return (low + high) / 2;
+}
+
+/* A tape measure has no geometry: the beacon is at the origin and the tag along x. */
+static void lay_tape(const rcal_expectation *e, rcal_expected_series *series) {
+    const rcal_run *run = e->rows->source.runs;
+    double *value = series->path[0].value;
+    value[RCAL_BEACON_X] = value[RCAL_BEACON_Y] = value[RCAL_BEACON_Z] = value[RCAL_HEIGHT] =
+        value[RCAL_TAG_HEIGHT] = 0;
+    if (!run->pairs[(size_t)e->rows->column[RCAL_COLUMN_INDEX][series->group->begin]].has_from)
+        return;
+    const size_t from = series->group->reference;
+    value[RCAL_TAG_OFFSET] = rcal_calibration_beacon(e->calibration, e->rows->beacons[from].id)->offset;
+    series->offsets = (rcal_paths){2, {(int)series->group->beacon, (int)from}, {1, 1}};
+}
+
+static void describe_series(rcal_expectation *e, const rcal_group *group, const rcal_floor *floor,
+                            rcal_expected_series *series) {
+    const rcal_calibration *c = e->calibration;
+    const rcal_observations *rows = e->rows;
+    *series = (rcal_expected_series){.group = group,
+                                     .paths = rcal_group_paths(group),
+                                     .offsets = rcal_group_paths(group),
+                                     .noise = rcal_noise_of_kind(c, group->kind),
+                                     .since = NAN,
+                                     .first = group->begin};
+    for (size_t p = 0; p < series->paths.count; p++)
+        series->path[p] =
+            rcal_path_of(c, floor, rows->tags[group->tag], &rows->beacons[series->paths.beacon[p]]);
+    if (rows->is_static)
+        lay_tape(e, series);
+    const size_t count = group->end - group->begin;
+    series->distance = rcal_sum(count, rows->column[RCAL_COLUMN_DISTANCE] + group->begin) / (double)count;
+    if (series->noise.family == RCAL_FAMILY_NLOS && c->blockage.length > 0)
+        series->noise.value[RCAL_PI_NLOS] =
+            rcal_blockage_chance(&c->blockage, series->path[0].blockage, series->distance, c->pivot_distance);
+    const double quartiles_apart = 1.349; /* sds */
+    series->centre = noise_quantile(&series->noise, series->distance, 0.5);
+    series->spread = (noise_quantile(&series->noise, series->distance, 0.75) -
+                      noise_quantile(&series->noise, series->distance, 0.25)) /
+                     quartiles_apart;
+}
+
+rcal_status rcal_expectation_create(const rcal_calibration *calibration, const rcal_observations *rows,
+                                    rcal_expectation *e, rcal_error *error) {
+    const rcal_run *run = rows->source.runs;
+    *e = (rcal_expectation){.calibration = calibration,
+                            .rows = rows,
+                            .series = malloc(rows->group_count * sizeof *e->series),
+                            .poses = malloc((run->truth_count + 1) * sizeof *e->poses)};
+    rcal_heading_source source;
+    const rcal_status status = e->series && e->poses ? rcal_heading_along_truth(run, e->poses, &source, error)
+                                                     : RCAL_OUT_OF_MEMORY(error);
+    if (status != RCAL_OK) {
+        rcal_expectation_free(e);
+        return status;
+    }
+    e->truth = rcal_truth_over(e->poses, run->truth_count);
+    /* The truth says where the floor is, whichever it was that the calibration saw. */
+    rcal_floor floor = {0};
+    for (size_t i = 0; i < run->truth_count; i++)
+        floor.z += run->truth[i].z / (double)run->truth_count;
+    for (size_t g = 0; g < rows->group_count; g++)
+        describe_series(e, &rows->groups[g], &floor, &e->series[g]);
+    return RCAL_OK;
+}
+
+void rcal_expectation_free(rcal_expectation *expectation) {
+    free(expectation->series);
+    free(expectation->poses);
+    *expectation = (rcal_expectation){0};
+}
