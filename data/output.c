@@ -32,7 +32,7 @@ static rcal_status cannot_write(const char *path, rcal_error *error) {
 /* In the nearest folder that exists, which is on the file system that the target will be on. */
 static FILE *open_hidden(staged_file *file, bool makes_folders) {
     char copy[PATH_MAX];
-    char *folder = dirname(strcpy(copy, file->path));
+    char *folder = dirname(memcpy(copy, file->path, sizeof copy));
     while (makes_folders && access(folder, F_OK) != 0 && errno == ENOENT && strcmp(folder, ".") != 0)
         folder = dirname(folder);
     FILE *stream = NULL;
@@ -67,7 +67,7 @@ static FILE *open_staged(staged_file *file, bool makes_folders) {
     char resolved[PATH_MAX];
     if (access(file->path, W_OK) != 0 || !realpath(file->path, resolved))
         return NULL;
-    strcpy(file->path, resolved);
+    snprintf(file->path, sizeof file->path, "%s", resolved);
     FILE *stream = open_hidden(file, false);
     if (stream)
         fchmod(fileno(stream), target.st_mode & 0777);

@@ -38,9 +38,11 @@ static void end_without_litter(int number) {
 
 static void handle_signals(void) {
     static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
+    const struct sigaction action = {.sa_handler = end_without_litter, .sa_flags = SA_RESTART};
+    struct sigaction inherited;
     for (size_t i = 0; i < RCAL_COUNT(endings); i++)
-        if (signal(endings[i], end_without_litter) == SIG_IGN)
-            signal(endings[i], SIG_IGN);
+        if (sigaction(endings[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN) /* nohup */
+            sigaction(endings[i], &action, NULL);
     signal(SIGXFSZ, SIG_IGN); /* a file-size limit then fails the write, and the writer cleans up */
 }
 

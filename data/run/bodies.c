@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_BODIES = 64 };
+/* The first unused columns are watched: ids come before the arrays that make a table wider than that. */
+enum { MAX_BODIES = 64, MAX_WATCHED = 128 };
 
 typedef struct {
     char id[RCAL_ID_SIZE];
@@ -46,10 +47,10 @@ static bool watch(watched_column *w, const char *id, double time, double x, doub
 
 rcal_status rcal_bodies_watch(rcal_bodies *bodies, const rcal_records *records, double x, double y) {
     for (size_t column = 0; !bodies->has_begun && column < rcal_table_columns(records->table); column++) {
-        if (rcal_column_is_bound(records->bindings, records->schema.count, column))
+        if (bodies->count == MAX_WATCHED ||
+            rcal_column_is_bound(records->bindings, records->schema.count, column))
             continue;
-        if (!bodies->columns &&
-            !(bodies->columns = calloc(rcal_table_columns(records->table), sizeof *bodies->columns)))
+        if (!bodies->columns && !(bodies->columns = calloc(MAX_WATCHED, sizeof *bodies->columns)))
             return RCAL_OUT_OF_MEMORY(records->source.error);
         bodies->columns[bodies->count++].column = column;
     }

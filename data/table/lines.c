@@ -120,7 +120,7 @@ rcal_status rcal_lines_open(rcal_lines *lines, const char *path, rcal_error *err
     lines->buffer = malloc(CAPACITY);
     if (!lines->buffer)
         return RCAL_OUT_OF_MEMORY(error);
-    lines->buffer[0] = '\0';
+    memset(lines->buffer, 0, 4);
     const rcal_status status = check_limits(lines, error);
     return status == RCAL_OK ? check_is_text(lines, error) : status;
 }

@@ -1,6 +1,9 @@
 /* No command loses a file that it reads, or a run that it did not write. */
 #include "tests/support/support.h"
 
+#include <glob.h>
+#include <signal.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -72,6 +75,30 @@ Test(outputs, a_run_is_replaced_only_by_the_command_that_wrote_it) {
     cr_assert_not(test_exists(test_path("run/ranges.csv")));
     simulate("run");
     assert_kept(test_write("run/truth.csv", "time,x,y\n1,2,3\n"), "simulate", "-o", run);
+}
+
+/* The second output is a pipe that nobody reads, so the command waits there with the first one staged. */
+Test(outputs, an_interrupt_leaves_no_litter) {
+    const char *run = simulate("run");
+    const char *track = test_write("out/track.csv", "earlier");
+    const char *hidden = test_path("out/.rangecal-*");
+    cr_assert_eq(mkfifo(test_path("pipe"), 0600), 0);
+    const pid_t child = fork();
+    if (child == 0) {
+        signal(SIGINT, SIG_DFL);
+        test_run("replay", test_path("run/true_calibration.json"), run, "-o", track, "--tum",
+                 test_path("pipe"));
+        _exit(0);
+    }
+    glob_t found;
+    for (int tries = 0; glob(hidden, 0, NULL, &found) != 0; tries++)
+        cr_assert(tries < 6000 && usleep(10000) == 0);
+    const char *name = strrchr(found.gl_pathv[0], '/');
+    cr_assert_eq(kill((pid_t)strtol(strpbrk(name, "0123456789"), NULL, 10), SIGINT), 0);
+    globfree(&found);
+    cr_assert_eq(waitpid(child, NULL, 0), child);
+    cr_assert_eq(glob(hidden, 0, NULL, &found), GLOB_NOMATCH);
+    cr_assert_str_eq(test_read(track), "earlier");
 }
 
 Test(outputs, calibrations_into_one_folder_do_not_mix) {
