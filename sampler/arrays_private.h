@@ -7,14 +7,6 @@
 
 #include <math.h>
 
-RCAL_INLINE double dot(size_t count, const double *a, const double *b) {
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (size_t i = 0; i < count; i++)
-        sum += a[i] * b[i];
-    return sum;
-}
-
 /* to += factor * from */
 RCAL_INLINE void add_scaled(size_t count, double *to, double factor, const double *from) {
 #pragma omp simd

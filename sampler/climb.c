@@ -30,7 +30,7 @@ static double search_line(rcal_search *search, double slope, double *length) {
         const double value = try_step(search, step), rise = value - search->log_density;
         if (rise >= 1e-4 * step * slope) {
             *length = good = step;
-            if (shortened || dot(n, search->trial_gradient, search->direction) < 0.9 * slope)
+            if (shortened || rcal_dot(n, search->trial_gradient, search->direction) < 0.9 * slope)
                 return value;
             step *= 4;
         } else if (good > 0) {
@@ -46,19 +46,19 @@ static double search_line(rcal_search *search, double slope, double *length) {
 }
 
 /* The step was length * direction, and ended at `trial`. */
-static void update_inverse(rcal_search *search, double length) {
+RCAL_KERNEL static void update_inverse(rcal_search *search, double length) {
     const size_t n = search->density->dimension;
     double *step = search->direction, *change = search->gradient, *mapped = search->spare;
     for (size_t i = 0; i < n; i++) {
         step[i] *= length;
         change[i] -= search->trial_gradient[i];
     }
-    const double curvature = dot(n, step, change);
+    const double curvature = rcal_dot(n, step, change);
     if (!(curvature > 0))
         return;
     for (size_t i = 0; i < n; i++)
-        mapped[i] = dot(n, search->inverse + i * n, change) / curvature;
-    const double weight = (1 + dot(n, change, mapped)) / curvature;
+        mapped[i] = rcal_dot(n, search->inverse + i * n, change) / curvature;
+    const double weight = (1 + rcal_dot(n, change, mapped)) / curvature;
     for (size_t i = 0; i < n; i++) {
         add_scaled(n, search->inverse + i * n, weight * step[i] - mapped[i], step);
         add_scaled(n, search->inverse + i * n, -step[i], mapped);
@@ -68,8 +68,8 @@ static void update_inverse(rcal_search *search, double length) {
 double rcal_search_aim(rcal_search *search) {
     const size_t n = search->density->dimension;
     for (size_t i = 0; i < n; i++)
-        search->direction[i] = dot(n, search->inverse + i * n, search->gradient);
-    return 0.5 * dot(n, search->gradient, search->direction);
+        search->direction[i] = rcal_dot(n, search->inverse + i * n, search->gradient);
+    return 0.5 * rcal_dot(n, search->gradient, search->direction);
 }
 
 void rcal_search_climb(rcal_search *search, size_t max_steps) {

@@ -11,6 +11,8 @@
 static const double RIDGE = 1e-5;
 /* Keeps the scale of a coordinate that lies almost wholly in the basis. */
 static const double LEAST_LEFTOVER = 0.01;
+/* An sd within this factor of 1 costs NUTS less than correcting it would. */
+static const double ROUND_ENOUGH = 1.2;
 /* Rounds of subspace iteration. The directions that matter stand far out, and are found at once. */
 enum { SUBSPACE_ROUNDS = 2, BALANCE_ROUNDS = 3, DRAWS_A_DIRECTION = 4 };
 
@@ -134,8 +136,9 @@ static bool orthonormalise(size_t n, size_t rank, double *basis) {
 
 /* For a round Gaussian, draw + gradient is zero; its leading principal axes are where the balanced
  * posterior is least round. `work` holds rank + 1 vectors. */
-static bool find_worst_directions(size_t n, size_t count, const double *draws, const double *gradients,
-                                  size_t rank, double *basis, double *work) {
+RCAL_KERNEL static bool find_worst_directions(size_t n, size_t count, const double *draws,
+                                              const double *gradients, size_t rank, double *basis,
+                                              double *work) {
     double *misfit = work, *next = work + n;
     clear(rank * n, basis);
     for (size_t k = 0; k < count; k++)
@@ -146,7 +149,7 @@ static bool find_worst_directions(size_t n, size_t count, const double *draws, c
             copy(n, misfit, draws + k * n);
             add_scaled(n, misfit, 1, gradients + k * n);
             for (size_t r = 0; r < rank; r++)
-                add_scaled(n, next + r * n, dot(n, misfit, basis + r * n), misfit);
+                add_scaled(n, next + r * n, rcal_dot(n, misfit, basis + r * n), misfit);
         }
         copy(rank * n, basis, next);
         if (!orthonormalise(n, rank, basis))
@@ -160,37 +163,44 @@ static void project(size_t n, size_t count, double *rows, size_t rank, const dou
     for (size_t k = 0; k < count; k++) {
         double coordinates[RCAL_LOW_RANK] = {0};
         for (size_t r = 0; r < rank; r++)
-            coordinates[r] = dot(n, rows + k * n, basis + r * n);
+            coordinates[r] = rcal_dot(n, rows + k * n, basis + r * n);
         copy(rank, rows + k * rank, coordinates);
     }
 }
 
-/* T = D (I + U (F - I) U'), for the scales D, the basis U and the root F within it. */
-static void set_low_rank(rcal_metric *metric, const double *scales, size_t rank, const double *basis,
-                         const double *root) {
+/* T = D (I + V (S - I) V'), for the scales D, and the axes V and sds S of the root F within the basis. Each
+ * axis costs four passes a leapfrog step, so those that are nearly round already are left out. */
+static bool set_low_rank(rcal_metric *metric, const double *scales, size_t rank, const double *basis,
+                         double *root) {
     const size_t n = metric->dimension;
+    const lapack_int side = (lapack_int)rank;
+    double sds[RCAL_LOW_RANK], spare[RCAL_LOW_RANK];
+    if (LAPACKE_dgesvd(LAPACK_COL_MAJOR, 'O', 'N', side, side, root, side, sds, NULL, 1, NULL, 1, spare) != 0)
+        return false;
     rcal_metric_set_diagonal(metric, scales);
-    metric->rank = rank;
     for (size_t k = 0; k < rank; k++) {
-        double *left = (double *)(metric->left + k * metric->groups);
-        copy(n, (double *)(metric->right + k * metric->groups), basis + k * n);
-        clear(n, left);
+        if (sds[k] < ROUND_ENOUGH && sds[k] > 1 / ROUND_ENOUGH)
+            continue;
+        double *left = (double *)(metric->left + metric->rank * metric->groups);
+        double *axis = (double *)(metric->right + metric->rank++ * metric->groups);
+        clear(n, axis);
         for (size_t r = 0; r < rank; r++)
-            add_scaled(n, left, root[k * rank + r] - (r == k), basis + r * n);
+            add_scaled(n, axis, root[k * rank + r], basis + r * n);
         for (size_t i = 0; i < n; i++)
-            left[i] *= scales[i];
+            left[i] = scales[i] * (sds[k] - 1) * axis[i];
     }
+    return true;
 }
 
 /* Sums the squares of what the basis leaves of each coordinate. `rest` is a vector to work in. */
-static void leftover_squares(size_t n, size_t count, const double *rows, size_t rank, const double *basis,
-                             double *squares, double *rest) {
+RCAL_KERNEL static void leftover_squares(size_t n, size_t count, const double *rows, size_t rank,
+                                         const double *basis, double *squares, double *rest) {
     for (size_t i = 0; i < n; i++)
         squares[i] = LEAST_LEFTOVER * (double)count;
     for (size_t k = 0; k < count; k++) {
         copy(n, rest, rows + k * n);
         for (size_t r = 0; r < rank; r++)
-            add_scaled(n, rest, -dot(n, rest, basis + r * n), basis + r * n);
+            add_scaled(n, rest, -rcal_dot(n, rest, basis + r * n), basis + r * n);
         for (size_t i = 0; i < n; i++)
             squares[i] += rest[i] * rest[i];
     }
@@ -225,8 +235,7 @@ static bool fit_low_rank(rcal_metric *metric, size_t count, double *draws, doubl
         project(n, count, gradients, rank, basis);
         solved = solve_root(rank, count, draws, gradients, root, work);
     }
-    if (solved)
-        set_low_rank(metric, scales, rank, basis, root);
+    solved = solved && set_low_rank(metric, scales, rank, basis, root);
     free(basis);
     return solved;
 }

@@ -51,7 +51,8 @@ RCAL_INLINE void rcal_metric_multiply(const rcal_metric *metric, const lanes *ou
     for (size_t g = 0; g < groups; g++)
         to[g] = metric->diagonal[g] * from[g];
     for (size_t k = 0; k < metric->rank; k++) {
-        const double factor = lanes_dot(groups, inner + k * groups, from);
+        const double factor =
+            rcal_dot(groups * LANES, (const double *)(inner + k * groups), (const double *)from);
         for (size_t g = 0; g < groups; g++)
             to[g] += factor * outer[k * groups + g];
     }
