@@ -222,8 +222,8 @@ rcal_status rcal_calibrate_write(const char *folder, const rcal_calibrate_result
     if (status == RCAL_OK && result->has_odometry)
         status = stage_draws(&output, folder, "odometry", &result->odometry.sampled.draws, error);
     if (status == RCAL_OK)
-        status =
-            rcal_range_observed_stage(&output, folder, &result->fits[result->chosen].estimate->state, error);
+        status = rcal_range_observed_stage(&output, folder, &result->fits[result->chosen].estimate->posterior,
+                                           error);
     if (status == RCAL_OK)
         status = stage_beacons(&output, folder, result, error);
     if (status == RCAL_OK)

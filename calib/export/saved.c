@@ -20,9 +20,9 @@ static size_t columns_for(const rcal_observations *rows, rcal_range_model model)
     return (model.terms | rows->forced_terms) & RCAL_GEOMETRY_TERMS ? RCAL_COLUMNS : RCAL_PLAIN_COLUMNS;
 }
 
-static void write_rows(FILE *stream, const rcal_range_state *state) {
-    const rcal_observations *rows = state->rows;
-    const size_t columns = columns_for(rows, state->model);
+static void write_rows(FILE *stream, const rcal_range_posterior *posterior) {
+    const rcal_observations *rows = posterior->rows;
+    const size_t columns = columns_for(rows, posterior->model);
     fputs("beacon,run", stream);
     for (size_t k = 0; k < columns; k++)
         fprintf(stream, ",%s", column_names[k]);
@@ -38,8 +38,8 @@ static void write_rows(FILE *stream, const rcal_range_state *state) {
 }
 
 /* The layout follows the parameter table, so it is read only by a release with the same one. */
-static json_t *describe_layout(const rcal_range_state *state) {
-    const rcal_observations *rows = state->rows;
+static json_t *describe_layout(const rcal_range_posterior *posterior) {
+    const rcal_observations *rows = posterior->rows;
     json_t *slots = json_array(), *groups = json_array(), *beacons = json_array();
     for (size_t j = 0; j < rows->beacon_count; j++)
         json_array_append_new(beacons, rcal_json_text(rows->beacons[j].id));
@@ -55,20 +55,25 @@ static json_t *describe_layout(const rcal_range_state *state) {
         json_array_append_new(groups, json_pack("[iiiiiifo]", (int)g->run, (int)g->beacon, (int)g->reference,
                                                 g->kind, (int)g->end, g->blockage_slot, g->last_time, paths));
     }
-    return json_pack("{si si si si sb s[fff] so so so}", "parameters", RCAL_PARAMETER_COUNT, "rows",
-                     (int)rows->count, "terms", state->model.terms, "forced_terms", rows->forced_terms,
+    json_t *priors = json_array();
+    for (const rcal_range_parameter *q = posterior->parameters;
+         q < posterior->parameters + posterior->dimension; q++)
+        json_array_append_new(priors, json_pack("[iff]", q->prior.kind, q->prior.a, q->prior.b));
+    return json_pack("{si si si si sb s[fff] so so so so}", "parameters", RCAL_PARAMETER_COUNT, "rows",
+                     (int)rows->count, "terms", posterior->model.terms, "forced_terms", rows->forced_terms,
                      "static", rows->is_static, "usual", rows->usual_distance, rows->usual_travel,
-                     rows->usual_period, "beacons", beacons, "slots", slots, "series", groups);
+                     rows->usual_period, "beacons", beacons, "slots", slots, "series", groups, "priors",
+                     priors);
 }
 
-rcal_status rcal_range_observed_stage(rcal_output *output, const char *folder, const rcal_range_state *state,
-                                      rcal_error *error) {
+rcal_status rcal_range_observed_stage(rcal_output *output, const char *folder,
+                                      const rcal_range_posterior *posterior, rcal_error *error) {
     FILE *stream = NULL;
     rcal_status status = rcal_output_add_in(output, folder, "draws/observed.csv", &stream, error);
     if (status != RCAL_OK)
         return status;
-    write_rows(stream, state);
-    json_t *layout = describe_layout(state);
+    write_rows(stream, posterior);
+    json_t *layout = describe_layout(posterior);
     status = layout ? rcal_output_add_in(output, folder, "draws/observed.json", &stream, error)
                     : RCAL_OUT_OF_MEMORY(error);
     if (status == RCAL_OK)
@@ -147,12 +152,26 @@ static bool read_layout(json_t *layout, rcal_observations *rows, rcal_range_mode
     return read;
 }
 
-static rcal_status read_observed(const char *folder, rcal_range_model *model, rcal_observations *rows,
+static bool read_priors(json_t *layout, rcal_range_posterior *posterior) {
+    for (size_t k = 0; k < posterior->dimension; k++) {
+        rcal_prior *prior = &posterior->parameters[k].prior;
+        if (json_unpack(json_array_get(json_object_get(layout, "priors"), k), "[iFF]", &prior->kind,
+                        &prior->a, &prior->b))
+            return false;
+    }
+    return true;
+}
+
+static rcal_status read_observed(const char *folder, rcal_range_model *model, rcal_range_saved *saved,
                                  rcal_error *error) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/draws/observed.json", folder);
     json_t *layout = json_load_file(path, 0, NULL);
-    const bool read = read_layout(layout, rows, model);
+    rcal_observations *rows = &saved->rows;
+    const bool read =
+        read_layout(layout, rows, model) && rcal_slot_is_fitted(rows, *model, RCAL_SIGMA) &&
+        rcal_range_posterior_create(rows, *model, NULL, 1, &saved->posterior, NULL) == RCAL_OK &&
+        read_priors(layout, &saved->posterior);
     json_decref(layout);
     if (!read)
         return RCAL_FAIL(error, RCAL_BAD_INPUT,
@@ -195,7 +214,7 @@ rcal_status rcal_range_saved_read(const char *folder, rcal_range_saved *saved, r
     if (status == RCAL_OK)
         status = rcal_draws_read((const char *[]){path}, 1, &saved->draws, NULL, error);
     if (status == RCAL_OK)
-        status = read_observed(folder, &model, &saved->rows, error);
+        status = read_observed(folder, &model, saved, error);
     if (status == RCAL_OK)
         status = rcal_range_points_create(&saved->rows, model, &saved->draws, 1, &saved->points, error);
     if (status != RCAL_OK)
@@ -207,6 +226,7 @@ void rcal_range_saved_free(rcal_range_saved *saved) {
     if (!saved)
         return;
     rcal_range_points_free(&saved->points);
+    rcal_range_posterior_free(&saved->posterior);
     rcal_observations_free(&saved->rows);
     rcal_draws_free(&saved->draws);
 }

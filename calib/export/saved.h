@@ -13,8 +13,9 @@ RCAL_BEGIN_C
 typedef struct {
     char name[RCAL_RANGE_NAME_SIZE];
     rcal_draws draws;
-    rcal_observations rows;   /* its source has no runs */
-    rcal_range_points points; /* for rcal_range_pointwise_likelihood */
+    rcal_observations rows;         /* its source has no runs */
+    rcal_range_points points;       /* for rcal_range_pointwise_likelihood */
+    rcal_range_posterior posterior; /* for its priors */
 } rcal_range_saved;
 
 /* `saved` points into itself, so it must not move. */
@@ -24,9 +25,10 @@ void rcal_range_saved_free(rcal_range_saved *saved);
 /* Reads the folder's calibration.json. */
 rcal_status rcal_range_saved_calibration(const char *folder, rcal_calibration_file *file, rcal_error *error);
 
-/* Stages draws/observed.csv, the rows, and draws/observed.json, what each series of them depends on. */
-rcal_status rcal_range_observed_stage(rcal_output *output, const char *folder, const rcal_range_state *state,
-                                      rcal_error *error);
+/* Stages draws/observed.csv, the rows, and draws/observed.json, what each series of them depends on and the
+ * priors. */
+rcal_status rcal_range_observed_stage(rcal_output *output, const char *folder,
+                                      const rcal_range_posterior *posterior, rcal_error *error);
 
 RCAL_END_C
 

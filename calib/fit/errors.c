@@ -185,6 +185,17 @@ RCAL_INLINE void add_log_factors(const rcal_error_model *m, const pass *restrict
         out[i] += rcal_log(factor[i]);
 }
 
+static void redraw(const rcal_error_model *m, const pass *p, rcal_random *random, double *change) {
+    for (size_t i = p->lead_in; i < p->count; i++) {
+        const rcal_noise noise = m->terms & RCAL_TERM_BLOCKED
+                                     ? noise_when(m, rcal_random_uniform(random) < p->prior[i])
+                                     : m->noise;
+        const double scale = (m->terms & RCAL_TERM_GROWTH ? p->shrink[i] : 1) *
+                             (m->terms & RCAL_TERM_CORRELATED ? p->scale[i] : 1);
+        change[i - p->lead_in] = (rcal_noise_draw(&noise, 0, random) - p->innovation[i]) / scale;
+    }
+}
+
 RCAL_KERNEL static void evaluate_kernel(const rcal_error_model *m, size_t begin, size_t lead_in, size_t count,
                                         const double *residual, const rcal_error_outputs *out) {
     pass p;
@@ -200,6 +211,8 @@ RCAL_KERNEL static void evaluate_kernel(const rcal_error_model *m, size_t begin,
         rcal_noise_log_density(&m->noise, n, innovation, NULL, out->log_density);
     if (out->log_density)
         add_log_factors(m, &p, out->log_density);
+    if (out->redrawn)
+        redraw(m, &p, out->random, out->redrawn);
     if (!out->cdf)
         return;
     const rcal_noise first = chain ? noise_when(m, false) : m->noise, delayed = noise_when(m, true);

@@ -46,6 +46,8 @@ static inline size_t rcal_sigma_slot(const rcal_observations *rows, const rcal_g
 typedef struct {
     double *innovation; /* scaled to have the model's `noise` */
     double *log_density, *cdf;
+    double *redrawn; /* how far a new draw from `random`, given the same rows before, lies above this row */
+    rcal_random *random;
 } rcal_error_outputs;
 
 /* Both take the residuals of `count` rows from `begin`, the first `lead_in` of which are not scored. */

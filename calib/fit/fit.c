@@ -49,6 +49,27 @@ static size_t derive(const rcal_range_posterior *posterior, rcal_draws *draws) {
     return column - posterior->dimension;
 }
 
+rcal_status rcal_range_prior_draws(const rcal_range_posterior *posterior, size_t count, uint64_t seed,
+                                   rcal_draws *draws, rcal_error *error) {
+    const rcal_status status =
+        rcal_draws_create(draws, posterior->dimension + derive(posterior, NULL), 1, count, error);
+    if (status != RCAL_OK)
+        return status;
+    rcal_random random = rcal_random_seed(seed, 0);
+    for (size_t s = 0; s < count; s++) {
+        double point[RCAL_MAX_SLOTS];
+        rcal_range_prior_point(posterior, &random, point);
+        for (size_t k = 0; k < posterior->dimension; k++) {
+            const size_t slot = posterior->parameters[k].slot;
+            rcal_draws_column(draws, k)[s] = point[slot] + posterior->rows->slots[slot].origin;
+        }
+    }
+    for (size_t k = 0; k < posterior->dimension; k++)
+        memcpy(draws->names[k], posterior->parameters[k].name, RCAL_NAME_SIZE);
+    derive(posterior, draws);
+    return RCAL_OK;
+}
+
 /* Replaces the fit's draws and mean with those of these coordinates. */
 static rcal_status name_draws(rcal_range_fit *fit, const rcal_draws *coordinates, rcal_error *error) {
     const rcal_range_posterior *posterior = &fit->estimate->posterior;

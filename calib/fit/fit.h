@@ -42,6 +42,10 @@ rcal_status rcal_range_fit_run(rcal_range_estimate *estimate, const rcal_range_f
                                rcal_range_fit *fit, rcal_error *error);
 void rcal_range_fit_free(rcal_range_fit *fit);
 
+/* Creates one chain of draws from the priors, with the columns of a fit's parameters. */
+rcal_status rcal_range_prior_draws(const rcal_range_posterior *posterior, size_t count, uint64_t seed,
+                                   rcal_draws *draws, rcal_error *error);
+
 /* The point of one draw, counted over all chains. */
 void rcal_range_fit_point(const rcal_range_fit *fit, size_t draw, double *point);
 

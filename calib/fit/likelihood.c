@@ -52,7 +52,7 @@ static double *from(double *values, size_t index) {
 
 void rcal_range_evaluate(const rcal_range_state *state, size_t begin, size_t end,
                          const rcal_range_pointwise *out) {
-    const bool scored = out->innovation || out->log_density || out->cdf;
+    const bool scored = out->innovation || out->log_density || out->cdf || out->redrawn;
     const bool remembers = scored && state->model.terms & RCAL_MEMORY_TERMS;
     const rcal_group *group = &state->rows->groups[rcal_observations_group_of(state->rows, begin)];
     for (size_t row = begin; row < end; group++) {
@@ -75,8 +75,8 @@ void rcal_range_evaluate(const rcal_range_state *state, size_t begin, size_t end
             if (scored)
                 rcal_errors_evaluate(&errors, first, row - first, last - first, residual,
                                      &(rcal_error_outputs){from(out->innovation, done),
-                                                           from(out->log_density, done),
-                                                           from(out->cdf, done)});
+                                                           from(out->log_density, done), from(out->cdf, done),
+                                                           from(out->redrawn, done), out->random});
             row = last;
         }
     }

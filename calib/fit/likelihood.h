@@ -23,6 +23,8 @@ typedef struct {
     double *residual;   /* the measurement minus its mean */
     double *innovation; /* what is new in it, on the scale of a usual row at distance 0 */
     double *log_density, *cdf;
+    double *redrawn; /* a new measurement from `random`, minus this one */
+    rcal_random *random;
 } rcal_range_pointwise;
 
 void rcal_range_evaluate(const rcal_range_state *state, size_t begin, size_t end,

@@ -2,6 +2,7 @@
 #include "tests/support/owned.h"
 #include "tests/support/support.h"
 
+#include <gsl/gsl_statistics_double.h>
 #include <netcdf.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -21,7 +22,7 @@ static json_t *calibrate(void) {
     }
     test_write("run/pairs.csv", pairs);
     return test_run_json("calibrate", test_path("run"), "-o", test_path("out"), "--models", "scale",
-                         "--no-report");
+                         "--prior", "kappa=normal(0.04, 0.02)", "--no-report");
 }
 
 typedef struct {
@@ -90,6 +91,39 @@ Test(netcdf, the_log_likelihood_follows_from_the_other_groups) {
     for (size_t s = 0; s < SAMPLES; s++)
         mean += kappa[s] / SAMPLES;
     assert_relative(mean, test_number(fit, "models.scale.parameters.kappa.mean"), 1e-12);
+
+    const double *prior = read_numbers(file, "prior", "kappa", "chain=1 draw=1000 ");
+    assert_close(gsl_stats_mean(prior, 1, 1000), 0.04, 4.7 * 0.02 / sqrt(1000));
+    assert_relative(gsl_stats_sd(prior, 1, 1000), 0.02, 4.7 / sqrt(2000));
+    read_numbers(file, "prior", "beta", "chain=1 draw=1000 beta_dim=2 ");
+    nc_close(file);
+}
+
+/* A replicate then differs from its measurement by two innovations, and not by two whole errors. */
+Test(netcdf, replicates_are_drawn_given_the_measurements_before) {
+    enum { ROWS = 1200, KEPT = 100 };
+    const double sigma = 0.2, correlation = 0.9;
+    test_run_json("simulate", "-o", test_path("run"), "--duration", "120", "--sigma", "0.2", "--correlation",
+                  "0.9", "--speed-variation", "0", "--no-odometry");
+    json_t *fit = test_run_json("calibrate", test_path("run"), "-o", test_path("out"), "--models", "scale",
+                                "--no-report");
+    cr_assert_eq(convert(test_path("out"), test_path("fit.nc")).status, 0);
+    int file = 0;
+    cr_assert_eq(nc_open(test_path("fit.nc"), NC_NOWRITE, &file), NC_NOERR);
+    const size_t count =
+        (size_t)test_number(fit, test_format("models.%s.ranges", test_string(fit, "chosen")));
+    const double *range =
+        read_numbers(file, "observed_data", "range", test_format("observation=%zu ", count));
+    const double *replicates = read_numbers(file, "posterior_predictive", "range",
+                                            test_format("chain=4 draw=25 observation=%zu ", count));
+    double squares = 0, below = 0;
+    for (size_t i = 0; i < KEPT * count; i++) {
+        squares += pow(replicates[i] - range[i % count], 2) / (double)(KEPT * count);
+        below += (replicates[i] < range[i % count]) / (double)(KEPT * count);
+    }
+    assert_relative(sqrt(squares / 2), sigma * sqrt(1 - correlation * correlation),
+                    0.03 + 4.7 / sqrt(2 * ROWS));
+    assert_close(below, 0.5, 4.7 / sqrt(12 * ROWS));
     nc_close(file);
 }
 

@@ -8,7 +8,9 @@
 #include <sys/stat.h>
 
 static const cli_option options[] = {
-    {"log-likelihood", CLI_FLAG, NULL, "add the pointwise log-likelihood to the netCDF file", 0, 0}, {0}};
+    {"log-likelihood", CLI_FLAG, NULL,
+     "add what LOO and LOO-PIT need: a log-likelihood and a replicate for every draw", 0, 0},
+    {0}};
 
 static cli_exit run_convert(const cli_arguments *arguments) {
     const char *source = arguments->operands[0];
@@ -21,8 +23,10 @@ static cli_exit run_convert(const cli_arguments *arguments) {
         return cli_bad_usage("--log-likelihood applies to a folder from `rangecal calibrate`");
     json_t *result = json_pack("{s:o}", "output", rcal_json_text(target));
     rcal_error error;
-    const rcal_status status = is_folder ? convert_to_netcdf(source, target, log_likelihood, &error)
-                                         : convert_from_mat(source, target, result, &error);
+    const rcal_status status =
+        is_folder
+            ? convert_to_netcdf(source, target, &(convert_request){log_likelihood, arguments->seed}, &error)
+            : convert_from_mat(source, target, result, &error);
     if (status == RCAL_OK && arguments->json)
         return cli_print_json(result);
     json_decref(result);

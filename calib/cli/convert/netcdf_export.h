@@ -2,11 +2,10 @@
 #ifndef RCAL_CALIB_CLI_CONVERT_NETCDF_EXPORT_H
 #define RCAL_CALIB_CLI_CONVERT_NETCDF_EXPORT_H
 
-#include "model/numeric/status.h"
-
-#include <stdbool.h>
+#include "calib/cli/convert/netcdf_groups.h"
 
 /* Exports the chosen range model. The file is written whole or not at all. */
-rcal_status convert_to_netcdf(const char *folder, const char *path, bool log_likelihood, rcal_error *error);
+rcal_status convert_to_netcdf(const char *folder, const char *path, const convert_request *request,
+                              rcal_error *error);
 
 #endif

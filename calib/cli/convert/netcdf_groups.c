@@ -47,19 +47,25 @@ static int push_dimension(group *out, const char *name, size_t size, nc_type typ
     return coordinates;
 }
 
-static void push_index(group *out, const char *name, size_t size) {
+/* A dimension whose coordinates are 0, `step`, twice that and so on. */
+static void push_spaced_index(group *out, const char *name, size_t size, size_t step) {
     const int coordinates = push_dimension(out, name, size, NC_INT64);
     long long *indices = allocate(out, size, sizeof *indices);
     for (size_t i = 0; indices && i < size; i++)
-        indices[i] = (long long)i;
+        indices[i] = (long long)i * (long long)step;
     ATTEMPT(out, nc_put_var_longlong(out->id, coordinates, indices));
     free(indices);
 }
 
-static group open_sampled_group(int file, const char *name, const rcal_range_saved *saved) {
+static void push_index(group *out, const char *name, size_t size) {
+    push_spaced_index(out, name, size, 1);
+}
+
+static group open_sampled_group(int file, const char *name, const rcal_range_saved *saved,
+                                const rcal_draws *draws) {
     group out = open_group(file, name, saved);
-    push_index(&out, "chain", saved->draws.chains);
-    push_index(&out, "draw", saved->draws.length);
+    push_index(&out, "chain", draws->chains);
+    push_index(&out, "draw", draws->length);
     return out;
 }
 
@@ -109,9 +115,9 @@ static bool starts_a_vector(const rcal_draws *draws, size_t column) {
     return true;
 }
 
-static int write_posterior(int file, const rcal_range_saved *saved) {
-    const rcal_draws *draws = &saved->draws;
-    group out = open_sampled_group(file, "posterior", saved);
+static int write_parameters(int file, const char *title, const rcal_range_saved *saved,
+                            const rcal_draws *draws) {
+    group out = open_sampled_group(file, title, saved, draws);
     for (size_t column = 0; column < draws->columns; column++) {
         const char *name = draws->names[column];
         if (rcal_is_sampler_statistic(name))
@@ -122,6 +128,16 @@ static int write_posterior(int file, const rcal_range_saved *saved) {
             write_vector(&out, draws, column);
     }
     return out.status;
+}
+
+static int write_prior(int file, const rcal_range_saved *saved, uint64_t seed) {
+    enum { PRIOR_DRAWS = 1000 };
+    rcal_draws draws;
+    if (rcal_range_prior_draws(&saved->posterior, PRIOR_DRAWS, seed, &draws, NULL) != RCAL_OK)
+        return NC_ENOMEM;
+    const int status = write_parameters(file, "prior", saved, &draws);
+    rcal_draws_free(&draws);
+    return status;
 }
 
 static int write_sample_stats(int file, const rcal_range_saved *saved) {
@@ -135,7 +151,7 @@ static int write_sample_stats(int file, const rcal_range_saved *saved) {
                       {"n_leapfrog__", "n_steps", NC_INT64},
                       {"divergent__", "diverging", NC_BYTE},
                       {"energy__", "energy", NC_DOUBLE}};
-    group out = open_sampled_group(file, "sample_stats", saved);
+    group out = open_sampled_group(file, "sample_stats", saved, &saved->draws);
     for (size_t i = 0; i < RCAL_COUNT(statistics); i++) {
         const double *values = rcal_draws_find(&saved->draws, statistics[i].ours);
         if (!values)
@@ -163,39 +179,75 @@ static int write_constant_data(int file, const rcal_range_saved *saved) {
     group out = open_group(file, "constant_data", saved);
     push_index(&out, "observation", rows->count);
     write_observed_column(&out, "distance", rows->column[RCAL_COLUMN_DISTANCE], "m");
+    write_observed_column(&out, "true_range", rows->column[RCAL_COLUMN_TRUE], "m");
     if (!rows->is_static)
         write_observed_column(&out, "time", rows->column[RCAL_COLUMN_TIME], "s");
 
-    const char **beacons = allocate(&out, rows->count, sizeof *beacons);
+    const char **beacons = allocate(&out, 2 * rows->count, sizeof *beacons); /* then the references */
     long long *runs = allocate(&out, rows->count, sizeof *runs);
     for (size_t i = 0; beacons && runs && i < rows->group_count; i++)
         for (size_t row = rows->groups[i].begin; row < rows->groups[i].end; row++) {
             beacons[row] = rows->beacons[rows->groups[i].beacon].id;
+            beacons[rows->count + row] = rows->groups[i].kind == RCAL_KIND_DIFFERENCE
+                                             ? rows->beacons[rows->groups[i].reference].id
+                                             : "";
             runs[row] = (long long)rows->groups[i].run + 1;
         }
     const int beacon = define_variable(&out, "beacon", NC_STRING),
               run = define_variable(&out, "run", NC_INT64);
     ATTEMPT(&out, nc_put_var_string(out.id, beacon, beacons));
     ATTEMPT(&out, nc_put_var_longlong(out.id, run, runs));
+    if (rows->kind_count[RCAL_KIND_DIFFERENCE] > 0) {
+        const int reference = define_variable(&out, "reference", NC_STRING);
+        ATTEMPT(&out, nc_put_var_string(out.id, reference, beacons + rows->count));
+    }
     free(beacons);
     free(runs);
     return out.status;
 }
 
-int convert_write_groups(int file, const rcal_range_saved *saved) {
-    static int (*const writers[])(int, const rcal_range_saved *) = {write_posterior, write_sample_stats,
-                                                                    write_observed_data, write_constant_data};
-    int status = NC_NOERR;
-    for (size_t i = 0; status == NC_NOERR && i < RCAL_COUNT(writers); i++)
-        status = writers[i](file, saved);
-    return status;
+/* Each is drawn given the measurements before it, as the log-likelihood is, which is what LOO-PIT needs. */
+static void replicate(const rcal_range_saved *saved, size_t draw, uint64_t seed, double *values) {
+    const rcal_observations *rows = &saved->rows;
+    double point[RCAL_MAX_SLOTS];
+    rcal_random random = rcal_random_seed(seed, draw + 1);
+    rcal_range_points_at(&saved->points, draw, point);
+    rcal_range_evaluate(&(rcal_range_state){rows, saved->points.model, point}, 0, rows->count,
+                        &(rcal_range_pointwise){.redrawn = values, .random = &random});
+    for (size_t i = 0; i < rows->count; i++)
+        values[i] += rows->column[RCAL_COLUMN_RANGE][i];
 }
 
-int convert_write_log_likelihood(int file, const rcal_range_saved *saved) {
-    enum { BLOCK = 32 };
+static int write_predictive(int file, const rcal_range_saved *saved, const convert_request *request) {
+    enum { DRAWS_TO_PLOT = 100, BLOCK_VALUES = 1 << 18 };
+    const size_t total = saved->rows.count, chains = saved->draws.chains, whole = saved->draws.length;
+    const size_t spacing = chains * whole / DRAWS_TO_PLOT,
+                 stride = request->log_likelihood || !spacing ? 1 : spacing;
+    const size_t length = (whole + stride - 1) / stride, most = BLOCK_VALUES / total + 2;
+    group out = open_group(file, "posterior_predictive", saved);
+    push_index(&out, "chain", chains);
+    push_spaced_index(&out, "draw", length, stride);
+    push_index(&out, "observation", total);
+    const int variable = define_variable(&out, "range", NC_FLOAT);
+    double *block = allocate(&out, most * total, sizeof *block);
+    for (size_t chain = 0; chain < chains; chain++)
+        for (size_t first = 0; block && out.status == NC_NOERR && first < length; first += most) {
+            const size_t count = length - first < most ? length - first : most;
+#pragma omp parallel for
+            for (size_t i = 0; i < count; i++)
+                replicate(saved, chain * whole + (first + i) * stride, request->seed, block + i * total);
+            out.status = nc_put_vara_double(out.id, variable, (size_t[]){chain, first, 0},
+                                            (size_t[]){1, count, total}, block);
+        }
+    free(block);
+    return out.status;
+}
+
+static int write_log_likelihood(int file, const rcal_range_saved *saved) {
+    enum { BLOCK = 64 };
     const rcal_pointwise_likelihood likelihood = rcal_range_pointwise_likelihood(&saved->points);
     const size_t total = likelihood.observations, samples = likelihood.chains * likelihood.length;
-    group out = open_sampled_group(file, "log_likelihood", saved);
+    group out = open_sampled_group(file, "log_likelihood", saved, &saved->draws);
     push_index(&out, "observation", total);
     const int variable = define_variable(&out, "range", NC_DOUBLE);
     /* Chunks of the blocks' shape let each block go to the disk once, in one piece. */
@@ -215,4 +267,16 @@ int convert_write_log_likelihood(int file, const rcal_range_saved *saved) {
     }
     free(block);
     return out.status;
+}
+
+int convert_write_groups(int file, const rcal_range_saved *saved, const convert_request *request) {
+    group all = {.status = write_parameters(file, "posterior", saved, &saved->draws)};
+    ATTEMPT(&all, write_prior(file, saved, request->seed));
+    ATTEMPT(&all, write_sample_stats(file, saved));
+    ATTEMPT(&all, write_observed_data(file, saved));
+    ATTEMPT(&all, write_constant_data(file, saved));
+    ATTEMPT(&all, write_predictive(file, saved, request));
+    if (request->log_likelihood)
+        ATTEMPT(&all, write_log_likelihood(file, saved));
+    return all.status;
 }

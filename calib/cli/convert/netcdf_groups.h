@@ -4,10 +4,12 @@
 
 #include "calib/export/saved.h"
 
-/* posterior, sample_stats, observed_data and constant_data. */
-int convert_write_groups(int file, const rcal_range_saved *saved);
+typedef struct {
+    bool log_likelihood; /* and with it a replicate of the data for every draw */
+    uint64_t seed;
+} convert_request;
 
-/* log_likelihood, a block of observations at a time. */
-int convert_write_log_likelihood(int file, const rcal_range_saved *saved);
+/* Returns a libnetcdf status. */
+int convert_write_groups(int file, const rcal_range_saved *saved, const convert_request *request);
 
 #endif
