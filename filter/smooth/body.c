@@ -45,6 +45,7 @@ static void reckon(const rcal_problem *p, const double *point, const double *con
     const double pace = leg->reckoning.speed + 1e-9, duration = b->time - a->time;
     const double w = (now.travel - a->travel + pace * (now.silent - a->silent + 0.01 * (time - a->time))) /
                      (b->travel - a->travel + pace * (b->silent - a->silent + 0.01 * duration));
+    const double noise = p->spec.value[RCAL_ACCELERATION_NOISE];
     const int heading = p->states.position[RCAL_FACING];
     const double first = ends[0][heading] - a->heading, last = ends[1][heading] - b->heading;
     const rcal_direction turn = rcal_direction_of((first + last) / 2);
@@ -58,7 +59,8 @@ static void reckon(const rcal_problem *p, const double *point, const double *con
         out->by_position[1][axis] = w;
         out->body.position[axis] =
             ends[0][at] + w * (ends[1][at] - ends[0][at]) + out->scale * out->bulge[axis];
-        out->slack[axis] = fabs(w * (1 - w)) * from->slack;
+        out->slack[axis] =
+            fabs(w * (1 - w)) * from->slack + noise * noise * now.open * now.open * now.open / 3;
     }
     out->by_position[0][RCAL_FACING] = 1 - out->share;
     out->by_position[1][RCAL_FACING] = out->share;

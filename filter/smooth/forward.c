@@ -148,9 +148,10 @@ static size_t settle_dispute(retracer *r, size_t index, guess later) {
             earliest = k;
         }
         if (squared_gap(&own, &later) < own.variance && isfinite(own.variance))
-            break;
+            return k;
     }
-    suspect_between(r, earliest > 3 ? earliest - 3 : 0, index + 1);
+    if (earliest > 0)
+        suspect_between(r, earliest, earliest);
     return earliest;
 }
 
@@ -178,7 +179,7 @@ static void retrace(retracer *r) {
         later.pose.heading = heading;
         later.heading_variance = heading_variance;
         r->poses[k] = later.pose;
-        if (r->reckoning.count > 0 && (isinf(own.variance) || is_silent(r, own.pose.time)))
+        if (r->reckoning.count > 0 && is_silent(r, own.pose.time))
             suspect_between(r, k, k);
     }
 }

@@ -60,13 +60,21 @@ static rcal_chord chord_of(const double *value, const rcal_reckoned *from, const
     return chord;
 }
 
+/* Wheels that slip are worth more than silence: their error changes within a quarter of a second. */
+static double silence_over(const rcal_keyframe *from) {
+    const double silent = from[1].reckoned.silent - from->reckoned.silent;
+    return from->suspect ? fmax(silent, (from[1].time - from->time) * 0.25 / silent_memory) : silent;
+}
+
 /* The noise of a segment's displacement, along or across its chord. Even at rest it has a little, for the
  * equations' sake. */
 static void add_slip(const rcal_problem *p, const rcal_keyframe *from, size_t axis, rcal_row *row) {
     const rcal_reckoned *a = &from->reckoned, *b = &from[1].reckoned;
-    const double speed = p->legs[from->leg].reckoning.speed, silent = b->silent - a->silent;
-    row->fixed =
-        square(1e-3 * speed + 1e-5) * 0.1 * (b->time - a->time) + square(speed) * silent_memory * silent;
+    const double speed = p->legs[from->leg].reckoning.speed, silent = silence_over(from);
+    const double missed =
+        (b->missed_travel - a->missed_travel) * (axis == 0 ? 1 : fmin(1, (b->swept - a->swept) / 2));
+    row->fixed = square(1e-3 * speed + 1e-5) * 0.1 * (b->time - a->time) +
+                 square(speed) * silent_memory * silent + square(missed);
     rcal_row_add_term(row, RCAL_SLIP_BY_TIME, b->moving - a->moving);
     rcal_row_add_term(row, RCAL_SLIP_BY_DISTANCE, b->travel - a->travel);
     rcal_row_add_term(row, RCAL_HEADING_NOISE, from->chord.bend_by_time[axis]);
@@ -92,7 +100,8 @@ static void reckon_leg(rcal_problem *p, rcal_leg_state *leg) {
         for (size_t axis = 0; axis < 2; axis++) {
             rcal_row slip = {0};
             add_slip(p, from, axis, &slip);
-            from->slack += rcal_row_gaussian(&slip, value) / 2;
+            from->slack += rcal_state_row(p, k, p->states.position[axis])->inflation *
+                           rcal_row_gaussian(&slip, value) / 2;
         }
     }
 }
@@ -153,7 +162,9 @@ static void turn_row(const rcal_problem *p, size_t keyframe, rcal_row *row) {
     rcal_row_begin(row, keyframe, false, true);
     row->residual -= push_extra_turn(p, keyframe, 1, &row->jacobian);
     row->residual -= push_turning(p, keyframe, a->turn - b->turn, a->time - b->time, &row->jacobian);
-    row->fixed = 1e-10 * (b->time - a->time) + square(silent_heading_noise) * (b->silent - a->silent);
+    row->fixed = 1e-10 * (b->time - a->time) +
+                 square(silent_heading_noise) * silence_over(&p->keyframes[keyframe]) +
+                 square(b->missed_turn - a->missed_turn);
     rcal_row_add_term(row, RCAL_HEADING_NOISE, b->time - a->time);
     rcal_row_add_term(row, RCAL_TURNING_NOISE, b->swept - a->swept);
 }
@@ -206,7 +217,9 @@ static void coasting_row(const rcal_problem *p, size_t keyframe, size_t axis, bo
         rcal_push_state(p, &row->jacobian, end, rate, of_rate ? (end ? 1 : -1) : -duration / 2);
     }
     row->residual = -rcal_sparse_dot(&p->factor, &row->jacobian, p->point);
-    row->fixed = 1e-12 * duration;
+    row->fixed = p->keyframes[keyframe].suspect && !p->legs[p->keyframes[keyframe].leg].given.odometry
+                     ? square(vague / 10)
+                     : 1e-12 * duration;
     rcal_row_add_term(row, rcal_axis_noise(axis), of_rate ? duration : duration * square(duration) / 12);
 }
 

@@ -88,9 +88,12 @@ static size_t place_keyframes(const rcal_leg *leg, double spacing, double lag, r
     size_t count = 0;
     for (size_t i = 0, previous = 0; i <= last; i++) {
         const double gap = ranges[i].time - ranges[previous].time;
-        const bool suspect = leg->suspect && leg->suspect[i];
+        const bool suspect = leg->suspect && (leg->suspect[i] || leg->suspect[i < last ? i + 1 : i]);
         const double least = suspect ? spacing / 16 : spacing;
-        const bool due = gap >= least && (suspect || i >= previous + FEWEST_IN_A_SEGMENT || gap >= 4 * spacing);
+        const bool due =
+            gap >= least && (suspect || i >= previous + FEWEST_IN_A_SEGMENT || gap >= 4 * spacing);
+        if (out && i > 0)
+            out[count - 1].suspect |= leg->suspect && leg->suspect[i];
         if (i > 0 && !(due && ranges[last].time - ranges[i].time >= least / 2))
             continue;
         if (out)
@@ -161,8 +164,9 @@ static void start_states(rcal_problem *p, rcal_leg_state *leg) {
             memcpy(leg->anchor, pose, sizeof pose);
     }
     for (size_t k = leg->first_keyframe; k < leg->end_keyframe; k++) {
-        const size_t a = k - (k > leg->first_keyframe), b = k + (k + 1 < leg->end_keyframe);
-        for (size_t axis = 0; axis < RCAL_AXES; axis++) {
+        const size_t a = k - (k > leg->first_keyframe && !p->keyframes[k - 1].suspect);
+        const size_t b = k + (k + 1 < leg->end_keyframe && !p->keyframes[k].suspect);
+        for (size_t axis = 0; a < b && axis < RCAL_AXES; axis++) {
             if (!rcal_axis_coasts(p, leg, axis))
                 continue;
             const double *position = p->point + p->states.position[axis];

@@ -13,6 +13,9 @@
 
 enum { RCAL_KNOWN = -1, RCAL_MAX_UNKNOWNS = 1024, RCAL_MAX_LASTING = 16, RCAL_MAX_TUNED = 20 };
 
+/* Fewer rows than this are not worth a thread. */
+enum { RCAL_ROWS_A_TASK = 4096 };
+
 /* s; a gyro's bias follows its temperature, and a current the weather. */
 enum { RCAL_WANDER_TIME = 600 };
 
@@ -52,8 +55,9 @@ typedef struct {
     bool truth;                      /* whether its truth is a sensor, with noise and drift */
     int scale, turn_gain, gyro_bias; /* the odometry's unknowns, or RCAL_KNOWN */
     double position_sd, heading_sd;  /* how well `start` knows the pose at the first range; 0 if not at all */
-    const bool
-        *suspect; /* for each range, whether the motion may be at fault, so keyframes are close; or null */
+    /* For each range, whether the motion before it is at fault. That then says little, and keyframes are
+     * close. */
+    const bool *suspect; /* may be null */
 } rcal_leg;
 
 /* The typical range of a placement that never moved: to a beacon from another, or from a taped distance. */
@@ -106,6 +110,9 @@ double rcal_problem_solve(rcal_problem *problem);
 /* The mode of the track and unknowns together favours a small track, whose ranges say less. This makes later
  * solves find the unknowns' mode with the track integrated out, by adding the slope of (log det H) / 2. */
 void rcal_problem_correct(rcal_problem *problem);
+
+/* Marks the leg's ranges where the odometry had to yield. False if none was new. */
+bool rcal_problem_find_slips(const rcal_problem *problem, size_t leg, bool *suspect);
 
 /* The log density of the measurements, with the track and the unknowns integrated out. */
 double rcal_problem_evidence(const rcal_problem *problem);

@@ -45,6 +45,7 @@ typedef struct {
     double time;
     size_t leg;
     size_t first_pose, pose_count; /* of the truth */
+    bool suspect;                  /* its motion */
     rcal_reckoned reckoned;
     rcal_chord chord;
     double slack;  /* m^2 on each axis; what the odometry's noise adds over the segment */
@@ -95,6 +96,7 @@ struct rcal_problem {
     double *tilt; /* the correction's slope, for each unknown */
     double *front;
     double log_determinant;
+    double site_excess; /* the share by which sites, having no negative stiffness, would say too much */
     bool has_step, has_cavities;
 };
 
@@ -114,6 +116,11 @@ static inline size_t rcal_link_index(const rcal_run *run, const rcal_range *meas
 static inline double rcal_value_at(const rcal_problem *p, const double *point, double value, int unknown) {
     return unknown == RCAL_KNOWN ? value
                                  : value + point[rcal_banded_shared_start(&p->factor) + (size_t)unknown];
+}
+
+/* The row that says how a state came to this keyframe. */
+static inline rcal_row *rcal_state_row(const rcal_problem *p, size_t keyframe, int state) {
+    return p->rows + p->measurement_count + keyframe * (size_t)p->states.count + (size_t)state;
 }
 
 static inline double rcal_row_gaussian(const rcal_row *row, const double *value) {

@@ -24,7 +24,8 @@ static double length_of(const rcal_odometry_step *step) {
     return step->lateral == 0 ? fabs(step->distance) : hypot(step->distance, step->lateral);
 }
 
-/* The median duration, and the mean speed with each step weighted by its length, so that stops do not count.
+/* The median duration, or the mean if steps come in bursts; and the mean speed, with each step weighted by
+ * its length, so that stops do not count.
  */
 static bool find_pace(rcal_reckoning *r, double *period) {
     const size_t steps = r->count - 1;
@@ -33,7 +34,11 @@ static bool find_pace(rcal_reckoning *r, double *period) {
         return false;
     for (size_t i = 0; i < steps; i++)
         durations[i] = r->nodes[i + 1].time - r->nodes[i].time;
-    *period = fmax(rcal_median(durations, steps), 1e-6);
+    const double median = rcal_median(durations, steps);
+    double mean = 0;
+    for (size_t i = 0; i < steps; i++)
+        mean += fmin(durations[i], fmax(1, 3 * median)) / (double)steps;
+    *period = fmax(3 * median < mean ? mean : median, 1e-6);
     free(durations);
     for (size_t i = 0; i < steps; i++) {
         const double length = length_of(&r->steps[i]), duration = r->nodes[i + 1].time - r->nodes[i].time;
@@ -42,6 +47,22 @@ static bool find_pace(rcal_reckoning *r, double *period) {
     }
     r->speed = travel > 0 ? weighted / travel : 0;
     return true;
+}
+
+/* How many steps are lost before this one. None are if it is long enough for its time, or if its neighbours
+ * come early enough to make that time up. */
+static double steps_lost(const rcal_reckoning *r, size_t i, double period) {
+    enum { NEIGHBOURS = 4 };
+    const rcal_reckoned *nodes = r->nodes;
+    const double extra = (nodes[i + 1].time - nodes[i].time) / period - 1;
+    if (extra < 0.5 || i < 2 || i + 2 >= r->count)
+        return 0;
+    const double usual = fmin(length_of(&r->steps[i - 1]), length_of(&r->steps[i + 1]));
+    double lost = length_of(&r->steps[i]) > 1.5 * usual ? 0 : extra;
+    for (size_t last = i + 1; last < r->count && (double)(last - i) < extra + NEIGHBOURS; last++)
+        for (size_t first = i - 1; first <= i; first++)
+            lost = fmin(lost, (nodes[last].time - nodes[first].time) / period - (double)(last - first));
+    return lost < 0.5 ? 0 : lost;
 }
 
 bool rcal_reckoning_create(rcal_reckoning *reckoning, const rcal_run *run, double origin) {
@@ -61,13 +82,16 @@ bool rcal_reckoning_create(rcal_reckoning *reckoning, const rcal_run *run, doubl
     for (size_t i = 0; i < steps; i++) {
         const rcal_reckoned *from = &nodes[i];
         const double length = length_of(&run->steps[i]), duration = from[1].time - from->time;
+        const double lost = duration > patience ? 0 : steps_lost(reckoning, i, period);
         nodes[i + 1] =
             (rcal_reckoned){.time = from[1].time,
                             .travel = from->travel + length,
                             .turn = from->turn + run->steps[i].dheading,
                             .swept = from->swept + fabs(run->steps[i].dheading),
                             .moving = from->moving + (length < crawl * duration ? length / crawl : duration),
-                            .silent = from->silent + (duration > patience ? duration - period : 0)};
+                            .silent = from->silent + (duration > patience ? duration - period : 0),
+                            .missed_travel = from->missed_travel + lost * length,
+                            .missed_turn = from->missed_turn + lost * fabs(run->steps[i].dheading)};
     }
     return true;
 }
@@ -133,13 +157,18 @@ rcal_reckoned rcal_reckoning_at(const rcal_reckoning *reckoning, double time, si
         return outside;
     }
     const double w = (time - a->time) / (b->time - a->time);
+    /* An arc bulges from its chord, away from the turn. */
+    const double bulge = b->silent > a->silent ? 0 : w * (1 - w) * (b->heading - a->heading) / 2;
     return (rcal_reckoned){time,
-                           a->x + w * (b->x - a->x),
-                           a->y + w * (b->y - a->y),
+                           a->x + w * (b->x - a->x) + bulge * (b->y - a->y),
+                           a->y + w * (b->y - a->y) - bulge * (b->x - a->x),
                            a->heading + w * (b->heading - a->heading),
                            a->travel + w * (b->travel - a->travel),
                            a->turn + w * (b->turn - a->turn),
                            a->swept + w * (b->swept - a->swept),
                            a->moving + w * (b->moving - a->moving),
-                           a->silent + w * (b->silent - a->silent)};
+                           a->silent + w * (b->silent - a->silent),
+                           a->missed_travel + w * (b->missed_travel - a->missed_travel),
+                           a->missed_turn + w * (b->missed_turn - a->missed_turn),
+                           b->silent > a->silent ? 0 : w * (b->time - time)};
 }

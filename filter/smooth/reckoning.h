@@ -8,10 +8,13 @@
 typedef struct {
     double time; /* s after the reckoning's origin */
     double x, y, heading;
-    double travel;      /* m */
-    double turn, swept; /* rad; as reported, and without its sign */
-    double moving;      /* s */
-    double silent;      /* s for which the odometry said nothing */
+    double travel;                     /* m */
+    double turn, swept;                /* rad; as reported, and without its sign */
+    double moving;                     /* s */
+    double silent;                     /* s for which the odometry said nothing */
+    double missed_travel, missed_turn; /* what steps that seem lost may have held; neither has a sign */
+    double
+        open; /* s; not a sum, but t (T - t) / T at t into a step of T, for which only the ends are known */
 } rcal_reckoned;
 
 typedef struct {

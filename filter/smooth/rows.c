@@ -209,21 +209,30 @@ void rcal_rows_rewrite(const rcal_problem *p, size_t index, size_t *cursor, rcal
     }
 }
 
+static void linearise_ranges(rcal_problem *p, const rcal_leg_state *leg, size_t first) {
+    const rcal_run *run = leg->given.run;
+    size_t cursor = 0, keyframe = rcal_segment_at(p, leg, body_time(p, leg, &run->ranges[first]));
+    for (size_t i = first; i < run->range_count && i < first + RCAL_ROWS_A_TASK; i++) {
+        const double time = body_time(p, leg, &run->ranges[i]);
+        while (keyframe + 2 < leg->end_keyframe && p->keyframes[keyframe + 1].time <= time)
+            keyframe++;
+        p->left_out[leg->first_row + i].distance =
+            measurement_row(p, &run->ranges[i], keyframe, &cursor, &p->rows[leg->first_row + i]);
+    }
+}
+
 void rcal_rows_linearise(rcal_problem *p) {
     rcal_motion_prepare(p);
-    size_t cursor = 0;
-    for (const rcal_leg_state *leg = p->legs; leg < p->legs + p->spec.leg_count; leg++) {
-        const rcal_run *run = leg->given.run;
-        size_t keyframe = leg->first_keyframe;
-        cursor = 0;
-        for (size_t i = 0; i < run->range_count; i++) {
-            const double time = body_time(p, leg, &run->ranges[i]);
-            while (keyframe + 2 < leg->end_keyframe && p->keyframes[keyframe + 1].time <= time)
-                keyframe++;
-            p->left_out[leg->first_row + i].distance =
-                measurement_row(p, &run->ranges[i], keyframe, &cursor, &p->rows[leg->first_row + i]);
+#pragma omp parallel if (p->row_count > 2 * RCAL_ROWS_A_TASK)
+    {
+        for (const rcal_leg_state *leg = p->legs; leg < p->legs + p->spec.leg_count; leg++) {
+#pragma omp for schedule(dynamic) nowait
+            for (size_t first = 0; first < leg->given.run->range_count; first += RCAL_ROWS_A_TASK)
+                linearise_ranges(p, leg, first);
         }
+        size_t cursor = 0;
+#pragma omp for schedule(dynamic, RCAL_ROWS_A_TASK)
+        for (size_t index = p->measurement_count; index < p->row_count; index++)
+            rcal_rows_rewrite(p, index, &cursor, &p->rows[index]);
     }
-    for (size_t index = p->measurement_count; index < p->row_count; index++)
-        rcal_rows_rewrite(p, index, &cursor, &p->rows[index]);
 }

@@ -45,7 +45,8 @@ typedef struct {
     double chance[RCAL_MOST_PATHS][RCAL_SITE_BATCH], factor[DELAYS][RCAL_SITE_BATCH];
 } expectation;
 
-RCAL_INLINE void expect(const rcal_problem *p, const double *value, const rcal_site_batch *b, expectation *out) {
+RCAL_INLINE void expect(const rcal_problem *p, const double *value, const rcal_site_batch *b,
+                        expectation *out) {
     const double pi = rcal_usual_blockage(value), other = b->kind == RCAL_KIND_DIFFERENCE ? pi : 0;
     for (size_t delay = 0; delay < DELAYS; delay++)
         for (size_t i = 0; i < b->count; i++)
@@ -60,9 +61,10 @@ RCAL_INLINE void expect(const rcal_problem *p, const double *value, const rcal_s
     }
 }
 
-/* `given` is the density from each delay. The ratio is bounded, since no noise model is right that far out. */
-RCAL_INLINE void weigh_blockage(size_t count, const expectation *expected, double given[DELAYS][RCAL_SITE_BATCH],
-                                rcal_tilted *restrict out) {
+/* `given` is the density from each delay. The ratio is bounded, since no noise model is right that far out.
+ */
+RCAL_INLINE void weigh_blockage(size_t count, const expectation *expected,
+                                double given[DELAYS][RCAL_SITE_BATCH], rcal_tilted *restrict out) {
     for (size_t k = 0; k < RCAL_MOST_PATHS; k++)
         for (size_t i = 0; i < count; i++) {
             const double chance = expected->chance[k][i], other = given[SECOND - k][i] / (2 - chance);
@@ -72,15 +74,17 @@ RCAL_INLINE void weigh_blockage(size_t count, const expectation *expected, doubl
         }
 }
 
-RCAL_KERNEL static void tilt(const rcal_problem *p, const double *value, const rcal_noise_component *components,
-                             size_t count, const rcal_site_batch *restrict b, rcal_tilted *restrict out) {
+RCAL_KERNEL static void tilt(const rcal_problem *p, const double *value,
+                             const rcal_noise_component *components, size_t count,
+                             const rcal_site_batch *restrict b, rcal_tilted *restrict out) {
     double precision[RCAL_MAX_NOISE_COMPONENTS][RCAL_SITE_BATCH],
         miss[RCAL_MAX_NOISE_COMPONENTS][RCAL_SITE_BATCH];
     double nearest[RCAL_SITE_BATCH], given[DELAYS][RCAL_SITE_BATCH];
     const size_t n = b->count;
     const double growth = value[RCAL_NOISE_GROWTH];
     /* Densities are scaled by that of the nearest component, or of a wild measurement if none is so near. */
-    const double wild = p->spec.wild_density > 0 ? -2 * (log(p->spec.wild_density) + RCAL_LOG_ROOT_2PI) : 1e300;
+    const double wild =
+        p->spec.wild_density > 0 ? -2 * (log(p->spec.wild_density) + RCAL_LOG_ROOT_2PI) : 1e300;
     expectation expected;
     expect(p, value, b, &expected);
     for (size_t i = 0; i < n; i++) {
@@ -143,7 +147,7 @@ void rcal_sites_update(rcal_problem *p) {
                 0.1 * fabs(pull) / (fabs(residual) + sigma) + 1e-6 / (sigma * sigma + cavity);
             const double stiffness = tilted.stiffness[i] > least ? tilted.stiffness[i] : least;
             const double open = 1 / stiffness - cavity, narrowest = 0.1 * sigma * sigma;
-            const double variance = open > narrowest ? open : narrowest;
+            const double variance = (open > narrowest ? open : narrowest) * (1 + p->site_excess);
             const double shift = residual - pull * (variance + cavity);
             const double precision = damping / variance + (1 - damping) / row->variance;
             row->shift =
@@ -154,15 +158,22 @@ void rcal_sites_update(rcal_problem *p) {
 }
 
 void rcal_sites_predict(rcal_problem *p) {
+    double concave = 0, convex = 0;
     for (rcal_site_batch batch = {0}; rcal_sites_next(p, &batch);) {
         rcal_tilted tilted;
         rcal_sites_tilt(p, p->spec.value, &batch, &tilted);
         for (size_t i = 0; i < batch.count; i++) {
             p->left_out[batch.row[i]].log_density = tilted.log_density[i];
+            const double stiffness = tilted.stiffness[i],
+                         size = fabs(batch.residual[i]) + p->spec.value[RCAL_SIGMA];
+            const double least = 0.1 * fabs(tilted.pull[i]) / size;
+            concave += stiffness;
+            convex += stiffness < least ? least - stiffness : 0;
             for (size_t k = 0; p->blocking && k < RCAL_MOST_PATHS; k++)
                 p->blocking[batch.row[i]][k].ratio = tilted.blocked[k][i];
         }
     }
+    p->site_excess = concave > convex ? convex / concave : 1;
     if (p->blocking)
         rcal_blockage_update(p);
 }

@@ -9,7 +9,11 @@
 enum { MOST_SOLVES = 12, NEIGHBOURS = 8 };
 
 /* The solves end when the estimate moves by less than this many of its sds. */
-static const double tolerance = 0.1;
+static const double tolerance = 0.2;
+/* The prior sd of the log of a noise scale, about the calibration's. */
+static const double log_scale_sd = 0.7;
+/* The scales move only for so many nats, and by a factor that makes a difference to the track. */
+static const double least_gain = 2, least_factor = 1.15;
 
 typedef struct {
     rcal_forward_pass *pass;
@@ -43,13 +47,67 @@ static void anchor(smoother *s) {
     }
 }
 
-/* False when the equations are singular. */
-static bool solve(smoother *s) {
-    double moved = rcal_problem_settle(s->problem);
-    for (int k = 0; !isnan(moved) && k < MOST_SOLVES && (k < 2 || moved > tolerance); k++) {
-        moved = rcal_problem_solve(s->problem);
+/* This log may be noisier than the calibration's, so each scale takes a step towards its posterior mode. None
+ * falls below the calibration's: errors that last look like motion, so a log can show more noise but not
+ * less. Returns whether the step was worth taking. */
+static bool adapt_noise(const smoother *s) {
+    static const rcal_parameter_id adapted[] = {
+        RCAL_SIGMA,         RCAL_LASTING_SIGMA,      RCAL_SLIP_BY_DISTANCE,
+        RCAL_HEADING_NOISE, RCAL_ACCELERATION_NOISE, RCAL_VERTICAL_NOISE};
+    const double *given = s->priors.spec.value;
+    double *value = rcal_problem_values(s->problem);
+    rcal_noise_slopes slopes = {0};
+    for (size_t k = 0; k < RCAL_COUNT(adapted); k++)
+        if (given[adapted[k]] > 0)
+            slopes.id[slopes.count++] = adapted[k];
+    if (!rcal_problem_noise_slopes(s->problem, &slopes))
+        return false;
+    rcal_noise_step step;
+    bool held[RCAL_MAX_TUNED];
+    for (size_t k = 0; k < slopes.count; k++) {
+        const double excess = log(value[slopes.id[k]] / given[slopes.id[k]]);
+        held[k] = excess < 1e-9 && slopes.gradient[k] < 0;
+        step.prior_curvature[k] = held[k] ? 1e12 : 1 / (log_scale_sd * log_scale_sd);
+        step.prior_slope[k] = -excess * step.prior_curvature[k];
     }
-    return !isnan(moved);
+    rcal_noise_step_find(&slopes, &step);
+    double largest = 1;
+    for (size_t k = 0; k < slopes.count; k++) {
+        step.factor[k] = held[k] ? 1 : fmax(step.factor[k], given[slopes.id[k]] / value[slopes.id[k]]);
+        largest = fmax(largest, fmax(step.factor[k], 1 / step.factor[k]));
+    }
+    if (step.gain < least_gain || largest < least_factor)
+        return false;
+    for (size_t k = 0; k < slopes.count; k++)
+        value[slopes.id[k]] *= step.factor[k];
+    return true;
+}
+
+/* False when the equations are singular. */
+static bool converge(const smoother *s) {
+    for (int k = 0; k < MOST_SOLVES; k++) {
+        const double moved = rcal_problem_solve(s->problem);
+        if (isnan(moved))
+            return false;
+        if (k > 0 && k + 1 < MOST_SOLVES && !adapt_noise(s) && moved < tolerance)
+            break;
+    }
+    return true;
+}
+
+/* Leaves no problem if the equations are singular. */
+static rcal_status solve(smoother *s, rcal_error *error) {
+    for (int attempt = 0; attempt < 3; attempt++) {
+        const rcal_status status = rcal_problem_create(&s->priors.spec, &s->problem, error);
+        const bool solved = status == RCAL_OK && converge(s);
+        if (solved && (attempt == 2 || !rcal_problem_find_slips(s->problem, 0, s->suspect)))
+            break;
+        rcal_problem_free(s->problem);
+        s->problem = NULL;
+        if (!solved)
+            return status;
+    }
+    return RCAL_OK;
 }
 
 static rcal_estimate estimate_at(const smoother *s, double time) {
@@ -112,6 +170,7 @@ static void rewrite_rows(const smoother *s) {
     const size_t resolved = count_resolved(s), last = pass->fix_count - 1;
     /* At the end both know the same, but for a height's mirror image in the plane of the beacons. */
     const bool mirrored = pass->fixes[last].estimate.sd_z > 2 * estimate_at(s, s->start[last].time).sd_z;
+#pragma omp parallel for if (last > 2 * RCAL_ROWS_A_TASK)
     for (size_t k = 0; k <= last; k++) {
         rcal_fix *fix = &pass->fixes[k];
         const rcal_estimate *filtered = &fix->estimate;
@@ -155,7 +214,7 @@ static rcal_status pose_problem(smoother *s, rcal_error *error) {
     if (!s->start || !s->suspect || !rcal_forward_pass_retrace(pass, &s->priors.spec, s->start, s->suspect))
         return RCAL_OUT_OF_MEMORY(error);
     anchor(s);
-    return rcal_problem_create(&s->priors.spec, &s->problem, error);
+    return solve(s, error);
 }
 
 rcal_status rcal_smooth(rcal_forward_pass *pass, rcal_mapped_beacon *map, rcal_error *error) {
@@ -166,7 +225,7 @@ rcal_status rcal_smooth(rcal_forward_pass *pass, rcal_mapped_beacon *map, rcal_e
         return RCAL_OK;
     smoother s = {pass};
     const rcal_status status = pose_problem(&s, error);
-    if (status == RCAL_OK && solve(&s)) {
+    if (s.problem) {
         rewrite_rows(&s);
         if (map)
             rewrite_map(&s, map);

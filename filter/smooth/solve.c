@@ -89,6 +89,18 @@ static double residual_spread(const rcal_problem *p) {
     return 1.4826 * rcal_median(sizes, count);
 }
 
+/* Cauchy's loss at 2.385 sds is 95% efficient. A run of wild measurements would still drag the lasting error
+ * that they share, so where there is one the weight falls faster past 5 sds. */
+static void weigh_robustly(rcal_problem *p, double scale) {
+    const double lasting = p->spec.value[RCAL_LASTING_SIGMA] * p->spec.value[RCAL_LASTING_SIGMA];
+    const double total = scale * scale + lasting, share = lasting / total, per_wild = 1 / (25 * total);
+    for (rcal_row *row = p->rows; row < p->rows + p->measurement_count; row++) {
+        const double squared = row->residual * row->residual, wild = squared * per_wild;
+        row->variance = scale * scale + row->fixed + squared / (2.385 * 2.385) * (1 + share * wild * wild);
+        row->shift = 0;
+    }
+}
+
 double rcal_problem_settle(rcal_problem *p) {
     enum { MOST_STEPS = 40, FIRST_TO_YIELD = 2 };
     double spread = NAN, scale = NAN;
@@ -98,14 +110,12 @@ double rcal_problem_settle(rcal_problem *p) {
         spread = residual_spread(p);
         scale = fmax(spread, p->spec.value[RCAL_SIGMA]);
         /* The motion is trusted until it has had time to pull a rough start's stray parts back. */
-        for (size_t i = k < FIRST_TO_YIELD ? p->first_prior : p->measurement_count; i < p->row_count; i++)
-            yield_to(&p->rows[i], p->rows[i].residual * p->rows[i].residual, p->spec.value);
+        for (size_t i = p->measurement_count; i < p->row_count; i++)
+            if (k >= FIRST_TO_YIELD || i >= p->first_prior ||
+                p->keyframes[p->rows[i].jacobian.keyframe].suspect)
+                yield_to(&p->rows[i], p->rows[i].residual * p->rows[i].residual, p->spec.value);
         weigh_gaussian(p, p->measurement_count);
-        /* Cauchy's loss at 2.385 sds is 95% efficient. */
-        for (rcal_row *row = p->rows; row < p->rows + p->measurement_count; row++) {
-            row->variance = scale * scale + row->fixed + row->residual * row->residual / (2.385 * 2.385);
-            row->shift = 0;
-        }
+        weigh_robustly(p, scale);
         const double moved = find_step(p);
         if (isnan(moved))
             return NAN;
@@ -135,22 +145,30 @@ static void leave_out(rcal_problem *p) {
     p->has_cavities = true;
 }
 
-double rcal_problem_solve(rcal_problem *p) {
+static double take_step(rcal_problem *p) {
     const bool gaussian = rcal_problem_is_gaussian(p);
-    if (!gaussian && !p->has_cavities && !p->has_step && isnan(rcal_problem_settle(p)))
-        return NAN;
     advance(p);
     for (rcal_row *row = p->rows + p->measurement_count; p->has_cavities && row < p->rows + p->row_count;
          row++)
         yield_to(row, row->fitted * row->fitted + row->spread, p->spec.value);
     weigh_gaussian(p, gaussian ? 0 : p->measurement_count);
-    if (!gaussian && p->has_cavities)
+    if (!gaussian)
         rcal_sites_update(p);
-    const double moved = find_step(p);
+    return find_step(p);
+}
+
+double rcal_problem_solve(rcal_problem *p) {
+    /* Sites need predictions to start from, which the last step of settling gives. */
+    const bool first = !rcal_problem_is_gaussian(p) && !p->has_cavities;
+    if (first && !p->has_step && isnan(rcal_problem_settle(p)))
+        return NAN;
+    const double moved = first ? dimension_of(p) : take_step(p);
     if (isnan(moved))
         return NAN;
     rcal_banded_invert(&p->factor, &p->covariance, p->front);
-    for (rcal_row *row = p->rows; row < p->rows + p->row_count; row++) {
+#pragma omp parallel for if (p->row_count > 2 * RCAL_ROWS_A_TASK)
+    for (size_t i = 0; i < p->row_count; i++) {
+        rcal_row *row = &p->rows[i];
         row->fitted = row->residual - row->shift - rcal_sparse_dot(&p->factor, &row->jacobian, p->step);
         const double spread = rcal_banded_quadratic(&p->covariance, &row->jacobian);
         row->spread = spread < 0 ? 0 : spread < row->variance ? spread : row->variance;
@@ -205,6 +223,21 @@ void rcal_problem_correct(rcal_problem *p) {
     }
     for (size_t i = 0; i < length; i++)
         p->estimate[i] = p->point[i] + p->step[i];
+}
+
+/* A slip drags the track on either side, so the segments there are marked too. */
+bool rcal_problem_find_slips(const rcal_problem *p, size_t leg_index, bool *suspect) {
+    const rcal_leg_state *leg = &p->legs[leg_index];
+    bool found = false;
+    for (size_t i = 0; leg->given.odometry && i < leg->given.run->range_count; i++) {
+        const size_t segment = p->rows[leg->first_row + i].jacobian.keyframe;
+        for (size_t k = segment; !suspect[i] && k <= segment + 2 && k < leg->end_keyframe; k++)
+            for (size_t axis = 0; k > leg->first_keyframe && !p->keyframes[k - 1].suspect && axis < RCAL_AXES;
+                 axis++)
+                if (axis != 2 && rcal_state_row(p, k, p->states.position[axis])->inflation > 2)
+                    found = suspect[i] = true;
+    }
+    return found;
 }
 
 double rcal_problem_evidence(const rcal_problem *p) {
