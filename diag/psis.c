@@ -67,20 +67,9 @@ RCAL_KERNEL static extent find_extent(const double *values, size_t count) {
     return (extent){least, most, zero_if_finite == 0};
 }
 
-RCAL_KERNEL static double sum_of(const double *values, size_t count) {
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (size_t i = 0; i < count; i++)
-        sum += values[i];
-    return sum;
-}
-
+/* With `other` null, the sum. */
 RCAL_KERNEL static double dot_product(const double *one, const double *other, size_t count) {
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (size_t i = 0; i < count; i++)
-        sum += one[i] * other[i];
-    return sum;
+    return other ? rcal_dot(count, one, other) : rcal_sum(count, one);
 }
 
 /* Returns the sum of exp(value - most), whose terms it also writes. */
@@ -88,7 +77,7 @@ RCAL_KERNEL static double exponentiate(const double *values, size_t count, doubl
 #pragma omp simd
     for (size_t i = 0; i < count; i++)
         terms[i] = rcal_exp(values[i] - most);
-    return sum_of(terms, count);
+    return rcal_sum(count, terms);
 }
 
 /* Returns the sum of the ratios' reciprocals. */
@@ -211,7 +200,7 @@ bool rcal_psis_run(rcal_psis *psis, const double *log_likelihood, const double *
     if (!range.finite)
         return false;
     if (range.least == range.most) {
-        const double pit = below ? sum_of(below, draws) / (double)draws : NAN;
+        const double pit = below ? rcal_sum(draws, below) / (double)draws : NAN;
         *estimate = (rcal_psis_estimate){.elpd = range.least, .p_loo = 0, .k = NAN, .pit = pit};
         return true;
     }
@@ -223,7 +212,7 @@ bool rcal_psis_run(rcal_psis *psis, const double *log_likelihood, const double *
 
     const size_t length = tail_length(psis, log_likelihood, range.most);
     const double log_gains = smooth_tail(psis, log_likelihood, length, &estimate->k);
-    const double total_weight = sum_of(psis->weights, draws);
+    const double total_weight = dot_product(psis->weights, NULL, draws);
     estimate->elpd = range.least + log_gains - log(total_weight);
     estimate->p_loo = log_total_likelihood - log((double)draws) - estimate->elpd;
     estimate->pit = below ? fmin(dot_product(psis->weights, below, draws) / total_weight, 1) : NAN;

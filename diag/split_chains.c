@@ -60,9 +60,7 @@ RCAL_KERNEL static double direct_lag_sum(const rcal_split_chains *split, size_t 
     double sum = 0;
     for (size_t half = 0; half < split->halves; half++) {
         const double *values = split->centred + half * split->n;
-#pragma omp simd reduction(+ : sum)
-        for (size_t i = lag; i < split->n; i++)
-            sum += values[i] * values[i - lag];
+        sum += rcal_dot(split->n - lag, values, values + lag);
     }
     return sum;
 }

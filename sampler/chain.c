@@ -82,7 +82,7 @@ static bool warm_up(rcal_chain *chain, size_t iterations, double target_acceptan
     size_t end = next_window_end(0, last_end);
     for (size_t i = 0; i < iterations; i++) {
         report_progress(chain, i);
-        const rcal_transition transition = rcal_nuts_transition(&chain->nuts, chain->step.next);
+        const rcal_nuts_outcome transition = rcal_nuts_transition(&chain->nuts, chain->step.next);
         rcal_step_size_learn(&chain->step, transition.acceptance);
         if (i < end && transition.moved)
             remember(&recent, &chain->nuts);
@@ -96,7 +96,7 @@ static bool warm_up(rcal_chain *chain, size_t iterations, double target_acceptan
     return true;
 }
 
-static void record(const rcal_chain *chain, const rcal_transition *transition, rcal_draws *draws,
+static void record(const rcal_chain *chain, const rcal_nuts_outcome *transition, rcal_draws *draws,
                    size_t row) {
     const size_t n = chain->nuts.density->dimension;
     const rcal_point *point = &chain->nuts.current;
@@ -144,7 +144,7 @@ static void draw(rcal_chain *chain, rcal_draws *draws, size_t index, double *bef
     }
     for (size_t i = 0; i < draws->length && !(stop_on_divergence && chain->divergences); i++) {
         report_progress(chain, chain->options->warmup + i);
-        const rcal_transition transition = rcal_nuts_transition(&chain->nuts, chain->step.settled);
+        const rcal_nuts_outcome transition = rcal_nuts_transition(&chain->nuts, chain->step.settled);
         if (chain->options->correction)
             correct(chain, before, false);
         chain->divergences += transition.divergent;

@@ -140,9 +140,9 @@ RCAL_INLINE growth grow_subtree(rcal_nuts *nuts, trajectory *path, bool forward,
     return GROWN;
 }
 
-RCAL_KERNEL static rcal_transition build_tree(rcal_nuts *nuts, double step_size) {
+RCAL_KERNEL static rcal_nuts_outcome build_tree(rcal_nuts *nuts, double step_size) {
     trajectory path = begin(nuts, step_size);
-    rcal_transition transition = {0};
+    rcal_nuts_outcome transition = {0};
     const uint64_t directions = rcal_random_bits(&nuts->random);
     while (transition.depth < nuts->max_depth) {
         const long steps = 1L << transition.depth;
@@ -167,8 +167,8 @@ RCAL_KERNEL static rcal_transition build_tree(rcal_nuts *nuts, double step_size)
     return transition;
 }
 
-rcal_transition rcal_nuts_transition(rcal_nuts *nuts, double step_size) {
-    const rcal_transition transition = build_tree(nuts, step_size);
+rcal_nuts_outcome rcal_nuts_transition(rcal_nuts *nuts, double step_size) {
+    const rcal_nuts_outcome transition = build_tree(nuts, step_size);
     nuts->gradients += (size_t)transition.leapfrogs;
     return transition;
 }

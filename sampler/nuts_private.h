@@ -27,7 +27,7 @@ typedef struct {
     double acceptance; /* the mean Metropolis probability over the trajectory */
     int depth, leapfrogs;
     bool divergent, moved;
-} rcal_transition;
+} rcal_nuts_outcome;
 
 /* False when out of memory; the sampler must be freed either way. */
 bool rcal_nuts_create(rcal_nuts *nuts, const rcal_density *density, int max_depth, rcal_random random);
@@ -37,7 +37,7 @@ void rcal_nuts_free(rcal_nuts *nuts);
 void rcal_nuts_refresh(rcal_nuts *nuts);
 
 /* Moves the current point. Allocates nothing. */
-rcal_transition rcal_nuts_transition(rcal_nuts *nuts, double step_size);
+rcal_nuts_outcome rcal_nuts_transition(rcal_nuts *nuts, double step_size);
 
 /* The Metropolis probability of one leapfrog step with a fresh momentum. The current point stays. */
 double rcal_nuts_probe(rcal_nuts *nuts, double step_size);

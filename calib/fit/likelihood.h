@@ -18,7 +18,7 @@ double rcal_range_log_likelihood(const rcal_range_state *state, size_t group, do
 double rcal_range_total_log_likelihood(const rcal_range_state *state, double *gradient);
 
 /* Outputs for the rows begin to end - 1, from index 0. Each may be null. With memory in the model, the last
- * three are given the rows before. */
+ * four are given the rows before. */
 typedef struct {
     double *residual;   /* the measurement minus its mean */
     double *innovation; /* what is new in it, on the scale of a usual row at distance 0 */
