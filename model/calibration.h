@@ -122,9 +122,6 @@ rcal_status rcal_calibration_validate(const rcal_calibration *calibration, rcal_
 /* The entry for this id, or `&calibration->unseen`. */
 const rcal_beacon_calibration *rcal_calibration_beacon(const rcal_calibration *calibration, const char *id);
 
-/* The height of the tag above this beacon while tracking in the plane, on the calibration's own floor. */
-double rcal_calibration_rise(const rcal_calibration *calibration, const rcal_beacon *beacon);
-
 RCAL_END_C
 
 #endif

@@ -24,7 +24,7 @@ static const char *frame_title(rcal_page *page, const rcal_replay_evidence *repl
     const char *state = frame->settled ? "found" : "mapping";
     if (frame->estimate.lost || frame->estimate.ambiguous)
         state = frame->estimate.lost ? "lost" : "ambiguous";
-    return rcal_page_format(page, "%.1f s: %s", frame->estimate.time - replay->track->start, state);
+    return rcal_page_format(page, "%.2f s: %s", frame->estimate.time - replay->track->start, state);
 }
 
 /* The most telling frame between the first and the one that settles: the first with two places. */
@@ -61,12 +61,16 @@ static void report_snapshots(rcal_page *page, const rcal_replay_evidence *replay
     if (film->followed_count > 0)
         rcal_figure_caption(figure, "Points are drawn from the belief. A beacon's first range puts it on a "
                                     "ring. Driving straight leaves two mirror images, and a turn picks one.");
+    else if (replay->track->z_variances || rcal_filter_settings(replay->filter)->differences)
+        rcal_figure_caption(figure,
+                            "Points are drawn from the belief, seen from above. Each measurement leaves a "
+                            "curve or a surface, and the robot is where they all meet.");
     else
         rcal_figure_caption(
             figure,
             "Points are drawn from the belief. One range leaves a ring, a second from another place "
             "leaves the two points where the rings cross, and a third, or the edge of the site, picks one.");
-    rcal_figure_caption(figure, "Here the belief %s in one place %.1f s into the replay.",
+    rcal_figure_caption(figure, "Here the belief %s in one place %.2f s into the replay.",
                         film->frames[last].settled ? "is" : "is still not",
                         film->frames[last].estimate.time - replay->track->start);
 }

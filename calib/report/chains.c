@@ -5,7 +5,13 @@
 
 #include <math.h>
 
-enum { MOST_CHAINS = RCAL_COLOUR_COUNT, MOST_TRACES = 6, MOST_PAIRED = 4, RANK_BINS = 20 };
+enum {
+    MOST_CHAINS = RCAL_COLOUR_COUNT,
+    MOST_TRACES = 6,
+    MOST_PAIRED = 4,
+    MOST_PAIR_POINTS = 500,
+    RANK_BINS = 20
+};
 
 static const rcal_pen divergence_pen = {.label = "divergence", .colour = RCAL_RED, .marker = RCAL_CROSS};
 
@@ -16,7 +22,7 @@ static rcal_pen chain_pen(rcal_page *page, size_t chain, double size) {
 }
 
 static void draw_trace(rcal_page *page, rcal_panel *panel, const rcal_draws *draws, const double *values) {
-    const size_t stride = draws->length / 300 + 1;
+    const size_t stride = draws->length / 200 + 1;
     for (size_t chain = 0; chain < draws->chains && chain < MOST_CHAINS; chain++) {
         rcal_series *line = rcal_panel_series(panel, RCAL_LINE, chain_pen(page, chain, 0.35));
         for (size_t i = 0; i < draws->length; i += stride)
@@ -89,8 +95,12 @@ static void draw_pair(rcal_panel *panel, const rcal_draws *draws, const double *
     const double *divergent = rcal_draws_find(draws, "divergent__");
     rcal_series *cloud = rcal_panel_series(panel, RCAL_POINTS, rcal_cloud_pen("draw", RCAL_BLUE));
     rcal_series *marks = rcal_panel_series(panel, RCAL_POINTS, divergence_pen);
-    for (size_t i = 0; i < draws->chains * draws->length; i++)
-        rcal_series_point(divergent && divergent[i] != 0 ? marks : cloud, x[i], y[i]);
+    const size_t count = draws->chains * draws->length, stride = count / MOST_PAIR_POINTS + 1;
+    for (size_t i = 0; i < count; i++)
+        if (divergent && divergent[i] != 0)
+            rcal_series_point(marks, x[i], y[i]);
+        else if (i % stride == 0)
+            rcal_series_point(cloud, x[i], y[i]);
 }
 
 void rcal_report_pairs(rcal_page *page, const rcal_sampled *sampled) {

@@ -1,14 +1,11 @@
-/* How a calibration fares on another run: the report of a check, and a calibration's held-out section. */
-#include "calib/report/draws_private.h"
-#include "calib/report/holdout_private.h"
-#include "calib/report/replay_private.h"
+/* How a calibration fares on another run. */
+#include "calib/report/models_private.h"
 #include "calib/report/residuals_private.h"
-#include "filter/replay/score.h"
 
 #include <math.h>
 #include <string.h>
 
-static void report_coverage(rcal_page *page, const rcal_check *check) {
+void rcal_report_coverage(rcal_page *page, const rcal_check *check) {
     enum { LEVELS = 50 };
     rcal_figure *figure = rcal_page_figure(page, "held-out-coverage", "Held-out coverage", 1);
     rcal_figure_row_height(figure, 300);
@@ -101,68 +98,17 @@ static void report_changes(rcal_page *page, const rcal_check *check) {
 
 rcal_page *rcal_report_check(const rcal_calibration *calibration, const rcal_check *check) {
     const rcal_short_name name = rcal_shorten(check->rows.source.runs->name);
-    const rcal_residuals residuals = {&check->rows, check->residual, check->distance, calibration->noise};
+    const rcal_residuals residuals = {&check->rows, check->residual, calibration};
     rcal_page *page = rcal_page_create("Check of a calibration on %.*s", name.length, name.text);
     rcal_page_add(page, check->holds ? RCAL_GOOD_VERDICT : RCAL_BAD_VERDICT, "%s", check->verdict);
     rcal_report_notes(page, &check->notes);
     rcal_page_add(page, RCAL_HEADING, "Coverage");
-    report_coverage(page, check);
+    rcal_report_coverage(page, check);
     rcal_page_add(page, RCAL_HEADING, "What has changed");
     report_changes(page, check);
     rcal_page_add(page, RCAL_HEADING, "Residuals");
     rcal_report_residuals_by_time(page, &residuals);
-    rcal_report_residuals_by_distance(page, &residuals, &calibration->mean, calibration->unseen.offset);
+    rcal_report_residuals_by_distance(page, &residuals);
     rcal_report_tails(page, &residuals);
     return page;
-}
-
-static rcal_status replay_and_draw(rcal_page *page, const rcal_run *run, rcal_filter *filter,
-                                   rcal_error *error) {
-    enum { MOST_RANGES = 20000 };
-    rcal_replay_options options = rcal_replay_defaults();
-    if (run->range_count > MOST_RANGES)
-        options.duration = run->ranges[MOST_RANGES].time - run->ranges[0].time;
-    const rcal_score_options scoring = rcal_score_defaults();
-    rcal_replay_track track = {0};
-    rcal_score score;
-    rcal_status status = rcal_replay(filter, run, &options, &track, error);
-    if (status == RCAL_OK)
-        status = rcal_replay_score(&track, run, &scoring, &score, error);
-    if (status == RCAL_OK) {
-        rcal_page_add(
-            page, RCAL_PARAGRAPH,
-            "The filter replayed %s with this calibration, from an unknown start and with every range.",
-            run->range_count > MOST_RANGES
-                ? rcal_page_format(page, "the first %.0f s of the run", options.duration)
-                : "the run");
-        rcal_report_track(
-            page, &(rcal_replay_evidence){.run = run, .filter = filter, .track = &track, .score = &score});
-    }
-    rcal_replay_track_free(&track);
-    return status;
-}
-
-static void report_replay(rcal_page *page, const rcal_calibration *calibration, const rcal_run *run) {
-    rcal_filter_options options = rcal_filter_defaults();
-    options.odometry = run->step_count > 0;
-    rcal_filter *filter = NULL;
-    rcal_error error;
-    if (rcal_filter_create(&filter, calibration, run->beacons, run->beacon_count, &options, &error) !=
-            RCAL_OK ||
-        replay_and_draw(page, run, filter, &error) != RCAL_OK)
-        rcal_page_add(page, RCAL_PARAGRAPH, "The run could not be replayed: %s", error.message);
-    rcal_filter_free(filter);
-}
-
-void rcal_report_holdout(rcal_page *page, const rcal_calibration *calibration, const rcal_check *check) {
-    const rcal_run *run = check->rows.source.runs;
-    const rcal_short_name name = rcal_shorten(run->name);
-    rcal_page_add(page, RCAL_HEADING, "The held-out run");
-    rcal_page_add(page, RCAL_PARAGRAPH, "The held-out run is %.*s. %s", name.length, name.text,
-                  check->verdict);
-    for (size_t i = 0; i < check->notes.count; i++)
-        rcal_page_add(page, RCAL_BULLET, "%s", check->notes.items[i].text);
-    report_coverage(page, check);
-    if (run->range_count > 0)
-        report_replay(page, calibration, run);
 }

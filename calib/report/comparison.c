@@ -39,11 +39,11 @@ static rcal_pen winner_pen(const char *label) {
     return (rcal_pen){.label = label, .colour = RCAL_ORANGE, .marker = RCAL_DIAMOND, .size = 1.6};
 }
 
-static void add_model_row(rcal_page *page, const rcal_candidates *models, size_t index) {
-    const rcal_range_fit *fit = &models->fits[index];
-    const rcal_comparison *comparison = &models->comparisons[index];
+static void add_model_row(rcal_page *page, const rcal_calibrate_result *result, size_t index) {
+    const rcal_range_fit *fit = &result->fits[index];
+    const rcal_comparison *comparison = &result->comparison[index];
     const size_t divergences = fit->diagnosis.health.divergences;
-    rcal_page_add(page, index == models->chosen ? RCAL_STRONG_CELL : RCAL_CELL, "%s", fit->name);
+    rcal_page_add(page, index == result->chosen ? RCAL_STRONG_CELL : RCAL_CELL, "%s", fit->name);
     rcal_page_number(page, RCAL_CELL, fit->loo.elpd, 1);
     rcal_page_number(page, RCAL_CELL, fit->loo.p_loo, 1);
     rcal_page_number(page, RCAL_CELL, comparison->difference.elpd_diff, 1);
@@ -55,31 +55,31 @@ static void add_model_row(rcal_page *page, const rcal_candidates *models, size_t
     rcal_page_add(page, divergences > 0 ? RCAL_ALARM_CELL : RCAL_CELL, "%zu", divergences);
 }
 
-void rcal_report_comparison(rcal_page *page, const rcal_candidates *models) {
+void rcal_report_comparison(rcal_page *page, const rcal_calibrate_result *result) {
     rcal_page_table(page, (const char *[]){"model", "elpd_loo", "p_loo", "elpd_diff", "dse", "weight",
                                            "max k", "r_hat", "div.", NULL});
     double largest = 0;
-    for (size_t rank = 0; rank < models->count; rank++) {
-        for (size_t i = 0; i < models->count; i++)
-            if (models->comparisons[i].rank == rank)
-                add_model_row(page, models, i);
-        largest = fmax(largest, -models->comparisons[rank].difference.elpd_diff);
+    for (size_t rank = 0; rank < result->fit_count; rank++) {
+        for (size_t i = 0; i < result->fit_count; i++)
+            if (result->comparison[i].rank == rank)
+                add_model_row(page, result, i);
+        largest = fmax(largest, -result->comparison[rank].difference.elpd_diff);
     }
     rcal_page_add(
         page, RCAL_SMALL_PRINT,
         "elpd_loo is how well a model predicts ranges that it was not fitted to, in nats: higher is "
         "better. elpd_diff is its gap to the best, and dse that gap's standard error. The chosen model is "
         "in bold.");
-    if (models->count < 2)
+    if (result->fit_count < 2)
         return;
     rcal_figure *figure = rcal_page_figure(page, "comparison", "The models compared", 1);
-    rcal_panel *panel = nats_panel(page, figure, "gap to the best model (nats)", models->count, largest);
-    for (size_t i = 0; i < models->count; i++) {
-        draw_row(panel, models->comparisons[i].rank, models->fits[i].name,
-                 models->comparisons[i].difference.elpd_diff, models->comparisons[i].difference.dse,
-                 i == models->chosen ? winner_pen("chosen") : (rcal_pen){.label = "candidate", .size = 1.1});
+    rcal_panel *panel = nats_panel(page, figure, "gap to the best model (nats)", result->fit_count, largest);
+    for (size_t i = 0; i < result->fit_count; i++) {
+        draw_row(panel, result->comparison[i].rank, result->fits[i].name,
+                 result->comparison[i].difference.elpd_diff, result->comparison[i].difference.dse,
+                 i == result->chosen ? winner_pen("chosen") : (rcal_pen){.label = "candidate", .size = 1.1});
     }
-    const rcal_comparison *chosen = &models->comparisons[models->chosen];
+    const rcal_comparison *chosen = &result->comparison[result->chosen];
     rcal_figure_caption(figure,
                         "Further right predicts better; the scale is logarithmic away from zero. Lines are "
                         "two standard errors each way, and one that reaches zero is a tie with the best.");
@@ -103,34 +103,45 @@ static const char *words_only_in(rcal_page *page, const char *name, const char *
     return words;
 }
 
-static const char *trial_name(rcal_page *page, const rcal_range_trial *trial) {
-    const char *added = words_only_in(page, trial->name, trial->from, "add ");
-    return rcal_page_format(page, "round %zu:%s", trial->round + 1,
-                            *added ? added : words_only_in(page, trial->from, trial->name, "drop "));
+/* A change is shown where it was taken, or else where it was last tried. */
+static bool is_shown(const rcal_range_search *search, const char *const *changes, size_t index) {
+    for (size_t later = index + 1; !search->trials[index].taken && later < search->count; later++)
+        if (strcmp(changes[later], changes[index]) == 0)
+            return false;
+    return true;
 }
 
 void rcal_report_search(rcal_page *page, const rcal_range_search *search) {
-    if (search->count == 0)
-        return;
-    double largest = 0;
-    for (size_t i = 0; i < search->count; i++)
-        largest = fmax(largest, fabs(search->trials[i].gain));
-    rcal_figure *figure = rcal_page_figure(page, "search", "The search for terms", 1);
-    rcal_panel *panel = nats_panel(page, figure, "log Bayes factor", search->count, largest);
-    const char *path = search->trials[0].from;
+    const char *changes[RCAL_MAX_TRIALS];
     for (size_t i = 0; i < search->count; i++) {
         const rcal_range_trial *trial = &search->trials[i];
-        const rcal_pen clear = {.label = "a clear gain"};
-        const rcal_pen unclear = {.label = "no clear gain", .colour = RCAL_GREY, .marker = RCAL_RING};
-        const rcal_pen pen = trial->clear ? clear : unclear;
-        draw_row(panel, i, trial_name(page, trial), trial->gain, 0, trial->taken ? winner_pen("taken") : pen);
-        if (trial->taken)
-            path = rcal_page_format(page, "%s → %s", path, trial->name);
+        const char *added = words_only_in(page, trial->name, trial->from, "add ");
+        changes[i] = *added ? added : words_only_in(page, trial->from, trial->name, "drop ");
     }
-    rcal_figure_caption(figure, "Each round tries one change at a time, and keeps one only if the evidence "
-                                "for it is clear and its effect matters.");
-    if (path == search->trials[0].from)
-        rcal_figure_caption(figure, "Nothing improved on %s.", path);
-    else
-        rcal_figure_caption(figure, "The search went %s.", path);
+    double largest = 0;
+    size_t rows = 0;
+    for (size_t i = 0; i < search->count; i++) {
+        largest = fmax(largest, fabs(search->trials[i].gain));
+        rows += is_shown(search, changes, i);
+    }
+    if (rows == 0)
+        return;
+    rcal_figure *figure = rcal_page_figure(page, "search", "The search for terms", 1);
+    rcal_panel *panel = nats_panel(page, figure, "log Bayes factor", rows, largest);
+    const rcal_pen clear = {.label = "a clear gain"};
+    const rcal_pen unclear = {.label = "no clear gain", .colour = RCAL_GREY, .marker = RCAL_RING};
+    for (size_t i = 0, row = 0; i < search->count; i++) {
+        const rcal_range_trial *trial = &search->trials[i];
+        if (is_shown(search, changes, i))
+            draw_row(panel, row++, rcal_page_format(page, "round %zu:%s", trial->round + 1, changes[i]),
+                     trial->gain, 0,
+                     trial->taken   ? winner_pen("taken")
+                     : trial->clear ? clear
+                                    : unclear);
+    }
+    rcal_figure_caption(
+        figure,
+        "From %s, each round tries one change at a time, and keeps one only if the evidence for it is "
+        "clear and its effect matters. A change that was not taken is shown as it was last tried.",
+        search->trials[0].from);
 }

@@ -42,7 +42,7 @@ static void report_posteriors(rcal_page *page, const rcal_sampled *sampled) {
         rcal_page_figure(page, "posteriors", "Posteriors", (int)fmin((double)picked.count, 3));
     rcal_figure_row_height(figure, 140);
     for (size_t i = 0; i < picked.count; i++)
-        rcal_draw_posterior(page, figure, sampled, picked.parameter[i], NULL);
+        rcal_draw_posterior(page, figure, sampled, picked.parameter[i], NULL, 0);
     rcal_figure_caption(figure,
                         "The density of the draws of all chains together. Several peaks often mean chains "
                         "that disagree: see the traces.");

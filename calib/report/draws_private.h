@@ -23,6 +23,9 @@ rcal_picked rcal_pick_parameters(const rcal_diagnosis *diagnosis, size_t most);
 void rcal_say_which_are_picked(rcal_figure *figure, const rcal_picked *picked,
                                const rcal_diagnosis *diagnosis);
 
+/* The row of the table behind a column of our draws, or RCAL_PARAMETER_COUNT. */
+rcal_parameter_id rcal_parameter_named(const char *name);
+
 /* The name of one of our parameters, with its unit: "sigma (m)". */
 const char *rcal_with_unit(rcal_page *page, const char *name);
 const char *rcal_parameter_label(rcal_page *page, const rcal_sampled *sampled, const rcal_summary *parameter);
@@ -30,15 +33,17 @@ const char *rcal_parameter_label(rcal_page *page, const rcal_sampled *sampled, c
 rcal_sorted rcal_parameter_values(rcal_page *page, const rcal_sampled *sampled,
                                   const rcal_summary *parameter);
 
-/* A panel with a parameter's density and its 89% interval, and the shape of its prior unless that is null. */
+/* A panel with a parameter's density and its 89% interval, and unless it is null the shape of the prior of
+ * its distance from `origin`. */
 void rcal_draw_posterior(rcal_page *page, rcal_figure *figure, const rcal_sampled *sampled,
-                         const rcal_summary *parameter, const rcal_prior *prior);
+                         const rcal_summary *parameter, const rcal_prior *prior, double origin);
 
 /* A figure whose name and title carry the model's, if that is not null. */
 rcal_figure *rcal_model_figure(rcal_page *page, const char *model, const char *name, const char *title,
                                int columns);
 
 void rcal_report_parameter_table(rcal_page *page, const rcal_sampled *sampled);
+void rcal_report_glossary(rcal_page *page, const rcal_diagnosis *diagnosis);
 void rcal_report_traces(rcal_page *page, const rcal_sampled *sampled);
 void rcal_report_pairs(rcal_page *page, const rcal_sampled *sampled);
 void rcal_report_energy(rcal_page *page, const rcal_sampled *sampled);

@@ -1,25 +1,25 @@
-/* Figures of fitted range models: what they predict, and how they compare. */
+/* The sections of a calibration's report. */
 #ifndef RCAL_CALIB_REPORT_MODELS_PRIVATE_H
 #define RCAL_CALIB_REPORT_MODELS_PRIVATE_H
 
-#include "calib/fit/fit.h"
 #include "calib/report/draws_private.h"
-#include "calib/select/search.h"
 
-typedef struct {
-    const rcal_range_fit *fits;
-    const rcal_comparison *comparisons;
-    size_t count, chosen;
-} rcal_candidates;
+void rcal_report_maps(rcal_page *page, const rcal_calibrate_result *result, bool is_track_estimated);
+void rcal_report_heights(rcal_page *page, const rcal_calibrate_result *result);
+void rcal_report_beacons(rcal_page *page, const rcal_calibration *calibration);
 
-void rcal_report_comparison(rcal_page *page, const rcal_candidates *models);
+void rcal_report_comparison(rcal_page *page, const rcal_calibrate_result *result);
 void rcal_report_search(rcal_page *page, const rcal_range_search *search);
-
-void rcal_report_binned_checks(rcal_page *page, const rcal_candidates *models);
-void rcal_report_density_overlays(rcal_page *page, const rcal_candidates *models);
+void rcal_report_binned_checks(rcal_page *page, const rcal_calibrate_result *result);
+void rcal_report_density_overlays(rcal_page *page, const rcal_calibrate_result *result);
 void rcal_report_prior_predictive(rcal_page *page, const rcal_range_fit *fit);
 
 void rcal_report_offsets(rcal_page *page, const rcal_range_fit *fit);
 void rcal_report_priors_and_posteriors(rcal_page *page, const rcal_range_fit *fit);
+
+void rcal_report_odometry(rcal_page *page, const rcal_odometry_fit *fit, const rcal_diagnosis *diagnosis);
+
+/* The coverage of a check, and its PIT. */
+void rcal_report_coverage(rcal_page *page, const rcal_check *check);
 
 #endif

@@ -55,17 +55,16 @@ void rcal_say_which_are_picked(rcal_figure *figure, const rcal_picked *picked,
                             picked->count, diagnosis->count);
 }
 
+rcal_parameter_id rcal_parameter_named(const char *name) {
+    return same_vector(name, "delay")         ? RCAL_BETA
+           : same_vector(name, "sigma_white") ? RCAL_SIGMA
+                                              : rcal_parameter_find(name);
+}
+
 const char *rcal_with_unit(rcal_page *page, const char *name) {
-    static const struct {
-        const char *name, *unit;
-    } units[] = {{"beta", "m"},          {"sigma", "m"},          {"tau", "m"},         {"curve", "m"},
-                 {"lever_x", "m"},       {"lever_y", "m"},        {"tag_rise", "m"},    {"height", "m"},
-                 {"outlier_scale", "m"}, {"noise_growth", "1/m"}, {"time_offset", "s"}, {"alpha", "rad"},
-                 {"sig0", "m"},          {"sig1", "m/√m"}};
-    for (size_t i = 0; i < RCAL_COUNT(units); i++)
-        if (same_vector(units[i].name, name))
-            return rcal_page_format(page, "%s (%s)", name, units[i].unit);
-    return name;
+    const rcal_parameter_id id = rcal_parameter_named(name);
+    const char *unit = id < RCAL_PARAMETER_COUNT ? rcal_parameter_at(id)->unit : "";
+    return *unit ? rcal_page_format(page, "%s (%s)", name, unit) : name;
 }
 
 const char *rcal_parameter_label(rcal_page *page, const rcal_sampled *sampled,
@@ -80,11 +79,12 @@ rcal_sorted rcal_parameter_values(rcal_page *page, const rcal_sampled *sampled,
 }
 
 /* At its true height a vague prior would lie on the axis, so it is raised to half the posterior's peak. */
-static void draw_prior_shape(rcal_panel *panel, const rcal_prior *prior, const rcal_curve *posterior) {
+static void draw_prior_shape(rcal_panel *panel, const rcal_prior *prior, double origin,
+                             const rcal_curve *posterior) {
     rcal_curve shape = *posterior;
     double prior_peak = 0, posterior_peak = 0;
     for (size_t i = 0; i < RCAL_CURVE_POINTS; i++) {
-        shape.y[i] = rcal_prior_pdf(prior, shape.x[i]);
+        shape.y[i] = rcal_prior_pdf(prior, shape.x[i] - origin);
         prior_peak = fmax(prior_peak, shape.y[i]);
         posterior_peak = fmax(posterior_peak, posterior->y[i]);
     }
@@ -95,7 +95,7 @@ static void draw_prior_shape(rcal_panel *panel, const rcal_prior *prior, const r
 }
 
 void rcal_draw_posterior(rcal_page *page, rcal_figure *figure, const rcal_sampled *sampled,
-                         const rcal_summary *parameter, const rcal_prior *prior) {
+                         const rcal_summary *parameter, const rcal_prior *prior, double origin) {
     const rcal_axes axes = {.title = rcal_parameter_label(page, sampled, parameter),
                             .y = {.high = NAN, .bare = true}};
     const rcal_pen interval = {.label = "89% interval", .colour = RCAL_BLACK, .size = 2.5};
@@ -103,7 +103,7 @@ void rcal_draw_posterior(rcal_page *page, rcal_figure *figure, const rcal_sample
     const rcal_curve density = rcal_draw_density(panel, rcal_parameter_values(page, sampled, parameter),
                                                  (rcal_pen){.label = "posterior"});
     if (prior)
-        draw_prior_shape(panel, prior, &density);
+        draw_prior_shape(panel, prior, origin, &density);
     rcal_series_span(rcal_panel_series(panel, RCAL_X_ERRORS, interval), 0, parameter->eti89_lb,
                      parameter->eti89_ub);
 }
@@ -158,4 +158,22 @@ void rcal_report_parameter_table(rcal_page *page, const rcal_sampled *sampled) {
                       "The table holds %zu of %s: the start of each vector, and those whose chains disagree. "
                       "--json gives them all.",
                       rows, rcal_counted(page, diagnosis->count, "parameter"));
+}
+
+void rcal_report_glossary(rcal_page *page, const rcal_diagnosis *diagnosis) {
+    const char *text = "";
+    bool told[RCAL_PARAMETER_COUNT + 1] = {[RCAL_PARAMETER_COUNT] = true}, has_runs = false,
+                                     has_epochs = false;
+    for (const rcal_summary *p = diagnosis->parameters; p < diagnosis->parameters + diagnosis->count; p++) {
+        const rcal_parameter_id id = rcal_parameter_named(p->name);
+        const bool white = same_vector(p->name, "sigma_white");
+        if (!told[id] || white)
+            text = rcal_page_format(page, "%s%.*s: %s%s. ", text, (int)strcspn(p->name, "["), p->name,
+                                    rcal_parameter_at(id)->label, white ? " that is new in each range" : "");
+        told[id] |= !white;
+        has_runs |= strchr(p->name, '@') != NULL;
+        has_epochs |= strchr(p->name, '#') != NULL;
+    }
+    rcal_page_add(page, RCAL_SMALL_PRINT, "%s%s%s", text, has_runs ? "@2 marks the value in run 2. " : "",
+                  has_epochs ? "#1 marks the value before the first step." : "");
 }

@@ -1,6 +1,5 @@
 /* What a range model learned: each beacon's offset, and its posteriors against its priors. */
 #include "calib/report/models_private.h"
-#include "calib/report/residuals_private.h"
 
 #include <math.h>
 
@@ -62,14 +61,15 @@ void rcal_report_priors_and_posteriors(rcal_page *page, const rcal_range_fit *fi
     rcal_diagnosis with_priors = fit->diagnosis;
     with_priors.count = posterior->dimension;
     const rcal_sampled sampled = {&fit->draws, &with_priors, fit->name};
-    const rcal_picked picked = rcal_pick_parameters(&with_priors, 15);
+    const rcal_picked picked = rcal_pick_parameters(&with_priors, 12);
     rcal_figure *figure = rcal_page_figure(page, "posteriors", "Posteriors against priors", 3);
     rcal_figure_row_height(figure, 140);
     const char *weak = "";
     for (size_t i = 0; i < picked.count; i++) {
         const rcal_summary *parameter = picked.parameter[i];
         const rcal_prior *prior = &posterior->parameters[parameter->column].prior;
-        rcal_draw_posterior(page, figure, &sampled, parameter, prior);
+        rcal_draw_posterior(page, figure, &sampled, parameter, prior,
+                            posterior->rows->slots[posterior->parameters[parameter->column].slot].origin);
         if (rests_on_prior(page, parameter, prior))
             weak = rcal_page_format(page, "%s%s%s", weak, *weak ? ", " : "", parameter->name);
     }

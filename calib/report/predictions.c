@@ -5,15 +5,15 @@
 
 #include <math.h>
 
-static const char raw_error[] = "range − distance (m)";
+static const char raw_error[] = "measured − true (m)";
 
 static int columns_for(size_t panels) {
     return panels == 1 || panels == 3 ? (int)panels : 2;
 }
 
-static const char *model_title(rcal_page *page, const rcal_candidates *models, size_t index) {
-    return rcal_page_format(page, "%s%s", models->fits[index].name,
-                            index == models->chosen ? " (chosen)" : "");
+static const char *model_title(rcal_page *page, const rcal_calibrate_result *result, size_t index) {
+    return rcal_page_format(page, "%s%s", result->fits[index].name,
+                            index == result->chosen ? " (chosen)" : "");
 }
 
 static void draw_binned_check(rcal_panel *panel, const rcal_binned_check *check) {
@@ -35,36 +35,36 @@ static void draw_binned_check(rcal_panel *panel, const rcal_binned_check *check)
     }
 }
 
-void rcal_report_binned_checks(rcal_page *page, const rcal_candidates *models) {
-    if (models->fits[models->chosen].ppc.bins.count == 0) {
+void rcal_report_binned_checks(rcal_page *page, const rcal_calibrate_result *result) {
+    if (result->fits[result->chosen].ppc.bins.count == 0) {
         rcal_page_add(page, RCAL_PARAGRAPH,
                       "No span of distances holds the %d ranges that a predictive check needs.",
                       RCAL_BIN_MINIMUM);
         return;
     }
     rcal_figure *figure = rcal_page_figure(page, "predictive-check", "Binned posterior predictive check",
-                                           columns_for(models->count));
+                                           columns_for(result->fit_count));
     rcal_figure_row_height(figure, 240);
     const char *counts = "";
-    for (size_t i = 0; i < models->count; i++) {
-        const rcal_binned_check *check = &models->fits[i].ppc;
-        const rcal_axes axes = {.title = model_title(page, models, i),
-                                .x.label = "true distance (m)",
+    for (size_t i = 0; i < result->fit_count; i++) {
+        const rcal_binned_check *check = &result->fits[i].ppc;
+        const rcal_axes axes = {.title = model_title(page, result, i),
+                                .x.label = rcal_true_label(&result->rows),
                                 .y.label = "observed − predicted (m)"};
         draw_binned_check(rcal_figure_panel(figure, axes), check);
         counts = rcal_page_format(page, "%s%s%zu of %zu for %s", counts, i > 0 ? ", " : "", check->outside,
-                                  check->bins.count, models->fits[i].name);
+                                  check->bins.count, result->fits[i].name);
     }
     rcal_figure_caption(figure,
                         "Each point is the mean error in one bin of distance, less what the model predicts "
                         "there. The band is where logs simulated from the model put it, and each panel has "
                         "its own scale. A right model misses about one bin in 17. Bins outside: %s.",
                         counts);
-    if (models->fits[0].estimate->state.model.terms & RCAL_MEMORY_TERMS)
+    if (result->fits[0].estimate->state.model.terms & RCAL_MEMORY_TERMS)
         rcal_figure_caption(figure, "The bands are widened for correlation, which makes the check lenient.");
 }
 
-enum { OVERLAY_ROWS = 4000, OVERLAY_REPLICATES = 20 };
+enum { OVERLAY_ROWS = 2000, OVERLAY_REPLICATES = 12 };
 
 static rcal_curve draw_error_density(rcal_panel *panel, rcal_pen pen, const double *errors, size_t count,
                                      rcal_axis axis, double bandwidth) {
@@ -116,21 +116,21 @@ static double draw_overlay(rcal_page *page, rcal_figure *figure, const char *tit
     return overlap(&seen, mean);
 }
 
-void rcal_report_density_overlays(rcal_page *page, const rcal_candidates *models) {
+void rcal_report_density_overlays(rcal_page *page, const rcal_calibrate_result *result) {
     rcal_figure *figure = rcal_page_figure(page, "density-overlay", "Errors observed and simulated",
-                                           columns_for(models->count));
+                                           columns_for(result->fit_count));
     rcal_figure_row_height(figure, 210);
     const char *overlaps = "";
-    for (size_t i = 0; i < models->count; i++) {
+    for (size_t i = 0; i < result->fit_count; i++) {
         rcal_observations rows;
-        if (rcal_observations_thin(models->fits[i].estimate->state.rows, OVERLAY_ROWS, 1, &rows, NULL) !=
+        if (rcal_observations_thin(result->fits[i].estimate->state.rows, OVERLAY_ROWS, 1, &rows, NULL) !=
             RCAL_OK)
             continue;
         const double share =
-            draw_overlay(page, figure, model_title(page, models, i), &models->fits[i], &rows);
+            draw_overlay(page, figure, model_title(page, result, i), &result->fits[i], &rows);
         if (!isnan(share))
             overlaps = rcal_page_format(page, "%s%s%.0f%% for %s", overlaps, *overlaps ? ", " : "",
-                                        100 * share, models->fits[i].name);
+                                        100 * share, result->fits[i].name);
         rcal_observations_free(&rows);
     }
     rcal_figure_caption(
@@ -141,7 +141,7 @@ void rcal_report_density_overlays(rcal_page *page, const rcal_candidates *models
         OVERLAY_REPLICATES, overlaps);
 }
 
-enum { PRIOR_ROWS = 400, PRIOR_DRAWS = 200, PRIOR_BINS = 12 };
+enum { PRIOR_ROWS = 400, PRIOR_DRAWS = 100, PRIOR_BINS = 12 };
 
 /* Errors as [row][draw], from ranges simulated with parameters drawn from the priors. */
 static const double *simulate_from_priors(rcal_page *page, const rcal_range_fit *fit,
@@ -157,19 +157,19 @@ static const double *simulate_from_priors(rcal_page *page, const rcal_range_fit 
         rcal_range_prior_point(&fit->estimate->posterior, &random, point);
         rcal_range_replicate(&state, &random, range);
         for (size_t i = 0; i < rows->count; i++)
-            errors[i * PRIOR_DRAWS + draw] = range[i] - rows->column[RCAL_COLUMN_DISTANCE][i];
+            errors[i * PRIOR_DRAWS + draw] = range[i] - rows->column[RCAL_COLUMN_TRUE][i];
     }
     return errors;
 }
 
 static void draw_prior_predictive(rcal_page *page, const rcal_observations *rows, const double *simulated) {
-    const double *distance = rows->column[RCAL_COLUMN_DISTANCE], *range = rows->column[RCAL_COLUMN_RANGE];
+    const double *distance = rows->column[RCAL_COLUMN_TRUE], *range = rows->column[RCAL_COLUMN_RANGE];
     const rcal_sorted distances = rcal_sort_values(page, distance, rows->count);
     double *pooled = rcal_page_allocate(page, rows->count * PRIOR_DRAWS, sizeof *pooled);
     rcal_figure *figure = rcal_page_figure(page, "prior-predictive", "Prior predictive check", 1);
     rcal_figure_row_height(figure, 260);
     rcal_panel *panel =
-        rcal_figure_panel(figure, (rcal_axes){.x.label = "true distance (m)", .y.label = raw_error});
+        rcal_figure_panel(figure, (rcal_axes){.x.label = rcal_true_label(rows), .y.label = raw_error});
     rcal_series *wide = rcal_panel_series(
         panel, RCAL_BAND,
         (rcal_pen){.label = "94% of prior predictions", .colour = RCAL_ORANGE, .faint = true});

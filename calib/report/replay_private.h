@@ -43,6 +43,9 @@ const char *rcal_score_in_words(rcal_page *page, const rcal_score *score);
 /* The track on its map, and its error over time. */
 void rcal_report_track(rcal_page *page, const rcal_replay_evidence *replay);
 
+/* The raw and the calibrated track side by side, and their errors. */
+void rcal_report_both_tracks(rcal_page *page, const rcal_verdict *verdict);
+
 /* Snapshots and the animation. */
 void rcal_report_belief(rcal_page *page, const rcal_replay_evidence *replay);
 

@@ -5,6 +5,7 @@
 
 #include "calib/calibrate.h"
 #include "calib/check/check.h"
+#include "calib/verdict/verdict.h"
 #include "diag/diagnosis.h"
 #include "diag/loo.h"
 #include "filter/replay/replay.h"
@@ -16,8 +17,9 @@
 
 RCAL_BEGIN_C
 
-/* `holdout` may be null. Its run is also replayed, for a figure of the track. */
-rcal_page *rcal_report_calibration(const rcal_calibrate_result *result, const rcal_check *holdout);
+/* `holdout` may be null. */
+rcal_page *rcal_report_calibration(const rcal_calibrate_result *result, const rcal_verdict *verdict,
+                                   const rcal_check *holdout);
 
 rcal_page *rcal_report_check(const rcal_calibration *calibration, const rcal_check *check);
 

@@ -1,23 +1,29 @@
 /* Residuals against distance and time, and their autocorrelation. */
 #include "calib/report/residuals_private.h"
 
-#include "model/sensor/range_mean.h"
+#include "model/numeric/vector.h"
 
 #include <math.h>
 
 /* With more beacons than this, one colour serves for all. A panel takes about MOST_POINTS of the rows. */
-enum { MOST_COLOURED = 6, FEW_POINTS = 200, MOST_POINTS = 100000, MOST_RUNS = 6 };
+enum { MOST_COLOURED = 6, FEW_POINTS = 200, MOST_POINTS = 20000, MOST_RUNS = 6 };
 
-const char *rcal_group_name(rcal_page *page, const rcal_observations *rows, size_t group) {
-    const char *id = rows->beacons[rows->groups[group].beacon].id;
-    return rows->source.run_count > 1 ? rcal_page_format(page, "%s, run %zu", id, rows->groups[group].run + 1)
-                                      : id;
+const char *rcal_row_noun(const rcal_observations *rows) {
+    return rows->kind_count[RCAL_KIND_DIFFERENCE] == 0 ? "range"
+           : rows->kind_count[RCAL_KIND_RANGE] == 0    ? "time difference"
+                                                       : "measurement";
+}
+
+const char *rcal_true_label(const rcal_observations *rows) {
+    return rows->kind_count[RCAL_KIND_DIFFERENCE] == 0 ? "distance (m)"
+           : rows->kind_count[RCAL_KIND_RANGE] == 0    ? "difference of distances (m)"
+                                                       : "distance, or difference (m)";
 }
 
 const double *rcal_raw_errors(rcal_page *page, const rcal_observations *rows, const double *range) {
     double *errors = rcal_page_allocate(page, rows->count, sizeof *errors);
     for (size_t i = 0; errors && i < rows->count; i++)
-        errors[i] = range[i] - rows->column[RCAL_COLUMN_DISTANCE][i];
+        errors[i] = range[i] - rows->column[RCAL_COLUMN_TRUE][i];
     return errors;
 }
 
@@ -46,9 +52,9 @@ static rcal_series *beacon_series(rcal_page *page, rcal_panel *panel, const rcal
     static const rcal_marker markers[MOST_COLOURED] = {RCAL_DISC, RCAL_SQUARE, RCAL_DIAMOND,
                                                        RCAL_DISC, RCAL_SQUARE, RCAL_DIAMOND};
     const bool named = rows->beacon_count > 1 && rows->beacon_count <= MOST_COLOURED;
-    rcal_pen pen =
-        rcal_cloud_pen(named ? rcal_page_format(page, "beacon %s", rows->beacons[beacon].id) : "range",
-                       rcal_nth_colour(beacon));
+    rcal_pen pen = rcal_cloud_pen(named ? rcal_page_format(page, "beacon %s", rows->beacons[beacon].id)
+                                        : rcal_row_noun(rows),
+                                  rcal_nth_colour(beacon));
     pen.marker = markers[beacon];
     pen.size = rows->count < FEW_POINTS ? 1 : pen.size;
     return rcal_panel_series(panel, RCAL_POINTS, pen);
@@ -116,42 +122,28 @@ static void describe_scatter(rcal_page *page, rcal_figure *figure, double trend,
                             rcal_counted(page, beyond, "residual"));
 }
 
-static void draw_fitted_bias(rcal_panel *panel, const rcal_range_mean *mean, double offset, double from,
-                             double to) {
-    enum { POINTS = 40 };
-    double distance[POINTS], range[POINTS];
-    for (size_t i = 0; i < POINTS; i++)
-        distance[i] = from + (to - from) * (double)i / (POINTS - 1);
-    rcal_range_mean_at(mean, offset, POINTS, distance, range, NULL);
-    rcal_series *line = rcal_panel_series(
-        panel, RCAL_LINE,
-        (rcal_pen){.label = "calibrated bias", .colour = RCAL_BLACK, .size = 1.1, .dashed = true});
-    for (size_t i = 0; i < POINTS; i++)
-        rcal_series_point(line, distance[i], range[i] - distance[i]);
-}
-
-void rcal_report_residuals_by_distance(rcal_page *page, const rcal_residuals *residuals,
-                                       const rcal_range_mean *mean, double offset) {
+void rcal_report_residuals_by_distance(rcal_page *page, const rcal_residuals *residuals) {
     const rcal_observations *rows = residuals->rows;
     const double *raw = rcal_raw_errors(page, rows, rows->column[RCAL_COLUMN_RANGE]);
     if (!raw)
         return;
-    scatter cloud = {.rows = rows, .x = rows->column[RCAL_COLUMN_DISTANCE], .y = raw, .run = SIZE_MAX};
+    scatter cloud = {.rows = rows, .x = rows->column[RCAL_COLUMN_TRUE], .y = raw, .run = SIZE_MAX};
     const rcal_sorted distances = rcal_sort_values(page, cloud.x, rows->count);
     const double from = rcal_sorted_quantile(distances, 0), to = rcal_sorted_quantile(distances, 1);
     const rcal_sorted before = rcal_sort_values(page, raw, rows->count);
     const rcal_sorted after = rcal_sort_values(page, residuals->residual, rows->count);
-    rcal_figure *figure = rcal_page_figure(page, "residuals-distance", "Range errors against distance", 2);
+    rcal_figure *figure = rcal_page_figure(page, "residuals-distance", "Errors against distance", 2);
     rcal_figure_row_height(figure, 300);
-    cloud.y_axis = rcal_fenced_axis(before, "range − true distance (m)");
+    cloud.y_axis = rcal_fenced_axis(before, "error (m)");
     rcal_panel *panel = rcal_figure_panel(
-        figure, (rcal_axes){.title = "As measured", .x.label = "true distance (m)", .y = cloud.y_axis});
+        figure, (rcal_axes){.title = "As measured", .x.label = rcal_true_label(rows), .y = cloud.y_axis});
     draw_scatter(page, panel, &cloud);
-    draw_fitted_bias(panel, mean, offset, from, to);
+    draw_trend(panel, &cloud, from, to);
     cloud.y = residuals->residual;
     cloud.y_axis = rcal_fenced_axis(after, "residual (m)");
     panel = rcal_figure_panel(
-        figure, (rcal_axes){.title = "After calibration", .x.label = "true distance (m)", .y = cloud.y_axis});
+        figure,
+        (rcal_axes){.title = "After calibration", .x.label = rcal_true_label(rows), .y = cloud.y_axis});
     const size_t beyond = draw_scatter(page, panel, &cloud);
     rcal_figure_caption(
         figure,
@@ -163,9 +155,9 @@ void rcal_report_residuals_by_distance(rcal_page *page, const rcal_residuals *re
         rcal_metres(page, rcal_sorted_quantile(after, 0.05)),
         rcal_metres(page, rcal_sorted_quantile(after, 0.95)));
     describe_scatter(page, figure, draw_trend(panel, &cloud, from, to), beyond);
-    if (residuals->noise.family == RCAL_FAMILY_NLOS)
+    if (residuals->calibration->noise.family == RCAL_FAMILY_NLOS)
         rcal_figure_caption(figure,
-                            "The bias is that of direct paths, so indirect ones remain above the band.");
+                            "The bias is that of direct paths, so indirect ones remain outside the band.");
 }
 
 static void span_of_run(const scatter *cloud, double *from, double *to) {
@@ -203,6 +195,9 @@ void rcal_report_residuals_by_time(rcal_page *page, const rcal_residuals *residu
         cloud.origin = run->range_count > 0 ? run->ranges[0].time : -1;
         beyond += draw_scatter(page, panel, &cloud);
         trend = fmax(trend, draw_trend(panel, &cloud, from, to));
+        for (size_t k = 0; k < run->shift_count; k++)
+            rcal_panel_upright(panel, run->shifts[k].time - cloud.origin,
+                               rcal_reference_pen("offsets stepped"));
     }
     rcal_figure_caption(
         figure, rows->is_static
@@ -214,32 +209,49 @@ void rcal_report_residuals_by_time(rcal_page *page, const rcal_residuals *residu
         rcal_figure_caption(figure, "These are the first %zu of %zu runs.", runs, rows->source.run_count);
 }
 
-void rcal_report_autocorrelation(rcal_page *page, const rcal_dependence *dependence, size_t range_count) {
+static void draw_autocorrelation(rcal_page *page, rcal_series *series, const rcal_observations *rows,
+                                 const double *pit) {
+    double *centred = rcal_page_allocate(page, rows->count, sizeof *centred), sums[RCAL_SHOWN_LAGS + 1] = {0};
+    if (!centred)
+        return;
+    const double mean = rcal_sum(rows->count, pit) / (double)rows->count;
+    for (size_t i = 0; i < rows->count; i++)
+        centred[i] = pit[i] - mean;
+    for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++)
+        for (size_t lag = 0; lag <= RCAL_SHOWN_LAGS && group->begin + lag < group->end; lag++)
+            sums[lag] += rcal_dot(group->end - group->begin - lag, centred + group->begin,
+                                  centred + group->begin + lag);
+    for (size_t lag = 1; lag <= RCAL_SHOWN_LAGS; lag++)
+        rcal_series_point(series, (double)lag, sums[lag] / sums[0]);
+}
+
+void rcal_report_autocorrelation(rcal_page *page, const rcal_observations *rows,
+                                 const rcal_dependence *dependence, const double *pit) {
     rcal_figure *figure = rcal_page_figure(page, "autocorrelation", "Autocorrelation of the residuals", 1);
     rcal_figure_row_height(figure, 210);
-    const char *lag = "lag (ranges of one beacon)";
+    const char *lag = rcal_page_format(page, "lag (%ss of one beacon)", rcal_row_noun(rows));
     rcal_panel *panel =
         rcal_figure_panel(figure, (rcal_axes){.x = {.label = lag, .whole = true},
                                               .y = {.label = "correlation", .low = NAN, .high = 1}});
-    const double chance = 2 / sqrt((double)range_count);
+    const double chance = 2 / sqrt((double)rows->count);
     rcal_series *band =
         rcal_panel_series(panel, RCAL_BAND, (rcal_pen){.label = "expected by chance", .colour = RCAL_GREY});
     rcal_series_span(band, 0.5, -chance, chance);
     rcal_series_span(band, RCAL_SHOWN_LAGS + 0.5, -chance, chance);
-    rcal_series *bars = rcal_panel_series(panel, RCAL_BARS, (rcal_pen){.label = "observed", .size = 0.8});
+    rcal_series *bars = rcal_panel_series(panel, RCAL_BARS, (rcal_pen){.label = "residuals", .size = 0.8});
     for (size_t i = 1; i <= RCAL_SHOWN_LAGS; i++)
         rcal_series_point(bars, (double)i, dependence->autocorrelation[i]);
     rcal_figure_caption(figure,
-                        "Tall bars mean that neighbouring ranges share their errors, so that they hold "
+                        "Tall bars mean that neighbouring measurements share their errors, so that they hold "
                         "less information than their number suggests.");
-    if (isfinite(dependence->autocorrelation[1]))
-        rcal_figure_caption(figure, "At lag 1 the correlation is %.2f.", dependence->autocorrelation[1]);
     if (dependence->correlated)
-        rcal_figure_caption(
-            figure,
-            "About %.*f ranges are worth one independent range, and the intervals in this report "
-            "allow for that.",
-            rcal_decimals_for(dependence->inflation), dependence->inflation);
-    else
-        rcal_figure_caption(figure, "The fit treats the ranges as independent.");
+        rcal_figure_caption(figure, "About %.*f are worth one independent measurement.",
+                            rcal_decimals_for(dependence->inflation), dependence->inflation);
+    const rcal_pen left = {.label = "what the model does not foresee", .colour = RCAL_ORANGE, .size = 0.8};
+    if (pit)
+        draw_autocorrelation(page, rcal_panel_series(panel, RCAL_POINTS, left), rows, pit);
+    rcal_figure_caption(figure,
+                        pit ? "The model predicts each error from those before it. If it does so well, "
+                              "the points lie near the band."
+                            : "The model takes the errors as independent.");
 }

@@ -1,16 +1,20 @@
 /* The residuals' two tails on a logarithmic scale, against the model's and a normal distribution's. */
 #include "calib/report/residuals_private.h"
 
+#include "model/sensor/memory.h"
+#include "model/sensor/site.h"
+
 #include <gsl/gsl_cdf.h>
 #include <math.h>
 
-enum { CURVE_POINTS = 80, DISTANCES = 32 };
+enum { CURVE_POINTS = 60, SAMPLED_ROWS = 48, MOST_BEACONS = 6, BINS = 10 };
 
 typedef struct {
     rcal_sorted residuals;
-    rcal_noise noise;
-    double distance[DISTANCES]; /* evenly spaced quantiles, for noise that grows */
-    double centre, core_sd;     /* of the normal distribution that shares the residuals' quartiles */
+    rcal_noise
+        noise[SAMPLED_ROWS]; /* of rows evenly spread, since it may differ by kind, beacon and distance */
+    double distance[SAMPLED_ROWS];
+    double centre, core_sd; /* of the normal distribution that shares the residuals' quartiles */
     rcal_axis size;
 } tails;
 
@@ -21,14 +25,33 @@ static double observed_share(const tails *both, double side, double size) {
     return side > 0 ? 1 - below : below;
 }
 
+static double blockage_at(const rcal_residuals *residuals, size_t beacon, double distance) {
+    const rcal_calibration *c = residuals->calibration;
+    const double pi = fmin(c->noise.value[RCAL_PI_NLOS], 1 - 1e-9);
+    const double own = exp(rcal_calibration_beacon(c, residuals->rows->beacons[beacon].id)->blockage);
+    return rcal_blockage_chance(&c->blockage, own * pi / (1 - pi), distance, c->pivot_distance);
+}
+
+static void draw_model_tail(rcal_series *line, const tails *both, double side, const double *sizes,
+                            size_t count, double *shares) {
+    double residual[CURVE_POINTS], distance[CURVE_POINTS], cdf[CURVE_POINTS];
+    for (size_t k = 0; k < SAMPLED_ROWS; k++) {
+        for (size_t i = 0; i < count; i++) {
+            residual[i] = side * sizes[i];
+            distance[i] = both->distance[k];
+        }
+        rcal_noise_cdf(&both->noise[k], count, residual, distance, cdf);
+        for (size_t i = 0; i < count; i++)
+            shares[i] = (k ? shares[i] : 0) + (side > 0 ? 1 - cdf[i] : cdf[i]) / SAMPLED_ROWS;
+    }
+    for (size_t i = 0; i < count; i++)
+        rcal_series_point(line, sizes[i], 100 * shares[i]);
+}
+
 static double model_share(const tails *both, double side, double size) {
-    double residual[DISTANCES], cdf[DISTANCES], below = 0;
-    for (size_t i = 0; i < DISTANCES; i++)
-        residual[i] = side * size;
-    rcal_noise_cdf(&both->noise, DISTANCES, residual, both->distance, cdf);
-    for (size_t i = 0; i < DISTANCES; i++)
-        below += cdf[i] / DISTANCES;
-    return side > 0 ? 1 - below : below;
+    double share;
+    draw_model_tail(NULL, both, side, &size, 1, &share);
+    return share;
 }
 
 static void draw_tail(rcal_figure *figure, const tails *both, double side) {
@@ -47,22 +70,28 @@ static void draw_tail(rcal_figure *figure, const tails *both, double side) {
     rcal_series *observed =
         rcal_panel_series(panel, RCAL_POINTS, (rcal_pen){.label = "observed", .size = 0.6});
     const double low = both->size.low, high = both->size.high;
-    for (size_t i = 0; i <= CURVE_POINTS; i++) {
-        const double along = (double)i / CURVE_POINTS;
-        const double size = both->size.log ? low * pow(high / low, along) : high * along;
+    double sizes[CURVE_POINTS], shares[CURVE_POINTS];
+    for (size_t i = 0; i < CURVE_POINTS; i++) {
+        const double along = (double)i / (CURVE_POINTS - 1);
+        const double size = sizes[i] = both->size.log ? low * pow(high / low, along) : high * along;
         rcal_series_point(normal, size,
                           100 * gsl_cdf_ugaussian_Q((size - side * both->centre) / both->core_sd));
-        rcal_series_point(model, size, 100 * model_share(both, side, size));
+
         rcal_series_point(observed, size, 100 * observed_share(both, side, size));
     }
+    draw_model_tail(model, both, side, sizes, CURVE_POINTS, shares);
 }
 
 void rcal_report_tails(rcal_page *page, const rcal_residuals *residuals) {
-    const size_t count = residuals->rows->count;
-    tails both = {.residuals = rcal_sort_values(page, residuals->residual, count), .noise = residuals->noise};
-    const rcal_sorted distances = rcal_sort_values(page, residuals->distance, count);
-    for (size_t i = 0; i < DISTANCES; i++)
-        both.distance[i] = rcal_sorted_quantile(distances, ((double)i + 0.5) / DISTANCES);
+    const rcal_observations *rows = residuals->rows;
+    tails both = {.residuals = rcal_sort_values(page, residuals->residual, rows->count)};
+    for (size_t k = 0; k < SAMPLED_ROWS; k++) {
+        const size_t row = (2 * k + 1) * rows->count / 2 / SAMPLED_ROWS;
+        const rcal_group *group = &rows->groups[rcal_observations_group_of(rows, row)];
+        both.distance[k] = rows->column[RCAL_COLUMN_DISTANCE][row];
+        both.noise[k] = rcal_noise_of_kind(residuals->calibration, group->kind);
+        both.noise[k].value[RCAL_PI_NLOS] = blockage_at(residuals, group->beacon, both.distance[k]);
+    }
     both.centre = rcal_sorted_quantile(both.residuals, 0.5);
     both.core_sd = rcal_quartile_sd(both.residuals);
     if (!(both.core_sd > 0))
@@ -83,8 +112,54 @@ void rcal_report_tails(rcal_page *page, const rcal_residuals *residuals) {
         figure,
         "The points should follow the model's line; above it, large errors are commoner than the filter will "
         "expect. Blocked paths lift only the long side. Beyond %s (three robust "
-        "standard deviations) %.2f%% of ranges are too long and %.2f%% too short, where the model "
+        "standard deviations) %.2f%% are too long and %.2f%% too short, where the model "
         "expects %.2f%% and %.2f%%.",
         rcal_metres(page, far), 100 * observed_share(&both, 1, far), 100 * observed_share(&both, -1, far),
         100 * model_share(&both, 1, far), 100 * model_share(&both, -1, far));
+}
+
+/* A blocked range is tau too long on average, so the mean residual over tau estimates the share. */
+static void draw_blockage(rcal_panel *panel, const rcal_residuals *residuals, size_t beacon) {
+    const rcal_observations *rows = residuals->rows;
+    const rcal_calibration *c = residuals->calibration;
+    const double width = (c->max_distance - c->min_distance) / BINS + 1e-9;
+    double count[BINS] = {0}, delays[BINS] = {0};
+    for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++)
+        for (size_t i = group->begin;
+             group->beacon == beacon && group->kind == RCAL_KIND_RANGE && i < group->end; i++) {
+            const double distance = rows->column[RCAL_COLUMN_DISTANCE][i];
+            const size_t bin = (size_t)fmin(fmax((distance - c->min_distance) / width, 0), BINS - 1);
+            count[bin]++;
+            delays[bin] +=
+                residuals->residual[i] / rcal_noise_stretch(&c->noise, distance) / c->noise.value[RCAL_TAU];
+        }
+    rcal_series *model =
+        rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = "model", .colour = RCAL_ORANGE});
+    rcal_series *seen = rcal_panel_series(panel, RCAL_POINTS, (rcal_pen){.label = "mean residual over tau"});
+    for (size_t bin = 0; bin < BINS; bin++) {
+        const double distance = c->min_distance + ((double)bin + 0.5) * width;
+        rcal_series_point(model, distance, 100 * blockage_at(residuals, beacon, distance));
+        if (count[bin] >= RCAL_BIN_MINIMUM)
+            rcal_series_point(seen, distance, 100 * fmin(fmax(delays[bin] / count[bin], 0), 1));
+    }
+}
+
+void rcal_report_blockage(rcal_page *page, const rcal_residuals *residuals) {
+    const rcal_observations *rows = residuals->rows;
+    const size_t count = rows->beacon_count < MOST_BEACONS ? rows->beacon_count : MOST_BEACONS;
+    rcal_figure *figure =
+        rcal_page_figure(page, "blockage", "Blocked paths", count == 4 ? 2 : (int)fmin((double)count, 3));
+    rcal_figure_row_height(figure, 180);
+    for (size_t j = 0; j < count; j++) {
+        const rcal_axes axes = {.title = rcal_page_format(page, "beacon %s", rows->beacons[j].id),
+                                .x.label = "distance (m)",
+                                .y = {.label = "blocked (%)", .low = -5, .high = 105}};
+        draw_blockage(rcal_figure_panel(figure, axes), residuals, j);
+    }
+    rcal_figure_caption(figure,
+                        "How often the path to each beacon is blocked. The points scatter widely, because "
+                        "a blockage lasts for about %s of travel.",
+                        rcal_metres(page, residuals->calibration->blockage.length));
+    if (count < rows->beacon_count)
+        rcal_figure_caption(figure, "These are the first %zu of %zu beacons.", count, rows->beacon_count);
 }

@@ -1,6 +1,6 @@
 /* A replayed track: on its map, and its error over time. */
-#include "calib/report/replay_private.h"
 #include "filter/replay/track.h"
+#include "calib/report/replay_private.h"
 #include "model/truth/truth.h"
 
 #include <math.h>
@@ -10,6 +10,8 @@ static const double sds_90 = 2.145966026289347;
 
 /* Half of the central 90% interval of a Gaussian on a line. */
 static const double interval_90 = 1.6448536269514722;
+
+static const rcal_pen truth_pen = {.label = "truth", .colour = RCAL_GREY, .size = 2.6, .faint = true};
 
 const char *rcal_score_in_words(rcal_page *page, const rcal_score *score) {
     const char *text =
@@ -32,8 +34,10 @@ const char *rcal_score_in_words(rcal_page *page, const rcal_score *score) {
 }
 
 /* A lost or ambiguous estimate jumps about, so those rows are points and not part of the line. */
-static void draw_track(rcal_panel *panel, const rcal_replay_track *track) {
-    rcal_series *line = rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = "filter", .size = 0.65});
+static void draw_track(rcal_panel *panel, const rcal_replay_track *track, const char *label,
+                       rcal_colour colour) {
+    rcal_series *line =
+        rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = label, .colour = colour, .size = 0.65});
     rcal_series *unsure = rcal_panel_series(
         panel, RCAL_POINTS,
         (rcal_pen){.label = "lost or ambiguous", .colour = RCAL_PINK, .marker = RCAL_CROSS, .size = 0.8});
@@ -73,7 +77,7 @@ static rcal_box track_box(const rcal_replay_evidence *replay) {
             rcal_box_include(&box, real->x, real->y);
     }
     rcal_mapped_beacon at;
-    for (size_t i = 0; i < replay->run->beacon_count; i++)
+    for (size_t i = 0; replay->filter && i < replay->run->beacon_count; i++)
         if (rcal_track_mapped(replay->track, replay->filter, i, &at))
             rcal_box_include(&box, at.x, at.y);
     return box;
@@ -91,9 +95,8 @@ static void report_map(rcal_page *page, const rcal_replay_evidence *replay) {
     rcal_panel *panel = rcal_figure_panel(figure, rcal_map_axes(NULL, box));
     rcal_draw_reckoning(panel, &reckoning);
     if (replay->score)
-        rcal_draw_truth(panel, replay->run, track->start, end,
-                        (rcal_pen){.label = "truth", .colour = RCAL_GREY, .size = 2.6, .faint = true});
-    draw_track(panel, track);
+        rcal_draw_truth(panel, replay->run, track->start, end, truth_pen);
+    draw_track(panel, track, "filter", RCAL_BLUE);
     rcal_draw_beacons(panel, replay->run, true);
     draw_mapped_beacons(panel, replay);
     if (replay->score)
@@ -111,7 +114,19 @@ static double reach_90(const double covariance[3]) {
     return sds_90 * sqrt(mean + hypot(covariance[0] - mean, covariance[1]));
 }
 
-static void report_error(rcal_page *page, const rcal_replay_evidence *replay) {
+static void draw_error(rcal_panel *panel, const rcal_run *run, const rcal_replay_track *track, rcal_pen pen) {
+    rcal_series *line = rcal_panel_series(panel, RCAL_LINE, pen);
+    rcal_truth truth = rcal_truth_over(run->truth, run->truth_count);
+    for (const rcal_pose *pose = track->poses; pose < track->poses + track->count; pose++) {
+        rcal_pose real;
+        rcal_series_point(line, pose->time - track->start,
+                          rcal_truth_at(&truth, pose->time, &real) ? hypot(pose->x - real.x, pose->y - real.y)
+                                                                   : NAN);
+    }
+}
+
+/* `raw` may be null. */
+static void report_error(rcal_page *page, const rcal_replay_evidence *replay, const rcal_replay_track *raw) {
     const rcal_replay_track *track = replay->track;
     const rcal_score *score = replay->score;
     rcal_figure *figure =
@@ -121,28 +136,22 @@ static void report_error(rcal_page *page, const rcal_replay_evidence *replay) {
         .label = "distance (m)", .log = true, .low = score ? score->all.median / 20 : NAN, .high = NAN};
     rcal_panel *panel =
         rcal_figure_panel(figure, (rcal_axes){.x.label = "time into the replay (s)", .y = metres});
-    rcal_series *error =
-        score ? rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = "error", .size = 0.55}) : NULL;
-    rcal_series *claimed = rcal_panel_series(
-        panel, RCAL_LINE,
-        (rcal_pen){.label = "the filter's own 90% bound", .colour = RCAL_ORANGE, .size = 0.7});
-    rcal_truth truth = rcal_truth_over(replay->run->truth, replay->run->truth_count);
-    for (size_t i = 0; i < track->count; i++) {
-        const rcal_pose *pose = &track->poses[i];
-        rcal_pose real;
-        rcal_series_point(claimed, pose->time - track->start, reach_90(track->covariances[i]));
-        rcal_series_point(error, pose->time - track->start,
-                          rcal_truth_at(&truth, pose->time, &real) ? hypot(pose->x - real.x, pose->y - real.y)
-                                                                   : NAN);
-    }
-    rcal_figure_caption(figure, "The bound is the longer half-axis of the filter's 90%% ellipse.");
-    if (!score)
-        return;
-    rcal_panel_level(panel, score->lock_radius, rcal_reference_pen("lock radius"));
-    rcal_figure_caption(figure, "An honest filter's error seldom rises above it.");
-    if (!isnan(score->coverage_90))
-        rcal_figure_caption(figure, "Over the whole track the ellipses hold the truth %.0f%% of the time.",
-                            100 * score->coverage_90);
+    if (raw)
+        draw_error(panel, replay->run, raw, (rcal_pen){.label = "raw", .colour = RCAL_RED, .size = 0.55});
+    if (score)
+        draw_error(panel, replay->run, track,
+                   (rcal_pen){.label = raw ? "calibrated" : "error", .size = 0.55});
+    rcal_series *claimed =
+        rcal_panel_series(panel, RCAL_LINE,
+                          (rcal_pen){.label = raw ? "its own 90% bound" : "the filter's own 90% bound",
+                                     .colour = raw ? RCAL_BLACK : RCAL_ORANGE,
+                                     .size = 0.7});
+    for (size_t i = 0; i < track->count; i++)
+        rcal_series_point(claimed, track->poses[i].time - track->start, reach_90(track->covariances[i]));
+    rcal_figure_caption(figure, "The bound is the longer half-axis of the filter's 90%% ellipse.%s",
+                        score ? " An honest filter's error seldom rises above it." : "");
+    if (score && !raw)
+        rcal_panel_level(panel, score->lock_radius, rcal_reference_pen("lock radius"));
 }
 
 static void report_height(rcal_page *page, const rcal_replay_evidence *replay) {
@@ -179,5 +188,37 @@ void rcal_report_track(rcal_page *page, const rcal_replay_evidence *replay) {
     report_map(page, replay);
     if (replay->track->z_variances)
         report_height(page, replay);
-    report_error(page, replay);
+    report_error(page, replay, NULL);
+}
+
+void rcal_report_both_tracks(rcal_page *page, const rcal_verdict *verdict) {
+    const rcal_trial_side *raw = &verdict->side[RCAL_RAW], *calibrated = &verdict->side[RCAL_CALIBRATED];
+    const rcal_replay_track *track = &calibrated->track;
+    const bool scored = verdict->positions != RCAL_BENEFIT_UNKNOWN;
+    if (raw->track.count == 0 || track->count == 0)
+        return;
+    const rcal_replay_evidence replay = {
+        .run = &verdict->run, .track = track, .score = scored ? &calibrated->score : NULL};
+    const rcal_box box = track_box(&replay);
+    rcal_figure *figure = rcal_page_figure(page, "track", "The held-out track", 2);
+    rcal_figure_row_height(figure, rcal_map_height(box, 2));
+    for (const rcal_trial_side *side = raw; side <= calibrated; side++) {
+        const char *name = side == raw ? "Raw" : "Calibrated";
+        const char *title =
+            scored ? rcal_page_format(page, "%s: RMSE %s", name, rcal_metres(page, side->score.all.rmse))
+                   : name;
+        rcal_panel *panel = rcal_figure_panel(figure, rcal_map_axes(title, box));
+        if (scored)
+            rcal_draw_truth(panel, replay.run, track->start, track->poses[track->count - 1].time, truth_pen);
+        draw_track(panel, &side->track, side == raw ? "raw" : "calibrated",
+                   side == raw ? RCAL_RED : RCAL_BLUE);
+        rcal_draw_beacons(panel, replay.run, true);
+    }
+    rcal_figure_caption(
+        figure, "The same filter on the same measurements, without the calibration and with it. %s",
+        scored ? "A good track lies on the grey truth." : "There is no exact truth to compare them with.");
+    if (scored)
+        report_error(page, &replay, &raw->track);
+    if (track->z_variances)
+        report_height(page, &replay);
 }

@@ -33,6 +33,11 @@ static void add_coverage(rcal_verdict_text *text, const rcal_verdict *v) {
     text->rows[text->row_count].name = "90% ellipses that hold the truth";
     for (int side = 0; side < RCAL_SIDES; side++)
         APPEND(text->rows[text->row_count].cell[side], "%.0f%%", 100 * v->side[side].score.coverage_90);
+    /* Errors last, so a short track's coverage scatters widely about 90%. */
+    if (v->side[RCAL_CALIBRATED].score.coverage_90 < 0.6)
+        APPEND(text->headline,
+               " The filter is too sure of itself: its 90%% ellipses hold the truth %s of the time.",
+               text->rows[text->row_count].cell[RCAL_CALIBRATED]);
     text->row_count++;
 }
 

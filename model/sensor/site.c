@@ -124,9 +124,3 @@ rcal_noise rcal_noise_of_kind(const rcal_calibration *calibration, rcal_measurem
         noise.value[RCAL_SIGMA] = calibration->difference_sigma;
     return noise;
 }
-
-double rcal_calibration_rise(const rcal_calibration *calibration, const rcal_beacon *beacon) {
-    const rcal_floor floor = {isnan(calibration->motion.height) ? 0 : calibration->motion.height, 0};
-    const rcal_path path = rcal_path_of(calibration, &floor, NULL, beacon);
-    return floor.z + path.value[RCAL_TAG_HEIGHT] + path.value[RCAL_HEIGHT] - path.value[RCAL_BEACON_Z];
-}

@@ -1,6 +1,6 @@
 #include "model/calibration.h"
 #include "model/numeric/order.h"
-#include "model/sensor/range_mean.h"
+#include "model/sensor/path.h"
 #include "model/truth/truth.h"
 #include "tests/support/support.h"
 
@@ -42,13 +42,13 @@ Test(truth, interpolates_in_any_order_and_never_across_a_gap) {
 }
 
 Test(range_mean, inverts) {
-    const rcal_range_mean mean = {.kappa = 0.04, .curve = 0.3};
+    const double value[RCAL_PATH_END] = {[RCAL_KAPPA] = 0.04, [RCAL_CURVE] = 0.3, [RCAL_BETA] = -0.2};
     for (int k = 0; k < 50; k++) {
         const double distance = 0.05 * k * k;
-        double range;
-        rcal_range_mean_at(&mean, -0.2, 1, &distance, &range, NULL);
+        double gain;
+        const double range = rcal_path_range_at(value, RCAL_TERM_CURVE, distance, &gain);
         assert_close(range, 1.04 * distance + 0.3 * log1p(distance) - 0.2, 1e-12);
-        assert_close(rcal_range_mean_invert(&mean, -0.2, range), distance, 1e-10);
+        assert_close(rcal_path_distance_at(value, range), distance, 1e-10);
     }
 }
 

@@ -4,6 +4,7 @@
 #include "calib/cli/tables.h"
 #include "calib/export/record.h"
 #include "calib/report/report.h"
+#include "calib/verdict/refit.h"
 #include "data/json.h"
 #include "data/output.h"
 
@@ -23,6 +24,7 @@ typedef struct {
     rcal_calibrate_result *result;
     rcal_check holdout_check;
     const rcal_check *holdout; /* null without --holdout */
+    rcal_verdict verdict;
     rcal_error error;
 } job;
 
@@ -64,6 +66,10 @@ static rcal_status calibrate(job *j) {
         cli_print_warnings(&j->holdout->notes);
         rcal_json_set(j->result->file.record, "holdout", cli_check_json(j->holdout));
     }
+    if (status == RCAL_OK)
+        status = rcal_verdict_reach(j->result, holdout ? &j->holdout_run : NULL, &j->verdict, &j->error);
+    if (status == RCAL_OK)
+        rcal_json_set(j->result->file.record, "verdict", rcal_verdict_json(&j->verdict));
     /* The lock lasts until the process ends, so that the report too is this calibration's. */
     int lock = -1;
     if (status == RCAL_OK)
@@ -76,7 +82,8 @@ static void write_report(job *j) {
     snprintf(j->report_path, sizeof j->report_path, "%s/report.html", j->folder);
     j->request.html = cli_given(j->arguments, "no-report") ? NULL : j->report_path;
     if (!cli_report_wanted(&j->request) ||
-        cli_write_report(&j->request, rcal_report_calibration(j->result, j->holdout), &j->error) == RCAL_OK)
+        cli_write_report(&j->request, rcal_report_calibration(j->result, &j->verdict, j->holdout),
+                         &j->error) == RCAL_OK)
         return;
     rcal_notes warning = {0};
     rcal_notes_add(&warning, RCAL_NOTE_WARNING, "The calibration is written, but not its report: %s",
@@ -86,38 +93,57 @@ static void write_report(job *j) {
     j->request.html = NULL;
 }
 
+static void print_benefit(const rcal_verdict *verdict) {
+    const rcal_verdict_text text = rcal_verdict_in_words(verdict);
+    cli_print_paragraph(text.headline);
+    if (text.row_count == 0)
+        return;
+    printf("\n%34s %10s %11s\n", "", "raw", "calibrated");
+    for (size_t k = 0; k < text.row_count; k++)
+        printf("  %-32s %10s %11s\n", text.rows[k].name, text.rows[k].cell[RCAL_RAW],
+               text.rows[k].cell[RCAL_CALIBRATED]);
+    putchar('\n');
+    cli_print_paragraph(text.method);
+}
+
 static void print_models(const rcal_calibrate_result *r) {
     const char *names[RCAL_MAX_FITS];
     const rcal_loo *loos[RCAL_MAX_FITS];
     for (size_t k = 0; k < r->fit_count; k++) {
-        const rcal_range_fit *fit = &r->fits[k];
-        names[k] = fit->name;
-        loos[k] = &fit->loo;
-        printf("%s\n", fit->name);
-        if (k == r->chosen)
-            cli_print_summaries(fit->diagnosis.parameters, fit->diagnosis.count);
-        cli_print_verdict(&fit->diagnosis);
-        printf("The predictive check misses %zu of %zu distance bins.\n\n", fit->ppc.outside,
-               fit->ppc.bins.count);
+        names[k] = r->fits[k].name;
+        loos[k] = &r->fits[k].loo;
     }
-    if (r->has_odometry) {
-        printf("odometry\n");
-        cli_print_diagnosis(&r->odometry_diagnosis);
-        printf("\n");
-    }
+    putchar('\n');
+    cli_print_paragraph(r->reason);
+    putchar('\n');
     cli_print_comparison(names, loos, r->comparison, r->fit_count);
+    for (const rcal_range_fit *fit = r->fits; fit < r->fits + r->fit_count; fit++)
+        if (fit != &r->fits[r->chosen] && !fit->diagnosis.converged)
+            printf("%s: %s\n", fit->name, fit->diagnosis.verdict);
+    const rcal_range_fit *chosen = &r->fits[r->chosen];
+    printf("\n%s\n", chosen->name);
+    cli_print_diagnosis(&chosen->diagnosis);
+    if (chosen->ppc.bins.count > 0)
+        printf("The predictive check misses %zu of %zu distance bins.\n", chosen->ppc.outside,
+               chosen->ppc.bins.count);
+    if (r->has_odometry) {
+        printf("\nodometry\n");
+        cli_print_diagnosis(&r->odometry_diagnosis);
+    }
 }
 
 static void print_text(const job *j) {
     const rcal_calibrate_result *r = j->result;
-    print_models(r);
-    printf("\n%s\n", r->reason);
-    cli_print_notes("Found:", &r->notes, RCAL_NOTE_FINDING);
-    cli_print_notes("Not shown by this run:", &r->notes, RCAL_NOTE_UNSEEN);
+    print_benefit(&j->verdict);
+    if (!r->fits[r->chosen].diagnosis.converged)
+        printf("The sampler did not converge, so do not rely on this calibration.\n");
     if (j->holdout) {
         printf("\nOn %s:\n", j->holdout_run.name);
         cli_print_check(j->holdout);
     }
+    cli_print_notes("Found:", &r->notes, RCAL_NOTE_FINDING);
+    cli_print_notes("Not shown by this run:", &r->notes, RCAL_NOTE_UNSEEN);
+    print_models(r);
     printf("\nWrote %s/calibration.json%s%s\n", j->folder, j->request.html ? " and " : "",
            j->request.html ? j->request.html : "");
 }
@@ -142,6 +168,7 @@ static cli_exit run(const cli_arguments *arguments) {
         !read_models(cli_text(arguments, "models", NULL), &j.options))
         return CLI_BAD_USAGE;
     const cli_exit result = calibrate(&j) == RCAL_OK ? present(&j) : cli_fail(&j.error);
+    rcal_verdict_free(&j.verdict);
     rcal_check_free(&j.holdout_check);
     rcal_calibrate_result_free(j.result);
     rcal_notes_free(&j.notes);
@@ -155,7 +182,8 @@ static const cli_option options[] = {
     {"output", CLI_OUTPUT, "DIR", "the folder for calibration.json, report.html and draws/", 0, 0},
     {"models", CLI_TEXT, "A,B",
      "the range models to compare (default: offset, scale, nlos and what a search finds)", 0, 0},
-    {"holdout", CLI_INPUT, "RUN", "checks the calibration on this run too", 0, 0},
+    {"holdout", CLI_INPUT, "RUN",
+     "tries the calibration on this run (default: a refit, on the last third of the last run)", 0, 0},
     {"no-report", CLI_FLAG, NULL, "writes no report.html", 0, 0},
     {0}};
 
@@ -168,7 +196,8 @@ const cli_command cli_command_calibrate = {
     .description =
         "Searches for the terms that the ranges need, samples the candidates and the odometry, compares "
         "them by cross-validation and chooses the simplest converged model that is not clearly worse than "
-        "the best. Several runs share one model, and show how the offsets drift between runs.\n\n"
+        "the best. Several runs share one model, and show how the offsets drift between runs. It then says "
+        "whether calibration helped, on data that were not fitted.\n\n"
         "The exit status is 3 when the chosen model did not converge, or does not hold on the holdout run.",
     .options = {options, cli_fit_options, CLI_FIGURE_OPTIONS},
     .run = run,

@@ -32,9 +32,12 @@ static cli_exit present(job *j, const rcal_draws *draws, const rcal_diagnosis *d
     if (result == CLI_DONE && j->arguments->json) {
         result = cli_print_json(json_incref(object));
     } else if (result == CLI_DONE) {
-        cli_print_diagnosis(diagnosis);
+        printf("%s %s.\n", j->name,
+               diagnosis->converged ? "converged" : "did not converge, so do not rely on it");
         cli_print_notes("Found:", &j->notes, RCAL_NOTE_FINDING);
         cli_print_notes("Not shown by this run:", &j->notes, RCAL_NOTE_UNSEEN);
+        putchar('\n');
+        cli_print_diagnosis(diagnosis);
     }
     json_decref(object);
     return result == CLI_DONE && !diagnosis->converged ? CLI_BAD_VERDICT : result;

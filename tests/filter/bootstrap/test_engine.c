@@ -1,4 +1,3 @@
-#include "model/sensor/range_mean.h"
 #include "tests/filter/scene.h"
 
 static const rcal_beacon square[] = {
@@ -25,9 +24,9 @@ static void exact_posterior(const rcal_calibration *calibration, double range, d
     double sums[3] = {0};
     for (int i = -500; i <= 500; i++) {
         const double dx = 0.002 * i, distance = 100 + dx;
-        double residual, log_density;
-        rcal_range_mean_at(&calibration->mean, 0, 1, &distance, &residual, NULL);
-        residual = range - residual;
+        const double residual =
+            range - (1 + calibration->mean.kappa) * distance - calibration->mean.curve * log1p(distance);
+        double log_density;
         rcal_noise_log_density(&calibration->noise, 1, &residual, &distance, &log_density);
         for (int power = 0; power < 3; power++)
             sums[power] += pow(dx, power) * exp(log_density - 0.5 * dx * dx / 0.04);
