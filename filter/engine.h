@@ -39,7 +39,6 @@ typedef struct {
     double noise_sd;       /* m; of an ordinary range at distance 0, tails left out: the problem's scale */
     double mode_radius;    /* m; places nearer than this are one mode */
     double heading_noise;  /* rad per root second, inflated */
-    double turning_noise;  /* the heading noise that each rad/s of turning adds, inflated */
     double position_noise; /* m per root metre, inflated */
     double speed_sd;       /* m/s on each axis, when nothing tells of the motion */
     double acceleration;   /* m/s per root second on each axis, likewise, inflated */
@@ -85,10 +84,10 @@ static inline double rcal_path_rise(const rcal_path *path) {
 typedef struct {
     double state[RCAL_MOST_CORE_STATES];
     double covariance[RCAL_MOST_CORE_STATES][RCAL_MOST_CORE_STATES];
-    double share;  /* of the belief, in the estimate's own mode: about that within mode_radius */
-    bool lost;     /* the latest measurements contradict the belief */
-    size_t misses; /* as in rcal_estimate; 0 from an engine that does not count them */
-double turn_gain_error; /* likewise from one that does not learn it */
+    double share;           /* of the belief, in the estimate's own mode: about that within mode_radius */
+    bool lost;              /* the latest measurements contradict the belief */
+    size_t misses;          /* as in rcal_estimate; 0 from an engine that does not count them */
+    double turn_gain_error; /* likewise from one that does not learn it */
 } rcal_moments;
 
 /* Calls that read take the motion from the state to the time in question. They may use scratch space, but

@@ -33,12 +33,13 @@ static void allow_for_lag(const rcal_setup *setup, rcal_moments *moments) {
             moments->covariance[i][j] += sd * sd * velocity[i] * velocity[j];
 }
 
-/* A robot that mostly turns one way cannot tell a bias from a wrong gain, so this is what both add to the turn
- * rate on average. */
+/* A robot that mostly turns one way cannot tell a bias from a wrong gain, so this is what both add to the
+ * turn rate on average. */
 static double gyro_bias(const rcal_filter *filter, const rcal_moments *moments) {
     const rcal_filter_progress *progress = &filter->progress;
     const double seconds = progress->odometer.time - progress->began;
-    return moments->state[filter->setup.motion.heading + 1] + (seconds > 0 ? moments->turn_gain_error * progress->turn / seconds : 0);
+    return moments->state[filter->setup.motion.heading + 1] +
+           (seconds > 0 ? moments->turn_gain_error * progress->turn / seconds : 0);
 }
 
 rcal_estimate rcal_filter_describe(const rcal_filter *filter, rcal_moments *moments, double time) {

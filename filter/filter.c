@@ -51,7 +51,7 @@ static void move_engine(rcal_filter *filter) {
     rcal_motion *pending = &filter->progress.odometer.pending;
     if (pending->duration > 0 || pending->covariance[0][0] > 0 || pending->forward != 0 || pending->turn != 0)
         filter->type->predict(filter->engine, pending);
-filter->progress.turn += pending->turn;
+    filter->progress.turn += pending->turn;
     *pending = (rcal_motion){0};
 }
 

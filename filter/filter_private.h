@@ -7,10 +7,10 @@
 
 /* Plain data, which may be copied. */
 typedef struct {
-    bool started;  /* the clock has been set */
-    bool informed; /* there was a start, or a measurement */
-    double began;  /* when */
-double travel, turn; /* m and rad since then */
+    bool started;        /* the clock has been set */
+    bool informed;       /* there was a start, or a measurement */
+    double began;        /* when */
+    double travel, turn; /* m and rad since then */
     rcal_intake intake;
     rcal_odometer odometer; /* without odometry only its time is used, as that of the belief */
 } rcal_filter_progress;

@@ -7,9 +7,6 @@
 /* While the odometry is silent: how long a speed persists (s), and how the heading wanders (rad / root s). */
 static const double coasting_memory = 2, coasting_heading_noise = 0.2;
 
-/* rad/s; steps that are stamped closer than this allows came in a burst. */
-static const double fastest_turn = 5;
-
 /* A step is on time within this share of a period. */
 static const double on_time = 0.3;
 /* rad/s^2; how fast the turn rate may change while steps are lost. */
@@ -58,9 +55,7 @@ static void compose(rcal_motion *motion, const rcal_setup *setup, const rcal_pas
     const double along = cos(course), across = sin(course);
     const double dx = step->distance * along - step->lateral * across,
                  dy = step->distance * across + step->lateral * along;
-    const double turn_variance = square(setup->heading_noise) * step->duration +
-                                 square(setup->turning_noise * step->turn) /
-                                     fmax(step->duration, fabs(step->turn) / fastest_turn + 1e-9);
+    const double turn_variance = square(setup->heading_noise) * step->duration;
     /* An error in the heading so far swings this step; its own error swings half of it. */
     const double swing[2] = {-dy, dx};
     double(*c)[3] = motion->covariance;

@@ -13,9 +13,12 @@ static const double particle_heading_factor = 2.5, particle_walk_factor = 5;
 /* A track's bends are mostly gentle and now and then sharp, and a filter too stiff for the sharp ones loses
  * far more than one too loose for the rest. */
 static const double acceleration_margin = 2;
-static const double default_heading_sd = 0.05, default_turning_noise = 0.015;
+static const double default_heading_sd = 0.05;
 /* Wheels wear and loads change, so even a measured scale is a little off in the next run. */
 static const double least_scale_sd = 0.005;
+/* Sds too small to matter, in seconds and in sigmas, that give a parameter a state in case a run departs from
+ * it. */
+static const double least_lag_sd = 1e-4, least_length_sd = 1e-3;
 /* s; a current keeps its strength and direction for minutes. */
 static const double current_memory = 600;
 /* A body that is carried or flown turns at about a radian a second, and for about a second. */
@@ -192,10 +195,12 @@ static void derive_odometry(rcal_setup *setup) {
     /* A gyro's bias is drawn afresh when it powers up, so the calibration's is a guide to its size too. */
     model->rate_sd = hypot(rcal_parameter_at(RCAL_GYRO_BIAS)->typical_sd, model->rate);
     model->rate_walk = inflation * default_bias_walk * (points ? particle_walk_factor : 1);
-    model->error_sd[0] = isnan(odometry->s) ? rcal_parameter_at(RCAL_ODOMETRY_SCALE)->typical_sd
+    model->error_sd[RCAL_SCALE_ERROR] = isnan(odometry->s)
+                                            ? rcal_parameter_at(RCAL_ODOMETRY_SCALE)->typical_sd
                                             : fmax(odometry->s_sd, least_scale_sd);
-    model->error_sd[1] = isnan(odometry->turn_gain) ? rcal_parameter_at(RCAL_TURN_GAIN)->typical_sd
-                                                    : known_or(odometry->turn_gain_sd, 0);
+    model->error_sd[RCAL_GAIN_ERROR] = isnan(odometry->turn_gain)
+                                           ? rcal_parameter_at(RCAL_TURN_GAIN)->typical_sd
+                                           : known_or(odometry->turn_gain_sd, 0);
     for (size_t axis = 0; axis < 2; axis++) {
         model->velocity_sd[axis] = known_or(odometry->current, 0);
         model->acceleration[axis] = inflation * model->velocity_sd[axis] * sqrt(2 / current_memory);
@@ -203,7 +208,7 @@ static void derive_odometry(rcal_setup *setup) {
     setup->heading_noise = inflation * (odometry->heading_noise > 0
                                             ? odometry->heading_noise
                                             : default_heading_noise * (points ? particle_heading_factor : 1));
-    setup->turning_noise = odometry->heading_noise > 0 || points ? 0 : inflation * default_turning_noise;
+
     /* Unmeasured odometry is taken to drift by one range's noise in some 200 of them travelled. */
     setup->position_noise = inflation * known_or(odometry->sig1, sqrt(usual_sd(setup) / 200));
 }
@@ -254,8 +259,14 @@ rcal_path rcal_setup_path(const rcal_setup *setup, const rcal_beacon *beacons, s
         value[RCAL_BEACON_X] = value[RCAL_BEACON_Y] = sd[RCAL_BEACON_X] = sd[RCAL_BEACON_Y] = 0;
     if (setup->motion.axes == 2 && !isnan(beacons[j].z))
         sd[RCAL_TAG_HEIGHT] = hypot(sd[RCAL_TAG_HEIGHT], setup->floor.sd);
-    if (!rcal_motion_has_odometry(&setup->motion))
+    if (rcal_motion_has_odometry(&setup->motion)) {
+        sd[RCAL_TIME_OFFSET] = fmax(sd[RCAL_TIME_OFFSET], least_lag_sd);
+        sd[RCAL_LEVER_X] = fmax(sd[RCAL_LEVER_X], least_length_sd * setup->noise_sd);
+        sd[RCAL_LEVER_Y] = fmax(sd[RCAL_LEVER_Y], least_length_sd * setup->noise_sd);
+        path.terms |= RCAL_TERM_LEVER;
+    } else {
         sd[RCAL_TIME_OFFSET] = 0;
+    }
     if (!setup->motion.heading)
         value[RCAL_LEVER_X] = value[RCAL_LEVER_Y] = sd[RCAL_LEVER_X] = sd[RCAL_LEVER_Y] = 0;
     return path;
@@ -289,6 +300,11 @@ rcal_status rcal_setup_derive(rcal_setup *setup, const rcal_calibration *calibra
                           .beacon_count = count,
                           .floor = rcal_floor_of(calibration, beacons, count),
                           .noise_sd = calibration->noise.value[RCAL_SIGMA]};
+    /* Multipath that the calibration did not meet would last as its prior says. */
+    rcal_correlation *correlation = &setup->calibration.correlation;
+    if (correlation->share == 0 || (correlation->time == 0 && correlation->length == 0))
+        *correlation = (rcal_correlation){0, exp(rcal_parameter_at(RCAL_CORRELATION_TIME)->prior.a),
+                                          exp(rcal_parameter_at(RCAL_CORRELATION_LENGTH)->prior.a)};
     setup->options.tag_count = options->tags ? options->tag_count : 0;
     setup->tag_count = setup->options.tag_count > 0 ? setup->options.tag_count : 1;
     /* One range tells two places apart once their intervals of three sds are clear of each other. */

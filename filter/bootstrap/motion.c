@@ -204,7 +204,7 @@ typedef struct {
     offset by;
     rcal_direction turn;
     const float *x, *y; /* the guesses of an unsurveyed beacon, or zeros */
-    double value[RCAL_PATH_END];
+    const double *value;
 } block_path;
 
 RCAL_INLINE void expect_with(block b, const block_path l, unsigned terms, double *restrict ranges,
@@ -236,11 +236,8 @@ void rcal_cloud_expect(const rcal_cloud *cloud, const rcal_observation *observat
                        double *ranges, double *distances) {
     static const float zeros[BLOCK];
     const float *guess = rcal_cloud_guess(cloud, observation->paths[0].beacon);
-    block_path l = {offset_of(cloud, &observation->motion),
-                    rcal_direction_of(observation->motion.turn),
-                    guess ? guess + first : zeros,
-                    guess ? guess + cloud->stride + first : zeros,
-                    {0}};
-    memcpy(l.value, observation->paths[0].path->value, sizeof l.value);
+    const block_path l = {offset_of(cloud, &observation->motion), rcal_direction_of(observation->motion.turn),
+                          guess ? guess + first : zeros, guess ? guess + cloud->stride + first : zeros,
+                          observation->paths[0].path->value};
     expect(block_at(cloud, first), &l, ranges, distances);
 }

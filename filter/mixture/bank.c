@@ -99,7 +99,7 @@ void rcal_bank_absorb(const rcal_bank *bank, rcal_hypothesis into, rcal_hypothes
         into.mean[i] += share * gap[i];
     }
     for (size_t link = 0; link < bank->links; link++)
-        into.blocked[link] += share * (other.blocked[link] - into.blocked[link]);
+        into.extras->blocked[link] += share * (other.extras->blocked[link] - into.extras->blocked[link]);
     *into.weight += *other.weight;
 }
 
@@ -123,7 +123,7 @@ static bool covers(const rcal_bank *bank, rcal_hypothesis a, rcal_hypothesis b) 
 static inline bool may_merge(const rcal_bank *bank, rcal_hypothesis a, rcal_hypothesis b) {
     const size_t heading = bank->model->heading;
     const double dx = b.mean[RCAL_X] - a.mean[RCAL_X];
-    return dx * dx <= a.covariance[0] &&
+    return dx * dx <= a.covariance[0] && a.extras->variant == b.extras->variant &&
            (!rcal_motion_has_odometry(bank->model) ||
             fabs(rcal_principal_angle(b.mean[heading] - a.mean[heading])) <= widest_merged_turn);
 }
@@ -159,7 +159,7 @@ void rcal_bank_split(rcal_bank *bank, size_t index, double *scratch) {
         for (size_t j = 0; j < bank->size; j++)
             h.covariance[i * width + j] -= scratch[i] * scratch[j];
     *h.weight /= 2;
-    *h.bulge = 0;
+    h.extras->bulge = 0;
     memcpy(twin.mean, h.mean, bank->stride * sizeof *h.mean);
     for (size_t j = 0; j < bank->size; j++) {
         h.mean[j] += scratch[j];
@@ -170,7 +170,7 @@ void rcal_bank_split(rcal_bank *bank, size_t index, double *scratch) {
 /* A robot that is surely faster than the calibration's ever was, at root two times its rms speed, changes its
  * velocity faster too. This is the factor in the variance; its limit keeps a wrong hypothesis from feeding on
  * its own noise. */
-RCAL_INLINE double agility(const rcal_bank *bank, rcal_hypothesis h) {
+RCAL_INLINE double haste(const rcal_bank *bank, rcal_hypothesis h) {
     const size_t v = bank->model->velocity;
     const double most = 100, usual = bank->model->velocity_sd[RCAL_X];
     const double variance = h.covariance[v * (bank->width + 1)] + h.covariance[(v + 1) * (bank->width + 1)];
@@ -183,13 +183,14 @@ RCAL_INLINE void predict_all(const rcal_bank bank, const rcal_motion motion) {
     for (size_t k = 0; k < bank.count; k++) {
         const rcal_hypothesis h = rcal_bank_at(&bank, k);
         rcal_motion_predict(bank.model, rcal_bank_gaussian(&bank, h), &motion,
-                            rcal_motion_has_odometry(bank.model) ? 1 : agility(&bank, h));
+                            rcal_motion_has_odometry(bank.model) ? 1
+                                                                 : (1 + h.extras->agility) * haste(&bank, h));
     }
 }
 
 RCAL_KERNEL static void predict_kernel(const rcal_bank *bank, const rcal_motion *motion) {
     rcal_motion_model model;
-    if (bank->rows != 4 || bank->links > 0)
+    if (bank->links > 0 || bank->rows != 4)
         predict_all(*bank, *motion);
     else if (rcal_motion_has_odometry(bank->model))
         predict_all(rcal_bank_planar_twin(bank, true, &model), *motion);

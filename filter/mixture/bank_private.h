@@ -18,16 +18,24 @@ typedef struct {
     double *values;
 } rcal_bank;
 
+/* What a track holds beside its Gaussian. All are 0 in one that goes by the calibration. */
+typedef struct {
+    double variant;   /* names the last departure from the calibration that it took; see departure.c */
+    double agility;   /* what the variance of the acceleration gains, as a multiple of itself */
+    double noise;     /* what the variance of a path's noise gains, likewise */
+    double bulge;     /* how far the last range's sphere left its tangent across the Gaussian, in noise sds */
+    double blocked[]; /* each link's chance of being blocked, less its chance with no past */
+} rcal_track_extras;
+
 /* One Gaussian, in place. Weights are shared out over all of an engine's banks. */
 typedef struct {
     double *mean, *covariance, *weight;
-    double *bulge;   /* how far the last range's sphere left its tangent across this Gaussian, in noise sds */
-    double *blocked; /* each link's chance of being blocked, less its chance with no past */
+    rcal_track_extras *extras;
 } rcal_hypothesis;
 
 static inline rcal_hypothesis rcal_bank_at(const rcal_bank *bank, size_t index) {
     double *mean = bank->values + index * bank->stride, *weight = mean + bank->width * (bank->rows + 1);
-    return (rcal_hypothesis){mean, mean + bank->width, weight, weight + 1, weight + 2};
+    return (rcal_hypothesis){mean, mean + bank->width, weight, (rcal_track_extras *)(weight + 1)};
 }
 
 static inline rcal_gaussian rcal_bank_gaussian(const rcal_bank *bank, rcal_hypothesis h) {
@@ -38,7 +46,8 @@ static inline rcal_gaussian rcal_bank_gaussian(const rcal_bank *bank, rcal_hypot
 RCAL_INLINE rcal_bank rcal_bank_sized(rcal_bank bank) {
     bank.size = bank.rows;
     bank.width = (bank.rows + 3) / 4 * 4;
-    bank.stride = bank.width * (bank.rows + 1) + (2 + bank.links + 3) / 4 * 4;
+    bank.stride = bank.width * (bank.rows + 1) +
+                  (1 + sizeof(rcal_track_extras) / sizeof(double) + bank.links + 3) / 4 * 4;
     return bank;
 }
 

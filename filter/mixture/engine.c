@@ -9,7 +9,9 @@ enum {
     HYPOTHESES_FOR_EACH_TRACK = 16,
     LARGE_MAP = 128, /* states */
     /* An update costs the square of the states. With more beacons than fit, their errors average out. */
-    MOST_REPEATED_STATES = 64
+    MOST_REPEATED_STATES = 64,
+    /* So few that each can have a state for multipath that the calibration did not meet. */
+    FEW_LINKS = 12
 };
 
 typedef struct {
@@ -31,6 +33,7 @@ static size_t take_repeated(state_budget *budget, size_t count) {
 static size_t lay_out_errors(rcal_mixture *mixture) {
     const rcal_setup *setup = mixture->setup;
     rcal_error_layout *layout = &mixture->layout;
+    const size_t links = setup->beacon_count * setup->tag_count;
     state_budget budget = {setup->motion.size, MOST_REPEATED_STATES};
     for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++) {
         if (setup->uncertain[id]) {
@@ -41,24 +44,22 @@ static size_t lay_out_errors(rcal_mixture *mixture) {
                 budget.next += errors.count = errors.each == RCAL_EACH_TAG ? setup->tag_count : 1;
             layout->errors[layout->count++] = errors;
         }
-        if (id == RCAL_BETA && mixture->noise[RCAL_KIND_RANGE].multipath_sd > 0)
-            layout->multipath = take_repeated(&budget, setup->beacon_count * setup->tag_count);
+        if (id == RCAL_BETA && (setup->calibration.correlation.share > 0 || links <= FEW_LINKS))
+            layout->multipath = take_repeated(&budget, links);
     }
     return budget.next;
 }
 
 static rcal_bank create_tracks(rcal_mixture *mixture, rcal_pool *pool) {
     const rcal_setup *setup = mixture->setup;
-    const rcal_blockage *blockage = &setup->calibration.blockage;
+
     const size_t map = lay_out_errors(mixture), rows = map + 2 * setup->unsurveyed_count;
     const size_t share = setup->options.particles / HYPOTHESES_FOR_EACH_TRACK;
-    const bool blocks =
-        mixture->noise[RCAL_KIND_RANGE].can_block && (blockage->length > 0 || blockage->growth != 0);
     return rcal_bank_create((rcal_bank){.model = &setup->motion,
                                         .motion = setup->motion.size,
                                         .map = map,
                                         .rows = rows,
-                                        .links = blocks ? setup->beacon_count * setup->tag_count : 0,
+                                        .links = setup->beacon_count * setup->tag_count,
                                         .capacity = rows > LARGE_MAP      ? FEWEST_TRACKS
                                                     : share < MOST_TRACKS ? share
                                                                           : MOST_TRACKS},

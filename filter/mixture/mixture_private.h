@@ -14,6 +14,7 @@ typedef struct {
     size_t misses; /* its latest measurements that were all likelier from the uniform component */
     size_t search; /* the number of the last search that heard it */
     size_t place;  /* of an unsurveyed beacon in the tracks; 0 until it first joins them */
+    double drift;  /* the running mean of its innovations, in sds */
     bool mapped;   /* it is in the tracks */
     bool in_burst; /* its latest measurement was wild */
 } rcal_beacon_record;
@@ -23,6 +24,9 @@ typedef struct {
     double wild_rate; /* the running share of wild measurements */
     double unaged;    /* s since the slow errors last aged */
     size_t misses;    /* the latest measurements, of any beacon, that were all misses */
+    double alarm;     /* the evidence so far that innovations are correlated */
+    double trial;     /* s that the latest departures still have to prove themselves */
+    size_t variants;  /* tried so far */
     size_t searches;  /* seeded so far */
 } rcal_mixture_tally;
 
@@ -43,7 +47,7 @@ static inline double rcal_mixture_placed(const rcal_mixture *mixture) {
     return rcal_bank_mass(&mixture->tracks) + rcal_bank_mass(&mixture->search);
 }
 
-/* The calls that read the belief (read.c)... */
+/* The calls that read the belief (read.c). */
 rcal_reading rcal_mixture_reading(const rcal_mixture *mixture, const rcal_bank *bank,
                                   const rcal_observation *observation);
 double rcal_mixture_speed(const void *engine);
@@ -52,7 +56,12 @@ size_t rcal_mixture_belief(void *engine, const rcal_motion *motion, rcal_blob *b
 size_t rcal_mixture_beacon_belief(void *engine, size_t beacon, rcal_blob *blobs);
 size_t rcal_mixture_forecast(void *engine, const rcal_observation *observation, rcal_forecast *forecasts);
 
-/* ...and those that change it (step.c). */
+/* Takes an observation's score from rcal_update_sums, and in time tries tracks that depart from the
+ * calibration. It returns true when it does. Those that do not lead give way as the seconds pass. */
+bool rcal_mixture_watch(rcal_mixture *mixture, const rcal_observation *observation, double score);
+void rcal_mixture_age_variants(rcal_mixture *mixture, double seconds);
+
+/* The calls that change the belief (step.c). */
 void rcal_mixture_reset(void *engine, const rcal_start *start, rcal_random random);
 void rcal_mixture_predict(void *engine, const rcal_motion *motion);
 void rcal_mixture_update(void *engine, const rcal_observation *observation);

@@ -177,8 +177,10 @@ void rcal_mixture_moments(void *engine, const rcal_motion *motion, rcal_moments 
     }
     moments->share *= 1 - mixture->tally.uniform;
     moments->misses = mixture->tally.misses;
-const size_t errors = mixture->setup->motion.errors;
-moments->turn_gain_error = errors && mixture->tracks.count > 0 ? rcal_bank_best(&mixture->tracks).mean[errors + 1] : 0;
+    const size_t errors = mixture->setup->motion.errors;
+    moments->turn_gain_error = errors && mixture->tracks.count > 0
+                                   ? rcal_bank_best(&mixture->tracks).mean[errors + RCAL_GAIN_ERROR]
+                                   : 0;
     moments->lost = moments->share < RCAL_LEADING_SHARE || mixture->tally.misses >= MISSES_WHEN_LOST;
 }
 

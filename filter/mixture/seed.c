@@ -5,7 +5,7 @@ enum { MOST_HEADINGS = 16, FEWEST_CELLS = 8, CELLS_FOR_EACH_HEADING = 6 };
 /* Neighbours' sd over their spacing: wide enough that their sum is flat to 0.2%. */
 static const double overlap = 0.6;
 /* Across a cell, the ring leaves its tangent by this share of the range's sd. */
-static const double cell_bulge = 0.05;
+static const double cell_bulge = 0.02;
 /* The prior density far from the beacons, against that among them. */
 static const double outside_share = 0.005;
 

@@ -34,14 +34,18 @@ enum {
     LONGEST_BETWEEN_CHALLENGES = 256
 };
 
-/* A new track knows the core that the search found and the map that the best track made. */
-static void add_track(rcal_mixture *mixture, rcal_hypothesis found) {
+/* A new track knows the core that the search found and the map that the best track made. The search took
+ * errors that last, of this variance, for noise. Were its position trusted, the track would blame the
+ * difference on them for good, so the position only says where to look. */
+static void add_track(rcal_mixture *mixture, rcal_hypothesis found, double lasting_variance) {
     rcal_bank *tracks = &mixture->tracks;
     const rcal_motion_model *model = tracks->model;
     const size_t diagonal = tracks->width + 1;
     const rcal_hypothesis best = rcal_bank_best(tracks), h = rcal_bank_add(tracks, *found.weight);
     rcal_hypothesis_copy_block(h, tracks->width, found, mixture->search.width, 0, model->core);
     rcal_hypothesis_copy_block(h, tracks->width, best, tracks->width, tracks->map, tracks->size);
+    for (size_t i = 0; i < model->axes; i++)
+        h.covariance[i * diagonal] += 3 * 3 * lasting_variance;
     for (size_t i = model->core; i < tracks->map; i++) {
         const double sd = i >= model->size       ? 1
                           : i >= model->velocity ? model->velocity_sd[i - model->velocity]
@@ -58,7 +62,7 @@ static void forget_mappings(rcal_mixture *mixture) {
 /* A search learns no errors, so its weight is no match for a track's, which explains the beacons that they
  * agree on far more sharply. So it joins the tracks as soon as it is small, whatever its weight, and competes
  * there. When it leads, what was being mapped along the old track is forgotten. */
-static void promote_search(rcal_mixture *mixture) {
+static void promote_search(rcal_mixture *mixture, double lasting_variance) {
     rcal_bank *search = &mixture->search, *tracks = &mixture->tracks;
     if (search->count == 0 || search->count >= tracks->capacity || mixture->tally.uniform > seeding_mass)
         return;
@@ -70,7 +74,7 @@ static void promote_search(rcal_mixture *mixture) {
     rcal_bank_scale(search, fmax(1, challenger_mass / mass));
     rcal_bank_keep(tracks, tracks->capacity - search->count, mixture->scratch);
     for (size_t k = 0; k < search->count; k++)
-        add_track(mixture, rcal_bank_at(search, k));
+        add_track(mixture, rcal_bank_at(search, k), lasting_variance);
     search->count = 0;
 }
 
@@ -87,7 +91,7 @@ void rcal_mixture_reset(void *engine, const rcal_start *start, rcal_random rando
         rcal_seed_site(&mixture->search, mixture->setup, PLACEHOLDERS, token_weight);
     else
         rcal_seed_start(&mixture->search, mixture->setup, start, 1);
-    promote_search(mixture);
+    promote_search(mixture, 0);
 }
 
 /* A track that has spread over the site is no better than the uniform component, and cannot be linearised. */
@@ -123,13 +127,17 @@ static void age_slowly(rcal_mixture *mixture, double seconds) {
     const double kept = exp(-mixture->tally.unaged / drift_memory);
     for (const rcal_error_states *errors = layout->errors; errors < layout->errors + layout->count;
          errors++) {
-        const bool drifts =
-            errors->id == RCAL_BETA || errors->id == RCAL_TAG_OFFSET || errors->id == RCAL_TIME_OFFSET;
+        const bool drifts = errors->id == RCAL_BETA || errors->id == RCAL_TAG_OFFSET;
+        /* A clock drifts with nothing to draw it back. */
+        for (size_t k = 0; errors->id == RCAL_TIME_OFFSET && k < mixture->tracks.count; k++)
+            rcal_bank_at(&mixture->tracks, k).covariance[errors->first * (mixture->tracks.width + 1)] +=
+                1 - kept;
         for (size_t i = 0; drifts && errors->first && i < errors->count; i++)
             rcal_bank_relax(&mixture->tracks, errors->first + i, kept);
     }
     if (mixture->setup->motion.axes == 3 && mixture->tracks.count > 1)
         weigh_heights(mixture, mixture->tally.unaged);
+    rcal_mixture_age_variants(mixture, mixture->tally.unaged);
     mixture->tally.unaged = 0;
 }
 
@@ -208,7 +216,7 @@ static bool is_time_to_challenge(size_t misses) {
 }
 
 /* The share that stays uniform is the chance that this measurement is itself wild. */
-static void consider_seeding(rcal_mixture *mixture, const rcal_reading *reading) {
+static void consider_seeding(rcal_mixture *mixture, const rcal_reading *reading, bool alarmed) {
     const rcal_filter_options *options = &mixture->setup->options;
     double *uniform = &mixture->tally.uniform;
     if (*uniform > seeding_mass) {
@@ -216,7 +224,8 @@ static void consider_seeding(rcal_mixture *mixture, const rcal_reading *reading)
         seed_search(mixture, reading, *uniform - stays);
         *uniform = stays;
     } else if (options->resetting && options->slip > 0 &&
-               is_time_to_challenge(mixture->records[reading->observation->paths[0].beacon].misses)) {
+               (alarmed ||
+                is_time_to_challenge(mixture->records[reading->observation->paths[0].beacon].misses))) {
         seed_search(mixture, reading, challenger_mass);
     }
 }
@@ -228,7 +237,7 @@ static void split_curved_tracks(rcal_mixture *mixture) {
     const size_t most = tracks->capacity < MOST_SPLIT_TRACKS ? tracks->capacity : MOST_SPLIT_TRACKS;
     for (size_t k = tracks->count; k-- > 0 && tracks->count < most;) {
         const rcal_hypothesis h = rcal_bank_at(tracks, k);
-        if (*h.bulge > splitting_bulge &&
+        if (h.extras->bulge > splitting_bulge &&
             !rcal_setup_is_far(mixture->setup, h.mean[RCAL_X], h.mean[RCAL_Y]) &&
             *h.weight > 0.5 / MOST_SPLIT_TRACKS && tracks->map == tracks->rows)
             rcal_bank_split(tracks, k, mixture->scratch);
@@ -282,11 +291,11 @@ static void update_robot(rcal_mixture *mixture, const rcal_observation *observat
     rcal_mixture_tally *tally = &mixture->tally;
     age_multipath(mixture, observation);
     const double placed_before = rcal_mixture_placed(mixture);
-    const double wild =
-        rcal_bank_update(&mixture->search, &searching) + rcal_bank_update(&mixture->tracks, &tracking);
+    const rcal_update_sums tracked = rcal_bank_update(&mixture->tracks, &tracking);
+    const double wild = rcal_bank_update(&mixture->search, &searching).wild + tracked.wild,
+                 placed = rcal_mixture_placed(mixture);
     /* While the robot could be anywhere there is no belief for a measurement to contradict. */
-    const verdict found =
-        placed_before > 0.5 ? judge(setup, placed_before, rcal_mixture_placed(mixture), wild) : (verdict){0};
+    const verdict found = placed_before > 0.5 ? judge(setup, placed_before, placed, wild) : (verdict){0};
     const bool possible = rcal_observation_is_possible(setup, observation, searching.x, searching.y);
     tally->uniform *= (possible ? 1 : tracking.wild_share) / setup->reach;
     confine(mixture);
@@ -295,18 +304,23 @@ static void update_robot(rcal_mixture *mixture, const rcal_observation *observat
     tally->wild_rate += (found.wild - tally->wild_rate) / wild_rate_memory;
     tally->misses = found.missed ? tally->misses + 1 : 0;
     thin_out(mixture);
+    const bool alarmed = rcal_mixture_watch(mixture, observation, tracked.score / placed);
     if (possible)
-        consider_seeding(mixture, &searching);
+        consider_seeding(mixture, &searching, alarmed);
     mixture->records[observation->paths[0].beacon].search = tally->searches;
+
     split_curved_tracks(mixture);
-    promote_search(mixture);
+    promote_search(mixture, tally->searches == 0
+                                ? 0
+                                : observation->parameter_variance + setup->calibration.correlation.share *
+                                                                        setup->noise_sd * setup->noise_sd);
 }
 
 static verdict update_mapping(rcal_mixture *mixture, rcal_bank *bank, const rcal_observation *observation) {
     if (bank->count == 0)
         return (verdict){0};
     const rcal_reading reading = reading_for(mixture, bank, observation);
-    const double wild = rcal_bank_update(bank, &reading), total = rcal_bank_mass(bank);
+    const double wild = rcal_bank_update(bank, &reading).wild, total = rcal_bank_mass(bank);
     rcal_bank_scale(bank, 1 / total);
     rcal_bank_prune(bank, pruning_ratio * heaviest(bank));
     return judge(mixture->setup, 1, total, wild);

@@ -8,7 +8,7 @@
 enum {
     MOST_TERMS = RCAL_MOST_MOTION_STATES + RCAL_MOST_PATHS * (RCAL_PATH_END - RCAL_KAPPA + 1) + 2,
     MOST_FORECASTS = 601,
-    COMPONENTS = RCAL_MAX_NOISE_COMPONENTS
+    COMPONENTS = RCAL_MOST_SUMMANDS
 };
 
 typedef double quad __attribute__((vector_size(32), aligned(8), may_alias));
@@ -23,35 +23,6 @@ typedef struct {
     double bulge;    /* m^2; the squares of what each sphere's curvature adds to the value */
     double variance; /* that the linear function leaves out */
 } linear_model;
-
-rcal_noise_sum rcal_noise_sum_of(const rcal_calibration *calibration, rcal_measurement_kind kind) {
-    rcal_noise noise = rcal_noise_of_kind(calibration, kind);
-    const rcal_correlation *correlation = &calibration->correlation;
-    const double paths = (double)rcal_paths_of(&(rcal_range){.kind = kind}).count;
-    rcal_noise_sum sum = {.can_block = calibration->noise.family == RCAL_FAMILY_NLOS,
-                          .sd = noise.value[RCAL_SIGMA]};
-    if (correlation->time > 0 || correlation->length > 0)
-        sum.multipath_sd = sum.sd * sqrt(correlation->share / paths);
-    noise.value[RCAL_PI_NLOS] = 0.5;
-    rcal_noise_component parts[COMPONENTS];
-    sum.count = rcal_noise_components(&noise, parts);
-    double totals[4] = {0};
-    for (size_t k = 0; k < sum.count; k++) {
-        if (sum.can_block && (k == 0 || parts[k].mean != 0))
-            sum.blocked[k] = k == 0              ? RCAL_BLOCKED_NEITHER
-                             : parts[k].mean > 0 ? RCAL_BLOCKED_FIRST
-                                                 : RCAL_BLOCKED_SECOND;
-        totals[sum.blocked[k]] += parts[k].weight;
-    }
-    for (size_t k = 0; k < sum.count; k++) {
-        sum.weight[k] = parts[k].weight;
-        if (sum.blocked[k] != RCAL_BLOCKED_EITHER_WAY)
-            sum.weight[k] *= (1 - totals[RCAL_BLOCKED_EITHER_WAY]) / totals[sum.blocked[k]];
-        sum.mean[k] = parts[k].mean;
-        sum.variance[k] = parts[k].variance;
-    }
-    return sum;
-}
 
 RCAL_INLINE void add_term(linear_model *line, size_t state, double slope) {
     line->state[line->count] = state;
@@ -130,7 +101,11 @@ RCAL_INLINE double predict_learnt(rcal_hypothesis h, const rcal_reading *reading
         else
             line->variance += slope * slope;
     }
-    return out->range + (value[RCAL_TIME_OFFSET] - nominal[RCAL_TIME_OFFSET]) * out->by[RCAL_TIME_OFFSET];
+    /* Over a learnt lag the robot is taken to keep its speed, as it is past the last step. */
+    const double lag = value[RCAL_TIME_OFFSET] - nominal[RCAL_TIME_OFFSET],
+                 bend = reading->setup->acceleration * lag;
+    line->variance += bend * bend * fabs(lag) / 3;
+    return out->range + lag * out->by[RCAL_TIME_OFFSET];
 }
 
 /* With no heading the body is taken to face along its course. The slower it is, the less that says, and the
@@ -178,6 +153,22 @@ RCAL_INLINE double motion_variance(const rcal_bank *bank, rcal_hypothesis h, con
            bob * bob;
 }
 
+/* Of any noise beyond the calibration's, two thirds are taken to last. */
+RCAL_INLINE void add_multipath(rcal_hypothesis h, const rcal_reading *reading, linear_model *line) {
+    const size_t first = reading->layout->multipath;
+    const double variance = reading->noise->path_variance * line->stretch * line->stretch;
+    const double lasting = first ? 2 * h.extras->noise / 3 : 0;
+    const double sd = sqrt(variance * (reading->setup->calibration.correlation.share + lasting));
+    for (size_t k = 0; k < reading->observation->count; k++) {
+        const rcal_observed_path *path = &reading->observation->paths[k];
+        line->variance += variance * (h.extras->noise - lasting);
+        if (first) {
+            add_term(line, first + path->link, path->sign * sd);
+            line->value += path->sign * sd * h.mean[first + path->link];
+        }
+    }
+}
+
 RCAL_INLINE void linearise(const rcal_bank *bank, rcal_hypothesis h, const rcal_reading *reading, bool learns,
                            linear_model *line) {
     const rcal_observation *observation = reading->observation;
@@ -222,12 +213,8 @@ RCAL_INLINE void linearise(const rcal_bank *bank, rcal_hypothesis h, const rcal_
             (at.slopes[k].to < bank->model->axes ? by_position[at.slopes[k].to] : by_heading);
     for (size_t i = 0; reading->place && i < 2; i++)
         add_term(line, reading->place + i, -by_position[i]);
-    for (size_t k = 0; learns && reading->layout->multipath && k < observation->count; k++) {
-        const size_t state = reading->layout->multipath + observation->paths[k].link;
-        const double slope = observation->paths[k].sign * reading->noise->multipath_sd * line->stretch;
-        add_term(line, state, slope);
-        line->value += slope * h.mean[state];
-    }
+    if (learns)
+        add_multipath(h, reading, line);
 }
 
 /* Sets `shared` to each state's covariance with the linear function, and returns that function's variance. */
@@ -266,7 +253,8 @@ RCAL_INLINE double bound_variance(const rcal_bank *bank, rcal_hypothesis h, doub
 /* The noise that no state explains, ready for a vector loop. */
 typedef struct {
     double weight[COMPONENTS], variance[COMPONENTS];
-    double wild_density;
+    double news[COMPONENTS];   /* the share of each component's update that is made */
+    double core, wild_density; /* the variance of an ordinary measurement, and the density of a wild one */
     double usual[RCAL_MOST_PATHS],
         blocked[RCAL_MOST_PATHS]; /* each path's chance with no past, and with it */
 } fresh_noise;
@@ -277,37 +265,42 @@ static void freshen(fresh_noise *fresh, const rcal_reading *reading) {
     const rcal_noise_sum *sum = reading->noise;
     const bool has_state = reading->layout && reading->layout->multipath;
     const double core = sum->sd * sum->sd;
-    const double lasting = (double)reading->observation->count * sum->multipath_sd * sum->multipath_sd;
-    const double white_share = fmax(1 - lasting / core, 0.01), widening = core * (1 / reading->power - 1);
+    const double lasting = core * reading->setup->calibration.correlation.share;
+    const double added = has_state ? 0 : lasting + core * (1 / reading->power - 1);
+    fresh->core = core * sum->white_share + added;
     fresh->wild_density = reading->wild_share / reading->setup->reach;
-    for (size_t k = 0; k < sum->count; k++) {
-        const double least = white_share * sum->variance[k], rest = sum->variance[k] - lasting;
-        fresh->variance[k] = !has_state ? sum->variance[k] + widening : rest > least ? rest : least;
-    }
+    for (size_t k = 0; k < sum->count; k++)
+        fresh->variance[k] = sum->variance[k] + added;
 }
 
 /* Weights the components by each path's chance of being blocked. `past` is a hypothesis's, or null. When both
- * are blocked, either may be the longer. */
+ * are blocked, either may be the longer. A wall that is still there delays a path much as it did, so a delay
+ * that was foreseen tells little of the position. */
 RCAL_INLINE void expect_blockage(fresh_noise *fresh, const rcal_reading *reading, const double *distance,
                                  const double *past) {
-    const rcal_calibration *calibration = &reading->setup->calibration;
     const rcal_noise_sum *sum = reading->noise;
+    double news[] = {1, 1, 1, 1};
     fresh->blocked[0] = fresh->blocked[1] = 0;
-    for (size_t k = 0; sum->can_block && k < reading->observation->count; k++) {
+    for (size_t k = 0; k < reading->observation->count; k++) {
         const rcal_observed_path *path = &reading->observation->paths[k];
-        double chance = fresh->usual[k] = rcal_blockage_chance(&calibration->blockage, path->path->blockage,
-                                                               distance[k], calibration->pivot_distance);
+        double chance = fresh->usual[k] =
+            rcal_noise_sum_blockage(sum, reading->setup, path->path, distance[k]);
         if (past)
-            chance += rcal_blockage_kept(&calibration->blockage, path->travel) * past[path->link];
+            chance += rcal_blockage_kept(&sum->blockage, path->travel) * past[path->link];
         const double low = 0.01 * fresh->usual[k], high = 0.99 + low;
         fresh->blocked[k] = chance < low ? low : chance > high ? high : chance;
+        if (chance > fresh->usual[k])
+            news[RCAL_BLOCKED_FIRST + k] = fresh->usual[k] * (1 - fresh->blocked[k]) /
+                                           (fresh->blocked[k] * (1 - fresh->usual[k]) + 1e-30);
     }
     const double first = fresh->blocked[0], second = fresh->blocked[1];
     const double chances[] = {1, (1 - first) * (1 - second), first * (1 - second / 2),
                               second * (1 - first / 2)};
-    for (size_t k = 0; k < sum->count; k++)
+    for (size_t k = 0; k < sum->count; k++) {
         fresh->weight[k] =
             sum->weight[k] * chances[sum->blocked[k]] * ((1 - reading->wild_share) / sqrt(2 * RCAL_PI));
+        fresh->news[k] = news[sum->blocked[k]];
+    }
 }
 
 /* The likelihood of a residual, with minus the first and second derivatives of its logarithm. */
@@ -327,8 +320,9 @@ RCAL_INLINE evidence weigh(const rcal_noise_sum *sum, const fresh_noise *fresh, 
         const double density = densities[k] =
             fresh->weight[k] * sqrt(precision) * rcal_exp_within_range(exponent > -200 ? exponent : -200);
         likelihood += density;
-        pull += density * score;
-        bend += density * (precision - score * score);
+        const double made = fresh->news[k] * score;
+        pull += density * made;
+        bend += density * (fresh->news[k] * precision - made * made);
     }
     const double inverse = 1 / likelihood;
     return (evidence){likelihood, pull * inverse, (bend + pull * pull * inverse) * inverse};
@@ -344,7 +338,7 @@ RCAL_INLINE void remember_blockage(rcal_hypothesis h, const rcal_reading *readin
         const double blocked = given[RCAL_BLOCKED_FIRST + k] +
                                given[RCAL_BLOCKED_SECOND - k] * chance / (2 - chance) +
                                given[RCAL_BLOCKED_EITHER_WAY] * chance;
-        h.blocked[reading->observation->paths[k].link] = blocked / likelihood - fresh->usual[k];
+        h.extras->blocked[reading->observation->paths[k].link] = blocked / likelihood - fresh->usual[k];
     }
 }
 
@@ -386,27 +380,30 @@ RCAL_INLINE void carry_rotation(const rcal_bank *bank, rcal_hypothesis h, const 
     }
 }
 
-RCAL_INLINE double update_all(const rcal_bank bank, const rcal_reading reading, bool learns,
-                              double *restrict shared) {
+RCAL_INLINE rcal_update_sums update_all(const rcal_bank bank, const rcal_reading reading, bool learns,
+                                        double *restrict shared) {
     const rcal_observation *observation = reading.observation;
     fresh_noise fresh;
     freshen(&fresh, &reading);
     expect_blockage(&fresh, &reading, (double[]){observation->distance, observation->distance}, NULL);
-    double mass = 0;
+    double mass = 0, score = 0;
     for (size_t k = 0; k < bank.count; k++) {
         const rcal_hypothesis h = rcal_bank_at(&bank, k);
         linear_model line;
         linearise(&bank, h, &reading, learns, &line);
         if (bank.links > 0)
-            expect_blockage(&fresh, &reading, line.distance, h.blocked);
+            expect_blockage(&fresh, &reading, line.distance, h.extras->blocked);
         const double variance = bound_variance(&bank, h, project(&bank, h, &line, shared), shared);
         double densities[COMPONENTS];
         const evidence found = weigh(reading.noise, &fresh, observation->value - line.value,
                                      variance + line.variance, line.stretch, densities);
         mass += *h.weight;
         *h.weight *= found.likelihood;
-        if (learns)
-            *h.bulge = sqrt(line.bulge) / (reading.noise->sd * line.stretch);
+        if (learns) {
+            h.extras->bulge = sqrt(line.bulge) / (reading.noise->sd * line.stretch);
+            score += *h.weight * found.pull *
+                     sqrt(variance + line.variance + fresh.core * line.stretch * line.stretch);
+        }
         if (bank.links > 0)
             remember_blockage(h, &reading, &fresh, densities, found.likelihood);
         /* Most of a search misses by far, and learns nothing. */
@@ -420,7 +417,7 @@ RCAL_INLINE double update_all(const rcal_bank bank, const rcal_reading reading, 
             h.mean[i] += shared[i] *= found.pull;
         carry_rotation(&bank, h, reading.setup, shared);
     }
-    return mass * fresh.wild_density;
+    return (rcal_update_sums){mass * fresh.wild_density, score};
 }
 
 RCAL_INLINE rcal_reading without_map(rcal_reading reading) {
@@ -428,7 +425,7 @@ RCAL_INLINE rcal_reading without_map(rcal_reading reading) {
     return reading;
 }
 
-RCAL_KERNEL static double update_kernel(const rcal_bank *bank, const rcal_reading *reading) {
+RCAL_KERNEL static rcal_update_sums update_kernel(const rcal_bank *bank, const rcal_reading *reading) {
     rcal_motion_model model;
     double shared[8];
     if (reading->layout)
@@ -440,8 +437,8 @@ RCAL_KERNEL static double update_kernel(const rcal_bank *bank, const rcal_readin
     return update_all(rcal_bank_planar_twin(bank, false, &model), without_map(*reading), false, shared);
 }
 
-double rcal_bank_update(rcal_bank *bank, const rcal_reading *reading) {
-    return bank->count == 0 ? 0 : update_kernel(bank, reading);
+rcal_update_sums rcal_bank_update(rcal_bank *bank, const rcal_reading *reading) {
+    return bank->count == 0 ? (rcal_update_sums){0} : update_kernel(bank, reading);
 }
 
 /* A policy asks about every beacon, so in a large bank the light hypotheses are sampled systematically:

@@ -3,6 +3,7 @@
 #define RCAL_FILTER_MIXTURE_UPDATE_PRIVATE_H
 
 #include "filter/mixture/bank_private.h"
+#include "filter/mixture/noise_private.h"
 
 /* The errors of one parameter: a state, or one for each beacon or tag, in units of the path's sd. */
 typedef struct {
@@ -18,25 +19,6 @@ typedef struct {
     size_t multipath; /* where the lasting part of each link's noise begins, in units of its sd; or 0 */
 } rcal_error_layout;
 
-/* The noise of a kind of measurement at distance 0, as the calibration gives it. */
-typedef struct {
-    size_t count;
-    double weight[RCAL_MAX_NOISE_COMPONENTS], mean[RCAL_MAX_NOISE_COMPONENTS];
-    double variance[RCAL_MAX_NOISE_COMPONENTS];
-    /* Which paths a component takes to be blocked. Each weight is given that. */
-    enum {
-        RCAL_BLOCKED_EITHER_WAY,
-        RCAL_BLOCKED_NEITHER,
-        RCAL_BLOCKED_FIRST,
-        RCAL_BLOCKED_SECOND
-    } blocked[RCAL_MAX_NOISE_COMPONENTS];
-    bool can_block;
-    double sd;           /* m; of its core */
-    double multipath_sd; /* m; of the part of each path's that lasts from one measurement to the next */
-} rcal_noise_sum;
-
-rcal_noise_sum rcal_noise_sum_of(const rcal_calibration *calibration, rcal_measurement_kind kind);
-
 /* An observation as one bank takes it. */
 typedef struct {
     const rcal_setup *setup;
@@ -51,9 +33,14 @@ typedef struct {
     double *scratch;                 /* room for two rows of the widest bank */
 } rcal_reading;
 
-/* Multiplies each weight by its likelihood. Returns the part of the new mass that takes the reading as wild.
- */
-double rcal_bank_update(rcal_bank *bank, const rcal_reading *reading);
+/* Sums over hypotheses, by their new weights. */
+typedef struct {
+    double wild;  /* of the chance that the reading is wild */
+    double score; /* of a track's innovation in sds, shrunk as far as the noise's tails explain it */
+} rcal_update_sums;
+
+/* Multiplies each weight by its likelihood. */
+rcal_update_sums rcal_bank_update(rcal_bank *bank, const rcal_reading *reading);
 
 /* Writes at most one forecast for each hypothesis, and returns the count. */
 size_t rcal_bank_forecast(const rcal_bank *bank, const rcal_reading *reading, rcal_forecast *forecasts);

@@ -21,6 +21,8 @@
 
 enum { RCAL_X, RCAL_Y, RCAL_Z, RCAL_MOST_CORE_STATES = 8, RCAL_MOST_MOTION_STATES = 10 };
 
+enum { RCAL_SCALE_ERROR, RCAL_GAIN_ERROR, RCAL_ODOMETRY_ERRORS };
+
 typedef struct {
     size_t axes;
     size_t velocity, heading, errors; /* where each begins, or 0; the rate follows the heading */
@@ -30,7 +32,7 @@ typedef struct {
     double rate, rate_sd;   /* rad/s, before any measurement */
     double rate_walk;       /* rad/s per root second */
     double rate_decay;      /* 1/s */
-    double error_sd[2];     /* of the odometry's scale, and of its turn gain */
+    double error_sd[RCAL_ODOMETRY_ERRORS];
 } rcal_motion_model;
 
 static inline bool rcal_motion_has_odometry(const rcal_motion_model *model) {
@@ -43,9 +45,9 @@ RCAL_INLINE rcal_motion_model rcal_motion_states(size_t axes, bool odometry, boo
         return (rcal_motion_model){.axes = axes,
                                    .heading = axes,
                                    .errors = axes + 2,
-                                   .velocity = axes + 4,
+                                   .velocity = axes + 2 + RCAL_ODOMETRY_ERRORS,
                                    .core = axes + 2,
-                                   .size = 2 * axes + 4};
+                                   .size = 2 * axes + 2 + RCAL_ODOMETRY_ERRORS};
     const size_t size = 2 * axes + (several_tags ? 2 : 0);
     return (rcal_motion_model){
         .axes = axes, .velocity = axes, .heading = several_tags ? 2 * axes : 0, .core = size, .size = size};
@@ -96,7 +98,8 @@ RCAL_INLINE void rcal_motion_locate(const rcal_motion_model *model, size_t state
         }
     }
     if (errors) {
-        const double c = out->facing.c, s = out->facing.s, scale = has_errors ? 1 + state[errors] : 1;
+        const double c = out->facing.c, s = out->facing.s;
+        const double scale = has_errors ? 1 + state[errors + RCAL_SCALE_ERROR] : 1;
         const double forward = motion->forward + state[rate] * motion->forward_by_bias;
         const double left = motion->left + state[rate] * motion->left_by_bias;
         const double dx = c * forward - s * left, dy = s * forward + c * left;
@@ -107,10 +110,11 @@ RCAL_INLINE void rcal_motion_locate(const rcal_motion_model *model, size_t state
         rcal_transition_add(out, RCAL_X, rate, c * motion->forward_by_bias - s * motion->left_by_bias);
         rcal_transition_add(out, RCAL_Y, rate, s * motion->forward_by_bias + c * motion->left_by_bias);
         if (has_errors) {
-            rcal_transition_add(out, RCAL_X, errors, dx);
-            rcal_transition_add(out, RCAL_Y, errors, dy);
-            rcal_transition_add(out, heading, errors + 1, motion->turn);
-            out->heading = motion->turn * state[errors + 1];
+            rcal_transition_add(out, RCAL_X, errors + RCAL_SCALE_ERROR, dx);
+            rcal_transition_add(out, RCAL_Y, errors + RCAL_SCALE_ERROR, dy);
+
+            rcal_transition_add(out, heading, errors + RCAL_GAIN_ERROR, motion->turn);
+            out->heading = motion->turn * state[errors + RCAL_GAIN_ERROR];
         }
     }
     if (heading) {

@@ -1,0 +1,118 @@
+/* A run may depart from its calibration: a current sets in, a clock slips, a tag is moved, the room is
+ * noisier. Any of these makes a beacon's innovations keep their sign, which a CUSUM test (Page 1954) notices.
+ * Each kind of departure then gets a copy of the leading tracks that allows for it, and the measurements
+ * choose among them. */
+#include "filter/mixture/mixture_private.h"
+
+/* A beacon's running mean forgets this share at each measurement. */
+static const double forgetting = 0.125;
+/* The test's allowance and threshold. A sound filter trips it about once in 10,000 measurements. */
+static const double allowance = 0.3, threshold = 12;
+/* The weight of a copy against its parent's, and the least that a parent has. */
+static const double copy_share = 0.1, least_parent = 0.05;
+/* s; over which a variant that does not lead loses a factor e, and one that does returns to the calibration.
+ */
+static const double variant_memory = 5, departure_memory = 300;
+
+typedef enum { MOTION, NOISE, DEPARTURES } departure;
+
+static void widen(const rcal_bank *tracks, rcal_hypothesis h, size_t state, double sd) {
+    h.covariance[state * (tracks->width + 1)] += sd * sd;
+}
+
+/* Widens every state of a path's parameter by so much, in the parameter's own unit. */
+static void widen_parameter(const rcal_mixture *mixture, rcal_hypothesis h, rcal_parameter_id id, double sd) {
+    const rcal_error_layout *layout = &mixture->layout;
+    for (const rcal_error_states *errors = layout->errors; errors < layout->errors + layout->count; errors++)
+        for (size_t i = 0; errors->id == id && errors->first && i < errors->count; i++) {
+            const double unit =
+                mixture->setup->paths[errors->each == RCAL_EACH_TAG ? i * mixture->setup->beacon_count : i]
+                    .sd[id];
+            widen(&mixture->tracks, h, errors->first + i, unit > 0 ? sd / unit : 0);
+        }
+}
+
+static double typical(rcal_parameter_id id) {
+    return rcal_parameter_at(id)->typical_sd;
+}
+
+static void depart(const rcal_mixture *mixture, rcal_hypothesis h, departure kind) {
+    const rcal_setup *setup = mixture->setup;
+    const rcal_motion_model *model = &setup->motion;
+    if (kind == NOISE) {
+        h.extras->noise = 2 * h.extras->noise + 1;
+    } else if (!rcal_motion_has_odometry(model)) {
+        h.extras->agility = 4 * h.extras->agility + 3;
+    } else {
+        /* A robot makes headway, so a current is a small part of its speed. */
+        widen(&mixture->tracks, h, model->velocity + RCAL_X, 0.1 * setup->speed_sd);
+        widen(&mixture->tracks, h, model->velocity + RCAL_Y, 0.1 * setup->speed_sd);
+        widen(&mixture->tracks, h, model->errors + RCAL_SCALE_ERROR, typical(RCAL_ODOMETRY_SCALE));
+        widen(&mixture->tracks, h, model->errors + RCAL_GAIN_ERROR, typical(RCAL_TURN_GAIN));
+        widen_parameter(mixture, h, RCAL_LEVER_X, typical(RCAL_LEVER_X));
+        widen_parameter(mixture, h, RCAL_LEVER_Y, typical(RCAL_LEVER_Y));
+        widen_parameter(mixture, h, RCAL_TIME_OFFSET, typical(RCAL_TIME_OFFSET));
+    }
+}
+
+static void try_departures(rcal_mixture *mixture) {
+    rcal_bank *tracks = &mixture->tracks;
+    const double leader = rcal_bank_best(tracks).extras->variant;
+    for (size_t k = 0; k < tracks->count; k++) {
+        const rcal_hypothesis h = rcal_bank_at(tracks, k);
+        if (h.extras->variant != leader && *h.weight < least_parent)
+            *h.weight = 0;
+    }
+    rcal_bank_prune(tracks, 1e-300);
+    const size_t parents = tracks->count;
+    for (departure kind = 0; kind < DEPARTURES; kind++) {
+        mixture->tally.variants++;
+
+        for (size_t k = 0; k < parents && tracks->count < tracks->capacity; k++) {
+            const rcal_hypothesis parent = rcal_bank_at(tracks, k);
+            if (*parent.weight < least_parent)
+                continue;
+            const rcal_hypothesis copy = rcal_bank_at(tracks, tracks->count++);
+            memcpy(copy.mean, parent.mean, tracks->stride * sizeof *copy.mean);
+            *parent.weight -= *copy.weight *= copy_share;
+            copy.extras->variant = (double)mixture->tally.variants;
+            depart(mixture, copy, kind);
+        }
+    }
+}
+
+bool rcal_mixture_watch(rcal_mixture *mixture, const rcal_observation *observation, double score) {
+    double expected = 0, *alarm = &mixture->tally.alarm;
+    for (size_t k = 0; k < observation->count; k++) {
+        const double sign = observation->paths[k].sign;
+        double *drift = &mixture->records[observation->paths[k].beacon].drift;
+        expected += sign * *drift;
+        *drift += forgetting * (sign * score - *drift);
+    }
+    const double expected_sd = sqrt((double)observation->count * forgetting / (2 - forgetting));
+    *alarm += score * expected / expected_sd - allowance;
+    *alarm = *alarm > 0 ? *alarm : 0;
+    /* The last departures have their turn first. */
+    if (*alarm > threshold && mixture->tracks.count > 0 && mixture->tally.trial <= 0) {
+        *alarm = 0;
+        mixture->tally.trial = variant_memory;
+        try_departures(mixture);
+        return true;
+    }
+    return false;
+}
+
+void rcal_mixture_age_variants(rcal_mixture *mixture, double seconds) {
+    const rcal_bank *tracks = &mixture->tracks;
+    if (mixture->tally.variants == 0 || tracks->count == 0)
+        return;
+    const double leader = rcal_bank_best(tracks).extras->variant, kept = exp(-seconds / departure_memory);
+    mixture->tally.trial -= seconds;
+    for (size_t k = 0; k < tracks->count; k++) {
+        const rcal_hypothesis h = rcal_bank_at(tracks, k);
+        if (h.extras->variant != leader && mixture->tally.trial <= 0)
+            *h.weight *= exp(-fmin(seconds / variant_memory, 10));
+        h.extras->agility *= kept;
+        h.extras->noise *= kept;
+    }
+}
