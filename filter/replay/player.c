@@ -43,3 +43,47 @@ void rcal_player_range(rcal_player *player, size_t index) {
     rcal_player_advance(player, range->time + player->lag);
     player->ranges_used += rcal_filter_measure(player->filter, range);
 }
+
+size_t rcal_first_range_from(const rcal_run *run, double time) {
+    size_t low = 0, high = run->range_count;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if (run->ranges[middle].time < time - RCAL_CLOCK_SLACK)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void rcal_window_begin(rcal_window *window, const rcal_player *player, double start, double length) {
+    window->start = start;
+    window->length = length;
+    window->passed = 0;
+    window->last = rcal_first_range_from(player->run, start);
+}
+
+rcal_decision rcal_window_next(rcal_window *window, const rcal_player *player) {
+    const rcal_run *run = player->run;
+    const double end = window->start + (double)++window->passed * window->length;
+    window->first = window->last;
+    while (window->last < run->range_count && run->ranges[window->last].time < end - RCAL_CLOCK_SLACK)
+        window->last++;
+    rcal_decision decision = {.start = end - window->length + player->lag,
+                              .end = end + player->lag,
+                              .beacons = window->beacons,
+                              .ranges = window->ranges,
+                              .player = player};
+    if (window->first == window->last)
+        return decision;
+    for (size_t j = 0; j < run->beacon_count; j++)
+        window->ranges[j] = window->last;
+    for (size_t i = window->last; i-- > window->first;)
+        window->ranges[run->ranges[i].beacon] = i;
+    for (size_t j = 0; j < run->beacon_count; j++)
+        if (window->ranges[j] != window->last) {
+            window->beacons[decision.count] = j;
+            window->ranges[decision.count++] = window->ranges[j];
+        }
+    return decision;
+}

@@ -22,4 +22,23 @@ void rcal_player_advance(rcal_player *player, double time);
 /* Feeds one of the run's ranges, after the odometry before it. */
 void rcal_player_range(rcal_player *player, size_t index);
 
+/* Unix times resolve 0.2 microseconds, so a stamp this near (s) a boundary is on it, on any clock. */
+#define RCAL_CLOCK_SLACK 1e-6
+
+/* The index of the first range at or after `time`. */
+size_t rcal_first_range_from(const rcal_run *run, double time);
+
+/* A cursor over windows of one length, on the ranges' clock. */
+typedef struct {
+    double start, length;
+    size_t passed;
+    size_t first, last; /* the present window's ranges, the last excluded */
+    size_t beacons[RCAL_MAX_BEACONS], ranges[RCAL_MAX_BEACONS];
+} rcal_window;
+
+void rcal_window_begin(rcal_window *window, const rcal_player *player, double start, double length);
+
+/* Moves on, and offers each beacon's first range there. The count may be 0. */
+rcal_decision rcal_window_next(rcal_window *window, const rcal_player *player);
+
 #endif

@@ -7,9 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Unix times resolve 0.2 microseconds, so a stamp this near (s) a boundary is on it, on any clock. */
-static const double clock_slack = 1e-6;
-
 typedef struct {
     rcal_player player;
     const rcal_replay_options *options;
@@ -32,19 +29,6 @@ void rcal_filter_options_for(rcal_filter_options *options, const rcal_run *run) 
     options->differences = false;
     for (size_t i = 0; i < run->range_count; i++)
         options->differences |= run->ranges[i].kind == RCAL_KIND_DIFFERENCE;
-}
-
-/* The first range at or after `time`. */
-static size_t range_from(const rcal_run *run, double time) {
-    size_t low = 0, high = run->range_count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (run->ranges[middle].time < time - clock_slack)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
 }
 
 static rcal_status check_request(const rcal_filter *filter, const rcal_run *run,
@@ -71,8 +55,8 @@ static rcal_status plan(session *replay, const rcal_run *run, rcal_error *error)
     const rcal_replay_options *options = replay->options;
     const double length = run->ranges[run->range_count - 1].time - run->ranges[0].time;
     replay->start = run->ranges[0].time + options->from;
-    replay->first_range = range_from(run, replay->start);
-    replay->last_range = range_from(run, replay->start + options->duration);
+    replay->first_range = rcal_first_range_from(run, replay->start);
+    replay->last_range = rcal_first_range_from(run, replay->start + options->duration);
     if (replay->first_range == replay->last_range && (options->window == 0 || options->from > length))
         return RCAL_FAIL(error, RCAL_BAD_INPUT,
                          "no range falls in the time asked for, from %g s; the run lasts %g s", options->from,
@@ -81,7 +65,7 @@ static rcal_status plan(session *replay, const rcal_run *run, rcal_error *error)
     if (options->window == 0)
         return RCAL_OK;
     const double span = fmin(options->duration, length - options->from);
-    const double windows = floor((span + clock_slack) / options->window);
+    const double windows = floor((span + RCAL_CLOCK_SLACK) / options->window);
     if (windows < 1)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "a window of %g s is longer than the %g s to replay",
                          options->window, span);
@@ -133,45 +117,23 @@ static void play_ranges(session *replay) {
     }
 }
 
-/* Offers each beacon's first range among those from `first` to before `last`, and plays the one chosen. */
-static void play_choice(session *replay, rcal_decision decision, size_t first, size_t last) {
-    const rcal_run *run = replay->player.run;
-    size_t beacons[RCAL_MAX_BEACONS], ranges[RCAL_MAX_BEACONS];
-    for (size_t j = 0; j < run->beacon_count; j++)
-        ranges[j] = last;
-    for (size_t i = last; i-- > first;)
-        ranges[run->ranges[i].beacon] = i;
-    for (size_t j = 0; j < run->beacon_count; j++)
-        if (ranges[j] != last) {
-            beacons[decision.count] = j;
-            ranges[decision.count++] = ranges[j];
-        }
-    decision.beacons = beacons;
-    decision.ranges = ranges;
-    const size_t choice = replay->options->choose(replay->options->context, replay->player.filter, &decision);
-    if (choice < decision.count)
-        play_range(replay, ranges[choice]);
-}
-
 static void play_windows(session *replay) {
+    const rcal_replay_options *options = replay->options;
     rcal_player *player = &replay->player;
-    const double window = replay->options->window;
-    size_t first = replay->first_range;
+    rcal_window window;
+    rcal_window_begin(&window, player, replay->start, options->window);
     for (size_t k = 0; k < replay->row_count; k++) {
-        const double end = replay->start + (double)(k + 1) * window;
-        size_t last = first;
-        while (last < replay->last_range && player->run->ranges[last].time < end - clock_slack)
-            last++;
-        const rcal_decision decision = {
-            .start = end - window + player->lag, .end = end + player->lag, .player = player};
-        if (!replay->options->choose)
-            for (size_t i = first; i < last; i++)
+        const rcal_decision decision = rcal_window_next(&window, player);
+        if (!options->choose) {
+            for (size_t i = window.first; i < window.last; i++)
                 play_range(replay, i);
-        else if (last > first)
-            play_choice(replay, decision, first, last);
+        } else if (decision.count > 0) {
+            const size_t choice = options->choose(options->context, player->filter, &decision);
+            if (choice < decision.count)
+                play_range(replay, decision.ranges[choice]);
+        }
         rcal_player_advance(player, decision.end);
         emit_row(replay, decision.end);
-        first = last;
     }
 }
 

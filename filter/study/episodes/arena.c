@@ -4,16 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct {
-    rcal_arena *arena;
-    rcal_episode *episode;
-    size_t window, scored, wrong;
-} game;
-
 void rcal_arena_free(rcal_arena *arena) {
-    for (size_t p = 0; p < RCAL_POLICY_COUNT; p++)
+    for (size_t p = 0; p < RCAL_POLICY_COUNT; p++) {
         rcal_scheduler_free(arena->schedulers[p]);
-    rcal_filter_free(arena->filter);
+        rcal_filter_free(arena->filters[p]);
+    }
     rcal_filter_free(arena->branch);
     *arena = (rcal_arena){.world = arena->world, .example = arena->example};
 }
@@ -44,7 +39,7 @@ static rcal_status make_filter(rcal_arena *arena, int hidden, rcal_error *error)
     rcal_filter_options options = world->study->options.filter;
     options.start = start_of(arena, 0);
     const rcal_status status =
-        rcal_filter_create(&arena->filter, &world->calibration, beacons, count, &options, error);
+        rcal_filter_create(&arena->filters[0], &world->calibration, beacons, count, &options, error);
     free(beacons);
     return status;
 }
@@ -52,97 +47,160 @@ static rcal_status make_filter(rcal_arena *arena, int hidden, rcal_error *error)
 static rcal_status need_scheduler(rcal_arena *arena, rcal_policy policy, rcal_error *error) {
     if (policy == RCAL_POLICY_ALL || arena->schedulers[policy])
         return RCAL_OK;
-    return rcal_scheduler_create(&arena->schedulers[policy], arena->filter, policy, error);
+    return rcal_scheduler_create(&arena->schedulers[policy], arena->filters[0], policy, error);
+}
+
+static rcal_status need_filter(rcal_arena *arena, rcal_filter **filter, rcal_error *error) {
+    return *filter ? RCAL_OK : rcal_filter_clone(filter, arena->filters[0], error);
 }
 
 static bool follows_up(const rcal_arena *arena, const rcal_episode *episode) {
     return arena->world->study->options.counterfactuals && episode->policy == RCAL_POLICY_EIG;
 }
 
-static rcal_status equip(rcal_arena *arena, const rcal_episode *episode, rcal_error *error) {
+static rcal_status equip(rcal_arena *arena, rcal_episode *const *episodes, size_t count, rcal_error *error) {
     rcal_status status = RCAL_OK;
-    if (!arena->filter || arena->hidden != episode->hidden)
-        status = make_filter(arena, episode->hidden, error);
-    if (status == RCAL_OK)
-        status = need_scheduler(arena, episode->policy, error);
-    if (status != RCAL_OK || !follows_up(arena, episode))
-        return status;
-    status = need_scheduler(arena, RCAL_POLICY_SPREAD, error);
-    if (status == RCAL_OK)
-        status = need_scheduler(arena, RCAL_POLICY_NEAREST, error);
-    if (status == RCAL_OK && !arena->branch)
-        status = rcal_filter_clone(&arena->branch, arena->filter, error);
+    if (!arena->filters[0] || arena->hidden != episodes[0]->hidden)
+        status = make_filter(arena, episodes[0]->hidden, error);
+    for (size_t e = 0; status == RCAL_OK && e < count; e++) {
+        status = need_filter(arena, &arena->filters[e], error);
+        if (status == RCAL_OK)
+            status = need_scheduler(arena, episodes[e]->policy, error);
+        if (status == RCAL_OK && follows_up(arena, episodes[e]))
+            status = need_filter(arena, &arena->branch, error);
+        for (rcal_policy rival = RCAL_POLICY_NEAREST; status == RCAL_OK && arena->branch && rival <= RCAL_POLICY_SPREAD; rival++)
+            status = need_scheduler(arena, rival, error);
+    }
     return status;
 }
 
-static size_t choose(void *context, rcal_filter *filter, const rcal_decision *decision) {
-    game *played = context;
-    const size_t choice = rcal_scheduler_choose(played->arena->schedulers[played->episode->policy], filter,
-                                                decision->start, decision->beacons, decision->count);
-    if (follows_up(played->arena, played->episode))
-        rcal_arena_follow_up(played->arena, decision, choice, &played->episode->counterfactuals);
-    return choice;
-}
+/* The episodes of one trial. Those that have chosen alike so far hold the same belief, so the first of them
+ * leads: its player serves them all. */
+typedef struct {
+    rcal_arena *arena;
+    rcal_episode *const *episodes;
+    size_t count;
+    rcal_player players[RCAL_POLICY_COUNT];
+    size_t leader[RCAL_POLICY_COUNT], choice[RCAL_POLICY_COUNT];
+    size_t scored; /* windows with a truth */
+} trial;
 
-static void observe(void *context, rcal_filter *filter, const rcal_estimate *row) {
-    game *played = context;
-    rcal_episode *episode = played->episode;
-    const rcal_study *study = played->arena->world->study;
-    const size_t k = played->window++;
-    if (k >= study->windows)
-        return;
-    rcal_mapped_beacon mapped;
-    if (episode->hidden >= 0 && rcal_filter_mapped(filter, (size_t)episode->hidden, &mapped)) {
-        const rcal_beacon *surveyed = &study->run->beacons[episode->hidden];
-        episode->map_errors[k] = hypot(mapped.x - surveyed->x, mapped.y - surveyed->y);
-    }
-    rcal_pose truth;
-    if (!rcal_truth_at(&played->arena->truth, row->time, &truth))
-        return;
-    const double error = hypot(row->x - truth.x, row->y - truth.y);
-    episode->errors[k] = isnan(error) ? INFINITY : error;
-    played->scored++;
-    played->wrong +=
-        rcal_filter_mass_within(filter, row->time, truth.x, truth.y, study->options.lock_radius) < 0.5;
-}
-
-static void begin(rcal_arena *arena, rcal_episode *episode) {
+static void begin(trial *played, double start) {
+    rcal_arena *arena = played->arena;
     const rcal_study *study = arena->world->study;
-    /* The policies of one trial share a stream, so that their difference is not their luck. */
-    const uint64_t trial = (episode->seed * study->start_count + episode->start) * (RCAL_MAX_BEACONS + 1) +
-                           (size_t)(episode->hidden + 1);
-    const rcal_start start = start_of(arena, episode->start);
-    rcal_filter_reset(arena->filter, &start, study->options.filter.seed, trial);
+    const rcal_episode *first = played->episodes[0];
+    /* The policies share a stream, so that their difference is not their luck. */
+    const uint64_t stream =
+        (first->seed * study->start_count + first->start) * (RCAL_MAX_BEACONS + 1) + (size_t)(first->hidden + 1);
+    const rcal_start pose = start_of(arena, first->start);
+    rcal_filter_reset(arena->filters[0], &pose, study->options.filter.seed, stream);
+    played->players[0] =
+        rcal_player_at(arena->filters[0], &arena->world->run, start + arena->world->calibration.mean.time_offset);
     for (size_t p = 0; p < RCAL_POLICY_COUNT; p++)
         if (arena->schedulers[p])
-            rcal_scheduler_reset(arena->schedulers[p], study->options.filter.seed, trial);
-    episode->counterfactuals = (rcal_counterfactuals){0};
-    for (size_t k = 0; k < study->windows; k++) {
-        episode->errors[k] = NAN;
-        if (episode->map_errors)
-            episode->map_errors[k] = INFINITY;
+            rcal_scheduler_reset(arena->schedulers[p], study->options.filter.seed, stream);
+    for (size_t e = 0; e < played->count; e++) {
+        played->episodes[e]->counterfactuals = (rcal_counterfactuals){0};
+        played->episodes[e]->wrong_windows = 0;
     }
 }
 
-rcal_status rcal_arena_play(rcal_arena *arena, rcal_episode *episode, rcal_error *error) {
+/* A choice past the last candidate is of every range. */
+static void choose(trial *played, rcal_decision decision) {
+    for (size_t e = 0; e < played->count; e++) {
+        rcal_episode *episode = played->episodes[e];
+        rcal_scheduler *scheduler = played->arena->schedulers[episode->policy];
+        decision.player = &played->players[played->leader[e]];
+        played->choice[e] = scheduler ? rcal_scheduler_choose(scheduler, decision.player->filter, decision.start,
+                                                              decision.beacons, decision.count)
+                                      : decision.count;
+        if (follows_up(played->arena, episode))
+            rcal_arena_follow_up(played->arena, &decision, played->choice[e], &episode->counterfactuals);
+    }
+}
+
+static void part_ways(trial *played) {
+    size_t before[RCAL_POLICY_COUNT];
+    memcpy(before, played->leader, sizeof before);
+    for (size_t e = 0; e < played->count; e++) {
+        size_t leader = before[e];
+        while (before[leader] != before[e] || played->choice[leader] != played->choice[e])
+            leader++;
+        played->leader[e] = leader;
+        if (leader != e || before[e] == e)
+            continue;
+        played->players[e] = played->players[before[e]];
+        played->players[e].filter = played->arena->filters[e];
+        rcal_filter_copy(played->players[e].filter, played->players[before[e]].filter);
+    }
+}
+
+/* Scores window k for a leader's episodes. `truth` may be null. */
+static void score_window(trial *played, size_t leader, size_t k, const rcal_pose *truth) {
+    const rcal_study *study = played->arena->world->study;
+    rcal_filter *filter = played->players[leader].filter;
+    const int hidden = played->arena->hidden;
+    double error = NAN, map_error = INFINITY;
+    bool wrong = false;
+    rcal_mapped_beacon mapped;
+    if (hidden >= 0 && rcal_filter_mapped(filter, (size_t)hidden, &mapped))
+        map_error = hypot(mapped.x - study->run->beacons[hidden].x, mapped.y - study->run->beacons[hidden].y);
+    if (truth) {
+        const rcal_estimate row = rcal_filter_estimate(filter, truth->time);
+        error = fmin(hypot(row.x - truth->x, row.y - truth->y), INFINITY); /* fmin passes over NaN */
+        wrong = rcal_filter_mass_within(filter, truth->time, truth->x, truth->y, study->options.lock_radius) < 0.5;
+    }
+    for (size_t e = leader; e < played->count; e++) {
+        rcal_episode *episode = played->episodes[e];
+        if (played->leader[e] != leader)
+            continue;
+        episode->errors[k] = error;
+        episode->wrong_windows += wrong;
+        if (episode->map_errors)
+            episode->map_errors[k] = map_error;
+    }
+}
+
+static void play_window(trial *played, rcal_window *window, size_t k) {
+    const rcal_decision decision = rcal_window_next(window, played->players);
+    if (decision.count > 0) {
+        choose(played, decision);
+        part_ways(played);
+    }
+    rcal_pose truth;
+    const bool has_truth = rcal_truth_at(&played->arena->truth, decision.end, &truth);
+    played->scored += has_truth;
+    for (size_t e = 0; e < played->count; e++) {
+        if (played->leader[e] != e)
+            continue;
+        const bool pings = played->choice[e] < decision.count;
+        if (pings)
+            rcal_player_range(&played->players[e], decision.ranges[played->choice[e]]);
+        for (size_t i = window->first; !pings && i < window->last; i++)
+            rcal_player_range(&played->players[e], i);
+        rcal_player_advance(&played->players[e], decision.end);
+        score_window(played, e, k, has_truth ? &truth : NULL);
+    }
+}
+
+rcal_status rcal_arena_play(rcal_arena *arena, rcal_episode *const *episodes, size_t count, rcal_error *error) {
     const rcal_study *study = arena->world->study;
-    rcal_status status = equip(arena, episode, error);
+    const rcal_status status = equip(arena, episodes, count, error);
     if (status != RCAL_OK)
         return status;
-    begin(arena, episode);
-    game played = {.arena = arena, .episode = episode};
-    rcal_replay_options options = rcal_replay_defaults();
-    options.from = study->starts[episode->start];
-    options.duration = study->options.duration;
-    options.window = study->options.window;
-    options.choose = episode->policy == RCAL_POLICY_ALL ? NULL : choose;
-    options.observe = observe;
-    options.context = &played;
-    status = rcal_replay(arena->filter, &arena->world->run, &options, NULL, error);
-    episode->wrong_windows = played.scored ? (double)played.wrong / (double)played.scored : 0;
-    rcal_counterfactuals *tally = &episode->counterfactuals;
-    for (size_t m = 0; tally->decisions > 0 && m < RCAL_MISPLACED_COUNT; m++)
-        tally->misplaced[m] /= (double)tally->decisions;
-    episode->done = status == RCAL_OK;
-    return status;
+    const double start = study->run->ranges[0].time + study->starts[episodes[0]->start];
+    trial played = {.arena = arena, .episodes = episodes, .count = count};
+    begin(&played, start);
+    rcal_window window;
+    rcal_window_begin(&window, played.players, start, study->options.window);
+    for (size_t k = 0; k < study->windows; k++)
+        play_window(&played, &window, k);
+    for (size_t e = 0; e < count; e++) {
+        rcal_counterfactuals *tally = &episodes[e]->counterfactuals;
+        for (size_t m = 0; tally->decisions > 0 && m < RCAL_MISPLACED_COUNT; m++)
+            tally->misplaced[m] /= (double)tally->decisions;
+        episodes[e]->wrong_windows /= fmax((double)played.scored, 1);
+        episodes[e]->done = true;
+    }
+    return RCAL_OK;
 }

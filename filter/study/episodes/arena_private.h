@@ -2,7 +2,7 @@
 #ifndef RCAL_FILTER_STUDY_EPISODES_ARENA_PRIVATE_H
 #define RCAL_FILTER_STUDY_EPISODES_ARENA_PRIVATE_H
 
-#include "filter/replay/replay.h"
+#include "filter/replay/player_private.h"
 #include "filter/study/episodes/episodes.h"
 #include "model/truth/truth.h"
 
@@ -20,17 +20,18 @@ void rcal_world_free(rcal_world *world);
 /* Draws the contamination that belongs to this seed. */
 void rcal_world_choose_seed(rcal_world *world, size_t seed);
 
-/* Starts zeroed but for `world`, and equips itself for each episode. */
+/* Starts zeroed but for `world`, and equips itself for each trial. */
 typedef struct {
     const rcal_world *world;
     int hidden;
-    rcal_filter *filter, *branch;
+    rcal_filter *filters[RCAL_POLICY_COUNT], *branch;
     rcal_scheduler *schedulers[RCAL_POLICY_COUNT];
     rcal_truth truth;
     rcal_example_decision *example; /* null, unless one is wanted */
 } rcal_arena;
 
-rcal_status rcal_arena_play(rcal_arena *arena, rcal_episode *episode, rcal_error *error);
+/* Plays some of one trial: episodes that differ only in their policy. There is at least one. */
+rcal_status rcal_arena_play(rcal_arena *arena, rcal_episode *const *episodes, size_t count, rcal_error *error);
 void rcal_arena_free(rcal_arena *arena);
 
 /* Adds the decision to the sums in `tally`, if it is a hard one. `chosen` is eig's candidate. */

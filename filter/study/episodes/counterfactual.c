@@ -53,7 +53,7 @@ static void keep_example(rcal_arena *arena, const rcal_decision *decision, size_
     example->time = decision->start - world->calibration.mean.time_offset - world->run.ranges[0].time;
     example->count = decision->count < RCAL_EXAMPLE_CANDIDATES ? decision->count : RCAL_EXAMPLE_CANDIDATES;
     example->chosen = chosen < example->count ? chosen : example->count - 1;
-    sample_belief(arena, arena->filter, before, &example->before);
+    sample_belief(arena, decision->player->filter, before, &example->before);
     for (size_t k = 0; k < example->count; k++) {
         const size_t candidate = k == example->chosen ? chosen : k;
         example->beacons[k] = decision->beacons[candidate];
@@ -63,7 +63,7 @@ static void keep_example(rcal_arena *arena, const rcal_decision *decision, size_
 }
 
 static size_t would_choose(rcal_arena *arena, rcal_policy policy, const rcal_decision *decision) {
-    return rcal_scheduler_choose(arena->schedulers[policy], arena->filter, decision->start, decision->beacons,
+    return rcal_scheduler_choose(arena->schedulers[policy], decision->player->filter, decision->start, decision->beacons,
                                  decision->count);
 }
 
@@ -74,7 +74,7 @@ void rcal_arena_follow_up(rcal_arena *arena, const rcal_decision *decision, size
         !rcal_truth_at(&arena->truth, decision->end, &at_end))
         return;
     double outcome[RCAL_MISPLACED_COUNT] = {
-        [RCAL_MISPLACED_BEFORE] = misplaced(arena, arena->filter, &before), [RCAL_MISPLACED_BEST] = 1};
+        [RCAL_MISPLACED_BEFORE] = misplaced(arena, decision->player->filter, &before), [RCAL_MISPLACED_BEST] = 1};
     if (outcome[RCAL_MISPLACED_BEFORE] <= 0.5)
         return;
     const size_t widest = would_choose(arena, RCAL_POLICY_SPREAD, decision);

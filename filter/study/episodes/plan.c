@@ -1,14 +1,12 @@
 /* Which episodes a study has. */
 #include "filter/study/episodes/episodes.h"
 
+#include "filter/replay/player_private.h"
 #include "filter/replay/score.h"
 #include "model/truth/truth.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-/* Unix times resolve 0.2 microseconds. */
-static const double clock_slack = 1e-6;
 
 rcal_episode_options rcal_episode_defaults(bool hide) {
     rcal_episode_options options = {
@@ -68,24 +66,20 @@ static rcal_status check_options(const rcal_episode_options *options, rcal_error
 }
 
 /* An episode can be judged when most of its windows have a truth and both its halves have ranges. A known
- * start needs a truth too. `next` is a cursor over the ranges, which no earlier start has passed. */
-static bool is_usable(const rcal_study *study, rcal_truth *truth, double start, size_t *next) {
+ * start needs a truth too. */
+static bool is_usable(const rcal_study *study, rcal_truth *truth, double start) {
     const rcal_run *run = study->run;
     const double begin = run->ranges[0].time + start, lag = study->calibration->mean.time_offset;
-    while (*next < run->range_count && run->ranges[*next].time < begin - clock_slack)
-        ++*next;
     rcal_pose pose;
     if (study->options.hide && !rcal_truth_at(truth, begin + lag, &pose))
         return false;
-    size_t scored = 0, i = *next;
-    bool answered[2] = {false, false};
-    for (size_t k = 0; k < study->windows; k++) {
-        const double end = begin + (double)(k + 1) * study->options.window;
-        scored += rcal_truth_at(truth, end + lag, &pose);
-        for (; i < run->range_count && run->ranges[i].time < end - clock_slack; i++)
-            answered[2 * k >= study->windows] = true;
-    }
-    return 2 * scored > study->windows && answered[0] && (answered[1] || study->windows == 1);
+    size_t scored = 0;
+    for (size_t k = 1; k <= study->windows; k++)
+        scored += rcal_truth_at(truth, begin + (double)k * study->options.window + lag, &pose);
+    const size_t half = (study->windows + 1) / 2, first = rcal_first_range_from(run, begin);
+    const size_t middle = rcal_first_range_from(run, begin + (double)half * study->options.window);
+    const size_t last = rcal_first_range_from(run, begin + study->options.duration);
+    return 2 * scored > study->windows && first < middle && (middle < last || study->windows == 1);
 }
 
 static rcal_status find_starts(rcal_study *study, size_t per_start, rcal_error *error) {
@@ -105,9 +99,9 @@ static rcal_status find_starts(rcal_study *study, size_t per_start, rcal_error *
     if (!study->starts)
         return RCAL_OUT_OF_MEMORY(error);
     rcal_truth truth = rcal_truth_over(run->truth, run->truth_count);
-    for (size_t k = 0, next = 0; k < (size_t)starts; k++) {
+    for (size_t k = 0; k < (size_t)starts; k++) {
         const double start = options->from + (double)k * options->every;
-        if (is_usable(study, &truth, start, &next))
+        if (is_usable(study, &truth, start))
             study->starts[study->start_count++] = start;
     }
     study->starts_left_out = (size_t)starts - study->start_count;
@@ -167,7 +161,7 @@ rcal_status rcal_study_plan(rcal_study *study, const rcal_calibration *calibrati
         return RCAL_FAIL(error, RCAL_BAD_INPUT,
                          "%s/tdoa.csv: episodes compare which beacon to ping, and cannot take time differences",
                          run->name ? run->name : "the run");
-    study->windows = (size_t)((options->duration + clock_slack) / options->window);
+    study->windows = (size_t)((options->duration + RCAL_CLOCK_SLACK) / options->window);
     study->options.duration = (double)study->windows * options->window;
     if (!(options->lock_radius > 0))
         study->options.lock_radius = rcal_lock_radius(run);

@@ -38,24 +38,35 @@ static bool repeat_first_seed(const rcal_study *study, size_t index) {
     return true;
 }
 
-/* Shards take whole trials in turn, so that each has its share of the slow policies. */
-static void play_seed(job *work, const rcal_world *world, size_t first, size_t last) {
+static rcal_status play_trial(rcal_arena *arena, rcal_study *study, size_t trial, rcal_error *error) {
+    const size_t policies = study->options.policy_count;
+    rcal_episode *episodes[RCAL_POLICY_COUNT];
+    size_t count = 0;
+    for (size_t i = trial * policies; i < (trial + 1) * policies; i++)
+        if (!repeat_first_seed(study, i))
+            episodes[count++] = &study->episodes[i];
+    return count ? rcal_arena_play(arena, episodes, count, error) : RCAL_OK;
+}
+
+/* Shards take the trials in turn. */
+static void play_seed(job *work, const rcal_world *world, size_t seed) {
     rcal_study *study = work->study;
+    const size_t trials = study->episode_count / study->options.policy_count;
+    const size_t per_seed = trials / study->options.seeds;
 #pragma omp parallel
     {
         rcal_arena arena = {.world = world};
         rcal_error cause;
         rcal_status status = RCAL_OK;
 #pragma omp for schedule(dynamic)
-        for (size_t i = first; i < last; i++) {
-            const bool ours = i / study->options.policy_count % work->shards == work->shard;
-            if (status == RCAL_OK && ours && !repeat_first_seed(study, i))
-                status = rcal_arena_play(&arena, &study->episodes[i], &cause);
+        for (size_t trial = seed * per_seed; trial < (seed + 1) * per_seed; trial++) {
+            if (status == RCAL_OK && trial % work->shards == work->shard)
+                status = play_trial(&arena, study, trial, &cause);
             size_t passed;
 #pragma omp atomic capture
             passed = ++work->passed;
             if (work->progress)
-                work->progress((double)passed / (double)study->episode_count);
+                work->progress((double)passed / (double)trials);
         }
         if (status != RCAL_OK)
             report_failure(work, status, &cause);
@@ -70,10 +81,9 @@ rcal_status rcal_study_run(rcal_study *study, size_t shard, size_t shards, void 
     rcal_world world;
     job work = {.study = study, .shard = shard, .shards = shards, .progress = progress, .error = error};
     work.status = rcal_world_create(&world, study, error);
-    const size_t per_seed = study->episode_count / study->options.seeds;
     for (size_t seed = 0; work.status == RCAL_OK && seed < study->options.seeds; seed++) {
         rcal_world_choose_seed(&world, seed);
-        play_seed(&work, &world, seed * per_seed, (seed + 1) * per_seed);
+        play_seed(&work, &world, seed);
     }
     rcal_world_free(&world);
     return work.status;
@@ -106,7 +116,7 @@ rcal_status rcal_study_example(const rcal_study *study, rcal_example_decision *e
     rcal_status status = rcal_world_create(&world, study, error);
     if (status == RCAL_OK) {
         rcal_world_choose_seed(&world, again.seed);
-        status = rcal_arena_play(&arena, &again, error);
+        status = rcal_arena_play(&arena, (rcal_episode *[]){&again}, 1, error);
     }
     rcal_arena_free(&arena);
     rcal_world_free(&world);

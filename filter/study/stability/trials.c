@@ -14,6 +14,9 @@
 static const double MEMORY_SHARE = 0.01;
 static const double GOLDEN_ANGLE = 2.399963229728653; /* spreads any number of directions evenly */
 
+/* Errors one range apart are nearly the same. This shares no factor with the period of the bursts. */
+enum { SCORED_EVERY = 3 };
+
 typedef enum { KIDNAP, NUDGE, DISTURBANCES } disturbance;
 
 typedef struct {
@@ -104,19 +107,23 @@ static void follow_copy(trials *all, copy *own, size_t range, const rcal_estimat
     own->rejoined = near ? fmin(own->rejoined, elapsed) : INFINITY;
 }
 
-/* From the guide's first pose, for the first `track->count` ranges of the stretch. `all` may be null. */
-static rcal_status follow(const rcal_sweep_plan *plan, const rcal_run *run, rcal_filter *filter, trials *all,
-                          rcal_replay_track *track, rcal_score *score, rcal_error *error) {
+/* From the guide's first pose, for the first `count` ranges of the stretch. `all` may be null. */
+static rcal_status follow(const rcal_sweep_plan *plan, const rcal_run *run, rcal_filter *filter, size_t count, trials *all, rcal_replay_track *track, rcal_score *score, rcal_error *error) {
     const rcal_pose *first = plan->guide.poses;
     rcal_filter_reset(filter, &(rcal_start){first->x, first->y, first->heading, NAN, NAN},
                       plan->options->filter.seed, 0);
     rcal_player player = rcal_player_at(filter, run, first->time);
     rcal_status status = RCAL_OK;
-    for (size_t i = 0; status == RCAL_OK && i < track->count; i++) {
+    track->count = 0;
+    for (size_t i = 0; status == RCAL_OK && i < count; i++) {
         const size_t range = plan->first_range + i;
+        const double time = run->ranges[range].time + player.lag;
+        const bool scored = i % SCORED_EVERY == 0;
         rcal_player_range(&player, range);
-        const rcal_estimate row = rcal_filter_estimate(filter, run->ranges[range].time + player.lag);
-        rcal_track_set_row(track, i, &row);
+        const rcal_estimate row = scored || (all && all->ended < all->begun) ? rcal_filter_estimate(filter, time)
+                                                                             : (rcal_estimate){.time = time};
+        if (scored)
+            rcal_track_set_row(track, track->count++, &row);
         if (!all)
             continue;
         for (size_t k = all->ended; k < all->begun; k++)
@@ -161,12 +168,11 @@ static rcal_status measure(trials *all, rcal_filter *filter, rcal_replay_track *
                            rcal_error *error) {
     const rcal_sweep_plan *plan = all->plan;
     rcal_score clean, wild;
-    rcal_status status = follow(plan, &plan->reference, filter, all, track, &clean, error);
+    rcal_status status = follow(plan, &plan->reference, filter, plan->range_count, all, track, &clean, error);
     for (size_t k = 0; k < all->begun; k++)
         end_copy(all, &all->copies[k]);
-    track->count = plan->wild_count;
     if (status == RCAL_OK)
-        status = follow(plan, &plan->spoiled, filter, NULL, track, &wild, error);
+        status = follow(plan, &plan->spoiled, filter, plan->wild_count, NULL, track, &wild, error);
     if (status != RCAL_OK)
         return status;
     summarise(all, setting);
@@ -186,7 +192,7 @@ rcal_status rcal_measure_setting(const rcal_sweep_plan *plan, rcal_setting *sett
     options.inflation = setting->inflation;
     rcal_filter *filter = NULL;
     rcal_replay_track track = {0};
-    rcal_status status = rcal_track_allocate(&track, plan->range_count, false) && all.copies
+    rcal_status status = rcal_track_allocate(&track, plan->range_count / SCORED_EVERY + 1, false) && all.copies
                              ? rcal_filter_create(&filter, plan->calibration, plan->run->beacons,
                                                   plan->run->beacon_count, &options, error)
                              : RCAL_OUT_OF_MEMORY(error);
