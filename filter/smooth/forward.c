@@ -134,7 +134,8 @@ static void suspect_between(const retracer *r, size_t first_fix, size_t last_fix
 }
 
 /* The filter was sure of another place at this fix. The later guess is carried back as far as the ranges
- * favour it, which is to the kidnap if there was one. Returns the earliest fix that it replaces. */
+ * favour it, which is to the kidnap if there was one. There was none if it meets the
+ * filter's track or reaches the start. Returns the earliest fix that it replaces. */
 static size_t settle_dispute(retracer *r, size_t index, guess later) {
     double lead = 0, best = 0;
     size_t earliest = index + 1;
@@ -147,11 +148,13 @@ static size_t settle_dispute(retracer *r, size_t index, guess later) {
             best = lead;
             earliest = k;
         }
-        if (squared_gap(&own, &later) < own.variance && isfinite(own.variance))
+        if ((k == 0 && lead > best - decisive) ||
+            (squared_gap(&own, &later) < own.variance && isfinite(own.variance)))
             return k;
     }
-    if (earliest > 0)
-        suspect_between(r, earliest, earliest);
+    /* Wheels may have slipped all along, and then that moment is the middle of it. */
+    const size_t half = r->reckoning.count > 0 && earliest <= index ? index - earliest : 0;
+    suspect_between(r, earliest > half ? earliest - half : 0, earliest + half);
     return earliest;
 }
 

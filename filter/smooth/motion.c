@@ -71,10 +71,11 @@ static double silence_over(const rcal_keyframe *from) {
 static void add_slip(const rcal_problem *p, const rcal_keyframe *from, size_t axis, rcal_row *row) {
     const rcal_reckoned *a = &from->reckoned, *b = &from[1].reckoned;
     const double speed = p->legs[from->leg].reckoning.speed, silent = silence_over(from);
+    const double unseen_speed = speed > 0 ? speed : p->spec.value[RCAL_ACCELERATION_NOISE];
     const double missed =
         (b->missed_travel - a->missed_travel) * (axis == 0 ? 1 : fmin(1, (b->swept - a->swept) / 2));
     row->fixed = square(1e-3 * speed + 1e-5) * 0.1 * (b->time - a->time) +
-                 square(speed) * silent_memory * silent + square(missed);
+                 square(unseen_speed) * silent_memory * silent + square(missed);
     rcal_row_add_term(row, RCAL_SLIP_BY_TIME, b->moving - a->moving);
     rcal_row_add_term(row, RCAL_SLIP_BY_DISTANCE, b->travel - a->travel);
     rcal_row_add_term(row, RCAL_HEADING_NOISE, from->chord.bend_by_time[axis]);

@@ -55,7 +55,7 @@ static void describe_motion(rcal_smoothing_priors *priors, const rcal_setup *set
     const rcal_motion_model *model = &setup->motion;
     double *value = priors->spec.value;
     priors->spec.spatial = model->axes == 3;
-    priors->spec.has_facing = model->heading != 0;
+    priors->spec.has_facing = model->heading != 0 && !rcal_motion_has_odometry(model);
     value[RCAL_ACCELERATION_NOISE] = setup->acceleration;
     value[RCAL_VERTICAL_NOISE] = model->acceleration[RCAL_Z];
     value[RCAL_SPIN_NOISE] = model->rate_sd * sqrt(2 * model->rate_decay);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* Closer keyframes than this many measurements add work and nothing else. */
-enum { FEWEST_IN_A_SEGMENT = 3 };
+enum { FEWEST_IN_A_SEGMENT = 3, MOST_IN_A_GAP = 64 };
 
 rcal_link rcal_link_known(const double value[RCAL_PATH_END]) {
     rcal_link link = {0};
@@ -94,8 +94,17 @@ static size_t place_keyframes(const rcal_leg *leg, double spacing, double lag, r
             gap >= least && (suspect || i >= previous + FEWEST_IN_A_SEGMENT || gap >= 4 * spacing);
         if (out && i > 0)
             out[count - 1].suspect |= leg->suspect && leg->suspect[i];
-        if (i > 0 && !(due && ranges[last].time - ranges[i].time >= least / 2))
+        /* Dead reckoning through a long gap bends more than one segment can. */
+        const bool bridged = leg->odometry && i > 0 && ranges[i].time - ranges[i - 1].time > 8 * spacing;
+        const size_t pieces = bridged ? (size_t)fmin(gap / (4 * spacing), MOST_IN_A_GAP) : 1;
+        for (size_t piece = 1; piece < pieces; piece++, count++)
+            if (out)
+                out[count].time =
+                    ranges[previous].time - ranges[0].time + gap * (double)piece / (double)pieces + lag;
+        if (i > 0 && !((due || bridged) && ranges[last].time - ranges[i].time >= least / 2)) {
+            previous = bridged ? i : previous;
             continue;
+        }
         if (out)
             out[count].time = ranges[i].time - ranges[0].time + lag;
         count++;

@@ -95,12 +95,33 @@ static bool converge(const smoother *s) {
     return true;
 }
 
+/* Whether the track explains most of the ranges on either side of this one better than chance does. */
+static bool is_supported(const smoother *s, size_t range) {
+    const rcal_left_out *left_out = rcal_problem_left_out(s->problem, 0);
+    const size_t count = s->pass->run.range_count, first = range > NEIGHBOURS ? range - NEIGHBOURS : 0;
+    const size_t end = range + NEIGHBOURS < count ? range + NEIGHBOURS : count;
+    const double chance = log(2 * s->priors.spec.wild_density);
+    size_t explained = 0;
+    for (size_t i = first; i < end; i++)
+        explained += left_out[i].log_density > chance;
+    return 2 * explained > end - first;
+}
+
+/* Odometry is at fault where it had to yield, and where it has held the track away from the ranges. */
+static bool find_faults(const smoother *s) {
+    bool found = rcal_problem_find_slips(s->problem, 0, s->suspect);
+    for (size_t i = 0; s->priors.leg.odometry && i < s->pass->run.range_count; i++)
+        if (!s->suspect[i] && !is_supported(s, i))
+            found = s->suspect[i] = true;
+    return found;
+}
+
 /* Leaves no problem if the equations are singular. */
 static rcal_status solve(smoother *s, rcal_error *error) {
     for (int attempt = 0; attempt < 3; attempt++) {
         const rcal_status status = rcal_problem_create(&s->priors.spec, &s->problem, error);
         const bool solved = status == RCAL_OK && converge(s);
-        if (solved && (attempt == 2 || !rcal_problem_find_slips(s->problem, 0, s->suspect)))
+        if (solved && (attempt == 2 || !find_faults(s)))
             break;
         rcal_problem_free(s->problem);
         s->problem = NULL;
@@ -139,18 +160,6 @@ static rcal_estimate estimate_at(const smoother *s, double time) {
     if (s->priors.leg.turn_gain != RCAL_KNOWN)
         moments.turn_gain_error = rcal_problem_unknowns(s->problem)[s->priors.leg.turn_gain];
     return rcal_filter_describe(s->pass->filter, &moments, time);
-}
-
-/* Whether the track explains most of the ranges on either side of this one better than chance does. */
-static bool is_supported(const smoother *s, size_t range) {
-    const rcal_left_out *left_out = rcal_problem_left_out(s->problem, 0);
-    const size_t count = s->pass->run.range_count, first = range > NEIGHBOURS ? range - NEIGHBOURS : 0;
-    const size_t end = range + NEIGHBOURS < count ? range + NEIGHBOURS : count;
-    const double chance = log(2 * s->priors.spec.wild_density);
-    size_t explained = 0;
-    for (size_t i = first; i < end; i++)
-        explained += left_out[i].log_density > chance;
-    return 2 * explained > end - first;
 }
 
 /* The track is one mode, so it may speak for the whole belief only as far as the filter came to rule out the

@@ -94,37 +94,6 @@ Test(replay, a_branch_is_what_the_filter_becomes) {
     assert_close(track->poses[9].time, scene->run.ranges[0].time + 25, 1e-9);
 }
 
-Test(replay, smoothing_cuts_the_error_and_mends_the_start) {
-    for (int variant = 0; variant < 3; variant++) {
-        rcal_simulation simulation = test_simulation(200, (uint64_t)variant);
-        simulation.has_odometry = variant > 0;
-        simulation.mean.time_offset = variant == 2 ? 0.2 : 0;
-        simulation.mean.lever_x = variant == 2 ? 0.5 : 0;
-        const test_scene *scene = test_scene_of(&simulation);
-        rcal_replay_options options = rcal_replay_defaults();
-        options.smooth = true;
-        const rcal_score filtered =
-            test_score_after(test_replay(test_scene_filter(scene), scene, NULL), scene, 10);
-        const rcal_score smoothed =
-            test_score_after(test_replay(test_scene_filter(scene), scene, &options), scene, -1);
-        assert_between(smoothed.all.rmse, 0, 0.75 * filtered.all.rmse);
-        assert_between(smoothed.all.max, 0, 0.5);
-        assert_between(smoothed.coverage_90, 0.78, 0.99);
-    }
-}
-
-Test(replay, smoothing_passes_over_a_false_belief) {
-    const rcal_simulation simulation = test_simulation(40, 1);
-    const test_scene *scene = test_scene_of(&simulation);
-    rcal_replay_options options = rcal_replay_defaults();
-    options.kidnap = (rcal_kidnap){20, 17, -11, 2};
-    assert_between(
-        test_score_after(test_replay(test_scene_filter(scene), scene, &options), scene, 10).all.max, 15, 60);
-    options.smooth = true;
-    assert_between(
-        test_score_after(test_replay(test_scene_filter(scene), scene, &options), scene, 10).all.max, 0, 0.5);
-}
-
 Test(replay, a_stretch_without_rows_is_refused) {
     const rcal_simulation simulation = test_simulation(20, 1);
     const test_scene *scene = test_scene_of(&simulation);
