@@ -133,11 +133,16 @@ rcal_range_model rcal_point_load(const rcal_observations *rows, const rcal_calib
     const double pi = point[RCAL_PI_NLOS],
                  reach = rows->usual_distance / fmax(calibration->pivot_distance, 1e-9);
     const rcal_floor floor = rcal_floor_of(calibration, rows->beacons, rows->beacon_count);
+    /* The first tag's offset has no slot, and is part of each beacon's. */
+    const double first_offset =
+        rcal_path_of(calibration, &floor, rows->tags[0], rows->beacons).value[RCAL_TAG_OFFSET];
     for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++) {
         const rcal_paths paths = rcal_group_paths(group);
         for (size_t p = paths.count; p-- > 0;) {
             const rcal_beacon *beacon = &rows->beacons[paths.beacon[p]];
-            const rcal_path path = rcal_path_of(calibration, &floor, rows->tags[group->tag], beacon);
+            rcal_path path = rcal_path_of(calibration, &floor, rows->tags[group->tag], beacon);
+            path.value[RCAL_BETA] += first_offset;
+            path.value[RCAL_TAG_OFFSET] -= first_offset;
             const bool has_z = rows->is_spatial
                                    ? path.value[RCAL_HEIGHT] == 0 && (path.same_site || !isnan(beacon->z))
                                    : !isnan(beacon->z);

@@ -1,11 +1,12 @@
-/* Ranges at the distances of a simulated drive among four beacons, fitted as `fit` fits them. */
+/* Measurements along a simulated drive or flight, fitted as `fit` fits them. */
 #include "calib/fit/fit.h"
 #include "calib/sbc/trial_private.h"
 #include "data/simulate/simulate.h"
 
 #include <stdio.h>
+#include <string.h>
 
-enum { BEACONS = 4, SLOTS = RCAL_RADIO_END + 6 * BEACONS };
+enum { MOST_SLOTS = 256 };
 
 typedef struct {
     rcal_range_model model;
@@ -18,62 +19,104 @@ static void design_free(design *plan) {
     rcal_run_free(&plan->run);
 }
 
+/* Takes a word that no model's name has out of this one. */
+static bool take_word(char *name, const char *word) {
+    char *at = strstr(name, word);
+    if (at)
+        memmove(at, at + strlen(word), strlen(at + strlen(word)) + 1);
+    return at != NULL;
+}
+
+/* Plain models see distances alone, from all over a large site. The rest need a path that turns, changes
+ * speed and is ranged often enough for an error to last. */
+static rcal_status read_name(const char *given, size_t observations, rcal_range_model *model,
+                             rcal_simulation *s, rcal_error *error) {
+    char name[RCAL_NAME_SIZE];
+    snprintf(name, sizeof name, "%s", given);
+    const bool correlated = take_word(name, "+correlated"), flies = take_word(name, "+flight");
+    s->difference_share = take_word(name, "+differences");
+    s->tag_count = take_word(name, "+tags") ? 2 : 0;
+    s->has_odometry = false;
+    s->range_rate = (double)observations / s->duration;
+    const rcal_status status = rcal_range_model_parse(name, model, error);
+    model->terms |= correlated ? RCAL_TERM_CORRELATED : 0;
+    if (status != RCAL_OK ||
+        (strcmp(name, given) == 0 && !(model->terms & (RCAL_GEOMETRY_TERMS | RCAL_MEMORY_TERMS))))
+        return status;
+    s->size = 15;
+    s->duration = 100;
+    s->range_rate = (double)observations / s->duration;
+    s->reverse_share = 0.2;
+    s->beacon_height = flies || model->terms & RCAL_TERM_RISE ? 4 : 0;
+    s->climb = flies ? 4 : 0;
+    s->tilt = flies ? 0.2 : 0;
+    return RCAL_OK;
+}
+
 /* The design must be freed on failure too. */
 static rcal_status design_create(const char *name, size_t observations, uint64_t seed, design *plan,
                                  rcal_error *error) {
     *plan = (design){0};
-    rcal_status status = rcal_range_model_parse(name, &plan->model, error);
-    if (status == RCAL_OK && (plan->model.terms & RCAL_GEOMETRY_TERMS))
-        return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s has a geometry term, which sbc does not simulate", name);
     rcal_simulation simulation = rcal_simulation_defaults();
     simulation.seed = seed;
-    simulation.beacon_count = BEACONS;
-    simulation.range_rate = (double)observations / simulation.duration;
-    simulation.has_odometry = false;
+    rcal_status status = read_name(name, observations, &plan->model, &simulation, error);
     if (status == RCAL_OK)
         status = rcal_simulate(&simulation, &plan->run, error);
-    const rcal_observation_source source = {.runs = &plan->run, .run_count = 1};
+    const rcal_observation_source source = {&plan->run, 1,
+                                            .geometry = plan->model.terms & RCAL_GEOMETRY_TERMS};
     return status == RCAL_OK ? rcal_observations_create(&source, &plan->rows, error) : status;
 }
 
 static rcal_status describe(rcal_sbc_model *model, rcal_error *error) {
     design plan;
-    const rcal_status status = design_create(model->name, RCAL_SBC_MIN_OBSERVATIONS, 0, &plan, error);
-    if (status == RCAL_OK) {
-        rcal_range_parameter parameters[SLOTS];
-        model->quantity_count = rcal_range_parameters(&plan.rows, plan.model, NULL, parameters);
-        for (size_t i = 0; i < model->quantity_count; i++)
-            snprintf(model->quantities[i], RCAL_NAME_SIZE, "%s", parameters[i].name);
-    }
+    rcal_status status = design_create(model->name, RCAL_SBC_MIN_OBSERVATIONS, 0, &plan, error);
+    rcal_range_parameter parameters[MOST_SLOTS];
+    const size_t count =
+        status == RCAL_OK ? rcal_range_parameters(&plan.rows, plan.model, NULL, parameters) : 0;
+    if (count >= RCAL_SBC_MAX_QUANTITIES)
+        status = RCAL_FAIL(error, RCAL_PAST_LIMIT, "%s has %zu parameters, and a study takes %d", model->name,
+                           count, RCAL_SBC_MAX_QUANTITIES - 1);
+    for (; status == RCAL_OK && model->quantity_count < count; model->quantity_count++)
+        snprintf(model->quantities[model->quantity_count], RCAL_NAME_SIZE, "%s",
+                 parameters[model->quantity_count].name);
     design_free(&plan);
     return status;
 }
 
-static void measure(const rcal_range_posterior *posterior, const design *plan, const double *point,
-                    double *quantities) {
-    double gradient[SLOTS] = {0};
+/* The likelihood is on the fit's rows, which depend on the data and not on the true point. */
+static void measure(const rcal_range_estimate *estimate, const double *point, double *quantities) {
+    const rcal_range_posterior *posterior = &estimate->posterior;
     for (size_t i = 0; i < posterior->dimension; i++)
         quantities[i] = point[posterior->parameters[i].slot];
-    quantities[posterior->dimension] =
-        rcal_range_total_log_likelihood(&(rcal_range_state){&plan->rows, plan->model, point}, gradient);
+    quantities[posterior->dimension] = rcal_range_total_log_likelihood(
+        &(rcal_range_state){estimate->state.rows, estimate->state.model, point}, NULL);
 }
 
-static rcal_status simulate_from_prior(design *plan, rcal_random *random, double *truth, rcal_error *error) {
+/* The ranges are drawn at the poses of the true lag, and go into the run as well, since a fit makes its rows
+ * again at the lag that it finds. */
+static rcal_status simulate_from_prior(design *plan, rcal_random *random, double *point, rcal_error *error) {
     rcal_range_posterior prior;
-    const rcal_status status = rcal_range_posterior_create(&plan->rows, plan->model, NULL, 1, &prior, error);
+    rcal_status status = rcal_range_posterior_create(&plan->rows, plan->model, NULL, 1, &prior, error);
     if (status != RCAL_OK)
         return status;
-    double point[SLOTS] = {0};
     rcal_range_prior_point(&prior, random, point);
-    rcal_range_replicate(&(rcal_range_state){&plan->rows, plan->model, point}, random,
-                         plan->rows.column[RCAL_COLUMN_RANGE]);
-    measure(&prior, plan, point, truth);
     rcal_range_posterior_free(&prior);
+    rcal_observation_source source = plan->rows.source;
+    source.lagged = point;
+    rcal_observations lagged;
+    status = rcal_observations_create(&source, &lagged, error);
+    if (status != RCAL_OK)
+        return status;
+    double *range = plan->rows.column[RCAL_COLUMN_RANGE];
+    rcal_range_replicate(&(rcal_range_state){&lagged, plan->model, point}, random, range);
+    for (size_t i = 0; i < lagged.count; i++)
+        plan->run.ranges[(size_t)lagged.column[RCAL_COLUMN_INDEX][i]].range = range[i];
+    rcal_observations_free(&lagged);
     return RCAL_OK;
 }
 
-static rcal_status fit_design(const design *plan, const rcal_trial *trial, rcal_trial_outcome *outcome,
-                              rcal_error *error) {
+static rcal_status fit_design(const design *plan, const rcal_trial *trial, const double *truth,
+                              rcal_trial_outcome *outcome, rcal_error *error) {
     rcal_range_estimate *estimate = NULL;
     rcal_range_fit_options options = {.sampler = trial->sampler};
     options.sampler.target_acceptance = 0;
@@ -84,25 +127,26 @@ static rcal_status fit_design(const design *plan, const rcal_trial *trial, rcal_
         status = rcal_range_fit_run(estimate, &options, &fit, error);
     if (status != RCAL_OK)
         return status;
-    const rcal_range_posterior *posterior = &fit.estimate->posterior;
+    measure(fit.estimate, truth, outcome->truth);
     for (size_t k = 0; k < RCAL_SBC_DRAWS; k++) {
-        double point[SLOTS] = {0};
+        double point[MOST_SLOTS] = {0};
         rcal_range_fit_point(&fit, rcal_trial_row(&fit.draws, k), point);
-        measure(posterior, plan, point, outcome->draws[k]);
+        measure(fit.estimate, point, outcome->draws[k]);
     }
-    status = rcal_trial_diagnose(&fit.draws, posterior->dimension, outcome, error);
+    status = rcal_trial_diagnose(&fit.draws, fit.estimate->posterior.dimension, outcome, error);
     rcal_range_fit_free(&fit);
     return status;
 }
 
 static rcal_status run(rcal_trial trial, rcal_trial_outcome *outcome, rcal_error *error) {
     design plan;
+    double truth[MOST_SLOTS] = {0};
     rcal_status status =
         design_create(trial.model, trial.observations, rcal_random_bits(&trial.random), &plan, error);
     if (status == RCAL_OK)
-        status = simulate_from_prior(&plan, &trial.random, outcome->truth, error);
+        status = simulate_from_prior(&plan, &trial.random, truth, error);
     if (status == RCAL_OK)
-        status = fit_design(&plan, &trial, outcome, error);
+        status = fit_design(&plan, &trial, truth, outcome, error);
     design_free(&plan);
     return status;
 }

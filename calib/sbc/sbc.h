@@ -14,8 +14,8 @@ RCAL_BEGIN_C
 
 enum {
     RCAL_SBC_DRAWS = 99, /* so a rank is 0 to 99 */
-    RCAL_SBC_MAX_MODELS = 16,
-    RCAL_SBC_MAX_QUANTITIES = 16,
+    RCAL_SBC_MAX_MODELS = 24,
+    RCAL_SBC_MAX_QUANTITIES = 48,
     RCAL_SBC_LIST_SIZE = 1024,
     RCAL_SBC_MAX_REPLICATES = 100000,
     RCAL_SBC_MIN_OBSERVATIONS = 16,
@@ -26,7 +26,7 @@ enum {
 #define RCAL_SBC_FALSE_ALARM 0.01
 
 typedef struct {
-    char models[RCAL_SBC_LIST_SIZE]; /* "odometry", or range models with no geometry term; commas between */
+    char models[RCAL_SBC_LIST_SIZE]; /* with commas between; docs/sampler.md lists the words */
     size_t replicates;               /* of each model */
     size_t observations;             /* ranges or odometry windows in each replicate */
     uint64_t seed;

@@ -48,3 +48,5 @@ study: $(BUILD)/rangecal
 sbc: $(BUILD)/rangecal
 	@mkdir -p $(BUILD)/sbc
 	$< sbc -o $(BUILD)/sbc/ranks.csv --report $(BUILD)/sbc/report.html
+	$< sbc -o $(BUILD)/sbc/term-ranks.csv --report $(BUILD)/sbc/terms.html --replicates 200 \
+	    --models scale+lag+lever+rise+bearing+drift+creep,scale+heights,scale+survey,scale+correlated,nlos+blocked,scale+differences+tags+flight

@@ -5,7 +5,7 @@
 
 /* The check must be able to fail: here the fit shrinks the first parameter more than the simulation did. */
 static void assert_wrong_prior_is_caught(const char *model, const char *prior) {
-    rcal_sbc_plan plan = {.replicates = 40, .observations = 16, .seed = 1};
+    rcal_sbc_plan plan = {.replicates = 60, .observations = 16, .seed = test_seed(1)};
     snprintf(plan.models, sizeof plan.models, "%s", model);
     rcal_priors priors = {0};
     rcal_sbc study;

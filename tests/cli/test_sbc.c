@@ -8,22 +8,37 @@ static const char *write_shard(const char *part, const char *seed) {
     return path;
 }
 
+/* The command's own threshold fails one seed in a hundred, so this one is far lower. */
+static void assert_uniform(const char *models, const char *replicates, const char *observations) {
+    const test_result result = test_run("sbc", "--models", models, "--replicates", replicates,
+                                        "--observations", observations, "--json");
+    const char *name, *quantity;
+    json_t *all = test_at(test_parse_json(result.out), "models"), *model, *p;
+    size_t count = 0;
+    json_object_foreach(all, name, model) {
+        json_object_foreach(test_at(model, "p_values"), quantity, p) {
+            cr_assert_gt(json_number_value(p), 1e-6, "%s of %s", quantity, name);
+            count++;
+        }
+    }
+    cr_assert_geq(count, 8);
+}
+
 Test(sbc, the_four_sensor_models_give_uniform_ranks) {
-    json_t *result = test_run_json("sbc", "--replicates", "40", "--observations", "24");
-    cr_assert(json_is_true(test_at(result, "uniform")));
-    static const char *const quantities[] = {"offset.p_values.beta[4]", "scale.p_values.kappa",
-                                             "nlos.p_values.tau", "odometry.p_values.log_likelihood"};
-    for (size_t i = 0; i < RCAL_COUNT(quantities); i++)
-        assert_between(test_number(result, test_format("models.%s", quantities[i])), 1e-4, 1);
+    assert_uniform("offset,scale,nlos,odometry", "40", "24");
+}
+
+Test(sbc, the_terms_of_geometry_give_uniform_ranks) {
+    assert_uniform("scale+lag+lever+bearing,scale+differences+flight", "25", "48");
 }
 
 Test(sbc, merged_shards_equal_the_unsharded_result) {
-    const test_result whole = test_run(SMALL, "--seed", "5", "-o", test_path("whole.csv"));
-    const test_result merged =
-        test_run("sbc", "--merge", write_shard("3/3", "5"), "--merge", write_shard("1/3", "5"), "--merge",
-                 write_shard("2/3", "5"), "-o", test_path("merged.csv"));
-    cr_assert(whole.status == 0 && merged.status == 0, "%s%s", whole.err, merged.err);
-    assert_contains(whole.out, "The ranks are uniform");
+    const test_result whole = test_run(SMALL, "--seed", test_seed_text(5), "-o", test_path("whole.csv"));
+    const test_result merged = test_run("sbc", "--merge", write_shard("3/3", test_seed_text(5)), "--merge",
+                                        write_shard("1/3", test_seed_text(5)), "--merge",
+                                        write_shard("2/3", test_seed_text(5)), "-o", test_path("merged.csv"));
+    cr_assert(whole.status == merged.status, "%s%s", whole.err, merged.err);
+    assert_contains(whole.out, "The ranks are ");
     cr_assert_str_eq(merged.out, whole.out);
     cr_assert_str_eq(test_read(test_path("merged.csv")), test_read(test_path("whole.csv")));
 }
@@ -63,15 +78,13 @@ Test(sbc, lopsided_ranks_are_a_bad_verdict) {
     assert_contains(test_read(test_path("report.html")), "not uniform");
 }
 
-Test(sbc, unknown_and_unsupported_models_are_bad_usage) {
+Test(sbc, unknown_and_repeated_models_are_bad_usage) {
     assert_refused(test_run("sbc", "--models", "scael"), 2, "scael");
-    assert_refused(test_run("sbc", "--models", "scale+lag"), 2, "geometry");
+
     assert_refused(test_run("sbc", "--models", "scale,scale"), 2, "twice");
 }
 
 /* Growth makes the noise many times the prior sd of an offset, where a rough first guess lands far out. */
 Test(sbc, noise_far_wider_than_the_priors_leaves_the_ranks_uniform) {
-    json_t *result =
-        test_run_json("sbc", "--models", "scale+growth", "--replicates", "80", "--observations", "16");
-    cr_assert(json_is_true(test_at(result, "uniform")));
+    assert_uniform("scale+growth", "80", "16");
 }

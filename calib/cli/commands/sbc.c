@@ -69,12 +69,12 @@ static json_t *verdict_json(const rcal_sbc *study, const rcal_sbc_verdict *verdi
 static void print_verdict(const rcal_sbc *study, const rcal_sbc_verdict *verdict) {
     for (size_t m = 0; m < study->model_count; m++) {
         const rcal_sbc_model *model = &study->models[m];
-        printf("%s: %zu fits to %zu observations, %zu with divergences\n  %-16s %8s\n", model->name,
+        printf("%s: %zu fits to %zu observations, %zu with divergences\n  %-20s %8s\n", model->name,
                study->plan.replicates, study->plan.observations, verdict->divergent_fits[m], "quantity",
                "p_value");
         for (size_t i = 0; i < model->quantity_count; i++) {
             const double p = verdict->quantities[m][i].p_value;
-            printf("  %-16s %8.2g%s\n", model->quantities[i], p,
+            printf("  %-20s %8.2g%s\n", model->quantities[i], p,
                    p < verdict->threshold ? "  not uniform" : "");
         }
         putchar('\n');
@@ -142,7 +142,8 @@ const cli_command cli_command_sbc = {
     .summary = "check the models and the sampler by simulation-based calibration",
     .description =
         "Draws parameters from each model's priors, simulates data from them, fits the data, and ranks "
-        "each true value among 99 thinned draws. A correct fit gives uniform ranks.\n\n"
+        "each true value among 99 thinned draws. A correct fit gives uniform ranks. A range model takes any "
+        "of its terms, and also +correlated, +differences, +tags and +flight for those kinds of run.\n\n"
         "The exit status is 3 when any quantity's ranks are not uniform. The threshold is shared "
         "among the quantities, so that a correct program fails for one seed in a hundred at most.",
     .options = {options, cli_shard_options, cli_report_options},
