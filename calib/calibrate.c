@@ -3,6 +3,8 @@
 #include "calib/calibrate_private.h"
 #include "calib/export/record.h"
 #include "calib/fit/predictive.h"
+#include "calib/joint/joint.h"
+#include "calib/joint/truth.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -32,62 +34,100 @@ static rcal_sample_options sampler_for(const rcal_calibrate_result *r, stage *s)
     return options;
 }
 
-/* An estimate waits in its fit until that is sampled. Every model has the leader's correlation, so that they
- * differ in what their names say alone. */
-static rcal_status add_model(rcal_calibrate_result *r, rcal_range_model model, rcal_range_estimate **leader,
-                             rcal_range_model leading, rcal_error *error) {
-    model.terms |= leading.terms & RCAL_CORRELATION_TERMS;
-    for (size_t k = 0; k < r->fit_count; k++)
-        if (rcal_range_model_equal(r->fits[k].estimate->state.model, model))
-            return RCAL_OK;
-    rcal_range_estimate **estimate = &r->fits[r->fit_count].estimate;
-    rcal_status status = RCAL_OK;
-    if (rcal_range_model_equal(model, leading)) {
-        r->found = r->options.model_count ? RCAL_MAX_FITS : r->fit_count;
-        *estimate = *leader;
-        *leader = NULL;
-    } else {
-        status = rcal_range_estimate_create(&r->rows, model, &r->options.priors, NULL, estimate, error);
-    }
-    r->fit_count += status == RCAL_OK;
-    return status;
-}
-
-/* The search's result, or of the named models the one with most parameters. */
+/* The search's result, or of the named models the one with most parameters. A joint keeps its own. */
 static rcal_status find_leader(rcal_calibrate_result *r, rcal_range_estimate **leader, rcal_error *error) {
     const rcal_calibrate_options *options = &r->options;
+    rcal_joint *joint = r->joint;
+    const rcal_observations *rows = joint ? &joint->log.rows : &r->rows;
     rcal_range_model fullest = options->models[0];
     for (size_t k = 1; k < options->model_count; k++)
-        if (rcal_range_parameters(&r->rows, options->models[k], NULL, NULL) >
-            rcal_range_parameters(&r->rows, fullest, NULL, NULL))
+        if (rcal_range_parameters(rows, options->models[k], NULL, NULL) >
+            rcal_range_parameters(rows, fullest, NULL, NULL))
             fullest = options->models[k];
     if (options->model_count > 0)
-        return rcal_range_estimate_named(&r->rows, fullest, options->independent, &options->priors, leader,
-                                         error);
+        return joint ? rcal_joint_estimate_named(&joint->log, fullest, options->independent, &joint->leader,
+                                                 error)
+                     : rcal_range_estimate_named(rows, fullest, options->independent, &options->priors,
+                                                 leader, error);
     stage searching = {options->progress, "searching for terms"};
     report_stage(&searching, 0);
     const unsigned open = options->independent ? RCAL_ALL_TERMS & ~RCAL_MEMORY_TERMS : RCAL_ALL_TERMS;
-    const rcal_status status = rcal_range_search_run(&r->rows, rcal_range_base(1), open, &options->priors,
-                                                     &r->search, leader, error);
+    const rcal_status status =
+        joint ? rcal_joint_search_run(&joint->log, open, &r->search, &joint->leader, error)
+              : rcal_range_search_run(rows, rcal_range_base(1), open, &options->priors, &r->search, leader,
+                                      error);
     report_stage(&searching, 1);
     return status;
 }
 
-static rcal_status fit_ranges(rcal_calibrate_result *r, rcal_error *error) {
+/* The named models, or the published ones and the leader. Returns how many. */
+static size_t list_models(const rcal_calibrate_options *options, rcal_range_model leading,
+                          rcal_range_model *models) {
     enum { PUBLISHED_BASES = 3 }; /* offset, scale and nlos */
+    const size_t named = options->model_count;
+    size_t count = 0;
+    for (size_t k = 0; k < (named ? named : PUBLISHED_BASES + 1); k++) {
+        rcal_range_model model = named                 ? options->models[k]
+                                 : k < PUBLISHED_BASES ? rcal_range_base(k)
+                                                       : leading;
+        /* Every model has the leader's correlation, so that they differ in what their names say alone. */
+        model.terms |= leading.terms & RCAL_CORRELATION_TERMS;
+        size_t same = 0;
+        while (same < count && !rcal_range_model_equal(models[same], model))
+            same++;
+        models[same] = model;
+        count += same == count;
+    }
+    return count;
+}
+
+static rcal_status fit_jointly(rcal_calibrate_result *r, rcal_error *error) {
+    rcal_status status = find_leader(r, NULL, error);
+    if (status == RCAL_OK)
+        status = rcal_joint_lay(r->joint, &r->rows, error);
+    if (status != RCAL_OK)
+        return status;
+    rcal_range_model models[RCAL_MAX_FITS];
+    const size_t count = list_models(&r->options, r->joint->leader->model.range, models);
+    size_t leading = 0;
+    for (size_t k = 0; status == RCAL_OK && k < count; k++, r->fit_count += status == RCAL_OK) {
+        char name[RCAL_RANGE_NAME_SIZE];
+        rcal_range_model_name(models[k], name);
+        stage sampling = {r->options.progress, name};
+        const rcal_sample_options sampler = sampler_for(r, &sampling);
+        status = rcal_joint_fit(r->joint, &r->rows, models[k], &sampler, true, &r->fits[k], error);
+        leading = rcal_range_model_equal(models[k], r->joint->leader->model.range) ? k : leading;
+    }
+    r->found = r->options.model_count ? RCAL_MAX_FITS : leading;
+    if (status == RCAL_OK)
+        status = rcal_dependence_find(&r->fits[leading].estimate->state, &r->dependence, error);
+    r->has_odometry = status == RCAL_OK && r->joint->log.odometry;
+    if (r->has_odometry)
+        status = rcal_joint_odometry(r->joint, &r->fits[leading], &r->odometry, error);
+    return r->has_odometry && status == RCAL_OK
+               ? rcal_diagnose(&r->odometry.sampled.draws, NULL, &r->odometry_diagnosis, error)
+               : status;
+}
+
+static rcal_status fit_ranges(rcal_calibrate_result *r, rcal_error *error) {
     rcal_range_estimate *leader = NULL;
     rcal_status status = find_leader(r, &leader, error);
     if (status != RCAL_OK)
         return status;
     status = rcal_dependence_find(&leader->state, &r->dependence, error);
     const rcal_range_model leading = leader->state.model;
-    const size_t named = r->options.model_count;
-    for (size_t k = 0; status == RCAL_OK && k < (named ? named : PUBLISHED_BASES + 1); k++)
-        status = add_model(r,
-                           named                 ? r->options.models[k]
-                           : k < PUBLISHED_BASES ? rcal_range_base(k)
-                                                 : leading,
-                           &leader, leading, error);
+    rcal_range_model models[RCAL_MAX_FITS];
+    const size_t count = list_models(&r->options, leading, models);
+    /* An estimate waits in its fit until that is sampled. */
+    for (size_t k = 0; status == RCAL_OK && k < count; k++, r->fit_count += status == RCAL_OK)
+        if (rcal_range_model_equal(models[k], leading)) {
+            r->found = r->options.model_count ? RCAL_MAX_FITS : k;
+            r->fits[k].estimate = leader;
+            leader = NULL;
+        } else {
+            status = rcal_range_estimate_create(&r->rows, models[k], &r->options.priors, NULL,
+                                                &r->fits[k].estimate, error);
+        }
     rcal_range_estimate_free(leader);
     for (size_t k = 0; status == RCAL_OK && k < r->fit_count; k++) {
         char name[RCAL_RANGE_NAME_SIZE];
@@ -140,16 +180,20 @@ rcal_status rcal_calibrate(const rcal_run *runs, size_t run_count, const rcal_ca
     for (size_t k = 0; k < options->model_count; k++)
         source.geometry = source.geometry || options->models[k].terms & RCAL_GEOMETRY_TERMS;
     rcal_notes of_odometry = {0};
-    rcal_status status = rcal_observations_create(&source, &r->rows, error);
+    rcal_status status = rcal_observations_if_exact(&source, &r->rows, error);
+    if (status == RCAL_OK && r->rows.count == 0)
+        status = rcal_joint_create(&source, &r->options.priors, &r->joint, error);
     if (status == RCAL_OK)
-        status = fit_ranges(r, error);
-    if (status == RCAL_OK)
+        status = r->joint ? fit_jointly(r, error) : fit_ranges(r, error);
+    if (status == RCAL_OK && !r->joint)
         status = fit_odometry(r, &of_odometry, error);
     if (status == RCAL_OK)
         status = rcal_calibrate_choose(r, error);
     if (status == RCAL_OK)
         status = rcal_calibrate_export(r, error);
     if (status == RCAL_OK) {
+        if (r->joint)
+            rcal_joint_describe(r->joint, &r->notes);
         rcal_calibrate_describe(r, &r->notes);
         rcal_notes_append(&r->notes, &of_odometry);
         rcal_notes_append(&r->notes, earlier);
@@ -170,6 +214,7 @@ void rcal_calibrate_result_free(rcal_calibrate_result *result) {
     for (size_t k = 0; k < result->fit_count; k++)
         rcal_range_fit_free(&result->fits[k]);
     rcal_observations_free(&result->rows);
+    rcal_joint_free(result->joint);
     rcal_odometry_fit_free(&result->odometry);
     rcal_diagnosis_free(&result->odometry_diagnosis);
     rcal_calibration_file_free(&result->file);

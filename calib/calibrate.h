@@ -28,7 +28,9 @@ typedef struct {
 /* It points into itself and borrows the runs. */
 typedef struct {
     rcal_calibrate_options options;
-    rcal_observations rows;     /* its source holds the runs */
+    rcal_observations rows; /* its source holds the runs */
+    /* Null when the truth is exact. Otherwise the rows' runs have the estimated track as their truth. */
+    struct rcal_joint *joint;
     rcal_range_search search;   /* empty when the models were named */
     rcal_dependence dependence; /* of the best model's residuals */
     rcal_range_fit fits[RCAL_MAX_FITS];

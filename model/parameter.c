@@ -114,8 +114,6 @@ static const rcal_parameter table[RCAL_PARAMETER_COUNT] = {
         HALF_NORMAL(0.005), RCAL_SCOPE_ROBOT, RCAL_ONCE, NOWHERE, NOWHERE, 0, FAR, 0},
     [RCAL_CURRENT] = {"current", "m/s", "drift that the odometry does not see", 0,
         HALF_NORMAL(0.3), RCAL_SCOPE_SITE, RCAL_ONCE, NOWHERE, NOWHERE, 0, FAR, 0},
-    [RCAL_LASTING_SIGMA] = {"lasting_sigma", "m", "part of the noise that lasts", 0,
-        HALF_NORMAL(1), RCAL_SCOPE_SITE, RCAL_ONCE, NOWHERE, NOWHERE, 0, FAR, 0},
     [RCAL_TRUTH_NOISE] = {"truth_noise", "m", "jitter of the truth", 0,
         HALF_NORMAL(2), RCAL_SCOPE_RUN, RCAL_ONCE, NOWHERE, NOWHERE, 0, FAR, 0},
     [RCAL_TRUTH_DRIFT] = {"truth_drift", "m", "drift of the truth", 0,

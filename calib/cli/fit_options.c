@@ -86,9 +86,8 @@ bool cli_parse_model(const char *name, rcal_range_model *model) {
 rcal_status cli_load_run(const cli_arguments *arguments, const char *folder, unsigned parts,
                          rcal_screen_purpose purpose, double tag_height, rcal_run *run, rcal_notes *notes,
                          rcal_error *error) {
-    const unsigned needed =
-        RCAL_RUN_TRUTH | (purpose == RCAL_SCREEN_FOR_ODOMETRY_FIT ? RCAL_RUN_ODOMETRY : RCAL_RUN_RANGES);
-    rcal_status status = rcal_run_read(folder, parts | needed, needed, run, notes, error);
+    const unsigned needed = purpose == RCAL_SCREEN_FOR_ODOMETRY_FIT ? RCAL_RUN_ODOMETRY : RCAL_RUN_RANGES;
+    rcal_status status = rcal_run_read(folder, parts | needed | RCAL_RUN_TRUTH, needed, run, notes, error);
     if (status == RCAL_OK && !cli_given(arguments, "no-screen"))
         status = rcal_screen(run, purpose, tag_height, notes, error);
     if (status != RCAL_OK)

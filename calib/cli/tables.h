@@ -8,6 +8,9 @@
 /* A row a parameter, with as many decimals as its posterior sd calls for. */
 void cli_print_summaries(const rcal_summary *summaries, size_t count);
 
+/* The same without the columns that only draws have. */
+void cli_print_modes(const rcal_summary *summaries, size_t count);
+
 /* A line on the sampler's health, then the verdict. */
 void cli_print_verdict(const rcal_diagnosis *diagnosis);
 

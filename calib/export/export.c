@@ -1,6 +1,7 @@
 /* Turns the chosen fit into what a filter needs for another run. */
 #include "calib/calibrate_private.h"
 #include "calib/fit/stored.h"
+#include "calib/joint/joint.h"
 #include "calib/odometry/motion.h"
 #include "model/numeric/order.h"
 
@@ -25,7 +26,7 @@ typedef struct {
     rcal_beacon_calibration *entries;
     size_t draws;
     double *common, *scratch; /* by draw: the mean of all the offsets */
-    double sds[RCAL_MAX_SLOTS];
+    double sds[RCAL_MAX_SLOTS], shared_variance;
     beacon_estimate beacons[RCAL_MAX_BEACONS];
 } exporter;
 
@@ -77,6 +78,22 @@ static void measure_draws(exporter *e) {
     e->sds[RCAL_KAPPA] = sd_of(e->scratch, e->draws);
 }
 
+/* Without a truth the scale and the offset that all beacons share are far less sure than what tells one
+ * beacon from another. The filter has a state for each, so they are taken out of a draw's errors. Returns the
+ * shared offset's. */
+static double remove_shared(const exporter *e, const rcal_observations *rows, const double *point,
+                            double *error) {
+    const double kappa = point[RCAL_KAPPA] - e->fit->mean[RCAL_KAPPA],
+                 *truth = rows->column[RCAL_COLUMN_TRUE];
+    const bool ranges = rows->kind_count[RCAL_KIND_DIFFERENCE] == 0;
+    for (size_t i = 0; i < rows->count; i++)
+        error[i] += kappa * (truth[i] - (ranges ? e->calibration->pivot_distance : 0));
+    const double shared = ranges ? rcal_sum(rows->count, error) / (double)rows->count : 0;
+    for (size_t i = 0; i < rows->count; i++)
+        error[i] -= shared;
+    return shared;
+}
+
 /* A beacon's offset and fitted position are each far less sure than the ranges that they predict together. */
 static rcal_status probe_predictions(exporter *e, rcal_error *error) {
     rcal_observations rows;
@@ -95,7 +112,11 @@ static rcal_status probe_predictions(exporter *e, rcal_error *error) {
         rcal_range_evaluate(&(rcal_range_state){&rows, model, point}, 0, rows.count,
                             &(rcal_range_pointwise){.residual = residual});
         for (size_t i = 0; i < rows.count; i++)
-            squares[i] += (residual[i] - usual[i]) * (residual[i] - usual[i]) / PROBING_DRAWS;
+            residual[i] -= usual[i];
+        if (e->result->joint)
+            e->shared_variance += pow(remove_shared(e, &rows, point, residual), 2) / PROBING_DRAWS;
+        for (size_t i = 0; i < rows.count; i++)
+            squares[i] += residual[i] * residual[i] / PROBING_DRAWS;
     }
     for (const rcal_group *group = rows.groups; group < rows.groups + rows.group_count; group++) {
         const int ends[] = {group->slot[0][RCAL_BETA],
@@ -195,7 +216,7 @@ static void shrink_offsets(const exporter *e) {
         const double variance = beacon->variance / beacon->runs, own = variance + expected.own / beacon->runs;
         entry->offset = mean + (lasting + own > 0 ? lasting / (lasting + own) : 1) * (entry->offset - mean);
         entry->offset_sd = sqrt(variance + expected.whole * (1 + 1 / beacon->runs));
-        entry->offset_sd_elsewhere = sqrt(fmax(0, variance_elsewhere(e, j) - variance));
+        entry->offset_sd_elsewhere = sqrt(fmax(0, variance_elsewhere(e, j) - variance - e->shared_variance));
         c->unseen.offset_sd = fmax(c->unseen.offset_sd, hypot(entry->offset_sd, entry->offset_sd_elsewhere));
         /* As far as errors wander, the tag's does like a beacon's. */
         c->mean.tag_offset_sd += sqrt(c->correlation.share) * entry->offset_sd / n;
@@ -204,6 +225,7 @@ static void shrink_offsets(const exporter *e) {
     c->unseen.offset = mean;
     c->unseen.offset_sd = hypot(c->unseen.offset_sd, sqrt((squares + noise * noise) / n * (1 + 1 / n)));
     c->offset_drift = sqrt(expected.whole);
+    c->mean.tag_offset_sd = hypot(c->mean.tag_offset_sd, sqrt(e->shared_variance));
 }
 
 /* A register takes one constant, which must also stand for the scale error at the distances that were
@@ -278,7 +300,7 @@ static void allow_for_unseen(const exporter *e, const double *bound) {
     const unsigned left_out = ~(e->posterior->model.terms | e->rows->forced_terms);
     bool driven = e->rows->is_static;
     for (size_t k = 0; k < e->rows->source.run_count; k++)
-        driven |= e->rows->source.runs[k].step_count > 0;
+        driven |= e->rows->source.runs[k].step_count > 0 || e->result->has_odometry;
     for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++) {
         const rcal_parameter *parameter = rcal_parameter_at(id);
         /* Without odometry nothing turns an arm, and the point that is tracked is the one that the truth had.
@@ -317,7 +339,12 @@ static rcal_status thin_draws(const rcal_draws *all, rcal_draws *thinned, rcal_e
 
 static rcal_status export_ranges(exporter *e, rcal_tag_calibration *tags, rcal_error *error) {
     double bound[RCAL_PATH_END];
-    rcal_status status = rcal_range_bound_unseen(e->fit->estimate, &e->result->options.priors, bound, error);
+    for (rcal_parameter_id id = 0; id < RCAL_PATH_END; id++)
+        bound[id] = rcal_parameter_at(id)->typical_sd;
+    /* An estimated track has absorbed whatever the model leaves out. */
+    rcal_status status = e->result->joint ? RCAL_OK
+                                          : rcal_range_bound_unseen(e->fit->estimate,
+                                                                    &e->result->options.priors, bound, error);
     measure_draws(e);
     rcal_point_store(&(rcal_range_state){e->rows, e->posterior->model, e->fit->mean}, e->sds, e->entries,
                      tags, e->calibration);
@@ -362,5 +389,7 @@ rcal_status rcal_calibrate_export(rcal_calibrate_result *result, rcal_error *err
         c->odometry = result->odometry.calibration;
     if (status == RCAL_OK)
         status = rcal_motion_calibrate(rows->source.runs, rows->source.run_count, &c->motion, error);
+    if (result->joint)
+        rcal_joint_motion(result->joint, &c->motion);
     return status == RCAL_OK ? thin_draws(&fit->draws, &result->file.draws, error) : status;
 }

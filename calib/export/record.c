@@ -2,6 +2,7 @@
 
 #include "calib/export/saved.h"
 #include "calib/export/summary_json.h"
+#include "calib/joint/joint.h"
 #include "data/draws/draws_file.h"
 #include "data/json.h"
 #include "data/output.h"
@@ -90,8 +91,8 @@ static json_t *search_json(const rcal_range_search *search) {
 static json_t *provenance_json(const rcal_calibrate_result *r) {
     const rcal_calibrate_options *given = &r->options;
     json_t *object = json_object(), *inputs = json_array(), *models = json_array();
-    for (const rcal_run *run = r->rows.source.runs; run < r->rows.source.runs + r->rows.source.run_count;
-         run++) {
+    const rcal_run *runs = r->joint ? r->joint->log.runs : r->rows.source.runs;
+    for (const rcal_run *run = runs; run < runs + r->rows.source.run_count; run++) {
         json_t *input = json_object();
         rcal_json_set_text(input, "run", run->name);
         rcal_json_set_count(input, "ranges", run->range_count + run->pair_count);
@@ -123,6 +124,7 @@ json_t *rcal_calibrate_record(const rcal_calibrate_result *result) {
     json_t *record = json_object();
     rcal_json_set_text(record, "chosen", result->fits[result->chosen].name);
     rcal_json_set_text(record, "reason", result->reason);
+    rcal_json_set_count(record, "estimated_tracks", result->joint ? result->rows.source.run_count : 0);
     rcal_json_set(record, "notes", rcal_json_notes(&result->notes));
     rcal_json_set(record, "models", models_json(result));
     rcal_json_set(record, "residuals", rcal_dependence_json(&result->dependence));
@@ -186,6 +188,26 @@ static rcal_status stage_beacons(rcal_output *output, const char *folder, const 
     return status;
 }
 
+static void name_track_file(size_t run, char name[RCAL_NAME_SIZE]) {
+    snprintf(name, RCAL_NAME_SIZE, run == 0 ? "estimated_track.csv" : "estimated_track_%zu.csv", run + 1);
+}
+
+static size_t estimated_tracks(const rcal_calibration_file *file) {
+    const json_int_t count = json_integer_value(json_object_get(file->record, "estimated_tracks"));
+    return count > 0 && count <= RCAL_MAX_RUNS ? (size_t)count : 0;
+}
+
+static rcal_status stage_track(rcal_output *output, const char *folder, const rcal_joint *joint, size_t run,
+                               rcal_error *error) {
+    char name[RCAL_NAME_SIZE];
+    FILE *stream = NULL;
+    name_track_file(run, name);
+    const rcal_status status = rcal_output_add_in(output, folder, name, &stream, error);
+    if (status == RCAL_OK)
+        rcal_joint_write_track(joint, run, stream);
+    return status;
+}
+
 /* Only files that the folder's earlier calibration names as its own are removed. */
 static rcal_status drop_stale_files(rcal_output *output, const char *folder,
                                     const rcal_calibration_file *file, rcal_error *error) {
@@ -196,6 +218,11 @@ static rcal_status drop_stale_files(rcal_output *output, const char *folder,
     if (status == RCAL_OK && has_estimated_beacons(&earlier.calibration) &&
         !has_estimated_beacons(&file->calibration))
         status = rcal_output_remove_in(output, folder, "estimated_beacons.csv", error);
+    for (size_t run = estimated_tracks(file); status == RCAL_OK && run < estimated_tracks(&earlier); run++) {
+        char name[RCAL_NAME_SIZE];
+        name_track_file(run, name);
+        status = rcal_output_remove_in(output, folder, name, error);
+    }
     const json_t *record = file->record;
     json_t *models = json_object_get(earlier.record, "models");
     for (void *at = json_object_iter(models); status == RCAL_OK && at;
@@ -226,6 +253,8 @@ rcal_status rcal_calibrate_write(const char *folder, const rcal_calibrate_result
                                            error);
     if (status == RCAL_OK)
         status = stage_beacons(&output, folder, result, error);
+    for (size_t run = 0; status == RCAL_OK && run < estimated_tracks(&result->file); run++)
+        status = stage_track(&output, folder, result->joint, run, error);
     if (status == RCAL_OK)
         status = rcal_output_add_in(&output, folder, "calibration.json", &stream, error);
     if (status == RCAL_OK)

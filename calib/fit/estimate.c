@@ -106,7 +106,8 @@ static rcal_status find_mode(rcal_range_estimate *e, const rcal_priors *priors,
     return status == RCAL_OK && settles ? rcal_range_estimate_settle(e, priors, error) : status;
 }
 
-static rcal_status refuse(const rcal_observations *rows, rcal_range_model model, rcal_error *error) {
+rcal_status rcal_range_refuse_terms(const rcal_observations *rows, rcal_range_model model,
+                                    rcal_error *error) {
     char name[RCAL_RANGE_NAME_SIZE];
     rcal_range_model_name(model, name);
     const unsigned term = model.terms & ~rows->possible_terms;
@@ -125,7 +126,7 @@ static rcal_status create(const rcal_observations *rows, rcal_range_model model,
                           rcal_error *error) {
     *estimate = NULL;
     if (model.terms & ~rows->possible_terms)
-        return refuse(rows, model, error);
+        return rcal_range_refuse_terms(rows, model, error);
     rcal_range_estimate *e = calloc(1, sizeof *e);
     if (!e)
         return RCAL_OUT_OF_MEMORY(error);
@@ -150,6 +151,23 @@ rcal_status rcal_range_estimate_try(const rcal_observations *rows, rcal_range_mo
                                     const rcal_priors *priors, const rcal_range_estimate *start,
                                     rcal_range_estimate **estimate, rcal_error *error) {
     return create(rows, model, priors, start, false, estimate, error);
+}
+
+rcal_status rcal_range_estimate_at(const rcal_observations *rows, rcal_range_model model,
+                                   const rcal_priors *priors, const double *point,
+                                   rcal_range_estimate **estimate, rcal_error *error) {
+    rcal_range_estimate *e = *estimate = calloc(1, sizeof *e);
+    if (!e || !(e->point = malloc(rows->slot_count * sizeof *e->point)))
+        return RCAL_OUT_OF_MEMORY(error);
+    e->state = (rcal_range_state){rows, model, memcpy(e->point, point, rows->slot_count * sizeof *point)};
+    rcal_status status = lag_is_stale(e) ? follow_lag(e, error) : RCAL_OK;
+    if (status == RCAL_OK)
+        status = rcal_range_posterior_create(e->state.rows, model, priors, point[RCAL_SIGMA], &e->posterior,
+                                             error);
+    if (status == RCAL_OK)
+        follow_far_offsets(e, priors);
+    e->mode.dimension = e->posterior.dimension;
+    return status;
 }
 
 void rcal_range_estimate_free(rcal_range_estimate *estimate) {

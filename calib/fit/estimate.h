@@ -31,6 +31,15 @@ rcal_status rcal_range_estimate_try(const rcal_observations *rows, rcal_range_mo
 /* Makes the rows of such an estimate again at its own lag, if that has moved, and climbs on them. */
 rcal_status rcal_range_estimate_settle(rcal_range_estimate *estimate, const rcal_priors *priors,
                                        rcal_error *error);
+
+/* An estimate that was found elsewhere, at this point. Its `mode` has only a dimension. Free it on failure
+ * too. */
+rcal_status rcal_range_estimate_at(const rcal_observations *rows, rcal_range_model model,
+                                   const rcal_priors *priors, const double *point,
+                                   rcal_range_estimate **estimate, rcal_error *error);
+
+/* Fails, saying what the rows lack for one of the model's terms. */
+rcal_status rcal_range_refuse_terms(const rcal_observations *rows, rcal_range_model model, rcal_error *error);
 void rcal_range_estimate_free(rcal_range_estimate *estimate);
 
 /* Laplace's sd of each slot, and 0 for those not fitted. */

@@ -70,8 +70,7 @@ rcal_status rcal_range_prior_draws(const rcal_range_posterior *posterior, size_t
     return RCAL_OK;
 }
 
-/* Replaces the fit's draws and mean with those of these coordinates. */
-static rcal_status name_draws(rcal_range_fit *fit, const rcal_draws *coordinates, rcal_error *error) {
+rcal_status rcal_range_fit_name(rcal_range_fit *fit, const rcal_draws *coordinates, rcal_error *error) {
     const rcal_range_posterior *posterior = &fit->estimate->posterior;
     const size_t dimension = posterior->dimension, count = draw_count(coordinates),
                  named = dimension + derive(posterior, NULL);
@@ -99,9 +98,7 @@ static rcal_status name_draws(rcal_range_fit *fit, const rcal_draws *coordinates
             column[s] += posterior->rows->slots[slot].origin;
     }
     derive(posterior, draws);
-    memcpy(draws->names[named], coordinates->names[dimension], RCAL_STATISTICS * sizeof *draws->names);
-    memcpy(rcal_draws_column(draws, named), rcal_draws_column(coordinates, dimension),
-           RCAL_STATISTICS * count * sizeof *draws->values);
+    rcal_draws_copy_columns(coordinates, dimension, RCAL_STATISTICS, draws, named);
     return RCAL_OK;
 }
 
@@ -167,7 +164,7 @@ static rcal_status sample_and_diagnose(rcal_range_fit *fit, const rcal_sample_op
     rcal_sample_result sampled;
     rcal_status status = sample(fit, sampler, &sampled, error);
     if (status == RCAL_OK)
-        status = name_draws(fit, &sampled.draws, error);
+        status = rcal_range_fit_name(fit, &sampled.draws, error);
     rcal_sample_result_free(&sampled);
     rcal_diagnosis_options limits = rcal_diagnosis_defaults();
     limits.tree_depth_limit = sampler->max_depth;
@@ -215,4 +212,35 @@ void rcal_range_fit_point(const rcal_range_fit *fit, size_t draw, double *point)
         const size_t slot = posterior->parameters[k].slot;
         point[slot] = rcal_draws_column(&fit->draws, k)[draw] - posterior->rows->slots[slot].origin;
     }
+}
+
+rcal_summary rcal_normal_summary(const char *name, double mean, double sd) {
+    const double reach = 1.598193139922817; /* the normal's 94.5% quantile */
+    rcal_summary summary = {"",  0,   mean, sd, mean - reach * sd, mean + reach * sd, NAN, NAN,
+                            NAN, NAN, NAN,  NAN};
+    snprintf(summary.name, sizeof summary.name, "%s", name);
+    return summary;
+}
+
+rcal_summary *rcal_range_summarise_mode(const rcal_range_state *mode, const double *sds, size_t *count) {
+    const rcal_observations *rows = mode->rows;
+    const double *point = mode->point;
+    rcal_range_parameter *parameters = calloc(rows->slot_count, sizeof *parameters);
+    rcal_summary *summaries =
+        parameters ? calloc(rows->slot_count + RCAL_PARAMETER_COUNT, sizeof *summaries) : NULL;
+    *count = summaries ? rcal_range_parameters(rows, mode->model, NULL, parameters) : 0;
+    for (size_t k = 0; k < *count; k++) {
+        const size_t slot = parameters[k].slot;
+        summaries[k] =
+            rcal_normal_summary(parameters[k].name, point[slot] + rows->slots[slot].origin, sds[slot]);
+    }
+    if (summaries && mode->model.terms & RCAL_TERM_CORRELATED) {
+        const double white = point[RCAL_SIGMA], lasting = point[RCAL_CORRELATED_SIGMA],
+                     sigma = hypot(white, lasting);
+        summaries[(*count)++] =
+            rcal_normal_summary(rcal_parameter_at(RCAL_SIGMA)->name, sigma,
+                                hypot(white * sds[RCAL_SIGMA], lasting * sds[RCAL_CORRELATED_SIGMA]) / sigma);
+    }
+    free(parameters);
+    return summaries;
 }

@@ -46,6 +46,17 @@ void rcal_range_fit_free(rcal_range_fit *fit);
 rcal_status rcal_range_prior_draws(const rcal_range_posterior *posterior, size_t count, uint64_t seed,
                                    rcal_draws *draws, rcal_error *error);
 
+/* Replaces the fit's draws and mean with those of these coordinates, which the sampler's statistics follow.
+ */
+rcal_status rcal_range_fit_name(rcal_range_fit *fit, const rcal_draws *coordinates, rcal_error *error);
+
+/* A Gaussian's summary, with NaN for what only draws have. */
+rcal_summary rcal_normal_summary(const char *name, double mean, double sd);
+
+/* One for each parameter, from its mode and each slot's sd. The caller frees them; they have room for
+ * RCAL_PARAMETER_COUNT more. Null when memory runs out. */
+rcal_summary *rcal_range_summarise_mode(const rcal_range_state *mode, const double *sds, size_t *count);
+
 /* The point of one draw, counted over all chains. */
 void rcal_range_fit_point(const rcal_range_fit *fit, size_t draw, double *point);
 

@@ -151,6 +151,13 @@ rcal_status rcal_range_assess(rcal_range_fit *fit, double inflation, uint64_t se
 }
 
 rcal_status rcal_range_loo_pit(const rcal_range_fit *fit, size_t most, rcal_loo *loo, rcal_error *error) {
+    if (fit->loo.pit) {
+        const size_t count = fit->loo.evaluated < most ? fit->loo.evaluated : most;
+        *loo = (rcal_loo){.observations = count, .evaluated = count, .pit = malloc(count * sizeof *loo->pit)};
+        for (size_t k = 0; loo->pit && k < count; k++)
+            loo->pit[k] = fit->loo.pit[k * fit->loo.evaluated / count];
+        return loo->pit ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
+    }
     rcal_observations thinned;
     rcal_status status = rcal_observations_thin(fit->estimate->state.rows, most, 1, &thinned, error);
     if (status != RCAL_OK)

@@ -135,12 +135,12 @@ static void move_map(rcal_placing *p, bool mirror, double complex from, double a
     const double side = mirror ? -1 : 1;
     for (size_t i = 0; i < p->run->range_count; i++) {
         double *place = p->places[i];
-        const double complex moved = to + turn * (CMPLX(place[0], side * place[1]) - from);
+        const double complex moved = to + turn * ((place[0] + I * side * place[1]) - from);
         place[0] = creal(moved), place[1] = cimag(moved), place[2] += angle;
     }
     for (rcal_beacon *beacon = p->rough->beacons; beacon < p->rough->beacons + p->run->beacon_count;
          beacon++) {
-        const double complex moved = to + turn * (CMPLX(beacon->x, side * beacon->y) - from);
+        const double complex moved = to + turn * ((beacon->x + I * side * beacon->y) - from);
         beacon->x = creal(moved), beacon->y = cimag(moved);
     }
 }
@@ -152,15 +152,15 @@ static void align_map(rcal_placing *p, const rcal_beacon *known) {
     matches m = {0};
     for (size_t j = 0; j < run->beacon_count; j++)
         if (!isnan(known[j].x) && !isnan(beacons[j].x))
-            match(&m, CMPLX(beacons[j].x, beacons[j].y), CMPLX(known[j].x, known[j].y));
+            match(&m, (beacons[j].x + I * beacons[j].y), (known[j].x + I * known[j].y));
     for (size_t k = 0, i = 0; k < run->truth_count; k++) {
         while (i + 1 < run->range_count && run->ranges[i].time < run->truth[k].time)
             i++;
-        match(&m, CMPLX(p->places[i][0], p->places[i][1]), CMPLX(run->truth[k].x, run->truth[k].y));
+        match(&m, (p->places[i][0] + I * p->places[i][1]), (run->truth[k].x + I * run->truth[k].y));
     }
     const double facing = p->reckoning.nodes ? -p->places[0][2] : 0;
     if (m.count == 0) {
-        move_map(p, false, CMPLX(p->places[0][0], p->places[0][1]), facing, 0);
+        move_map(p, false, (p->places[0][0] + I * p->places[0][1]), facing, 0);
         return;
     }
     const double complex direct = m.product - m.to * conj(m.from) / m.count;

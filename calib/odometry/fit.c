@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     rcal_odometry_windows windows;
     pool gain, bias, drift, noise_squared, current_squared, lost_share;
+    rcal_odometry_posterior posterior;
 } gathered;
 
 static void pool_add(pool *p, double value, double sd, double weight) {
@@ -136,33 +137,51 @@ static void summarise(const gathered *all, rcal_odometry_fit *fit, rcal_notes *n
         mean[RCAL_S], rcal_odometry_sd(mean, 1));
 }
 
-rcal_status rcal_odometry_calibrate(const rcal_run *runs, size_t run_count, const rcal_priors *priors,
-                                    const rcal_sample_options *options, rcal_odometry_fit *fit,
-                                    rcal_notes *notes, rcal_error *error) {
-    *fit = (rcal_odometry_fit){0};
-    gathered all = {0};
+static rcal_status gather_all(const rcal_run *runs, size_t run_count, const rcal_priors *priors,
+                              gathered *all, rcal_odometry_evidence *evidence, rcal_notes *notes,
+                              rcal_error *error) {
     const rcal_run *candidate = NULL;
     rcal_status status = RCAL_OK;
     for (size_t r = 0; status == RCAL_OK && r < run_count; r++) {
         if (runs[r].step_count == 0 || runs[r].truth_count == 0)
             continue;
         candidate = &runs[r];
-        status = gather(runs, r, &all, &fit->evidence, notes, error);
+        status = gather(runs, r, all, evidence, notes, error);
     }
     if (!candidate)
         status = RCAL_FAIL(error, RCAL_BAD_INPUT,
                            "no run has both odometry.csv and truth.csv, so the odometry cannot be fitted");
-    else if (status == RCAL_OK && all.windows.count < LEAST_WINDOWS)
+    else if (status == RCAL_OK && all->windows.count < LEAST_WINDOWS)
         status =
             RCAL_FAIL(error, RCAL_BAD_INPUT,
                       "%s/odometry.csv: the robot moves in only %zu one-second windows that have truth, and "
                       "fitting the odometry needs %d",
-                      candidate->name, all.windows.count, LEAST_WINDOWS);
-    if (status == RCAL_OK) {
-        rcal_odometry_posterior posterior;
-        rcal_odometry_posterior_init(&posterior, all.windows.items, all.windows.count, priors);
-        status = rcal_odometry_sample(&posterior, options, &fit->sampled, error);
-    }
+                      candidate->name, all->windows.count, LEAST_WINDOWS);
+    if (status == RCAL_OK)
+        rcal_odometry_posterior_init(&all->posterior, all->windows.items, all->windows.count, priors);
+    return status;
+}
+
+rcal_status rcal_odometry_mode(const rcal_run *run, const rcal_priors *priors, double *value, double *sd,
+                               rcal_notes *notes, rcal_error *error) {
+    gathered all = {0};
+    rcal_odometry_evidence evidence = {0};
+    rcal_status status = gather_all(run, 1, priors, &all, &evidence, notes, error);
+    if (status == RCAL_OK)
+        status = rcal_odometry_posterior_mode(&all.posterior, value, sd, error);
+    rcal_odometry_evidence_free(&evidence);
+    rcal_odometry_windows_free(&all.windows);
+    return status;
+}
+
+rcal_status rcal_odometry_calibrate(const rcal_run *runs, size_t run_count, const rcal_priors *priors,
+                                    const rcal_sample_options *options, rcal_odometry_fit *fit,
+                                    rcal_notes *notes, rcal_error *error) {
+    *fit = (rcal_odometry_fit){0};
+    gathered all = {0};
+    rcal_status status = gather_all(runs, run_count, priors, &all, &fit->evidence, notes, error);
+    if (status == RCAL_OK)
+        status = rcal_odometry_sample(&all.posterior, options, &fit->sampled, error);
     if (status == RCAL_OK)
         summarise(&all, fit, notes);
     else

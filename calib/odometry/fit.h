@@ -40,6 +40,10 @@ rcal_status rcal_odometry_calibrate(const rcal_run *runs, size_t run_count, cons
                                     rcal_notes *notes, rcal_error *error);
 void rcal_odometry_fit_free(rcal_odometry_fit *fit);
 
+/* The mode of s, alpha, sig0 and sig1, and their Laplace sds, with no sampling. */
+rcal_status rcal_odometry_mode(const rcal_run *run, const rcal_priors *priors, double *value, double *sd,
+                               rcal_notes *notes, rcal_error *error);
+
 RCAL_END_C
 
 #endif

@@ -90,3 +90,29 @@ rcal_status rcal_odometry_sample(const rcal_odometry_posterior *posterior, const
     }
     return RCAL_OK;
 }
+
+rcal_status rcal_odometry_posterior_mode(const rcal_odometry_posterior *posterior, double *value, double *sd,
+                                         rcal_error *error) {
+    enum { N = RCAL_ODOMETRY_PARAMETERS };
+    const rcal_density density = rcal_odometry_density(posterior);
+    const double step = 1e-7;
+    rcal_mode mode;
+    const rcal_status status = rcal_mode_find(&density, posterior->initial, NULL, &mode, error);
+    if (status != RCAL_OK)
+        return status;
+    double moved[N][N];
+    constrain(posterior, mode.position, value);
+    for (int k = 0; k < N; k++) {
+        mode.position[k] += step;
+        constrain(posterior, mode.position, moved[k]);
+        mode.position[k] -= step;
+    }
+    for (int p = 0; p < N; p++) {
+        double variance = 0;
+        for (int k = 0; k < N * N; k++)
+            variance += (moved[k / N][p] - value[p]) * mode.covariance[k] * (moved[k % N][p] - value[p]);
+        sd[p] = sqrt(variance) / step;
+    }
+    rcal_mode_free(&mode);
+    return RCAL_OK;
+}

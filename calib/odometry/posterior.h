@@ -28,6 +28,10 @@ rcal_density rcal_odometry_density(const rcal_odometry_posterior *posterior);
 rcal_status rcal_odometry_sample(const rcal_odometry_posterior *posterior, const rcal_sample_options *options,
                                  rcal_sample_result *result, rcal_error *error);
 
+/* Each parameter at the mode, with Laplace's sd. */
+rcal_status rcal_odometry_posterior_mode(const rcal_odometry_posterior *posterior, double *value, double *sd,
+                                         rcal_error *error);
+
 RCAL_END_C
 
 #endif

@@ -182,19 +182,38 @@ rcal_smoothed rcal_problem_at(const rcal_problem *p, size_t leg_index, double ti
     return out;
 }
 
-rcal_pose *rcal_problem_keyframes(const rcal_problem *p, size_t leg_index, size_t *count) {
-    const rcal_leg_state *leg = &p->legs[leg_index];
-    const int *at = p->states.position;
-    *count = leg->end_keyframe - leg->first_keyframe;
-    rcal_pose *poses = malloc(*count * sizeof *poses);
-    for (size_t k = 0; poses && k < *count; k++) {
-        const double *state = p->estimate + (leg->first_keyframe + k) * p->factor.stride;
-        poses[k] =
-            (rcal_pose){.time = leg->origin + p->keyframes[leg->first_keyframe + k].time,
-                        .x = state[at[0]],
-                        .y = state[at[1]],
-                        .z = p->spec.spatial ? state[at[2]] : leg->given.floor,
-                        .heading = leg->given.odometry || p->spec.has_facing ? state[at[RCAL_FACING]] : NAN};
+/* Covers each range's stamp and its lagged time. Returns the count; `poses` may be null. */
+static size_t trace_track(const rcal_problem *p, const rcal_leg_state *leg, double period, rcal_pose *poses) {
+    const rcal_run *run = leg->given.run;
+    const double lag = p->keyframes[leg->first_keyframe].time, before = fmin(lag, 0), after = fmax(lag, 0);
+    const double longest_gap = 2;
+    size_t count = 0, cursor = 0;
+    double time = -INFINITY;
+    for (size_t i = 0; i < run->range_count; i++) {
+        const double stamp = run->ranges[i].time - leg->origin;
+        if (time < stamp + before - period - longest_gap)
+            time = stamp + before - 1.01 * period;
+        for (; time <= stamp + after; count++) {
+            time += period;
+            if (!poses)
+                continue;
+            rcal_between at;
+            rcal_between_at(p, p->estimate, rcal_segment_at(p, leg, time), time, false, &cursor, &at);
+            const double *place = at.body.position;
+            poses[count] = (rcal_pose){.time = leg->origin + time,
+                                       place[0],
+                                       place[1],
+                                       place[2],
+                                       leg->given.odometry || p->spec.has_facing ? at.heading : NAN};
+        }
     }
+    return count;
+}
+
+rcal_pose *rcal_problem_track(const rcal_problem *p, size_t leg, double period, size_t *count) {
+    *count = trace_track(p, &p->legs[leg], period, NULL);
+    rcal_pose *poses = malloc((*count + 1) * sizeof *poses);
+    if (poses)
+        trace_track(p, &p->legs[leg], period, poses);
     return poses;
 }

@@ -234,7 +234,7 @@ static void error_row(const rcal_problem *p, size_t keyframe, int state, bool fi
     if (states->lasting != RCAL_NO_STATE && state >= states->lasting) {
         const size_t slots = (size_t)(states->count - states->lasting);
         const int *owner = p->owners + (state - states->lasting);
-        sd = RCAL_LASTING_SIGMA;
+        sd = RCAL_CORRELATED_SIGMA;
         fading = owner[from * slots] == owner[keyframe * slots] ? p->keyframes[from].fading : INFINITY;
     } else if (states->truth_drift != RCAL_NO_STATE && state >= states->truth_drift) {
         sd = RCAL_TRUTH_DRIFT;

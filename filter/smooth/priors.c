@@ -37,7 +37,7 @@ static void describe_noise(rcal_problem_spec *spec, const rcal_setup *setup, con
         value[RCAL_SIGMA] = rcal_noise_of_kind(calibration, RCAL_KIND_DIFFERENCE).value[RCAL_SIGMA] / sqrt(2);
     const double share =
         correlation->time > 0 || correlation->length > 0 ? fmin(correlation->share, 0.99) : 0;
-    value[RCAL_LASTING_SIGMA] = value[RCAL_SIGMA] * sqrt(share);
+    value[RCAL_CORRELATED_SIGMA] = value[RCAL_SIGMA] * sqrt(share);
     value[RCAL_SIGMA] *= sqrt(1 - share);
     value[RCAL_DIFFERENCE_SIGMA] *= sqrt(1 - share);
     value[RCAL_CORRELATION_TIME] = correlation->time;
@@ -173,9 +173,9 @@ static void describe_links(rcal_smoothing_priors *priors, const rcal_setup *setu
     for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
         if (id != RCAL_CURVE)
             left_out += share_out(priors, setup, paths, id) / (id == RCAL_BETA ? 1 : 3);
-    if (left_out > 0 && value[RCAL_LASTING_SIGMA] == 0)
+    if (left_out > 0 && value[RCAL_CORRELATED_SIGMA] == 0)
         value[RCAL_CORRELATION_LENGTH] = setup->reach;
-    value[RCAL_LASTING_SIGMA] = sqrt(value[RCAL_LASTING_SIGMA] * value[RCAL_LASTING_SIGMA] + left_out);
+    value[RCAL_CORRELATED_SIGMA] = sqrt(value[RCAL_CORRELATED_SIGMA] * value[RCAL_CORRELATED_SIGMA] + left_out);
 }
 
 rcal_status rcal_smoothing_priors_create(rcal_smoothing_priors *priors, rcal_filter *filter,

@@ -76,7 +76,7 @@ static rcal_states states_of(const rcal_problem_spec *spec) {
     s.gyro_wander = take(&s.count, reckons && value[RCAL_GYRO_WANDER] > 0, 1);
     s.current = take(&s.count, reckons && value[RCAL_CURRENT] > 0, 2);
     s.truth_drift = take(&s.count, truth && value[RCAL_TRUTH_DRIFT] > 0, spec->spatial ? 3 : 2);
-    s.lasting = take(&s.count, value[RCAL_LASTING_SIGMA] > 0,
+    s.lasting = take(&s.count, value[RCAL_CORRELATED_SIGMA] > 0,
                      links < RCAL_MAX_LASTING ? (int)links : RCAL_MAX_LASTING);
     return s;
 }

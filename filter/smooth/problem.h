@@ -77,8 +77,8 @@ typedef struct {
     bool spatial;    /* the height is tracked too */
     bool has_facing; /* without odometry the heading is a state, and not the direction of travel */
     rcal_family_kind family;
-    /* The noise and the odometry. `sigma` is the part that does not last. Where lasting_sigma, gyro_wander,
-     * current or truth_drift is positive, that error becomes a Gauss-Markov state. */
+    /* The noise and the odometry. `sigma` is the part that does not last. Where sigma_correlated,
+     * gyro_wander, current or truth_drift is positive, that error becomes a Gauss-Markov state. */
     double value[RCAL_PARAMETER_COUNT];
     double spacing; /* s between keyframes */
     /* With `blocks` the `nlos` family's delays follow the chain of model/sensor/memory.h. */
@@ -130,8 +130,9 @@ typedef struct {
 /* The body, or with `tag` not RCAL_KNOWN that tag, at a time on the odometry's clock. */
 rcal_smoothed rcal_problem_at(const rcal_problem *problem, size_t leg, double time, int tag);
 
-/* The body at each keyframe, to start another problem from. The caller frees it. Null without memory. */
-rcal_pose *rcal_problem_keyframes(const rcal_problem *problem, size_t leg, size_t *count);
+/* The body every `period` seconds, but for long gaps in the ranges. The caller frees it. Null without memory.
+ */
+rcal_pose *rcal_problem_track(const rcal_problem *problem, size_t leg, double period, size_t *count);
 
 /* A measurement as all the others predict it. */
 typedef struct {

@@ -60,7 +60,7 @@ static void add_lasting(const rcal_problem *p, const rcal_run *run, const rcal_r
                 push_bridged(p, &inside, p->states.lasting + slot, paths.sign[k] * stretch, &row->jacobian);
         variance += slot < slots ? inside.variance : 1;
     }
-    rcal_row_add_term(row, RCAL_LASTING_SIGMA, variance * stretch * stretch);
+    rcal_row_add_term(row, RCAL_CORRELATED_SIGMA, variance * stretch * stretch);
 }
 
 /* Returns the mean distance of its paths. */
@@ -167,7 +167,7 @@ static void baseline_row(const rcal_problem *p, const rcal_baseline *baseline, r
         rcal_push_unknown(p, jacobian, p->spec.tag_delay, -2);
     }
     rcal_row_add_term(row, RCAL_SIGMA, 1);
-    rcal_row_add_term(row, RCAL_LASTING_SIGMA, 1);
+    rcal_row_add_term(row, RCAL_CORRELATED_SIGMA, 1);
 }
 
 static void prior_row(const rcal_problem *p, size_t index, rcal_row *row) {

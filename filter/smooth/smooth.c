@@ -52,7 +52,7 @@ static void anchor(smoother *s) {
  * less. Returns whether the step was worth taking. */
 static bool adapt_noise(const smoother *s) {
     static const rcal_parameter_id adapted[] = {
-        RCAL_SIGMA,         RCAL_LASTING_SIGMA,      RCAL_SLIP_BY_DISTANCE,
+        RCAL_SIGMA,         RCAL_CORRELATED_SIGMA,      RCAL_SLIP_BY_DISTANCE,
         RCAL_HEADING_NOISE, RCAL_ACCELERATION_NOISE, RCAL_VERTICAL_NOISE};
     const double *given = s->priors.spec.value;
     double *value = rcal_problem_values(s->problem);

@@ -92,7 +92,7 @@ static double residual_spread(const rcal_problem *p) {
 /* Cauchy's loss at 2.385 sds is 95% efficient. A run of wild measurements would still drag the lasting error
  * that they share, so where there is one the weight falls faster past 5 sds. */
 static void weigh_robustly(rcal_problem *p, double scale) {
-    const double lasting = p->spec.value[RCAL_LASTING_SIGMA] * p->spec.value[RCAL_LASTING_SIGMA];
+    const double lasting = p->spec.value[RCAL_CORRELATED_SIGMA] * p->spec.value[RCAL_CORRELATED_SIGMA];
     const double total = scale * scale + lasting, share = lasting / total, per_wild = 1 / (25 * total);
     for (rcal_row *row = p->rows; row < p->rows + p->measurement_count; row++) {
         const double squared = row->residual * row->residual, wild = squared * per_wild;

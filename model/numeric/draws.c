@@ -31,3 +31,9 @@ double *rcal_draws_find(const rcal_draws *draws, const char *name) {
             return rcal_draws_column(draws, column);
     return NULL;
 }
+
+void rcal_draws_copy_columns(const rcal_draws *from, size_t first, size_t count, rcal_draws *to, size_t at) {
+    memcpy(to->names[at], from->names[first], count * sizeof *from->names);
+    memcpy(rcal_draws_column(to, at), rcal_draws_column(from, first),
+           count * from->chains * from->length * sizeof *from->values);
+}

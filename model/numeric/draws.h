@@ -27,6 +27,9 @@ static inline double *rcal_draws_column(const rcal_draws *draws, size_t column) 
     return draws->values + column * draws->chains * draws->length;
 }
 
+/* Copies `count` columns with their names, between draws of one length. */
+void rcal_draws_copy_columns(const rcal_draws *from, size_t first, size_t count, rcal_draws *to, size_t at);
+
 /* The column with this name, or null. */
 double *rcal_draws_find(const rcal_draws *draws, const char *name);
 

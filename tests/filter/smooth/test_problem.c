@@ -128,6 +128,7 @@ Test(problem, every_row_has_the_slopes_of_its_residual) {
         s.spec.tag_delay = LEVER_X;
         for (rcal_parameter_id id = RCAL_VERTICAL_NOISE; id <= RCAL_TRUTH_DRIFT_TIME; id++)
             s.spec.value[id] = 0.1;
+        s.spec.value[RCAL_CORRELATED_SIGMA] = 0.1;
         s.spec.value[RCAL_CORRELATION_TIME] = s.spec.value[RCAL_TRUTH_DRIFT_TIME] = 5;
         rcal_error error;
         assert_ok(rcal_problem_create(&s.spec, &s.problem, &error), error);
@@ -164,11 +165,11 @@ Test(problem, the_noise_gradient_is_the_slope_of_the_evidence) {
     describe(&s, &simulation);
     s.spec.value[RCAL_SIGMA] *= 1.2;
     s.spec.value[RCAL_HEADING_NOISE] *= 2;
-    s.spec.value[RCAL_LASTING_SIGMA] = 0.1;
+    s.spec.value[RCAL_CORRELATED_SIGMA] = 0.1;
     s.spec.value[RCAL_CORRELATION_TIME] = 5;
     s.spec.spacing = 0.5;
     solve(&s);
-    rcal_noise_slopes slopes = {.count = 3, .id = {RCAL_SIGMA, RCAL_HEADING_NOISE, RCAL_LASTING_SIGMA}};
+    rcal_noise_slopes slopes = {.count = 3, .id = {RCAL_SIGMA, RCAL_HEADING_NOISE, RCAL_CORRELATED_SIGMA}};
     cr_assert(rcal_problem_noise_slopes(s.problem, &slopes));
     for (size_t k = 0; k < slopes.count; k++) {
         double *value = &rcal_problem_values(s.problem)[slopes.id[k]], evidence[2];

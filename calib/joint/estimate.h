@@ -1,0 +1,48 @@
+/* A model at the mode of its noise, with the track and the other unknowns integrated out. */
+#ifndef RCAL_CALIB_JOINT_ESTIMATE_H
+#define RCAL_CALIB_JOINT_ESTIMATE_H
+
+#include "calib/joint/unknowns.h"
+
+/* How far an error lasts is found by trial, since the solver has no slope for it. */
+typedef struct {
+    rcal_parameter_id id;
+    double sd;                     /* of its logarithm */
+    double by_log[RCAL_MAX_TUNED]; /* how the logarithms of the others follow it */
+} rcal_memory_profile;
+
+typedef struct {
+    const rcal_joint_log *log;
+    rcal_joint_model model;
+    rcal_joint_unknowns unknowns;
+    rcal_problem *problem;
+    const double *value; /* the problem's */
+    rcal_noise_slopes slopes;
+    rcal_noise_step step;
+    rcal_prior priors[RCAL_MAX_TUNED];
+    rcal_memory_profile profiles[2];
+    size_t profile_count;
+    double log_evidence;
+    size_t solves;
+    bool settled;
+} rcal_joint_estimate;
+
+/* How closely to find the mode. */
+typedef enum {
+    RCAL_JOINT_TRIAL,    /* to compare with the start: on its keyframes, and with its memory */
+    RCAL_JOINT_PROFILED, /* the same, but its memory is found afresh */
+    RCAL_JOINT_RIVAL,    /* as a trial, but close enough to sample from */
+    RCAL_JOINT_FINAL
+} rcal_joint_effort;
+
+/* Borrows the log. `start` may be null, or an estimate of another model of it. */
+rcal_status rcal_joint_estimate_create(const rcal_joint_log *log, const rcal_joint_model *model,
+                                       const rcal_joint_estimate *start, rcal_joint_effort effort,
+                                       rcal_joint_estimate **estimate, rcal_error *error);
+void rcal_joint_estimate_free(rcal_joint_estimate *estimate);
+
+/* The point of the log's rows that these unknowns and noise values give. */
+void rcal_joint_point(const rcal_joint_estimate *estimate, const double *unknowns, const double *value,
+                      double *point);
+
+#endif

@@ -1,0 +1,255 @@
+#include "calib/joint/search.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* A longer log is searched on its first minutes, thinned to so many measurements. */
+enum { MOST_ROUNDS = 3, MOST_SEARCHED = 12000, MOST_SECONDS = 900, MOST_RUNS_SEARCHED = 4 };
+
+/* Nats of evidence: odds of 20 to 1 (Kass and Raftery 1995). */
+static const double clear_gain = 3;
+
+typedef struct {
+    const rcal_joint_log *log;
+    rcal_joint_estimate *best;
+    rcal_range_search *record;
+    size_t round, changes;
+} searcher;
+
+static int complexity(const rcal_joint_model *model) {
+    return __builtin_popcount(model->range.terms) + (model->range.family != RCAL_FAMILY_NORMAL) +
+           2 * model->spatial + model->current + model->wander;
+}
+
+static void name_model(const rcal_joint_model *model, char name[RCAL_RANGE_NAME_SIZE]) {
+    char range[RCAL_RANGE_NAME_SIZE];
+    rcal_range_model_name(model->range, range);
+    snprintf(name, RCAL_RANGE_NAME_SIZE, "%s%s%s%s%s", range,
+             model->range.terms & RCAL_TERM_CORRELATED ? "+correlated" : "", model->current ? "+current" : "",
+             model->wander ? "+wander" : "", model->spatial ? " in 3D" : "");
+}
+
+/* A model that cannot be solved is one that loses. */
+static rcal_status try_model(searcher *s, rcal_joint_model model, rcal_error *error) {
+    rcal_joint_estimate *trial;
+    const bool new_memory = model.range.terms & ~s->best->model.range.terms & RCAL_MEMORY_TERMS;
+    const rcal_status status = rcal_joint_estimate_create(
+        s->log, &model, s->best, new_memory ? RCAL_JOINT_PROFILED : RCAL_JOINT_TRIAL, &trial, error);
+    if (status != RCAL_OK)
+        return status == RCAL_NO_MEMORY ? status : RCAL_OK;
+    const int added = complexity(&model) - complexity(&s->best->model);
+    const double gain = trial->log_evidence - s->best->log_evidence;
+    const bool taken = gain > (added > 0 ? clear_gain : added < 0 ? -clear_gain + 1 : 1);
+    if (getenv("JS")) {
+        char n[128];
+        name_model(&model, n);
+        fprintf(stderr, "%s gain %.1f solves %zu %s kappa %.4f\n", n, gain, trial->solves,
+                taken ? "TAKEN" : "", rcal_problem_unknowns(trial->problem)[0]);
+    }
+    if (s->record && s->record->count < RCAL_MAX_TRIALS) {
+        rcal_range_trial *noted = &s->record->trials[s->record->count++];
+        *noted =
+            (rcal_range_trial){s->round, .model = model.range, .gain = gain, .clear = taken, .taken = taken};
+        name_model(&s->best->model, noted->from);
+        name_model(&model, noted->name);
+    }
+    rcal_joint_estimate_free(taken ? s->best : trial);
+    s->best = taken ? trial : s->best;
+    s->changes += taken;
+    return RCAL_OK;
+}
+
+/* With independent errors, a series' left-out residuals are correlated negatively through the track that they
+ * share. */
+static bool errors_linger(const rcal_joint_estimate *e) {
+    enum { LAGS = 3 };
+    const rcal_observations *rows = &e->log->rows;
+    double sum = 0;
+    for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++) {
+        const rcal_left_out *left_out = rcal_problem_left_out(e->problem, group->run);
+        double recent[LAGS] = {0};
+        for (size_t i = group->begin; i < group->end; i++) {
+            const rcal_left_out *one = &left_out[(size_t)rows->column[RCAL_COLUMN_INDEX][i]];
+            const double sigma = e->value[RCAL_SIGMA] * (1 + e->value[RCAL_NOISE_GROWTH] * one->distance);
+            const double z = one->residual / sqrt(one->variance + sigma * sigma), kept = fabs(z) < 3 ? z : 0;
+            sum += kept * rcal_sum(LAGS, recent);
+            recent[i % LAGS] = kept;
+        }
+    }
+    return sum > 0;
+}
+
+/* A robot with no odometry may be flying, which beacons of known heights can show. */
+static bool may_climb(const rcal_joint_log *log) {
+    for (size_t j = 0; j < log->rows.beacon_count; j++)
+        if (isnan(log->rows.beacons[j].z))
+            return false;
+    return !log->odometry && !log->truth && log->rows.beacon_count > 3;
+}
+
+static rcal_status try_dimensions(searcher *s, rcal_error *error) {
+    rcal_joint_model model = s->best->model;
+    model.spatial = !model.spatial;
+    model.range.terms &= ~(unsigned)RCAL_TERM_RISE;
+    model.range.terms |= model.spatial ? 0 : s->log->possible_terms & RCAL_TERM_RISE;
+    return may_climb(s->log) ? try_model(s, model, error) : RCAL_OK;
+}
+
+static rcal_status try_term(searcher *s, unsigned term, rcal_error *error) {
+    rcal_joint_model model = s->best->model;
+    const bool adding = !(model.range.terms & term);
+    if ((term == RCAL_TERM_CORRELATED && adding && !errors_linger(s->best)) ||
+        (term == RCAL_TERM_BLOCKED && model.range.family != RCAL_FAMILY_NLOS) ||
+        (term == RCAL_TERM_RISE && model.spatial && !s->log->truth))
+        return RCAL_OK;
+    model.range.terms ^= term;
+    return try_model(s, model, error);
+}
+
+static rcal_status try_families(searcher *s, rcal_error *error) {
+    const rcal_family_kind first = s->best->model.range.family;
+    rcal_status status = RCAL_OK;
+    for (rcal_family_kind family = 0; status == RCAL_OK && family < RCAL_FAMILY_COUNT; family++) {
+        rcal_joint_model model = s->best->model;
+        model.range.family = family;
+        model.range.terms &= ~(unsigned)RCAL_TERM_BLOCKED;
+        status = family == first ? RCAL_OK : try_model(s, model, error);
+    }
+    return status;
+}
+
+static rcal_status search_round(searcher *s, unsigned open, rcal_error *error) {
+    static const unsigned terms[] = {RCAL_TERM_OUTLIERS,   RCAL_TERM_BLOCKED, RCAL_TERM_RISE,
+                                     RCAL_TERM_CORRELATED, RCAL_TERM_HEIGHTS, RCAL_TERM_SURVEY,
+                                     RCAL_TERM_GROWTH,     RCAL_TERM_BEARING, RCAL_TERM_CURVE};
+    rcal_status status = try_dimensions(s, error);
+    if (status == RCAL_OK)
+        status = try_families(s, error);
+    for (size_t k = 0; status == RCAL_OK && k < RCAL_COUNT(terms); k++)
+        status = open & terms[k] ? try_term(s, terms[k], error) : RCAL_OK;
+    for (int k = 0; status == RCAL_OK && s->log->odometry && k < 2; k++) {
+        rcal_joint_model model = s->best->model;
+        *(k == 0 ? &model.current : &model.wander) ^= true;
+        status = try_model(s, model, error);
+    }
+    return status;
+}
+
+/* A bend in the ranges can be passed off as a bend in the track, and so can a survey's error unless the
+ * beacons are many or something else measures the motion. */
+static unsigned trusted_terms(const rcal_joint_log *log) {
+    unsigned terms = log->possible_terms;
+    if (!log->truth)
+        terms &= ~(unsigned)RCAL_TERM_CURVE;
+    if (!log->truth && !log->odometry && log->rows.beacon_count < 5)
+        terms &= ~(unsigned)(RCAL_TERM_SURVEY | RCAL_TERM_HEIGHTS);
+    if (getenv("JX"))
+        terms &= ~(unsigned)strtol(getenv("JX"), 0, 0);
+    return terms;
+}
+
+/* It starts robust, and with the lag and the lever arm wherever they can be seen, since a filter is better
+ * served by a measured nought than by an assumed one. */
+static rcal_status search_log(searcher *s, unsigned open, rcal_error *error) {
+    const rcal_joint_log *log = s->log;
+    const unsigned seen = log->possible_terms & (RCAL_TERM_LAG | RCAL_TERM_LEVER);
+    const rcal_joint_model start = {{RCAL_FAMILY_STUDENT, RCAL_TERM_SCALE | seen}, log->rows.is_spatial};
+    rcal_status status = rcal_joint_estimate_create(log, &start, NULL, RCAL_JOINT_TRIAL, &s->best, error);
+    for (s->changes = 1; status == RCAL_OK && s->round < MOST_ROUNDS && s->changes > 0; s->round++) {
+        s->changes = 0;
+        status = search_round(s, open & trusted_terms(log), error);
+    }
+    return status;
+}
+
+/* The caller frees the excerpt's ranges. */
+static rcal_run excerpt_of(const rcal_run *run, size_t parts) {
+    rcal_run excerpt = *run;
+    size_t end = 0;
+    while (end < run->range_count &&
+           run->ranges[end].time - run->ranges[0].time < MOST_SECONDS / (double)parts)
+        end++;
+    const size_t count = end < MOST_SEARCHED / parts ? end : MOST_SEARCHED / parts;
+    rcal_random random = rcal_random_seed(1, 0);
+    excerpt.ranges = malloc((count + 1) * sizeof *excerpt.ranges);
+    excerpt.range_count = 0;
+    /* At random, since beacons answer in turn and a stride could miss some. */
+    for (size_t i = 0; excerpt.ranges && i < end; i++)
+        if (rcal_random_index(&random, end - i) < count - excerpt.range_count)
+            excerpt.ranges[excerpt.range_count++] = run->ranges[i];
+    while (excerpt.step_count > 1 && run->steps[excerpt.step_count - 2].time > run->ranges[end - 1].time + 2)
+        excerpt.step_count--;
+    return excerpt;
+}
+
+/* RCAL_BAD_INPUT means that the excerpts lack something that the whole log has. */
+static rcal_status search_excerpts(const rcal_joint_log *log, unsigned open, rcal_range_search *record,
+                                   rcal_joint_model *model, rcal_error *error) {
+    const size_t count = log->run_count < MOST_RUNS_SEARCHED ? log->run_count : MOST_RUNS_SEARCHED;
+    rcal_run runs[MOST_RUNS_SEARCHED];
+    rcal_status status = RCAL_OK;
+    for (size_t k = 0; k < count; k++) {
+        runs[k] = excerpt_of(&log->runs[k * log->run_count / count], count);
+        status = runs[k].ranges ? status : RCAL_OUT_OF_MEMORY(error);
+    }
+    rcal_joint_log small = {0};
+    searcher s = {&small, .record = record};
+    if (status == RCAL_OK)
+        status =
+            rcal_joint_log_create(runs, count, log->rows.source.tag_height, true, log->priors, &small, error);
+    if (status == RCAL_OK && small.rows.is_spatial != log->rows.is_spatial)
+        status = RCAL_BAD_INPUT;
+    if (status == RCAL_OK)
+        status = search_log(&s, open & log->possible_terms, error);
+    if (status == RCAL_OK)
+        *model = s.best->model;
+    rcal_joint_estimate_free(s.best);
+    rcal_joint_log_free(&small);
+    for (size_t k = 0; k < count; k++)
+        free(runs[k].ranges);
+    return status;
+}
+
+rcal_status rcal_joint_search_run(const rcal_joint_log *log, unsigned open, rcal_range_search *search,
+                                  rcal_joint_estimate **found, rcal_error *error) {
+    searcher s = {log, .record = search};
+    rcal_joint_model model;
+    rcal_status status =
+        log->rows.count > MOST_SEARCHED ? search_excerpts(log, open, search, &model, error) : RCAL_BAD_INPUT;
+    if (status == RCAL_OK) {
+        model.range.terms = (model.range.terms | RCAL_TERM_LAG | RCAL_TERM_LEVER) & log->possible_terms;
+        const rcal_joint_model plain = {{RCAL_FAMILY_STUDENT, model.range.terms & ~RCAL_MEMORY_TERMS},
+                                        model.spatial};
+        status = rcal_joint_estimate_create(log, &plain, NULL, RCAL_JOINT_TRIAL, &s.best, error);
+    } else if (status == RCAL_BAD_INPUT) {
+        status = search_log(&s, open, error);
+        model = status == RCAL_OK ? s.best->model : (rcal_joint_model){0};
+    }
+    if (status == RCAL_OK)
+        status = rcal_joint_estimate_create(log, &model, s.best, RCAL_JOINT_FINAL, found, error);
+    rcal_joint_estimate_free(s.best);
+    return status;
+}
+
+rcal_status rcal_joint_estimate_named(const rcal_joint_log *log, rcal_range_model model, bool independent,
+                                      rcal_joint_estimate **estimate, rcal_error *error) {
+    searcher s = {log};
+    rcal_joint_model named = {{model.family, model.terms | RCAL_TERM_SCALE}, log->rows.is_spatial};
+    rcal_status status = rcal_joint_estimate_create(log, &named, NULL, RCAL_JOINT_FINAL, &s.best, error);
+    named.spatial = true;
+    if (status == RCAL_OK && may_climb(log) && !(model.terms & RCAL_TERM_RISE))
+        status = try_model(&s, named, error);
+    if (status == RCAL_OK && !independent && !(model.terms & RCAL_TERM_CORRELATED))
+        status = try_term(&s, RCAL_TERM_CORRELATED, error);
+    if (status == RCAL_OK && s.changes == 0 && model.terms & RCAL_TERM_SCALE) {
+        *estimate = s.best;
+        return RCAL_OK;
+    }
+    if (status == RCAL_OK) {
+        named = s.best->model;
+        named.range.terms &= model.terms | ~(unsigned)RCAL_TERM_SCALE;
+        status = rcal_joint_estimate_create(log, &named, s.best, RCAL_JOINT_FINAL, estimate, error);
+    }
+    rcal_joint_estimate_free(s.best);
+    return status;
+}

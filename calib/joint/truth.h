@@ -1,0 +1,15 @@
+/* Whether a truth may be taken as exact, or is one more noisy sensor. */
+#ifndef RCAL_CALIB_JOINT_TRUTH_H
+#define RCAL_CALIB_JOINT_TRUTH_H
+
+#include "calib/fit/observations.h"
+
+/* Whether the run has true poses, and more than a few waypoints. */
+bool rcal_truth_is_dense(const rcal_run *run);
+
+/* Makes observations, unless the truth is not dense, or its own errors are a good part of what they leave
+ * unexplained. Then `rows` is left empty, with a count of 0. */
+rcal_status rcal_observations_if_exact(const rcal_observation_source *source, rcal_observations *rows,
+                                       rcal_error *error);
+
+#endif
