@@ -17,6 +17,9 @@ cppcheck:
 	@test -z '$(CPPCHECKED)' || cppcheck --quiet --error-exitcode=1 --enable=warning,performance,portability \
 	    --inline-suppr --std=c11 -I. -D_GNU_SOURCE $(CPPCHECKED)
 
-# -fno-caret-diagnostics silences the count of warnings in system headers.
+# -fno-caret-diagnostics silences the count of warnings in system headers. With its default budget of 225,000
+# nodes a function, the path analyser would take four times as long as everything else.
+ANALYSER = -Xclang -analyzer-config -Xclang max-nodes=30000
 $(TIDY_JOBS): tidy/%:
-	@clang-tidy --quiet $* -- $(LANGUAGE) -fopenmp -fno-caret-diagnostics -DTEST_BUILD_FOLDER='"$(BUILD)"'
+	@clang-tidy --quiet $* -- $(LANGUAGE) -fopenmp -fno-caret-diagnostics $(ANALYSER) \
+	    -DTEST_BUILD_FOLDER='"$(BUILD)"'

@@ -62,8 +62,8 @@ Test(draws_file, ordinary_spellings_give_the_same_draws) {
         "B\tdraw\ta\tchain\n-4\t1\t4.5\t1\n-1\t0\t1.5\t0\n-3\t0\t3.5\t1\n-2\t1\t2.5\t0",
         "My fit\n\nchain  a    B\n1      1.5  -1\n2      3.5  -3\n# half\n1      2.5  -2\n2      4.5  -4\n",
         "chain,draw,a,B\n1,1,1.5,-1\n1,2,2.5,-2\n2,1,3.5,-3\n2,2,4.5,-4\n\nTotal: 4 draws\n",
-        "chain__,iter__,draw__,a,B\n1.0,1.0,1.0,1.5,-1\n1.0,2.0,2.0,2.5,-2\n2.0,1.0,3.0,3.5,-3\n2.0,2.0,4.0,"
-        "4.5,-4\n",
+        ("chain__,iter__,draw__,a,B\n1.0,1.0,1.0,1.5,-1\n1.0,2.0,2.0,2.5,-2\n2.0,1.0,3.0,3.5,-3\n2.0,2.0,4.0,"
+         "4.5,-4\n"),
         ("\"\",\"a\",\"B\",\".chain\",\".iteration\",\".draw\"\n\"1\",1.5,-1,1,1,1\n\"2\",2.5,-2,1,2,2\n"
          "\"3\",3.5,-3,2,1,3\n\"4\",4.5,-4,2,2,4\n")};
     for (size_t i = 0; i < RCAL_COUNT(spellings); i++)
