@@ -14,12 +14,14 @@
 #include <string.h>
 
 static const double chance_sds = 4;
+static const double allowed_sds = 2;     /* of a term in the calibration; its intervals cover that much */
 static const double mattering_sds = 0.3; /* of the noise; so small a bias widens the errors by 4% */
 
 /* A series' latest state. Densities and coverages are sums over its rows. */
 typedef struct {
     double count;
     double level, level_variance; /* m; the offset that the changed causes leave unexplained */
+    double bare_level;            /* m; and that all the causes leave */
     double gain;                  /* nats, by the calibration's noise, once every difference is undone */
     double spread, raw_spread;    /* robust sds in the noise's own, with the differences undone and not */
     double inside[3];             /* of the noise's central intervals, by the better of the two */
@@ -65,6 +67,7 @@ static void summarise(judge *j, size_t g) {
         errors->residual[i] += series->centre - errors->median;
     sum->gain += score(series, errors, sum);
     sum->spread = errors->spread / series->spread;
+    sum->bare_level = errors->median - series->centre;
 }
 
 static bool matters(const summary *total) {
@@ -186,8 +189,9 @@ static void judge_causes(judge *j) {
         bool any = false;
         size = rcal_cause_size(chosen, first);
         for (const rcal_adjustment *a = cause; a < cause + size; a++) {
-            const double sd = hypot(a->sd, calibrated_sd(j, a));
-            any |= list_change(j, a, sd, counts && fabs(a->value) > chance_sds * sd)->changed;
+            const double allowed = calibrated_sd(j, a),
+                         limit = hypot(chance_sds * a->sd, allowed_sds * allowed);
+            any |= list_change(j, a, hypot(a->sd, allowed), counts && fabs(a->value) > limit)->changed;
         }
         for (size_t k = first; k < first + size; k++)
             j->changed[k] = any;
@@ -201,9 +205,9 @@ static void judge_causes(judge *j) {
             list_change(j, a, hypot(a->sd, calibrated_sd(j, a)), false);
 }
 
-/* A cause within the calibration's uncertainty may have been taken up by its offsets, so the offsets keep
- * that cause's mean effect. A drift or a creep is undone all the same, which dates the offsets to the run's
- * end. */
+/* A cause that is no change may have been taken up by the calibration's offsets, or may not, so an offset
+ * differs by no more than both accounts agree on. A drift or a creep is undone in both, which dates it to the
+ * run's end. */
 static void measure_level(judge *j, size_t g) {
     const rcal_expected_series *series = &j->e->series[g];
     rcal_adjustments undone = j->causes.chosen;
@@ -213,6 +217,7 @@ static void measure_level(judge *j, size_t g) {
     rcal_series_errors_of(j->e, series, &undone, &j->errors, j->slopes);
     const double median_efficiency = 2 / RCAL_PI;
     sum->level = j->errors.median - series->centre;
+    sum->level = fmin(fmax(sum->level, fmin(sum->bare_level, 0)), fmax(sum->bare_level, 0));
     sum->level_variance =
         pow(fmax(j->errors.spread, series->spread), 2) * series->inflation / (median_efficiency * sum->count);
     for (size_t k = 0; k < undone.count; k++) {
@@ -310,7 +315,7 @@ static void judge_offsets(judge *j, beacon_level *beacons) {
             beacon_level *b = &beacons[series->offsets.beacon[p]];
             const double share = j->series[g].count / b->count;
             b->variance += share * (share * (double)series->offsets.count * j->series[g].level_variance +
-                                    usual.sd * usual.sd / (double)series->paths.count);
+                                    usual.offset_sd * usual.offset_sd / (double)series->paths.count);
             b->spread += share * series->spread;
         }
     }

@@ -165,11 +165,11 @@ static void give_verdict(rcal_check *check) {
             used += (size_t)snprintf(names + used, sizeof names - used, "%s%s",
                                      used ? ", " : " What has changed: ", check->changes[k].name);
     check->holds = !names[0];
-    /* Such as a lag that the calibration never saw, or the offsets before they stepped. */
-    const char *excuse = check->coverage_90 < 0.8
-                             ? " The misses come from chance, from differences that the calibration "
-                               "leaves the filter to learn, or from before the offsets last changed."
-                             : "";
+    const char *excuse =
+        check->coverage_90 < 0.8
+            ? " The misses come from chance, or from before the clock or the offsets were as "
+              "they are at the run's end."
+            : "";
     snprintf(check->verdict, sizeof check->verdict,
              "The calibration %s: its 50%% and 90%% intervals cover %.1f%% and %.1f%% of %zu ranges.%s%s",
              check->holds ? "holds" : "does not hold", 100 * check->coverage_50, 100 * check->coverage_90,

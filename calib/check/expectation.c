@@ -36,12 +36,13 @@ static rcal_body body_at(rcal_expectation *e, size_t row, double lag, bool movin
     return body;
 }
 
-static double variance_of(const rcal_expectation *e, const rcal_path *path, const rcal_prediction *prediction,
-                          bool alone) {
+/* Of the part of the mean that an offset cannot be told from. */
+static double offset_variance(const rcal_expectation *e, const rcal_path *path,
+                              const rcal_prediction *prediction, bool alone) {
     double variance =
         alone ? pow(path->sd[RCAL_KAPPA] * (prediction->distance - e->calibration->pivot_distance), 2) : 0;
     for (rcal_parameter_id id = RCAL_BETA; id < (e->rows->is_static ? RCAL_HEIGHT : RCAL_PATH_END); id++)
-        variance += path->sd[id] * prediction->by[id] * path->sd[id] * prediction->by[id];
+        variance += pow(path->sd[id] * prediction->by[id], 2);
     return variance;
 }
 
@@ -50,7 +51,7 @@ void rcal_expect_row(rcal_expectation *e, const rcal_expected_series *series, si
     const size_t count = adjustments ? adjustments->count : 0;
     const double age =
         e->rows->is_static ? 0 : e->rows->column[RCAL_COLUMN_TIME][row] - series->group->last_time;
-    double variance = 0;
+    double variance = 0, shared[RCAL_PATH_END] = {0};
     rcal_body body;
     expected->residual = e->rows->column[RCAL_COLUMN_RANGE][row];
     expected->distance = 0;
@@ -65,19 +66,21 @@ void rcal_expect_row(rcal_expectation *e, const rcal_expected_series *series, si
             terms |= rcal_parameter_at(adjustments->items[k].id)->term;
         }
         if (p == 0)
-            body = body_at(e, row, rcal_path_lag(value, age),
-                           count > 0 && terms & (RCAL_TERM_LAG | RCAL_TERM_DRIFT));
+            body = body_at(e, row, rcal_path_lag(value, age), terms & (RCAL_TERM_LAG | RCAL_TERM_DRIFT));
         body.age = age;
         rcal_prediction prediction;
         rcal_path_predict(value, e->rows->is_static ? terms & RCAL_TERM_CURVE : terms, &body, &prediction);
         expected->residual -= series->paths.sign[p] * prediction.range;
         expected->distance += prediction.distance / (double)series->paths.count;
-        variance += variance_of(e, &series->path[p], &prediction, series->paths.count == 1);
+        variance += offset_variance(e, &series->path[p], &prediction, series->paths.count == 1);
+        for (rcal_parameter_id id = RCAL_TIME_OFFSET; !adjustments && id <= RCAL_TAG_HEIGHT; id++)
+            shared[id] += series->paths.sign[p] * prediction.by[id] * series->path[p].sd[id];
         for (size_t k = 0; k < count; k++)
             if (applies(&adjustments->items[k], series, p))
                 expected->slope[k] += series->paths.sign[p] * prediction.by[adjustments->items[k].id];
     }
-    expected->sd = sqrt(variance);
+    expected->offset_sd = sqrt(variance);
+    expected->sd = sqrt(variance + (e->rows->is_static ? 0 : rcal_dot(RCAL_PATH_END, shared, shared)));
 }
 
 static double noise_quantile(const rcal_noise *noise, double distance, double share) {

@@ -50,7 +50,9 @@ bool rcal_adjustment_bears_on(const rcal_adjustment *adjustment, const rcal_expe
 
 typedef struct {
     double residual, distance;
-    double sd; /* m; of the mean, by what the calibration does not know of the radios and the site */
+    /* m; of the mean, by what the calibration does not know: of the radios and the survey, and with no
+     * adjustments also of the lag and the tag's place. */
+    double offset_sd, sd;
     double slope[RCAL_MOST_ADJUSTMENTS];
 } rcal_expected_row;
 

@@ -11,7 +11,7 @@
 #include <string.h>
 
 enum {
-    ROWS = 2048,
+    ROWS = 4096,
     ROWS_PER_BEACON = 160,
     MOST_ROWS = 32768,
     BLOCKS = 120, /* of a series, at most */
@@ -19,7 +19,6 @@ enum {
     WIDE = 10, /* blocks on each side of an edge */
     NARROW = 3,
     MOST_EDGES = 12,
-    MOST_EPOCHS = 48,
     VISITS = 256,
     LEAST_REVISITS = 8
 };
@@ -27,8 +26,9 @@ enum {
 static const double least_z = 5;
 static const double least_epoch = 5; /* s; anything briefer is a passer-by */
 
-/* Of the noise's sd. A smaller step hardly widens the errors, and real radios drift as much. */
+/* Of the noise's sd. A smaller step hardly widens the errors. */
 static const double least_share = 0.6;
+static const double warming = 0.03; /* m; radios drift this much as they warm up */
 
 typedef struct {
     double time, value, x, y, z;
@@ -40,7 +40,6 @@ typedef struct {
     size_t count, block;
     double *scratch;
     double sd;
-    bool proposing; /* every edge is wanted, for a fit that will not take it up in other terms */
 } series;
 
 static double level(const series *line, size_t begin, size_t end, int beacon) {
@@ -56,6 +55,25 @@ static double edge_at(const series *line, size_t row, size_t blocks, int beacon)
     const size_t reach = blocks * line->block;
     return level(line, row, row + reach < line->count ? row + reach : line->count, beacon) -
            level(line, row > reach ? row - reach : 0, row, beacon);
+}
+
+/* The mean change from row to row, each counted up to `cap`. */
+static double roughness(const series *line, size_t begin, size_t end, double cap) {
+    double sum = 0;
+    for (size_t i = begin + 1; i < end; i++)
+        sum += fmin(fabs(line->points[i].value - line->points[i - 1].value), cap);
+    return sum / (double)(end - begin - 1);
+}
+
+/* A blocked path's delay varies from one range to the next by a good part of itself. An offset does not. The
+ * log of a ratio of roughnesses over n rows has an sd of about 1.3 / root n. */
+static bool is_blockage(const series *line, size_t row, double size) {
+    const size_t reach = WIDE * line->block * 2 / 3;
+    const double cap = 2 * fabs(size) + 2 * line->sd, chance = exp(2.5 * 1.3 / sqrt((double)reach));
+    const double before = roughness(line, row > reach ? row - reach : 0, row, cap);
+    const double after = roughness(line, row, row + reach < line->count ? row + reach : line->count, cap);
+    const double high = size > 0 ? after : before, low = size > 0 ? before : after;
+    return high > fmax(chance * low, low + fabs(size) / 5);
 }
 
 static void remove_step(point *points, size_t count, const rcal_shift *shift, double share) {
@@ -90,14 +108,14 @@ static double mean_of_middle(const double *values, size_t count) {
 /* The first row after the clearest edge that has not been tried, or 0. */
 static size_t clearest_edge(const series *line, size_t width, bool *tried) {
     const size_t blocks = line->count / line->block;
-    double median[BLOCKS], edge[BLOCKS], sorted[BLOCKS], usual;
+    double levels[BLOCKS], edge[BLOCKS], sorted[BLOCKS], usual;
     for (size_t b = 0; b < blocks; b++)
-        median[b] = level(line, b * line->block, (b + 1) * line->block, -1);
+        levels[b] = level(line, b * line->block, (b + 1) * line->block, -1);
     size_t count = 0, best = 0;
     for (size_t b = NARROW + 1; b + NARROW < blocks; b++) {
         const size_t before = b < width ? b : width, after = blocks - b < width ? blocks - b : width;
         sorted[count++] = edge[b] =
-            (mean_of_middle(median + b, after) - mean_of_middle(median + b - before, before)) /
+            (mean_of_middle(levels + b, after) - mean_of_middle(levels + b - before, before)) /
             sqrt((1.0 / (double)before + 1.0 / (double)after) * (double)width / 2);
     }
     const double white = 1.25 * line->sd * sqrt(2 / (double)(width * line->block));
@@ -139,7 +157,7 @@ static size_t find_edges(const series *line, int beacon, rcal_shift *edges) {
     while (count < MOST_EDGES) {
         size_t row = clearest_edge(line, WIDE, tried);
         /* Terms that mimic a step leave ramps on both sides of it, and only a narrow edge stands out. */
-        row = row == 0 && line->proposing ? clearest_edge(line, NARROW, tried) : row;
+        row = row == 0 ? clearest_edge(line, NARROW, tried) : row;
         if (row == 0)
             break;
         row = sharpen(line, row, edge_at(line, row, WIDE, -1));
@@ -150,9 +168,9 @@ static size_t find_edges(const series *line, int beacon, rcal_shift *edges) {
         for (size_t k = 0; k < count; k++)
             lasts &= fabs(edges[k].time - edge.time) > least_epoch;
         /* On a ramp the narrow edge is three tenths of the wide one. */
-        if (!lasts || !(fabs(edge.size) > least_share * line->sd) ||
+        if (!lasts || is_blockage(line, row, edge.size) || !(fabs(edge.size) > least_share * line->sd) ||
             !(edge_at(line, row, NARROW, -1) / edge.size > 0.6) ||
-            (beacon < 0 && !line->proposing && !is_shared(line, row, edge.size)))
+            (beacon < 0 && !is_shared(line, row, edge.size)))
             continue;
         remove_step(line->points, line->count, &edge, 1);
         size_t k = count++;
@@ -160,7 +178,18 @@ static size_t find_edges(const series *line, int beacon, rcal_shift *edges) {
             edges[k] = edges[k - 1];
         edges[k] = edge;
     }
-    return count;
+    /* A step must also stand clear of what the errors do between the steps. */
+    for (size_t i = 0; count > 0 && i < line->count; i++)
+        line->scratch[i] = line->points[i].value;
+    const double sd = count ? rcal_robust_sd(line->scratch, line->count, NULL) : 0;
+    const double least = fmax(1.5 * sqrt(fmax(sd * sd - line->sd * line->sd, 0)), warming);
+    size_t kept = 0;
+    for (size_t k = 0; k < count; k++)
+        if (fabs(edges[k].size) > least)
+            edges[kept++] = edges[k];
+        else
+            remove_step(line->points, line->count, &edges[k], -1);
+    return kept;
 }
 
 static double squared_distance(const point *a, const point *b) {
@@ -257,8 +286,7 @@ static size_t find_steps(series *line, int beacon, rcal_shift *steps) {
         line->scratch[i - 1] = line->points[i].value - line->points[i - 1].value;
     line->sd = rcal_robust_sd(line->scratch, line->count - 1, NULL) / sqrt(2);
     rcal_shift edges[MOST_EDGES];
-    return line->proposing ? find_edges(line, beacon, steps)
-                           : confirm(line, edges, find_edges(line, beacon, edges), steps);
+    return confirm(line, edges, find_edges(line, beacon, edges), steps);
 }
 
 static int by_time(const void *left, const void *right) {
@@ -331,22 +359,55 @@ static size_t find_all(const rcal_row_sample *sample, double *residuals, series 
     return count;
 }
 
-/* A lag or a height can mimic part of a step, so the candidates get epochs of their own in a second fit. */
-static rcal_status fit_and_find(const rcal_row_sample *sample, double *residuals, series *line) {
+/* A wall's delay varies from one range to the next far more than the noise does, and would hide any step. So
+ * stretches that are several times as rough as the smoothest fifth of their series are passed over. */
+static void pass_over_rough_stretches(double *residuals, size_t count, double *scratch) {
+    enum { REACH = 4, SPAN = 2 * REACH };
+    const double rougher = 3;
+    double change[SPAN], sorted[VISITS];
+    size_t sampled = 0;
+    for (size_t i = 0; i < count && count > SPAN; i++) {
+        const size_t first = i < REACH ? 0 : (i + REACH < count ? i - REACH : count - SPAN - 1);
+        for (size_t k = 0; k < SPAN; k++)
+            change[k] = isnan(residuals[first + k + 1] - residuals[first + k])
+                            ? 0
+                            : fabs(residuals[first + k + 1] - residuals[first + k]);
+        scratch[i] = mean_of_middle(change, SPAN);
+        if (scratch[i] > 0 && i % (count / VISITS + 1) == 0)
+            sorted[sampled++] = scratch[i];
+    }
+    const double limit = rougher * rcal_quantile(sorted, sampled, 0.2);
+    for (size_t i = 0; sampled > 0 && i < count; i++)
+        residuals[i] = scratch[i] > limit ? NAN : residuals[i];
+}
+
+/* Fills residuals about each series' own level, and says whether they wander: whether they are much wider
+ * than their changes from row to row imply. */
+static rcal_status fit_residuals(const rcal_row_sample *sample, unsigned terms, double *residuals,
+                                 bool *wander) {
     const rcal_amendment none = rcal_no_amendment(sample);
-    rcal_run *run = sample->s->run;
     rcal_sample_fit fit;
-    const rcal_status status = rcal_row_sample_fit(sample, &none, RCAL_TERM_LAG, &fit, residuals, NULL);
+    const rcal_status status =
+        rcal_row_sample_fit(sample, &none, RCAL_TERM_LAG | terms, &fit, residuals, NULL);
+    double *scratch = sample->scratch, excess = 0;
     for (const rcal_sample_series *own = sample->series; own < sample->series + sample->series_count; own++) {
         size_t count = 0;
+        pass_over_rough_stretches(residuals + own->begin, own->end - own->begin, scratch);
+        for (size_t i = own->begin + 1; i < own->end; i++)
+            if (!isnan(residuals[i] - residuals[i - 1]))
+                scratch[count++] = residuals[i] - residuals[i - 1];
+        const double white = rcal_robust_sd(scratch, count, NULL) / sqrt(2);
+        count = 0;
         for (size_t i = own->begin; i < own->end; i++)
             if (!isnan(residuals[i]))
-                line->scratch[count++] = residuals[i];
-        const double offset = rcal_median(line->scratch, count);
+                scratch[count++] = residuals[i];
+        double offset;
+        const double sd = rcal_robust_sd(scratch, count, &offset);
+        excess += white > 0 && sd > 0 ? (double)count * log(sd / white) : 0;
         for (size_t i = own->begin; i < own->end; i++)
             residuals[i] -= offset;
     }
-    run->shift_count = status == RCAL_OK ? find_all(sample, residuals, line, run->shifts) : 0;
+    *wander = excess > (double)fit.count * log(1.2);
     return status;
 }
 
@@ -366,18 +427,17 @@ rcal_status rcal_screen_shifts(const rcal_screener *s) {
     if (status != RCAL_OK)
         return status;
     double *residuals = malloc(sample.count * sizeof *residuals);
-    series line = {
-        .points = malloc(sample.count * sizeof *line.points), .scratch = sample.scratch, .proposing = true};
+    series line = {.points = malloc(sample.count * sizeof *line.points), .scratch = sample.scratch};
     free(run->shifts);
     run->shifts = malloc((run->beacon_count + 2) * MOST_EDGES * sizeof *run->shifts);
-    status = residuals && line.points && run->shifts ? fit_and_find(&sample, residuals, &line)
+    bool wander = false;
+    status = residuals && line.points && run->shifts ? fit_residuals(&sample, 0, residuals, &wander)
                                                      : RCAL_OUT_OF_MEMORY(s->error);
-    line.proposing = false;
-    /* A shared step may have stood out for one beacon alone, so all get epochs, if that makes few enough. */
-    for (size_t k = 0; run->shift_count * run->beacon_count <= MOST_EPOCHS && k < run->shift_count; k++)
-        run->shifts[k].beacon = -1;
-    if (run->shift_count > 0)
-        status = fit_and_find(&sample, residuals, &line);
+    /* A lag or a height can mimic part of a step or a wall, but not of the changes from row to row, which are
+     * what a fit with correlated errors heeds. */
+    if (status == RCAL_OK && wander)
+        status = fit_residuals(&sample, RCAL_TERM_CORRELATED, residuals, &wander);
+    run->shift_count = status == RCAL_OK ? find_all(&sample, residuals, &line, run->shifts) : 0;
     report(s);
     free(residuals);
     free(line.points);

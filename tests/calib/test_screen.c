@@ -230,6 +230,25 @@ Test(screen, dates_every_step_of_the_offsets_and_drops_no_row) {
     rcal_run_free(&run);
 }
 
+Test(screen, dates_a_staircase_and_a_step_behind_a_wall) {
+    size_t found = 0;
+    for (int k = 0; k < 6; k++) {
+        rcal_simulation s = usual_site(k);
+        s.size = 20;
+        s.beacon_count = 6;
+        s.noise.value[RCAL_SIGMA] = 0.05;
+        s.wall = k % 2 ? 0.6 : 0;
+        s.shift = k % 2 ? 0.3 : 0.15;
+        s.shift_count = k % 2 ? 1 : 5;
+        rcal_run run = test_simulate(&s);
+        screen(&run, RCAL_SCREEN_FOR_CALIBRATION);
+        found += run.shift_count == s.shift_count && run.shifts[0].beacon == -1 &&
+                 fabs(run.shifts[0].time - s.start_time - s.duration / (double)(s.shift_count + 1)) < 5;
+        rcal_run_free(&run);
+    }
+    cr_assert_geq(found, 4);
+}
+
 /* Five spots, with 20 s at each and 10 s between. `ends` says which of a stop's times the truth gives. */
 static rcal_run stop_and_go(bool both_ends) {
     static const double spots[][2] = {{-10, -10}, {0, -12}, {8, 0}, {3, 9}, {-6, 4}, {-6, 4}};
@@ -437,13 +456,15 @@ Test(screen, raises_no_alarm_on_sound_simulated_runs) {
     }
 }
 
-Test(screen, wandering_errors_and_a_curved_bias_are_seldom_taken_for_steps) {
+Test(screen, wandering_errors_blockage_and_a_curved_bias_are_seldom_taken_for_steps) {
     size_t shifted = 0;
     for (int k = 0; k < 40; k++) {
         rcal_simulation s = usual_site(k);
         s.speed = k % 2 ? 0.2 : 1;
+        s.noise.family = k % 4 == 0 ? RCAL_FAMILY_NLOS : RCAL_FAMILY_NORMAL;
+        s.blockage.length = k % 4 == 0 ? 10 : 0;
         s.mean.curve = k % 2 ? 0.8 : 0;
-        s.correlation = k % 2 ? 0 : 0.95;
+        s.correlation = k % 4 == 2 ? 0.95 : 0;
         s.noise.value[RCAL_SIGMA] = 0.05;
         rcal_run run = test_simulate(&s);
         screen(&run, RCAL_SCREEN_FOR_CALIBRATION);
