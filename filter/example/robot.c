@@ -17,7 +17,7 @@ int main(void) {
     /* `rangecal export` writes your own radios' calibration as a C header, to use in place of this. */
     const rcal_calibration calibration = rcal_calibration_ideal(0.2);
     rcal_filter_options options = rcal_filter_defaults();
-    options.particles = 128;
+    options.particles = 96;
     rcal_filter *filter;
     rcal_scheduler *scheduler;
     rcal_error error;

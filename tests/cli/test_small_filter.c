@@ -26,11 +26,11 @@ static size_t bytes_needed(const char *calibration, const char *folder, size_t p
 Test(small_filter, finds_and_tracks_the_plaza_robot_within_a_tenth_of_the_default) {
     const char *run = test_data("data/plaza/plaza2"), *calibration = test_path("out/calibration.json");
     test_run_json("calibrate", test_data("data/plaza/plaza1"), "-o", test_path("out"), "--no-report");
-    assert_between((double)bytes_needed(calibration, run, 128), 1, 104 * 1024);
+    assert_between((double)bytes_needed(calibration, run, 96), 1, 104 * 1024);
     const char *starts[] = {"0", "100", "250"};
     for (size_t k = 0; k < RCAL_COUNT(starts); k++) {
         json_t *usual = test_run_json("replay", calibration, run, "--from", starts[k]);
-        json_t *small = test_run_json("replay", calibration, run, "--from", starts[k], "--particles", "128");
+        json_t *small = test_run_json("replay", calibration, run, "--from", starts[k], "--particles", "96");
         assert_between(test_number(small, "score.lock_s"), 0, 5);
         assert_between(test_number(small, "score.after_lock.rmse_m"), 0,
                        1.1 * test_number(usual, "score.after_lock.rmse_m"));

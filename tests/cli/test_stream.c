@@ -6,8 +6,29 @@
 
 static const char *calibration, *beacons;
 
-/* Simulates a run, and writes it as the stream would come, with odometry from this time on. When it is
- * changed, it is also written as the run "spoiled". */
+/* Writes a run as the stream would come, with whatever it has of tags, differences and sideways steps. */
+static const char *write_lines(const char *folder) {
+    rcal_run run;
+    rcal_error error;
+    assert_ok(rcal_run_read(folder, RCAL_RUN_ALL | RCAL_RUN_VERBATIM, RCAL_RUN_RANGES, &run, NULL, &error), error);
+    FILE *file = fopen(test_path("input"), "w");
+    cr_assert_not_null(file);
+    size_t k = 0;
+    for (const rcal_range *row = run.ranges; row < run.ranges + run.range_count; row++) {
+        for (; k < run.step_count && run.steps[k].time <= row->time; k++)
+            fprintf(file, "odometry %.17g\t%.17g %.17g %.17g\n", run.steps[k].time, run.steps[k].distance,
+                    run.steps[k].dheading, run.steps[k].lateral);
+        const bool difference = row->kind == RCAL_KIND_DIFFERENCE;
+        fprintf(file, "%s,%.17g, %s%s%s,%.17g,%s\r\n", difference ? "tdoa" : "range", row->time,
+                run.beacons[row->beacon].id, difference ? "," : "", difference ? run.beacons[row->reference].id : "",
+                row->range, run.tag_count ? run.tags[row->tag] : "");
+    }
+    fclose(file);
+    rcal_run_free(&run);
+    return test_path("input");
+}
+
+/* Simulates a run, and writes it as "spoiled" and as lines, with odometry from this time on. */
 static const char *record(double odometry_from, void (*change)(rcal_run *)) {
     cr_assert_eq(test_run("simulate", "-o", test_path("run"), "--duration", "60").status, 0);
     calibration = test_path("run/true_calibration.json");
@@ -22,19 +43,9 @@ static const char *record(double odometry_from, void (*change)(rcal_run *)) {
         first++;
     run.step_count -= first;
     memmove(run.steps, run.steps + first, run.step_count * sizeof *run.steps);
-    if (change)
-        assert_ok(rcal_run_write(test_path("spoiled"), &run, &error), error);
-    FILE *file = fopen(test_path("input"), "w");
-    cr_assert_not_null(file);
-    const rcal_odometry_step *step = run.steps;
-    for (const rcal_range *range = run.ranges; range < run.ranges + run.range_count; range++) {
-        for (; step < run.steps + run.step_count && step->time <= range->time; step++)
-            fprintf(file, "odometry %.17g\t%.17g %.17g\n", step->time, step->distance, step->dheading);
-        fprintf(file, "range,%.17g, %s,%.17g\r\n", range->time, run.beacons[range->beacon].id, range->range);
-    }
-    fclose(file);
+    assert_ok(rcal_run_write(test_path("spoiled"), &run, &error), error);
     rcal_run_free(&run);
-    return test_path("input");
+    return write_lines(test_path("spoiled"));
 }
 
 #define stream(input, output, ...) \
@@ -83,6 +94,29 @@ Test(stream, gives_the_very_rows_of_a_replay_whatever_is_wrong_with_the_log) {
 Test(stream, tracks_when_odometry_is_late_or_never_comes) {
     assert_between(late_error(10), 0, 0.2);
     assert_between(late_error(INFINITY), 0, 0.3);
+}
+
+Test(stream, takes_heights_differences_tags_and_sideways_steps_as_replay_does) {
+    const char *run = test_path("run"), *track = test_path("track.csv"), *replayed = test_path("replay.csv");
+    test_run_json("simulate", "-o", run, "--duration", "20", "--beacons", "6", "--beacon-height", "4", "--climb", "2",
+                  "--differences", "0.5", "--tags", "2", "--sideways", "0.5");
+    calibration = test_path("run/true_calibration.json");
+    beacons = test_path("run/beacons.csv");
+    json_t *replay = test_run_json("replay", calibration, run, "-o", replayed);
+    cr_assert_eq(stream(write_lines(run), track, "--odometry").status, 0);
+    cr_assert(strcmp(test_read(track), test_read(replayed)) == 0);
+    assert_contains(test_read(track), "lost,ambiguous,z,sd_z\n");
+    json_t *scored = test_run_json("score", track, run);
+    assert_close(test_number(scored, "score.rmse_3d_m"), test_number(replay, "score.rmse_3d_m"), 1e-9);
+    assert_close(test_number(scored, "score.height.coverage_90"), test_number(replay, "score.height.coverage_90"), 0.01);
+    cr_assert_null(strstr(stream(write_lines(run), NULL, "--dimensions", "2").out, "sd_z"));
+
+    const test_result bad = stream(test_write("bad", "range 1 1 5\nrange 1 1 5 X\ntdoa 1 2 2 0.5\n"), NULL, "--json");
+    assert_contains(bad.err, "stdin:1: the tag is missing");
+    assert_contains(bad.err, "stdin:2: tag 'X'");
+    assert_contains(bad.err, "stdin:3: beacon '2' is its own reference");
+    assert_contains(test_run("episodes", calibration, run, "--duration", "10").err, "cannot take time differences");
+    assert_contains(test_run("replay", calibration, run, "--policy", "eig").err, "cannot take time differences");
 }
 
 Test(stream, names_the_next_beacon_among_those_offered) {

@@ -126,6 +126,24 @@ Test(intake, tracking_goes_on_when_a_clock_is_set) {
     cr_assert_eq(assert_recovers(true, radio_set_forward, 3).counts.clock_jumps, 1);
 }
 
+static rcal_random chaos;
+
+/* For five seconds a third of the lines set the clock anew, by anything from 0.1 s to 3,000 years. */
+static int erratic_clock(rcal_input *line, size_t index) {
+    (void)index;
+    static double error;
+    if (line->time > 20 && line->time < 25 && rcal_random_uniform(&chaos) < 0.3)
+        error = copysign(pow(10, 12 * rcal_random_uniform(&chaos) - 1), rcal_random_normal(&chaos));
+    line->time += line->time > 20 && line->time < 25 ? error : 0;
+    return 1;
+}
+
+Test(intake, no_run_of_wild_stamps_disables_the_filter) {
+    chaos = rcal_random_seed(test_seed(1), 0);
+    for (int trial = 0; trial < 20; trial++)
+        assert_recovers(trial % 2, erratic_clock, 4);
+}
+
 static int no_replies(rcal_input *line, size_t index) {
     static const double codes[] = {0, -1, -999.9, 4294967295};
     if (!is_step(line) && index >= 100 && index < 120)

@@ -1,18 +1,15 @@
 /* rangecal replay: filters a log with a calibration, and scores the track if there is a truth. */
 #include "calib/cli/filter_options.h"
 #include "calib/cli/replay_output.h"
+#include "calib/cli/replay_warnings.h"
 #include "calib/cli/report_options.h"
 #include "calib/cli/score_output.h"
-#include "calib/cli/track_output.h"
 #include "data/run_file.h"
-#include "model/sensor/path.h"
-#include "model/sensor/site.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 static const double default_window = 2;
-enum { FEWEST_MISSES_NOTED = 10, FEWEST_JUDGED = 100 };
 
 static const cli_option replay_options[] = {
     {"output", CLI_OUTPUT, "TRACK.csv", "write the track", 0, 0},
@@ -39,10 +36,7 @@ typedef struct {
     rcal_policy policy;
     cli_report_request report;
     cli_tracking_inputs inputs;
-    rcal_path *paths;  /* of each beacon, from the first tag */
-    size_t next_range; /* that of the next row, when there is a row for each */
-    size_t heard[RCAL_MAX_BEACONS], missed[RCAL_MAX_BEACONS];
-    size_t judged, outlying; /* ranges heard while found, and those outside the middle 90% of the noise */
+    cli_range_tally *tally;
     rcal_filter *filter;
     rcal_scheduler *scheduler;
     rcal_film *film;
@@ -54,38 +48,10 @@ static size_t choose(void *context, rcal_filter *filter, const rcal_decision *de
     return rcal_scheduler_choose(job->scheduler, filter, decision->start, decision->beacons, decision->count);
 }
 
-/* The track has already been pulled towards the range, so a calibration that holds leaves under a tenth out.
- */
-static void judge_range(replay_job *job, const rcal_range *range, double time) {
-    const rcal_forecast *forecasts;
-    const size_t count = rcal_filter_forecast(job->filter, time, (size_t)range->beacon, &forecasts);
-    double expected = 0, below;
-    for (size_t k = 0; k < count; k++)
-        expected += forecasts[k].weight * forecasts[k].range;
-    const double residual = range->range - expected, distance = rcal_path_distance_at(job->paths[range->beacon].value, expected);
-    rcal_noise_cdf(&job->inputs.file.calibration.noise, 1, &residual, &distance, &below);
-    job->judged++;
-    job->outlying += fabs(below - 0.5) > 0.45;
-}
-
-static void tally_range(replay_job *job, const rcal_estimate *row) {
-    const rcal_range *ranges = job->inputs.run.ranges;
-    while (ranges[job->next_range].time + job->inputs.file.calibration.mean.time_offset < row->time)
-        job->next_range++;
-    const rcal_range *range = &ranges[job->next_range++];
-    if (rcal_filter_intake_counts(job->filter)->latest != RCAL_ACCEPTED)
-        return;
-    job->heard[range->beacon]++;
-    job->missed[range->beacon] += row->misses > 0;
-    const bool forecast = range->kind == RCAL_KIND_RANGE && range->tag == 0;
-    if (forecast && !row->lost && !row->ambiguous && !isnan(job->inputs.run.beacons[range->beacon].x))
-        judge_range(job, range, row->time);
-}
-
 static void observe(void *context, rcal_filter *filter, const rcal_estimate *row) {
     replay_job *job = context;
     if (job->options.window == 0)
-        tally_range(job, row);
+        cli_range_tally_add(job->tally, filter, row);
     rcal_film_observe(job->film, filter, row);
 }
 
@@ -111,12 +77,9 @@ static bool read_options(replay_job *job) {
 static rcal_status make_track(replay_job *job, rcal_error *error) {
     const rcal_calibration *calibration = &job->inputs.file.calibration;
     const rcal_run *run = &job->inputs.run;
-    job->paths = calloc(run->beacon_count, sizeof *job->paths);
-    if (!job->paths)
+    job->tally = cli_range_tally_create(calibration, run);
+    if (!job->tally)
         return RCAL_OUT_OF_MEMORY(error);
-    const rcal_floor floor = rcal_floor_of(calibration, run->beacons, run->beacon_count);
-    for (size_t j = 0; j < run->beacon_count; j++)
-        job->paths[j] = rcal_path_of(calibration, &floor, run->tag_count ? run->tags[0] : NULL, &run->beacons[j]);
     rcal_status status =
         rcal_filter_create(&job->filter, calibration, run->beacons, run->beacon_count, &job->filter_options, error);
     if (status == RCAL_OK && job->options.choose)
@@ -127,55 +90,6 @@ static rcal_status make_track(replay_job *job, rcal_error *error) {
     }
     return status == RCAL_OK ? rcal_replay(job->filter, &job->inputs.run, &job->options, &job->track, error)
                              : status;
-}
-
-static void note_frame(replay_job *job) {
-    for (size_t j = 0; j < job->inputs.run.beacon_count; j++)
-        if (!isnan(job->inputs.run.beacons[j].x))
-            return;
-    const rcal_start *start = &job->filter_options.start;
-    if (!job->filter_options.odometry)
-        rcal_notes_add(
-            &job->inputs.notes, RCAL_NOTE_WARNING,
-            "No beacon is surveyed and there is no odometry, so the track and the map may be turned or "
-            "mirrored. A score counts that as error.");
-    else if (isnan(start->heading))
-        rcal_notes_add(
-            &job->inputs.notes, RCAL_NOTE_WARNING,
-            "No beacon is surveyed, so the robot is taken to start %sfacing along x. For the frame of "
-            "the truth or of another map, give --start X,Y,HEADING.",
-            isnan(start->x) ? "at the origin, " : "");
-}
-
-static void note_troubles(replay_job *job) {
-    const rcal_replay_track *track = &job->track;
-    cli_note_intake(job->filter, NULL, &job->inputs.notes);
-    if (job->judged >= FEWEST_JUDGED && 4 * job->outlying > job->judged)
-        rcal_notes_add(
-            &job->inputs.notes, RCAL_NOTE_WARNING,
-            "%.0f%% of the ranges are further from the track than the calibration allows for 10%%, so the "
-            "track's sds are too small. Calibrate on a run like this one.",
-            100.0 * (double)job->outlying / (double)job->judged);
-    if (track->flags[track->count - 1] != 0)
-        rcal_notes_add(&job->inputs.notes, RCAL_NOTE_WARNING, "The filter is %s at the end of the replay.",
-                       track->flags[track->count - 1] & RCAL_ROW_LOST ? "lost"
-                                                                      : "unsure between several places");
-    for (size_t j = 0; j < job->inputs.run.beacon_count; j++) {
-        rcal_mapped_beacon mapped;
-        if (isnan(job->inputs.run.beacons[j].x) && !(rcal_filter_mapped(job->filter, j, &mapped) && mapped.settled))
-            rcal_notes_add(
-                &job->inputs.notes, RCAL_NOTE_WARNING,
-                "Beacon %s is not mapped: it needs ranges from along a path that turns, while the robot "
-                "knows where it is.",
-                job->inputs.run.beacons[j].id);
-        if (job->missed[j] >= FEWEST_MISSES_NOTED && 3 * job->missed[j] > job->heard[j] &&
-            !isnan(job->inputs.run.beacons[j].x))
-            rcal_notes_add(&job->inputs.notes, RCAL_NOTE_WARNING,
-                           "The track does not explain %zu of the %zu ranges from beacon %s. Check its place "
-                           "in beacons.csv, "
-                           "and that the calibration is of these radios.",
-                           job->missed[j], job->heard[j], job->inputs.run.beacons[j].id);
-    }
 }
 
 /* The track stands without a truth, so one that does not overlap it is only a warning. */
@@ -202,8 +116,7 @@ static cli_exit do_job(replay_job *job) {
         return CLI_BAD_USAGE;
     if (make_track(job, &error) != RCAL_OK)
         return cli_fail(&error);
-    note_frame(job);
-    note_troubles(job);
+    cli_note_replay(job->tally, job->filter, &job->filter_options, &job->track, &job->inputs.notes);
     rcal_run as_surveyed = job->inputs.run;
     as_surveyed.beacons = job->inputs.surveyed;
     rcal_score score;
@@ -233,7 +146,7 @@ static cli_exit run_replay(const cli_arguments *arguments) {
     free(job.film);
     rcal_scheduler_free(job.scheduler);
     rcal_filter_free(job.filter);
-    free(job.paths);
+    free(job.tally);
     cli_tracking_inputs_free(&job.inputs);
     return outcome;
 }
