@@ -27,9 +27,10 @@ void rcal_intake_reset(rcal_intake *intake, rcal_streak *streaks, size_t beacon_
 static void count_rejection(rcal_intake *intake, rcal_rejection why, const rcal_input *input) {
     if (intake->counts.rejected[why]++ > 0)
         return;
-    intake->counts.first[why] = input->source == RCAL_SOURCE_RADIO
-                                    ? input->range
-                                    : (rcal_range){.time = input->time, .range = input->step.distance, .beacon = -1};
+    intake->counts.first[why] =
+        input->source == RCAL_SOURCE_RADIO
+            ? input->range
+            : (rcal_range){.time = input->time, .range = input->step.distance, .beacon = -1};
 }
 
 bool rcal_intake_reject(rcal_intake *intake, rcal_rejection why, const rcal_input *input) {
@@ -76,14 +77,16 @@ static bool is_stuck(rcal_intake *intake, rcal_streak *streak, double value) {
     if (value != streak->value)
         *streak = (rcal_streak){.value = value, .changes_before = ++intake->changes};
     streak->repeats++;
-    return streak->repeats > LONGEST_REPEAT && intake->changes - streak->changes_before > 0.8 * streak->repeats;
+    return streak->repeats > LONGEST_REPEAT &&
+           intake->changes - streak->changes_before > 0.8 * streak->repeats;
 }
 
 /* A step of nearly a whole turn is the difference of two headings that wrapped round. */
 static bool is_possible(rcal_intake *intake, rcal_odometry_step *step) {
     const rcal_source_clock *clock = &intake->clocks[RCAL_SOURCE_ODOMETRY];
     const double elapsed = isinf(clock->latest) ? 1 : step->time + clock->shift - clock->latest;
-    const double duration = fmax(elapsed, intake->step_period), length = fabs(step->distance) + fabs(step->lateral);
+    const double duration = fmax(elapsed, intake->step_period),
+                 length = fabs(step->distance) + fabs(step->lateral);
     if (length > fmax(top_speed * duration, 2) + 10 * intake->step_length ||
         fabs(step->dheading) > top_turn_rate * duration + 3 * RCAL_PI)
         return false;

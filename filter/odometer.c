@@ -114,7 +114,8 @@ void rcal_odometer_coast(rcal_odometer *odometer, const rcal_setup *setup, doubl
 /* The median time between steps, or the mean when they come in bursts. */
 static double measure_period(rcal_odometer *odometer) {
     double gaps[STEPS_FOR_A_PERIOD], total = 0;
-    const size_t count = odometer->step_count < STEPS_FOR_A_PERIOD ? odometer->step_count : STEPS_FOR_A_PERIOD;
+    const size_t count =
+        odometer->step_count < STEPS_FOR_A_PERIOD ? odometer->step_count : STEPS_FOR_A_PERIOD;
     for (size_t age = 0; age < count; age++)
         gaps[age] = step_back(odometer, age)->gap;
     const double median = rcal_select(gaps, count, count / 2);
@@ -176,7 +177,8 @@ static void account_for_time(rcal_odometer *odometer, const rcal_setup *setup, c
         step_back(odometer, 0)->duration > 0)
         allow_for_loss(odometer, setup);
     const double early = odometer->stamped_early;
-    odometer->missing_time += step->gap - step->duration - (1 - kept) * fmin(odometer->missing_time + early, 0);
+    odometer->missing_time +=
+        step->gap - step->duration - (1 - kept) * fmin(odometer->missing_time + early, 0);
     odometer->room = (step->gap > 0 ? fmax(step->gap - early, 0) : odometer->room) - step->duration;
     odometer->stamped_early = step->gap > 0 || odometer->in_bursts ? 0 : fmax(-odometer->room, 0);
     odometer->missing_travel *= kept;
@@ -189,7 +191,8 @@ void rcal_odometer_step(rcal_odometer *odometer, const rcal_setup *setup, const 
     rcal_past_step step = {.gap = fmax(0, row->time - odometer->time),
                            .distance = scale * row->distance,
                            .lateral = scale * row->lateral,
-                           .turn = row->dheading * (isnan(calibration->turn_gain) ? 1 : calibration->turn_gain)};
+                           .turn =
+                               row->dheading * (isnan(calibration->turn_gain) ? 1 : calibration->turn_gain)};
     step.duration = time_told(odometer, setup, &step);
     account_for_time(odometer, setup, &step);
     if (step.duration < step.gap)
@@ -227,7 +230,8 @@ static void extrapolate(const rcal_odometer *odometer, const rcal_setup *setup, 
     motion->covariance[0][0] += square(setup->acceleration) * ahead * ahead * ahead / 3;
 }
 
-static void retrace(const rcal_odometer *odometer, const rcal_setup *setup, double behind, rcal_motion *motion) {
+static void retrace(const rcal_odometer *odometer, const rcal_setup *setup, double behind,
+                    rcal_motion *motion) {
     for (size_t age = 0; age < steps_held(odometer) && behind > 0; age++) {
         const rcal_past_step *step = step_back(odometer, age);
         const double share = behind < step->duration ? behind / step->duration : 1;
@@ -241,15 +245,15 @@ rcal_motion rcal_odometer_motion_to(const rcal_odometer *odometer, const rcal_se
     const rcal_motion *pending = &odometer->pending;
     const double ahead = fmin(time - odometer->time - odometer->stamped_early, patience(odometer));
     rcal_motion motion = {.forward = pending->forward,
-                      .left = pending->left,
-                      .turn = pending->turn,
-                      .duration = pending->duration + ahead,
-                      .covariance[0][0] = (pending->covariance[0][0] + pending->covariance[1][1]) / 2 +
-                                  coasting_variances(odometer, setup, time).position};
+                          .left = pending->left,
+                          .turn = pending->turn,
+                          .duration = pending->duration + ahead,
+                          .covariance[0][0] = (pending->covariance[0][0] + pending->covariance[1][1]) / 2 +
+                                              coasting_variances(odometer, setup, time).position};
     const double mistimed = fmin(odometer->missing_time + odometer->stamped_early, patience(odometer));
     if (mistimed != 0 && step_back(odometer, 0)->duration > 0)
-        motion.covariance[0][0] += square(mistimed *
-                                length_of(step_back(odometer, 0)) / step_back(odometer, 0)->duration);
+        motion.covariance[0][0] +=
+            square(mistimed * length_of(step_back(odometer, 0)) / step_back(odometer, 0)->duration);
     if (ahead > 0)
         extrapolate(odometer, setup, ahead, &motion);
     else

@@ -14,15 +14,15 @@ typedef struct {
 
 /* Starts zeroed, with its times set to that of the first measurement. */
 typedef struct {
-    double time;         /* where `pending` ends: the latest step */
-    double coasted;      /* until when a silence of the odometry has been allowed for */
-    rcal_motion pending; /* what the engine has not yet been given */
-    double period;       /* s; the usual time between steps */
-    double missing_time; /* s that have passed and that no step has told of; negative after early stamps */
+    double time;          /* where `pending` ends: the latest step */
+    double coasted;       /* until when a silence of the odometry has been allowed for */
+    rcal_motion pending;  /* what the engine has not yet been given */
+    double period;        /* s; the usual time between steps */
+    double missing_time;  /* s that have passed and that no step has told of; negative after early stamps */
     double room;          /* s before the latest stamp that its steps have not filled */
     double stamped_early; /* s by which they overrun it, when it was repeated */
     double missing_travel, missing_turn; /* m and rad; what lost steps may lately have held */
-    bool in_bursts;       /* most steps come in a rush, stamped as they arrive and so never early */
+    bool in_bursts; /* most steps come in a rush, stamped as they arrive and so never early */
     size_t step_count;
     rcal_past_step history[RCAL_STEP_HISTORY]; /* a ring, for ranges that arrive late */
 } rcal_odometer;
@@ -34,8 +34,8 @@ void rcal_odometer_step(rcal_odometer *odometer, const rcal_setup *setup, const 
  */
 void rcal_odometer_coast(rcal_odometer *odometer, const rcal_setup *setup, double time);
 
-/* The motion to the body at `time`, from before the pending one. It goes back through the steps, or on at their
- * latest speed. Its covariance is that of the position alone, and is the same on both axes. */
+/* The motion to the body at `time`, from before the pending one. It goes back through the steps, or on at
+ * their latest speed. Its covariance is that of the position alone, and is the same on both axes. */
 rcal_motion rcal_odometer_motion_to(const rcal_odometer *odometer, const rcal_setup *setup, double time);
 
 #endif

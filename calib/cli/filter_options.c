@@ -22,13 +22,14 @@ const cli_option cli_filter_options[] = {
     {"no-resetting", CLI_FLAG, NULL, "never seed the belief afresh when the ranges contradict it", 0, 0},
     {"slip", CLI_NUMBER, "P", "the chance in each second that the robot is carried off (default 1e-6)", 0, 1},
     {"inflate", CLI_NUMBER, "K", "multiply the motion noise by this (default 1)", 1e-3, 1e4},
-    {"dimensions", CLI_INTEGER, "N", "2, or 3 to track the height too (default: as the calibration's run)", 2, 3},
+    {"dimensions", CLI_INTEGER, "N", "2, or 3 to track the height too (default: as the calibration's run)", 2,
+     3},
     CLI_NO_SCREEN_OPTION,
     {0}};
 
 const cli_option cli_start_options[] = {
-    {"start", CLI_TEXT, "X,Y[,HEADING]", "the pose where the log begins, with the heading in radians (default: unknown)", 0,
-     0},
+    {"start", CLI_TEXT, "X,Y[,HEADING]",
+     "the pose where the log begins, with the heading in radians (default: unknown)", 0, 0},
     {"unknown", CLI_TEXT, "ID[,ID]", "map these beacons, whatever beacons.csv says of them", 0, 0},
     {0}};
 
@@ -89,7 +90,7 @@ static bool hide_beacons(const cli_arguments *arguments, rcal_beacon *beacons, s
 }
 
 static void note_beacons(const rcal_calibration *calibration, const rcal_beacon *beacons, size_t count,
-                      rcal_notes *notes) {
+                         rcal_notes *notes) {
     char ids[MOST_IDS_NAMED * (RCAL_ID_SIZE + 2) + 32] = "";
     size_t unseen = 0, length = 0;
     for (size_t j = 0; j < count; j++)
@@ -117,11 +118,12 @@ cli_exit cli_read_tracking_inputs(const cli_arguments *arguments, unsigned wante
     rcal_error error;
     rcal_status status = rcal_calibration_file_read(paths[0], &inputs->file, &error);
     if (status == RCAL_OK)
-        status = wanted ? rcal_run_read(paths[1], wanted | RCAL_RUN_VERBATIM, needed, run, &inputs->notes, &error)
-                        : rcal_beacons_read(paths[1], run, &inputs->notes, &error);
+        status =
+            wanted ? rcal_run_read(paths[1], wanted | RCAL_RUN_VERBATIM, needed, run, &inputs->notes, &error)
+                   : rcal_beacons_read(paths[1], run, &inputs->notes, &error);
     if (status == RCAL_OK && wanted && run->range_count == 0)
-        status = RCAL_FAIL(&error, RCAL_BAD_INPUT, "%s: a static run has no track; it needs ranges.csv or tdoa.csv",
-                           paths[1]);
+        status = RCAL_FAIL(&error, RCAL_BAD_INPUT,
+                           "%s: a static run has no track; it needs ranges.csv or tdoa.csv", paths[1]);
     if (status == RCAL_OK && !(inputs->surveyed = calloc(run->beacon_count + 1, sizeof *run->beacons)))
         status = RCAL_OUT_OF_MEMORY(&error);
     if (status != RCAL_OK)
@@ -129,7 +131,8 @@ cli_exit cli_read_tracking_inputs(const cli_arguments *arguments, unsigned wante
     memcpy(inputs->surveyed, run->beacons, run->beacon_count * sizeof *run->beacons);
     if (!hide_beacons(arguments, run->beacons, run->beacon_count))
         return CLI_BAD_USAGE;
-    if (wanted && !options->unscreened && rcal_screen(run, RCAL_SCREEN_FOR_TRACKING, 0, &inputs->notes, &error) != RCAL_OK)
+    if (wanted && !options->unscreened &&
+        rcal_screen(run, RCAL_SCREEN_FOR_TRACKING, 0, &inputs->notes, &error) != RCAL_OK)
         return cli_fail(&error);
     note_beacons(&inputs->file.calibration, run->beacons, run->beacon_count, &inputs->notes);
     rcal_filter_options_for(options, run);

@@ -27,8 +27,8 @@ typedef struct {
     rcal_notes notes;
 } cli_tracking_inputs;
 
-/* Reads the last two operands: a calibration, and these parts of a run or, with no parts, a beacons.csv. Screens
- * the run, and fits the options to it. Reports any failure. */
+/* Reads the last two operands: a calibration, and these parts of a run or, with no parts, a beacons.csv.
+ * Screens the run, and fits the options to it. Reports any failure. */
 cli_exit cli_read_tracking_inputs(const cli_arguments *arguments, unsigned wanted, unsigned needed,
                                   rcal_filter_options *options, cli_tracking_inputs *inputs);
 void cli_tracking_inputs_free(cli_tracking_inputs *inputs);

@@ -45,10 +45,12 @@ static double tail_beyond(rcal_filter *filter, const rcal_path *path, const rcal
     return fmin(below, 1 - below);
 }
 
-/* The track has already been pulled towards the range, so a calibration that holds leaves under a tenth out. */
+/* The track has already been pulled towards the range, so a calibration that holds leaves under a tenth out.
+ */
 void cli_range_tally_add(cli_range_tally *tally, rcal_filter *filter, const rcal_estimate *row) {
     const rcal_run *run = tally->run;
-    while (run->ranges[tally->next_range].time + rcal_filter_calibration(filter)->mean.time_offset < row->time)
+    while (run->ranges[tally->next_range].time + rcal_filter_calibration(filter)->mean.time_offset <
+           row->time)
         tally->next_range++;
     const rcal_range *range = &run->ranges[tally->next_range++];
     if (rcal_filter_intake_counts(filter)->latest != RCAL_ACCEPTED || isnan(run->beacons[range->beacon].x))
@@ -67,20 +69,22 @@ static void note_ranges(const cli_range_tally *tally, rcal_notes *notes) {
     for (size_t j = 0; j < tally->run->beacon_count; j++) {
         const beacon_tally *own = &tally->beacons[j];
         if (own->missed >= FEWEST_MISSES_NOTED && 3 * own->missed > own->heard) {
-            rcal_notes_add(notes, RCAL_NOTE_WARNING,
-                           "The track does not explain %zu of the %zu ranges from beacon %s. Check its place in "
-                           "beacons.csv, and that the calibration is of these radios.",
-                           own->missed, own->heard, tally->run->beacons[j].id);
+            rcal_notes_add(
+                notes, RCAL_NOTE_WARNING,
+                "The track does not explain %zu of the %zu ranges from beacon %s. Check its place in "
+                "beacons.csv, and that the calibration is of these radios.",
+                own->missed, own->heard, tally->run->beacons[j].id);
             continue;
         }
         judged += own->judged;
         outlying += own->outlying;
     }
     if (judged >= FEWEST_JUDGED && 4 * outlying > judged)
-        rcal_notes_add(notes, RCAL_NOTE_WARNING,
-                       "%.0f%% of the ranges are further from the track than the calibration allows for 10%%, so "
-                       "the track's sds are too small. Calibrate on a run like this one.",
-                       100.0 * (double)outlying / (double)judged);
+        rcal_notes_add(
+            notes, RCAL_NOTE_WARNING,
+            "%.0f%% of the ranges are further from the track than the calibration allows for 10%%, so "
+            "the track's sds are too small. Calibrate on a run like this one.",
+            100.0 * (double)outlying / (double)judged);
 }
 
 static void note_map(const rcal_run *run, rcal_filter *filter, const rcal_filter_options *given,
@@ -97,14 +101,16 @@ static void note_map(const rcal_run *run, rcal_filter *filter, const rcal_filter
                            run->beacons[j].id);
     }
     if (surveyed == 0 && !given->odometry)
-        rcal_notes_add(notes, RCAL_NOTE_WARNING,
-                       "No beacon is surveyed and there is no odometry, so the track and the map may be turned "
-                       "or mirrored. A score counts that as error.");
+        rcal_notes_add(
+            notes, RCAL_NOTE_WARNING,
+            "No beacon is surveyed and there is no odometry, so the track and the map may be turned "
+            "or mirrored. A score counts that as error.");
     else if (surveyed == 0 && isnan(given->start.heading))
-        rcal_notes_add(notes, RCAL_NOTE_WARNING,
-                       "No beacon is surveyed, so the robot is taken to start %sfacing along x. For the frame of "
-                       "the truth or of another map, give --start X,Y,HEADING.",
-                       isnan(given->start.x) ? "at the origin, " : "");
+        rcal_notes_add(
+            notes, RCAL_NOTE_WARNING,
+            "No beacon is surveyed, so the robot is taken to start %sfacing along x. For the frame of "
+            "the truth or of another map, give --start X,Y,HEADING.",
+            isnan(given->start.x) ? "at the origin, " : "");
 }
 
 void cli_note_replay(const cli_range_tally *tally, rcal_filter *filter, const rcal_filter_options *given,

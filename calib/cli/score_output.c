@@ -71,8 +71,8 @@ void cli_print_score(const rcal_score *score) {
         printf("Over the whole track, the 90%% ellipses hold the truth %.1f%% of the time.\n",
                100 * score->coverage_90);
     if (score->locked)
-        printf("The error stays below %g m after %.1f s, which leaves %zu of %zu points.\n", score->lock_radius,
-               score->lock_time, score->after_lock.count, score->all.count);
+        printf("The error stays below %g m after %.1f s, which leaves %zu of %zu points.\n",
+               score->lock_radius, score->lock_time, score->after_lock.count, score->all.count);
     else
         printf("Never locked: the last error is %g m or more.\n", score->lock_radius);
     printf("The truth covers %zu of the track's %zu points (%.1f%%).\n", score->all.count, score->points,

@@ -99,14 +99,17 @@ static json_t *sweep_json(const rcal_sweep *sweep, const rcal_notes *notes) {
 }
 
 static cli_exit sweep_and_tell(const cli_arguments *arguments, const cli_report_request *report,
-                               const rcal_sweep_options *options, cli_tracking_inputs *inputs, rcal_sweep *sweep) {
+                               const rcal_sweep_options *options, cli_tracking_inputs *inputs,
+                               rcal_sweep *sweep) {
     rcal_error error;
-    rcal_status status = sweep ? rcal_sweep_run(&inputs->file.calibration, &inputs->run, options, sweep, &error)
-                               : RCAL_OUT_OF_MEMORY(&error);
+    rcal_status status = sweep
+                             ? rcal_sweep_run(&inputs->file.calibration, &inputs->run, options, sweep, &error)
+                             : RCAL_OUT_OF_MEMORY(&error);
     if (status == RCAL_OK)
         rcal_sweep_warn(sweep, &inputs->notes);
     if (status == RCAL_OK && cli_report_wanted(report))
-        status = cli_write_report(report, rcal_report_sweep(arguments->operands[2], sweep, &inputs->notes), &error);
+        status = cli_write_report(report, rcal_report_sweep(arguments->operands[2], sweep, &inputs->notes),
+                                  &error);
     cli_print_warnings(&inputs->notes);
     if (status != RCAL_OK)
         return cli_fail(&error);
@@ -122,7 +125,8 @@ cli_exit cli_stability_run(const cli_arguments *arguments, const cli_report_requ
         return CLI_BAD_USAGE;
     cli_tracking_inputs inputs = {0};
     rcal_sweep *sweep = malloc(sizeof *sweep);
-    cli_exit outcome = cli_read_tracking_inputs(arguments, RCAL_RUN_ALL, RCAL_RUN_RANGES, &options.filter, &inputs);
+    cli_exit outcome =
+        cli_read_tracking_inputs(arguments, RCAL_RUN_ALL, RCAL_RUN_RANGES, &options.filter, &inputs);
     if (outcome == CLI_DONE)
         outcome = sweep_and_tell(arguments, report, &options, &inputs, sweep);
     free(sweep);

@@ -98,8 +98,10 @@ static bool take_values(fields *from, const rcal_run *site, cli_stream_line *lin
 
 rcal_status cli_parse_stream_line(char *text, const rcal_run *site, cli_stream_line *line,
                                   rcal_error *error) {
-    static const char *const words[] = {
-        [CLI_LINE_ODOMETRY] = "odometry", [CLI_LINE_RANGE] = "range", [CLI_LINE_TDOA] = "tdoa", [CLI_LINE_POSE] = "pose"};
+    static const char *const words[] = {[CLI_LINE_ODOMETRY] = "odometry",
+                                        [CLI_LINE_RANGE] = "range",
+                                        [CLI_LINE_TDOA] = "tdoa",
+                                        [CLI_LINE_POSE] = "pose"};
     fields from = {.rest = text, .separators = strchr(text, ',') ? "," : blanks, .error = error};
     const char *word = next_field(&from);
     line->kind = CLI_LINE_BLANK;
@@ -110,8 +112,8 @@ rcal_status cli_parse_stream_line(char *text, const rcal_run *site, cli_stream_l
         if (strcasecmp(word, words[kind]) == 0)
             line->kind = kind;
     if (line->kind == CLI_LINE_BLANK)
-        return RCAL_FAIL(error, RCAL_BAD_INPUT, "a line starts with odometry, range, tdoa or pose, not '%.40s'",
-                         word);
+        return RCAL_FAIL(error, RCAL_BAD_INPUT,
+                         "a line starts with odometry, range, tdoa or pose, not '%.40s'", word);
     if (!take_values(&from, site, line))
         return RCAL_BAD_INPUT;
     return next_field(&from) ? RCAL_FAIL(error, RCAL_BAD_INPUT, "there are too many fields for %s", word)

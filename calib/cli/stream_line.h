@@ -6,14 +6,20 @@
 #include "model/numeric/status.h"
 #include "model/run.h"
 
-typedef enum { CLI_LINE_BLANK, CLI_LINE_ODOMETRY, CLI_LINE_RANGE, CLI_LINE_TDOA, CLI_LINE_POSE } cli_line_kind;
+typedef enum {
+    CLI_LINE_BLANK,
+    CLI_LINE_ODOMETRY,
+    CLI_LINE_RANGE,
+    CLI_LINE_TDOA,
+    CLI_LINE_POSE
+} cli_line_kind;
 
 typedef struct {
     cli_line_kind kind;
     double time;
     rcal_odometry_step step;
-    rcal_range measurement; /* but for its tag and its line */
-    const char *tag;        /* in the text; null when none is named */
+    rcal_range measurement;              /* but for its tag and its line */
+    const char *tag;                     /* in the text; null when none is named */
     size_t candidates[RCAL_MAX_BEACONS]; /* those listed after a pose, in rising order */
     size_t candidate_count;
 } cli_stream_line;

@@ -36,11 +36,14 @@ static const struct {
     [RCAL_REJECTED_NO_REPLY] = {"no_reply", "Left out", "range", "that cannot be a distance"},
     [RCAL_REJECTED_STUCK] = {"stuck", "Left out", "range", "from a beacon stuck at one value"},
     [RCAL_REJECTED_REPEAT] = {"repeated", "Left out", "measurement", "repeating an earlier line"},
-    [RCAL_REJECTED_IMPOSSIBLE_STEP] = {"impossible_steps", "Left out", "odometry step", "too large to be real"},
+    [RCAL_REJECTED_IMPOSSIBLE_STEP] = {"impossible_steps", "Left out", "odometry step",
+                                       "too large to be real"},
     [RCAL_REJECTED_STAMP] = {"stray_stamps", "Left out", "range", "stamped far from the lines around"},
-    [RCAL_REJECTED_UNSURVEYED] = {"unsurveyed", "Left out", "time difference", "with a beacon that has no position"},
+    [RCAL_REJECTED_UNSURVEYED] = {"unsurveyed", "Left out", "time difference",
+                                  "with a beacon that has no position"},
     [RESTAMPED] = {"restamped_steps", "Restamped", "odometry step", "stamped far from the lines around"},
-    [UNWRAPPED] = {"unwrapped_turns", "Took a whole turn off", "odometry step", "where the heading wraps round"},
+    [UNWRAPPED] = {"unwrapped_turns", "Took a whole turn off", "odometry step",
+                   "where the heading wraps round"},
     [CLOCK_JUMPS] = {"clock_jumps", "Tracked on through", "jump", "of a clock"}};
 
 static size_t count_of(const rcal_intake_counts *counts, int finding) {
@@ -50,10 +53,11 @@ static size_t count_of(const rcal_intake_counts *counts, int finding) {
 
 static void describe(const rcal_range *row, const rcal_beacon *beacons, char text[RCAL_MESSAGE_SIZE]) {
     if (row->beacon < 0)
-        snprintf(text, RCAL_MESSAGE_SIZE, "; the first, at time %.3f, has distance %g", row->time, row->range);
+        snprintf(text, RCAL_MESSAGE_SIZE, "; the first, at time %.3f, has distance %g", row->time,
+                 row->range);
     else
-        snprintf(text, RCAL_MESSAGE_SIZE, "; the first, on line %d, has %g from beacon %s at time %.3f", row->line,
-                 row->range, beacons[row->beacon].id, row->time);
+        snprintf(text, RCAL_MESSAGE_SIZE, "; the first, on line %d, has %g from beacon %s at time %.3f",
+                 row->line, row->range, beacons[row->beacon].id, row->time);
 }
 
 void cli_note_intake(const rcal_filter *filter, const rcal_intake_counts *noted, rcal_notes *notes) {
@@ -65,8 +69,8 @@ void cli_note_intake(const rcal_filter *filter, const rcal_intake_counts *noted,
         char first[RCAL_MESSAGE_SIZE] = "";
         if (k > RCAL_REJECTED_INVALID && k < RESTAMPED)
             describe(&counts->first[k], rcal_filter_beacon(filter, 0), first);
-        rcal_notes_add(notes, RCAL_NOTE_WARNING, "%s %zu %s%s %s%s.", findings[k].verb, count, findings[k].noun,
-                       count == 1 ? "" : "s", findings[k].reason, first);
+        rcal_notes_add(notes, RCAL_NOTE_WARNING, "%s %zu %s%s %s%s.", findings[k].verb, count,
+                       findings[k].noun, count == 1 ? "" : "s", findings[k].reason, first);
     }
 }
 

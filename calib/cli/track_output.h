@@ -12,8 +12,8 @@
 void cli_write_track_header(FILE *stream, bool ping, bool height);
 void cli_write_track_row(FILE *stream, const rcal_estimate *row, const char *ping, bool height);
 
-/* A warning for each kind of thing that the filter left out or repaired, unless `noted` has counted one of that
- * kind. `noted` may be null. */
+/* A warning for each kind of thing that the filter left out or repaired, unless `noted` has counted one of
+ * that kind. `noted` may be null. */
 void cli_note_intake(const rcal_filter *filter, const rcal_intake_counts *noted, rcal_notes *notes);
 json_t *cli_intake_json(const rcal_filter *filter);
 

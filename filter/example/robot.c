@@ -22,8 +22,8 @@ int main(void) {
     rcal_scheduler *scheduler;
     rcal_error error;
     const size_t used = rcal_filter_size(&calibration, beacons, RCAL_COUNT(beacons), &options);
-    if (rcal_filter_create_in(&filter, memory, sizeof memory, &calibration, beacons, RCAL_COUNT(beacons), &options,
-                              &error) != RCAL_OK ||
+    if (rcal_filter_create_in(&filter, memory, sizeof memory, &calibration, beacons, RCAL_COUNT(beacons),
+                              &options, &error) != RCAL_OK ||
         rcal_scheduler_create_in(&scheduler, memory + used, sizeof memory - used, filter, RCAL_POLICY_EIG,
                                  &error) != RCAL_OK) {
         fprintf(stderr, "%s\n", error.message);

@@ -100,8 +100,9 @@ static size_t rate(rcal_scheduler *scheduler, const question *asked, double *mer
         const rcal_forecast *forecasts;
         const size_t count =
             rcal_filter_forecast(asked->filter, asked->time, beacon_at(asked, k), &forecasts);
-        merits[k] = scheduler->gain ? rcal_gain_of(scheduler->gain, path_to(asked, beacon_at(asked, k)), forecasts, count)
-                                    : rcal_forecast_pool(forecasts, count).variance;
+        merits[k] = scheduler->gain
+                        ? rcal_gain_of(scheduler->gain, path_to(asked, beacon_at(asked, k)), forecasts, count)
+                        : rcal_forecast_pool(forecasts, count).variance;
     }
     return largest(merits, asked->count);
 }

@@ -46,14 +46,15 @@ RCAL_KERNEL static void measure(batch *restrict places, const rcal_blob *restric
                                 double zz) {
     for (const rcal_blob *blob = sample; blob < sample + count; blob++)
         for (size_t k = 0; k < BATCH; k++) {
-            const double path[RCAL_PATH_END] = {
-                [RCAL_BEACON_X] = places->x[k], [RCAL_BEACON_Y] = places->y[k], [RCAL_HEIGHT] = places->rise[k]};
+            const double path[RCAL_PATH_END] = {[RCAL_BEACON_X] = places->x[k],
+                                                [RCAL_BEACON_Y] = places->y[k],
+                                                [RCAL_HEIGHT] = places->rise[k]};
             const rcal_body body = rcal_level_body(blob->x, blob->y, 0, 1, 0);
             rcal_prediction p;
             rcal_path_predict(path, 0, &body, &p);
             const double *u = p.by_position;
-            const double along =
-                u[0] * u[0] * blob->xx + 2 * u[0] * u[1] * blob->xy + u[1] * u[1] * blob->yy + u[2] * u[2] * zz;
+            const double along = u[0] * u[0] * blob->xx + 2 * u[0] * u[1] * blob->xy +
+                                 u[1] * u[1] * blob->yy + u[2] * u[2] * zz;
             places->mean[k] += blob->weight * p.distance;
             places->square[k] += blob->weight * (p.distance * p.distance + along);
         }

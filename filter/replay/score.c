@@ -102,7 +102,8 @@ static double *measure(const comparison *c, const rcal_alignment *alignment, int
 }
 
 /* An element of a row's covariance, once it is turned. */
-static double turned_covariance(const comparison *c, const rcal_alignment *alignment, size_t k, int i, int j) {
+static double turned_covariance(const comparison *c, const rcal_alignment *alignment, size_t k, int i,
+                                int j) {
     const double *a = alignment->rotation[i], *b = alignment->rotation[j];
     const double *plane = c->track->covariances[c->rows[k]];
     const double zz = c->track->z_variances ? c->track->z_variances[c->rows[k]] : NAN;
@@ -122,7 +123,8 @@ static double coverage(const comparison *c, const rcal_alignment *alignment, siz
             const double xx = turned_covariance(c, alignment, k, 0, 0),
                          xy = turned_covariance(c, alignment, k, 0, 1),
                          yy = turned_covariance(c, alignment, k, 1, 1);
-            excess = yy * d[0] * d[0] - 2 * xy * d[0] * d[1] + xx * d[1] * d[1] - 4.6051702 * (xx * yy - xy * xy);
+            excess =
+                yy * d[0] * d[0] - 2 * xy * d[0] * d[1] + xx * d[1] * d[1] - 4.6051702 * (xx * yy - xy * xy);
         }
         stated += !isnan(excess);
         held += excess < 0;
@@ -151,8 +153,8 @@ static void score_pairs(const comparison *c, double start, rcal_score *score) {
     score->height_coverage_90 = coverage(c, alignment, 0, true);
 }
 
-/* Another frame is plain when a rigid motion removes most of a large error, and what it leaves is small beside
- * the path: any track of a parked robot aligns. */
+/* Another frame is plain when a rigid motion removes most of a large error, and what it leaves is small
+ * beside the path: any track of a parked robot aligns. */
 static void note_frame(const comparison *c, const rcal_score *score, rcal_notes *notes) {
     if (score->all.median < score->lock_radius / 2)
         return;
@@ -163,15 +165,17 @@ static void note_frame(const comparison *c, const rcal_score *score, rcal_notes 
     const double mirrored = rcal_median(measure(c, &fits[1], 0, 1), c->count);
     const double plain = fmin(score->all.median, extent) / 5;
     if (turned < plain && turned < 2 * mirrored + 1e-6 * extent)
-        rcal_notes_add(notes, RCAL_NOTE_WARNING,
-                       "The track seems to be in another frame than the truth: a rigid motion takes its median "
-                       "error from %.3g m to %.3g m. Score it with --align.",
-                       score->all.median, turned);
+        rcal_notes_add(
+            notes, RCAL_NOTE_WARNING,
+            "The track seems to be in another frame than the truth: a rigid motion takes its median "
+            "error from %.3g m to %.3g m. Score it with --align.",
+            score->all.median, turned);
     else if (mirrored < plain)
-        rcal_notes_add(notes, RCAL_NOTE_WARNING,
-                       "The track is a mirror image of the truth, to within %.3g m. Are x and y swapped, or is "
-                       "one of them reversed?",
-                       mirrored);
+        rcal_notes_add(
+            notes, RCAL_NOTE_WARNING,
+            "The track is a mirror image of the truth, to within %.3g m. Are x and y swapped, or is "
+            "one of them reversed?",
+            mirrored);
 }
 
 static rcal_status explain_no_overlap(const rcal_replay_track *track, const rcal_run *run, size_t points,
@@ -191,14 +195,16 @@ static rcal_status compare(comparison *c, const rcal_run *run, const rcal_score_
     const size_t points = pair_with_truth(c, run, options);
     if (c->count == 0)
         return explain_no_overlap(c->track, run, points, error);
-    *score = (rcal_score){.points = points,
-                          .truth_covered = (double)c->count / (double)points,
-                          .lock_radius = options->lock_radius > 0 ? options->lock_radius : rcal_lock_radius(run),
-                          .aligned = options->align,
-                          .alignment = {.rotation = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}}};
+    *score =
+        (rcal_score){.points = points,
+                     .truth_covered = (double)c->count / (double)points,
+                     .lock_radius = options->lock_radius > 0 ? options->lock_radius : rcal_lock_radius(run),
+                     .aligned = options->align,
+                     .alignment = {.rotation = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}}};
     if (options->align)
         score->alignment = best_alignment(c);
-    score_pairs(c, fmax(options->from, run->range_count ? run->ranges[0].time : c->track->poses[0].time), score);
+    score_pairs(c, fmax(options->from, run->range_count ? run->ranges[0].time : c->track->poses[0].time),
+                score);
     if (options->notes)
         note_frame(c, score, options->notes);
     return RCAL_OK;

@@ -43,7 +43,8 @@ static void check_shards(const char *mode) {
     assert_contains(episodes(SMALL, mode, "--merge", parts[0]).err, "episodes are missing");
     assert_contains(episodes(SMALL, mode, "--merge", parts[0], "--merge", parts[0]).err,
                     "1.csv:2: this episode has been merged");
-    assert_contains(episodes(SMALL, mode, "--merge", parts[0], "--seed", test_seed_text(2)).err, "another study");
+    assert_contains(episodes(SMALL, mode, "--merge", parts[0], "--seed", test_seed_text(2)).err,
+                    "another study");
     assert_contains(episodes(SMALL, mode, "--merge", test_path("run/truth.csv")).err, "not a table");
 }
 
@@ -115,7 +116,8 @@ Test(episodes, the_bootstrap_engine_gives_the_published_figures_on_plaza) {
     const double published[] = {0.95, 0.70, 0.69, 0.78, 0.80, 0.59, 0.93};
     for (size_t k = 0; k < RCAL_COUNT(rules); k++)
         assert_close(test_number(study, test_format("counterfactuals.%s", rules[k])), published[k], 0.14);
-    cr_assert_lt(test_number(study, "counterfactuals.eig"), test_number(study, "counterfactuals.random") - 0.03);
+    cr_assert_lt(test_number(study, "counterfactuals.eig"),
+                 test_number(study, "counterfactuals.random") - 0.03);
 }
 
 Test(episodes, the_default_engine_halves_the_published_lock_times_on_plaza) {

@@ -34,7 +34,8 @@ Test(score_command, aligns_a_track_from_another_frame_and_scores_its_height) {
     assert_close(test_number(aligned, "score.alignment.turn_deg"), -90, 1e-6);
     assert_close(test_number(aligned, "score.alignment.translation_m.1"), 9, 1e-6);
     cr_assert(json_is_null(test_at(aligned, "score.rmse_3d_m")));
-    json_t *high = test_run_json("score", test_write("high.csv", "time,x,y,z\n1700000001,1,3,4\n"), write_run());
+    json_t *high =
+        test_run_json("score", test_write("high.csv", "time,x,y,z\n1700000001,1,3,4\n"), write_run());
     assert_close(test_number(high, "score.rmse_m"), 3, 1e-9);
     assert_close(test_number(high, "score.rmse_3d_m"), 5, 1e-9);
 }

@@ -10,7 +10,8 @@ static const char *calibration, *beacons;
 static const char *write_lines(const char *folder) {
     rcal_run run;
     rcal_error error;
-    assert_ok(rcal_run_read(folder, RCAL_RUN_ALL | RCAL_RUN_VERBATIM, RCAL_RUN_RANGES, &run, NULL, &error), error);
+    assert_ok(rcal_run_read(folder, RCAL_RUN_ALL | RCAL_RUN_VERBATIM, RCAL_RUN_RANGES, &run, NULL, &error),
+              error);
     FILE *file = fopen(test_path("input"), "w");
     cr_assert_not_null(file);
     size_t k = 0;
@@ -20,8 +21,9 @@ static const char *write_lines(const char *folder) {
                     run.steps[k].dheading, run.steps[k].lateral);
         const bool difference = row->kind == RCAL_KIND_DIFFERENCE;
         fprintf(file, "%s,%.17g, %s%s%s,%.17g,%s\r\n", difference ? "tdoa" : "range", row->time,
-                run.beacons[row->beacon].id, difference ? "," : "", difference ? run.beacons[row->reference].id : "",
-                row->range, run.tag_count ? run.tags[row->tag] : "");
+                run.beacons[row->beacon].id, difference ? "," : "",
+                difference ? run.beacons[row->reference].id : "", row->range,
+                run.tag_count ? run.tags[row->tag] : "");
     }
     fclose(file);
     rcal_run_free(&run);
@@ -77,7 +79,8 @@ static void spoil(rcal_run *run) {
 }
 
 Test(stream, gives_the_very_rows_of_a_replay_whatever_is_wrong_with_the_log) {
-    const char *input = record(2, spoil), *track = test_path("track.csv"), *replayed = test_path("replay.csv");
+    const char *input = record(2, spoil), *track = test_path("track.csv"),
+               *replayed = test_path("replay.csv");
     json_t *replay = test_run_json("replay", calibration, test_path("spoiled"), "-o", replayed);
     cr_assert_eq(stream(input, track, "--odometry").status, 0);
     cr_assert_str_eq(test_read(track), test_read(replayed));
@@ -98,8 +101,8 @@ Test(stream, tracks_when_odometry_is_late_or_never_comes) {
 
 Test(stream, takes_heights_differences_tags_and_sideways_steps_as_replay_does) {
     const char *run = test_path("run"), *track = test_path("track.csv"), *replayed = test_path("replay.csv");
-    test_run_json("simulate", "-o", run, "--duration", "20", "--beacons", "6", "--beacon-height", "4", "--climb", "2",
-                  "--differences", "0.5", "--tags", "2", "--sideways", "0.5");
+    test_run_json("simulate", "-o", run, "--duration", "20", "--beacons", "6", "--beacon-height", "4",
+                  "--climb", "2", "--differences", "0.5", "--tags", "2", "--sideways", "0.5");
     calibration = test_path("run/true_calibration.json");
     beacons = test_path("run/beacons.csv");
     json_t *replay = test_run_json("replay", calibration, run, "-o", replayed);
@@ -108,15 +111,19 @@ Test(stream, takes_heights_differences_tags_and_sideways_steps_as_replay_does) {
     assert_contains(test_read(track), "lost,ambiguous,z,sd_z\n");
     json_t *scored = test_run_json("score", track, run);
     assert_close(test_number(scored, "score.rmse_3d_m"), test_number(replay, "score.rmse_3d_m"), 1e-9);
-    assert_close(test_number(scored, "score.height.coverage_90"), test_number(replay, "score.height.coverage_90"), 0.01);
+    assert_close(test_number(scored, "score.height.coverage_90"),
+                 test_number(replay, "score.height.coverage_90"), 0.01);
     cr_assert_null(strstr(stream(write_lines(run), NULL, "--dimensions", "2").out, "sd_z"));
 
-    const test_result bad = stream(test_write("bad", "range 1 1 5\nrange 1 1 5 X\ntdoa 1 2 2 0.5\n"), NULL, "--json");
+    const test_result bad =
+        stream(test_write("bad", "range 1 1 5\nrange 1 1 5 X\ntdoa 1 2 2 0.5\n"), NULL, "--json");
     assert_contains(bad.err, "stdin:1: the tag is missing");
     assert_contains(bad.err, "stdin:2: tag 'X'");
     assert_contains(bad.err, "stdin:3: beacon '2' is its own reference");
-    assert_contains(test_run("episodes", calibration, run, "--duration", "10").err, "cannot take time differences");
-    assert_contains(test_run("replay", calibration, run, "--policy", "eig").err, "cannot take time differences");
+    assert_contains(test_run("episodes", calibration, run, "--duration", "10").err,
+                    "cannot take time differences");
+    assert_contains(test_run("replay", calibration, run, "--policy", "eig").err,
+                    "cannot take time differences");
 }
 
 Test(stream, names_the_next_beacon_among_those_offered) {

@@ -57,8 +57,9 @@ Test(broken_odometry, no_stamps_change_the_travel) {
     for (int trial = 0; trial < 40; trial++) {
         rcal_filter *filter;
         rcal_error error;
-        assert_ok(rcal_filter_create(&filter, &calibration, &(rcal_beacon){"A", 9, 9, NAN}, 1, &options, &error),
-                  error);
+        assert_ok(
+            rcal_filter_create(&filter, &calibration, &(rcal_beacon){"A", 9, 9, NAN}, 1, &options, &error),
+            error);
         const double merged = 0.2 * (trial % 4), repeated = 0.1 * (trial % 5), jitter = period * (trial % 3);
         double total = 0, step = 0, stamp = 0, end = 0;
         for (int k = 1; k <= 200; k++) {
@@ -115,14 +116,16 @@ Test(broken_odometry, losing_a_fifth_of_the_steps_leaves_the_track_honest) {
     for (int run = 0; run < RUNS; run++) {
         const rcal_simulation simulation = test_simulation(200, 3 + run);
         test_scene *scene = test_scene_of(&simulation);
-        const rcal_score whole = test_score_after(test_replay(test_scene_filter(scene), scene, NULL), scene, 20);
+        const rcal_score whole =
+            test_score_after(test_replay(test_scene_filter(scene), scene, NULL), scene, 20);
         rcal_random random = rcal_random_seed(test_seed(1), run);
         size_t kept = 0;
         for (size_t i = 0; i < scene->run.step_count; i++)
             if (rcal_random_uniform(&random) > 0.2)
                 scene->run.steps[kept++] = scene->run.steps[i];
         scene->run.step_count = kept;
-        const rcal_score holed = test_score_after(test_replay(test_scene_filter(scene), scene, NULL), scene, 20);
+        const rcal_score holed =
+            test_score_after(test_replay(test_scene_filter(scene), scene, NULL), scene, 20);
         ratio += holed.all.rmse / whole.all.rmse / RUNS;
         coverage += holed.coverage_90 / RUNS;
     }

@@ -184,6 +184,7 @@ Test(intake, a_parked_robot_may_repeat_its_ranges_and_a_difference_may_be_zero) 
                                 .range = k % 3,
                                 .kind = k % 3 ? RCAL_KIND_RANGE : RCAL_KIND_DIFFERENCE,
                                 .reference = 1};
-        cr_assert_eq(rcal_intake_admit(&intake, streaks, (rcal_input){RCAL_SOURCE_RADIO, .range = row}, due), 1);
+        cr_assert_eq(rcal_intake_admit(&intake, streaks, (rcal_input){RCAL_SOURCE_RADIO, .range = row}, due),
+                     1);
     }
 }

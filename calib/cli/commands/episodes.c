@@ -86,8 +86,8 @@ static bool read_options(const cli_arguments *arguments, rcal_episode_options *c
 }
 
 static rcal_status plan(job *work) {
-    const rcal_status status = rcal_study_plan(&work->study, &work->inputs.file.calibration, &work->inputs.run,
-                                               &work->options, &work->error);
+    const rcal_status status = rcal_study_plan(&work->study, &work->inputs.file.calibration,
+                                               &work->inputs.run, &work->options, &work->error);
     if (work->study.starts_left_out > 0)
         rcal_notes_add(&work->inputs.notes, RCAL_NOTE_WARNING,
                        "%zu of %zu starts are left out, for gaps in the ranges or the truth.",
@@ -116,9 +116,9 @@ static rcal_status write_report(job *work) {
         return RCAL_OUT_OF_MEMORY(&work->error);
     rcal_status status = rcal_study_example(&work->study, example, &work->error);
     if (status == RCAL_OK)
-        status = cli_write_report(&work->report,
-                                  rcal_report_episodes(&work->study, &work->summary, example, &work->inputs.notes),
-                                  &work->error);
+        status = cli_write_report(
+            &work->report, rcal_report_episodes(&work->study, &work->summary, example, &work->inputs.notes),
+            &work->error);
     free(example);
     return status;
 }
@@ -176,11 +176,14 @@ const cli_command cli_command_episodes = {
     .summary = "compare ping schedules by how soon they find the robot",
     .description =
         "Cuts short episodes from RUN. In each the robot starts lost, and may ping one of the beacons that "
-        "answered in each window. Every policy meets the same episodes; the output gives their lock times, the "
+        "answered in each window. Every policy meets the same episodes; the output gives their lock times, "
+        "the "
         "paired differences, what the pings that eig passed over would have done, and a recommendation.\n\n"
         "The policies are all (every range, as a ceiling), round-robin, random, nearest, spread (the largest "
-        "variance of the predicted range), eig (the largest expected information gain), eig2 (the same, looking "
-        "two pings ahead) and eig-then-round-robin (for mapping). With --hide the default is round-robin, spread, "
+        "variance of the predicted range), eig (the largest expected information gain), eig2 (the same, "
+        "looking "
+        "two pings ahead) and eig-then-round-robin (for mapping). With --hide the default is round-robin, "
+        "spread, "
         "eig and eig-then-round-robin.\n\n"
         "To share the work between machines, run the same command with each --shard I/N and its own -o, then "
         "once more with a --merge for each file.",

@@ -80,8 +80,8 @@ static rcal_status make_track(replay_job *job, rcal_error *error) {
     job->tally = cli_range_tally_create(calibration, run);
     if (!job->tally)
         return RCAL_OUT_OF_MEMORY(error);
-    rcal_status status =
-        rcal_filter_create(&job->filter, calibration, run->beacons, run->beacon_count, &job->filter_options, error);
+    rcal_status status = rcal_filter_create(&job->filter, calibration, run->beacons, run->beacon_count,
+                                            &job->filter_options, error);
     if (status == RCAL_OK && job->options.choose)
         status = rcal_scheduler_create(&job->scheduler, job->filter, job->policy, error);
     if (status == RCAL_OK && (cli_report_wanted(&job->report) || cli_given(job->arguments, "gif"))) {
@@ -107,7 +107,8 @@ static cli_exit do_job(replay_job *job) {
     rcal_error error;
     if (!read_options(job))
         return CLI_BAD_USAGE;
-    const unsigned parts = RCAL_RUN_ALL & ~(cli_given(job->arguments, "no-odometry") ? RCAL_RUN_ODOMETRY : 0U);
+    const unsigned parts =
+        RCAL_RUN_ALL & ~(cli_given(job->arguments, "no-odometry") ? RCAL_RUN_ODOMETRY : 0U);
     const cli_exit outcome =
         cli_read_tracking_inputs(job->arguments, parts, RCAL_RUN_RANGES, &job->filter_options, &job->inputs);
     if (outcome != CLI_DONE)
@@ -158,7 +159,8 @@ const cli_command cli_command_replay = {
     .max_operands = 2,
     .summary = "filter a log with a calibration, and score the track",
     .description =
-        "Feeds the run's odometry, ranges and time differences to the filter in time order, as a robot would. Without "
+        "Feeds the run's odometry, ranges and time differences to the filter in time order, as a robot "
+        "would. Without "
         "odometry.csv it tracks at constant velocity. The filter never sees truth.csv; when there is "
         "one, the finished track is scored against it.\n\n"
         "The track has a row after each range, or at each window's end, on the truth's clock. Beacons "

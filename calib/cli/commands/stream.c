@@ -33,8 +33,8 @@ typedef struct {
     size_t ping; /* the advice since the last range, or SIZE_MAX */
 } stream;
 
-static rcal_status create_filter(const stream *self, const rcal_filter_options *settings, rcal_filter **filter,
-                                 rcal_error *error) {
+static rcal_status create_filter(const stream *self, const rcal_filter_options *settings,
+                                 rcal_filter **filter, rcal_error *error) {
     const rcal_run *site = &self->inputs.run;
     return rcal_filter_create(filter, &self->inputs.file.calibration, site->beacons, site->beacon_count,
                               settings, error);
@@ -59,7 +59,8 @@ static rcal_status replace_filter(stream *self, const rcal_filter_options *setti
 
 static cli_exit prepare(stream *self) {
     rcal_filter_options settings;
-    if (!cli_read_policy(self->arguments, &self->policy) || !cli_read_filter_options(self->arguments, &settings))
+    if (!cli_read_policy(self->arguments, &self->policy) ||
+        !cli_read_filter_options(self->arguments, &settings))
         return CLI_BAD_USAGE;
     const cli_exit outcome = cli_read_tracking_inputs(self->arguments, 0, 0, &settings, &self->inputs);
     if (outcome != CLI_DONE)
@@ -72,7 +73,8 @@ static cli_exit prepare(stream *self) {
     cli_print_warnings(&self->inputs.notes);
     rcal_error error;
     self->backlog = malloc(BACKLOG * sizeof *self->backlog);
-    const rcal_status status = self->backlog ? replace_filter(self, &settings, &error) : RCAL_OUT_OF_MEMORY(&error);
+    const rcal_status status =
+        self->backlog ? replace_filter(self, &settings, &error) : RCAL_OUT_OF_MEMORY(&error);
     return status == RCAL_OK ? CLI_DONE : cli_fail(&error);
 }
 
@@ -84,7 +86,8 @@ static void report_pose(stream *self, double time, const size_t *candidates, siz
     const rcal_run *site = &self->inputs.run;
     self->last = rcal_filter_estimate(self->filter, time);
     if (self->scheduler && count > 0)
-        self->ping = candidates[rcal_scheduler_choose(self->scheduler, self->filter, time, candidates, count)];
+        self->ping =
+            candidates[rcal_scheduler_choose(self->scheduler, self->filter, time, candidates, count)];
     else if (self->scheduler && self->ping == SIZE_MAX)
         self->ping = rcal_scheduler_choose(self->scheduler, self->filter, time, NULL, site->beacon_count);
     if (!self->arguments->json)
@@ -114,7 +117,8 @@ static rcal_status take_step(stream *self, const rcal_odometry_step *step, rcal_
     const rcal_status status = self->settings.odometry ? RCAL_OK : begin_odometry(self, error);
     if (status != RCAL_OK)
         return status;
-    if (!rcal_filter_step(self->filter, step) && rcal_filter_intake_counts(self->filter)->latest == RCAL_REJECTED_INVALID)
+    if (!rcal_filter_step(self->filter, step) &&
+        rcal_filter_intake_counts(self->filter)->latest == RCAL_REJECTED_INVALID)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "the step is too large to be real");
     self->steps++;
     return RCAL_OK;
@@ -124,7 +128,8 @@ static rcal_status find_tag(stream *self, const char *id, short *tag, rcal_error
     const size_t known = self->settings.tag_count;
     if (!id)
         return known < 2 ? RCAL_OK
-                         : RCAL_FAIL(error, RCAL_BAD_INPUT, "the tag is missing, and the calibration has %zu", known);
+                         : RCAL_FAIL(error, RCAL_BAD_INPUT, "the tag is missing, and the calibration has %zu",
+                                     known);
     if (!self->tags[0][0])
         snprintf(self->tags[0], RCAL_ID_SIZE, "%s", id);
     for (*tag = 0; *tag < RCAL_MAX_TAGS; ++*tag)
@@ -155,7 +160,8 @@ static rcal_status take_measurement(stream *self, const cli_stream_line *line, r
         status = allow_differences(self, error);
     if (status != RCAL_OK)
         return status;
-    if (!rcal_filter_measure(self->filter, &row) && rcal_filter_intake_counts(self->filter)->latest == RCAL_REJECTED_INVALID)
+    if (!rcal_filter_measure(self->filter, &row) &&
+        rcal_filter_intake_counts(self->filter)->latest == RCAL_REJECTED_INVALID)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "the measurement or its time is too large to be real");
     if (self->ranges < BACKLOG)
         self->backlog[self->ranges] = row;
@@ -209,7 +215,8 @@ static json_t *summary_json(const stream *self) {
     return object;
 }
 
-/* A bad line must not stop a moving robot, so it is reported at once and fails the command only at the end. */
+/* A bad line must not stop a moving robot, so it is reported at once and fails the command only at the end.
+ */
 static cli_exit follow(stream *self) {
     char text[LINE_BYTES];
     rcal_error cause, error;

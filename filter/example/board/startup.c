@@ -36,4 +36,5 @@ void on_reset(void) {
 }
 
 /* Reset, NMI and HardFault. The linker puts the first stack pointer before them. */
-__attribute__((section(".vectors"), used)) static void (*const vectors[])(void) = {on_reset, on_fault, on_fault};
+__attribute__((section(".vectors"), used)) static void (*const vectors[])(void) = {on_reset, on_fault,
+                                                                                   on_fault};

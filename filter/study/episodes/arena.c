@@ -68,7 +68,8 @@ static rcal_status equip(rcal_arena *arena, rcal_episode *const *episodes, size_
             status = need_scheduler(arena, episodes[e]->policy, error);
         if (status == RCAL_OK && follows_up(arena, episodes[e]))
             status = need_filter(arena, &arena->branch, error);
-        for (rcal_policy rival = RCAL_POLICY_NEAREST; status == RCAL_OK && arena->branch && rival <= RCAL_POLICY_SPREAD; rival++)
+        for (rcal_policy rival = RCAL_POLICY_NEAREST;
+             status == RCAL_OK && arena->branch && rival <= RCAL_POLICY_SPREAD; rival++)
             status = need_scheduler(arena, rival, error);
     }
     return status;
@@ -90,12 +91,12 @@ static void begin(trial *played, double start) {
     const rcal_study *study = arena->world->study;
     const rcal_episode *first = played->episodes[0];
     /* The policies share a stream, so that their difference is not their luck. */
-    const uint64_t stream =
-        (first->seed * study->start_count + first->start) * (RCAL_MAX_BEACONS + 1) + (size_t)(first->hidden + 1);
+    const uint64_t stream = (first->seed * study->start_count + first->start) * (RCAL_MAX_BEACONS + 1) +
+                            (size_t)(first->hidden + 1);
     const rcal_start pose = start_of(arena, first->start);
     rcal_filter_reset(arena->filters[0], &pose, study->options.filter.seed, stream);
-    played->players[0] =
-        rcal_player_at(arena->filters[0], &arena->world->run, start + arena->world->calibration.mean.time_offset);
+    played->players[0] = rcal_player_at(arena->filters[0], &arena->world->run,
+                                        start + arena->world->calibration.mean.time_offset);
     for (size_t p = 0; p < RCAL_POLICY_COUNT; p++)
         if (arena->schedulers[p])
             rcal_scheduler_reset(arena->schedulers[p], study->options.filter.seed, stream);
@@ -111,9 +112,10 @@ static void choose(trial *played, rcal_decision decision) {
         rcal_episode *episode = played->episodes[e];
         rcal_scheduler *scheduler = played->arena->schedulers[episode->policy];
         decision.player = &played->players[played->leader[e]];
-        played->choice[e] = scheduler ? rcal_scheduler_choose(scheduler, decision.player->filter, decision.start,
-                                                              decision.beacons, decision.count)
-                                      : decision.count;
+        played->choice[e] = scheduler
+                                ? rcal_scheduler_choose(scheduler, decision.player->filter, decision.start,
+                                                        decision.beacons, decision.count)
+                                : decision.count;
         if (follows_up(played->arena, episode))
             rcal_arena_follow_up(played->arena, &decision, played->choice[e], &episode->counterfactuals);
     }
@@ -148,7 +150,8 @@ static void score_window(trial *played, size_t leader, size_t k, const rcal_pose
     if (truth) {
         const rcal_estimate row = rcal_filter_estimate(filter, truth->time);
         error = fmin(hypot(row.x - truth->x, row.y - truth->y), INFINITY); /* fmin passes over NaN */
-        wrong = rcal_filter_mass_within(filter, truth->time, truth->x, truth->y, study->options.lock_radius) < 0.5;
+        wrong = rcal_filter_mass_within(filter, truth->time, truth->x, truth->y, study->options.lock_radius) <
+                0.5;
     }
     for (size_t e = leader; e < played->count; e++) {
         rcal_episode *episode = played->episodes[e];
@@ -183,7 +186,8 @@ static void play_window(trial *played, rcal_window *window, size_t k) {
     }
 }
 
-rcal_status rcal_arena_play(rcal_arena *arena, rcal_episode *const *episodes, size_t count, rcal_error *error) {
+rcal_status rcal_arena_play(rcal_arena *arena, rcal_episode *const *episodes, size_t count,
+                            rcal_error *error) {
     const rcal_study *study = arena->world->study;
     const rcal_status status = equip(arena, episodes, count, error);
     if (status != RCAL_OK)

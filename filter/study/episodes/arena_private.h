@@ -31,7 +31,8 @@ typedef struct {
 } rcal_arena;
 
 /* Plays some of one trial: episodes that differ only in their policy. There is at least one. */
-rcal_status rcal_arena_play(rcal_arena *arena, rcal_episode *const *episodes, size_t count, rcal_error *error);
+rcal_status rcal_arena_play(rcal_arena *arena, rcal_episode *const *episodes, size_t count,
+                            rcal_error *error);
 void rcal_arena_free(rcal_arena *arena);
 
 /* Adds the decision to the sums in `tally`, if it is a hard one. `chosen` is eig's candidate. */

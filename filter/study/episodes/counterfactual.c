@@ -63,8 +63,8 @@ static void keep_example(rcal_arena *arena, const rcal_decision *decision, size_
 }
 
 static size_t would_choose(rcal_arena *arena, rcal_policy policy, const rcal_decision *decision) {
-    return rcal_scheduler_choose(arena->schedulers[policy], decision->player->filter, decision->start, decision->beacons,
-                                 decision->count);
+    return rcal_scheduler_choose(arena->schedulers[policy], decision->player->filter, decision->start,
+                                 decision->beacons, decision->count);
 }
 
 void rcal_arena_follow_up(rcal_arena *arena, const rcal_decision *decision, size_t chosen,
@@ -73,8 +73,9 @@ void rcal_arena_follow_up(rcal_arena *arena, const rcal_decision *decision, size
     if (decision->count < 3 || !rcal_truth_at(&arena->truth, decision->start, &before) ||
         !rcal_truth_at(&arena->truth, decision->end, &at_end))
         return;
-    double outcome[RCAL_MISPLACED_COUNT] = {
-        [RCAL_MISPLACED_BEFORE] = misplaced(arena, decision->player->filter, &before), [RCAL_MISPLACED_BEST] = 1};
+    double outcome[RCAL_MISPLACED_COUNT] = {[RCAL_MISPLACED_BEFORE] =
+                                                misplaced(arena, decision->player->filter, &before),
+                                            [RCAL_MISPLACED_BEST] = 1};
     if (outcome[RCAL_MISPLACED_BEFORE] <= 0.5)
         return;
     const size_t widest = would_choose(arena, RCAL_POLICY_SPREAD, decision);

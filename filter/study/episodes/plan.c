@@ -158,9 +158,10 @@ rcal_status rcal_study_plan(rcal_study *study, const rcal_calibration *calibrati
                          "%s: episodes need timed ranges, a truth and a surveyed beacon",
                          run->name ? run->name : "the run");
     if (options->filter.differences)
-        return RCAL_FAIL(error, RCAL_BAD_INPUT,
-                         "%s/tdoa.csv: episodes compare which beacon to ping, and cannot take time differences",
-                         run->name ? run->name : "the run");
+        return RCAL_FAIL(
+            error, RCAL_BAD_INPUT,
+            "%s/tdoa.csv: episodes compare which beacon to ping, and cannot take time differences",
+            run->name ? run->name : "the run");
     study->windows = (size_t)((options->duration + RCAL_CLOCK_SLACK) / options->window);
     study->options.duration = (double)study->windows * options->window;
     if (!(options->lock_radius > 0))

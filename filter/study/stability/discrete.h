@@ -1,6 +1,7 @@
 /* An exact Bayes filter over a finite set of cells, and the distances between two of its beliefs.
  *
- * Beliefs and likelihoods are natural logs, so a probability of 1e-5000 keeps its digits and -INFINITY is zero. */
+ * Beliefs and likelihoods are natural logs, so a probability of 1e-5000 keeps its digits and -INFINITY is
+ * zero. */
 #ifndef RCAL_FILTER_STUDY_STABILITY_DISCRETE_H
 #define RCAL_FILTER_STUDY_STABILITY_DISCRETE_H
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 static const double SLIPS[RCAL_CORRIDOR_SLIPS] = {0.005, 0.02, 0.05, 0.1, 0.2, 0.5};
-static const double OTHER_ODDS = 1e-6;           /* a nearly certain prior's odds of each other cell */
+static const double OTHER_ODDS = 1e-6;      /* a nearly certain prior's odds of each other cell */
 static const double JUMP_SHARE = 17.0 / 40; /* of the ring */
 
 /* A robot and the two filters that watch it. */

@@ -28,7 +28,7 @@ typedef struct {
 
 typedef struct {
     double slip;
-    double bound; /* Birkhoff's, which no step can exceed */
+    double bound;  /* Birkhoff's, which no step can exceed */
     double factor; /* by which a step shrinks the Hilbert distance: a geometric mean over steps and trials */
     rcal_merging merging;
 } rcal_forgetting;

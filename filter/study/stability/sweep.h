@@ -1,7 +1,7 @@
 /* How fast the product's filter forgets on a recorded run, and what forgetting faster costs in accuracy.
  *
- * At each setting a filter starts from the right pose and follows the log. At each of several moments one copy
- * of it is nudged and one is carried far off; then all get the same measurements. */
+ * At each setting a filter starts from the right pose and follows the log. At each of several moments one
+ * copy of it is nudged and one is carried far off; then all get the same measurements. */
 #ifndef RCAL_FILTER_STUDY_STABILITY_SWEEP_H
 #define RCAL_FILTER_STUDY_STABILITY_SWEEP_H
 

@@ -1,5 +1,6 @@
-/* One filter follows the whole stretch. At each trial's moment copies of it are disturbed, and then get the same
- * measurements. Every setting meets the same moments and disturbances, so that its differences are its own. */
+/* One filter follows the whole stretch. At each trial's moment copies of it are disturbed, and then get the
+ * same measurements. Every setting meets the same moments and disturbances, so that its differences are its
+ * own. */
 #include "filter/study/stability/trials_private.h"
 
 #include "filter/replay/player_private.h"
@@ -25,15 +26,15 @@ typedef struct {
     double rejoined; /* s after the start since which it has been within the radius, or infinity */
     size_t near_rows;
     bool ends_early; /* once it has recovered, since its curve is not wanted */
-    size_t point; /* the next of its curve */
+    size_t point;    /* the next of its curve */
     double curve[RCAL_SWEEP_POINTS + 1];
 } copy;
 
 typedef struct {
     const rcal_sweep_plan *plan;
-    size_t kinds;       /* of disturbance */
-    bool whole_curves;  /* of the kidnaps */
-    copy *copies;       /* [trial][kind] */
+    size_t kinds;        /* of disturbance */
+    bool whole_curves;   /* of the kidnaps */
+    copy *copies;        /* [trial][kind] */
     size_t ended, begun; /* all copies before the first have ended, and none from the second on has begun */
     rcal_filter *idle[DISTURBANCES * RCAL_MAX_SWEEP_TRIALS];
     size_t idle_count;
@@ -46,7 +47,8 @@ double rcal_draw_jump(const rcal_sweep *sizes, rcal_random *random) {
 /* Seconds into the stretch. */
 static double moment_of(const rcal_sweep *sizes, size_t trial) {
     const double settling = RCAL_SETTLING_SHARE * sizes->horizon;
-    return settling + ((double)trial + 0.5) / (double)sizes->trials * (sizes->duration - settling - sizes->horizon);
+    return settling +
+           ((double)trial + 0.5) / (double)sizes->trials * (sizes->duration - settling - sizes->horizon);
 }
 
 static rcal_status begin_copy(trials *all, const rcal_player *original, double time, rcal_error *error) {
@@ -108,7 +110,8 @@ static void follow_copy(trials *all, copy *own, size_t range, const rcal_estimat
 }
 
 /* From the guide's first pose, for the first `count` ranges of the stretch. `all` may be null. */
-static rcal_status follow(const rcal_sweep_plan *plan, const rcal_run *run, rcal_filter *filter, size_t count, trials *all, rcal_replay_track *track, rcal_score *score, rcal_error *error) {
+static rcal_status follow(const rcal_sweep_plan *plan, const rcal_run *run, rcal_filter *filter, size_t count,
+                          trials *all, rcal_replay_track *track, rcal_score *score, rcal_error *error) {
     const rcal_pose *first = plan->guide.poses;
     rcal_filter_reset(filter, &(rcal_start){first->x, first->y, first->heading, NAN, NAN},
                       plan->options->filter.seed, 0);
@@ -120,8 +123,9 @@ static rcal_status follow(const rcal_sweep_plan *plan, const rcal_run *run, rcal
         const double time = run->ranges[range].time + player.lag;
         const bool scored = i % SCORED_EVERY == 0;
         rcal_player_range(&player, range);
-        const rcal_estimate row = scored || (all && all->ended < all->begun) ? rcal_filter_estimate(filter, time)
-                                                                             : (rcal_estimate){.time = time};
+        const rcal_estimate row = scored || (all && all->ended < all->begun)
+                                      ? rcal_filter_estimate(filter, time)
+                                      : (rcal_estimate){.time = time};
         if (scored)
             rcal_track_set_row(track, track->count++, &row);
         if (!all)
@@ -192,10 +196,11 @@ rcal_status rcal_measure_setting(const rcal_sweep_plan *plan, rcal_setting *sett
     options.inflation = setting->inflation;
     rcal_filter *filter = NULL;
     rcal_replay_track track = {0};
-    rcal_status status = rcal_track_allocate(&track, plan->range_count / SCORED_EVERY + 1, false) && all.copies
-                             ? rcal_filter_create(&filter, plan->calibration, plan->run->beacons,
-                                                  plan->run->beacon_count, &options, error)
-                             : RCAL_OUT_OF_MEMORY(error);
+    rcal_status status =
+        rcal_track_allocate(&track, plan->range_count / SCORED_EVERY + 1, false) && all.copies
+            ? rcal_filter_create(&filter, plan->calibration, plan->run->beacons, plan->run->beacon_count,
+                                 &options, error)
+            : RCAL_OUT_OF_MEMORY(error);
     if (status == RCAL_OK)
         status = measure(&all, filter, &track, setting, error);
     for (size_t k = 0; k < all.idle_count; k++)

@@ -10,12 +10,12 @@ typedef struct {
     const rcal_calibration *calibration;
     const rcal_run *run;
     const rcal_sweep_options *options;
-    const rcal_sweep *sizes; /* its durations and distances */
-    rcal_replay_track guide; /* the current setting's smoothed track, which gives the right priors */
+    const rcal_sweep *sizes;         /* its durations and distances */
+    rcal_replay_track guide;         /* the current setting's smoothed track, which gives the right priors */
     size_t first_range, range_count; /* the stretch */
     size_t wild_count;               /* how many of those are also played with bursts */
-    rcal_run reference;      /* a view of the run, whose truth is the guide if it has none of its own */
-    rcal_run spoiled;        /* the same, with ranges of its own */
+    rcal_run reference; /* a view of the run, whose truth is the guide if it has none of its own */
+    rcal_run spoiled;   /* the same, with ranges of its own */
 } rcal_sweep_plan;
 
 /* Of the horizon, the time that the filter gets to settle before the first trial. */

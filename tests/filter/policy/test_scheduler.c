@@ -145,7 +145,8 @@ Test(scheduler, in_three_dimensions_informed_policies_ask_for_the_height) {
         beacons[j] = (rcal_beacon){.x = 20 * cos(j), .y = 20 * sin(j), .z = 1 + 0.2 * (j % 2)};
     beacons[OVERHEAD] = (rcal_beacon){.x = 1, .y = 2, .z = 30};
     const rcal_calibration calibration = rcal_calibration_ideal(0.1);
-    const rcal_policy policies[] = {RCAL_POLICY_SPREAD, RCAL_POLICY_EIG, RCAL_POLICY_EIG2, RCAL_POLICY_NEAREST};
+    const rcal_policy policies[] = {RCAL_POLICY_SPREAD, RCAL_POLICY_EIG, RCAL_POLICY_EIG2,
+                                    RCAL_POLICY_NEAREST};
     rcal_filter_options options = rcal_filter_defaults();
     options.dimensions = 3;
     options.odometry = false;
@@ -174,9 +175,11 @@ Test(scheduler, chooses_alike_in_the_callers_memory_and_refuses_too_little) {
         memset(memory, 0xff, size + 1);
         robot placed = made;
         rcal_error error;
-        cr_assert_eq(rcal_scheduler_create_in(&placed.scheduler, memory, size - 1, made.filter, policy, &error),
-                     RCAL_PAST_LIMIT);
-        assert_ok(rcal_scheduler_create_in(&placed.scheduler, memory + 1, size, made.filter, policy, &error), error);
+        cr_assert_eq(
+            rcal_scheduler_create_in(&placed.scheduler, memory, size - 1, made.filter, policy, &error),
+            RCAL_PAST_LIMIT);
+        assert_ok(rcal_scheduler_create_in(&placed.scheduler, memory + 1, size, made.filter, policy, &error),
+                  error);
         for (int ping = 0; ping < 5; ping++) {
             const size_t j = choose(made);
             cr_assert_eq(choose(placed), j);

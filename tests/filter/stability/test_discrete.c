@@ -16,7 +16,8 @@ static void draw_belief(rcal_random *random, size_t cells, double span, double *
 static void lay_kernel(const rcal_corridor *corridor, double kernel[MOST][MOST]) {
     for (size_t from = 0; from < MOST; from++)
         for (size_t to = 0; to < MOST; to++)
-            kernel[from][to] = log(corridor->slip / MOST + (to == (from + 1) % MOST ? 1 - corridor->slip : 0));
+            kernel[from][to] =
+                log(corridor->slip / MOST + (to == (from + 1) % MOST ? 1 - corridor->slip : 0));
 }
 
 Test(discrete, a_step_matches_the_arithmetic_by_hand) {
@@ -61,7 +62,8 @@ Test(discrete, no_prediction_exceeds_birkhoffs_bound) {
         assert_close(rcal_corridor_bound(&corridor), bound, 1e-12);
         draw_belief(&random, MOST, 10, p);
         draw_belief(&random, MOST, 10, q);
-        assert_between(rcal_total_variation(MOST, p, q), 0, tanh(rcal_hilbert_distance(MOST, p, q) / 4) + 1e-12);
+        assert_between(rcal_total_variation(MOST, p, q), 0,
+                       tanh(rcal_hilbert_distance(MOST, p, q) / 4) + 1e-12);
         assert_between(contraction(&corridor, p, q), 0, bound + 1e-12);
     }
 }
