@@ -5,6 +5,7 @@
 #include "calib/report/residuals_private.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { MOST_PIT_ROWS = 2000 };
 
@@ -71,9 +72,15 @@ static void report_ranges(rcal_page *page, const rcal_calibrate_result *result,
                           const rcal_residuals *residuals) {
     rcal_page_add(page, RCAL_HEADING, "The measurements");
     if (!result->rows.is_static)
-        rcal_report_maps(page, result, false);
+        rcal_report_maps(page, result);
     rcal_report_heights(page, result);
     rcal_report_beacons(page, &result->file.calibration);
+    if (result->joint)
+        rcal_page_add(
+            page, RCAL_PARAGRAPH,
+            "There is no exact truth, so the distances in these figures are from the estimated "
+            "track. It was fitted to the same measurements, which leaves their residuals a little small. The "
+            "predictive check and the LOO-PIT allow for that.");
     rcal_report_residuals_by_distance(page, residuals);
     rcal_report_residuals_by_time(page, residuals);
 }
@@ -110,17 +117,20 @@ static void report_noise(rcal_page *page, const rcal_calibrate_result *result,
     rcal_report_autocorrelation(page, residuals->rows, &result->dependence,
                                 terms & RCAL_MEMORY_TERMS ? at->cdf : NULL);
     rcal_loo loo = {0};
-    const bool left_out = rcal_range_loo_pit(fit, MOST_PIT_ROWS, &loo, NULL) == RCAL_OK;
+    const bool has_own = !result->joint && rcal_range_loo_pit(fit, MOST_PIT_ROWS, &loo, NULL) == RCAL_OK;
+    const rcal_loo *left_out = has_own ? &loo : &fit->loo;
     /* With memory in the model each PIT is given the rows before, so they are independent. The sample for
      * LOO-PIT is spread out, so it is less correlated than the whole. */
     const double inflation =
         result->dependence.correlated && !(terms & RCAL_MEMORY_TERMS) ? result->dependence.inflation : 1;
-    const rcal_pit_values sets[] = {
-        {"PIT", at->cdf, count, inflation},
-        {"LOO-PIT", loo.pit, loo.evaluated, fmax(1, inflation * (double)loo.evaluated / (double)count)}};
-    rcal_report_pit(page, "pit", "Calibration of the predictions", sets, left_out ? 2 : 1);
+    const rcal_pit_values sets[] = {{"PIT", at->cdf, count, inflation},
+                                    {"LOO-PIT", left_out->pit, left_out->evaluated,
+                                     fmax(1, inflation * (double)left_out->evaluated / (double)count)}};
+    rcal_report_pit(page, "pit", "Calibration of the predictions", sets + (result->joint != NULL),
+                    has_own ? 2 : 1);
     rcal_loo_free(&loo);
-    rcal_report_pareto_k(page, &fit->loo);
+    if (!result->joint)
+        rcal_report_pareto_k(page, &fit->loo);
 }
 
 static void report_sampler(rcal_page *page, const rcal_calibrate_result *result) {
@@ -147,6 +157,24 @@ static void report_provenance(rcal_page *page, const rcal_calibrate_result *resu
                   runs, (unsigned long long)result->options.sampler.seed);
 }
 
+/* The rows' true values are by a first guess at any beacon that no survey places; these are by the fit's. */
+static rcal_observations with_fitted_places(rcal_page *page, const rcal_range_state *state) {
+    rcal_observations rows = *state->rows;
+    double *point = rcal_page_allocate(page, rows.slot_count, sizeof *point);
+    double *truth =
+        rows.forced_terms & RCAL_TERM_SURVEY ? rcal_page_allocate(page, rows.count, sizeof *truth) : NULL;
+    if (!point || !truth)
+        return rows;
+    memcpy(point, rows.rest, rows.slot_count * sizeof *point);
+    rcal_place_unsurveyed(&rows, state->point, point);
+    rcal_range_evaluate(&(rcal_range_state){&rows, state->model, point}, 0, rows.count,
+                        &(rcal_range_pointwise){.residual = truth});
+    for (size_t i = 0; i < rows.count; i++)
+        truth[i] = rows.column[RCAL_COLUMN_RANGE][i] - truth[i];
+    rows.column[RCAL_COLUMN_TRUE] = truth;
+    return rows;
+}
+
 rcal_page *rcal_report_calibration(const rcal_calibrate_result *result, const rcal_verdict *verdict,
                                    const rcal_check *holdout) {
     const rcal_short_name name = rcal_shorten(result->rows.source.runs->name);
@@ -162,13 +190,14 @@ rcal_page *rcal_report_calibration(const rcal_calibrate_result *result, const rc
         return page;
     const rcal_range_pointwise at = {.residual = columns, .cdf = columns + count};
     rcal_range_evaluate(&state, 0, count, &at);
-    const rcal_residuals residuals = {&result->rows, at.residual, &result->file.calibration};
+    const rcal_observations rows = with_fitted_places(page, &state);
+    const rcal_residuals residuals = {&rows, at.residual, &result->file.calibration};
     report_verdict(page, result, verdict, holdout);
     report_held_out(page, verdict, holdout);
     report_ranges(page, result, &residuals);
     report_parameters(page, fit);
     report_noise(page, result, &residuals, &at);
-    if (result->has_odometry)
+    if (result->has_odometry && !result->joint)
         rcal_report_odometry(page, &result->odometry, &result->odometry_diagnosis);
     report_choice(page, result);
     report_sampler(page, result);

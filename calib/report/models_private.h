@@ -4,7 +4,10 @@
 
 #include "calib/report/draws_private.h"
 
-void rcal_report_maps(rcal_page *page, const rcal_calibrate_result *result, bool is_track_estimated);
+/* Copies the coordinates that no survey gives from one point to another. */
+void rcal_place_unsurveyed(const rcal_observations *rows, const double *fitted, double *point);
+
+void rcal_report_maps(rcal_page *page, const rcal_calibrate_result *result);
 void rcal_report_heights(rcal_page *page, const rcal_calibrate_result *result);
 void rcal_report_beacons(rcal_page *page, const rcal_calibration *calibration);
 

@@ -155,6 +155,7 @@ static const double *simulate_from_priors(rcal_page *page, const rcal_range_fit 
     rcal_random random = rcal_random_seed(0, 0);
     for (size_t draw = 0; draw < PRIOR_DRAWS; draw++) {
         rcal_range_prior_point(&fit->estimate->posterior, &random, point);
+        rcal_place_unsurveyed(rows, fit->mean, point);
         rcal_range_replicate(&state, &random, range);
         for (size_t i = 0; i < rows->count; i++)
             errors[i * PRIOR_DRAWS + draw] = range[i] - rows->column[RCAL_COLUMN_TRUE][i];

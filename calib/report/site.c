@@ -1,10 +1,17 @@
 /* Where a calibration's runs went, and where it found the beacons. */
+#include "calib/joint/joint.h"
 #include "calib/report/map_private.h"
 #include "calib/report/models_private.h"
 
 #include <math.h>
 
 enum { MOST_MAPS = 6, MOST_BEACON_ROWS = 48 };
+
+void rcal_place_unsurveyed(const rcal_observations *rows, const double *fitted, double *point) {
+    for (size_t k = 0; k < rows->slot_count; k++)
+        if (rcal_parameter_at(rows->slots[k].id)->term == RCAL_TERM_SURVEY && rows->slots[k].term == 0)
+            point[k] = fitted[k];
+}
 
 static bool is_estimated(const rcal_beacon_calibration *b) {
     return b->x_sd > 0 || b->z_sd > 0;
@@ -28,7 +35,8 @@ static void draw_estimates(rcal_panel *panel, const rcal_calibration *c) {
     }
 }
 
-void rcal_report_maps(rcal_page *page, const rcal_calibrate_result *result, bool is_track_estimated) {
+void rcal_report_maps(rcal_page *page, const rcal_calibrate_result *result) {
+    const bool is_track_estimated = result->joint;
     const rcal_observation_source *source = &result->rows.source;
     const size_t count = source->run_count < MOST_MAPS ? source->run_count : MOST_MAPS;
     const int columns = count > 1 ? 2 : 1;
@@ -40,8 +48,11 @@ void rcal_report_maps(rcal_page *page, const rcal_calibrate_result *result, bool
         is_track_estimated ? "estimated" : "true");
     int height = 0;
     for (size_t i = 0; i < count; i++) {
-        const rcal_run *run = &source->runs[i];
-        const rcal_reckoning reckoning = rcal_dead_reckon(page, run, -INFINITY, INFINITY);
+        const rcal_run *run = &source->runs[i], *given = result->joint ? &result->joint->log.runs[i] : run;
+        rcal_run driven = *run;
+        driven.steps = given->steps;
+        driven.step_count = given->step_count;
+        const rcal_reckoning reckoning = rcal_dead_reckon(page, &driven, -INFINITY, INFINITY);
         rcal_box box = rcal_box_of_beacons(run);
         include_estimates(&box, &result->file.calibration);
         rcal_box_include_poses(&box, run->truth, run->truth_count);
@@ -49,6 +60,9 @@ void rcal_report_maps(rcal_page *page, const rcal_calibrate_result *result, bool
         rcal_panel *panel =
             rcal_figure_panel(figure, rcal_map_axes(count > 1 ? rcal_run_title(page, run, i) : NULL, box));
         rcal_draw_reckoning(panel, &reckoning);
+        rcal_series *rough = rcal_panel_series(panel, RCAL_POINTS, rcal_cloud_pen("truth.csv", RCAL_PINK));
+        for (size_t k = 0; given != run && k < given->truth_count; k++)
+            rcal_series_point(rough, given->truth[k].x, given->truth[k].y);
         rcal_draw_truth(panel, run, -INFINITY, INFINITY,
                         (rcal_pen){.label = is_track_estimated ? "estimated track" : "truth", .size = 0.75});
         rcal_draw_beacons(panel, run, true);

@@ -1,6 +1,7 @@
 #include "calib/verdict/refit.h"
 
 #include "calib/fit/stored.h"
+#include "calib/joint/joint.h"
 #include "calib/verdict/split.h"
 
 #include <stdio.h>
@@ -45,6 +46,34 @@ static rcal_status find_mode(const rcal_calibrate_result *result, const rcal_run
         carry_over(&part->state, whole->state.rows, point);
     rcal_range_estimate_free(part);
     rcal_observations_free(&rows);
+    return status;
+}
+
+static rcal_status find_joint_mode(const rcal_calibrate_result *result, const rcal_run *runs, double *point,
+                                   rcal_error *error) {
+    const rcal_range_state *whole = &result->fits[result->chosen].estimate->state;
+    const rcal_observation_source *source = &result->rows.source;
+    rcal_joint_log log;
+    rcal_status status = rcal_joint_log_create(runs, source->run_count, source->tag_height, source->geometry,
+                                               &result->options.priors, &log, error);
+    if (status != RCAL_OK)
+        return status;
+    rcal_joint_model model = result->joint->leader->model;
+    model.range = (rcal_range_model){whole->model.family, whole->model.terms & log.possible_terms};
+    rcal_joint_estimate *part = NULL;
+    double *own = malloc(log.rows.slot_count * sizeof *own);
+    status = own ? rcal_joint_estimate_create(&log, &model, NULL, RCAL_JOINT_TRIAL, &part, error)
+                 : RCAL_OUT_OF_MEMORY(error);
+    if (status == RCAL_OK) {
+        rcal_joint_point(part, rcal_problem_unknowns(part->problem), part->value, own);
+        /* A trial leaves how long errors last at a guess. */
+        own[RCAL_CORRELATION_LENGTH] = point[RCAL_CORRELATION_LENGTH];
+        own[RCAL_CORRELATION_TIME] = point[RCAL_CORRELATION_TIME];
+        carry_over(&(rcal_range_state){&log.rows, model.range, own}, whole->rows, point);
+    }
+    free(own);
+    rcal_joint_estimate_free(part);
+    rcal_joint_log_free(&log);
     return status;
 }
 
@@ -95,7 +124,7 @@ static rcal_status try_split(const rcal_calibrate_result *result, const rcal_spl
     rcal_status status = both && point ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
     if (status == RCAL_OK) {
         memcpy(point, mode->point, mode->rows->slot_count * sizeof *point);
-        status = find_mode(result, split->fitted, point, error);
+        status = (result->joint ? find_joint_mode : find_mode)(result, split->fitted, point, error);
     }
     if (status == RCAL_OK) {
         for (int k = 0; k < 2; k++) {
@@ -104,12 +133,21 @@ static rcal_status try_split(const rcal_calibrate_result *result, const rcal_spl
                              both[k].beacons, both[k].tags, &both[k].calibration);
         }
         move_calibration(exported, &both[0], &both[1]);
-        status = rcal_verdict_try(&both[1].calibration, result->options.tag_height, &split->tried, true,
-                                  verdict, error);
+        status = rcal_verdict_try(&both[1].calibration, result->options.tag_height, &split->tried,
+                                  !result->joint, verdict, error);
     }
     free(point);
     free(both);
     return status;
+}
+
+/* Another run's truth is taken to be as poor as theirs, and is in another frame than a map's. */
+static bool can_trust_truth(const rcal_calibrate_result *result) {
+    const rcal_calibration *c = &result->file.calibration;
+    bool is_surveyed = false;
+    for (size_t j = 0; j < c->beacon_count; j++)
+        is_surveyed |= !isnan(c->beacons[j].surveyed_x);
+    return !result->joint || (is_surveyed && !result->joint->log.truth);
 }
 
 rcal_status rcal_verdict_reach(const rcal_calibrate_result *result, const rcal_run *holdout,
@@ -117,7 +155,7 @@ rcal_status rcal_verdict_reach(const rcal_calibrate_result *result, const rcal_r
     *verdict = (rcal_verdict){0};
     if (holdout) {
         const rcal_status status = rcal_verdict_try(&result->file.calibration, result->options.tag_height,
-                                                    holdout, true, verdict, error);
+                                                    holdout, can_trust_truth(result), verdict, error);
         const bool is_cut =
             verdict->run.ranges + verdict->run.range_count < holdout->ranges + holdout->range_count;
         snprintf(verdict->held_out, sizeof verdict->held_out, "%s%s", is_cut ? "the start of " : "",
@@ -126,8 +164,8 @@ rcal_status rcal_verdict_reach(const rcal_calibrate_result *result, const rcal_r
     }
     rcal_split split;
     rcal_error cause;
-    rcal_status status =
-        rcal_split_create(result->rows.source.runs, result->rows.source.run_count, &split, &cause);
+    rcal_status status = rcal_split_create(result->joint ? result->joint->log.runs : result->rows.source.runs,
+                                           result->rows.source.run_count, &split, &cause);
     if (status == RCAL_OK)
         status = try_split(result, &split, verdict, &cause);
     memcpy(verdict->held_out, status == RCAL_OK ? split.description : cause.message,

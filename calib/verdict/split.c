@@ -19,7 +19,7 @@ static void split_by_time(rcal_run *fitted, const char *whose, rcal_split *split
     const size_t begin =
         fitted->shift_count ? ranges_before(fitted, fitted->shifts[fitted->shift_count - 1].time) : 0;
     size_t end = fitted->truth_count ? ranges_before(fitted, fitted->truth[fitted->truth_count - 1].time) : 0;
-    end = end > begin ? end : fitted->range_count;
+    end = end > begin + 3 * (size_t)FEWEST_TRIED ? end : fitted->range_count;
     const size_t third = (end - begin) / 3, count = third < MOST_TRIED ? third : MOST_TRIED;
     split->tried.range_count = count;
     if (count == 0)
@@ -29,7 +29,7 @@ static void split_by_time(rcal_run *fitted, const char *whose, rcal_split *split
     while (fitted->step_count > 0 && fitted->steps[fitted->step_count - 1].time > cut)
         fitted->step_count--;
     snprintf(split->description, sizeof split->description,
-             "the last %.0f s of %s, with the model refitted to the rest",
+             "the last %.0f s of %s, with the range model refitted to the rest",
              split->tried.ranges[count - 1].time - cut, whose);
 }
 
@@ -87,7 +87,7 @@ static bool split_by_placement(rcal_run *fitted, const char *whose, rcal_split *
     if (has_memory) {
         const bool whole = mark_placements(fitted, rows, is_tried);
         snprintf(split->description, sizeof split->description,
-                 whole ? "a third of the placements of %s, with the model refitted to the rest"
+                 whole ? "a third of the placements of %s, with the range model refitted to the rest"
                        : "the last third of the ranges of each placement of %s, which says nothing of other "
                          "distances",
                  whose);

@@ -75,6 +75,43 @@ Test(reports, two_runs_without_odometry_each_have_a_map) {
     cr_assert_not(has_figure(html, "odometry-residuals"));
 }
 
+Test(reports, a_run_with_no_truth_or_survey_shows_what_was_estimated) {
+    const char *run = simulate("run", "--duration", "100", "--size", "15", "--speed", "1", "--no-truth",
+                               "--unsurveyed", "4");
+    const test_result result = test_run("calibrate", run, "-o", test_path("out"), "--models", "scale");
+    const char *html = read_report("out/report.html");
+    assert_contains(html, "estimated track");
+    assert_contains(html, "Where the beacons are");
+    assert_contains(result.out, "position errors are unknown");
+    cr_assert_null(strstr(result.out, "position RMSE"));
+}
+
+Test(reports, a_flight_with_time_differences_and_two_tags_shows_height) {
+    const char *run =
+        simulate("run", "--duration", "30", "--size", "8", "--speed", "1", "--beacons", "6",
+                 "--beacon-height", "2", "--height-spread", "1", "--climb", "3", "--differences", "1",
+                 "--tags", "2", "--rate", "40", "--sigma", "0.05", "--no-odometry");
+    const test_result result = test_run("calibrate", run, "-o", test_path("out"), "--models", "scale");
+    const char *html = read_report("out/report.html");
+    assert_contains(result.out, "position RMSE in 3D");
+    assert_figures(html, TEST_WORDS("heights", "height", "track", "tails"));
+    assert_contains(html, "1,200 time differences");
+    assert_contains(html, "lever_x[T2] (m)");
+    test_run("replay", test_path("out/calibration.json"), run, "--report", test_path("replay.html"));
+    cr_assert(has_figure(read_report("replay.html"), "height"));
+}
+
+Test(reports, the_verdict_comes_first_and_is_on_ranges_that_were_not_fitted) {
+    const char *run = simulate("run", "--duration", "90", "--no-odometry", "--creep", "0.02");
+    const test_result result = test_run("calibrate", run, "-o", test_path("out"), "--models", "scale",
+                                        "--independent", "--no-screen", "--no-report");
+    cr_assert_eq(strncmp(result.out, "Calibration ", 12), 0);
+    cr_assert_lt(strstr(result.out, "Found:"), strstr(result.out, "elpd_loo"));
+    /* The offsets creep, so the last third is 0.9 m above the rest, and only 0.6 m above the whole. */
+    json_t *file = test_parse_json(test_read(test_path("out/calibration.json")));
+    assert_between(test_number(file, "record.verdict.calibrated.range_median_m"), 0.72, 1.1);
+}
+
 /* Gives every row of beacon `from` a new id, in a file whose ids follow `before`. */
 static void rename_beacon(const char *name, const char *before, const char *from, const char *to) {
     const char *text = test_read(test_path(name)), *old = test_format("%s%s,", before, from);
