@@ -11,8 +11,8 @@ typedef struct {
     size_t size;
 } rcal_buffer;
 
-/* Finds gnuplot on the PATH and starts it with no shell and no start-up file. On success the caller frees
- * `output->bytes`. Signal handlers are left alone: a gnuplot that dies raises no SIGPIPE. */
+/* Finds gnuplot on the PATH and starts it with no shell and no start-up file. The caller frees
+ * `output->bytes`, after a failure too. */
 rcal_status rcal_gnuplot_run(rcal_buffer script, rcal_buffer *output, rcal_error *error);
 
 #endif
