@@ -14,6 +14,10 @@ void on_reset(void);
 
 static const uint32_t unused_stack = 0xa5a5a5a5;
 
+static size_t bytes_between(const void *start, const void *end) {
+    return (uintptr_t)end - (uintptr_t)start;
+}
+
 static void on_fault(void) {
     _Exit(EXIT_FAILURE);
 }
@@ -21,8 +25,8 @@ static void on_fault(void) {
 void on_reset(void) {
     *(volatile uint32_t *)0xe000ed88 |= 0xfU << 20; /* CPACR: switches the floating-point unit on */
     __asm__ volatile("dsb; isb");
-    memcpy(data_start, data_image, (size_t)(data_end - data_start));
-    memset(data_end, 0, (size_t)(bss_end - data_end));
+    memcpy(data_start, data_image, bytes_between(data_start, data_end));
+    memset(data_end, 0, bytes_between(data_end, bss_end));
     for (volatile uint32_t *word = stack_limit; (uintptr_t)word + 256 < (uintptr_t)stack_top; word++)
         *word = unused_stack;
     initialise_monitor_handles();
@@ -30,7 +34,7 @@ void on_reset(void) {
     const uint32_t *deepest = stack_limit;
     while (*deepest == unused_stack)
         deepest++;
-    printf("The stack reached %d bytes.\n", (int)(stack_top - deepest) * (int)sizeof *deepest);
+    printf("The stack reached %lu bytes.\n", (unsigned long)bytes_between(deepest, stack_top));
     fflush(stdout);
     _Exit(deepest > stack_limit ? status : EXIT_FAILURE);
 }
