@@ -171,10 +171,14 @@ static void summarise(const trials *all, rcal_setting *setting) {
 static rcal_status measure(trials *all, rcal_filter *filter, rcal_replay_track *track, rcal_setting *setting,
                            rcal_error *error) {
     const rcal_sweep_plan *plan = all->plan;
-    rcal_score clean, wild;
+    const rcal_score_options scoring = rcal_score_defaults();
+    rcal_score clean, opening, wild;
     rcal_status status = follow(plan, &plan->reference, filter, plan->range_count, all, track, &clean, error);
     for (size_t k = 0; k < all->begun; k++)
         end_copy(all, &all->copies[k]);
+    track->count = (plan->wild_count + SCORED_EVERY - 1) / SCORED_EVERY;
+    if (status == RCAL_OK)
+        status = rcal_replay_score(track, &plan->reference, &scoring, &opening, error);
     if (status == RCAL_OK)
         status = follow(plan, &plan->spoiled, filter, plan->wild_count, NULL, track, &wild, error);
     if (status != RCAL_OK)
@@ -182,7 +186,9 @@ static rcal_status measure(trials *all, rcal_filter *filter, rcal_replay_track *
     summarise(all, setting);
     setting->rmse = clean.all.rmse;
     setting->coverage = clean.coverage_90;
-    setting->wild_rmse = wild.all.rmse;
+    /* The squared error that the bursts add to the opening, on top of the whole stretch's. */
+    const double added = wild.all.rmse * wild.all.rmse - opening.all.rmse * opening.all.rmse;
+    setting->wild_rmse = hypot(clean.all.rmse, sqrt(fmax(added, 0)));
     return RCAL_OK;
 }
 
