@@ -94,6 +94,19 @@ Test(replay, a_branch_is_what_the_filter_becomes) {
     assert_close(track->poses[9].time, scene->run.ranges[0].time + 25, 1e-9);
 }
 
+Test(replay, the_start_is_the_pose_where_the_odometry_begins) {
+    const rcal_simulation simulation = test_simulation(30, 1);
+    test_scene *scene = test_scene_of(&simulation);
+    test_scene_start_at_truth(scene);
+    test_scene late = *scene;
+    late.run.ranges += late.run.range_count / 3;
+    late.run.range_count = 1;
+    late.beacons[late.run.ranges->beacon].x = NAN; /* so that the one range cannot place the robot */
+    const rcal_replay_track *track = test_replay(test_scene_filter(&late), &late, NULL);
+    cr_assert_gt(track->steps_used, scene->run.step_count / 4);
+    assert_between(test_score_after(track, &late, -1).all.max, 0, 1);
+}
+
 Test(replay, a_stretch_without_rows_is_refused) {
     const rcal_simulation simulation = test_simulation(20, 1);
     const test_scene *scene = test_scene_of(&simulation);
