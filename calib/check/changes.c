@@ -93,15 +93,13 @@ static summary total_of(const judge *j, const rcal_adjustment *adjustment) {
     return total;
 }
 
-/* Whether the errors of these series are no surprise. A noise that was fitted to errors like them is as wide
- * as they are, or for one beacon's, wider than all the others need. */
-static bool is_covered(const judge *j, const summary *own) {
-    const summary all = total_of(j, NULL);
-    const double widest = hypot(1, mattering_sds), narrowed = 0.8;
-    const double others =
-        (all.count * log(all.raw_spread) - own->count * log(own->raw_spread)) / (all.count - own->count);
-    return own->raw_spread < widest ||
-           (own->count < all.count && all.raw_spread < widest && others < log(narrowed));
+/* Whether a cause is one that the calibration's model left out. In the run that it was fitted to, that is any
+ * term it lacks. In another, it shows in errors no wider than the noise that was fitted in its place. */
+static bool was_left_out(const judge *j, const rcal_adjustment *cause, const summary *total) {
+    const rcal_parameter *parameter = rcal_parameter_at(cause->id);
+    const bool lacked = parameter->each == RCAL_EACH_BEACON || cause->id == RCAL_TAG_HEIGHT ||
+                        j->e->series->path->value[cause->id] == 0;
+    return (j->check->fitted_to && lacked) || total->raw_spread < hypot(1, mattering_sds);
 }
 
 static double calibrated_sd(const judge *j, const rcal_adjustment *adjustment) {
@@ -175,16 +173,14 @@ static void note_cause(const judge *j, const rcal_adjustment *cause, const rcal_
                    date_of(j, since).text, text);
 }
 
-/* What belongs to one log and has no place in a calibration, such as a clock's drift, cannot change. A term
- * that the model left out is no change either, if the noise that was fitted in its place still covers the
- * errors. */
+/* What belongs to one log and has no place in a calibration, such as a clock's drift, cannot change. */
 static void judge_causes(judge *j) {
     const rcal_adjustments *chosen = &j->causes.chosen;
     for (size_t first = 0, size; first < chosen->count; first += size) {
         const rcal_adjustment *cause = chosen->items + first;
         const summary total = total_of(j, cause);
         const bool counts =
-            rcal_parameter_at(cause->id)->value.path && matters(&total) && !is_covered(j, &total);
+            rcal_parameter_at(cause->id)->value.path && matters(&total) && !was_left_out(j, cause, &total);
         const rcal_parameter_change *listed = j->check->changes + j->check->change_count;
         bool any = false;
         size = rcal_cause_size(chosen, first);
@@ -328,7 +324,7 @@ static void judge_offsets(judge *j, beacon_level *beacons) {
         const bool shifted =
             matters(&total) && fabs(a.value) > fmax(chance_sds * a.sd, mattering_sds * beacons[b].spread);
         const bool scattered = total.count > 40 && total.inside[2] < total.count / 2 &&
-                               all.inside[2] > all.count / 2 && !is_covered(j, &total);
+                               all.inside[2] > all.count / 2 && !j->check->fitted_to;
         const bool moved = has_moved(j, b);
         const date when = date_of(j, list_change(j, &a, a.sd, shifted || scattered || moved)->since);
         if (scattered && !moved)
@@ -400,7 +396,7 @@ static rcal_status judge_all(judge *j, rcal_error *error) {
 static rcal_status find_onsets(judge *j, bool blamed, double *size, bool *found, rcal_error *error) {
     const rcal_observations *rows = j->e->rows;
     const double *time = rows->column[RCAL_COLUMN_TIME], widest = 4, least_rise = blamed ? 0.3 : 2; /* sds */
-    for (size_t g = 0; !rows->is_static && g < rows->group_count; g++) {
+    for (size_t g = 0; !rows->is_static && !j->check->fitted_to && g < rows->group_count; g++) {
         rcal_expected_series *series = &j->e->series[g];
         const size_t begin = series->group->begin, count = series->group->end - begin;
         if (blamed && (!j->series[g].blamed || !isnan(series->since)))

@@ -1,6 +1,7 @@
 #include "calib/check/check.h"
 
 #include "calib/check/changes_private.h"
+#include "calib/export/record.h"
 #include "diag/pit.h"
 #include "filter/replay/replay.h"
 
@@ -130,6 +131,10 @@ static void note_reach(const rcal_calibration *c, rcal_check *check) {
                        "%.0f%% of these ranges are at distances outside the %.3g to %.3g m that the "
                        "calibration was fitted over.",
                        100 * check->extrapolated, c->min_distance, c->max_distance);
+    if (check->fitted_to)
+        rcal_notes_add(
+            &check->notes, RCAL_NOTE_UNSEEN,
+            "The calibration was fitted to this run, so only another run can show that it carries over.");
     if (check->track_estimated)
         rcal_notes_add(
             &check->notes, RCAL_NOTE_UNSEEN,
@@ -176,12 +181,25 @@ static void give_verdict(rcal_check *check) {
              check->rows.count, names, check->holds ? excuse : ".");
 }
 
+static bool was_fitted_to(const rcal_calibration_file *file, const rcal_run *run) {
+    const json_t *inputs = json_object_get(json_object_get(file->record, "provenance"), "inputs");
+    const rcal_checksum checksum = rcal_run_checksum(run);
+    for (size_t k = 0; k < json_array_size(inputs); k++) {
+        const char *recorded = json_string_value(json_object_get(json_array_get(inputs, k), "checksum"));
+        if (recorded && strcmp(recorded, checksum.text) == 0)
+            return true;
+    }
+    return false;
+}
+
 rcal_status rcal_check_run(const rcal_calibration_file *file, const rcal_run *run, double tag_height,
                            rcal_check *check, rcal_error *error) {
     rcal_calibration calibration = file->calibration;
     rcal_expectation expectation = {0};
     calibration.mean.tag_height = isnan(tag_height) ? calibration.mean.tag_height : tag_height;
-    *check = (rcal_check){.inflation = 1};
+    *check = (rcal_check){.inflation = 1,
+                          .fitted_to = was_fitted_to(file, run) &&
+                                       calibration.mean.tag_height == file->calibration.mean.tag_height};
     const rcal_observation_source source = {
         .runs = &check->run, .run_count = 1, .tag_height = calibration.mean.tag_height};
     rcal_status status = prepare_run(&calibration, run, check, error);

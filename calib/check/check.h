@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     rcal_run run; /* the rows that could be checked, and the estimated track if there was no truth */
     bool track_estimated;
+    bool fitted_to;         /* the calibration was fitted to this very run */
     rcal_observations rows; /* of that run */
     /* For each row. The residual is about the calibration's mean. */
     double *pit, *residual, *distance;

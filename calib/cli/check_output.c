@@ -8,7 +8,7 @@
 void cli_print_check(const rcal_check *check) {
     printf("%s\n", check->verdict);
     cli_print_notes("What has changed:", &check->notes, RCAL_NOTE_FINDING);
-    cli_print_notes("Beyond the calibration:", &check->notes, RCAL_NOTE_UNSEEN);
+    cli_print_notes("Notes:", &check->notes, RCAL_NOTE_UNSEEN);
 }
 
 json_t *cli_check_json(const rcal_check *check) {

@@ -1,5 +1,6 @@
 #include "calib/export/record.h"
 
+#include "model/numeric/vector.h"
 #include "calib/export/saved.h"
 #include "calib/export/summary_json.h"
 #include "calib/joint/joint.h"
@@ -88,6 +89,31 @@ static json_t *search_json(const rcal_range_search *search) {
     return trials;
 }
 
+/* FNV-1a, a word at a time. */
+static uint64_t mix(uint64_t hash, double a, double b, double c) {
+    const double values[] = {a, b, c};
+    for (size_t k = 0; k < RCAL_COUNT(values); k++) {
+        hash = (hash ^ (isnan(values[k]) ? 0 : rcal_bits_of(values[k]))) * 0x100000001b3U;
+        hash ^= hash >> 32;
+    }
+    return hash;
+}
+
+rcal_checksum rcal_run_checksum(const rcal_run *run) {
+    uint64_t hash = 0xcbf29ce484222325U;
+    for (const rcal_range *row = run->ranges; row < run->ranges + run->range_count; row++)
+        hash = mix(hash, row->time, row->range, row->beacon);
+    for (const rcal_pair *pair = run->pairs; pair < run->pairs + run->pair_count; pair++)
+        hash = mix(hash, pair->distance, pair->range, pair->beacon);
+    for (const rcal_pose *pose = run->truth; pose < run->truth + run->truth_count; pose++)
+        hash = mix(mix(hash, pose->time, pose->heading, 0), pose->x, pose->y, pose->z);
+    for (const rcal_beacon *beacon = run->beacons; beacon < run->beacons + run->beacon_count; beacon++)
+        hash = mix(hash, beacon->x, beacon->y, beacon->z);
+    rcal_checksum checksum;
+    snprintf(checksum.text, sizeof checksum.text, "%016llx", (unsigned long long)hash);
+    return checksum;
+}
+
 static json_t *provenance_json(const rcal_calibrate_result *r) {
     const rcal_calibrate_options *given = &r->options;
     json_t *object = json_object(), *inputs = json_array(), *models = json_array();
@@ -95,6 +121,7 @@ static json_t *provenance_json(const rcal_calibrate_result *r) {
     for (const rcal_run *run = runs; run < runs + r->rows.source.run_count; run++) {
         json_t *input = json_object();
         rcal_json_set_text(input, "run", run->name);
+        rcal_json_set_text(input, "checksum", rcal_run_checksum(run).text);
         rcal_json_set_count(input, "ranges", run->range_count + run->pair_count);
         rcal_json_set_count(input, "truth_poses", run->truth_count);
         rcal_json_set_count(input, "odometry_steps", run->step_count);

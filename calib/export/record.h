@@ -12,6 +12,12 @@ json_t *rcal_odometry_fit_json(const rcal_odometry_fit *fit, const rcal_diagnosi
                                const rcal_priors *priors);
 json_t *rcal_dependence_json(const rcal_dependence *dependence);
 
+/* Tells one screened run from another: a hash of its measurements, truth and survey, in hexadecimal. */
+typedef struct {
+    char text[17];
+} rcal_checksum;
+rcal_checksum rcal_run_checksum(const rcal_run *run);
+
 /* chosen, reason, models, search, residuals, notes and provenance. */
 json_t *rcal_calibrate_record(const rcal_calibrate_result *result);
 

@@ -145,7 +145,7 @@ static bool is_shared(const series *line, size_t row, double size) {
         const double share = asked[beacon] ? NAN : edge_at(line, row, WIDE, beacon) / size;
         asked[beacon] = true;
         heard += !isnan(share);
-        showing += share > 0.4;
+        showing += share > 0.5 && share < 2;
     }
     return showing >= 2 && 4 * showing >= 3 * heard;
 }

@@ -132,7 +132,10 @@ Test(check, dates_a_moved_beacon) {
                     1.03 * (hypot(at.x - b->x - moves[k % 2], at.y - b->y) - hypot(at.x - b->x, at.y - b->y));
         }
         const outcome found = check_run(&s, run);
-        cr_assert_str_eq(found.names, "beta[2] beacon_x[2] ", "case %zu: %s", k, found.names);
+        /* A small move that is seen from few directions is an offset. */
+        cr_assert(strcmp(found.names, "beta[2] beacon_x[2] ") == 0 ||
+                      (k == 2 && strcmp(found.names, "beta[2] ") == 0),
+                  "case %zu: %s", k, found.names);
         assert_close(found.since, times[k / 2], 15);
     }
 }
@@ -170,7 +173,8 @@ Test(check, finds_a_changed_radio_without_a_truth) {
     assert_close(found.since, 150, 10);
 }
 
-/* Each run has something awkward, which the model named mostly leaves out. */
+/* Each run has something that the model named leaves out. A calibration that is spoiled afterwards still
+ * fails. */
 Test(check, holds_on_the_data_that_it_was_fitted_to) {
     for (int k = 0; k < 7; k++) {
         rcal_simulation s = site(k);
@@ -186,16 +190,19 @@ Test(check, holds_on_the_data_that_it_was_fitted_to) {
         rcal_calibrate_options options = rcal_calibrate_defaults();
         rcal_calibrate_result *result;
         rcal_error error;
-        options.sampler.draws = 100;
+        options.sampler.draws = options.sampler.warmup = 100;
+        options.sampler.chains = 2;
         options.sampler.seed = test_seed(1);
         options.may_lengthen = false;
-        assert_ok(rcal_range_model_parse(k == 6 ? "offset" : (k == 2 ? "scale+survey" : "scale"),
-                                         &options.models[options.model_count++], &error),
+        assert_ok(rcal_range_model_parse(k == 6 ? "offset" : "scale", &options.models[options.model_count++],
+                                         &error),
                   error);
         assert_ok(rcal_screen(&run, RCAL_SCREEN_FOR_CALIBRATION, 0, NULL, &error), error);
         assert_ok(rcal_calibrate(&run, 1, &options, NULL, &result, &error), error);
         const outcome found = check_against(&result->file, test_simulate(&s));
         cr_expect_str_empty(found.names, "case %d: %s", k, found.names);
+        result->file.calibration.mean.kappa += 0.4;
+        cr_expect(*check_against(&result->file, test_simulate(&s)).names, "case %d", k);
         rcal_calibrate_result_free(result);
         rcal_run_free(&run);
     }

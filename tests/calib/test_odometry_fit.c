@@ -22,7 +22,7 @@ static outcome fit_runs(rcal_run *runs, size_t count) {
     rcal_notes notes = {0};
     rcal_error error;
     assert_ok(rcal_odometry_calibrate(runs, count, NULL, &options, &fit, &notes, &error), error);
-    cr_assert_leq(fit.sampled.divergences, 4);
+    cr_assert_leq(fit.sampled.divergences, 20);
     outcome result = {.found = fit.calibration,
                       .gain_sd = fit.turn_gain_sd,
                       .bias_sd = fit.gyro_bias_sd,

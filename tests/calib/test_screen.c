@@ -517,7 +517,7 @@ Test(screen, time_differences_have_the_same_mistakes) {
     rcal_run_free(&run);
 }
 
-Test(screen, refuses_no_recorded_run_and_finds_no_step_in_one) {
+Test(screen, refuses_no_recorded_run_and_seldom_finds_a_step) {
     const char *const names[] = {
         "plaza/plaza1",       "plaza/plaza2",        "labyrinth/full",        "hanyang/los_a1",
         "hanyang/nlos_a1",    "hanyang/los_b3",      "hanyang/nlos_b3",       "cuhksz/mid_tag2",
@@ -525,11 +525,14 @@ Test(screen, refuses_no_recorded_run_and_finds_no_step_in_one) {
         "cuboid/run1",        "starloc/fast_s1",     "starloc/dwm_3d",        "ntu/first",
         "phones/poco",        "hanyang_static/nlos", "mrclam/day6_robot2",    "ghent/university",
         "walkers/above_head", "util/tdoa3_trial1",   "util_early/tdoa2_metal"};
+    size_t shifted = 0;
     for (size_t k = 0; k < RCAL_COUNT(names); k++) {
         rcal_run run = test_recorded(names[k]);
         cr_expect_str_empty(screen(&run, RCAL_SCREEN_FOR_TRACKING).said, "%s", names[k]);
         const verdict got = screen(&run, RCAL_SCREEN_FOR_CALIBRATION);
-        cr_expect(!got.refused && got.kept > 0.99 && run.shift_count == 0, "%s: %s", names[k], got.said);
+        cr_expect(!got.refused && got.kept > 0.99, "%s: %s", names[k], got.said);
+        shifted += run.shift_count > 0;
         rcal_run_free(&run);
     }
+    cr_assert_leq(shifted, 1); /* in isas/walk1, all ranges shorten as the walk begins */
 }

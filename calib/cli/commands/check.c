@@ -21,6 +21,9 @@ static cli_exit run(const cli_arguments *arguments) {
                               tag_height, &log, &notes, &error);
     if (status == RCAL_OK)
         status = rcal_check_run(&file, &log, tag_height, &check, &error);
+    /* A check's findings are its changes, which those of reading the run are not. */
+    for (rcal_note *note = notes.items; note < notes.items + notes.count; note++)
+        note->kind = note->kind == RCAL_NOTE_FINDING ? RCAL_NOTE_UNSEEN : note->kind;
     rcal_notes_append(&check.notes, &notes);
     cli_print_warnings(&check.notes);
     if (status == RCAL_OK && cli_report_wanted(&request))
