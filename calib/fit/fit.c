@@ -6,9 +6,11 @@
 
 enum { PILOT_WARMUP = 100, PILOT_DRAWS = 96, FEWEST_FOR_A_SURROGATE = 400, MOST_FOR_EXACT_GRADIENTS = 50000 };
 
-/* Limits on the sd of the log of the likelihood over its surrogate. Under the first, their posteriors are
- * 0.005 nats apart. Over the second, Metropolis's test refuses half of all moves. */
-static const double negligible_error = 0.1, correctable_error = 1;
+/* Limits on the share of the surrogate's draws that are effective for the real posterior. Over the first, the two are
+ * 0.01 nats apart. Under the second, exact gradients cost less than the refusals. */
+static const double negligible_loss = 0.98, least_share = 0.08;
+/* A corrected chain makes enough moves for this many effective ones in each draw that it keeps. */
+static const double moves_a_draw = 0.8;
 
 static size_t draw_count(const rcal_draws *draws) {
     return draws->chains * draws->length;
@@ -126,13 +128,13 @@ static rcal_status sample(rcal_range_fit *fit, const rcal_sample_options *wanted
 }
 
 /* A short run on the surrogate shows how well it stands for the likelihood. */
-static rcal_status choose_route(rcal_range_fit *fit, const rcal_sample_options *wanted, rcal_error *error) {
+static rcal_status choose_route(rcal_range_fit *fit, rcal_sample_options *sampler, rcal_error *error) {
     const rcal_range_posterior *posterior = &fit->estimate->posterior;
     const bool long_log = posterior->rows->count > MOST_FOR_EXACT_GRADIENTS;
     if (!posterior->surrogate || posterior->rows->count < FEWEST_FOR_A_SURROGATE ||
         !(fit->estimate->mode.usable || long_log))
         return RCAL_OK;
-    rcal_sample_options pilot = *wanted;
+    rcal_sample_options pilot = *sampler;
     pilot.chains = 2;
     pilot.warmup = PILOT_WARMUP;
     pilot.draws = PILOT_DRAWS / pilot.chains;
@@ -152,10 +154,12 @@ static rcal_status choose_route(rcal_range_fit *fit, const rcal_sample_options *
         errors[s] = rcal_range_correction(posterior, position);
     }
     rcal_sample_result_free(&sampled);
-    const double sd = gsl_stats_sd(errors, 1, PILOT_DRAWS);
-    fit->route = sd < negligible_error                ? RCAL_SAMPLED_SURROGATE
-                 : sd < correctable_error || long_log ? RCAL_SAMPLED_CORRECTED
-                                                      : RCAL_SAMPLED_EXACTLY;
+    const double top = gsl_stats_max(errors, 1, PILOT_DRAWS);
+    for (size_t s = 0; s < PILOT_DRAWS; s++)
+        errors[s] = exp(errors[s] - top);
+    const double share = pow(rcal_sum(PILOT_DRAWS, errors), 2) / rcal_dot(PILOT_DRAWS, errors, errors) / PILOT_DRAWS;
+    fit->route = share > negligible_loss ? RCAL_SAMPLED_SURROGATE : share > least_share || long_log ? RCAL_SAMPLED_CORRECTED : RCAL_SAMPLED_EXACTLY;
+    sampler->moves = fit->route == RCAL_SAMPLED_CORRECTED ? (size_t)lround(moves_a_draw / fmax(share, 2 * least_share)) : 1;
     return RCAL_OK;
 }
 

@@ -12,7 +12,7 @@
 typedef enum {
     RCAL_SAMPLED_EXACTLY,
     RCAL_SAMPLED_CORRECTED, /* through its surrogate, with a Metropolis test that makes the draws exact */
-    RCAL_SAMPLED_SURROGATE  /* through a surrogate within 0.1 nat (sd) of it over the posterior */
+    RCAL_SAMPLED_SURROGATE  /* through a surrogate whose posterior is within 0.01 nat of the real one */
 } rcal_sampling_route;
 
 typedef struct {

@@ -156,8 +156,8 @@ static double fill_point(guess *g, const rcal_range_state *start) {
                                       RCAL_TERM_CORRELATED | RCAL_TERM_BLOCKED) ||
                            start->model.family != model.family;
     for (size_t slot = 0; slot < RCAL_RADIO_END; slot++) {
-        const bool stale =
-            new_noise && slot < RCAL_NOISE_PARAMETERS && rcal_slot_is_fitted(&g->rows, model, slot);
+        const bool stale = ((new_noise && slot < RCAL_NOISE_PARAMETERS) || (changed & RCAL_TERM_TIMED && slot == RCAL_CORRELATED_SIGMA)) &&
+            rcal_slot_is_fitted(&g->rows, model, slot);
         if (noise[slot] != 0 && (!kept[slot] || stale))
             g->point[slot] = noise[slot];
     }

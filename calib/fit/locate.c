@@ -114,7 +114,7 @@ void rcal_locate_beacons(rcal_observations *rows) {
                 continue;
             const bool free[] = {is_missing(x), is_missing(x + 1), is_missing(x + 2)};
             double best[] = {centre[0], centre[1], centre[2]};
-            sample s;
+            sample s = {0};
             take_sample(rows, slot, &s);
             for (int k = 0; k < 3; k++) {
                 best[k] = free[k] ? best[k] : s.value[RCAL_BEACON_X + k];

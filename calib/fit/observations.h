@@ -8,6 +8,9 @@
 
 enum { RCAL_MAX_RUNS = 128, RCAL_MAX_SLOTS = 8192 };
 
+/* m/s. Multipath stays as it is while nothing moves, but not for ever, so time counts as travel this slow. */
+#define RCAL_STANDING_SPEED 0.002
+
 /* One scalar that some model may fit. A point is an array with a value for each slot. The first
  * RCAL_RADIO_END slots are the table's rows, so point[RCAL_KAPPA] is kappa; a repeated parameter has further
  * slots after them. */
@@ -38,7 +41,7 @@ typedef enum {
     RCAL_COLUMN_RANGE,
     RCAL_COLUMN_TRUE,     /* what a perfect radio would read, by the survey and the stated tag height */
     RCAL_COLUMN_DISTANCE, /* the same for a range; for a difference, the mean of its two distances */
-    RCAL_COLUMN_TRAVEL,   /* m along the path since the series began */
+    RCAL_COLUMN_TRAVEL,   /* m along the path since the series began, with RCAL_STANDING_SPEED */
     RCAL_COLUMN_INDEX,    /* in its run's ranges or pairs */
     RCAL_PLAIN_COLUMNS,
     RCAL_COLUMN_POSITION = RCAL_PLAIN_COLUMNS, /* the members of an rcal_body, from here on */

@@ -7,9 +7,8 @@
 
 /* m of travel that stands between two placements: so far that they share no error. */
 static const double between_placements = 1e5;
-/* s; multipath stays as it is while nothing moves, but not for ever. m; how far it lasts indoors, for tape
- * measures. */
-static const double still_memory = 300, assumed_length = 1;
+/* m; about how far multipath lasts indoors, which tape measures cannot show. */
+static const double assumed_length = 1;
 
 /* Rows sort by series, then by `order`. */
 typedef struct {
@@ -288,7 +287,6 @@ static void fill_columns(rcal_observations *rows, const entry *entries) {
 static void fill_slots(rcal_observations *rows, const outliner *o) {
     memcpy(rows->slots, o->slots, rows->slot_count * sizeof *rows->slots);
     memcpy(rows->beacons, o->beacons, rows->beacon_count * sizeof *rows->beacons);
-    rows->rest[RCAL_CORRELATION_TIME] = still_memory;
     rows->rest[RCAL_CORRELATION_LENGTH] = rows->is_static ? assumed_length : 0;
     /* In the plane, a beacon with no z is the tag's stated height below it. */
     for (size_t k = RCAL_RADIO_END; k < rows->slot_count; k++)

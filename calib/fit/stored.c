@@ -45,10 +45,8 @@ static void name_radios(const rcal_observations *rows, rcal_beacon_calibration *
 static void store_noise(const rcal_range_state *state, rcal_calibration *c) {
     c->noise = rcal_range_state_noise(state);
     const double lasting = state->point[RCAL_CORRELATED_SIGMA], sigma = c->noise.value[RCAL_SIGMA];
-    c->correlation = lasting > 0 ? (rcal_correlation){lasting * lasting / (sigma * sigma),
-                                                      state->point[RCAL_CORRELATION_TIME],
-                                                      state->point[RCAL_CORRELATION_LENGTH]}
-                                 : (rcal_correlation){0};
+    const double length = state->point[RCAL_CORRELATION_LENGTH], time = state->point[RCAL_CORRELATION_TIME];
+    c->correlation = lasting > 0 ? (rcal_correlation){lasting * lasting / (sigma * sigma), length > 0 ? length / RCAL_STANDING_SPEED : time, length} : (rcal_correlation){0};
     c->difference_sigma = c->difference_sigma > 0 ? hypot(c->difference_sigma, sqrt(2) * lasting) : 0;
     double *pi = &c->noise.value[RCAL_PI_NLOS];
     const double odds =
@@ -94,7 +92,7 @@ static unsigned load_noise(const rcal_observations *rows, const rcal_calibration
     point[RCAL_DIFFERENCE_SIGMA] = sqrt(1 - share) * difference;
     point[RCAL_CORRELATED_SIGMA] = sqrt(share) * sigma;
     if (share > 0 && !rows->is_static) {
-        point[RCAL_CORRELATION_TIME] = c->correlation.time;
+        point[RCAL_CORRELATION_TIME] = c->correlation.length > 0 ? 0 : c->correlation.time;
         point[RCAL_CORRELATION_LENGTH] = c->correlation.length;
         terms |= c->correlation.length > 0 ? 0 : RCAL_TERM_TIMED;
     }

@@ -1,6 +1,7 @@
 #include "calib/fit/surrogate.h"
 
 #include "calib/fit/errors.h"
+#include "calib/fit/features.h"
 
 #include <stdlib.h>
 
@@ -11,112 +12,49 @@ enum {
     SHAPE = SHIFT + 1
 };
 
-/* The expansion is in features, in which the likelihood is nearly quadratic. Sizes of the noise are those at
- * the usual distance, a white sigma and a height are squared, since either may be nearly 0, a share is its
- * logit, and any other positive number its logarithm. */
-typedef enum { PLAIN, SQUARE, LOGARITHM, LOGIT, GROWTH } feature;
-
 struct rcal_surrogate {
     const rcal_observations *rows;
     rcal_range_model model;
     size_t count, *slots; /* those that are fitted */
-    feature *features;
+    rcal_features features;
+    double noise[RCAL_RADIO_END]; /* the noise's features at the centre */
     double value, *centre, *gradient;
     size_t *row_start, *column; /* the Hessian, by rows and without its zeros */
     double *hessian;
     /* The histogram is of the commonest kind. Its variables are the noise's features but for the growth,
      * and the shift of the offsets together, which is `shift` times the change of the features. */
-    size_t bins, sigma_slot;
+    size_t bins;
     double innovation[2 * CELLS], weight[2 * CELLS], *shift;
     rcal_error_model errors;
-    double white_factor, usual_stretch, shift_gain;
+    double usual_stretch, shift_gain;
     int place[SHAPE]; /* of each variable among the fitted, or -1 */
     double at[SHAPE], own_value, own_gradient[SHAPE], own_hessian[SHAPE][SHAPE];
 };
 
-static bool is_size(rcal_parameter_id id) {
-    return id == RCAL_SIGMA || id == RCAL_TAU || id == RCAL_OUTLIER_SCALE || id == RCAL_CORRELATED_SIGMA ||
-           id == RCAL_DIFFERENCE_SIGMA;
+static bool is_squared(const rcal_surrogate *s, size_t slot) {
+    return s->rows->slots[slot].id == RCAL_HEIGHT;
 }
 
-static feature feature_of(rcal_parameter_id id) {
-    const rcal_prior_kind kind = rcal_parameter_at(id)->prior.kind;
-    if (id == RCAL_SIGMA || id == RCAL_DIFFERENCE_SIGMA || id == RCAL_HEIGHT)
-        return SQUARE;
-    if (id == RCAL_NOISE_GROWTH)
-        return GROWTH;
-    return kind == RCAL_PRIOR_BETA                                  ? LOGIT
-           : kind == RCAL_PRIOR_NORMAL || kind == RCAL_PRIOR_CAUCHY ? PLAIN
-                                                                    : LOGARITHM;
-}
+/* The noise at the centre, or with one of its features moved. */
+typedef struct {
+    double step, point[RCAL_RADIO_END], jacobian[RCAL_RADIO_END][RCAL_RADIO_END];
+} noise_probe;
 
-static double stretch_at(const rcal_surrogate *s, const double *point) {
-    return 1 + point[RCAL_NOISE_GROWTH] * s->rows->usual_distance;
-}
-
-/* Feature k of a point, and its derivative by its own slot. */
-static double feature_at(const rcal_surrogate *s, size_t k, const double *point, double *slope) {
-    const double x = point[s->slots[k]], stretch = stretch_at(s, point);
-    const double factor = s->features[k] != PLAIN && is_size(s->rows->slots[s->slots[k]].id) ? stretch : 1;
-    switch (s->features[k]) {
-    case SQUARE:
-        *slope = 2 * x * factor * factor;
-        return x * x * factor * factor;
-    case LOGARITHM:
-        *slope = 1 / x;
-        return log(x * factor);
-    case LOGIT:
-        *slope = 1 / (x * (1 - x));
-        return log(x / (1 - x));
-    case GROWTH:
-        *slope = s->rows->usual_distance / (stretch * stretch);
-        return 1 - 1 / stretch;
-    default:
-        *slope = 1;
-        return x;
-    }
-}
-
-static double from_feature(feature kind, double z) {
-    return kind == SQUARE ? sqrt(z) : kind == LOGARITHM ? exp(z) : kind == LOGIT ? 1 / (1 + exp(-z)) : z;
-}
-
-/* Moves feature k, and keeps the others as they are. */
-static void move_feature(const rcal_surrogate *s, size_t k, double step, double *point) {
-    const double before = stretch_at(s, point);
-    const size_t slot = s->slots[k];
-    if (s->features[k] != GROWTH) {
-        point[slot] = from_feature(s->features[k], s->centre[k] + step) /
-                      (is_size(s->rows->slots[slot].id) ? before : 1);
-        return;
-    }
-    point[slot] = (1 / (1 - s->centre[k] - step) - 1) / s->rows->usual_distance;
-    for (rcal_parameter_id id = 0; id < RCAL_RADIO_END; id++)
-        point[id] *= is_size(id) ? before / stretch_at(s, point) : 1;
-}
-
-/* What the growth does through the sizes that it stretches, given partials by slot with the sizes' complete.
- */
-static double growth_through_sizes(const rcal_surrogate *s, const double *point, const double *by_slot) {
-    double sum = 0;
-    for (rcal_parameter_id id = 0; id < RCAL_RADIO_END; id++)
-        sum += is_size(id) ? by_slot[id] * point[id] : 0;
-    return sum * s->rows->usual_distance / stretch_at(s, point);
-}
-
-/* A series' log-likelihood, with its gradient by the features at these places. */
-static double group_gradient(const rcal_surrogate *s, size_t group, const double *point, const size_t *places,
-                             size_t count, double *by_slot, double *gradient) {
-    memset(by_slot, 0, RCAL_RADIO_END * sizeof *by_slot);
-    for (size_t a = 0; a < count; a++)
-        by_slot[s->slots[places[a]]] = 0;
-    const double value =
-        rcal_range_log_likelihood(&(rcal_range_state){s->rows, s->model, point}, group, by_slot);
-    by_slot[RCAL_NOISE_GROWTH] -= growth_through_sizes(s, point, by_slot);
+/* A series' log-likelihood, with its gradient by the features at these places, of which the noise's come first. */
+static double group_gradient(const rcal_surrogate *s, size_t group, const noise_probe *probe, double *point,
+                             const size_t *places, size_t count, double *by_slot, double *gradient) {
+    const rcal_features *f = &s->features;
     for (size_t a = 0; a < count; a++) {
-        double slope;
-        feature_at(s, places[a], point, &slope);
-        gradient[a] = by_slot[s->slots[places[a]]] / slope;
+        const size_t slot = s->slots[places[a]];
+        by_slot[slot] = 0;
+        point[slot] = a < f->noise_count ? probe->point[slot] : point[slot];
+    }
+    const double value = rcal_range_log_likelihood(&(rcal_range_state){s->rows, s->model, point}, group, by_slot);
+    for (size_t a = 0; a < count; a++) {
+        const size_t slot = s->slots[places[a]];
+        gradient[a] = a < f->noise_count ? 0 : by_slot[slot] / (is_squared(s, slot) ? 2 * point[slot] : 1);
+        for (size_t b = 0; a < f->noise_count && b < f->noise_count; b++)
+            gradient[a] += probe->jacobian[a][b] * by_slot[f->noise[b]];
     }
     return value;
 }
@@ -126,8 +64,9 @@ static size_t places_of(const rcal_group *group, const int *place_of_slot, size_
     int slots[RCAL_RADIO_END + RCAL_MOST_PATHS * RCAL_PATH_END];
     size_t candidates = 0, count = 0;
     for (int id = 0; id < RCAL_RADIO_END; id++)
-        if (id < RCAL_KAPPA || id >= RCAL_PATH_END)
-            slots[candidates++] = id == RCAL_BLOCKAGE ? group->blockage_slot : id;
+        if (rcal_is_noise_slot((size_t)id))
+            slots[candidates++] = id;
+    slots[candidates++] = group->blockage_slot;
     for (size_t p = 0; p < rcal_group_paths(group).count; p++)
         for (int id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
             if (group->slot[p][id] >= 0 && (p == 0 || group->slot[p][id] != group->slot[0][id]))
@@ -138,15 +77,11 @@ static size_t places_of(const rcal_group *group, const int *place_of_slot, size_
     return count;
 }
 
-/* A step that moves a range by a millionth of the noise, or the noise by a millionth of itself. */
-static double step_for(const rcal_surrogate *s, size_t k, const rcal_group *group, const double *point) {
-    const rcal_parameter_id id = s->rows->slots[s->slots[k]].id;
-    const double share = 1e-6, sd = s->errors.noise.value[RCAL_SIGMA] * s->usual_stretch;
+/* A step that moves a range by a hundred-thousandth of the noise. */
+static double step_for(const rcal_surrogate *s, size_t slot, const rcal_group *group) {
+    const rcal_parameter_id id = s->rows->slots[slot].id;
+    const double share = 1e-5, sd = id == RCAL_BLOCKAGE ? 1 : s->errors.noise.value[RCAL_SIGMA] * s->usual_stretch;
     const double age = group->last_time - s->rows->column[RCAL_COLUMN_TIME][group->begin];
-    if (id < RCAL_KAPPA || id >= RCAL_PATH_END)
-        return share * (s->features[k] == SQUARE   ? sd * sd
-                        : s->features[k] == GROWTH ? 1 / stretch_at(s, point)
-                                                   : 1);
     const double distance = s->rows->usual_distance + 1e-3;
     return share * sd *
            (id == RCAL_KAPPA                             ? 1 / distance
@@ -160,32 +95,43 @@ typedef struct {
     double value, gradient[LOCAL], hessian[LOCAL][LOCAL];
 } group_expansion;
 
-static void expand_group(const rcal_surrogate *s, size_t group, const double *centre,
+/* `probes` has one for each feature of the noise, and then the centre's. */
+static void expand_group(const rcal_surrogate *s, size_t group, const double *centre, const noise_probe *probes,
                          const int *place_of_slot, group_expansion *e) {
+    const size_t noises = s->features.noise_count;
     double point[RCAL_MAX_SLOTS], by_slot[RCAL_MAX_SLOTS];
     memcpy(point, centre, s->rows->slot_count * sizeof *point);
     memset(by_slot, 0, s->rows->slot_count * sizeof *by_slot);
     e->count = places_of(&s->rows->groups[group], place_of_slot, e->places);
-    e->value = group_gradient(s, group, point, e->places, e->count, by_slot, e->gradient);
+    e->value = group_gradient(s, group, &probes[noises], point, e->places, e->count, by_slot, e->gradient);
     for (size_t a = 0; a < e->count; a++) {
-        const size_t k = e->places[a];
-        const double step = step_for(s, k, &s->rows->groups[group], centre);
-        move_feature(s, k, step, point);
-        group_gradient(s, group, point, e->places, e->count, by_slot, e->hessian[a]);
+        const size_t slot = s->slots[e->places[a]];
+        const double step = a < noises ? probes[a].step : step_for(s, slot, &s->rows->groups[group]);
+        point[slot] = is_squared(s, slot) ? sqrt(point[slot] * point[slot] + step) : point[slot] + step;
+        group_gradient(s, group, &probes[a < noises ? a : noises], point, e->places, e->count, by_slot, e->hessian[a]);
         for (size_t b = 0; b < e->count; b++)
             e->hessian[a][b] = (e->hessian[a][b] - e->gradient[b]) / step;
-        memcpy(point, centre, RCAL_RADIO_END * sizeof *point);
-        point[s->slots[k]] = centre[s->slots[k]];
+        point[slot] = centre[slot];
     }
 }
 
 /* Series are added in their order, so that threads change no digit. */
 static void expand(rcal_surrogate *s, const double *point, const int *place_of_slot, double *dense) {
     const size_t n = s->count;
+    const rcal_features *f = &s->features;
+    noise_probe probes[RCAL_RADIO_END - RCAL_PATH_END + RCAL_KAPPA + 1];
+    for (size_t a = 0; a <= f->noise_count; a++) {
+        double moved[RCAL_RADIO_END];
+        memcpy(moved, s->noise, sizeof moved);
+        if (a < f->noise_count)
+            moved[f->noise[a]] += probes[a].step = rcal_features_step(f, moved, f->noise[a]);
+        rcal_features_to_point(f, moved, probes[a].point);
+        rcal_features_jacobian(f, moved, probes[a].jacobian);
+    }
 #pragma omp parallel for ordered schedule(static, 1) if (s->rows->count > 2000)
     for (size_t g = 0; g < s->rows->group_count; g++) {
         group_expansion e;
-        expand_group(s, g, point, place_of_slot, &e);
+        expand_group(s, g, point, probes, place_of_slot, &e);
 #pragma omp ordered
         {
             s->value += e.value;
@@ -242,14 +188,18 @@ static void fill_histogram(rcal_surrogate *s, const rcal_range_state *state) {
         }
 }
 
+static bool is_share(size_t slot) {
+    return rcal_parameter_at(slot)->prior.kind == RCAL_PRIOR_BETA;
+}
+
 /* The histogram's log-likelihood and its gradient. A Kalman filter takes up all but `shift_gain` of a shift,
  * unless the mean delay makes up for it. */
 static double histogram_at(const rcal_surrogate *s, const double *y, double *gradient) {
     rcal_noise noise = s->errors.noise;
     const double stretch = s->usual_stretch, sigma = noise.value[RCAL_SIGMA] * stretch;
     for (size_t v = RCAL_SIGMA + 1; v < SHIFT; v++)
-        noise.value[v] = s->place[v] < 0 ? noise.value[v] : from_feature(s->features[s->place[v]], y[v]);
-    noise.value[RCAL_SIGMA] = sqrt(sigma * sigma + s->white_factor * (y[RCAL_SIGMA] - s->at[RCAL_SIGMA]));
+        noise.value[v] = s->place[v] < 0 ? noise.value[v] : is_share(v) ? 1 / (1 + exp(-y[v])) : exp(y[v]);
+    noise.value[RCAL_SIGMA] = sqrt(sigma * sigma + y[RCAL_SIGMA] - s->at[RCAL_SIGMA]);
     const double centre = rcal_innovation_centre(&noise), passed = 1 - s->shift_gain;
     const double shift = s->shift_gain * y[SHIFT] - passed * (centre - stretch * s->errors.centre);
     double moved[2 * CELLS], pull[2 * CELLS], by[RCAL_NOISE_PARAMETERS] = {0};
@@ -258,11 +208,11 @@ static double histogram_at(const rcal_surrogate *s, const double *y, double *gra
     const double value = rcal_noise_gradient(&noise, s->bins, moved, NULL, s->weight, pull, NULL, by),
                  by_shift = -rcal_sum(s->bins, pull);
     rcal_innovation_centre_pull_back(&noise, -passed * by_shift, by);
-    gradient[RCAL_SIGMA] = by[RCAL_SIGMA] * s->white_factor / (2 * noise.value[RCAL_SIGMA]);
+    gradient[RCAL_SIGMA] = by[RCAL_SIGMA] / (2 * noise.value[RCAL_SIGMA]);
     for (size_t v = RCAL_SIGMA + 1; v < SHIFT; v++)
         gradient[v] = s->place[v] < 0 ? 0
                                       : by[v] * noise.value[v] *
-                                            (s->features[s->place[v]] == LOGIT ? 1 - noise.value[v] : 1);
+                                            (is_share(v) ? 1 - noise.value[v] : 1);
     gradient[SHIFT] = by_shift * s->shift_gain;
     return value;
 }
@@ -289,7 +239,7 @@ static void lay_histogram(rcal_surrogate *s, const rcal_range_state *state, cons
                           const double *dense) {
     for (size_t v = 0; v < SHAPE; v++) {
         s->place[v] =
-            v == SHIFT || v == RCAL_NOISE_GROWTH ? -1 : place_of_slot[v == RCAL_SIGMA ? s->sigma_slot : v];
+            v == SHIFT || v == RCAL_NOISE_GROWTH ? -1 : place_of_slot[v == RCAL_SIGMA ? s->features.sigma : v];
         s->at[v] = s->place[v] < 0 ? 0 : s->centre[s->place[v]];
     }
     fill_histogram(s, state);
@@ -315,23 +265,17 @@ static void lay_histogram(rcal_surrogate *s, const rcal_range_state *state, cons
 
 static bool build(rcal_surrogate *s, const rcal_range_state *state, int *place_of_slot) {
     const rcal_observations *rows = s->rows;
+    const double *point = state->point;
+    rcal_features_from_point(&s->features, point, s->noise);
     for (size_t slot = 0; slot < rows->slot_count; slot++) {
         place_of_slot[slot] = rcal_slot_is_fitted(rows, s->model, slot) ? (int)s->count : -1;
         if (place_of_slot[slot] < 0)
             continue;
-        double slope;
         s->slots[s->count] = slot;
-        s->features[s->count] = feature_of(rows->slots[slot].id);
-        s->centre[s->count] = feature_at(s, s->count, state->point, &slope);
-        s->count++;
+        s->centre[s->count++] = rcal_is_noise_slot(slot) ? s->noise[slot] : point[slot] * (is_squared(s, slot) ? point[slot] : 1);
     }
-    const rcal_group *usual = rows->groups;
-    while (2 * rows->kind_count[usual->kind] < rows->count)
-        usual++;
-    rcal_error_model_at(rows, usual, s->model, state->point, &s->errors);
-    s->sigma_slot = rcal_sigma_slot(rows, usual);
-    s->white_factor = s->errors.white / (state->point[s->sigma_slot] * state->point[s->sigma_slot]);
-    s->usual_stretch = stretch_at(s, state->point);
+    rcal_error_model_at(rows, s->features.usual, s->model, point, &s->errors);
+    s->usual_stretch = 1 + point[RCAL_NOISE_GROWTH] * rows->usual_distance;
     double *dense = calloc(s->count * s->count + 1, sizeof *dense);
     if (dense)
         expand(s, state->point, place_of_slot, dense);
@@ -349,10 +293,10 @@ rcal_surrogate *rcal_surrogate_create(const rcal_range_state *state) {
     if (!s)
         return NULL;
     *s = (rcal_surrogate){state->rows, state->model, .slots = calloc(2 * most + 1, sizeof(size_t)),
-                          .features = calloc(most, sizeof(feature)),
+                          .features = rcal_features_of(state->rows, state->model),
                           .centre = calloc(3 * most, sizeof(double))};
     int place_of_slot[RCAL_MAX_SLOTS] = {0};
-    if (s->slots && s->features && s->centre) {
+    if (s->slots && s->centre) {
         s->row_start = s->slots + most;
         s->gradient = s->centre + most;
         s->shift = s->gradient + most;
@@ -367,7 +311,6 @@ void rcal_surrogate_free(rcal_surrogate *surrogate) {
     if (!surrogate)
         return;
     free(surrogate->slots);
-    free(surrogate->features);
     free(surrogate->centre);
     free(surrogate->column);
     free(surrogate->hessian);
@@ -403,10 +346,13 @@ static double add_histogram(const rcal_surrogate *s, double *change, double *slo
 
 double rcal_surrogate_log_likelihood(const rcal_surrogate *surrogate, const double *point, double *gradient) {
     const rcal_surrogate *s = surrogate;
-    double change[RCAL_MAX_SLOTS], by_slot[RCAL_MAX_SLOTS], own[RCAL_RADIO_END] = {0};
+    double change[RCAL_MAX_SLOTS], noise[RCAL_RADIO_END], by_noise[RCAL_RADIO_END];
     double levelling[SHAPE] = {[RCAL_SIGMA] = 1}, direct[SHAPE] = {0}, pull[SHAPE] = {0};
-    for (size_t k = 0; k < s->count; k++)
-        change[k] = feature_at(s, k, point, &by_slot[k]) - s->centre[k];
+    rcal_features_from_point(&s->features, point, noise);
+    for (size_t k = 0; k < s->count; k++) {
+        const size_t slot = s->slots[k];
+        change[k] = (rcal_is_noise_slot(slot) ? noise[slot] : point[slot] * (is_squared(s, slot) ? point[slot] : 1)) - s->centre[k];
+    }
     double total = s->value + (s->bins ? add_histogram(s, change, levelling, direct, pull) : 0);
     for (size_t k = 0; k < s->count; k++) {
         double bend = 0;
@@ -414,13 +360,14 @@ double rcal_surrogate_log_likelihood(const rcal_surrogate *surrogate, const doub
             bend += s->hessian[at] * change[s->column[at]];
         total += change[k] * (s->gradient[k] + bend / 2);
         double partial = s->gradient[k] + bend + s->shift[k] * (direct[SHIFT] + pull[SHIFT]);
-        const size_t slot = s->slots[k], v = slot == s->sigma_slot ? RCAL_SIGMA : slot;
+        const size_t slot = s->slots[k], v = slot == s->features.sigma ? RCAL_SIGMA : slot;
         if (s->bins && v < SHIFT && s->place[v] == (int)k)
             partial = (partial + pull[v]) * levelling[v] + direct[v];
-        gradient[slot] += partial * by_slot[k];
-        if (slot < RCAL_RADIO_END)
-            own[slot] = partial * by_slot[k];
+        if (rcal_is_noise_slot(slot))
+            by_noise[slot] = partial;
+        else
+            gradient[slot] += partial * (is_squared(s, slot) ? 2 * point[slot] : 1);
     }
-    gradient[RCAL_NOISE_GROWTH] += growth_through_sizes(s, point, own);
+    rcal_features_pull_back(&s->features, point, by_noise, gradient);
     return total;
 }

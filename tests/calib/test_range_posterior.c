@@ -168,12 +168,11 @@ Test(range_posterior, correlated_errors_have_the_multivariate_normal_density) {
     point[RCAL_CORRELATION_LENGTH] = 2;
     const rcal_range_state state = {&s.rows, s.estimate->state.model, point};
     const size_t n = s.rows.groups[0].end;
-    const double *travel = s.rows.column[RCAL_COLUMN_TRAVEL], *time = s.rows.column[RCAL_COLUMN_TIME];
+    const double *travel = s.rows.column[RCAL_COLUMN_TRAVEL];
     rcal_range_evaluate(&state, 0, n, &(rcal_range_pointwise){.residual = residual});
     gsl_matrix *covariance = gsl_matrix_alloc(n, n);
     for (size_t k = 0; k < n * n; k++)
-        covariance->data[k] = 0.09 * exp(-fabs(travel[k / n] - travel[k % n]) / 2 -
-                                         fabs(time[k / n] - time[k % n]) / point[RCAL_CORRELATION_TIME]) +
+        covariance->data[k] = 0.09 * exp(-fabs(travel[k / n] - travel[k % n]) / 2) +
                               (k / n == k % n) * point[RCAL_SIGMA] * point[RCAL_SIGMA];
     gsl_linalg_cholesky_decomp1(covariance);
     gsl_vector_view whitened = gsl_vector_view_array(residual, n);
