@@ -83,6 +83,9 @@ static const rcal_parameter table[RCAL_PARAMETER_COUNT] = {
         NORMAL(1, 2), RCAL_SCOPE_SITE, RCAL_ONCE, IN(blockage.growth), NOWHERE, -100, 100, 0},
     [RCAL_BLOCKAGE_LENGTH] = {"blockage_length", "m", "travel that a blockage lasts", RCAL_TERM_BLOCKED,
         LOGNORMAL(1, 1.5), RCAL_SCOPE_SITE, RCAL_ONCE, IN(blockage.length), NOWHERE, 0, FAR, 0},
+    /* A calibration holds it as part of tau. */
+    [RCAL_BLOCKAGE_DELAY] = {"blockage_delay", "m", "delay that every blocked range has", RCAL_TERM_BLOCKED,
+        HALF_NORMAL(1), RCAL_SCOPE_SITE, RCAL_ONCE, NOWHERE, NOWHERE, 0, FAR, 0},
     [RCAL_DIFFERENCE_SIGMA] = {"difference_sigma", "m", "noise of a time difference", 0,
         HALF_NORMAL(1.5), RCAL_SCOPE_RADIO, RCAL_ONCE, IN(difference_sigma), NOWHERE, 0, FAR, 0},
 

@@ -48,6 +48,7 @@ typedef enum {
     RCAL_BLOCKAGE,
     RCAL_BLOCKAGE_GROWTH,
     RCAL_BLOCKAGE_LENGTH,
+    RCAL_BLOCKAGE_DELAY,
     RCAL_DIFFERENCE_SIGMA, /* only beside ranges; alone, differences have root 2 times sigma */
     RCAL_RADIO_END,
 

@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-enum { RCAL_DENSE_LIMIT = 50, RCAL_LOW_RANK = 16 };
+enum { RCAL_DENSE_LIMIT = 128, RCAL_LOW_RANK = 16 };
 
 /* T = diag(diagonal) + the sum over k < rank of left[k] right[k]'. In a dense metric `diagonal` is
  * unused, left[k] is column k of T and right[k] is row k. */

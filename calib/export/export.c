@@ -15,6 +15,7 @@ enum { STORED_DRAWS = 200, PROBING_DRAWS = 200, PROBED_ROWS = 24, LEAST_SQUARES_
 typedef struct {
     double runs, rows;
     double variance; /* of its predicted range on this site, in one run */
+    double moved;    /* m that its fitted position adds to a range, on average */
 } beacon_estimate;
 
 typedef struct {
@@ -118,6 +119,10 @@ static rcal_status probe_predictions(exporter *e, rcal_error *error) {
         for (size_t i = 0; i < rows.count; i++)
             squares[i] += residual[i] * residual[i] / PROBING_DRAWS;
     }
+    for (size_t k = 0; k < rows.slot_count; k++)
+        point[k] = rows.slots[k].term == RCAL_TERM_SURVEY ? 0 : e->fit->mean[k];
+    rcal_range_evaluate(&(rcal_range_state){&rows, model, point}, 0, rows.count,
+                        &(rcal_range_pointwise){.residual = residual});
     for (const rcal_group *group = rows.groups; group < rows.groups + rows.group_count; group++) {
         const int ends[] = {group->slot[0][RCAL_BETA],
                             rows.is_static ? group->slot[0][RCAL_TAG_OFFSET] : group->slot[1][RCAL_BETA]};
@@ -125,8 +130,10 @@ static rcal_status probe_predictions(exporter *e, rcal_error *error) {
             if (ends[p] < 0 || rows.slots[ends[p]].superseded)
                 continue;
             beacon_estimate *beacon = &e->beacons[rows.slots[ends[p]].beacon];
-            for (size_t i = group->begin; i < group->end; i++)
+            for (size_t i = group->begin; i < group->end; i++) {
                 beacon->variance += (squares[i] / (ends[1] < 0 ? 1 : 2) - beacon->variance) / ++beacon->rows;
+                beacon->moved += ((p ? -1 : 1) * (residual[i] - usual[i]) - beacon->moved) / beacon->rows;
+            }
         }
     }
     free(usual);
@@ -216,7 +223,9 @@ static void shrink_offsets(const exporter *e) {
         const double variance = beacon->variance / beacon->runs, own = variance + expected.own / beacon->runs;
         entry->offset = mean + (lasting + own > 0 ? lasting / (lasting + own) : 1) * (entry->offset - mean);
         entry->offset_sd = sqrt(variance + expected.whole * (1 + 1 / beacon->runs));
-        entry->offset_sd_elsewhere = sqrt(fmax(0, variance_elsewhere(e, j) - variance - e->shared_variance));
+        /* A move along the line of sight may be the antenna's pattern and not the survey, and the offset took
+         * up the rest. */
+        entry->offset_sd_elsewhere = hypot(sqrt(fmax(0, variance_elsewhere(e, j) - variance - e->shared_variance)), beacon->moved);
         c->unseen.offset_sd = fmax(c->unseen.offset_sd, hypot(entry->offset_sd, entry->offset_sd_elsewhere));
         /* As far as errors wander, the tag's does like a beacon's. */
         c->mean.tag_offset_sd += sqrt(c->correlation.share) * entry->offset_sd / n;

@@ -223,6 +223,12 @@ void rcal_range_fit_explain(const rcal_range_fit *fit, const rcal_dependence *de
                        : length ? quote(length, 1, " m").text
                                 : "",
                        length ? " of travel" : "", dependence->inflation);
+    if (fit->efficiency < 0.3)
+        rcal_notes_add(notes, RCAL_NOTE_UNSEEN,
+                       "The log is too long for exact sampling of this model, and the expansion that stood "
+                       "in for its likelihood "
+                       "is rough (importance efficiency %.2f): the ends of the intervals are approximate.",
+                       fit->efficiency);
     if (fit->estimate->moved_prior)
         rcal_notes_add(notes, RCAL_NOTE_FINDING,
                        "Offsets far outside their default prior have that prior centred on them.");

@@ -19,8 +19,7 @@ json_t *rcal_range_fit_json(const rcal_range_fit *fit) {
     rcal_json_set_count(object, "gradients", fit->gradients);
     rcal_json_set_count(object, "reruns", (size_t)fit->reruns);
     rcal_json_set_count(object, "ranges", fit->estimate->state.rows->count);
-    static const char *const routes[] = {"exact", "corrected", "surrogate"};
-    rcal_json_set_text(object, "likelihood", routes[fit->route]);
+    rcal_json_set_number(object, "efficiency", fit->efficiency);
     for (const rcal_range_parameter *p = posterior->parameters;
          p < posterior->parameters + posterior->dimension; p++) {
         char name[RCAL_NAME_SIZE], prior[64];

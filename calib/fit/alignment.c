@@ -109,7 +109,10 @@ static void fill_group(rcal_observations *rows, rcal_group *group, rcal_truth tr
                                  rows->source.geometry);
         const double step[] = {body.position[0] - last[0], body.position[1] - last[1],
                                body.position[2] - last[2]};
-        travel[i] = i > group->begin ? travel[i - 1] + sqrt(rcal_dot(3, step, step)) + RCAL_STANDING_SPEED * (time - rows->column[RCAL_COLUMN_TIME][i - 1]) : 0;
+        travel[i] = i > group->begin
+                        ? travel[i - 1] + sqrt(rcal_dot(3, step, step)) +
+                              RCAL_STANDING_SPEED * (time - rows->column[RCAL_COLUMN_TIME][i - 1])
+                        : 0;
         memcpy(last, body.position, sizeof last);
         if (level)
             body.position[2] = body.velocity[2] = 0;

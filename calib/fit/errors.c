@@ -3,7 +3,8 @@
 #include "model/sensor/memory.h"
 
 /* Unless the noise is Gaussian, the Kalman filter takes an innovation of z sds as z / (1 + z^2 / 25): the
- * score of a Student's t, so that an outlier hardly moves it (Harvey and Luati 2014). */
+ * score of a Student's t, so that an outlier hardly moves it (Harvey and Luati 2014). A wall's delays come
+ * hundreds in a row, so beside a Markov chain the weight is 1 / (1 + (z^2 / 25)^2). */
 static const double robustness = 1.0 / 25;
 /* With that weighting, a delay of mean t sds counts as about t / (1 + 0.2 t^2). */
 static const double delay_discount = 0.2;
@@ -69,7 +70,7 @@ typedef struct {
     row_values kept, precision, gain, miss, weight,
         level; /* the Kalman filter; `level` is after its update */
     row_values scale, scaled;
-    row_values stays, chance, clear, delayed, top, prior, mixed, blocked; /* the Markov chain */
+    row_values beyond, stays, chance, clear, delayed, top, prior, mixed, blocked; /* the Markov chain */
 } pass;
 
 RCAL_INLINE double step_of(const double *column, size_t i) {
@@ -85,12 +86,14 @@ RCAL_INLINE void run_kalman(const rcal_error_model *m, pass *restrict p) {
         p->kept[i] = rcal_correlation_kept(&correlation, step_of(time, i), step_of(travel, i));
     const bool gaussian = m->noise.family == RCAL_FAMILY_NORMAL && !(m->terms & RCAL_TERM_OUTLIERS);
     const double white = m->white, lasting = m->lasting, centre = m->centre, r = gaussian ? 0 : robustness;
+    const bool steep = m->terms & RCAL_TERM_BLOCKED;
     double level = 0, gain = 0;
     for (size_t i = 0; i < n; i++) {
         const double kept = p->kept[i], carried = kept * kept;
         const double variance = lasting * (1 - carried) + carried * white * gain, total = variance + white;
         const double precision = 1 / total, miss = (error[i] - centre) - kept * level;
-        const double weight = gaussian ? 1 : total / (total + r * miss * miss);
+        const double size = r * precision * miss * miss,
+                     weight = gaussian ? 1 : 1 / (1 + (steep ? size * size : size));
         gain = variance * precision;
         level = kept * level + gain * miss * weight;
         p->precision[i] = precision;
@@ -115,6 +118,11 @@ RCAL_INLINE rcal_noise noise_when(const rcal_error_model *m, bool blocked) {
     return noise;
 }
 
+/* What a blocked path adds before the family's delay, for noise from noise_when. */
+static double least_delay(const rcal_error_model *m, const rcal_noise *noise) {
+    return noise->family == RCAL_FAMILY_NLOS ? m->point[RCAL_BLOCKAGE_DELAY] * noise->value[RCAL_PI_NLOS] : 0;
+}
+
 /* The forward algorithm, with both densities as multiples of the larger. */
 RCAL_INLINE void run_chain(const rcal_error_model *m, pass *restrict p) {
     const size_t n = p->count;
@@ -123,7 +131,10 @@ RCAL_INLINE void run_chain(const rcal_error_model *m, pass *restrict p) {
     const double *restrict travel = p->travel, *restrict distance = p->distance, odds = m->odds,
                            pivot = m->rows->usual_distance;
     rcal_noise_log_density(&clear, n, p->innovation, NULL, p->clear);
-    rcal_noise_log_density(&delayed, n, p->innovation, NULL, p->delayed);
+    const double least = m->point[RCAL_BLOCKAGE_DELAY], *restrict innovation = p->innovation;
+    for (size_t i = 0; i < n; i++)
+        p->beyond[i] = innovation[i] - least;
+    rcal_noise_log_density(&delayed, n, p->beyond, NULL, p->delayed);
     p->stays[0] = 0;
     for (size_t i = 1; i < n; i++)
         p->stays[i] = rcal_blockage_kept(&blockage, step_of(travel, i));
@@ -192,7 +203,8 @@ static void redraw(const rcal_error_model *m, const pass *p, rcal_random *random
                                      : m->noise;
         const double scale = (m->terms & RCAL_TERM_GROWTH ? p->shrink[i] : 1) *
                              (m->terms & RCAL_TERM_CORRELATED ? p->scale[i] : 1);
-        change[i - p->lead_in] = (rcal_noise_draw(&noise, 0, random) - p->innovation[i]) / scale;
+        change[i - p->lead_in] =
+            (rcal_noise_draw(&noise, 0, random) + least_delay(m, &noise) - p->innovation[i]) / scale;
     }
 }
 
@@ -218,7 +230,7 @@ RCAL_KERNEL static void evaluate_kernel(const rcal_error_model *m, size_t begin,
     const rcal_noise first = chain ? noise_when(m, false) : m->noise, delayed = noise_when(m, true);
     rcal_noise_cdf(&first, n, innovation, NULL, out->cdf);
     if (chain)
-        rcal_noise_cdf(&delayed, n, innovation, NULL, p.delayed);
+        rcal_noise_cdf(&delayed, n, p.beyond + lead_in, NULL, p.delayed);
     for (size_t i = 0; chain && i < n; i++)
         out->cdf[i] += p.prior[lead_in + i] * (p.delayed[i] - out->cdf[i]);
 }
@@ -255,7 +267,8 @@ RCAL_INLINE void reverse_chain(const rcal_error_model *m, pass *restrict p, doub
     gradient[m->group->blockage_slot] += rcal_sum(n, by_odds);
     const rcal_noise clear = noise_when(m, false), delayed = noise_when(m, true);
     rcal_noise_gradient(&clear, n, p->innovation, NULL, p->clear, pull, NULL, by_noise);
-    rcal_noise_gradient(&delayed, n, p->innovation, NULL, p->delayed, spare, NULL, by_noise);
+    rcal_noise_gradient(&delayed, n, p->beyond, NULL, p->delayed, spare, NULL, by_noise);
+    gradient[RCAL_BLOCKAGE_DELAY] -= rcal_sum(n, spare);
     by_noise[RCAL_PI_NLOS] = rcal_sum(n, by_odds) / (pi * (1 - pi));
     for (size_t i = 0; i < n; i++)
         pull[i] += spare[i];
@@ -273,6 +286,7 @@ RCAL_INLINE kalman_partials reverse_kalman(const rcal_error_model *m, const pass
     const size_t n = p->count;
     const double white = m->white, lasting = m->lasting,
                  *along = m->terms & RCAL_TERM_TIMED ? p->time : p->travel;
+    const double power = m->terms & RCAL_TERM_BLOCKED ? 2 : 1;
     row_values by_total;
     for (size_t i = 0; i < n; i++) {
         by_total[i] = pull[i] * p->scaled[i] + (i >= p->lead_in);
@@ -285,9 +299,10 @@ RCAL_INLINE kalman_partials reverse_kalman(const rcal_error_model *m, const pass
         const double h = p->weight[i], heeded = p->miss[i] * h, gain = p->gain[i], kept = p->kept[i];
         const double by_gain = by_level * heeded + by_variance * white;
         const double total =
-            (by_level * gain * heeded * (1 - h) - by_gain * gain - 0.5 * by_total[i]) * p->precision[i];
+            (by_level * gain * heeded * power * (1 - h) - by_gain * gain - 0.5 * by_total[i]) *
+            p->precision[i];
         const double by_prior_variance = by_gain * p->precision[i] + total;
-        pull[i] += by_level * gain * h * (2 * h - 1);
+        pull[i] += by_level * gain * h * (1 - 2 * power * (1 - h));
         by.white += by_variance * gain + total;
         by.lasting += by_prior_variance * (1 - kept * kept);
         by_level = (by_level - pull[i]) * kept;
@@ -389,7 +404,7 @@ void rcal_errors_draw(const rcal_error_model *errors, rcal_random *random, doubl
             noise.value[RCAL_PI_NLOS] =
                 rcal_random_uniform(random) <
                 rcal_blockage_chance(&m->blockage, m->odds, distance, m->rows->usual_distance);
-        error[i - m->group->begin] =
-            rcal_noise_stretch(&noise, distance) * level + rcal_noise_draw(&noise, distance, random);
+        error[i - m->group->begin] = rcal_noise_stretch(&noise, distance) * (level + least_delay(m, &noise)) +
+                                     rcal_noise_draw(&noise, distance, random);
     }
 }

@@ -1,8 +1,9 @@
 /* Coordinates in which a range model's log-likelihood is nearly quadratic, one for each slot.
  *
- * A parameter of the mean is its own feature, but a height is squared. Sizes of the noise are those at the usual
- * distance: sigma becomes the variance of an innovation, and any other its logarithm. Correlation becomes two
- * coefficients of an ARMA(1, 1) series at the usual step: the share that fades, and the first impulse response. */
+ * A parameter of the mean is its own feature, but a height is squared. Sizes of the noise are those at the
+ * usual distance: sigma becomes the variance of an innovation, a least delay stays as it is, and any other
+ * becomes its logarithm. Correlation becomes two coefficients of an ARMA(1, 1) series at the usual step: the
+ * share that fades, and the first impulse response. */
 #ifndef RCAL_CALIB_FIT_FEATURES_H
 #define RCAL_CALIB_FIT_FEATURES_H
 
@@ -30,9 +31,11 @@ void rcal_features_to_point(const rcal_features *features, const double *feature
 double rcal_features_step(const rcal_features *features, const double *feature, size_t slot);
 
 /* The derivative of each noise slot by each noise feature, as [feature][slot] over `noise`. */
-void rcal_features_jacobian(const rcal_features *features, const double *feature, double (*jacobian)[RCAL_RADIO_END]);
+void rcal_features_jacobian(const rcal_features *features, const double *feature,
+                            double (*jacobian)[RCAL_RADIO_END]);
 
 /* Adds to `gradient` the partials by the noise's slots, given those by its features. */
-void rcal_features_pull_back(const rcal_features *features, const double *point, const double *by_feature, double *gradient);
+void rcal_features_pull_back(const rcal_features *features, const double *point, const double *by_feature,
+                             double *gradient);
 
 #endif

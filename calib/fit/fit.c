@@ -1,16 +1,9 @@
 #include "calib/fit/fit.h"
 
-#include <gsl/gsl_statistics_double.h>
+#include "calib/fit/route.h"
+
 #include <stdio.h>
 #include <stdlib.h>
-
-enum { PILOT_WARMUP = 100, PILOT_DRAWS = 96, FEWEST_FOR_A_SURROGATE = 400, MOST_FOR_EXACT_GRADIENTS = 50000 };
-
-/* Limits on the share of the surrogate's draws that are effective for the real posterior. Over the first, the two are
- * 0.01 nats apart. Under the second, exact gradients cost less than the refusals. */
-static const double negligible_loss = 0.98, least_share = 0.08;
-/* A corrected chain makes enough moves for this many effective ones in each draw that it keeps. */
-static const double moves_a_draw = 0.8;
 
 static size_t draw_count(const rcal_draws *draws) {
     return draws->chains * draws->length;
@@ -104,69 +97,12 @@ rcal_status rcal_range_fit_name(rcal_range_fit *fit, const rcal_draws *coordinat
     return RCAL_OK;
 }
 
-static rcal_status sample(rcal_range_fit *fit, const rcal_sample_options *wanted, rcal_sample_result *sampled,
-                          rcal_error *error) {
-    rcal_range_estimate *estimate = fit->estimate;
-    const rcal_density density = fit->route == RCAL_SAMPLED_EXACTLY
-                                     ? rcal_range_density(&estimate->posterior)
-                                     : rcal_range_expansion(&estimate->posterior).density;
-    rcal_sample_options options = *wanted;
-    options.mode = &estimate->mode;
-    options.initial = estimate->mode.position;
-    options.correction = fit->route == RCAL_SAMPLED_CORRECTED ? rcal_range_correction : NULL;
-    if (options.target_acceptance == 0) {
-        /* Mixtures have steep walls where a component fades out, and so has a Cauchy prior's peak. */
-        const rcal_range_model model = estimate->state.model;
-        const bool steep = model.family == RCAL_FAMILY_NLOS ||
-                           model.terms & (RCAL_TERM_OUTLIERS | RCAL_TERM_SURVEY | RCAL_TERM_HEIGHTS);
-        options.target_acceptance = steep ? 0.9 : rcal_sample_defaults().target_acceptance;
-    }
-    const rcal_status status = rcal_sample(&density, &options, sampled, error);
-    fit->gradients += sampled->gradients;
-    fit->reruns = sampled->reruns;
-    return status;
-}
-
-/* A short run on the surrogate shows how well it stands for the likelihood. */
-static rcal_status choose_route(rcal_range_fit *fit, rcal_sample_options *sampler, rcal_error *error) {
-    const rcal_range_posterior *posterior = &fit->estimate->posterior;
-    const bool long_log = posterior->rows->count > MOST_FOR_EXACT_GRADIENTS;
-    if (!posterior->surrogate || posterior->rows->count < FEWEST_FOR_A_SURROGATE ||
-        !(fit->estimate->mode.usable || long_log))
-        return RCAL_OK;
-    rcal_sample_options pilot = *sampler;
-    pilot.chains = 2;
-    pilot.warmup = PILOT_WARMUP;
-    pilot.draws = PILOT_DRAWS / pilot.chains;
-    pilot.max_reruns = 0;
-    pilot.progress = NULL;
+static rcal_status sample_and_diagnose(rcal_range_fit *fit, rcal_route *route,
+                                       const rcal_sample_options *sampler, rcal_error *error) {
     rcal_sample_result sampled;
-    fit->route = RCAL_SAMPLED_SURROGATE;
-    const rcal_status status = sample(fit, &pilot, &sampled, error);
-    if (status != RCAL_OK)
-        return status;
-    double errors[PILOT_DRAWS];
-#pragma omp parallel for
-    for (size_t s = 0; s < PILOT_DRAWS; s++) {
-        double position[RCAL_MAX_DIMENSION];
-        for (size_t k = 0; k < posterior->dimension; k++)
-            position[k] = rcal_draws_column(&sampled.draws, k)[s];
-        errors[s] = rcal_range_correction(posterior, position);
-    }
-    rcal_sample_result_free(&sampled);
-    const double top = gsl_stats_max(errors, 1, PILOT_DRAWS);
-    for (size_t s = 0; s < PILOT_DRAWS; s++)
-        errors[s] = exp(errors[s] - top);
-    const double share = pow(rcal_sum(PILOT_DRAWS, errors), 2) / rcal_dot(PILOT_DRAWS, errors, errors) / PILOT_DRAWS;
-    fit->route = share > negligible_loss ? RCAL_SAMPLED_SURROGATE : share > least_share || long_log ? RCAL_SAMPLED_CORRECTED : RCAL_SAMPLED_EXACTLY;
-    sampler->moves = fit->route == RCAL_SAMPLED_CORRECTED ? (size_t)lround(moves_a_draw / fmax(share, 2 * least_share)) : 1;
-    return RCAL_OK;
-}
-
-static rcal_status sample_and_diagnose(rcal_range_fit *fit, const rcal_sample_options *sampler,
-                                       rcal_error *error) {
-    rcal_sample_result sampled;
-    rcal_status status = sample(fit, sampler, &sampled, error);
+    rcal_status status = rcal_route_sample(route, sampler, &sampled, error);
+    fit->gradients = route->gradients;
+    fit->reruns = sampled.reruns;
     if (status == RCAL_OK)
         status = rcal_range_fit_name(fit, &sampled.draws, error);
     rcal_sample_result_free(&sampled);
@@ -187,12 +123,16 @@ rcal_status rcal_range_fit_run(rcal_range_estimate *estimate, const rcal_range_f
     rcal_range_model_name(estimate->state.model, fit->name);
     fit->mean = calloc(estimate->state.rows->slot_count, sizeof *fit->mean);
     rcal_sample_options sampler = options->sampler;
-    rcal_status status = fit->mean ? choose_route(fit, &sampler, error) : RCAL_OUT_OF_MEMORY(error);
+    rcal_route route = {0};
+    rcal_status status =
+        fit->mean ? rcal_route_choose(estimate, &sampler, &route, error) : RCAL_OUT_OF_MEMORY(error);
+    fit->efficiency = route.exact ? 1 : route.efficiency;
     if (status == RCAL_OK)
-        status = sample_and_diagnose(fit, &sampler, error);
+        status = sample_and_diagnose(fit, &route, &sampler, error);
     sampler.draws *= 3;
     if (status == RCAL_OK && options->may_lengthen && is_merely_short(&fit->diagnosis))
-        status = sample_and_diagnose(fit, &sampler, error);
+        status = sample_and_diagnose(fit, &route, &sampler, error);
+    rcal_route_free(&route);
     if (status != RCAL_OK)
         rcal_range_fit_free(fit);
     return status;

@@ -8,13 +8,6 @@
 #include "diag/diagnosis.h"
 #include "sampler/sample.h"
 
-/* How NUTS met the likelihood. */
-typedef enum {
-    RCAL_SAMPLED_EXACTLY,
-    RCAL_SAMPLED_CORRECTED, /* through its surrogate, with a Metropolis test that makes the draws exact */
-    RCAL_SAMPLED_SURROGATE  /* through a surrogate whose posterior is within 0.01 nat of the real one */
-} rcal_sampling_route;
-
 typedef struct {
     char name[RCAL_RANGE_NAME_SIZE];
     rcal_range_estimate *estimate;
@@ -25,8 +18,9 @@ typedef struct {
     rcal_diagnosis diagnosis;
     size_t gradients;
     int reruns;
-    rcal_sampling_route route;
-    double *mean; /* the point at the posterior mean */
+    double efficiency; /* 1 for exact draws; for those of a stand-in, the share that importance weights would
+                          keep */
+    double *mean;      /* the point at the posterior mean */
     /* calib/fit/predictive.h fills these two. */
     rcal_loo loo;
     rcal_binned_check ppc; /* of the measurement minus its true value, by that value */

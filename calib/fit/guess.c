@@ -107,6 +107,7 @@ static double guess_noise(const guess *g, double *value) {
     value[RCAL_SIGMA] = value[RCAL_DIFFERENCE_SIGMA] / paths;
     value[RCAL_PI_NLOS] = fmin(0.5, 4 * late.share);
     value[RCAL_TAU] = fmax(late.excess, 0.5 * white);
+    value[RCAL_BLOCKAGE_DELAY] = 0.3 * value[RCAL_TAU];
     value[RCAL_NU] = 5;
     value[RCAL_PI_OUTLIER] = fmin(0.3, gross.share);
     value[RCAL_OUTLIER_SCALE] = 6 * g->scale + gross.excess;
@@ -156,8 +157,9 @@ static double fill_point(guess *g, const rcal_range_state *start) {
                                       RCAL_TERM_CORRELATED | RCAL_TERM_BLOCKED) ||
                            start->model.family != model.family;
     for (size_t slot = 0; slot < RCAL_RADIO_END; slot++) {
-        const bool stale = ((new_noise && slot < RCAL_NOISE_PARAMETERS) || (changed & RCAL_TERM_TIMED && slot == RCAL_CORRELATED_SIGMA)) &&
-            rcal_slot_is_fitted(&g->rows, model, slot);
+        const bool stale = ((new_noise && slot < RCAL_NOISE_PARAMETERS) ||
+                            (changed & RCAL_TERM_TIMED && slot == RCAL_CORRELATED_SIGMA)) &&
+                           rcal_slot_is_fitted(&g->rows, model, slot);
         if (noise[slot] != 0 && (!kept[slot] || stale))
             g->point[slot] = noise[slot];
     }

@@ -102,5 +102,6 @@ rcal_noise rcal_range_state_noise(const rcal_range_state *state) {
     rcal_noise noise = {.family = state->model.family};
     memcpy(noise.value, state->point, sizeof noise.value);
     noise.value[RCAL_SIGMA] = hypot(state->point[RCAL_SIGMA], state->point[RCAL_CORRELATED_SIGMA]);
+    noise.value[RCAL_TAU] += state->point[RCAL_BLOCKAGE_DELAY];
     return noise;
 }

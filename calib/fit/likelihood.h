@@ -33,7 +33,8 @@ void rcal_range_evaluate(const rcal_range_state *state, size_t begin, size_t end
 /* Draws a new measurement for every row. */
 void rcal_range_replicate(const rcal_range_state *state, rcal_random *random, double *range);
 
-/* The noise of one range, knowing nothing of those before it: its sigma includes the correlated part. */
+/* The noise of one range, knowing nothing of those before it: its sigma includes the correlated part, and its
+ * tau a wall's least delay. */
 rcal_noise rcal_range_state_noise(const rcal_range_state *state);
 
 #endif

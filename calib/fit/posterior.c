@@ -286,13 +286,14 @@ static double log_posterior(const rcal_range_posterior *p, bool exact, const dou
     double total = !exact ? rcal_surrogate_log_likelihood(p->surrogate, point, by_slot)
                    : rcal_range_has_shortcut(p->rows, p->model)
                        ? gaussian_log_likelihood(p, point, by_slot)
-                       : rcal_range_total_log_likelihood(&state, by_slot);
+                       : rcal_range_total_log_likelihood(&state, gradient ? by_slot : NULL);
     for (const rcal_range_parameter *q = p->parameters; q < p->parameters + p->dimension; q++) {
         double derivative;
         total += log_prior(q, point, &derivative);
         by_slot[q->slot] += derivative;
     }
-    chain_rule(p, point, &t, by_slot, gradient);
+    if (gradient)
+        chain_rule(p, point, &t, by_slot, gradient);
     return total + t.log_jacobian;
 }
 
@@ -321,13 +322,8 @@ rcal_expansion rcal_range_expansion(rcal_range_posterior *posterior) {
     return (rcal_expansion){expand, posterior, {posterior->dimension, surrogate_density, posterior}};
 }
 
-double rcal_range_correction(const void *posterior, const double *position) {
-    const rcal_range_posterior *p = posterior;
-    double point[RCAL_MAX_SLOTS], unused[RCAL_MAX_SLOTS];
-    rcal_range_to_point(p, position, point);
-    memset(unused, 0, p->rows->slot_count * sizeof *unused);
-    return rcal_range_total_log_likelihood(&(rcal_range_state){p->rows, p->model, point}, NULL) -
-           rcal_surrogate_log_likelihood(p->surrogate, point, unused);
+double rcal_range_log_posterior(const rcal_range_posterior *posterior, const double *position) {
+    return log_posterior(posterior, true, position, NULL);
 }
 
 void rcal_range_prior_point(const rcal_range_posterior *posterior, rcal_random *random, double *point) {

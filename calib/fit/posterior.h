@@ -40,13 +40,14 @@ void rcal_range_posterior_free(rcal_range_posterior *posterior);
 bool rcal_range_has_shortcut(const rcal_observations *rows, rcal_range_model model);
 
 rcal_density rcal_range_density(const rcal_range_posterior *posterior);
+double rcal_range_log_posterior(const rcal_range_posterior *posterior,
+                                const double *position); /* its value alone */
 
 /* What that density lacks of the priors' normalisation. */
 double rcal_range_log_constant(const rcal_range_posterior *posterior);
 
-/* The posterior with its likelihood's surrogate, and the sampler's correction for that. */
+/* The posterior with its likelihood's surrogate. */
 rcal_expansion rcal_range_expansion(rcal_range_posterior *posterior);
-double rcal_range_correction(const void *posterior, const double *position);
 
 void rcal_range_to_point(const rcal_range_posterior *posterior, const double *position, double *point);
 void rcal_range_to_position(const rcal_range_posterior *posterior, const double *point, double *position);

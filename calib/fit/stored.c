@@ -46,7 +46,10 @@ static void store_noise(const rcal_range_state *state, rcal_calibration *c) {
     c->noise = rcal_range_state_noise(state);
     const double lasting = state->point[RCAL_CORRELATED_SIGMA], sigma = c->noise.value[RCAL_SIGMA];
     const double length = state->point[RCAL_CORRELATION_LENGTH], time = state->point[RCAL_CORRELATION_TIME];
-    c->correlation = lasting > 0 ? (rcal_correlation){lasting * lasting / (sigma * sigma), length > 0 ? length / RCAL_STANDING_SPEED : time, length} : (rcal_correlation){0};
+    c->correlation = lasting > 0
+                         ? (rcal_correlation){lasting * lasting / (sigma * sigma),
+                                              length > 0 ? length / RCAL_STANDING_SPEED : time, length}
+                         : (rcal_correlation){0};
     c->difference_sigma = c->difference_sigma > 0 ? hypot(c->difference_sigma, sqrt(2) * lasting) : 0;
     double *pi = &c->noise.value[RCAL_PI_NLOS];
     const double odds =

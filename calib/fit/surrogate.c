@@ -40,7 +40,8 @@ typedef struct {
     double step, point[RCAL_RADIO_END], jacobian[RCAL_RADIO_END][RCAL_RADIO_END];
 } noise_probe;
 
-/* A series' log-likelihood, with its gradient by the features at these places, of which the noise's come first. */
+/* A series' log-likelihood, with its gradient by the features at these places, of which the noise's come
+ * first. */
 static double group_gradient(const rcal_surrogate *s, size_t group, const noise_probe *probe, double *point,
                              const size_t *places, size_t count, double *by_slot, double *gradient) {
     const rcal_features *f = &s->features;
@@ -49,7 +50,8 @@ static double group_gradient(const rcal_surrogate *s, size_t group, const noise_
         by_slot[slot] = 0;
         point[slot] = a < f->noise_count ? probe->point[slot] : point[slot];
     }
-    const double value = rcal_range_log_likelihood(&(rcal_range_state){s->rows, s->model, point}, group, by_slot);
+    const double value =
+        rcal_range_log_likelihood(&(rcal_range_state){s->rows, s->model, point}, group, by_slot);
     for (size_t a = 0; a < count; a++) {
         const size_t slot = s->slots[places[a]];
         gradient[a] = a < f->noise_count ? 0 : by_slot[slot] / (is_squared(s, slot) ? 2 * point[slot] : 1);
@@ -80,7 +82,8 @@ static size_t places_of(const rcal_group *group, const int *place_of_slot, size_
 /* A step that moves a range by a hundred-thousandth of the noise. */
 static double step_for(const rcal_surrogate *s, size_t slot, const rcal_group *group) {
     const rcal_parameter_id id = s->rows->slots[slot].id;
-    const double share = 1e-5, sd = id == RCAL_BLOCKAGE ? 1 : s->errors.noise.value[RCAL_SIGMA] * s->usual_stretch;
+    const double share = 1e-5,
+                 sd = id == RCAL_BLOCKAGE ? 1 : s->errors.noise.value[RCAL_SIGMA] * s->usual_stretch;
     const double age = group->last_time - s->rows->column[RCAL_COLUMN_TIME][group->begin];
     const double distance = s->rows->usual_distance + 1e-3;
     return share * sd *
@@ -96,8 +99,8 @@ typedef struct {
 } group_expansion;
 
 /* `probes` has one for each feature of the noise, and then the centre's. */
-static void expand_group(const rcal_surrogate *s, size_t group, const double *centre, const noise_probe *probes,
-                         const int *place_of_slot, group_expansion *e) {
+static void expand_group(const rcal_surrogate *s, size_t group, const double *centre,
+                         const noise_probe *probes, const int *place_of_slot, group_expansion *e) {
     const size_t noises = s->features.noise_count;
     double point[RCAL_MAX_SLOTS], by_slot[RCAL_MAX_SLOTS];
     memcpy(point, centre, s->rows->slot_count * sizeof *point);
@@ -108,7 +111,8 @@ static void expand_group(const rcal_surrogate *s, size_t group, const double *ce
         const size_t slot = s->slots[e->places[a]];
         const double step = a < noises ? probes[a].step : step_for(s, slot, &s->rows->groups[group]);
         point[slot] = is_squared(s, slot) ? sqrt(point[slot] * point[slot] + step) : point[slot] + step;
-        group_gradient(s, group, &probes[a < noises ? a : noises], point, e->places, e->count, by_slot, e->hessian[a]);
+        group_gradient(s, group, &probes[a < noises ? a : noises], point, e->places, e->count, by_slot,
+                       e->hessian[a]);
         for (size_t b = 0; b < e->count; b++)
             e->hessian[a][b] = (e->hessian[a][b] - e->gradient[b]) / step;
         point[slot] = centre[slot];
@@ -210,9 +214,7 @@ static double histogram_at(const rcal_surrogate *s, const double *y, double *gra
     rcal_innovation_centre_pull_back(&noise, -passed * by_shift, by);
     gradient[RCAL_SIGMA] = by[RCAL_SIGMA] / (2 * noise.value[RCAL_SIGMA]);
     for (size_t v = RCAL_SIGMA + 1; v < SHIFT; v++)
-        gradient[v] = s->place[v] < 0 ? 0
-                                      : by[v] * noise.value[v] *
-                                            (is_share(v) ? 1 - noise.value[v] : 1);
+        gradient[v] = s->place[v] < 0 ? 0 : by[v] * noise.value[v] * (is_share(v) ? 1 - noise.value[v] : 1);
     gradient[SHIFT] = by_shift * s->shift_gain;
     return value;
 }
@@ -238,8 +240,9 @@ static void expand_histogram(rcal_surrogate *s) {
 static void lay_histogram(rcal_surrogate *s, const rcal_range_state *state, const int *place_of_slot,
                           const double *dense) {
     for (size_t v = 0; v < SHAPE; v++) {
-        s->place[v] =
-            v == SHIFT || v == RCAL_NOISE_GROWTH ? -1 : place_of_slot[v == RCAL_SIGMA ? s->features.sigma : v];
+        s->place[v] = v == SHIFT || v == RCAL_NOISE_GROWTH
+                          ? -1
+                          : place_of_slot[v == RCAL_SIGMA ? s->features.sigma : v];
         s->at[v] = s->place[v] < 0 ? 0 : s->centre[s->place[v]];
     }
     fill_histogram(s, state);
@@ -272,7 +275,8 @@ static bool build(rcal_surrogate *s, const rcal_range_state *state, int *place_o
         if (place_of_slot[slot] < 0)
             continue;
         s->slots[s->count] = slot;
-        s->centre[s->count++] = rcal_is_noise_slot(slot) ? s->noise[slot] : point[slot] * (is_squared(s, slot) ? point[slot] : 1);
+        s->centre[s->count++] =
+            rcal_is_noise_slot(slot) ? s->noise[slot] : point[slot] * (is_squared(s, slot) ? point[slot] : 1);
     }
     rcal_error_model_at(rows, s->features.usual, s->model, point, &s->errors);
     s->usual_stretch = 1 + point[RCAL_NOISE_GROWTH] * rows->usual_distance;
@@ -351,7 +355,9 @@ double rcal_surrogate_log_likelihood(const rcal_surrogate *surrogate, const doub
     rcal_features_from_point(&s->features, point, noise);
     for (size_t k = 0; k < s->count; k++) {
         const size_t slot = s->slots[k];
-        change[k] = (rcal_is_noise_slot(slot) ? noise[slot] : point[slot] * (is_squared(s, slot) ? point[slot] : 1)) - s->centre[k];
+        change[k] =
+            (rcal_is_noise_slot(slot) ? noise[slot] : point[slot] * (is_squared(s, slot) ? point[slot] : 1)) -
+            s->centre[k];
     }
     double total = s->value + (s->bins ? add_histogram(s, change, levelling, direct, pull) : 0);
     for (size_t k = 0; k < s->count; k++) {

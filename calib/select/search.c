@@ -118,6 +118,13 @@ static bool is_worth_it(const searcher *s, const rcal_range_estimate *richer,
            mean_moved(richer, plainer) > mattering_share * s->dependence.robust_sd;
 }
 
+/* An outlier term little wider than the noise only reshapes it, which is a family's job. */
+static bool keeps_outliers_gross(const rcal_range_estimate *estimate) {
+    const double *point = estimate->point;
+    return point[RCAL_PI_OUTLIER] == 0 ||
+           point[RCAL_OUTLIER_SCALE] > 3 * hypot(point[RCAL_SIGMA], point[RCAL_CORRELATED_SIGMA]);
+}
+
 static rcal_status try_change(const searcher *s, change c, move *m, rcal_error *error) {
     *m = (move){.model = apply(s->current->state.model, c), .gain = NAN};
     if (!is_open(s, m->model))
@@ -131,7 +138,8 @@ static rcal_status try_change(const searcher *s, change c, move *m, rcal_error *
                          from & ~m->model.terms & RCAL_TERM_TIMED;
     m->gain = m->estimate->log_evidence - s->current->log_evidence;
     m->clear = simpler ? m->estimate->mode.usable && !is_worth_it(s, s->current, m->estimate)
-                       : is_worth_it(s, m->estimate, s->current);
+                       : is_worth_it(s, m->estimate, s->current) &&
+                             (from & RCAL_TERM_OUTLIERS || keeps_outliers_gross(m->estimate));
     return RCAL_OK;
 }
 

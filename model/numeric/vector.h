@@ -87,7 +87,7 @@ RCAL_INLINE double rcal_dot(size_t count, const double *a, const double *b) {
             lanes[j] += lanes[j + 4];
         sum = (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]);
     }
-    for (; i < count; i++)
+    for (i = count - count % LANES; i < count; i++)
         sum += a[i] * (b ? b[i] : 1);
     return sum;
 }

@@ -1,0 +1,32 @@
+/* How NUTS meets a range model's posterior. A gradient of a long log is dear, so it may walk on a stand-in.
+ */
+#ifndef RCAL_CALIB_FIT_ROUTE_H
+#define RCAL_CALIB_FIT_ROUTE_H
+
+#include "calib/fit/estimate.h"
+#include "sampler/sample.h"
+
+/* It must not move once it is chosen. */
+typedef struct {
+    const rcal_range_estimate *estimate;
+    rcal_density density;
+    bool
+        exact; /* the draws are the posterior's own: by its gradients, or by Metropolis's test of each move */
+    bool corrected;    /* the latter */
+    double efficiency; /* the share of a stand-in's draws that are effective for the posterior, by importance
+                          weights */
+    rcal_density stand_in;
+    double *precision; /* of Laplace's approximation, when that is the stand-in */
+    size_t gradients;
+} rcal_route;
+
+/* The route must be freed on failure too. */
+rcal_status rcal_route_choose(rcal_range_estimate *estimate, const rcal_sample_options *options,
+                              rcal_route *route, rcal_error *error);
+void rcal_route_free(rcal_route *route);
+
+/* A target acceptance of 0 picks one that suits the model. */
+rcal_status rcal_route_sample(rcal_route *route, const rcal_sample_options *options,
+                              rcal_sample_result *sampled, rcal_error *error);
+
+#endif
