@@ -65,8 +65,8 @@ static size_t list_models(const rcal_calibrate_options *options, rcal_range_mode
                           rcal_range_model *models) {
     enum { PUBLISHED_BASES = 3 }; /* offset, scale and nlos */
     const size_t named = options->model_count;
-    /* Rivals all have the leader's correlation, so that they differ in what their names say alone. Beside a richer
-     * result of the search, the published models stand as they were published. */
+    /* Rivals all have the leader's correlation, so that they differ in what their names say alone. Beside a
+     * richer result of the search, the published models stand as they were published. */
     const bool rivals = named || (leading.terms & ~(unsigned)RCAL_CORRELATION_TERMS) == RCAL_TERM_SCALE;
     size_t count = 0;
     for (size_t k = 0; k < (named ? named : PUBLISHED_BASES + 1); k++) {

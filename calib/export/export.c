@@ -225,7 +225,8 @@ static void shrink_offsets(const exporter *e) {
         entry->offset_sd = sqrt(variance + expected.whole * (1 + 1 / beacon->runs));
         /* A move along the line of sight may be the antenna's pattern and not the survey, and the offset took
          * up the rest. */
-        entry->offset_sd_elsewhere = hypot(sqrt(fmax(0, variance_elsewhere(e, j) - variance - e->shared_variance)), beacon->moved);
+        entry->offset_sd_elsewhere =
+            hypot(sqrt(fmax(0, variance_elsewhere(e, j) - variance - e->shared_variance)), beacon->moved);
         c->unseen.offset_sd = fmax(c->unseen.offset_sd, hypot(entry->offset_sd, entry->offset_sd_elsewhere));
         /* As far as errors wander, the tag's does like a beacon's. */
         c->mean.tag_offset_sd += sqrt(c->correlation.share) * entry->offset_sd / n;
