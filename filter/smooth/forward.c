@@ -106,7 +106,8 @@ static void carry(retracer *r, guess *g, double time) {
     g->pose.time = time;
 }
 
-/* Of the ranges that came with a fix, by a Cauchy loss. */
+/* Of the ranges that came with a fix, by a Cauchy loss. One that is late by as much as a wall may make it
+ * costs little, since a filter that starts behind a wall settles where that range fits. */
 static double misfit(const retracer *r, size_t index, const guess *g) {
     const rcal_run *run = &r->pass->run;
     const rcal_fix *fixes = r->pass->fixes;
@@ -122,7 +123,8 @@ static double misfit(const retracer *r, size_t index, const guess *g) {
             rcal_path_predict(r->spec->legs->links[link].value, r->spec->terms, &body, &prediction);
             residual -= paths.sign[k] * prediction.range;
         }
-        loss += log1p(square(2 * residual / r->pass->filter->setup.mode_radius));
+        const double miss = residual / r->pass->filter->setup.mode_radius, cost = log1p(square(2 * miss));
+        loss += paths.count == 1 && miss > 0 && miss < 5 ? fmin(cost, 0.2) : cost;
     }
     return loss;
 }
@@ -149,7 +151,7 @@ static size_t settle_dispute(retracer *r, size_t index, guess later) {
             earliest = k;
         }
         if ((k == 0 && lead > best - decisive) ||
-            (squared_gap(&own, &later) < own.variance && isfinite(own.variance)))
+            squared_gap(&own, &later) < fmin(own.variance, square(r->pass->filter->setup.mode_radius / 2)))
             return k;
     }
     /* Wheels may have slipped all along, and then that moment is the middle of it. */

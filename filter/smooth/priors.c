@@ -35,8 +35,7 @@ static void describe_noise(rcal_problem_spec *spec, const rcal_setup *setup, con
         value[RCAL_DIFFERENCE_SIGMA] = calibration->difference_sigma;
     else
         value[RCAL_SIGMA] = rcal_noise_of_kind(calibration, RCAL_KIND_DIFFERENCE).value[RCAL_SIGMA] / sqrt(2);
-    const double share =
-        correlation->time > 0 || correlation->length > 0 ? fmin(correlation->share, 0.99) : 0;
+    const double share = fmin(correlation->share, 0.99);
     value[RCAL_CORRELATED_SIGMA] = value[RCAL_SIGMA] * sqrt(share);
     value[RCAL_SIGMA] *= sqrt(1 - share);
     value[RCAL_DIFFERENCE_SIGMA] *= sqrt(1 - share);
@@ -45,7 +44,7 @@ static void describe_noise(rcal_problem_spec *spec, const rcal_setup *setup, con
     value[RCAL_BLOCKAGE_GROWTH] = calibration->blockage.growth;
     value[RCAL_BLOCKAGE_LENGTH] = calibration->blockage.length;
     spec->family = calibration->noise.family;
-    spec->blocks = true;
+    spec->blocks = spec->starts_near = spec->delays_last = true;
     spec->pivot_distance = calibration->pivot_distance;
     spec->wild_density = wild_share / setup->reach;
 }
@@ -72,8 +71,10 @@ static void describe_motion(rcal_smoothing_priors *priors, const rcal_setup *set
     value[RCAL_TURNING_NOISE] = odometry->heading_noise > 0 ? 0 : setup->options.inflation * 0.015;
     value[RCAL_GYRO_WANDER] = model->rate_walk * sqrt(RCAL_WANDER_TIME / 2.0);
     value[RCAL_CURRENT] = model->velocity_sd[RCAL_X];
-    priors->leg.scale = add_unknown(priors, (rcal_unknown){RCAL_ODOMETRY_SCALE, .sd = model->error_sd[0]});
-    priors->leg.turn_gain = add_unknown(priors, (rcal_unknown){RCAL_TURN_GAIN, .sd = model->error_sd[1]});
+    priors->leg.scale =
+        add_unknown(priors, (rcal_unknown){RCAL_ODOMETRY_SCALE, .sd = model->error_sd[RCAL_SCALE_ERROR]});
+    priors->leg.turn_gain =
+        add_unknown(priors, (rcal_unknown){RCAL_TURN_GAIN, .sd = model->error_sd[RCAL_GAIN_ERROR]});
     priors->leg.gyro_bias = add_unknown(priors, (rcal_unknown){RCAL_GYRO_BIAS, .sd = model->rate_sd});
 }
 
@@ -166,23 +167,64 @@ static void describe_links(rcal_smoothing_priors *priors, const rcal_setup *setu
     const double pi = fmin(value[RCAL_PI_NLOS], 1 - 1e-9);
     for (size_t link = 0; link < setup->beacon_count * setup->tag_count; link++) {
         priors->links[link] = rcal_link_known(paths[link].value);
-        priors->links[link].blockage = pi > 0 ? log(paths[link].blockage * (1 - pi) / pi) : 0;
+        priors->links[link].blockage = pi > 0 && !(priors->departures & RCAL_DEPARTS_BY_WALLS)
+                                           ? log(paths[link].blockage * (1 - pi) / pi)
+                                           : 0;
+        for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
+            if (paths[link].value[id] != 0 || paths[link].sd[id] != 0)
+                priors->spec.terms |= rcal_parameter_at(id)->term;
     }
     share_out(priors, setup, paths, RCAL_CURVE);
     double left_out = 0;
     for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
         if (id != RCAL_CURVE)
             left_out += share_out(priors, setup, paths, id) / (id == RCAL_BETA ? 1 : 3);
-    if (left_out > 0 && value[RCAL_CORRELATED_SIGMA] == 0)
+    if (left_out > 0 && value[RCAL_CORRELATED_SIGMA] == 0) {
         value[RCAL_CORRELATION_LENGTH] = setup->reach;
-    value[RCAL_CORRELATED_SIGMA] = sqrt(value[RCAL_CORRELATED_SIGMA] * value[RCAL_CORRELATED_SIGMA] + left_out);
+        value[RCAL_CORRELATION_TIME] = 0;
+    }
+    value[RCAL_CORRELATED_SIGMA] =
+        sqrt(value[RCAL_CORRELATED_SIGMA] * value[RCAL_CORRELATED_SIGMA] + left_out);
+}
+
+static double typical_sd(rcal_parameter_id id) {
+    return rcal_parameter_at(id)->typical_sd;
+}
+
+/* Each departure starts at a size that would matter, from which the log may raise it. */
+static void allow_departures(rcal_smoothing_priors *priors, const rcal_setup *setup, rcal_path *paths) {
+    static const rcal_parameter_id mounting[] = {RCAL_TIME_OFFSET, RCAL_LEVER_X, RCAL_LEVER_Y};
+    double *value = priors->spec.value;
+    const bool moves = priors->departures & RCAL_DEPARTS_IN_MOTION;
+    for (size_t link = 0; link < setup->beacon_count * setup->tag_count; link++)
+        for (size_t k = 0; k < RCAL_COUNT(mounting); k++) {
+            double *sd = &paths[link].sd[mounting[k]];
+            const double length = *sd * (mounting[k] == RCAL_TIME_OFFSET ? setup->speed_sd : 1);
+            *sd = moves ? fmax(*sd, typical_sd(mounting[k])) : length > 0.01 * setup->noise_sd ? *sd : 0;
+        }
+    for (size_t k = 0; moves && k < priors->spec.unknown_count; k++)
+        priors->unknowns[k].sd = fmax(priors->unknowns[k].sd, typical_sd(priors->unknowns[k].id));
+    if (moves)
+        value[RCAL_CURRENT] = fmax(value[RCAL_CURRENT], 0.02 * setup->speed_sd);
+    if (priors->departures & RCAL_DEPARTS_BY_WALLS) {
+        if (priors->spec.family != RCAL_FAMILY_NLOS)
+            value[RCAL_TAU] = 10 * setup->noise_sd;
+        priors->spec.family = RCAL_FAMILY_NLOS;
+        value[RCAL_PI_NLOS] = fmax(value[RCAL_PI_NLOS], 0.1);
+        value[RCAL_BLOCKAGE_GROWTH] = 0;
+        if (value[RCAL_BLOCKAGE_LENGTH] == 0)
+            value[RCAL_BLOCKAGE_LENGTH] = exp(rcal_parameter_at(RCAL_BLOCKAGE_LENGTH)->prior.a);
+    }
+    if (priors->departures & RCAL_DEPARTS_BY_MULTIPATH)
+        value[RCAL_CORRELATED_SIGMA] = fmax(value[RCAL_CORRELATED_SIGMA], setup->noise_sd / 2);
 }
 
 rcal_status rcal_smoothing_priors_create(rcal_smoothing_priors *priors, rcal_filter *filter,
-                                         const rcal_run *run, rcal_error *error) {
+                                         const rcal_run *run, unsigned departures, rcal_error *error) {
     const size_t beacons = filter->setup.beacon_count, tags = filter->setup.tag_count;
     *priors =
-        (rcal_smoothing_priors){.links = malloc(beacons * tags * sizeof(rcal_link)),
+        (rcal_smoothing_priors){.departures = departures,
+                                .links = malloc(beacons * tags * sizeof(rcal_link)),
                                 .unknowns = malloc((beacons + tags) * RCAL_PATH_END * sizeof(rcal_unknown))};
     /* The mixture's settings, without the noise that point particles need to stay apart. */
     rcal_filter_options options = filter->given;
@@ -202,11 +244,12 @@ rcal_status rcal_smoothing_priors_create(rcal_smoothing_priors *priors, rcal_fil
                              .scale = RCAL_KNOWN,
                              .turn_gain = RCAL_KNOWN,
                              .gyro_bias = RCAL_KNOWN};
-    priors->spec = (rcal_problem_spec){&priors->leg, priors->unknowns, .leg_count = 1,
-                                       .tag_delay = RCAL_KNOWN, .terms = setup.terms};
+    priors->spec =
+        (rcal_problem_spec){&priors->leg, priors->unknowns, .leg_count = 1, .tag_delay = RCAL_KNOWN};
     describe_noise(&priors->spec, &setup, run);
     describe_motion(priors, &setup);
     gather_paths(filter, run, paths);
+    allow_departures(priors, &setup, paths);
     describe_links(priors, &filter->setup, paths);
     free(paths);
     priors->spec.spacing = rcal_problem_spacing(&priors->spec);

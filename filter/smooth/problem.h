@@ -85,6 +85,10 @@ typedef struct {
     bool blocks;
     double pivot_distance; /* m; where pi_nlos holds */
     double wild_density;   /* per metre, of measurements that say nothing of the distance; 0 for none */
+    bool
+        starts_near; /* the start is a filter's, so a large residual is more likely the measurement's fault */
+    bool delays_last; /* a wall delays a path much as it just did, so a foreseen delay says little of the
+                         position */
 } rcal_problem_spec;
 
 /* A spacing at which what happens between keyframes is small beside the track's own uncertainty. */

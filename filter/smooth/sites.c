@@ -40,9 +40,11 @@ static size_t delay_of(const rcal_noise_component *components, size_t k) {
     return k == 0 ? NEITHER : components[k].mean > 0 ? FIRST : components[k].mean < 0 ? SECOND : UNTOLD;
 }
 
-/* Each path's chance of being blocked, and the factor that this puts on the weight of each delay. */
+/* Each path's chance of being blocked, and the factor that this puts on the weight of each delay. `news`
+ * is the share of a delay's pull that counts. */
 typedef struct {
-    double chance[RCAL_MOST_PATHS][RCAL_SITE_BATCH], factor[DELAYS][RCAL_SITE_BATCH];
+    double chance[RCAL_MOST_PATHS][RCAL_SITE_BATCH], factor[DELAYS][RCAL_SITE_BATCH],
+        news[DELAYS][RCAL_SITE_BATCH];
 } expectation;
 
 RCAL_INLINE void expect(const rcal_problem *p, const double *value, const rcal_site_batch *b,
@@ -50,11 +52,15 @@ RCAL_INLINE void expect(const rcal_problem *p, const double *value, const rcal_s
     const double pi = rcal_usual_blockage(value), other = b->kind == RCAL_KIND_DIFFERENCE ? pi : 0;
     for (size_t delay = 0; delay < DELAYS; delay++)
         for (size_t i = 0; i < b->count; i++)
-            out->factor[delay][i] = 1;
+            out->factor[delay][i] = out->news[delay][i] = 1;
     for (size_t i = 0; p->blocking && i < b->count; i++) {
         const rcal_blocking *paths = p->blocking[b->row[i]];
         const double first = out->chance[0][i] = pi * paths[0].lift / (pi * paths[0].lift + 1 - pi);
         const double second = out->chance[1][i] = other * paths[1].lift / (other * paths[1].lift + 1 - other);
+        for (size_t k = 0; p->spec.delays_last && k < RCAL_MOST_PATHS; k++) {
+            const double news = paths[k].usual * (1 - pi) / ((1 - paths[k].usual) * pi * paths[k].lift);
+            out->news[FIRST + k][i] = news < 1 ? news : 1;
+        }
         out->factor[NEITHER][i] = (1 - first) * (1 - second) / ((1 - pi) * (1 - other));
         out->factor[FIRST][i] = first * (2 - second) / (pi * (2 - other));
         out->factor[SECOND][i] = second * (2 - first) / (pi * (2 - other));
@@ -109,8 +115,9 @@ RCAL_KERNEL static void tilt(const rcal_problem *p, const double *value,
             const double density = weight * expected.factor[delay][i] * sqrt(precision[k][i]) *
                                    rcal_exp(beyond < 300 ? -beyond : -300);
             given[delay][i] += density;
-            out->pull[i] += density * pull;
-            out->stiffness[i] += density * (precision[k][i] - pull * pull);
+            const double told = expected.news[delay][i] * pull;
+            out->pull[i] += density * told;
+            out->stiffness[i] += density * (expected.news[delay][i] * precision[k][i] - told * told);
         }
     }
     for (size_t i = 0; i < n; i++) {

@@ -93,7 +93,9 @@ static double residual_spread(const rcal_problem *p) {
  * that they share, so where there is one the weight falls faster past 5 sds. */
 static void weigh_robustly(rcal_problem *p, double scale) {
     const double lasting = p->spec.value[RCAL_CORRELATED_SIGMA] * p->spec.value[RCAL_CORRELATED_SIGMA];
-    const double total = scale * scale + lasting, share = lasting / total, per_wild = 1 / (25 * total);
+    const double total = scale * scale + lasting,
+                 share = p->spec.starts_near && p->blocking ? 1 : lasting / total,
+                 per_wild = 1 / (25 * total);
     for (rcal_row *row = p->rows; row < p->rows + p->measurement_count; row++) {
         const double squared = row->residual * row->residual, wild = squared * per_wild;
         row->variance = scale * scale + row->fixed + squared / (2.385 * 2.385) * (1 + share * wild * wild);
@@ -108,7 +110,7 @@ double rcal_problem_settle(rcal_problem *p) {
         advance(p);
         const double last = scale;
         spread = residual_spread(p);
-        scale = fmax(spread, p->spec.value[RCAL_SIGMA]);
+        scale = fmax(p->spec.starts_near && p->blocking ? 0 : spread, p->spec.value[RCAL_SIGMA]);
         /* The motion is trusted until it has had time to pull a rough start's stray parts back. */
         for (size_t i = p->measurement_count; i < p->row_count; i++)
             if (k >= FIRST_TO_YIELD || i >= p->first_prior ||

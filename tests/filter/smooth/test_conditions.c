@@ -244,6 +244,28 @@ static void slippery(test_scene *scene, rcal_replay_options *options) {
     scene->calibration.odometry.heading_noise /= 4;
 }
 
+static void unmet_current(test_scene *scene, rcal_replay_options *options) {
+    (void)options;
+    scene->calibration.odometry.current = 0;
+}
+
+static void unmet_lever_and_lag(test_scene *scene, rcal_replay_options *options) {
+    (void)options;
+    scene->calibration.mean.time_offset = scene->calibration.mean.lever_x = 0;
+}
+
+static void unmet_walls(test_scene *scene, rcal_replay_options *options) {
+    (void)options;
+    scene->calibration.noise = (rcal_noise){RCAL_FAMILY_NORMAL, {scene->calibration.noise.value[RCAL_SIGMA]}};
+    scene->calibration.blockage = (rcal_blockage){0};
+}
+
+static void unmet_multipath(test_scene *scene, rcal_replay_options *options) {
+    (void)options;
+    scene->calibration.correlation = (rcal_correlation){0};
+    scene->calibration.noise.value[RCAL_SIGMA] /= 2;
+}
+
 static void brisker(test_scene *scene, rcal_replay_options *options) {
     (void)options;
     scene->calibration.motion.acceleration_noise = 0.02;
@@ -251,6 +273,7 @@ static void brisker(test_scene *scene, rcal_replay_options *options) {
 
 static test_scene *scene_of(const condition *c, uint64_t seed, rcal_replay_options *options) {
     rcal_simulation simulation = test_simulation(120, seed);
+    simulation.pose_rate = 40;
     if (c->simulate)
         c->simulate(&simulation);
     test_scene *scene = test_scene_of(&simulation);
@@ -358,5 +381,13 @@ Test(smooth_conditions, an_unsure_site) {
 Test(smooth_conditions, a_log_noisier_than_its_calibration) {
     static const condition conditions[] = {
         {"ranges", NULL, noisier}, {"odometry", NULL, slippery}, {"turns", coasting, brisker}};
+    assert_better_and_honest(conditions, RCAL_COUNT(conditions));
+}
+
+Test(smooth_conditions, a_run_that_departs_from_its_calibration) {
+    static const condition conditions[] = {{"current", current, unmet_current},
+                                           {"lever and lag", lever_and_lag, unmet_lever_and_lag},
+                                           {"walls", walls, unmet_walls},
+                                           {"multipath", multipath, unmet_multipath}};
     assert_better_and_honest(conditions, RCAL_COUNT(conditions));
 }

@@ -1,0 +1,184 @@
+#include "filter/smooth/solution_private.h"
+
+#include "filter/filter_private.h"
+
+#include <stdlib.h>
+
+enum { MOST_SOLVES = 12, MOST_ATTEMPTS = 3, NEIGHBOURS = 8 };
+
+/* The solves end when the estimate moves by less than this many of its sds. */
+static const double tolerance = 0.2;
+/* The prior sd of the log of a noise scale, about the calibration's. */
+static const double log_scale_sd = 0.7;
+/* The scales move only for so many nats, and by a factor that makes a difference to the track. */
+static const double least_gain = 2, least_factor = 1.15;
+/* A scale that rose by this factor suggests a departure, which must then gain so many nats. No model is
+ * exact, so any added freedom gains a little on each measurement, and it must gain more than that too. */
+static const double telling_rise = 1.25, departure_penalty = 5, inexactness = 0.03;
+
+/* A start that the user gave, or that fixes the frame of a map, holds unless the track began elsewhere. */
+static void anchor(const rcal_forward_pass *pass, rcal_pose *start, rcal_leg *leg) {
+    const rcal_setup *setup = &pass->filter->setup;
+    const rcal_estimate *prior = &pass->prior;
+    const double variance = (prior->covariance[0][0] + prior->covariance[1][1]) / 2;
+    const double gap = hypot(prior->x - start->x, prior->y - start->y);
+    const bool fixes_frame =
+        setup->unsurveyed_count + 1 >= setup->beacon_count && setup->unsurveyed_count > 0;
+    if (isnan(setup->options.start.x) || (!fixes_frame && gap > setup->mode_radius + 5 * sqrt(variance)))
+        return;
+    const double turn = fabs(rcal_principal_angle(prior->heading - start->heading));
+    const double heading_sd = sqrt(prior->covariance[2][2]) + 1e-4;
+    const bool faces =
+        leg->odometry && !isnan(setup->options.start.heading) && (fixes_frame || turn < 5 * heading_sd);
+    leg->position_sd = sqrt(variance) + 1e-3 * setup->noise_sd;
+    leg->heading_sd = faces ? heading_sd : 0;
+    for (size_t k = 0; k < leg->start_count && start[k].time < start->time + 1e-6; k++) {
+        start[k].x = prior->x;
+        start[k].y = prior->y;
+        start[k].heading = faces ? prior->heading : start[k].heading;
+    }
+}
+
+/* This log may be noisier than the calibration's, so each scale takes a step towards its posterior mode. None
+ * falls below the calibration's: errors that last look like motion, so a log can show more noise but not
+ * less. Returns whether the step was worth taking. */
+static bool adapt_noise(const rcal_solution *s) {
+    static const rcal_parameter_id adapted[] = {RCAL_SIGMA,
+                                                RCAL_CORRELATED_SIGMA,
+                                                RCAL_SLIP_BY_DISTANCE,
+                                                RCAL_HEADING_NOISE,
+                                                RCAL_ACCELERATION_NOISE,
+                                                RCAL_VERTICAL_NOISE,
+                                                RCAL_CURRENT,
+                                                RCAL_TAU};
+    const double *given = s->priors.spec.value;
+    double *value = rcal_problem_values(s->problem);
+    rcal_noise_slopes slopes = {0};
+    for (size_t k = 0; k < RCAL_COUNT(adapted); k++)
+        if (given[adapted[k]] > 0 && (adapted[k] != RCAL_TAU || s->priors.departures & RCAL_DEPARTS_BY_WALLS))
+            slopes.id[slopes.count++] = adapted[k];
+    if (!rcal_problem_noise_slopes(s->problem, &slopes))
+        return false;
+    rcal_noise_step step;
+    bool held[RCAL_MAX_TUNED];
+    for (size_t k = 0; k < slopes.count; k++) {
+        const double excess = log(value[slopes.id[k]] / given[slopes.id[k]]);
+        held[k] = excess < 1e-9 && slopes.gradient[k] < 0;
+        step.prior_curvature[k] = held[k] ? 1e12 : 1 / (log_scale_sd * log_scale_sd);
+        step.prior_slope[k] = -excess * step.prior_curvature[k];
+    }
+    rcal_noise_step_find(&slopes, &step);
+    double largest = 1;
+    for (size_t k = 0; k < slopes.count; k++) {
+        step.factor[k] = held[k] ? 1 : fmax(step.factor[k], given[slopes.id[k]] / value[slopes.id[k]]);
+        largest = fmax(largest, fmax(step.factor[k], 1 / step.factor[k]));
+    }
+    if (step.gain < least_gain || largest < least_factor)
+        return false;
+    for (size_t k = 0; k < slopes.count; k++)
+        value[slopes.id[k]] *= step.factor[k];
+    return true;
+}
+
+/* False when the equations are singular. */
+static bool converge(rcal_solution *s) {
+    for (int k = 0; k < MOST_SOLVES; k++) {
+        const double moved = rcal_problem_solve(s->problem);
+        if (isnan(moved))
+            return false;
+        if (k > 0 && k + 1 < MOST_SOLVES && !adapt_noise(s) && moved < tolerance)
+            break;
+    }
+    s->log_evidence = rcal_problem_evidence(s->problem);
+    s->largest_rise = 1;
+    for (rcal_parameter_id id = 0; id < RCAL_PARAMETER_COUNT; id++) {
+        const double given = s->priors.spec.value[id],
+                     rise = given > 0 ? rcal_problem_values(s->problem)[id] / given : 1;
+        s->log_evidence -= pow(log(rise) / log_scale_sd, 2) / 2;
+        s->largest_rise = fmax(s->largest_rise, rise);
+    }
+    return true;
+}
+
+bool rcal_solution_is_supported(const rcal_solution *s, size_t range) {
+    const rcal_left_out *left_out = rcal_problem_left_out(s->problem, 0);
+    const size_t count = s->priors.leg.run->range_count, first = range > NEIGHBOURS ? range - NEIGHBOURS : 0;
+    const size_t end = range + NEIGHBOURS < count ? range + NEIGHBOURS : count;
+    const double chance = log(2 * s->priors.spec.wild_density);
+    size_t explained = 0;
+    for (size_t i = first; i < end; i++)
+        explained += left_out[i].log_density > chance;
+    return 2 * explained > end - first;
+}
+
+/* Odometry is at fault where it had to yield, and where it has held the track away from the ranges. */
+static bool find_faults(const rcal_solution *s, bool *suspect) {
+    bool found = rcal_problem_find_slips(s->problem, 0, suspect);
+    for (size_t i = 0; s->priors.leg.odometry && i < s->priors.leg.run->range_count; i++)
+        if (!suspect[i] && !rcal_solution_is_supported(s, i))
+            found = suspect[i] = true;
+    return found;
+}
+
+typedef struct {
+    const rcal_forward_pass *pass;
+    rcal_pose *start;
+    bool *suspect;
+    rcal_solution *best;
+    rcal_error *error;
+} search;
+
+/* The first problem also makes the start. `rival` is the evidence to beat. */
+static rcal_status attempt(search *at, unsigned departures, double rival) {
+    const rcal_forward_pass *pass = at->pass;
+    rcal_solution *s = calloc(1, sizeof *s);
+    if (!s)
+        return RCAL_OUT_OF_MEMORY(at->error);
+    rcal_status status =
+        rcal_smoothing_priors_create(&s->priors, pass->filter, &pass->run, departures, at->error);
+    rcal_leg *leg = &s->priors.leg;
+    leg->start = at->start;
+    leg->start_count = pass->fix_count;
+    leg->suspect = at->suspect;
+    if (status == RCAL_OK && !at->best &&
+        !rcal_forward_pass_retrace(pass, &s->priors.spec, at->start, at->suspect))
+        status = RCAL_OUT_OF_MEMORY(at->error);
+    if (status == RCAL_OK) {
+        anchor(pass, at->start, leg);
+        status = rcal_problem_create(&s->priors.spec, &s->problem, at->error);
+    }
+    const bool wins = status == RCAL_OK && converge(s) && s->log_evidence > rival;
+    rcal_solution_free(wins ? at->best : s);
+    at->best = wins ? s : at->best;
+    return status;
+}
+
+rcal_status rcal_solution_find(const rcal_forward_pass *pass, rcal_pose *start, rcal_solution **solution,
+                               rcal_error *error) {
+    search at = {pass, start, calloc(pass->run.range_count, sizeof(bool)), .error = error};
+    rcal_status status = at.suspect ? attempt(&at, 0, -INFINITY) : RCAL_OUT_OF_MEMORY(error);
+    for (unsigned kind = RCAL_DEPARTS_IN_MOTION; kind <= RCAL_DEPARTS_BY_MULTIPATH; kind *= 2) {
+        if (status != RCAL_OK || !at.best || at.best->largest_rise < telling_rise)
+            break;
+        const rcal_smoothing_priors *priors = &at.best->priors;
+        if ((kind != RCAL_DEPARTS_IN_MOTION || priors->leg.odometry) &&
+            (kind != RCAL_DEPARTS_BY_MULTIPATH || priors->spec.value[RCAL_CORRELATED_SIGMA] == 0))
+            status = attempt(&at, priors->departures | kind,
+                             at.best->log_evidence + departure_penalty +
+                                 inexactness * (double)pass->run.range_count);
+    }
+    for (int k = 1; status == RCAL_OK && at.best && k < MOST_ATTEMPTS && find_faults(at.best, at.suspect);
+         k++)
+        status = attempt(&at, at.best->priors.departures, -INFINITY);
+    free(at.suspect);
+    *solution = at.best;
+    return status;
+}
+
+void rcal_solution_free(rcal_solution *s) {
+    if (!s)
+        return;
+    rcal_problem_free(s->problem);
+    rcal_smoothing_priors_free(&s->priors);
+    free(s);
+}
