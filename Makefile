@@ -86,12 +86,15 @@ demo:
 	@$(packages) install build
 	@$(MAKE) $(PARALLEL) run-demo
 
+# The first run has no truth. The second has one, only to score the result.
 DEMO = $(BUILD)/demo
+DEMO_SITE = --size 12 --speed 0.7 --beacons 5 --rate 20 --sigma 0.08 --offset 0.3 --offset-sd 0.3 --time-offset 0.15 \
+            --lever-x 0.2 --reverse 0.1
 run-demo: $(BUILD)/rangecal
 	@rm -rf $(DEMO)
-	$< simulate -o $(DEMO)/first --seed 1
-	$< simulate -o $(DEMO)/second --seed 2
-	$< calibrate $(DEMO)/first --holdout $(DEMO)/second -o $(DEMO)
+	$< simulate -o $(DEMO)/first $(DEMO_SITE) --seed 1 --no-truth
+	$< simulate -o $(DEMO)/second $(DEMO_SITE) --seed 2 --duration 60
+	$< calibrate $(DEMO)/first --holdout $(DEMO)/second -o $(DEMO) --figures $(DEMO)/figures
 	$< replay $(DEMO)/calibration.json $(DEMO)/second -o $(DEMO)/track.csv --report $(DEMO)/replay.html
 	@echo; echo 'Open $(DEMO)/report.html for the calibration, and $(DEMO)/replay.html for the track.'
 

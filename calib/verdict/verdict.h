@@ -44,7 +44,7 @@ void rcal_verdict_free(rcal_verdict *verdict);
 /* That of the positions where they could be scored, else that of the ranges. */
 rcal_benefit rcal_verdict_benefit(const rcal_verdict *verdict);
 
-/* A sentence or two, and the table that they quote. A cell is empty where there is no figure. */
+/* A sentence or two, and the table that they quote. The run must still exist. */
 typedef struct {
     char headline[2 * RCAL_MESSAGE_SIZE], method[2 * RCAL_MESSAGE_SIZE];
     size_t row_count;

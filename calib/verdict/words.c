@@ -41,9 +41,9 @@ static void add_coverage(rcal_verdict_text *text, const rcal_verdict *v) {
     text->row_count++;
 }
 
-static void say_change(rcal_verdict_text *text, const char *what, size_t row) {
-    APPEND(text->headline, " %s goes from %s to %s.", what, text->rows[row].cell[RCAL_RAW],
-           text->rows[row].cell[RCAL_CALIBRATED]);
+static void say_change(rcal_verdict_text *text, size_t row) {
+    APPEND(text->headline, " The %s goes from %s to %s.", text->rows[row].name,
+           text->rows[row].cell[RCAL_RAW], text->rows[row].cell[RCAL_CALIBRATED]);
 }
 
 static const char *opening(const rcal_verdict *v) {
@@ -55,6 +55,8 @@ static const char *opening(const rcal_verdict *v) {
                             : "Calibration does not clearly help to predict the ranges.";
     if (benefit == RCAL_BENEFIT_WORSE)
         return "Calibration does not help: it makes the errors larger.";
+    if (v->ranges != RCAL_BENEFIT_BETTER)
+        return "Calibration helps the positions, though not the ranges.";
     return v->has_truth ? "Calibration helps." : "Calibration helps to predict the ranges.";
 }
 
@@ -67,9 +69,14 @@ rcal_verdict_text rcal_verdict_in_words(const rcal_verdict *v) {
     }
     APPEND(text.headline, "%s", opening(v));
     APPEND(text.method, "Measured on %s.", v->held_out);
-    say_change(&text, v->has_truth ? "The median range error" : "The filter's median miss of the next range",
-               add_metres(&text, v->has_truth ? "median range error" : "median miss of the next range",
-                          raw->range_median, calibrated->range_median));
+    static const char *const names[2][RCAL_KIND_COUNT] = {
+        {"median miss of the next range", "median miss of the next difference"},
+        {"median range error", "median error of a difference"}};
+    rcal_measurement_kind kind = v->run.range_count ? RCAL_KIND_DIFFERENCE : RCAL_KIND_RANGE;
+    for (size_t i = 0; i < v->run.range_count; i++)
+        kind = v->run.ranges[i].kind == RCAL_KIND_RANGE ? RCAL_KIND_RANGE : kind;
+    say_change(&text,
+               add_metres(&text, names[v->has_truth][kind], raw->range_median, calibrated->range_median));
     if (v->positions != RCAL_BENEFIT_UNKNOWN) {
         const bool spatial = calibrated->score.spatial.count > 0 && raw->score.spatial.count > 0;
         size_t row = add_metres(&text, spatial ? "position RMSE in the plane" : "position RMSE",
@@ -77,7 +84,7 @@ rcal_verdict_text rcal_verdict_in_words(const rcal_verdict *v) {
         if (spatial)
             row = add_metres(&text, "position RMSE in 3D", raw->score.spatial.rmse,
                              calibrated->score.spatial.rmse);
-        say_change(&text, spatial ? "The position RMSE in 3D" : "The position RMSE", row);
+        say_change(&text, row);
         add_coverage(&text, v);
         APPEND(text.method, " Both filters start from the true position, and every row of the track counts.");
     } else if (!v->has_truth) {

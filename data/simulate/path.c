@@ -120,10 +120,12 @@ void rcal_simulate_path(const rcal_simulation *simulation, size_t count, rcal_po
 
     for (size_t i = 1; i < count; i++) {
         const rcal_pose *from = &poses[i - 1];
-        const double course = d.course, crab = d.crab;
+        const double earlier_course = d.course, earlier_crab = d.crab;
         choose_speed(&d, dt);
         steer(&d, from, dt);
-        const double length = d.velocity * dt, turn = d.turn_rate * dt - (d.crab - crab);
+        const double length = d.velocity * dt, turn = d.turn_rate * dt - (d.crab - earlier_crab);
+        /* The chord of an arc follows the heading at its middle. */
+        const double course = (earlier_course + d.course) / 2, crab = (earlier_crab + d.crab) / 2;
         poses[i] = (rcal_pose){.time = (double)i / simulation->pose_rate,
                                .x = from->x + length * cos(course + alpha) + carried * cos(flow),
                                .y = from->y + length * sin(course + alpha) + carried * sin(flow),

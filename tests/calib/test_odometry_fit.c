@@ -54,6 +54,7 @@ static rcal_simulation awkward_robot(void) {
     rcal_simulation s = rcal_simulation_defaults();
     s.seed = test_seed(1);
     s.duration = 1200;
+    s.pose_rate = 40; /* the model takes each step along the heading at its start, so they must be short */
     s.speed_variation = 0.8;
     s.reverse_share = 0.25;
     s.odometry = (rcal_odometry_calibration){0.95, 0.04, 0.012, 0.02, 1.08, -0.006, 0.004};

@@ -266,11 +266,13 @@ Test(simulate, noiseless_odometry_retraces_a_path_that_stays_on_site) {
     rcal_pose pose = run.truth[0];
     double backwards = 0, sideways = 0;
     for (size_t i = 0; i < run.step_count; i++) {
-        const double along = cos(pose.heading + 0.05), across = sin(pose.heading + 0.05);
+        const double turned = 1.1 * run.steps[i].dheading + 0.01 * 0.1,
+                     course = pose.heading + turned / 2 + 0.05;
+        const double along = cos(course), across = sin(course);
         pose.x += 0.9 * (run.steps[i].distance * along - run.steps[i].lateral * across);
         pose.y += 0.9 * (run.steps[i].distance * across + run.steps[i].lateral * along);
         sideways += fabs(run.steps[i].lateral) > fabs(run.steps[i].distance);
-        pose.heading += 1.1 * run.steps[i].dheading + 0.01 * 0.1;
+        pose.heading += turned;
         backwards += run.steps[i].distance < 0;
         assert_close(hypot(pose.x - run.truth[i + 1].x, pose.y - run.truth[i + 1].y), 0, 1e-6);
         cr_assert_lt(fmax(fabs(pose.x), fabs(pose.y)), 0.6 * s.size);

@@ -98,9 +98,9 @@ static void print_benefit(const rcal_verdict *verdict) {
     cli_print_paragraph(text.headline);
     if (text.row_count == 0)
         return;
-    printf("\n%34s %10s %11s\n", "", "raw", "calibrated");
+    printf("\n%36s %10s %11s\n", "", "raw", "calibrated");
     for (size_t k = 0; k < text.row_count; k++)
-        printf("  %-32s %10s %11s\n", text.rows[k].name, text.rows[k].cell[RCAL_RAW],
+        printf("  %-34s %10s %11s\n", text.rows[k].name, text.rows[k].cell[RCAL_RAW],
                text.rows[k].cell[RCAL_CALIBRATED]);
     putchar('\n');
     cli_print_paragraph(text.method);

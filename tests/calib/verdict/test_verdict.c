@@ -9,7 +9,7 @@ static rcal_simulation seeded(void) {
     return s;
 }
 
-/* Tries the calibration that is true of `believed` on a run of `actual`. The verdict's run is then stale. */
+/* Tries the calibration that is true of `believed` on a run of `actual`.  */
 static rcal_verdict try_on(const rcal_simulation *believed, const rcal_simulation *actual) {
     rcal_beacon_calibration beacons[8];
     const rcal_calibration calibration = rcal_simulated_calibration(believed, beacons);
@@ -19,6 +19,7 @@ static rcal_verdict try_on(const rcal_simulation *believed, const rcal_simulatio
     assert_ok(rcal_verdict_try(&calibration, 0, &run, true, &verdict, &error), error);
     rcal_verdict_free(&verdict);
     rcal_run_free(&run);
+    verdict.run = (rcal_run){0};
     return verdict;
 }
 
