@@ -150,7 +150,7 @@ static void rule_out_unseen(rcal_observations *rows) {
     for (rcal_slot *slot = rows->slots; slot < rows->slots + rows->slot_count; slot++) {
         /* Tags' heights differ, though a level body cannot tell the first one's from `tag_rise`. */
         if (slot->id == RCAL_LEVER_Z && swing[2] < 0.25 * 0.25 &&
-            !(slot->tag > 0 && rows->possible_terms & RCAL_TERM_RISE))
+            !(slot->tag > 0 && rows->slots[RCAL_TAG_HEIGHT].name[0]))
             slot->name[0] = '\0';
     }
 }

@@ -113,7 +113,6 @@ rcal_status rcal_range_refuse_terms(const rcal_observations *rows, rcal_range_mo
     const unsigned term = model.terms & ~rows->possible_terms;
     const char *need = rows->is_static ? "a run with a track, and not pairs.csv"
                        : term & (RCAL_TERM_LEVER | RCAL_TERM_BEARING) ? "a robot that turns"
-                       : term & RCAL_TERM_RISE                        ? "beacons with a z"
                        : term & RCAL_TERM_HEIGHTS                     ? "beacons with no z, and a level run"
                        : term & RCAL_TERM_BLOCKED                     ? "ranges alone"
                                                                       : "a robot that moves";

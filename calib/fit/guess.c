@@ -142,7 +142,7 @@ static double fill_point(guess *g, const rcal_range_state *start) {
             keeps ? start->point[slot] + start->rows->slots[slot].origin - g->rows.slots[slot].origin
                   : g->rows.rest[slot];
         if (fitted && !keeps && g->rows.slots[slot].id == RCAL_HEIGHT)
-            g->point[slot] = fmax(fabs(g->point[slot]), 0.5);
+            g->point[slot] = fmax(fabs(g->point[slot]) + (start ? start->point[RCAL_HEIGHT] : 0), 0.5);
         if (slot < RCAL_RADIO_END)
             kept[slot] = keeps || !fitted;
     }

@@ -109,6 +109,8 @@ bool rcal_slot_is_fitted(const rcal_observations *rows, rcal_range_model model, 
     const rcal_slot *s = &rows->slots[slot];
     if (!s->name[0] || (model.terms & s->term) != s->term)
         return false;
+    if (slot == RCAL_HEIGHT)
+        return !(model.terms & RCAL_TERM_HEIGHTS);
     if (slot == RCAL_CORRELATION_LENGTH)
         return !(model.terms & RCAL_TERM_TIMED);
     return slot >= RCAL_NOISE_PARAMETERS || s->term || rcal_family_uses(model.family, slot);

@@ -234,6 +234,10 @@ static void describe_group(outliner *o, const entry *e, rcal_group *group) {
         for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
             if (rcal_parameter_at(id)->each != RCAL_EACH_BEACON && (id != RCAL_TAG_HEIGHT || has_z))
                 slot[id] = shared_slot(o, id, group);
+        /* Beacons with no z mostly hang at one height, which `rise` then fits for them all. */
+        if (!has_z && !rows->is_static && !o->slots[RCAL_HEIGHT].name[0])
+            o->slots[add_slot(o, RCAL_HEIGHT, -1, -1, -1, NULL)].term = RCAL_TERM_RISE;
+        slot[RCAL_TAG_HEIGHT] = has_z || rows->is_static ? slot[RCAL_TAG_HEIGHT] : RCAL_HEIGHT;
         slot[RCAL_BETA] = offset;
         for (int k = 0; !rows->is_static && k < 4; k++)
             slot[RCAL_HEIGHT + k] = o->place[beacon] + k;
@@ -251,13 +255,16 @@ static void finish_slots(outliner *o) {
             (id == RCAL_DIFFERENCE_SIGMA && rows->kind_count[RCAL_KIND_RANGE] % rows->count == 0);
         if ((id < RCAL_KAPPA || id >= RCAL_PATH_END) && id != RCAL_BLOCKAGE && !unseen)
             add_slot(o, id, -1, -1, -1, NULL);
-        o->slots[id].id = id;
+        if (!o->slots[id].name[0])
+            o->slots[id] = (rcal_slot){.id = id, .beacon = -1, .tag = -1, .run = -1};
     }
     for (size_t k = 0; k < rows->slot_count; k++) {
         rcal_slot *slot = &o->slots[k];
         if (slot->term == RCAL_TERM_LEVER && rows->tag_count > 1)
             slot->term = 0;
-        rows->possible_terms |= slot->name[0] ? rcal_parameter_at(slot->id)->term : 0;
+        rows->possible_terms |= !slot->name[0] ? 0
+                                : slot->term   ? slot->term
+                                               : rcal_parameter_at(slot->id)->term;
         rows->forced_terms |= slot->name[0] && !slot->term ? rcal_parameter_at(slot->id)->term : 0;
     }
     /* A difference does not say which of its two paths a wall is in. */

@@ -68,7 +68,7 @@ void rcal_point_store(const rcal_range_state *state, const double *sds, rcal_bea
         const rcal_slot *slot = &rows->slots[k];
         const rcal_parameter *parameter = rcal_parameter_at(slot->id);
         double *value = member_of(&parameter->value, slot, beacons, tags, calibration);
-        if (!value || slot->superseded || !rcal_slot_is_fitted(rows, state->model, k))
+        if (!value || k == RCAL_HEIGHT || slot->superseded || !rcal_slot_is_fitted(rows, state->model, k))
             continue;
         const double share = share_of(rows, slot);
         const bool coordinate = slot->id >= RCAL_BEACON_X && slot->id <= RCAL_BEACON_Z;
@@ -77,6 +77,8 @@ void rcal_point_store(const rcal_range_state *state, const double *sds, rcal_bea
         if (sd)
             *sd = hypot(*sd, share * sds[k]);
     }
+    for (size_t j = 0; state->point[RCAL_HEIGHT] != 0 && j < rows->beacon_count; j++)
+        beacons[j].height = isnan(beacons[j].z) ? rows->source.tag_height + state->point[RCAL_HEIGHT] : 0;
     store_noise(state, calibration);
 }
 
@@ -113,8 +115,8 @@ static unsigned load_path(const rcal_observations *rows, const rcal_group *group
     unsigned terms = 0;
     for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++) {
         const int slot = group->slot[p][id];
-        if (slot < 0 || (rows->is_static && id == RCAL_TAG_OFFSET) || (id == RCAL_BEACON_Z && !has_z) ||
-            isnan(path->value[id]))
+        if (slot < 0 || slot == RCAL_HEIGHT || (rows->is_static && id == RCAL_TAG_OFFSET) ||
+            (id == RCAL_BEACON_Z && !has_z) || isnan(path->value[id]))
             continue;
         const bool laid = id == RCAL_TIME_OFFSET || id == RCAL_CLOCK_DRIFT;
         point[slot] = path->value[id] - (laid ? 0 : group->base[p][id]);

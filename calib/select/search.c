@@ -50,11 +50,15 @@ typedef struct {
     unsigned toggled;
 } change;
 
-static rcal_range_model apply(rcal_range_model model, change c) {
+static rcal_range_model apply(const searcher *s, change c) {
+    rcal_range_model model = s->current->state.model;
     model.terms ^= c.toggled;
     model.family = c.family < RCAL_FAMILY_COUNT ? c.family : model.family;
     model.terms &= model.family == RCAL_FAMILY_NLOS ? RCAL_ALL_TERMS : ~(unsigned)RCAL_TERM_BLOCKED;
     model.terms &= model.terms & RCAL_TERM_CORRELATED ? RCAL_ALL_TERMS : ~(unsigned)RCAL_TERM_TIMED;
+    /* A height for each beacon replaces their common one. */
+    if (model.terms & RCAL_TERM_HEIGHTS && !rows_of(s)->slots[RCAL_TAG_HEIGHT].name[0])
+        model.terms &= c.toggled & RCAL_TERM_RISE ? ~(unsigned)RCAL_TERM_HEIGHTS : ~(unsigned)RCAL_TERM_RISE;
     return model;
 }
 
@@ -103,11 +107,24 @@ static double mean_moved(const rcal_range_estimate *a, const rcal_range_estimate
     return sqrt(squares / (double)count);
 }
 
+/* A physical term that the data do not clearly exclude stays when leaving it out would misstate kappa. */
+static bool guards_kappa(const rcal_range_estimate *richer, const rcal_range_estimate *plainer) {
+    const unsigned physical = RCAL_TERM_LAG | RCAL_TERM_LEVER | RCAL_TERM_RISE | RCAL_TERM_SURVEY;
+    const unsigned changed = richer->state.model.terms ^ plainer->state.model.terms;
+    return changed && !(changed & ~physical) && richer->state.model.family == plainer->state.model.family &&
+           richer->log_evidence - plainer->log_evidence > -clear_evidence &&
+           plainer->posterior.parameters[0].id == RCAL_KAPPA &&
+           fabs(richer->point[RCAL_KAPPA] - plainer->point[RCAL_KAPPA]) >
+               3 * sqrt(plainer->mode.covariance[0]);
+}
+
 /* Whether `richer` earns its place beside `plainer`. */
 static bool is_worth_it(const searcher *s, const rcal_range_estimate *richer,
                         const rcal_range_estimate *plainer) {
     const double gain = richer->log_evidence - plainer->log_evidence, count = (double)rows_of(s)->count;
     const unsigned changed = richer->state.model.terms ^ plainer->state.model.terms;
+    if (guards_kappa(richer, plainer))
+        return true;
     if (!(gain > clear_evidence))
         return isnan(plainer->log_evidence) && !isnan(richer->log_evidence) &&
                richer->mode.log_density > plainer->mode.log_density;
@@ -126,7 +143,7 @@ static bool keeps_outliers_gross(const rcal_range_estimate *estimate) {
 }
 
 static rcal_status try_change(const searcher *s, change c, move *m, rcal_error *error) {
-    *m = (move){.model = apply(s->current->state.model, c), .gain = NAN};
+    *m = (move){.model = apply(s, c), .gain = NAN};
     if (!is_open(s, m->model))
         return RCAL_OK;
     const rcal_status status =
