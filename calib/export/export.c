@@ -399,7 +399,7 @@ rcal_status rcal_calibrate_export(rcal_calibrate_result *result, rcal_error *err
         c->odometry = result->odometry.calibration;
     if (status == RCAL_OK)
         status = rcal_motion_calibrate(rows->source.runs, rows->source.run_count, &c->motion, error);
-    if (result->joint)
-        rcal_joint_motion(result->joint, &c->motion);
+    if (status == RCAL_OK && result->joint)
+        rcal_joint_amend(result->joint, entries, c);
     return status == RCAL_OK ? thin_draws(&fit->draws, &result->file.draws, error) : status;
 }

@@ -17,8 +17,26 @@ static bool uses_spread(const rcal_joint_unknowns *u, rcal_parameter_id id) {
     return false;
 }
 
-/* Where to start a noise parameter that the model has, or 0 for one that it lacks. */
-static double first_guess(const rcal_joint_estimate *e, rcal_parameter_id id, double sigma) {
+/* The share of residuals beyond `limit`, and their mean size, with one more imagined at twice the limit. */
+typedef struct {
+    double share, size;
+} tail;
+
+static tail tail_of(const rcal_joint_estimate *e, double limit, bool either_side) {
+    double count = 1, sum = 2 * limit;
+    for (size_t k = 0; e && k < e->log->run_count; k++) {
+        const rcal_left_out *left_out = rcal_problem_left_out(e->problem, k);
+        for (size_t i = 0; i < e->log->runs[k].range_count; i++) {
+            const double size = either_side ? fabs(left_out[i].residual) : left_out[i].residual;
+            count += size > limit;
+            sum += size > limit ? size : 0;
+        }
+    }
+    return (tail){e ? fmin(0.8, count / (double)e->log->rows.count) : 0, sum / count};
+}
+
+/* Where to start a noise parameter that the model has, or 0 for one that it lacks. `solved` may be null. */
+static double first_guess(const rcal_joint_estimate *e, rcal_parameter_id id, double sigma, const rcal_joint_estimate *solved) {
     const rcal_joint_log *log = e->log;
     const rcal_range_model range = e->model.range;
     const double speed = log->speed + 1e-3;
@@ -27,13 +45,17 @@ static double first_guess(const rcal_joint_estimate *e, rcal_parameter_id id, do
         coasts |= !e->unknowns.legs[k].odometry;
     if (id < RCAL_RADIO_END && !rcal_slot_is_fitted(&log->rows, range, id))
         return 0;
+    if (id == RCAL_PI_NLOS || id == RCAL_TAU) {
+        const tail delays = tail_of(solved, 3 * sigma, log->rows.kind_count[RCAL_KIND_DIFFERENCE] > 0);
+        return id == RCAL_TAU ? delays.size - 3 * sigma : fmax(delays.share, 0.02);
+    }
+    if (id == RCAL_PI_OUTLIER || id == RCAL_OUTLIER_SCALE) {
+        const tail gross = tail_of(solved, 10 * sigma + (solved ? 5 * solved->value[RCAL_TAU] : 0), true);
+        return id == RCAL_OUTLIER_SCALE ? gross.size : fmax(gross.share, 1e-3);
+    }
     const double guesses[RCAL_PARAMETER_COUNT] = {
         [RCAL_SIGMA] = sigma,
-        [RCAL_PI_NLOS] = 0.1,
-        [RCAL_TAU] = 3 * sigma,
         [RCAL_NU] = 5,
-        [RCAL_PI_OUTLIER] = 0.01,
-        [RCAL_OUTLIER_SCALE] = 20 * sigma,
         [RCAL_NOISE_GROWTH] = 0.5 / log->rows.usual_distance,
         [RCAL_DIFFERENCE_SIGMA] = sigma * sqrt(2),
         [RCAL_CORRELATED_SIGMA] = 0.6 * sigma,
@@ -60,7 +82,7 @@ static void list_noise(rcal_joint_estimate *e, const rcal_joint_estimate *start)
     for (size_t k = 0; !start && k < e->log->run_count; k++)
         sigma += (e->log->rough[k].spread + 1e-6 * rows->usual_distance) / (double)e->log->run_count;
     for (rcal_parameter_id id = 0; id < RCAL_PARAMETER_COUNT; id++) {
-        const double guess = first_guess(e, id, sigma);
+        const double guess = first_guess(e, id, sigma, start);
         if (guess == 0)
             continue;
         value[id] = start && start->value[id] > 0 ? start->value[id] : guess;
@@ -71,23 +93,16 @@ static void list_noise(rcal_joint_estimate *e, const rcal_joint_estimate *start)
         value[RCAL_SIGMA] /= 1 + value[RCAL_NOISE_GROWTH] * rows->usual_distance;
     value[RCAL_ODOMETRY_SCALE] = value[RCAL_TURN_GAIN] = 1;
     value[RCAL_TRUTH_DRIFT_TIME] = exp(rcal_priors_at(e->log->priors, RCAL_TRUTH_DRIFT_TIME, true).a);
-    value[RCAL_BLOCKAGE_GROWTH] = rcal_priors_at(e->log->priors, RCAL_BLOCKAGE_GROWTH, true).a;
     value[RCAL_CORRELATION_TIME] = rows->rest[RCAL_CORRELATION_TIME];
-    static const rcal_parameter_id memories[] = {RCAL_CORRELATION_LENGTH, RCAL_CORRELATION_TIME,
-                                                 RCAL_BLOCKAGE_LENGTH};
-    for (const rcal_parameter_id *id = memories; id < memories + RCAL_COUNT(memories); id++) {
-        if (!rcal_slot_is_fitted(rows, e->model.range, *id))
-            continue;
-        const double step = *id == RCAL_CORRELATION_TIME ? rows->usual_period : rows->usual_travel;
-        rcal_memory_profile *profile = &e->profiles[e->profile_count++];
-        *profile = (rcal_memory_profile){*id, 1};
-        value[*id] = 5 * step + 1e-3;
-        for (size_t k = 0; start && k < start->profile_count; k++)
-            if (start->profiles[k].id == *id) {
-                value[*id] = start->value[*id];
-                profile->sd = start->profiles[k].sd;
-            }
+    if (terms & RCAL_TERM_CORRELATED) {
+        const bool timed = terms & RCAL_TERM_TIMED;
+        const rcal_parameter_id id = timed ? RCAL_CORRELATION_TIME : RCAL_CORRELATION_LENGTH;
+        const bool known = start && start->memory.id == id;
+        e->memory = known ? (rcal_memory_profile){id, start->memory.sd} : (rcal_memory_profile){id, 1};
+        value[id] = known ? start->value[id] : 5 * (timed ? rows->usual_period : rows->usual_travel) + 1e-3;
     }
+    /* The sum of Gaussians that stands for a family ends somewhere, and a measurement past that must not count. */
+    e->unknowns.spec.wild_density = e->model.range.family != RCAL_FAMILY_NORMAL || terms & RCAL_TERM_OUTLIERS ? 1e-7 / rows->usual_distance : 0;
 }
 
 /* The prior as a density of the logarithm, with its slope. */
@@ -109,20 +124,24 @@ static bool weigh_noise(rcal_joint_estimate *e) {
         log_prior(&e->priors[k], value * below, &slope);
         e->step.prior_curvature[k] = fmax(0, (slope - e->step.prior_slope[k]) / -log(below));
     }
-    for (size_t k = 0; k < e->profile_count; k++) {
-        const rcal_prior prior = rcal_priors_at(e->log->priors, e->profiles[k].id, true);
-        e->log_evidence += log_prior(&prior, e->value[e->profiles[k].id], &slope);
+    if (e->memory.id) {
+        const rcal_prior prior = rcal_priors_at(e->log->priors, e->memory.id, true);
+        e->log_evidence += log_prior(&prior, e->value[e->memory.id], &slope);
     }
     rcal_noise_step_find(&e->slopes, &e->step);
     e->log_evidence += e->step.log_determinant / 2 + fmin(e->step.gain, 1);
     return true;
 }
 
+/* Sites lag behind the noise, so a step can overshoot. One that turns back is shortened. */
 static void move_noise(rcal_joint_estimate *e) {
     double *value = rcal_problem_values(e->problem);
     for (size_t k = 0; k < e->slopes.count; k++) {
         const rcal_parameter_id id = e->slopes.id[k];
-        const double moved = value[id] * e->step.factor[k];
+        const bool turns = e->last_factor[k] > 0 && (e->step.factor[k] > 1) != (e->last_factor[k] > 1);
+        e->damping[k] = turns ? (1 + e->damping[k]) / 2 : e->damping[k] / 2;
+        e->last_factor[k] = e->step.factor[k];
+        const double moved = value[id] * pow(e->step.factor[k], 1 - e->damping[k]);
         value[id] = e->priors[k].kind == RCAL_PRIOR_BETA ? fmin(moved, (0.95 + value[id]) / 2)
                     : id == RCAL_NU                      ? fmax(moved, 0.5)
                                                          : fmax(moved, 1e-9);
@@ -140,12 +159,13 @@ static rcal_status singular(const rcal_joint_estimate *e, rcal_error *error) {
 static rcal_status converge(rcal_joint_estimate *e, int most, double tolerance, bool correct,
                             rcal_error *error) {
     double since_corrected = INFINITY;
+    memset(e->last_factor, 0, sizeof e->last_factor);
     e->settled = false;
     for (int k = 0; k < most && !e->settled; k++) {
         if (k > 0)
             move_noise(e);
         const double moved = rcal_problem_solve(e->problem);
-        if (isnan(moved))
+        if (!(moved < 1e4))
             return singular(e, error);
         if (!weigh_noise(e))
             return RCAL_OUT_OF_MEMORY(error);
@@ -160,6 +180,8 @@ static rcal_status converge(rcal_joint_estimate *e, int most, double tolerance, 
         }
         const bool stale = correct && since_corrected + moved > 1.5;
         e->settled = !stale && k > 0 && e->step.gain < tolerance && moved * moved < 2 * tolerance;
+        if (k > 1 && e->log_evidence + 3 * e->step.gain + 5 * moved * moved + 10 < e->to_beat)
+            break;
         since_corrected += moved;
         if (stale && k + 1 < most) {
             rcal_problem_correct(e->problem);
@@ -189,6 +211,7 @@ static rcal_status pose_problem(rcal_joint_estimate *e, const rcal_joint_estimat
     }
     rcal_problem_free(e->problem);
     e->problem = NULL;
+    u->spec.starts_solved = start;
     if (status == RCAL_OK)
         status = rcal_problem_create(&u->spec, &e->problem, error);
     for (size_t k = 0; k < e->log->run_count; k++)
@@ -204,13 +227,23 @@ static rcal_status start_roughly(rcal_joint_estimate *e, rcal_error *error) {
     spec->value[RCAL_SIGMA] = rough / 3;
     spec->spacing = rcal_problem_spacing(spec);
     spec->value[RCAL_SIGMA] = rough / 100;
+    spec->from_below = spec->family == RCAL_FAMILY_NLOS && e->log->rows.kind_count[RCAL_KIND_DIFFERENCE] == 0;
+    /* Far beacons are blocked more often, which a free scale would explain away before the clear ranges are found. */
+    rcal_unknown *first = e->unknowns.unknowns;
+    const double sd = first->sd;
+    first->sd = spec->from_below && first->id == RCAL_KAPPA ? 1e-6 : sd;
     const rcal_status status = pose_problem(e, NULL, error);
+    if (status == RCAL_OK && first->sd != sd)
+        rcal_problem_settle(e->problem);
+    first->sd = sd;
     const double spread = status == RCAL_OK ? rcal_problem_settle(e->problem) : 0;
     if (status != RCAL_OK || isnan(spread))
         return status != RCAL_OK ? status : singular(e, error);
+    /* The track follows some of the noise, and from below only its lower tail is left. */
+    const double sigma = fmax((spec->from_below ? 2 : 1.1) * spread, rough / 100);
+    spec->from_below = false;
     for (size_t k = 0; k < e->slopes.count; k++)
-        rcal_problem_values(e->problem)[e->slopes.id[k]] =
-            first_guess(e, e->slopes.id[k], fmax(1.1 * spread, rough / 100));
+        rcal_problem_values(e->problem)[e->slopes.id[k]] = first_guess(e, e->slopes.id[k], sigma, e);
     return RCAL_OK;
 }
 
@@ -241,7 +274,10 @@ static rcal_status probe_at(rcal_joint_estimate *e, rcal_parameter_id id, double
 
 /* Doubles or halves the length while the evidence rises, then fits a parabola to the three best. */
 static rcal_status profile_memory(rcal_joint_estimate *e, rcal_memory_profile *profile, rcal_error *error) {
-    const double stride = RCAL_LOG_2, here = log(e->value[profile->id]);
+    /* An error that lasts very long can stand in for the motion itself, the more so when nothing else measures that. */
+    const rcal_prior prior = rcal_priors_at(e->log->priors, profile->id, true);
+    const double longest = prior.kind != RCAL_PRIOR_LOGNORMAL ? INFINITY : prior.a + (e->log->odometry || e->log->truth ? 2 : getenv("JL")?atof(getenv("JL")):1) * prior.b;
+    const double stride = RCAL_LOG_2, here = fmin(log(e->value[profile->id]), longest - stride);
     probe low, middle, high;
     rcal_status status = probe_at(e, profile->id, here, &middle, error);
     if (status == RCAL_OK)
@@ -250,7 +286,7 @@ static rcal_status profile_memory(rcal_joint_estimate *e, rcal_memory_profile *p
     if (status == RCAL_OK && !rising)
         status = probe_at(e, profile->id, here - stride, &low, error);
     probe *ahead = rising ? &high : &low, *behind = rising ? &low : &high;
-    for (int k = 0; status == RCAL_OK && k < MOST_PROFILE_STEPS && ahead->evidence > middle.evidence; k++) {
+    for (int k = 0; status == RCAL_OK && k < MOST_PROFILE_STEPS && ahead->evidence > middle.evidence && ahead->place < longest; k++) {
         *behind = middle;
         middle = *ahead;
         status = probe_at(e, profile->id, middle.place + (rising ? stride : -stride), ahead, error);
@@ -271,6 +307,61 @@ static rcal_status profile_memory(rcal_joint_estimate *e, rcal_memory_profile *p
     return RCAL_OK;
 }
 
+double rcal_joint_kept_effect(const rcal_joint_estimate *e, size_t k, size_t unknown) {
+    const size_t kept = (size_t)e->unknowns.kept[k];
+    return e->unknowns.kept_sd[k] * rcal_problem_covariance(e->problem, unknown, kept) / rcal_problem_covariance(e->problem, kept, kept);
+}
+
+rcal_run *rcal_joint_estimate_lay(const rcal_joint_estimate *e) {
+    const rcal_joint_log *log = e->log;
+    const double period = fmax(0.01, fmin(0.1, e->unknowns.spec.spacing / 4));
+    rcal_run *laid = calloc(log->run_count, sizeof *laid);
+    for (size_t k = 0; laid && k < log->run_count; k++) {
+        size_t count;
+        rcal_pose *poses = rcal_problem_track(e->problem, k, period, &count);
+        laid[k] = rcal_run_laid_on(&log->runs[k], poses, count);
+        if (!poses) {
+            rcal_laid_runs_free(laid, log->run_count);
+            return NULL;
+        }
+    }
+    return laid;
+}
+
+/* A delay is far longer than the track is uncertain, so how delays come and go is fitted as if the track were true. */
+rcal_status rcal_joint_fit_blockage(rcal_joint_estimate *e, rcal_error *error) {
+    enum { MOST_ROWS = 6000 };
+    const size_t slots = e->log->rows.slot_count;
+    rcal_observation_source source = e->log->rows.source;
+    rcal_run *laid = rcal_joint_estimate_lay(e);
+    source.runs = laid;
+    source.most_rows = MOST_ROWS;
+    e->blockage = calloc(2 * slots, sizeof *e->blockage);
+    rcal_observations rows = {0};
+    rcal_range_estimate *fresh = NULL, *chained = NULL;
+    rcal_status status = laid && e->blockage ? rcal_observations_create(&source, &rows, error) : RCAL_OUT_OF_MEMORY(error);
+    rcal_range_model model = {RCAL_FAMILY_NLOS, e->model.range.terms & rows.possible_terms & ~RCAL_MEMORY_TERMS};
+    if (status == RCAL_OK)
+        status = rcal_range_estimate_create(&rows, model, e->log->priors, NULL, &fresh, error);
+    model.terms |= RCAL_TERM_BLOCKED;
+    if (status == RCAL_OK)
+        status = rcal_range_estimate_create(&rows, model, e->log->priors, fresh, &chained, error);
+    if (status == RCAL_OK) {
+        e->blockage_sd = e->blockage + slots;
+        e->blockage_gain = chained->log_evidence - fresh->log_evidence;
+        memcpy(e->blockage, chained->point, slots * sizeof *e->blockage);
+        rcal_range_estimate_sds(chained, e->blockage_sd);
+        for (size_t slot = 0; slot < slots; slot++)
+            if (slot != RCAL_PI_NLOS && rows.slots[slot].term != RCAL_TERM_BLOCKED)
+                e->blockage_sd[slot] = 0;
+    }
+    rcal_range_estimate_free(fresh);
+    rcal_range_estimate_free(chained);
+    rcal_observations_free(&rows);
+    rcal_laid_runs_free(laid, e->log->run_count);
+    return status;
+}
+
 static rcal_status find_mode(rcal_joint_estimate *e, const rcal_joint_estimate *start,
                              rcal_joint_effort effort, rcal_error *error) {
     e->unknowns.spec.spacing = start ? start->unknowns.spec.spacing : 0;
@@ -280,14 +371,16 @@ static rcal_status find_mode(rcal_joint_estimate *e, const rcal_joint_estimate *
         if (status == RCAL_OK)
             status = respace(e, error);
     }
-    for (size_t k = 0; status == RCAL_OK && (effort == RCAL_JOINT_PROFILED || effort == RCAL_JOINT_FINAL) &&
-                       k < e->profile_count;
-         k++)
-        status = profile_memory(e, &e->profiles[k], error);
+    if (status == RCAL_OK && e->memory.id && (effort == RCAL_JOINT_PROFILED || effort == RCAL_JOINT_FINAL))
+        status = profile_memory(e, &e->memory, error);
     if (status != RCAL_OK)
         return status;
-    return effort >= RCAL_JOINT_RIVAL ? converge(e, MOST_SOLVES, 0.02, true, error)
-                                      : converge(e, MOST_TRIAL_SOLVES, 0.3, true, error);
+    if (effort < RCAL_JOINT_RIVAL) {
+        e->to_beat = start ? start->log_evidence : -INFINITY;
+        return converge(e, MOST_TRIAL_SOLVES, 0.3, true, error);
+    }
+    status = converge(e, MOST_SOLVES, 0.02, true, error);
+    return status == RCAL_OK && e->model.range.terms & RCAL_TERM_BLOCKED ? rcal_joint_fit_blockage(e, error) : status;
 }
 
 static rcal_status refuse_terms(const rcal_joint_log *log, rcal_range_model model, rcal_error *error) {
@@ -311,6 +404,7 @@ rcal_status rcal_joint_estimate_create(const rcal_joint_log *log, const rcal_joi
         return RCAL_OUT_OF_MEMORY(error);
     e->log = log;
     e->model = *model;
+    e->to_beat = -INFINITY;
     rcal_status status = rcal_joint_unknowns_list(log, model, &e->unknowns, error);
     if (status == RCAL_OK) {
         list_noise(e, start);
@@ -330,6 +424,7 @@ void rcal_joint_estimate_free(rcal_joint_estimate *e) {
     rcal_problem_free(e->problem);
     rcal_joint_unknowns_free(&e->unknowns);
     free(e->slopes.sensitivity);
+    free(e->blockage);
     free(e);
 }
 
@@ -343,5 +438,6 @@ void rcal_joint_point(const rcal_joint_estimate *e, const double *unknowns, cons
                               rcal_slot_is_fitted(rows, e->model.range, slot);
         point[slot] = of_noise ? value[id] : unknown == RCAL_KNOWN ? rows->rest[slot] : unknowns[unknown];
         point[slot] = id == RCAL_HEIGHT && unknown != RCAL_KNOWN ? fabs(point[slot]) : point[slot];
+        point[slot] = e->blockage && e->blockage_sd[slot] > 0 ? e->blockage[slot] : point[slot];
     }
 }

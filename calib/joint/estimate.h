@@ -4,9 +4,9 @@
 
 #include "calib/joint/unknowns.h"
 
-/* How far an error lasts is found by trial, since the solver has no slope for it. */
+/* How far a correlated error lasts is found by trial, since the solver has no slope for it. */
 typedef struct {
-    rcal_parameter_id id;
+    rcal_parameter_id id;          /* 0 when errors are independent */
     double sd;                     /* of its logarithm */
     double by_log[RCAL_MAX_TUNED]; /* how the logarithms of the others follow it */
 } rcal_memory_profile;
@@ -20,8 +20,12 @@ typedef struct {
     rcal_noise_slopes slopes;
     rcal_noise_step step;
     rcal_prior priors[RCAL_MAX_TUNED];
-    rcal_memory_profile profiles[2];
-    size_t profile_count;
+    double damping[RCAL_MAX_TUNED], last_factor[RCAL_MAX_TUNED];
+    rcal_memory_profile memory;
+    /* Null, or by slot the mode and the sd of each parameter of the blockage; the sd is 0 for other slots. */
+    double *blockage, *blockage_sd;
+    double blockage_gain; /* of log evidence */
+    double to_beat;       /* a trial that is far below this evidence gives up */
     double log_evidence;
     size_t solves;
     bool settled;
@@ -40,6 +44,15 @@ rcal_status rcal_joint_estimate_create(const rcal_joint_log *log, const rcal_joi
                                        const rcal_joint_estimate *start, rcal_joint_effort effort,
                                        rcal_joint_estimate **estimate, rcal_error *error);
 void rcal_joint_estimate_free(rcal_joint_estimate *estimate);
+
+/* Fills the blockage of an `nlos` estimate, which one with that term has already. */
+rcal_status rcal_joint_fit_blockage(rcal_joint_estimate *estimate, rcal_error *error);
+
+/* How far an unknown moves with one sd of the `k`th that keeps its prior. */
+double rcal_joint_kept_effect(const rcal_joint_estimate *estimate, size_t k, size_t unknown);
+
+/* The log's runs, each with the body's estimated track as its truth. Null when memory runs out. */
+rcal_run *rcal_joint_estimate_lay(const rcal_joint_estimate *estimate);
 
 /* The point of the log's rows that these unknowns and noise values give. */
 void rcal_joint_point(const rcal_joint_estimate *estimate, const double *unknowns, const double *value,

@@ -86,7 +86,7 @@ static void describe_limits(const rcal_joint_estimate *e, rcal_notes *notes) {
                        "The lag is by the odometry's clock, and the lever arm is from the point that the "
                        "robot turns about.");
     const double kappa = sd_of(e, RCAL_KAPPA, RCAL_KAPPA), common = sd_of(e, RCAL_BETA, RCAL_NO_SLOT);
-    if (kappa > 0.5 * rcal_parameter_at(RCAL_KAPPA)->typical_sd ||
+    if (e->model.unscaled || kappa > 0.5 * rcal_parameter_at(RCAL_KAPPA)->typical_sd ||
         (rows->kind_count[RCAL_KIND_RANGE] > 0 && common > rcal_parameter_at(RCAL_BETA)->typical_sd))
         rcal_notes_add(
             notes, RCAL_NOTE_UNSEEN,

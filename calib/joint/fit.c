@@ -69,12 +69,15 @@ static void align_map(const rcal_joint_estimate *e, double *unknowns) {
         }
 }
 
-/* What the model has and the joint estimate leaves out, such as each beacon's odds of a blockage, keeps its
- * prior. */
-static bool is_left_at_prior(const rcal_joint_estimate *e, const rcal_range_parameter *parameter) {
-    if (parameter->id >= RCAL_KAPPA && parameter->id < RCAL_PATH_END)
-        return e->unknowns.of_slot[parameter->slot] == RCAL_KNOWN;
-    return parameter->id == RCAL_BLOCKAGE || parameter->id == RCAL_BLOCKAGE_GROWTH;
+/* The blockage has its own Laplace approximation. A parameter that only the laid rows have keeps its prior. */
+static double draw_apart(const rcal_joint_estimate *e, const rcal_range_parameter *p, double value, rcal_random *random) {
+    if (p->id >= RCAL_KAPPA && p->id < RCAL_PATH_END && e->unknowns.of_slot[p->slot] == RCAL_KNOWN)
+        return rcal_prior_draw(&p->prior, random);
+    if (!e->blockage || e->blockage_sd[p->slot] == 0)
+        return value;
+    const double centre = rcal_prior_unconstrain(&p->prior, value);
+    const double sd = e->blockage_sd[p->slot] / rcal_prior_constrain(&p->prior, centre).slope;
+    return rcal_prior_constrain(&p->prior, centre + sd * rcal_random_normal(random)).value;
 }
 
 static rcal_status name_range_draws(const rcal_joint_estimate *e, rcal_joint_draws *joint, uint64_t seed,
@@ -95,7 +98,7 @@ static rcal_status name_range_draws(const rcal_joint_estimate *e, rcal_joint_dra
         laid_point(e, posterior->rows, unknowns, joint->value[s], point);
         for (const rcal_range_parameter *p = posterior->parameters;
              p < posterior->parameters + posterior->dimension; p++)
-            point[p->slot] = is_left_at_prior(e, p) ? rcal_prior_draw(&p->prior, &random) : point[p->slot];
+            point[p->slot] = draw_apart(e, p, point[p->slot], &random);
         rcal_range_to_position(posterior, point, position);
         for (size_t k = 0; k < posterior->dimension; k++)
             rcal_draws_column(&coordinates, k)[s] = position[k];
@@ -222,8 +225,7 @@ static double noise_sd(const rcal_joint_estimate *e, rcal_parameter_id id) {
     double variance = 0;
     for (size_t k = 0; k < e->slopes.count; k++)
         variance += e->slopes.id[k] == id ? e->step.covariance[k][k] : 0;
-    for (size_t k = 0; k < e->profile_count; k++)
-        variance += e->profiles[k].id == id ? e->profiles[k].sd * e->profiles[k].sd : 0;
+    variance += e->memory.id == id ? e->memory.sd * e->memory.sd : 0;
     return e->value[id] * sqrt(variance);
 }
 
@@ -232,6 +234,8 @@ static double unknown_sd(const rcal_joint_estimate *e, size_t j) {
     const double *sensitivity = e->slopes.sensitivity + j;
     const size_t stride = e->unknowns.spec.unknown_count;
     double variance = rcal_problem_covariance(e->problem, j, j);
+    for (size_t k = 0; k < e->unknowns.kept_count; k++)
+        variance += pow(rcal_joint_kept_effect(e, k, j), 2);
     for (size_t a = 0; a < e->slopes.count; a++)
         for (size_t b = 0; b < e->slopes.count; b++)
             variance += sensitivity[a * stride] * e->step.covariance[a][b] * sensitivity[b * stride];
@@ -248,8 +252,7 @@ rcal_summary *rcal_joint_mode(const rcal_joint *joint, size_t *count) {
         const int unknown = e->unknowns.of_slot[slot];
         sds[slot] =
             unknown != RCAL_KNOWN ? unknown_sd(e, (size_t)unknown) : noise_sd(e, rows->slots[slot].id);
-        if (rows->slots[slot].id == RCAL_BLOCKAGE || slot == RCAL_BLOCKAGE_GROWTH)
-            sds[slot] = rcal_priors_at(e->log->priors, rows->slots[slot].id, true).b;
+        sds[slot] = e->blockage && e->blockage_sd[slot] > 0 ? e->blockage_sd[slot] : sds[slot];
     }
     rcal_summary *summaries =
         rcal_range_summarise_mode(&(rcal_range_state){rows, e->model.range, point}, sds, count);

@@ -22,52 +22,55 @@ rcal_status rcal_joint_create(const rcal_observation_source *source, const rcal_
 void rcal_joint_free(rcal_joint *joint) {
     if (!joint)
         return;
-    for (size_t k = 0; joint->laid && k < joint->log.run_count; k++)
-        free(joint->laid[k].truth);
-    free(joint->laid);
+    rcal_laid_runs_free(joint->laid, joint->log.run_count);
     rcal_joint_estimate_free(joint->leader);
     rcal_joint_log_free(&joint->log);
     free(joint);
 }
 
 rcal_status rcal_joint_lay(rcal_joint *joint, rcal_observations *rows, rcal_error *error) {
-    const rcal_joint_log *log = &joint->log;
-    const double period = fmax(0.01, fmin(0.1, joint->leader->unknowns.spec.spacing / 4));
-    joint->laid = calloc(log->run_count, sizeof *joint->laid);
+    joint->laid = rcal_joint_estimate_lay(joint->leader);
     if (!joint->laid)
         return RCAL_OUT_OF_MEMORY(error);
-    for (size_t k = 0; k < log->run_count; k++) {
-        size_t count;
-        rcal_pose *poses = rcal_problem_track(joint->leader->problem, k, period, &count);
-        if (!poses)
-            return RCAL_OUT_OF_MEMORY(error);
-        joint->laid[k] = rcal_run_laid_on(&log->runs[k], poses, count);
-    }
-    rcal_observation_source source = log->rows.source;
+    rcal_observation_source source = joint->log.rows.source;
     source.runs = joint->laid;
     return rcal_observations_create(&source, rows, error);
 }
 
-void rcal_joint_motion(const rcal_joint *joint, rcal_motion_calibration *motion) {
-    const double *value = joint->leader->value;
-    if (value[RCAL_ACCELERATION_NOISE] > 0)
-        motion->acceleration_noise = value[RCAL_ACCELERATION_NOISE];
-    if (value[RCAL_VERTICAL_NOISE] > 0)
-        motion->vertical_acceleration_noise = value[RCAL_VERTICAL_NOISE];
+void rcal_joint_amend(const rcal_joint *joint, rcal_beacon_calibration *entries, rcal_calibration *c) {
+    const rcal_joint_estimate *e = joint->leader;
+    /* The estimated track is smoother than the robot. */
+    if (e->value[RCAL_ACCELERATION_NOISE] > 0)
+        c->motion.acceleration_noise = e->value[RCAL_ACCELERATION_NOISE];
+    if (e->value[RCAL_VERTICAL_NOISE] > 0)
+        c->motion.vertical_acceleration_noise = e->value[RCAL_VERTICAL_NOISE];
+    /* With one clock in the log, tracks are on that clock. */
+    if (!joint->log.odometry && !joint->log.truth)
+        c->mean.time_offset_sd = 0;
+    if (!e->model.unscaled)
+        return;
+    /* What misled a whole log would mislead a filter among the same beacons, so it is left to learn only elsewhere. */
+    for (size_t j = 0; j < c->beacon_count; j++) {
+        entries[j].offset_sd_elsewhere = hypot(c->mean.tag_offset_sd, c->kappa_sd * joint->log.rows.usual_distance);
+        entries[j].offset_sd = c->offset_drift;
+    }
+    c->kappa_sd = c->mean.tag_offset_sd = 0;
 }
 
 void rcal_joint_write_track(const rcal_joint *joint, size_t run, FILE *stream) {
     const rcal_joint_estimate *e = joint->leader;
     const rcal_run *given = &joint->log.runs[run];
     const rcal_link *link = e->unknowns.legs[run].links;
-    const int lag = link->unknown[RCAL_TIME_OFFSET],
-              tag = given->tag_count > 1 || joint->log.truth ? RCAL_KNOWN : 0;
+    const int of_lag = link->unknown[RCAL_TIME_OFFSET];
+    const double lag = of_lag == RCAL_KNOWN ? 0 : rcal_problem_unknowns(e->problem)[of_lag];
+    const int tag = given->tag_count > 1 || joint->log.truth ? RCAL_KNOWN : 0;
     fprintf(stream, "time,x,y,heading,sd_x,sd_y,cov_xy%s\n", e->model.spatial ? ",z,sd_z" : "");
     for (const rcal_range *range = given->ranges; range < given->ranges + given->range_count; range++) {
         if (range > given->ranges && range->time == range[-1].time)
             continue;
-        const double time = range->time + (lag == RCAL_KNOWN ? 0 : rcal_problem_unknowns(e->problem)[lag]);
-        const rcal_smoothed at = rcal_problem_at(e->problem, run, time, tag);
+        const rcal_smoothed at = rcal_problem_at(e->problem, run, range->time + lag, tag);
+        /* A stamp can be late but never early, so without a truth the earlier of the two clocks is the better. */
+        const double time = range->time + (joint->log.truth ? lag : fmin(lag, 0));
         const double cells[] = {time,
                                 at.pose.x,
                                 at.pose.y,

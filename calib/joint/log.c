@@ -21,7 +21,13 @@ rcal_run rcal_run_laid_on(const rcal_run *run, rcal_pose *poses, size_t count) {
     return laid;
 }
 
-/* Whether the most heard series ranges over more than a few times its own noise, outliers aside. */
+void rcal_laid_runs_free(rcal_run *runs, size_t count) {
+    for (size_t k = 0; runs && k < count; k++)
+        free(runs[k].truth);
+    free(runs);
+}
+
+/* Whether some series ranges over more than a few times its own noise, outliers aside. */
 static bool ranges_vary(const rcal_observations *rows, size_t run) {
     for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++) {
         const double *range = rows->column[RCAL_COLUMN_RANGE] + group->begin;

@@ -33,4 +33,7 @@ bool rcal_run_reckons(const rcal_run *run);
 /* The run with these poses as its truth, and no odometry. It borrows everything. */
 rcal_run rcal_run_laid_on(const rcal_run *run, rcal_pose *poses, size_t count);
 
+/* Frees an array of such runs, with their poses. It may be null. */
+void rcal_laid_runs_free(rcal_run *runs, size_t count);
+
 #endif

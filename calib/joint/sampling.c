@@ -1,7 +1,7 @@
-/* NUTS moves on the likelihood's second-order expansion, in coordinates that make it nearly exact. Errors of
- * sd x behave like a few draws of variance x^2 + b, whose likelihood is close to Gaussian in the inverse cube
- * root of that (Sprott 1973). Any other parameter takes the power that lets its likelihood level off where it
- * has no say. */
+/* NUTS moves on an expansion of the likelihood about the mode. Errors of sd x behave like some number of draws of
+ * variance x^2 + b, and the slope, the information and the freedom at the mode give that number and b. Such likelihoods
+ * are close to Gaussian in the inverse cube root of the variance (Sprott 1973), so the cross terms are taken in that.
+ * Any other parameter is expanded in the power that lets its likelihood level off where it has no say. */
 #include "calib/joint/sampling.h"
 
 #include "filter/smooth/marginal.h"
@@ -10,12 +10,14 @@
 
 /* Multiplications; about 0.3 ms a draw. */
 static const double most_exact_cost = 2e6;
+/* Metropolis's test sticks wherever the proposal's tail is the lighter, so a proposal falls as a power past so many nats. */
+static const double proposal_tail = 8;
 
 typedef struct {
     const rcal_joint_estimate *estimate;
     const rcal_marginal *marginal;
     size_t count;
-    bool is_sd[RCAL_MAX_TUNED];
+    double draws[RCAL_MAX_TUNED], ratio[RCAL_MAX_TUNED]; /* of an sd: how many, and their mean square over the mode's */
     double shape[RCAL_MAX_TUNED]; /* x^2 / (x^2 + b) at the mode, or the power */
     double knee[RCAL_MAX_TUNED];  /* an sd is knee softplus(coordinate): no wall above, and no funnel below */
 } expansion;
@@ -26,11 +28,15 @@ static expansion expand(const rcal_joint_estimate *e) {
     for (size_t k = 0; k < x.count; k++) {
         const rcal_parameter_id id = slopes->id[k];
         const double information = fmax(slopes->information[k][k], 1e-9), gradient = slopes->gradient[k];
-        x.is_sd[k] = slopes->freedom[k] > 0 || id == RCAL_SIGMA;
-        x.shape[k] = !x.is_sd[k]              ? -gradient / (information + fabs(gradient))
-                     : slopes->freedom[k] > 0 ? fmax(0.01, fmin(1, information / (2 * slopes->freedom[k])))
-                                              : 1;
-        x.shape[k] = fabs(x.shape[k]) < 1e-3 ? 1e-3 : x.shape[k];
+        const double freedom = slopes->freedom[k] > 0 ? slopes->freedom[k] : fmax(information / 2 - gradient, 0.1);
+        if (slopes->freedom[k] > 0 || id == RCAL_SIGMA) {
+            x.ratio[k] = fmax(1 + gradient / freedom, 0.01);
+            x.shape[k] = fmax(0.01, fmin(1, information / (2 * freedom * x.ratio[k])));
+            x.draws[k] = freedom / x.shape[k];
+        } else {
+            const double power = -gradient / (information + fabs(gradient));
+            x.shape[k] = fabs(power) < 1e-3 ? 1e-3 : power;
+        }
         if (e->priors[k].kind == RCAL_PRIOR_HALF_NORMAL)
             x.knee[k] = e->value[id] * fmin(1, sqrt(e->step.covariance[k][k]));
     }
@@ -50,31 +56,44 @@ static double unconstrain(const expansion *x, size_t k, double value) {
                            : value / x->knee[k] + log(-expm1(-value / x->knee[k]));
 }
 
-/* The expansion's coordinate, which near the mode is the log of the value over the mode's. */
-static double straighten(const expansion *x, size_t k, double value, double *slope) {
-    const double mode = x->estimate->value[x->estimate->slopes.id[k]], ratio = value / mode,
-                 shape = x->shape[k];
-    if (!x->is_sd[k]) {
-        *slope = pow(ratio, shape) / value;
-        return (*slope * value - 1) / shape;
+/* One parameter's own part of the log likelihood, and the coordinate of its cross terms, which near the mode is the
+ * log of its value over the mode's. */
+typedef struct {
+    double own, own_slope, straight, straight_slope;
+} part;
+
+static part part_at(const expansion *x, size_t k, double value) {
+    const rcal_noise_slopes *slopes = &x->estimate->slopes;
+    const double mode = x->estimate->value[slopes->id[k]], ratio = value / mode, shape = x->shape[k];
+    if (x->draws[k] == 0) {
+        const double power = pow(ratio, shape), straight = (power - 1) / shape;
+        const double pull = fmax(slopes->information[k][k], 0) * straight;
+        return (part){straight * (slopes->gradient[k] - pull / 2), (slopes->gradient[k] - pull) * power / value, straight, power / value};
     }
-    const double variance = 1 + shape * (ratio * ratio - 1), root = 1 / cbrt(variance);
-    *slope = root / variance * ratio / mode;
-    return 1.5 * (1 - root) / shape;
+    const double variance = 1 + shape * (ratio * ratio - 1), root = 1 / cbrt(variance), growth = ratio / (mode * variance);
+    return (part){-x->draws[k] * (log(variance) + x->ratio[k] * (1 / variance - 1)) / 2,
+                  x->draws[k] * shape * (x->ratio[k] / variance - 1) * growth, 1.5 * (1 - root) / shape, root * growth};
 }
 
 /* The expanded log likelihood. `straight` takes the coordinates, and `slope` its slope by each value. */
 static double likelihood_at(const expansion *x, const double *value, double *straight, double *slope) {
     const rcal_noise_slopes *slopes = &x->estimate->slopes;
+    part parts[RCAL_MAX_TUNED];
     double likelihood = 0;
-    for (size_t k = 0; k < x->count; k++)
-        straight[k] = straighten(x, k, value[slopes->id[k]], &slope[k]);
     for (size_t k = 0; k < x->count; k++) {
-        const double pull = rcal_dot(x->count, slopes->information[k], straight);
-        likelihood += straight[k] * (slopes->gradient[k] - pull / 2);
-        slope[k] *= slopes->gradient[k] - pull;
+        parts[k] = part_at(x, k, value[slopes->id[k]]);
+        straight[k] = parts[k].straight;
     }
-    return likelihood;
+    for (size_t k = 0; k < x->count; k++) {
+        const double pull = rcal_dot(x->count, slopes->information[k], straight) - slopes->information[k][k] * straight[k];
+        likelihood += parts[k].own - straight[k] * pull / 2;
+        slope[k] = parts[k].own_slope - pull * parts[k].straight_slope;
+    }
+    if (!x->marginal || likelihood > 0)
+        return likelihood;
+    for (size_t k = 0; k < x->count; k++)
+        slope[k] /= 1 - likelihood / proposal_tail;
+    return -proposal_tail * log1p(-likelihood / proposal_tail);
 }
 
 static void values_at(const expansion *x, const double *position, double *value,
@@ -111,14 +130,11 @@ static double correction(const void *context, const double *position) {
 
 /* A length of memory is lognormal about its profile's peak, and the noise follows it. */
 static void draw_memory(const rcal_joint_estimate *e, rcal_random *random, double *value) {
-    for (const rcal_memory_profile *profile = e->profiles; profile < e->profiles + e->profile_count;
-         profile++) {
-        const double change = profile->sd * rcal_random_normal(random);
-        value[profile->id] *= exp(change);
-        for (size_t k = 0; k < e->slopes.count; k++)
-            if (e->priors[k].kind != RCAL_PRIOR_BETA)
-                value[e->slopes.id[k]] *= exp(profile->by_log[k] * change);
-    }
+    const double change = e->memory.sd * rcal_random_normal(random);
+    value[e->memory.id] *= exp(change);
+    for (size_t k = 0; k < e->slopes.count; k++)
+        if (e->priors[k].kind != RCAL_PRIOR_BETA)
+            value[e->slopes.id[k]] *= exp(e->memory.by_log[k] * change);
 }
 
 static void complete_draw(const expansion *x, const rcal_draws *sampled, uint64_t seed, size_t draw,
@@ -135,14 +151,19 @@ static void complete_draw(const expansion *x, const rcal_draws *sampled, uint64_
     values_at(x, position, value, constrained);
     for (size_t j = 0; j < count; j++)
         normals[j] = rcal_random_normal(&random);
-    if (x->marginal && !isnan(rcal_marginal_at(x->marginal, value, normals, unknowns)))
-        return;
-    draw_memory(e, &random, value);
-    rcal_problem_draw(e->problem, normals, unknowns);
-    likelihood_at(x, value, straight, slope);
-    for (size_t k = 0; k < x->count; k++)
+    if (!x->marginal || isnan(rcal_marginal_at(x->marginal, value, normals, unknowns))) {
+        draw_memory(e, &random, value);
+        rcal_problem_draw(e->problem, normals, unknowns);
+        likelihood_at(x, value, straight, slope);
+        for (size_t k = 0; k < x->count; k++)
+            for (size_t j = 0; j < count; j++)
+                unknowns[j] += straight[k] * e->slopes.sensitivity[k * count + j];
+    }
+    for (size_t k = 0; k < e->unknowns.kept_count; k++) {
+        const double normal = rcal_random_normal(&random);
         for (size_t j = 0; j < count; j++)
-            unknowns[j] += straight[k] * e->slopes.sensitivity[k * count + j];
+            unknowns[j] += normal * rcal_joint_kept_effect(e, k, j);
+    }
 }
 
 static rcal_status run_chains(expansion *x, const rcal_sample_options *wanted, rcal_joint_draws *draws,

@@ -14,6 +14,8 @@ typedef struct {
     rcal_joint_estimate *best;
     rcal_range_search *record;
     size_t round, changes;
+    unsigned open;
+    double blockage_gain; /* what `nlos` gains when its delays may last */
 } searcher;
 
 static int complexity(const rcal_joint_model *model) {
@@ -29,16 +31,29 @@ static void name_model(const rcal_joint_model *model, char name[RCAL_RANGE_NAME_
              model->wander ? "+wander" : "", model->spatial ? " in 3D" : "");
 }
 
+static double evidence_of(const searcher *s, const rcal_joint_estimate *e) {
+    return e->log_evidence + (e->model.range.family == RCAL_FAMILY_NLOS ? s->blockage_gain : 0);
+}
+
+/* Delays that are too few, or lost in the noise, cannot show a wall. */
+static bool may_be_blocked(const searcher *s, const rcal_joint_estimate *e) {
+    const double *value = e->value;
+    return s->open & RCAL_TERM_BLOCKED && e->model.range.family == RCAL_FAMILY_NLOS &&
+           value[RCAL_PI_NLOS] * (double)s->log->rows.count > 20 && value[RCAL_TAU] > value[RCAL_SIGMA];
+}
+
 /* A model that cannot be solved is one that loses. */
-static rcal_status try_model(searcher *s, rcal_joint_model model, rcal_error *error) {
+static rcal_status try_from(searcher *s, rcal_joint_model model, const rcal_joint_estimate *start, rcal_error *error) {
     rcal_joint_estimate *trial;
     const bool new_memory = model.range.terms & ~s->best->model.range.terms & RCAL_MEMORY_TERMS;
     const rcal_status status = rcal_joint_estimate_create(
-        s->log, &model, s->best, new_memory ? RCAL_JOINT_PROFILED : RCAL_JOINT_TRIAL, &trial, error);
+        s->log, &model, start, new_memory ? RCAL_JOINT_PROFILED : RCAL_JOINT_TRIAL, &trial, error);
     if (status != RCAL_OK)
         return status == RCAL_NO_MEMORY ? status : RCAL_OK;
+    if (!start && may_be_blocked(s, trial) && rcal_joint_fit_blockage(trial, NULL) == RCAL_OK)
+        s->blockage_gain = fmax(0, trial->blockage_gain);
     const int added = complexity(&model) - complexity(&s->best->model);
-    const double gain = trial->log_evidence - s->best->log_evidence;
+    const double gain = evidence_of(s, trial) - evidence_of(s, s->best);
     const bool taken = gain > (added > 0 ? clear_gain : added < 0 ? -clear_gain + 1 : 1);
     if (getenv("JS")) {
         char n[128];
@@ -57,6 +72,10 @@ static rcal_status try_model(searcher *s, rcal_joint_model model, rcal_error *er
     s->best = taken ? trial : s->best;
     s->changes += taken;
     return RCAL_OK;
+}
+
+static rcal_status try_model(searcher *s, rcal_joint_model model, rcal_error *error) {
+    return try_from(s, model, s->best, error);
 }
 
 /* With independent errors, a series' left-out residuals are correlated negatively through the track that they
@@ -79,6 +98,28 @@ static bool errors_linger(const rcal_joint_estimate *e) {
     return sum > 0;
 }
 
+/* The share of a scale error that no track can absorb: what it would add to the residuals, over what it adds to the
+ * ranges. It is about a tenth among beacons, and tiny when they all lie one way. */
+static double scale_leverage(const rcal_joint_estimate *e) {
+    const rcal_observations *rows = &e->log->rows;
+    const double information = 1 / rcal_problem_covariance(e->problem, 0, 0) - pow(e->unknowns.unknowns[0].sd, -2);
+    const double sigma = hypot(e->value[RCAL_SIGMA], e->value[RCAL_CORRELATED_SIGMA]);
+    return sigma * sqrt(fmax(information, 0) / (double)rows->count) / rows->usual_distance;
+}
+
+/* The model has a scale term. A radio's bias strays from a line by a few hundredths of what its scale error adds. */
+static rcal_status estimate_afresh(searcher *s, rcal_joint_model model, rcal_joint_effort effort, rcal_error *error) {
+    const double least_leverage = 0.015;
+    const rcal_status status = rcal_joint_estimate_create(s->log, &model, NULL, effort, &s->best, error);
+    if (status == RCAL_OK && getenv("JS")) fprintf(stderr, "leverage %.4f kappa %.4f\n", scale_leverage(s->best), rcal_problem_unknowns(s->best->problem)[0]);
+    if (status == RCAL_NO_MEMORY || model.unscaled || s->log->truth || (s->log->rough->mapped && !s->log->odometry) ||
+        (status == RCAL_OK && scale_leverage(s->best) > least_leverage))
+        return status;
+    rcal_joint_estimate_free(s->best);
+    model.unscaled = true;
+    return rcal_joint_estimate_create(s->log, &model, NULL, effort, &s->best, error);
+}
+
 /* A robot with no odometry may be flying, which beacons of known heights can show. */
 static bool may_climb(const rcal_joint_log *log) {
     for (size_t j = 0; j < log->rows.beacon_count; j++)
@@ -92,14 +133,14 @@ static rcal_status try_dimensions(searcher *s, rcal_error *error) {
     model.spatial = !model.spatial;
     model.range.terms &= ~(unsigned)RCAL_TERM_RISE;
     model.range.terms |= model.spatial ? 0 : s->log->possible_terms & RCAL_TERM_RISE;
-    return may_climb(s->log) ? try_model(s, model, error) : RCAL_OK;
+    return may_climb(s->log) && !model.unscaled ? try_model(s, model, error) : RCAL_OK;
 }
 
 static rcal_status try_term(searcher *s, unsigned term, rcal_error *error) {
     rcal_joint_model model = s->best->model;
     const bool adding = !(model.range.terms & term);
     if ((term == RCAL_TERM_CORRELATED && adding && !errors_linger(s->best)) ||
-        (term == RCAL_TERM_BLOCKED && model.range.family != RCAL_FAMILY_NLOS) ||
+        
         (term == RCAL_TERM_RISE && model.spatial && !s->log->truth))
         return RCAL_OK;
     model.range.terms ^= term;
@@ -112,21 +153,22 @@ static rcal_status try_families(searcher *s, rcal_error *error) {
     for (rcal_family_kind family = 0; status == RCAL_OK && family < RCAL_FAMILY_COUNT; family++) {
         rcal_joint_model model = s->best->model;
         model.range.family = family;
-        model.range.terms &= ~(unsigned)RCAL_TERM_BLOCKED;
-        status = family == first ? RCAL_OK : try_model(s, model, error);
+        /* A symmetric loss can mistake a wall for a scale error, so delays get a start of their own. */
+        const bool afresh = family == RCAL_FAMILY_NLOS && s->round == 0 && !model.spatial;
+        status = family == first ? RCAL_OK : try_from(s, model, afresh ? NULL : s->best, error);
     }
     return status;
 }
 
-static rcal_status search_round(searcher *s, unsigned open, rcal_error *error) {
-    static const unsigned terms[] = {RCAL_TERM_OUTLIERS,   RCAL_TERM_BLOCKED, RCAL_TERM_RISE,
+static rcal_status search_round(searcher *s, rcal_error *error) {
+    static const unsigned terms[] = {RCAL_TERM_OUTLIERS, RCAL_TERM_RISE,
                                      RCAL_TERM_CORRELATED, RCAL_TERM_HEIGHTS, RCAL_TERM_SURVEY,
                                      RCAL_TERM_GROWTH,     RCAL_TERM_BEARING, RCAL_TERM_CURVE};
     rcal_status status = try_dimensions(s, error);
     if (status == RCAL_OK)
         status = try_families(s, error);
     for (size_t k = 0; status == RCAL_OK && k < RCAL_COUNT(terms); k++)
-        status = open & terms[k] ? try_term(s, terms[k], error) : RCAL_OK;
+        status = s->open & terms[k] ? try_term(s, terms[k], error) : RCAL_OK;
     for (int k = 0; status == RCAL_OK && s->log->odometry && k < 2; k++) {
         rcal_joint_model model = s->best->model;
         *(k == 0 ? &model.current : &model.wander) ^= true;
@@ -135,12 +177,12 @@ static rcal_status search_round(searcher *s, unsigned open, rcal_error *error) {
     return status;
 }
 
-/* A bend in the ranges can be passed off as a bend in the track, and so can a survey's error unless the
+/* A bias by distance or by bearing is a smooth function of the pose, so a bent track can be passed off as either. So can a survey's error unless the
  * beacons are many or something else measures the motion. */
 static unsigned trusted_terms(const rcal_joint_log *log) {
     unsigned terms = log->possible_terms;
     if (!log->truth)
-        terms &= ~(unsigned)RCAL_TERM_CURVE;
+        terms &= ~(unsigned)(RCAL_TERM_CURVE | RCAL_TERM_BEARING);
     if (!log->truth && !log->odometry && log->rows.beacon_count < 5)
         terms &= ~(unsigned)(RCAL_TERM_SURVEY | RCAL_TERM_HEIGHTS);
     if (getenv("JX"))
@@ -152,12 +194,13 @@ static unsigned trusted_terms(const rcal_joint_log *log) {
  * served by a measured nought than by an assumed one. */
 static rcal_status search_log(searcher *s, unsigned open, rcal_error *error) {
     const rcal_joint_log *log = s->log;
+    s->open = open & trusted_terms(log);
     const unsigned seen = log->possible_terms & (RCAL_TERM_LAG | RCAL_TERM_LEVER);
     const rcal_joint_model start = {{RCAL_FAMILY_STUDENT, RCAL_TERM_SCALE | seen}, log->rows.is_spatial};
-    rcal_status status = rcal_joint_estimate_create(log, &start, NULL, RCAL_JOINT_TRIAL, &s->best, error);
+    rcal_status status = estimate_afresh(s, start, RCAL_JOINT_TRIAL, error);
     for (s->changes = 1; status == RCAL_OK && s->round < MOST_ROUNDS && s->changes > 0; s->round++) {
         s->changes = 0;
-        status = search_round(s, open & trusted_terms(log), error);
+        status = search_round(s, error);
     }
     return status;
 }
@@ -213,20 +256,28 @@ static rcal_status search_excerpts(const rcal_joint_log *log, unsigned open, rca
 rcal_status rcal_joint_search_run(const rcal_joint_log *log, unsigned open, rcal_range_search *search,
                                   rcal_joint_estimate **found, rcal_error *error) {
     searcher s = {log, .record = search};
-    rcal_joint_model model;
+    rcal_joint_model model = {0};
     rcal_status status =
         log->rows.count > MOST_SEARCHED ? search_excerpts(log, open, search, &model, error) : RCAL_BAD_INPUT;
     if (status == RCAL_OK) {
         model.range.terms = (model.range.terms | RCAL_TERM_LAG | RCAL_TERM_LEVER) & log->possible_terms;
-        const rcal_joint_model plain = {{RCAL_FAMILY_STUDENT, model.range.terms & ~RCAL_MEMORY_TERMS},
-                                        model.spatial};
+        rcal_joint_model plain = model;
+        plain.range.terms &= ~RCAL_MEMORY_TERMS;
         status = rcal_joint_estimate_create(log, &plain, NULL, RCAL_JOINT_TRIAL, &s.best, error);
     } else if (status == RCAL_BAD_INPUT) {
         status = search_log(&s, open, error);
         model = status == RCAL_OK ? s.best->model : (rcal_joint_model){0};
     }
+    s.open = open & log->possible_terms;
+    const unsigned blocked = status == RCAL_OK && may_be_blocked(&s, s.best) ? RCAL_TERM_BLOCKED : 0;
+    model.range.terms |= blocked;
     if (status == RCAL_OK)
         status = rcal_joint_estimate_create(log, &model, s.best, RCAL_JOINT_FINAL, found, error);
+    if (status == RCAL_OK && blocked && !((*found)->blockage_gain > clear_gain)) {
+        (*found)->model.range.terms &= ~blocked;
+        free((*found)->blockage);
+        (*found)->blockage = NULL;
+    }
     rcal_joint_estimate_free(s.best);
     return status;
 }
@@ -235,9 +286,9 @@ rcal_status rcal_joint_estimate_named(const rcal_joint_log *log, rcal_range_mode
                                       rcal_joint_estimate **estimate, rcal_error *error) {
     searcher s = {log};
     rcal_joint_model named = {{model.family, model.terms | RCAL_TERM_SCALE}, log->rows.is_spatial};
-    rcal_status status = rcal_joint_estimate_create(log, &named, NULL, RCAL_JOINT_FINAL, &s.best, error);
+    rcal_status status = estimate_afresh(&s, named, RCAL_JOINT_FINAL, error);
     named.spatial = true;
-    if (status == RCAL_OK && may_climb(log) && !(model.terms & RCAL_TERM_RISE))
+    if (status == RCAL_OK && may_climb(log) && !s.best->model.unscaled && !(model.terms & RCAL_TERM_RISE))
         status = try_model(&s, named, error);
     if (status == RCAL_OK && !independent && !(model.terms & RCAL_TERM_CORRELATED))
         status = try_term(&s, RCAL_TERM_CORRELATED, error);

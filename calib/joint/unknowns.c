@@ -262,6 +262,26 @@ static void fix_frame(const lister *l) {
             (rcal_unknown){furthest->id, furthest->owner, furthest->value, furthest->value, 100 * held};
 }
 
+/* Where only the ranges' finest errors speak to the scale and the shared offset, they speak wrongly. The first beacon's
+ * offset stands for the shared one. */
+static void keep_priors(const lister *l) {
+    static const rcal_parameter_id ids[] = {RCAL_KAPPA, RCAL_BETA};
+    rcal_joint_unknowns *u = l->out;
+    for (size_t j = 0, k = 0; j < u->spec.unknown_count && k < RCAL_COUNT(ids); j++) {
+        rcal_unknown *unknown = &u->unknowns[j];
+        k += k == 0 && unknown->id != RCAL_KAPPA;
+        if (unknown->id != ids[k] || unknown->owner < 0)
+            continue;
+        const rcal_prior prior = rcal_priors_at(l->log->priors, ids[k], true);
+        const bool chosen = rcal_priors_changed(l->log->priors, ids[k]);
+        const double mean = chosen ? prior.a : unknown->value;
+        *unknown = (rcal_unknown){unknown->id, unknown->owner, mean, mean, 10 * held};
+        u->kept[u->kept_count] = (int)j;
+        u->kept_sd[u->kept_count++] = chosen ? prior.b : rcal_parameter_at(ids[k])->typical_sd;
+        k++;
+    }
+}
+
 static bool describe(lister *l, const rcal_joint_model *model, rcal_range_parameter *parameters) {
     const size_t count = rcal_range_parameters(l->rows, model->range, l->log->priors, parameters);
     for (size_t slot = 0; slot < l->rows->slot_count; slot++)
@@ -269,6 +289,8 @@ static bool describe(lister *l, const rcal_joint_model *model, rcal_range_parame
     for (size_t k = 0; k < count; k++)
         if (parameters[k].id >= RCAL_KAPPA && parameters[k].id < RCAL_PATH_END)
             l->out->of_slot[parameters[k].slot] = add_parameter(l, &parameters[k]);
+    if (model->unscaled)
+        keep_priors(l);
     describe_legs(l);
     describe_links(l);
     for (size_t k = 0; k < l->log->run_count; k++)
@@ -303,9 +325,7 @@ rcal_status rcal_joint_unknowns_list(const rcal_joint_log *log, const rcal_joint
                                   .terms = model->range.terms | rows->forced_terms,
                                   .spatial = model->spatial,
                                   .has_facing = log->facing,
-                                  .family = model->range.family,
-                                  .blocks = model->range.terms & RCAL_TERM_BLOCKED,
-                                  .pivot_distance = rows->usual_distance};
+                                  .family = model->range.family};
     lister l = {log, rows, u, (log->run_count - 1) * (rows->beacon_count + 2) > MOST_OF_RUNS};
     rcal_range_parameter *parameters = calloc(rows->slot_count, sizeof *parameters);
     const bool done = u->unknowns && u->legs && u->links && u->baselines && u->of_slot && parameters &&

@@ -89,6 +89,8 @@ typedef struct {
         starts_near; /* the start is a filter's, so a large residual is more likely the measurement's fault */
     bool delays_last; /* a wall delays a path much as it just did, so a foreseen delay says little of the
                          position */
+    bool from_below; /* it settles on the shortest ranges, as suits a log in which walls lengthen many */
+    bool starts_solved; /* the start is another problem's solution, and needs no settling */
 } rcal_problem_spec;
 
 /* A spacing at which what happens between keyframes is small beside the track's own uncertainty. */
@@ -104,7 +106,8 @@ void rcal_problem_free(rcal_problem *problem);
 double *rcal_problem_values(rcal_problem *problem);
 
 /* From a rough start: Gauss-Newton with a Cauchy loss that shrinks to the residuals' own spread, though not
- * below sigma. Returns that spread, or NaN if the equations are singular. */
+ * below sigma. Returns that spread, or NaN if the equations are singular. The left-out residuals
+ * are then plain ones. */
 double rcal_problem_settle(rcal_problem *problem);
 
 /* One step of Gauss-Newton and of expectation propagation, after which everything below may be read. Returns

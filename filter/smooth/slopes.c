@@ -195,12 +195,16 @@ void rcal_noise_step_find(const rcal_noise_slopes *slopes, rcal_noise_step *step
         slope[a] = slopes->gradient[a] + step->prior_slope[a];
     }
     step->log_determinant = -invert(count, step->covariance, least);
-    step->gain = 0;
+    double change[RCAL_MAX_TUNED], largest = 0;
     for (size_t a = 0; a < count; a++) {
-        const double change = rcal_dot(count, step->covariance[a], slope);
+        change[a] = rcal_dot(count, step->covariance[a], slope);
+        /* Those that the log fixes well move in proportion, since they may lie along a ridge. */
+        largest = step->covariance[a][a] < 0.1 ? fmax(largest, fabs(change[a])) : largest;
+    }
+    step->gain = rcal_dot(count, change, slope) / 2;
+    for (size_t a = 0; a < count; a++) {
         /* For a lone variance this is the exact step, of which Newton's is the first term. */
-        const double size = 1 / sqrt(fmax(1 - 2 * fabs(change), 0.15));
-        step->factor[a] = change > 0 ? size : 1 / size;
-        step->gain += change * slope[a] / 2;
+        const double size = 1 / sqrt(1 - 2 * fmin(fabs(change[a]) * fmin(1, 0.4 / largest), 0.4));
+        step->factor[a] = change[a] > 0 ? size : 1 / size;
     }
 }

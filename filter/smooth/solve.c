@@ -82,11 +82,14 @@ static double residual_spread(const rcal_problem *p) {
     enum { SAMPLE = 2003 };
     double sizes[SAMPLE];
     const size_t count = p->measurement_count < SAMPLE ? p->measurement_count : SAMPLE;
+    size_t taken = 0;
     for (size_t i = 0; i < count; i++) {
         const size_t begin = i * p->measurement_count / count, end = (i + 1) * p->measurement_count / count;
-        sizes[i] = fabs(p->rows[begin + i * i / 3 % (end - begin)].residual);
+        const double residual = p->rows[begin + i * i / 3 % (end - begin)].residual;
+        if (!p->spec.from_below || residual < 0 || taken == 0)
+            sizes[taken++] = fabs(residual);
     }
-    return 1.4826 * rcal_median(sizes, count);
+    return 1.4826 * rcal_median(sizes, taken);
 }
 
 /* Cauchy's loss at 2.385 sds is 95% efficient. A run of wild measurements would still drag the lasting error
@@ -99,6 +102,7 @@ static void weigh_robustly(rcal_problem *p, double scale) {
     for (rcal_row *row = p->rows; row < p->rows + p->measurement_count; row++) {
         const double squared = row->residual * row->residual, wild = squared * per_wild;
         row->variance = scale * scale + row->fixed + squared / (2.385 * 2.385) * (1 + share * wild * wild);
+        row->variance += p->spec.from_below && row->residual > 0 ? 4 * squared : 0;
         row->shift = 0;
     }
 }
@@ -121,9 +125,11 @@ double rcal_problem_settle(rcal_problem *p) {
         const double moved = find_step(p);
         if (isnan(moved))
             return NAN;
-        if (moved < 0.1 * dimension_of(p) && scale > 0.9 * last)
+        if (moved < (p->spec.from_below ? 0.01 : 0.1) * dimension_of(p) && scale > 0.9 * last)
             break;
     }
+    for (size_t i = 0; i < p->measurement_count; i++)
+        p->left_out[i].residual = p->rows[i].residual;
     p->has_cavities = false;
     return spread;
 }
@@ -159,9 +165,22 @@ static double take_step(rcal_problem *p) {
     return find_step(p);
 }
 
+/* A start that is near enough stands for the first predictions. */
+static void seed_sites(rcal_problem *p) {
+    const double lasting = p->spec.value[RCAL_CORRELATED_SIGMA];
+    for (size_t i = 0; i < p->measurement_count; i++) {
+        p->left_out[i].residual = p->rows[i].residual;
+        p->left_out[i].variance = lasting * lasting + rcal_row_gaussian(&p->rows[i], p->spec.value);
+        p->rows[i].variance = INFINITY;
+    }
+}
+
 double rcal_problem_solve(rcal_problem *p) {
     /* Sites need predictions to start from, which the last step of settling gives. */
-    const bool first = !rcal_problem_is_gaussian(p) && !p->has_cavities;
+    const bool unpredicted = !rcal_problem_is_gaussian(p) && !p->has_cavities;
+    const bool first = unpredicted && !p->spec.starts_solved;
+    if (unpredicted && !first)
+        seed_sites(p);
     if (first && !p->has_step && isnan(rcal_problem_settle(p)))
         return NAN;
     const double moved = first ? dimension_of(p) : take_step(p);
