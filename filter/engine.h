@@ -36,17 +36,29 @@ typedef struct {
                                      axis */
     double height_sd;             /* m; of the robot's z about the origin's, in three dimensions */
     double reach;                 /* m; the span of ranges that a robot anywhere might hear */
-    double noise_sd;       /* m; of an ordinary range at distance 0, tails left out: the problem's scale */
-    double mode_radius;    /* m; places nearer than this are one mode */
-    double heading_noise;  /* rad per root second, inflated */
-    double position_noise; /* m per root metre, inflated */
-    double speed_sd;       /* m/s on each axis, when nothing tells of the motion */
-    double acceleration;   /* m/s per root second on each axis, likewise, inflated */
+    double noise_sd;         /* m; of an ordinary range at distance 0, tails left out: the problem's scale */
+    double mode_radius;      /* m; places nearer than this are one mode */
+    rcal_direction sideslip; /* the mean of the heading against the course */
+    double heading_noise;    /* rad per root second, inflated */
+    double position_noise;   /* m per root metre, inflated */
+    double speed_sd;         /* m/s on each axis, when nothing tells of the motion */
+    double acceleration;     /* m/s per root second on each axis, likewise, inflated */
 } rcal_setup;
 
 /* Whether a position whose two variances add to this is no better than the uniform component. */
 static inline bool rcal_setup_is_vague(const rcal_setup *setup, double variance) {
     return variance > setup->reach * setup->reach / 16;
+}
+
+/* The mean direction of the heading, given a velocity whose two variances add to this. The slower the robot,
+ * and the less its heading went with its course, the shorter the vector. The acceleration's margin makes a
+ * velocity's variance about twice its mean square error. */
+RCAL_INLINE rcal_direction rcal_setup_facing(const rcal_setup *setup, const double velocity[2],
+                                             double variance) {
+    const double slowness =
+        1 / sqrt(velocity[0] * velocity[0] + velocity[1] * velocity[1] + variance / 2 + 1e-30);
+    const double c = slowness * setup->sideslip.c, s = slowness * setup->sideslip.s;
+    return (rcal_direction){c * velocity[0] - s * velocity[1], s * velocity[0] + c * velocity[1]};
 }
 
 /* Whether the beacons, seen from here, stand close together. */
@@ -68,7 +80,7 @@ typedef struct {
     double value;
     rcal_motion motion;        /* from the state to the moment of the measurement */
     double motion_variance;    /* m^2 on each axis, that getting there adds */
-    double rates[3];           /* of that motion's forward, left and turn */
+    double rates[3];           /* forward, to the left and of turning, by the odometry */
     double distance;           /* that a range implies; for a difference, a typical one */
     double power;              /* the share of it that is news, given its correlation with the last */
     double parameter_variance; /* m^2; what the paths' sds add, for an engine that does not learn them */

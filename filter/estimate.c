@@ -7,15 +7,15 @@ static rcal_motion motion_to(const rcal_filter *filter, double time) {
     return rcal_filter_motion_to(filter, rcal_intake_time(&filter->progress.intake, time));
 }
 
-/* With no heading the state is the tag's, and the lever arm is taken to turn with the course. The slower the
- * robot, the less that says, so the arm shrinks and what it loses becomes variance. */
+/* With no heading the state is the tag's, and the lever arm is taken to turn with the course. The less that
+ * says, the more the arm shrinks, and what it loses becomes variance. */
 static void move_to_centre(const rcal_setup *setup, rcal_moments *moments) {
     const rcal_range_mean *tag = rcal_setup_first_tag(setup);
     const size_t v = setup->motion.velocity;
     double *state = moments->state, (*covariance)[RCAL_MOST_CORE_STATES] = moments->covariance;
-    const double speed_squared = state[v] * state[v] + state[v + 1] * state[v + 1];
-    const double slowness = 1 / sqrt(speed_squared + covariance[v][v] + covariance[v + 1][v + 1] + 1e-30);
-    const double c = state[v] * slowness, s = state[v + 1] * slowness;
+    const rcal_direction facing =
+        rcal_setup_facing(setup, state + v, covariance[v][v] + covariance[v + 1][v + 1]);
+    const double c = facing.c, s = facing.s;
     const double unsure = (tag->lever_x * tag->lever_x + tag->lever_y * tag->lever_y) * (1 - c * c - s * s) +
                           tag->lever_x_sd * tag->lever_x_sd + tag->lever_y_sd * tag->lever_y_sd;
     state[RCAL_X] -= c * tag->lever_x - s * tag->lever_y;
@@ -50,7 +50,8 @@ rcal_estimate rcal_filter_describe(const rcal_filter *filter, rcal_moments *mome
         move_to_centre(setup, moments);
     if (!odometry)
         allow_for_lag(setup, moments);
-    const double *state = moments->state, *velocity = state + model->velocity;
+    const double tag_sd = setup->calibration.mean.tag_height_sd, *state = moments->state,
+                 *velocity = state + model->velocity;
     rcal_estimate estimate = {.time = time,
                               .x = state[RCAL_X] + setup->origin_x,
                               .y = state[RCAL_Y] + setup->origin_y,
@@ -63,7 +64,8 @@ rcal_estimate rcal_filter_describe(const rcal_filter *filter, rcal_moments *mome
                               .ambiguous = moments->share < RCAL_SETTLED_SHARE,
                               .misses = moments->misses,
                               .z = spatial ? state[RCAL_Z] + setup->floor.z : NAN,
-                              .sd_z = spatial ? sqrt(moments->covariance[RCAL_Z][RCAL_Z]) : NAN};
+                              .sd_z = spatial ? sqrt(moments->covariance[RCAL_Z][RCAL_Z] + tag_sd * tag_sd)
+                                              : NAN};
     const size_t shown[RCAL_STATES] = {RCAL_X, RCAL_Y, model->axes, model->axes + 1};
     for (size_t i = 0; i < RCAL_STATES; i++)
         for (size_t j = 0; j < RCAL_STATES; j++)

@@ -6,7 +6,7 @@
 /* Steps are composed for this long (s) before the engine moves, which keeps the composition near linear. */
 static const double longest_motion = 1;
 /* The odometry's speed is taken over this long (s): about as long as the lags that it helps to learn. */
-static const double speed_span = 0.1;
+static const double speed_span = 0.2;
 
 static double square(double x) {
     return x * x;
@@ -122,10 +122,7 @@ rcal_observation rcal_filter_observation(const rcal_filter *filter, const rcal_r
     out.motion_variance =
         out.motion.covariance[0][0] + square(setup->motion.acceleration[0] * lead) * lead / 3;
     if (setup->uncertain[RCAL_TIME_OFFSET]) {
-        const rcal_motion before = rcal_filter_motion_to(filter, time - speed_span);
-        out.rates[0] = (out.motion.forward - before.forward) / speed_span;
-        out.rates[1] = (out.motion.left - before.left) / speed_span;
-        out.rates[2] = (out.motion.turn - before.turn) / speed_span;
+        rcal_odometer_rates(&filter->progress.odometer, setup, time, speed_span, out.rates);
     }
     for (size_t k = 0; k < paths.count; k++) {
         const size_t beacon = (size_t)paths.beacon[k], link = out.tag * setup->beacon_count + beacon;

@@ -261,3 +261,27 @@ rcal_motion rcal_odometer_motion_to(const rcal_odometer *odometer, const rcal_se
     motion.covariance[1][1] = motion.covariance[0][0];
     return motion;
 }
+
+void rcal_odometer_rates(const rcal_odometer *odometer, const rcal_setup *setup, double time, double span,
+                         double rates[3]) {
+    rcal_past_step sum = {0};
+    double behind = odometer->time - time;
+    for (size_t age = 0; age < steps_held(odometer) && sum.duration < span && -behind < patience(odometer);
+         age++) {
+        const rcal_past_step *step = step_back(odometer, age);
+        if (behind > step->duration) {
+            behind -= step->duration;
+            continue;
+        }
+        behind = 0;
+        sum.duration += step->duration;
+        sum.distance += step->distance;
+        sum.lateral += step->lateral;
+        sum.turn += step->turn;
+    }
+    const double per_second = 1 / fmax(sum.duration, span);
+    const rcal_direction slip = rcal_direction_of(slip_angle(setup));
+    rates[0] = (slip.c * sum.distance - slip.s * sum.lateral) * per_second;
+    rates[1] = (slip.s * sum.distance + slip.c * sum.lateral) * per_second;
+    rates[2] = sum.turn * per_second;
+}

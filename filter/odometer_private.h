@@ -38,4 +38,9 @@ void rcal_odometer_coast(rcal_odometer *odometer, const rcal_setup *setup, doubl
  * their latest speed. Its covariance is that of the position alone, and is the same on both axes. */
 rcal_motion rcal_odometer_motion_to(const rcal_odometer *odometer, const rcal_setup *setup, double time);
 
+/* The mean speeds forward and to the left, and the turn rate, over the steps of the `span` seconds before
+ * `time`. */
+void rcal_odometer_rates(const rcal_odometer *odometer, const rcal_setup *setup, double time, double span,
+                         double rates[3]);
+
 #endif

@@ -225,6 +225,9 @@ static void derive_motion(rcal_setup *setup) {
     setup->acceleration =
         options->inflation *
         (seen->acceleration_noise > 0 ? acceleration_margin * seen->acceleration_noise : setup->speed_sd / 2);
+    const double sideslip = known_or(seen->sideslip, 0),
+                 steadiness = 1 - known_or(seen->sideslip_variance, 0);
+    setup->sideslip = (rcal_direction){steadiness * cos(sideslip), steadiness * sin(sideslip)};
     for (size_t axis = 0; axis < model->axes; axis++) {
         model->velocity_sd[axis] = setup->speed_sd;
         model->acceleration[axis] = setup->acceleration;
@@ -243,7 +246,8 @@ static void derive_motion(rcal_setup *setup) {
 }
 
 /* Without odometry the ranges cannot tell a lag from the motion, nor without a heading a lever arm from the
- * position. The state then follows the tag on the ranges' clock, and the front end allows for both. */
+ * position, nor in space the tag's height from the body's. The state then follows the tag on the ranges'
+ * clock, and the estimate allows for each. */
 rcal_path rcal_setup_path(const rcal_setup *setup, const rcal_beacon *beacons, size_t link) {
     const rcal_filter_options *options = &setup->options;
     const size_t j = link % setup->beacon_count;
@@ -257,7 +261,9 @@ rcal_path rcal_setup_path(const rcal_setup *setup, const rcal_beacon *beacons, s
     value[RCAL_BEACON_Z] -= setup->floor.z;
     if (isnan(beacons[j].x))
         value[RCAL_BEACON_X] = value[RCAL_BEACON_Y] = sd[RCAL_BEACON_X] = sd[RCAL_BEACON_Y] = 0;
-    if (setup->motion.axes == 2 && !isnan(beacons[j].z))
+    if (setup->motion.axes == 3)
+        sd[RCAL_TAG_HEIGHT] = 0;
+    else if (!isnan(beacons[j].z))
         sd[RCAL_TAG_HEIGHT] = hypot(sd[RCAL_TAG_HEIGHT], setup->floor.sd);
     if (rcal_motion_has_odometry(&setup->motion)) {
         sd[RCAL_TIME_OFFSET] = fmax(sd[RCAL_TIME_OFFSET], least_lag_sd);

@@ -71,6 +71,9 @@ typedef struct {
     double speed;              /* m/s, root mean square */
     double height, height_sd;  /* m; the mean and sd of the truth's z, without the tag height */
     double vertical_acceleration_noise, vertical_speed; /* likewise, of z */
+    /* How the heading went with the course: their mean angle (rad), and its circular variance, from 0 for a
+     * car to 1 for a drone that keeps facing one way. */
+    double sideslip, sideslip_variance;
 } rcal_motion_calibration;
 
 /* Errors of one beacon, t seconds and s metres of travel apart, have correlation

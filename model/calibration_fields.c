@@ -25,6 +25,8 @@ static const struct {
     FIGURE(motion.height_sd, 0, RCAL_FAR),
     FIGURE(motion.vertical_acceleration_noise, 0, RCAL_FAR),
     FIGURE(motion.vertical_speed, 0, RCAL_FAR),
+    FIGURE(motion.sideslip, -2 * RCAL_PI, 2 * RCAL_PI),
+    FIGURE(motion.sideslip_variance, 0, 1),
     FIGURE(site.dimensions, 0, 3),
     FIGURE(site.survey_sd, 0, RCAL_FAR),
 };

@@ -81,6 +81,28 @@ static double root_mean(const totals *sum, double total) {
     return sum->acceleration > 0 && sum->speed > 0 ? sqrt(total / sum->time) : NAN;
 }
 
+/* The mean of the heading against the course over a second, weighted by the distance. A truth with no heading
+ * is taken to face along its course. */
+static void measure_sideslip(const rcal_run *runs, size_t run_count, rcal_motion_calibration *motion) {
+    double along = 0, across = 0, length = 0;
+    for (const rcal_run *run = runs; run < runs + run_count; run++) {
+        rcal_truth behind = rcal_truth_over(run->truth, run->truth_count), ahead = behind;
+        for (const rcal_pose *pose = run->truth; pose < run->truth + run->truth_count; pose++) {
+            rcal_pose before, after;
+            if (isnan(pose->heading) || !rcal_truth_at(&behind, pose->time - 0.5, &before) ||
+                !rcal_truth_at(&ahead, pose->time + 0.5, &after))
+                continue;
+            const double dx = after.x - before.x, dy = after.y - before.y, c = cos(pose->heading),
+                         s = sin(pose->heading);
+            along += c * dx + s * dy;
+            across += s * dx - c * dy;
+            length += sqrt(dx * dx + dy * dy);
+        }
+    }
+    motion->sideslip = atan2(across, along);
+    motion->sideslip_variance = length > 0 ? fmax(0, 1 - hypot(along, across) / length) : 0;
+}
+
 rcal_status rcal_motion_calibrate(const rcal_run *runs, size_t run_count, rcal_motion_calibration *motion,
                                   rcal_error *error) {
     totals level = {0}, vertical = {0};
@@ -120,5 +142,6 @@ rcal_status rcal_motion_calibrate(const rcal_run *runs, size_t run_count, rcal_m
                                   .height_sd = poses > 0 ? sqrt(squares / poses) : NAN,
                                   .vertical_acceleration_noise = root_mean(&vertical, vertical.acceleration),
                                   .vertical_speed = root_mean(&vertical, vertical.speed)};
+    measure_sideslip(runs, run_count, motion);
     return RCAL_OK;
 }

@@ -183,8 +183,8 @@ RCAL_INLINE void predict_all(const rcal_bank bank, const rcal_motion motion) {
     for (size_t k = 0; k < bank.count; k++) {
         const rcal_hypothesis h = rcal_bank_at(&bank, k);
         rcal_motion_predict(bank.model, rcal_bank_gaussian(&bank, h), &motion,
-                            rcal_motion_has_odometry(bank.model) ? 1
-                                                                 : (1 + h.extras->agility) * haste(&bank, h));
+                            (1 + h.extras->agility) *
+                                (rcal_motion_has_odometry(bank.model) ? 1 : haste(&bank, h)));
     }
 }
 

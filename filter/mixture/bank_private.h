@@ -21,7 +21,7 @@ typedef struct {
 /* What a track holds beside its Gaussian. All are 0 in one that goes by the calibration. */
 typedef struct {
     double variant;   /* names the last departure from the calibration that it took; see departure.c */
-    double agility;   /* what the variance of the acceleration gains, as a multiple of itself */
+    double agility;   /* what the variance of the motion's noise gains, as a multiple of itself */
     double noise;     /* what the variance of a path's noise gains, likewise */
     double bulge;     /* how far the last range's sphere left its tangent across the Gaussian, in noise sds */
     double blocked[]; /* each link's chance of being blocked, less its chance with no past */

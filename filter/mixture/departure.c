@@ -14,7 +14,7 @@ static const double copy_share = 0.1, least_parent = 0.05;
  */
 static const double variant_memory = 5, departure_memory = 300;
 
-typedef enum { MOTION, NOISE, DEPARTURES } departure;
+typedef enum { RANGE_NOISE, MOTION_NOISE, ODOMETRY_ERRORS, DEPARTURES } departure;
 
 static void widen(const rcal_bank *tracks, rcal_hypothesis h, size_t state, double sd) {
     h.covariance[state * (tracks->width + 1)] += sd * sd;
@@ -39,9 +39,9 @@ static double typical(rcal_parameter_id id) {
 static void depart(const rcal_mixture *mixture, rcal_hypothesis h, departure kind) {
     const rcal_setup *setup = mixture->setup;
     const rcal_motion_model *model = &setup->motion;
-    if (kind == NOISE) {
+    if (kind == RANGE_NOISE) {
         h.extras->noise = 2 * h.extras->noise + 1;
-    } else if (!rcal_motion_has_odometry(model)) {
+    } else if (kind == MOTION_NOISE) {
         h.extras->agility = 4 * h.extras->agility + 3;
     } else {
         /* A robot makes headway, so a current is a small part of its speed. */
@@ -65,7 +65,8 @@ static void try_departures(rcal_mixture *mixture) {
     }
     rcal_bank_prune(tracks, 1e-300);
     const size_t parents = tracks->count;
-    for (departure kind = 0; kind < DEPARTURES; kind++) {
+    const departure kinds = rcal_motion_has_odometry(tracks->model) ? DEPARTURES : ODOMETRY_ERRORS;
+    for (departure kind = 0; kind < kinds; kind++) {
         mixture->tally.variants++;
 
         for (size_t k = 0; k < parents && tracks->count < tracks->capacity; k++) {

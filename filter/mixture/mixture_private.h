@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     double uniform;
     double wild_rate; /* the running share of wild measurements */
+    double missing;   /* s since the first of the latest misses */
     double unaged;    /* s since the slow errors last aged */
     size_t misses;    /* the latest measurements, of any beacon, that were all misses */
     double alarm;     /* the evidence so far that innovations are correlated */

@@ -12,6 +12,8 @@ static const double pruning_ratio = 1e-7, track_pruning_ratio = 1e-12;
 static const double token_weight = 1e-30;
 /* Whatever the calibration saw, a measurement may be wild; and wild ones come in bursts. */
 static const double least_wild_share = 0.003, wild_share_in_a_burst = 0.3, wild_rate_memory = 200;
+/* s; a corrupt packet spoils every beacon's range at once, so misses count as a burst for this long. */
+static const double longest_glitch = 0.05;
 /* At the default kidnap rate it takes about three wild ranges in a row, from different beacons, to pass this.
  */
 static const double seeding_mass = 0.2;
@@ -182,6 +184,7 @@ void rcal_mixture_predict(void *engine, const rcal_motion *motion) {
     for (size_t u = 0; u < setup->unsurveyed_count; u++)
         rcal_bank_predict(&mixture->mappings[u], motion);
     age_slowly(mixture, motion->duration);
+    mixture->tally.missing += mixture->tally.misses > 0 ? motion->duration : 0;
     if (setup->box_is_given) {
         confine(mixture);
         normalise(mixture);
@@ -213,6 +216,13 @@ static void seed_search(rcal_mixture *mixture, const rcal_reading *reading, doub
 static bool is_time_to_challenge(size_t misses) {
     return misses >= MISSES_OF_A_CHALLENGE &&
            ((misses & (misses - 1)) == 0 || misses % LONGEST_BETWEEN_CHALLENGES == 0);
+}
+
+/* Correlated innovations may mean a wrong place too. Far from the beacons, though, any place along the ring
+ * suits them for a while, and only the track's past tells them apart. */
+static bool is_among_beacons(const rcal_mixture *mixture) {
+    const double *position = rcal_bank_best(&mixture->tracks).mean;
+    return !rcal_setup_is_far(mixture->setup, position[RCAL_X], position[RCAL_Y]);
 }
 
 /* The share that stays uniform is the chance that this measurement is itself wild. */
@@ -267,7 +277,8 @@ static rcal_reading reading_for(const rcal_mixture *mixture, const rcal_bank *ba
     rcal_reading reading = rcal_mixture_reading(mixture, bank, observation);
     const double usual =
         mixture->tally.wild_rate > least_wild_share ? mixture->tally.wild_rate : least_wild_share;
-    bool in_burst = usual > wild_share_in_a_burst;
+    bool in_burst = usual > wild_share_in_a_burst ||
+                    (mixture->tally.misses > 0 && mixture->tally.missing < longest_glitch);
     for (size_t k = 0; k < observation->count; k++)
         in_burst |= mixture->records[observation->paths[k].beacon].in_burst;
     reading.wild_share = in_burst ? wild_share_in_a_burst : usual;
@@ -303,8 +314,10 @@ static void update_robot(rcal_mixture *mixture, const rcal_observation *observat
     note_verdict(mixture, observation, found);
     tally->wild_rate += (found.wild - tally->wild_rate) / wild_rate_memory;
     tally->misses = found.missed ? tally->misses + 1 : 0;
+    tally->missing *= found.missed;
     thin_out(mixture);
-    const bool alarmed = rcal_mixture_watch(mixture, observation, tracked.score / placed);
+    const bool alarmed =
+        rcal_mixture_watch(mixture, observation, tracked.score / placed) && is_among_beacons(mixture);
     if (possible)
         consider_seeding(mixture, &searching, alarmed);
     mixture->records[observation->paths[0].beacon].search = tally->searches;

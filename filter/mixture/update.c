@@ -108,32 +108,25 @@ RCAL_INLINE double predict_learnt(rcal_hypothesis h, const rcal_reading *reading
     return out->range + lag * out->by[RCAL_TIME_OFFSET];
 }
 
-/* With no heading the body is taken to face along its course. The slower it is, the less that says, and the
- * shorter this vector, so that a bias by bearing fades. */
-RCAL_INLINE rcal_direction course_of(const rcal_bank *bank, rcal_hypothesis h) {
-    const size_t v = bank->model->velocity, diagonal = bank->width + 1;
-    const double vx = h.mean[v], vy = h.mean[v + 1];
-    const double slowness =
-        1 / sqrt(vx * vx + vy * vy + h.covariance[v * diagonal] + h.covariance[(v + 1) * diagonal] + 1e-30);
-    return (rcal_direction){vx * slowness, vy * slowness};
-}
-
-/* Relative to the beacon, when that is unsurveyed. */
+/* Relative to the beacon, when that is unsurveyed. With no heading, a bias by bearing fades as the course
+ * says less. */
 RCAL_INLINE rcal_body body_of(const rcal_bank *bank, rcal_hypothesis h, const rcal_reading *reading,
                               const rcal_transition *at) {
     const unsigned terms = reading->setup->terms;
     const double *rates = reading->observation->rates;
+    const size_t v = bank->model->velocity, diagonal = bank->width + 1;
     rcal_direction facing = {1, 0};
     if (bank->model->heading && (terms & (RCAL_TERM_LEVER | RCAL_TERM_BEARING)))
         facing = rcal_direction_of(at->heading);
     else if (terms & RCAL_TERM_BEARING)
-        facing = course_of(bank, h);
+        facing = rcal_setup_facing(reading->setup, h.mean + v,
+                                   h.covariance[v * diagonal] + h.covariance[(v + 1) * diagonal]);
     rcal_body body =
         rcal_level_body(at->position[RCAL_X] - (reading->place ? h.mean[reading->place] : reading->x),
                         at->position[RCAL_Y] - (reading->place ? h.mean[reading->place + 1] : reading->y),
                         at->position[RCAL_Z], facing.c, facing.s);
-    body.velocity[RCAL_X] = at->facing.c * rates[0] - at->facing.s * rates[1];
-    body.velocity[RCAL_Y] = at->facing.s * rates[0] + at->facing.c * rates[1];
+    body.velocity[RCAL_X] = facing.c * rates[0] - facing.s * rates[1];
+    body.velocity[RCAL_Y] = facing.s * rates[0] + facing.c * rates[1];
     body.turn_rate = rates[2];
     return body;
 }
@@ -380,6 +373,33 @@ RCAL_INLINE void carry_rotation(const rcal_bank *bank, rcal_hypothesis h, const 
     }
 }
 
+/* Likewise, while a robot drives straight, ranges cannot tell its position from its lever arm or its lag. A
+ * correction of the heading is no real turn, so it must turn that direction of uncertainty too. */
+RCAL_INLINE void carry_arm(const rcal_bank *bank, rcal_hypothesis h, const rcal_reading *reading,
+                           double turn) {
+    const rcal_error_layout *layout = reading->layout;
+    const rcal_observed_path *path = &reading->observation->paths[0];
+    const double *rates = reading->observation->rates;
+    const rcal_direction facing = rcal_direction_of(h.mean[bank->model->heading] - turn / 2);
+    rcal_transition carried;
+    carried.count = 0;
+    for (const rcal_error_states *errors = layout->errors; errors < layout->errors + layout->count;
+         errors++) {
+        const size_t state = state_of(errors, reading->observation, path);
+        const bool lag = errors->id == RCAL_TIME_OFFSET;
+        const double forward = lag ? rates[0] : errors->id == RCAL_LEVER_X,
+                     left = lag ? rates[1] : errors->id == RCAL_LEVER_Y;
+        const double sd = path->path->sd[errors->id],
+                     variance = sd * sd * h.covariance[state * (bank->width + 1)];
+        if ((forward * forward + left * left) * variance > 1e-4 * reading->noise->path_variance) {
+            rcal_transition_add(&carried, RCAL_X, state, turn * sd * (facing.s * forward + facing.c * left));
+            rcal_transition_add(&carried, RCAL_Y, state, turn * sd * (facing.s * left - facing.c * forward));
+        }
+    }
+    if (carried.count > 0)
+        rcal_gaussian_shear(rcal_bank_gaussian(bank, h), &carried);
+}
+
 RCAL_INLINE rcal_update_sums update_all(const rcal_bank bank, const rcal_reading reading, bool learns,
                                         double *restrict shared) {
     const rcal_observation *observation = reading.observation;
@@ -415,6 +435,8 @@ RCAL_INLINE rcal_update_sums update_all(const rcal_bank bank, const rcal_reading
                     found.curvature * (shared[i] * *(const quad *)(shared + j));
         for (size_t i = 0; i < bank.size; i++)
             h.mean[i] += shared[i] *= found.pull;
+        if (learns && bank.model->heading)
+            carry_arm(&bank, h, &reading, shared[bank.model->heading]);
         carry_rotation(&bank, h, reading.setup, shared);
     }
     return (rcal_update_sums){mass * fresh.wild_density, score};

@@ -107,8 +107,10 @@ RCAL_INLINE void rcal_motion_locate(const rcal_motion_model *model, size_t state
         out->position[RCAL_Y] += out->step[1] = scale * dy;
         rcal_transition_add(out, RCAL_X, heading, -out->step[1]);
         rcal_transition_add(out, RCAL_Y, heading, out->step[0]);
-        rcal_transition_add(out, RCAL_X, rate, c * motion->forward_by_bias - s * motion->left_by_bias);
-        rcal_transition_add(out, RCAL_Y, rate, s * motion->forward_by_bias + c * motion->left_by_bias);
+        rcal_transition_add(out, RCAL_X, rate,
+                            scale * (c * motion->forward_by_bias - s * motion->left_by_bias));
+        rcal_transition_add(out, RCAL_Y, rate,
+                            scale * (s * motion->forward_by_bias + c * motion->left_by_bias));
         if (has_errors) {
             rcal_transition_add(out, RCAL_X, errors + RCAL_SCALE_ERROR, dx);
             rcal_transition_add(out, RCAL_Y, errors + RCAL_SCALE_ERROR, dy);
@@ -166,8 +168,12 @@ RCAL_INLINE void rcal_gaussian_relax(rcal_gaussian g, size_t state, double kept,
 
 RCAL_INLINE void rcal_motion_add_step_noise(const rcal_motion_model *model, rcal_gaussian g,
                                             const rcal_motion *motion, const rcal_transition *moved,
-                                            double heading_variance) {
-    const double(*q)[3] = motion->covariance, c = moved->facing.c, s = moved->facing.s;
+                                            double heading_variance, double agility) {
+    const double c = moved->facing.c, s = moved->facing.s;
+    double q[3][3];
+    for (size_t i = 0; i < 3; i++)
+        for (size_t j = 0; j < 3; j++)
+            q[i][j] = agility * motion->covariance[i][j];
     const double dx = moved->step[0], dy = moved->step[1];
     /* An unsure heading bends the step into an arc, whose depth the tangent misses. */
     const double arc = heading_variance * heading_variance < 2 ? heading_variance * heading_variance / 2 : 1;
@@ -189,7 +195,8 @@ RCAL_INLINE void rcal_motion_add_walk(rcal_gaussian g, size_t value, size_t rate
     rcal_gaussian_add(g, rate, rate, variance);
 }
 
-/* The prediction of an extended Kalman filter. `agility` multiplies the variance of the acceleration. */
+/* The prediction of an extended Kalman filter. `agility` multiplies the variances of the acceleration and of
+ * the steps. */
 RCAL_INLINE void rcal_motion_predict(const rcal_motion_model *model, rcal_gaussian g,
                                      const rcal_motion *motion, double agility) {
     /* With no state for it, a velocity is a noise that lasts about as long as a search (s). */
@@ -218,7 +225,7 @@ RCAL_INLINE void rcal_motion_predict(const rcal_motion_model *model, rcal_gaussi
         rcal_gaussian_add(g, heading + 1, heading + 1, model->rate_walk * model->rate_walk * fabs(t));
     }
     if (model->errors)
-        rcal_motion_add_step_noise(model, g, motion, &moved, heading_variance);
+        rcal_motion_add_step_noise(model, g, motion, &moved, heading_variance, agility);
 }
 
 #endif

@@ -133,6 +133,8 @@ static const rcal_calibration exported = {
         .height_sd = 0.06,
         .vertical_acceleration_noise = 0.0,
         .vertical_speed = 0.0,
+        .sideslip = 0.0,
+        .sideslip_variance = 0.0,
     },
     .blockage = {
         .growth = 0.0,

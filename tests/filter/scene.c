@@ -37,7 +37,9 @@ test_scene *test_scene_of(const rcal_simulation *simulation) {
     memcpy(scene->beacons, scene->run.beacons, simulation->beacon_count * sizeof *scene->beacons);
     scene->calibration = rcal_simulated_calibration(simulation, scene->radios);
     scene->options = rcal_filter_defaults();
-    scene->options.odometry = simulation->has_odometry;
+    rcal_simulated_tags(simulation, zeroed(simulation->tag_count + 1, sizeof(rcal_tag_calibration)),
+                        &scene->calibration);
+    rcal_filter_options_for(&scene->options, &scene->run);
     return scene;
 }
 
@@ -72,4 +74,26 @@ rcal_score test_score_after(const rcal_replay_track *track, const test_scene *sc
     rcal_error error;
     assert_ok(rcal_replay_score(track, &scene->run, &options, &score, &error), error);
     return score;
+}
+
+test_pooled test_pool(rcal_simulation simulation, uint64_t seeds, void (*adjust)(test_scene *scene)) {
+    const double share = 1 / (double)seeds, settled = 10;
+    test_pooled sums = {0};
+    for (uint64_t seed = 1; seed <= seeds; seed++) {
+        simulation.seed = simulation.site_seed = test_seed(seed);
+        test_scene *scene = test_scene_of(&simulation);
+        if (adjust)
+            adjust(scene);
+        const rcal_replay_track *track = test_replay(test_scene_filter(scene), scene, NULL);
+        const rcal_score score = test_score_after(track, scene, settled);
+        sums.rmse += share * score.all.rmse * score.all.rmse;
+        sums.height_rmse += share * score.height.rmse * score.height.rmse;
+        sums.coverage += share * score.coverage_90;
+        sums.height_coverage += share * score.height_coverage_90;
+        for (size_t i = track->count - score.points; i < track->count; i++)
+            sums.flagged += share * (track->flags[i] != 0) / (double)score.points;
+    }
+    sums.rmse = sqrt(sums.rmse);
+    sums.height_rmse = sqrt(sums.height_rmse);
+    return sums;
 }

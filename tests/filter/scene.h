@@ -30,4 +30,12 @@ const rcal_replay_track *test_replay(rcal_filter *filter, const test_scene *scen
 /* Of every row from so many seconds into the run. */
 rcal_score test_score_after(const rcal_replay_track *track, const test_scene *scene, double seconds);
 
+/* Means over runs, of every row from ten seconds in. The errors are root mean squares. */
+typedef struct {
+    double rmse, height_rmse, coverage, height_coverage, flagged;
+} test_pooled;
+
+/* Replays the simulation from so many seeds. Unless null, `adjust` first changes what the filter is told. */
+test_pooled test_pool(rcal_simulation simulation, uint64_t seeds, void (*adjust)(test_scene *scene));
+
 #endif

@@ -37,7 +37,7 @@ Test(front_end, composed_steps_spread_as_simulated_ones_do) {
     drive_arc(filter, STEPS, 2, 0.5);
     rcal_filter_displace(filter, 0, 0, 0);
     const rcal_estimate estimate = rcal_filter_estimate(filter, 0.01 * STEPS);
-    rcal_random random = rcal_random_seed(1, 0);
+    rcal_random random = rcal_random_seed(test_seed(1), 0);
     double scatter[3][3] = {{0}};
     for (int robot = 0; robot < ROBOTS; robot++) {
         double gap[3] = {-estimate.x, -estimate.y, -estimate.heading}, heading = 0;
@@ -59,7 +59,7 @@ Test(front_end, composed_steps_spread_as_simulated_ones_do) {
     for (int i = 0; i < 3; i++)
         for (int j = 0; j < 3; j++)
             assert_close(estimate.covariance[i][j], scatter[i][j],
-                         0.07 * sqrt(scatter[i][i] * scatter[j][j]));
+                         4.5 * sqrt(2.0 / ROBOTS) * sqrt(scatter[i][i] * scatter[j][j]));
 }
 
 Test(front_end, ranges_that_arrive_late_give_the_same_track) {
@@ -155,4 +155,32 @@ Test(front_end, modes_come_heaviest_first_whatever_the_heaviest_blob) {
     assert_close(modes[0].xx, 1, 1e-12);
     assert_close(modes[1].x, 50, 1e-12);
     assert_close(rcal_blobs_summary(blobs, 3, 3).xx, 0.6 + 0.4 * 2500, 1e-9);
+}
+
+Test(front_end, a_filter_in_the_callers_memory_is_the_same_filter_and_keeps_within_it) {
+    enum { GUARD = 64, MARK = 0x5a };
+    const rcal_simulation simulation = test_simulation(10, 4);
+    test_scene *scene = test_scene_of(&simulation);
+    scene->beacons[0].x = NAN;
+    scene->options.particles = 300;
+    for (scene->options.engine = 0; scene->options.engine < RCAL_ENGINE_COUNT; scene->options.engine++) {
+        const size_t size = rcal_filter_size(&scene->calibration, scene->beacons, 4, &scene->options);
+        char *memory = malloc(1 + size + GUARD);
+        memset(memory, MARK, 1 + size + GUARD);
+        rcal_filter *filter;
+        rcal_error error;
+        cr_assert_eq(rcal_filter_create_in(&filter, memory + 1, size - 1, &scene->calibration, scene->beacons,
+                                           4, &scene->options, &error),
+                     RCAL_PAST_LIMIT);
+        assert_ok(rcal_filter_create_in(&filter, memory + 1, size, &scene->calibration, scene->beacons, 4,
+                                        &scene->options, &error),
+                  error);
+        const rcal_replay_track *own = test_replay(filter, scene, NULL),
+                                *usual = test_replay(test_scene_filter(scene), scene, NULL);
+        cr_assert_arr_eq(own->poses, usual->poses, own->count * sizeof *own->poses);
+        rcal_filter_free(filter);
+        for (size_t k = 0; k < GUARD; k++)
+            cr_assert(memory[0] == MARK && memory[1 + size + k] == MARK);
+        free(memory);
+    }
 }

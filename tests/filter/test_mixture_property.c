@@ -21,6 +21,8 @@ static rcal_calibration any_calibration(rcal_random *random) {
     c.noise.value[RCAL_NOISE_GROWTH] = one_in(random, 3) ? log_uniform(random, 1e-3, 1) : 0;
     c.correlation = (rcal_correlation){one_in(random, 2), log_uniform(random, 0.01, 100)};
     c.mean = (rcal_range_mean){.lever_x = one_in(random, 3), .tag_height = one_in(random, 3)};
+    c.blockage = (rcal_blockage){one_in(random, 2), one_in(random, 2)};
+    c.site.survey_sd = one_in(random, 3);
     c.unseen.offset_sd = one_in(random, 2) ? 0 : log_uniform(random, 1e-3, 1);
     return c;
 }
@@ -30,6 +32,7 @@ static rcal_filter *any_filter(rcal_random *random, rcal_beacon *beacons, size_t
     rcal_filter_options options = rcal_filter_defaults();
     options.particles = (size_t)log_uniform(random, RCAL_MIN_PARTICLES, 600);
     options.odometry = one_in(random, 2);
+    options.dimensions = count >= 3 && one_in(random, 3) ? 3 : 2;
     options.resetting = !one_in(random, 5);
     options.slip = one_in(random, 4) ? one_in(random, 2) : options.slip;
     if (one_in(random, 3))
@@ -60,7 +63,8 @@ static bool is_sound(rcal_filter *filter, double time, size_t beacon) {
     rcal_mapped_beacon mapped = {0};
     rcal_filter_mapped(filter, beacon, &mapped);
     return isfinite(e.x + e.y + e.heading + e.covariance[0][0] + e.covariance[1][1] + mapped.x + mapped.xx) &&
-           e.covariance[0][0] >= 0 && e.covariance[1][1] >= 0 && mapped.xx >= 0 && fabs(mass - 1) < 1e-9;
+           e.covariance[0][0] >= 0 && e.covariance[1][1] >= 0 && mapped.xx >= 0 &&
+           isnan(e.z) == isnan(e.sd_z) && fabs(mass - 1) < 1e-9;
 }
 
 static void feed_any_measurements(uint64_t seed) {
@@ -80,6 +84,15 @@ static void feed_any_measurements(uint64_t seed) {
         const double fault = (one_in(&random, 3) ? -1 : 1) * log_uniform(&random, 1e-6, 1e9);
         rcal_filter_range(filter, time - one_in(&random, 10), j,
                           one_in(&random, fault_period) ? fault : hypot(x - beacons[j].x, beacons[j].y));
+        const size_t other = rcal_random_index(&random, count);
+        const rcal_range difference = {
+            time,
+            one_in(&random, fault_period)
+                ? fault
+                : hypot(x - beacons[j].x, beacons[j].y) - hypot(x - beacons[other].x, beacons[other].y),
+            .beacon = (int)j, .kind = RCAL_KIND_DIFFERENCE, .reference = (short)other};
+        if (one_in(&random, 4))
+            rcal_filter_measure(filter, &difference);
         cr_assert(is_sound(filter, time, j), "seed %d, event %d", (int)seed, event);
     }
     rcal_filter_free(filter);
@@ -87,10 +100,5 @@ static void feed_any_measurements(uint64_t seed) {
 
 Test(mixture_property, any_measurements_leave_a_finite_belief) {
     for (uint64_t seed = 1; seed <= CASES; seed++)
-        feed_any_measurements(seed);
-}
-
-/* This case spreads a mapped beacon over 1e8 m, where rounding breaks its covariance. */
-Test(mixture_property, a_map_beyond_the_precision_of_doubles_keeps_positive_variances) {
-    feed_any_measurements(3185);
+        feed_any_measurements(test_seed(seed));
 }

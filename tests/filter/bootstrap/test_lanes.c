@@ -17,7 +17,7 @@ Test(lanes, functions_agree_with_libm) {
 Test(lanes, normals_have_the_right_law_and_no_correlation) {
     enum { BATCH = 1024, BATCHES = 1000, EDGES = 9, LAGS = 2 * RCAL_LANES };
     const double n = BATCH * BATCHES;
-    rcal_random random = rcal_random_seed(1, 0);
+    rcal_random random = rcal_random_seed(test_seed(1), 0);
     rcal_lanes lanes = rcal_lanes_seed(&random);
     double below[EDGES] = {0}, products[LAGS + 1] = {0};
     for (int batch = 0; batch < BATCHES; batch++) {
