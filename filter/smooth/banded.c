@@ -259,10 +259,14 @@ RCAL_INLINE void invert_rows(const double *rows, size_t count, size_t first, siz
     }
 }
 
-RCAL_KERNEL static void invert_all(const rcal_banded *m, const rcal_banded *inverse, double *front) {
+RCAL_KERNEL static void invert_all(const rcal_banded *m, const double *widening, const rcal_banded *inverse,
+                                   double *front) {
     const size_t n = m->states, width = m->width, stride = m->stride, border = 2 * stride;
     memset(front, 0, width * width * sizeof *front);
     invert_rows(m->corner, m->shared, border, width, front);
+    for (size_t a = 0; widening && a < m->shared; a++)
+        for (size_t b = 0; b < m->shared; b++)
+            front[(border + a) * width + border + b] *= widening[a] * widening[b];
     memcpy(inverse->corner, front + border * width, m->shared * width * sizeof *front);
     for (size_t k = m->keyframes; k-- > 0;) {
         invert_rows(block_of(m, k), n, 0, width, front);
@@ -277,6 +281,7 @@ RCAL_KERNEL static void invert_all(const rcal_banded *m, const rcal_banded *inve
     }
 }
 
-void rcal_banded_invert(const rcal_banded *factor, rcal_banded *inverse, double *front) {
-    invert_all(factor, inverse, front);
+void rcal_banded_invert(const rcal_banded *factor, const double *widening, rcal_banded *inverse,
+                        double *front) {
+    invert_all(factor, widening, inverse, front);
 }

@@ -47,8 +47,10 @@ void rcal_banded_backward(const rcal_banded *factor, double *vector);
 void rcal_banded_backward_shared(const rcal_banded *factor, double *shared);
 
 /* The elements of H's inverse where H has any (Takahashi, Fagan and Chen 1973). `front` is scratch space for
- * width squared values. */
-void rcal_banded_invert(const rcal_banded *factor, rcal_banded *inverse, double *front);
+ * width squared values. Unless null, `widening` multiplies each shared unknown's sd, and the states follow.
+ */
+void rcal_banded_invert(const rcal_banded *factor, const double *widening, rcal_banded *inverse,
+                        double *front);
 
 static inline size_t rcal_banded_shared_start(const rcal_banded *shape) {
     return (shape->keyframes + 1) * shape->stride;

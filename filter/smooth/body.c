@@ -45,7 +45,8 @@ static void reckon(const rcal_problem *p, const double *point, const double *con
     const double pace = leg->reckoning.speed + 1e-9, duration = b->time - a->time;
     const double w = (now.travel - a->travel + pace * (now.silent - a->silent + 0.01 * (time - a->time))) /
                      (b->travel - a->travel + pace * (b->silent - a->silent + 0.01 * duration));
-    const double noise = p->spec.value[RCAL_ACCELERATION_NOISE];
+    /* Within a step only the pace is unknown, which is a part of what coasting allows for. */
+    const double noise = p->spec.value[RCAL_ACCELERATION_NOISE] / 2;
     const int heading = p->states.position[RCAL_FACING];
     const double first = ends[0][heading] - a->heading, last = ends[1][heading] - b->heading;
     const rcal_direction turn = rcal_direction_of((first + last) / 2);

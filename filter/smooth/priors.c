@@ -9,6 +9,8 @@
  * are no more than this. The rest are errors that last while the robot is near. */
 enum { MOST_UNKNOWNS = 96 };
 
+enum { FEW_PATCHES = 4 };
+
 /* Whatever the calibration saw, this share of the measurements may be wild. */
 static const double wild_share = 0.003;
 
@@ -97,6 +99,16 @@ static void place_unsurveyed(rcal_filter *filter, size_t beacon, rcal_path *path
     path->sd[RCAL_BEACON_X] = path->sd[RCAL_BEACON_Y] = filter->setup.reach;
 }
 
+/* With no heading the solver takes bearings from the course, so their harmonic turns by twice the sideslip,
+ * and fades as that varies. */
+static void refer_to_course(rcal_path *path, rcal_direction sideslip) {
+    const double c = sideslip.c * sideslip.c - sideslip.s * sideslip.s, s = 2 * sideslip.c * sideslip.s;
+    const double by_cos = path->value[RCAL_BEARING_COS], by_sin = path->value[RCAL_BEARING_SIN];
+    path->value[RCAL_BEARING_COS] = c * by_cos - s * by_sin;
+    path->value[RCAL_BEARING_SIN] = s * by_cos + c * by_sin;
+    path->sd[RCAL_BEARING_COS] = path->sd[RCAL_BEARING_SIN] = 0;
+}
+
 /* The filter's paths in the user's frame. Those of a beacon that was never heard have nothing to learn. */
 static void gather_paths(rcal_filter *filter, const rcal_run *run, rcal_path *paths) {
     const rcal_setup *setup = &filter->setup;
@@ -112,6 +124,8 @@ static void gather_paths(rcal_filter *filter, const rcal_run *run, rcal_path *pa
         paths[link].value[RCAL_BEACON_X] += setup->origin_x;
         paths[link].value[RCAL_BEACON_Y] += setup->origin_y;
         paths[link].value[RCAL_BEACON_Z] += setup->floor.z;
+        if (!setup->motion.heading)
+            refer_to_course(&paths[link], setup->sideslip);
         if (setup->map_index[beacon] >= 0)
             place_unsurveyed(filter, beacon, &paths[link]);
         for (rcal_parameter_id id = RCAL_KAPPA; !heard[beacon] && id < RCAL_PATH_END; id++)
@@ -219,13 +233,38 @@ static void allow_departures(rcal_smoothing_priors *priors, const rcal_setup *se
         value[RCAL_CORRELATED_SIGMA] = fmax(value[RCAL_CORRELATED_SIGMA], setup->noise_sd / 2);
 }
 
+/* Multipath is fixed in space, so some of it returns on every lap and never averages away. A long log would
+ * take that part for an error of the calibration, and move the whole track to fit it. So what the log says of
+ * the paths is tempered, to about what FEW_PATCHES independent patches of multipath on each would say. */
+static void temper(rcal_smoothing_priors *priors, const rcal_setup *setup, const rcal_run *run) {
+    const double *value = priors->spec.value, lasting = value[RCAL_CORRELATED_SIGMA];
+    const double share = lasting * lasting / (lasting * lasting + value[RCAL_SIGMA] * value[RCAL_SIGMA]);
+    const double duration = run->ranges[run->range_count - 1].time - run->ranges[0].time;
+    const double time = value[RCAL_CORRELATION_TIME], length = value[RCAL_CORRELATION_LENGTH];
+    const double patches =
+        fmin(duration * ((time > 0 ? 1 / time : 0) + (length > 0 ? setup->speed_sd / length : 0)),
+             (double)run->range_count / (double)setup->beacon_count);
+    const double widening = sqrt(1 + share * patches / FEW_PATCHES);
+    for (size_t k = 0; k < priors->spec.unknown_count; k++) {
+        rcal_unknown *unknown = &priors->unknowns[k];
+        priors->widening[k] = unknown->id < RCAL_PATH_END && unknown->sd < setup->reach ? widening : 1;
+        /* Odometry has a delay and a turning centre of its own, so it may not move a lag or a lever arm that
+         * was measured against a truth. */
+        if (unknown->id >= RCAL_TIME_OFFSET && unknown->id <= RCAL_LEVER_Y &&
+            unknown->sd < typical_sd(unknown->id) / 3)
+            priors->widening[k] = fmax(widening, 10);
+        unknown->sd /= priors->widening[k];
+    }
+}
+
 rcal_status rcal_smoothing_priors_create(rcal_smoothing_priors *priors, rcal_filter *filter,
                                          const rcal_run *run, unsigned departures, rcal_error *error) {
     const size_t beacons = filter->setup.beacon_count, tags = filter->setup.tag_count;
-    *priors =
-        (rcal_smoothing_priors){.departures = departures,
-                                .links = malloc(beacons * tags * sizeof(rcal_link)),
-                                .unknowns = malloc((beacons + tags) * RCAL_PATH_END * sizeof(rcal_unknown))};
+    const size_t most = (beacons + tags) * RCAL_PATH_END;
+    *priors = (rcal_smoothing_priors){.departures = departures,
+                                      .links = malloc(beacons * tags * sizeof(rcal_link)),
+                                      .unknowns = malloc(most * sizeof(rcal_unknown)),
+                                      .widening = malloc(most * sizeof(double))};
     /* The mixture's settings, without the noise that point particles need to stay apart. */
     rcal_filter_options options = filter->given;
     options.engine = RCAL_ENGINE_MIXTURE;
@@ -233,7 +272,7 @@ rcal_status rcal_smoothing_priors_create(rcal_smoothing_priors *priors, rcal_fil
     const rcal_status status =
         rcal_setup_derive(&setup, &filter->setup.calibration, filter->beacons, beacons, &options, error);
     rcal_path *paths = malloc(beacons * tags * sizeof *paths);
-    if (status != RCAL_OK || !paths || !priors->links || !priors->unknowns) {
+    if (status != RCAL_OK || !paths || !priors->links || !priors->unknowns || !priors->widening) {
         free(paths);
         return status != RCAL_OK ? status : RCAL_OUT_OF_MEMORY(error);
     }
@@ -252,6 +291,7 @@ rcal_status rcal_smoothing_priors_create(rcal_smoothing_priors *priors, rcal_fil
     allow_departures(priors, &setup, paths);
     describe_links(priors, &filter->setup, paths);
     free(paths);
+    temper(priors, &setup, run);
     priors->spec.spacing = rcal_problem_spacing(&priors->spec);
     return RCAL_OK;
 }
@@ -259,4 +299,5 @@ rcal_status rcal_smoothing_priors_create(rcal_smoothing_priors *priors, rcal_fil
 void rcal_smoothing_priors_free(rcal_smoothing_priors *priors) {
     free(priors->links);
     free(priors->unknowns);
+    free(priors->widening);
 }

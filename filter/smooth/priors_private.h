@@ -19,6 +19,7 @@ typedef struct {
     unsigned departures;
     rcal_link *links;
     rcal_unknown *unknowns;
+    double *widening; /* for rcal_problem_widen, since tempering is done by narrowing the priors */
 } rcal_smoothing_priors;
 
 /* In the user's frame, and complete but for the leg's start. The run has a range, and the filter has been

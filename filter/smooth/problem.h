@@ -87,9 +87,9 @@ typedef struct {
     double wild_density;   /* per metre, of measurements that say nothing of the distance; 0 for none */
     bool
         starts_near; /* the start is a filter's, so a large residual is more likely the measurement's fault */
-    bool delays_last; /* a wall delays a path much as it just did, so a foreseen delay says little of the
-                         position */
-    bool from_below; /* it settles on the shortest ranges, as suits a log in which walls lengthen many */
+    bool delays_last;   /* a wall delays a path much as it just did, so a foreseen delay says little of the
+                           position */
+    bool from_below;    /* it settles on the shortest ranges, as suits a log in which walls lengthen many */
     bool starts_solved; /* the start is another problem's solution, and needs no settling */
 } rcal_problem_spec;
 
@@ -117,6 +117,10 @@ double rcal_problem_solve(rcal_problem *problem);
 /* The mode of the track and unknowns together favours a small track, whose ranges say less. This makes later
  * solves find the unknowns' mode with the track integrated out, by adding the slope of (log det H) / 2. */
 void rcal_problem_correct(rcal_problem *problem);
+
+/* Multiplies each unknown's sd by its factor, and widens the track's covariance to match, until the next
+ * solve. */
+void rcal_problem_widen(rcal_problem *problem, const double *factors);
 
 /* Marks the leg's ranges where the odometry had to yield. False if none was new. */
 bool rcal_problem_find_slips(const rcal_problem *problem, size_t leg, bool *suspect);

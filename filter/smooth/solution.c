@@ -170,6 +170,8 @@ rcal_status rcal_solution_find(const rcal_forward_pass *pass, rcal_pose *start, 
     for (int k = 1; status == RCAL_OK && at.best && k < MOST_ATTEMPTS && find_faults(at.best, at.suspect);
          k++)
         status = attempt(&at, at.best->priors.departures, -INFINITY);
+    if (at.best)
+        rcal_problem_widen(at.best->problem, at.best->priors.widening);
     free(at.suspect);
     *solution = at.best;
     return status;

@@ -186,7 +186,7 @@ double rcal_problem_solve(rcal_problem *p) {
     const double moved = first ? dimension_of(p) : take_step(p);
     if (isnan(moved))
         return NAN;
-    rcal_banded_invert(&p->factor, &p->covariance, p->front);
+    rcal_banded_invert(&p->factor, NULL, &p->covariance, p->front);
 #pragma omp parallel for if (p->row_count > 2 * RCAL_ROWS_A_TASK)
     for (size_t i = 0; i < p->row_count; i++) {
         rcal_row *row = &p->rows[i];
@@ -244,6 +244,10 @@ void rcal_problem_correct(rcal_problem *p) {
     }
     for (size_t i = 0; i < length; i++)
         p->estimate[i] = p->point[i] + p->step[i];
+}
+
+void rcal_problem_widen(rcal_problem *p, const double *factors) {
+    rcal_banded_invert(&p->factor, factors, &p->covariance, p->front);
 }
 
 /* A slip drags the track on either side, so the segments there are marked too. */

@@ -54,7 +54,7 @@ static void compare_with_dense(size_t states, size_t shared, rcal_random *random
     for (size_t i = 0; i < size; i++)
         log_determinant += 2 * log(gsl_matrix_get(dense, i, i));
     assert_close(rcal_banded_factor(&m), log_determinant, 1e-9);
-    rcal_banded_invert(&m, &inverse, front);
+    rcal_banded_invert(&m, NULL, &inverse, front);
     for (size_t i = 0; i < 20; i++) {
         draw_row(&m, random, &row);
         spread_out(&m, &row, wide);

@@ -226,3 +226,22 @@ Test(problem, errors_match_their_sds_whatever_the_noise) {
     }
     assert_between(kappa / (3 * RUNS), 0.25, 2.5);
 }
+
+Test(problem, widening_the_unknowns_scales_their_part_of_every_variance) {
+    scene s;
+    const rcal_simulation simulation = drive(4, 30, true);
+    describe(&s, &simulation);
+    solve(&s);
+    const double kappa = rcal_problem_covariance(s.problem, KAPPA, KAPPA);
+    const double whole = rcal_problem_at(s.problem, 0, 11, RCAL_KNOWN).variance[0];
+    double factors[UNKNOWNS] = {0};
+    rcal_problem_widen(s.problem, factors);
+    const double own = rcal_problem_at(s.problem, 0, 11, RCAL_KNOWN).variance[0];
+    for (size_t j = 0; j < UNKNOWNS; j++)
+        factors[j] = 3;
+    rcal_problem_widen(s.problem, factors);
+    assert_between(own, 0, 0.9 * whole);
+    assert_relative(rcal_problem_covariance(s.problem, KAPPA, KAPPA), 9 * kappa, 1e-9);
+    assert_relative(rcal_problem_at(s.problem, 0, 11, RCAL_KNOWN).variance[0], own + 9 * (whole - own), 1e-6);
+    leave(&s);
+}
