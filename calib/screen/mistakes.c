@@ -190,7 +190,8 @@ static rcal_status try_frames(search *h) {
         placed[j] = amendment.beacons[j];
     }
     rcal_sample_fit fit;
-    const rcal_status status = rcal_row_sample_fit(&h->sample, &amendment, 0, &fit, NULL, placed);
+    const rcal_row_sample part = rcal_row_sample_part(&h->sample, 0);
+    const rcal_status status = rcal_row_sample_fit(&part, &amendment, 0, &fit, NULL, placed);
     for (int mirrored = 0; mirrored < 2; mirrored++) {
         double complex turn = 1;
         const rcal_beacon *first = amendment.beacons;
@@ -339,9 +340,21 @@ static rcal_status judge_clock(const search *h, const rcal_sample_fit *amended) 
         h->sample.s->file, lag);
 }
 
+static rcal_row_sample most_mended_part(const search *h) {
+    rcal_row_sample best = rcal_row_sample_part(&h->sample, 0), part = best;
+    double highest = -INFINITY;
+    for (size_t first = 0; first < h->sample.series_count; first += part.series_count) {
+        part = rcal_row_sample_part(&h->sample, first);
+        const double gain = rcal_amendment_gain(&part, &h->best, -1, -1);
+        best = gain > highest ? part : best;
+        highest = fmax(highest, gain);
+    }
+    return best;
+}
+
 /* The log as it stands gets no lag where a clock is in question, since it would follow any. */
 static rcal_status judge(const search *h) {
-    const rcal_row_sample *sample = &h->sample;
+    const rcal_row_sample part = most_mended_part(h), *sample = &part;
     const rcal_amendment none = rcal_no_amendment(sample);
     rcal_sample_fit amended, as_logged;
     rcal_status status = rcal_row_sample_fit(sample, &h->best, RCAL_TERM_LAG, &amended, NULL, NULL);

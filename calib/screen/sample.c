@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LEAST_ROWS = 8 };
+enum { LEAST_ROWS = 8, PART_SERIES = 12 };
 
 /* m; radios round to about this, so a smaller spread says nothing. */
 static const double resolution = 0.005;
@@ -96,6 +96,16 @@ void rcal_row_sample_free(rcal_row_sample *sample) {
     *sample = (rcal_row_sample){0};
 }
 
+rcal_row_sample rcal_row_sample_part(const rcal_row_sample *sample, size_t first) {
+    const size_t left = sample->series_count - first;
+    const bool whole =
+        sample->s->run->beacon_count <= 2 * (size_t)PART_SERIES || left < 2 * (size_t)PART_SERIES;
+    rcal_row_sample part = *sample;
+    part.series += first;
+    part.series_count = whole ? left : PART_SERIES;
+    return part;
+}
+
 rcal_amendment rcal_no_amendment(const rcal_row_sample *sample) {
     const rcal_run *run = sample->s->run;
     memcpy(sample->beacons, run->beacons, run->beacon_count * sizeof *run->beacons);
@@ -158,24 +168,25 @@ static int by_time(const void *left, const void *right) {
 /* The run borrows from the sample, but for its ranges, pairs and truth. A range's `line` is its row there. */
 static bool amend_run(const rcal_row_sample *sample, const rcal_amendment *amendment, rcal_run *run) {
     const rcal_run *whole = sample->s->run;
+    const size_t begin = sample->series->begin, count = sample->series[sample->series_count - 1].end - begin;
     *run = *whole;
     run->beacons = amendment->beacons;
-    run->range_count = whole->range_count ? sample->count : 0;
-    run->pair_count = sample->count - run->range_count;
+    run->range_count = whole->range_count ? count : 0;
+    run->pair_count = count - run->range_count;
     run->ranges = malloc((run->range_count + 1) * sizeof *run->ranges);
     run->pairs = malloc((run->pair_count + 1) * sizeof *run->pairs);
     run->truth = malloc((run->truth_count + 1) * sizeof *run->truth);
     if (!run->ranges || !run->pairs || !run->truth)
         return false;
     for (size_t i = 0; i < run->range_count; i++) {
-        run->ranges[i] = sample->rows[i];
+        run->ranges[i] = sample->rows[begin + i];
         run->ranges[i].time += amendment->lag;
         run->ranges[i].range *= amendment->range_factor;
-        run->ranges[i].line = (int)i;
+        run->ranges[i].line = (int)(begin + i);
     }
     qsort(run->ranges, run->range_count, sizeof *run->ranges, by_time);
     for (size_t i = 0; i < run->pair_count; i++) {
-        run->pairs[i] = whole->pairs[sample->rows[i].line - 1];
+        run->pairs[i] = whole->pairs[sample->rows[begin + i].line - 1];
         run->pairs[i].range *= amendment->range_factor;
     }
     for (size_t i = 0; i < run->truth_count; i++) {
@@ -214,7 +225,7 @@ rcal_status rcal_row_sample_fit(const rcal_row_sample *sample, const rcal_amendm
                                 unsigned terms, rcal_sample_fit *fit, double *residuals,
                                 rcal_beacon *placed) {
     *fit = (rcal_sample_fit){.log_posterior = -INFINITY};
-    for (size_t i = 0; residuals && i < sample->count; i++)
+    for (size_t i = sample->series->begin; residuals && i < sample->series[sample->series_count - 1].end; i++)
         residuals[i] = NAN;
     rcal_run run;
     rcal_observations rows = {0};

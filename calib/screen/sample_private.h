@@ -32,6 +32,10 @@ typedef struct {
 rcal_status rcal_row_sample_create(const rcal_screener *s, size_t wanted, rcal_row_sample *sample);
 void rcal_row_sample_free(rcal_row_sample *sample);
 
+/* A view of the series from `first` on: all of them, or on a large site a dozen or so, since a fit's cost
+ * grows with the cube of its beacons. */
+rcal_row_sample rcal_row_sample_part(const rcal_row_sample *sample, size_t first);
+
 /* Changes nothing. It resets the sample's beacons, so only the latest amendment is valid. */
 rcal_amendment rcal_no_amendment(const rcal_row_sample *sample);
 

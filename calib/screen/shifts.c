@@ -13,7 +13,7 @@
 enum {
     ROWS = 4096,
     ROWS_PER_BEACON = 160,
-    MOST_ROWS = 32768,
+    MOST_ROWS = 16384,
     BLOCKS = 120, /* of a series, at most */
     LEAST_BLOCK = 4,
     WIDE = 10, /* blocks on each side of an edge */
@@ -430,13 +430,17 @@ rcal_status rcal_screen_shifts(const rcal_screener *s) {
     series line = {.points = malloc(sample.count * sizeof *line.points), .scratch = sample.scratch};
     free(run->shifts);
     run->shifts = malloc((run->beacon_count + 2) * MOST_EDGES * sizeof *run->shifts);
-    bool wander = false;
-    status = residuals && line.points && run->shifts ? fit_residuals(&sample, 0, residuals, &wander)
-                                                     : RCAL_OUT_OF_MEMORY(s->error);
-    /* A lag or a height can mimic part of a step or a wall, but not of the changes from row to row, which are
-     * what a fit with correlated errors heeds. */
-    if (status == RCAL_OK && wander)
-        status = fit_residuals(&sample, RCAL_TERM_CORRELATED, residuals, &wander);
+    status = residuals && line.points && run->shifts ? RCAL_OK : RCAL_OUT_OF_MEMORY(s->error);
+    for (size_t first = 0; status == RCAL_OK && first < sample.series_count;) {
+        const rcal_row_sample part = rcal_row_sample_part(&sample, first);
+        bool wander;
+        status = fit_residuals(&part, 0, residuals, &wander);
+        /* A lag or a height can mimic part of a step or a wall, but not of the changes from row to row, which
+         * are what a fit with correlated errors heeds. */
+        if (status == RCAL_OK && wander)
+            status = fit_residuals(&part, RCAL_TERM_CORRELATED, residuals, &wander);
+        first += part.series_count;
+    }
     run->shift_count = status == RCAL_OK ? find_all(&sample, residuals, &line, run->shifts) : 0;
     report(s);
     free(residuals);

@@ -330,6 +330,19 @@ Test(screen, each_purpose_refuses_only_what_spoils_its_answer) {
     }
 }
 
+Test(screen, finds_two_swapped_ids_and_a_shared_step_among_many_beacons) {
+    const expectation each[] = {{TEST_SWAPPED_IDS, 0, "beacons 1 and 2 are swapped"},
+                                {TEST_SHIFT_HALFWAY, 1, "every beacon steps by +0."}};
+    rcal_simulation s = usual_site(1);
+    s.beacon_count = 40;
+    s.size = 60;
+    s.range_rate = 20;
+    s.mean.kappa = 0;
+    rcal_run run = test_simulate(&s);
+    expect_each(&run, each, RCAL_COUNT(each), RCAL_SCREEN_FOR_CALIBRATION);
+    rcal_run_free(&run);
+}
+
 Test(screen, finds_the_unit_of_ranges_to_unsurveyed_beacons) {
     rcal_simulation s = usual_site(1);
     s.unsurveyed = s.beacon_count;
