@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_PIT_ROWS = 2000 };
+enum { MOST_PIT_ROWS = 1000 };
 
 static void report_certainty(rcal_page *page, const rcal_calibrate_result *result,
                              const rcal_check *holdout) {

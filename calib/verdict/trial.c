@@ -123,8 +123,9 @@ static void track(contender *c, const rcal_pose *start, rcal_trial_side *side) {
     rcal_filter_options_for(&options, c->run);
     rcal_replay_options replay = rcal_replay_defaults();
     rcal_score_options whole = rcal_score_defaults();
+    /* Only odometry says which way the truth's body faces, and then roughly. */
     if (start)
-        options.start = (rcal_start){start->x, start->y, NAN, NAN, NAN};
+        options.start = (rcal_start){start->x, start->y, options.odometry ? start->heading : NAN, NAN, 0.2};
     else
         replay.observe = predict_next;
     replay.context = c;
@@ -158,7 +159,7 @@ static void assume_noise(contender *raw, double sd) {
 
 /* Errors are correlated, so the scatter that counts is between stretches of the log. */
 static rcal_benefit judge(double size[RCAL_SIDES][STRETCHES], double overall_ratio) {
-    const double least_change = log(1.05), overall = log(overall_ratio);
+    const double least_change = log(1.1), overall = log(overall_ratio);
     double count = 0, sum = 0, squares = 0;
     for (size_t k = 0; k < STRETCHES; k++) {
         const double change = log(size[RCAL_CALIBRATED][k] / size[RCAL_RAW][k]);
@@ -297,9 +298,11 @@ rcal_status rcal_verdict_try(const rcal_calibration *calibration, double tag_hei
     double *numbers = malloc((RCAL_SIDES + 1) * rows * sizeof *numbers);
     rcal_pose *poses = malloc((run->truth_count + 1) * sizeof *poses);
     rcal_status status = radios && beacons && path && numbers && poses ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
-    rcal_heading_source source;
+    rcal_heading_source source = RCAL_HEADING_GIVEN;
     if (status == RCAL_OK && verdict->has_truth && run->truth_count > 0)
         status = rcal_heading_along_truth(run, poses, &source, error);
+    for (size_t i = 0; source == RCAL_HEADING_UNKNOWN && status == RCAL_OK && i < run->truth_count; i++)
+        poses[i].heading = NAN;
     if (status == RCAL_OK) {
         for (size_t j = 0; j < run->beacon_count; j++) {
             const rcal_beacon_calibration *fitted = rcal_calibration_beacon(calibration, run->beacons[j].id);

@@ -11,7 +11,7 @@ typedef enum { RCAL_RAW, RCAL_CALIBRATED, RCAL_SIDES } rcal_side;
 typedef enum {
     RCAL_BENEFIT_UNKNOWN, /* nothing could be held out */
     RCAL_BENEFIT_WORSE,
-    RCAL_BENEFIT_NONE, /* within 5%, or within what the stretches of the log scatter by */
+    RCAL_BENEFIT_NONE, /* within 10%, or within what the stretches of the log scatter by */
     RCAL_BENEFIT_BETTER
 } rcal_benefit;
 

@@ -46,6 +46,17 @@ static void say_change(rcal_verdict_text *text, size_t row) {
            text->rows[row].cell[RCAL_RAW], text->rows[row].cell[RCAL_CALIBRATED]);
 }
 
+/* Whether the track keeps within a few range errors of one place. */
+static bool stays_put(const rcal_trial_side *side) {
+    const rcal_replay_track *track = &side->track;
+    for (size_t i = 0; i < track->count; i++)
+        if (!track->flags[i] &&
+            hypot(track->poses[i].x - track->poses[track->count / 2].x,
+                  track->poses[i].y - track->poses[track->count / 2].y) > 5 * side->range_median)
+            return false;
+    return track->count > 0;
+}
+
 static const char *opening(const rcal_verdict *v) {
     const rcal_benefit benefit = rcal_verdict_benefit(v);
     if (benefit == RCAL_BENEFIT_NONE && v->ranges == RCAL_BENEFIT_BETTER)
@@ -86,13 +97,15 @@ rcal_verdict_text rcal_verdict_in_words(const rcal_verdict *v) {
                              calibrated->score.spatial.rmse);
         say_change(&text, row);
         add_coverage(&text, v);
-        APPEND(text.method, " Both filters start from the true position, and every row of the track counts.");
+        APPEND(text.method, " Both filters start from the true pose, and every row of the track counts.");
     } else if (!v->has_truth) {
         APPEND(text.method, " With no exact truth, position errors are unknown");
         if (isfinite(v->track_shift))
             APPEND(text.method, "; calibration moves the track by %.2g m (RMS)", v->track_shift);
         APPEND(text.method, ".");
     }
+    if (stays_put(calibrated))
+        APPEND(text.method, " The robot hardly moves there, so this says little of other places.");
     return text;
 }
 
