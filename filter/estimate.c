@@ -141,7 +141,8 @@ size_t rcal_filter_forecast(rcal_filter *filter, double time, size_t beacon,
         return 0;
     const rcal_range range = {.time = rcal_intake_time(&filter->progress.intake, time),
                               .beacon = (int)beacon};
-    const rcal_observation observation = rcal_filter_observation(filter, &range);
+    rcal_observation observation = rcal_filter_observation(filter, &range);
+    observation.parameter_variance = 0;
     return filter->type->forecast(filter->engine, &observation, filter->forecasts);
 }
 

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { FEWEST_MISSES_NOTED = 10, FEWEST_JUDGED = 100 };
+enum { ALL_JUDGED = 28, SAMPLING = 7, FEWEST_MISSES_NOTED = 10, FEWEST_JUDGED = 100 };
 
 typedef struct {
     rcal_path path;          /* from the first tag */
@@ -56,12 +56,15 @@ void cli_range_tally_add(cli_range_tally *tally, rcal_filter *filter, const rcal
     if (rcal_filter_intake_counts(filter)->latest != RCAL_ACCEPTED || isnan(run->beacons[range->beacon].x))
         return;
     beacon_tally *own = &tally->beacons[range->beacon];
+    /* Past a beacon's first ranges, a sample tells as much as all. */
+    const size_t weight = own->heard++ < ALL_JUDGED ? 1 : SAMPLING;
+    if (own->heard % weight != 0)
+        return;
     const bool judged = range->kind == RCAL_KIND_RANGE && range->tag == 0 && !row->lost && !row->ambiguous;
     const double tail = judged ? tail_beyond(filter, &own->path, range, row->time) : NAN;
-    own->heard++;
-    own->missed += row->misses > 0 || tail < 1e-4;
-    own->judged += judged;
-    own->outlying += tail < 0.05;
+    own->missed += weight * (row->misses > 0 || tail < 1e-4);
+    own->judged += weight * judged;
+    own->outlying += weight * (tail < 0.05);
 }
 
 static void note_ranges(const cli_range_tally *tally, rcal_notes *notes) {
@@ -71,7 +74,7 @@ static void note_ranges(const cli_range_tally *tally, rcal_notes *notes) {
         if (own->missed >= FEWEST_MISSES_NOTED && 3 * own->missed > own->heard) {
             rcal_notes_add(
                 notes, RCAL_NOTE_WARNING,
-                "The track does not explain %zu of the %zu ranges from beacon %s. Check its place in "
+                "The track does not explain about %zu of the %zu ranges from beacon %s. Check its place in "
                 "beacons.csv, and that the calibration is of these radios.",
                 own->missed, own->heard, tally->run->beacons[j].id);
             continue;

@@ -179,23 +179,17 @@ RCAL_INLINE double haste(const rcal_bank *bank, rcal_hypothesis h) {
     return ratio < 1 ? 1 : ratio < most ? ratio : most;
 }
 
-RCAL_INLINE void predict_all(const rcal_bank bank, const rcal_motion motion) {
+RCAL_INLINE void predict_all(const rcal_bank bank, bool is_tracks, const rcal_motion motion) {
     for (size_t k = 0; k < bank.count; k++) {
         const rcal_hypothesis h = rcal_bank_at(&bank, k);
         rcal_motion_predict(bank.model, rcal_bank_gaussian(&bank, h), &motion,
-                            (1 + h.extras->agility) *
+                            (is_tracks ? 1 + h.extras->agility : 1) *
                                 (rcal_motion_has_odometry(bank.model) ? 1 : haste(&bank, h)));
     }
 }
 
 RCAL_KERNEL static void predict_kernel(const rcal_bank *bank, const rcal_motion *motion) {
-    rcal_motion_model model;
-    if (bank->links > 0 || bank->rows != 4)
-        predict_all(*bank, *motion);
-    else if (rcal_motion_has_odometry(bank->model))
-        predict_all(rcal_bank_planar_twin(bank, true, &model), *motion);
-    else
-        predict_all(rcal_bank_planar_twin(bank, false, &model), *motion);
+    RCAL_BANK_CALL(predict_all, bank, *motion);
 }
 
 void rcal_bank_predict(rcal_bank *bank, const rcal_motion *motion) {

@@ -11,7 +11,7 @@ typedef struct {
     size_t map;    /* where the beacons' positions begin */
     size_t size;   /* the states in use */
     size_t rows;   /* the states there is room for */
-    size_t links;  /* whose blockage each hypothesis follows */
+    size_t links;  /* whose blockage each hypothesis follows; only tracks have any */
     size_t capacity, count;
     size_t width;  /* of a covariance row: whole vectors, padded with zeros */
     size_t stride; /* of a hypothesis */
@@ -55,15 +55,41 @@ RCAL_INLINE rcal_bank rcal_bank_sized(rcal_bank bank) {
 rcal_bank rcal_bank_create(rcal_bank bank, rcal_pool *pool);
 void rcal_bank_copy(rcal_bank *to, const rcal_bank *from);
 
-/* A planar search holds many hypotheses of four states. Kernels run on this twin of it, whose layout is
- * constant, so that their loops unroll. `model` is the twin's own. */
-RCAL_INLINE rcal_bank rcal_bank_planar_twin(const rcal_bank *bank, bool odometry, rcal_motion_model *model) {
-    const rcal_motion_model states = rcal_motion_states(2, odometry, false);
+/* The same bank with the motion's layout as constants, so that a kernel's loops unroll. `model` is its own.
+ */
+RCAL_INLINE rcal_bank rcal_bank_twin(const rcal_bank *bank, size_t axes, bool odometry, bool bare,
+                                     rcal_motion_model *model) {
+    const rcal_motion_model states = rcal_motion_states(axes, odometry, false);
     *model = *bank->model;
     memcpy(model, &states, offsetof(rcal_motion_model, velocity_sd));
-    return rcal_bank_sized((rcal_bank){
-        .model = model, .motion = 4, .map = 4, .rows = 4, .count = bank->count, .values = bank->values});
+    rcal_bank twin = *bank;
+    twin.model = model;
+    twin.motion = bare ? states.core : states.size;
+    if (!bare)
+        return twin;
+    twin.map = twin.rows = states.core;
+    twin.links = 0;
+    return rcal_bank_sized(twin);
 }
+
+/* Calls `function(bank, is_tracks, ...)` with a twin for the usual layouts. A build for size keeps one copy.
+ */
+#ifdef __OPTIMIZE_SIZE__
+#define RCAL_BANK_CALL(function, bank, ...) function(*(bank), (bank)->links > 0, __VA_ARGS__)
+#else
+#define RCAL_BANK_TWIN(bank, axes, odometry, bare) \
+    rcal_bank_twin(bank, axes, odometry, bare, &(rcal_motion_model){0})
+#define RCAL_BANK_CALL(function, bank, ...)                                                             \
+    ((bank)->rows == 4 && (bank)->links == 0                                                            \
+         ? ((bank)->model->errors ? function(RCAL_BANK_TWIN(bank, 2, true, true), false, __VA_ARGS__)   \
+                                  : function(RCAL_BANK_TWIN(bank, 2, false, true), false, __VA_ARGS__)) \
+     : (bank)->links > 0 && (bank)->model->core == 4                                                    \
+         ? ((bank)->model->errors ? function(RCAL_BANK_TWIN(bank, 2, true, false), true, __VA_ARGS__)   \
+                                  : function(RCAL_BANK_TWIN(bank, 2, false, false), true, __VA_ARGS__)) \
+     : (bank)->links > 0 && !(bank)->model->heading                                                     \
+         ? function(RCAL_BANK_TWIN(bank, 3, false, false), true, __VA_ARGS__)                           \
+         : function(*(bank), (bank)->links > 0, __VA_ARGS__))
+#endif
 
 /* Appends a hypothesis of zeros, for which there must be room. */
 rcal_hypothesis rcal_bank_add(rcal_bank *bank, double weight);

@@ -4,15 +4,19 @@
  * choose among them. */
 #include "filter/mixture/mixture_private.h"
 
+#include <float.h>
+
 /* A beacon's running mean forgets this share at each measurement. */
 static const double forgetting = 0.125;
 /* The test's allowance and threshold. A sound filter trips it about once in 10,000 measurements. */
 static const double allowance = 0.3, threshold = 12;
 /* The weight of a copy against its parent's, and the least that a parent has. */
 static const double copy_share = 0.1, least_parent = 0.05;
-/* s; over which a variant that does not lead loses a factor e, and one that does returns to the calibration.
- */
-static const double variant_memory = 5, departure_memory = 300;
+/* Departures have this many measurements to prove themselves. One that falls this low has failed already. */
+enum { TRIAL = 200, MOST_FAILURES = 3 };
+static const double failed = 1e-3;
+/* s; over which a track returns to the calibration's noise. */
+static const double departure_memory = 300;
 
 typedef enum { RANGE_NOISE, MOTION_NOISE, ODOMETRY_ERRORS, DEPARTURES } departure;
 
@@ -57,17 +61,10 @@ static void depart(const rcal_mixture *mixture, rcal_hypothesis h, departure kin
 
 static void try_departures(rcal_mixture *mixture) {
     rcal_bank *tracks = &mixture->tracks;
-    const double leader = rcal_bank_best(tracks).extras->variant;
-    for (size_t k = 0; k < tracks->count; k++) {
-        const rcal_hypothesis h = rcal_bank_at(tracks, k);
-        if (h.extras->variant != leader && *h.weight < least_parent)
-            *h.weight = 0;
-    }
-    rcal_bank_prune(tracks, 1e-300);
     const size_t parents = tracks->count;
     const departure kinds = rcal_motion_has_odometry(tracks->model) ? DEPARTURES : ODOMETRY_ERRORS;
     for (departure kind = 0; kind < kinds; kind++) {
-        mixture->tally.variants++;
+        mixture->tally.watch.variants++;
 
         for (size_t k = 0; k < parents && tracks->count < tracks->capacity; k++) {
             const rcal_hypothesis parent = rcal_bank_at(tracks, k);
@@ -76,14 +73,38 @@ static void try_departures(rcal_mixture *mixture) {
             const rcal_hypothesis copy = rcal_bank_at(tracks, tracks->count++);
             memcpy(copy.mean, parent.mean, tracks->stride * sizeof *copy.mean);
             *parent.weight -= *copy.weight *= copy_share;
-            copy.extras->variant = (double)mixture->tally.variants;
+            copy.extras->variant = (double)mixture->tally.watch.variants;
             depart(mixture, copy, kind);
         }
     }
 }
 
+/* Only the leading variant outlasts a trial. When that is the old one, the misfit is of some other kind, and
+ * the next alarm must be twice as loud. */
+static void judge_departures(rcal_mixture *mixture) {
+    rcal_bank *tracks = &mixture->tracks;
+    rcal_watch *watch = &mixture->tally.watch;
+    const double leader = rcal_bank_best(tracks).extras->variant, mass = rcal_bank_mass(tracks);
+    bool contested = false;
+    watch->trial--;
+    for (size_t k = 0; k < tracks->count; k++) {
+        const rcal_hypothesis h = rcal_bank_at(tracks, k);
+        if (h.extras->variant != leader && (watch->trial == 0 || *h.weight < failed * mass))
+            *h.weight = 0;
+        contested |= h.extras->variant != leader && *h.weight > 0;
+    }
+    rcal_bank_prune(tracks, DBL_MIN);
+    rcal_bank_scale(tracks, mass / rcal_bank_mass(tracks));
+    if (contested)
+        return;
+    watch->trial = 0;
+    watch->failures = leader == watch->variant ? watch->failures + (watch->failures < MOST_FAILURES) : 0;
+    watch->variant = leader;
+}
+
 bool rcal_mixture_watch(rcal_mixture *mixture, const rcal_observation *observation, double score) {
-    double expected = 0, *alarm = &mixture->tally.alarm;
+    rcal_watch *watch = &mixture->tally.watch;
+    double expected = 0;
     for (size_t k = 0; k < observation->count; k++) {
         const double sign = observation->paths[k].sign;
         double *drift = &mixture->records[observation->paths[k].beacon].drift;
@@ -91,29 +112,24 @@ bool rcal_mixture_watch(rcal_mixture *mixture, const rcal_observation *observati
         *drift += forgetting * (sign * score - *drift);
     }
     const double expected_sd = sqrt((double)observation->count * forgetting / (2 - forgetting));
-    *alarm += score * expected / expected_sd - allowance;
-    *alarm = *alarm > 0 ? *alarm : 0;
-    /* The last departures have their turn first. */
-    if (*alarm > threshold && mixture->tracks.count > 0 && mixture->tally.trial <= 0) {
-        *alarm = 0;
-        mixture->tally.trial = variant_memory;
-        try_departures(mixture);
-        return true;
-    }
-    return false;
+    watch->alarm += score * expected / expected_sd - allowance;
+    watch->alarm = watch->alarm > 0 ? watch->alarm : 0;
+    if (watch->trial > 0)
+        judge_departures(mixture);
+    if (watch->trial > 0 || watch->alarm <= threshold * (double)(1U << watch->failures) ||
+        mixture->tracks.count == 0)
+        return false;
+    watch->alarm = 0;
+    watch->trial = TRIAL;
+    try_departures(mixture);
+    return true;
 }
 
-void rcal_mixture_age_variants(rcal_mixture *mixture, double seconds) {
-    const rcal_bank *tracks = &mixture->tracks;
-    if (mixture->tally.variants == 0 || tracks->count == 0)
-        return;
-    const double leader = rcal_bank_best(tracks).extras->variant, kept = exp(-seconds / departure_memory);
-    mixture->tally.trial -= seconds;
-    for (size_t k = 0; k < tracks->count; k++) {
-        const rcal_hypothesis h = rcal_bank_at(tracks, k);
-        if (h.extras->variant != leader && mixture->tally.trial <= 0)
-            *h.weight *= exp(-fmin(seconds / variant_memory, 10));
-        h.extras->agility *= kept;
-        h.extras->noise *= kept;
+void rcal_mixture_age_departures(rcal_mixture *mixture, double seconds) {
+    const double kept = rcal_exp(-seconds / departure_memory);
+    for (size_t k = 0; k < mixture->tracks.count; k++) {
+        rcal_track_extras *extras = rcal_bank_at(&mixture->tracks, k).extras;
+        extras->agility *= kept;
+        extras->noise *= kept;
     }
 }

@@ -19,15 +19,22 @@ typedef struct {
     bool in_burst; /* its latest measurement was wild */
 } rcal_beacon_record;
 
+/* See departure.c. */
 typedef struct {
+    double alarm;      /* the evidence so far that innovations are correlated */
+    double variant;    /* that won the last trial */
+    size_t variants;   /* tried so far */
+    size_t trial;      /* measurements left in this one */
+    unsigned failures; /* trials in a row that changed nothing */
+} rcal_watch;
+
+typedef struct {
+    rcal_watch watch;
     double uniform;
     double wild_rate; /* the running share of wild measurements */
     double missing;   /* s since the first of the latest misses */
     double unaged;    /* s since the slow errors last aged */
     size_t misses;    /* the latest measurements, of any beacon, that were all misses */
-    double alarm;     /* the evidence so far that innovations are correlated */
-    double trial;     /* s that the latest departures still have to prove themselves */
-    size_t variants;  /* tried so far */
     size_t searches;  /* seeded so far */
 } rcal_mixture_tally;
 
@@ -58,9 +65,9 @@ size_t rcal_mixture_beacon_belief(void *engine, size_t beacon, rcal_blob *blobs)
 size_t rcal_mixture_forecast(void *engine, const rcal_observation *observation, rcal_forecast *forecasts);
 
 /* Takes an observation's score from rcal_update_sums, and in time tries tracks that depart from the
- * calibration. It returns true when it does. Those that do not lead give way as the seconds pass. */
+ * calibration. It returns true when it does. */
 bool rcal_mixture_watch(rcal_mixture *mixture, const rcal_observation *observation, double score);
-void rcal_mixture_age_variants(rcal_mixture *mixture, double seconds);
+void rcal_mixture_age_departures(rcal_mixture *mixture, double seconds);
 
 /* The calls that change the belief (step.c). */
 void rcal_mixture_reset(void *engine, const rcal_start *start, rcal_random random);

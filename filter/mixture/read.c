@@ -55,34 +55,26 @@ typedef struct {
     double weight, state[WIDTH], covariance[WIDTH][WIDTH];
 } snapshot;
 
-RCAL_INLINE void take_snapshot(const rcal_bank *bank, size_t index, const rcal_motion *motion,
+RCAL_INLINE void take_snapshot(const rcal_bank bank, bool is_tracks, size_t index, const rcal_motion *motion,
                                snapshot *seen) {
-    const rcal_hypothesis h = rcal_bank_at(bank, index);
-    const size_t count = bank->motion;
+    const rcal_hypothesis h = rcal_bank_at(&bank, index);
+    const size_t count = bank.motion;
     seen->weight = *h.weight;
-    for (size_t i = 0; i < count; i++) {
-        seen->state[i] = h.mean[i];
-        for (size_t j = 0; j < count; j += 2)
-            memcpy(&seen->covariance[i][j], h.covariance + i * bank->width + j, 2 * sizeof *h.covariance);
-    }
-    if (motion->duration != 0 || rcal_motion_has_odometry(bank->model))
-        rcal_motion_predict(bank->model,
+    memcpy(seen->state, h.mean, count * sizeof *h.mean);
+    for (size_t i = 0; i < count; i++)
+        memcpy(seen->covariance[i], h.covariance + i * bank.width, count * sizeof *h.covariance);
+    if (motion->duration != 0 || rcal_motion_has_odometry(bank.model))
+        rcal_motion_predict(bank.model,
                             (rcal_gaussian){seen->state, (double *)seen->covariance, count, count, WIDTH},
-                            motion, 1);
+                            motion, is_tracks ? 1 + h.extras->agility : 1);
 }
 
 /* Counts through the tracks and then the search. */
-static void look_at(const rcal_mixture *mixture, size_t index, const rcal_motion *motion, snapshot *seen) {
-    const rcal_bank *search = &mixture->search;
-    rcal_motion_model model;
-    if (index < mixture->tracks.count) {
-        take_snapshot(&mixture->tracks, index, motion, seen);
-    } else if (search->rows == 4 && rcal_motion_has_odometry(search->model)) {
-        const rcal_bank twin = rcal_bank_planar_twin(search, true, &model);
-        take_snapshot(&twin, index - mixture->tracks.count, motion, seen);
-    } else {
-        take_snapshot(search, index - mixture->tracks.count, motion, seen);
-    }
+RCAL_KERNEL static void look_at(const rcal_mixture *mixture, size_t index, const rcal_motion *motion,
+                                snapshot *seen) {
+    const bool is_track = index < mixture->tracks.count;
+    const rcal_bank *bank = is_track ? &mixture->tracks : &mixture->search;
+    RCAL_BANK_CALL(take_snapshot, bank, is_track ? index : index - mixture->tracks.count, motion, seen);
 }
 
 static rcal_blob blob_of(const snapshot *seen, size_t heading, double scale) {
@@ -201,9 +193,9 @@ size_t rcal_mixture_beacon_belief(void *engine, size_t beacon, rcal_blob *blobs)
 
 static size_t forecast_bank(const rcal_mixture *mixture, const rcal_bank *bank,
                             const rcal_observation *observation, rcal_forecast *forecasts) {
-    rcal_observation unmeasured = *observation;
-    unmeasured.parameter_variance = 0;
-    const rcal_reading reading = rcal_mixture_reading(mixture, bank, &unmeasured);
+    if (bank->count == 0)
+        return 0;
+    const rcal_reading reading = rcal_mixture_reading(mixture, bank, observation);
     return rcal_bank_forecast(bank, &reading, forecasts);
 }
 

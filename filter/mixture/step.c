@@ -46,6 +46,7 @@ static void add_track(rcal_mixture *mixture, rcal_hypothesis found, double lasti
     const rcal_hypothesis best = rcal_bank_best(tracks), h = rcal_bank_add(tracks, *found.weight);
     rcal_hypothesis_copy_block(h, tracks->width, found, mixture->search.width, 0, model->core);
     rcal_hypothesis_copy_block(h, tracks->width, best, tracks->width, tracks->map, tracks->size);
+    h.extras->variant = mixture->tally.watch.variant;
     for (size_t i = 0; i < model->axes; i++)
         h.covariance[i * diagonal] += 3 * 3 * lasting_variance;
     for (size_t i = model->core; i < tracks->map; i++) {
@@ -139,7 +140,7 @@ static void age_slowly(rcal_mixture *mixture, double seconds) {
     }
     if (mixture->setup->motion.axes == 3 && mixture->tracks.count > 1)
         weigh_heights(mixture, mixture->tally.unaged);
-    rcal_mixture_age_variants(mixture, mixture->tally.unaged);
+    rcal_mixture_age_departures(mixture, mixture->tally.unaged);
     mixture->tally.unaged = 0;
 }
 

@@ -335,6 +335,23 @@ RCAL_INLINE void remember_blockage(rcal_hypothesis h, const rcal_reading *readin
     }
 }
 
+/* Leaves the mean's step in `shared`, which has room for another row. Both factors of the covariance's change
+ * are the same numbers, so it stays exactly symmetric. */
+RCAL_INLINE void correct(const rcal_bank *bank, rcal_hypothesis h, evidence found, double *restrict shared) {
+    const size_t size = bank->size, width = bank->width;
+    const double root = sqrt(fabs(found.curvature)), sign = found.curvature > 0 ? -1 : 1;
+    double *factor = shared + width;
+    for (size_t j = 0; j < size; j += 4) {
+        *(quad *)(factor + j) = root * *(quad *)(shared + j);
+        *(quad *)(h.mean + j) += *(quad *)(shared + j) *= found.pull;
+    }
+    for (size_t i = 0; i < size; i++) {
+        const double own = sign * factor[i];
+        for (size_t j = 0; j < size; j += 4)
+            *(quad *)(h.covariance + i * width + j) += own * *(const quad *)(factor + j);
+    }
+}
+
 /* Ranges can hardly tell the whole scene from the same scene turned: a map with its robot, or a robot far
  * from beacons that stand close together. A plain Kalman filter moves its mean and leaves that direction of
  * uncertainty behind, and so comes to believe that it knows the angle. This carries the direction along with
@@ -380,18 +397,18 @@ RCAL_INLINE void carry_arm(const rcal_bank *bank, rcal_hypothesis h, const rcal_
     const rcal_error_layout *layout = reading->layout;
     const rcal_observed_path *path = &reading->observation->paths[0];
     const double *rates = reading->observation->rates;
-    const rcal_direction facing = rcal_direction_of(h.mean[bank->model->heading] - turn / 2);
     rcal_transition carried;
     carried.count = 0;
-    for (const rcal_error_states *errors = layout->errors; errors < layout->errors + layout->count;
-         errors++) {
+    for (const rcal_error_states *errors = layout->errors;
+         errors < layout->errors + layout->count && errors->id <= RCAL_LEVER_Y; errors++) {
         const size_t state = state_of(errors, reading->observation, path);
         const bool lag = errors->id == RCAL_TIME_OFFSET;
         const double forward = lag ? rates[0] : errors->id == RCAL_LEVER_X,
                      left = lag ? rates[1] : errors->id == RCAL_LEVER_Y;
         const double sd = path->path->sd[errors->id],
                      variance = sd * sd * h.covariance[state * (bank->width + 1)];
-        if ((forward * forward + left * left) * variance > 1e-4 * reading->noise->path_variance) {
+        if ((forward * forward + left * left) * variance > 1e-2 * reading->noise->path_variance) {
+            const rcal_direction facing = rcal_direction_of(h.mean[bank->model->heading] - turn / 2);
             rcal_transition_add(&carried, RCAL_X, state, turn * sd * (facing.s * forward + facing.c * left));
             rcal_transition_add(&carried, RCAL_Y, state, turn * sd * (facing.s * left - facing.c * forward));
         }
@@ -400,18 +417,20 @@ RCAL_INLINE void carry_arm(const rcal_bank *bank, rcal_hypothesis h, const rcal_
         rcal_gaussian_shear(rcal_bank_gaussian(bank, h), &carried);
 }
 
-RCAL_INLINE rcal_update_sums update_all(const rcal_bank bank, const rcal_reading reading, bool learns,
-                                        double *restrict shared) {
+RCAL_INLINE rcal_update_sums update_all(const rcal_bank bank, bool learns, rcal_reading reading) {
+    double small[8], *restrict shared = bank.rows == 4 ? small : reading.scratch;
+    reading.place = bank.map < bank.rows ? reading.place : 0;
     const rcal_observation *observation = reading.observation;
     fresh_noise fresh;
     freshen(&fresh, &reading);
-    expect_blockage(&fresh, &reading, (double[]){observation->distance, observation->distance}, NULL);
+    if (!learns)
+        expect_blockage(&fresh, &reading, (double[]){observation->distance, observation->distance}, NULL);
     double mass = 0, score = 0;
     for (size_t k = 0; k < bank.count; k++) {
         const rcal_hypothesis h = rcal_bank_at(&bank, k);
         linear_model line;
         linearise(&bank, h, &reading, learns, &line);
-        if (bank.links > 0)
+        if (learns)
             expect_blockage(&fresh, &reading, line.distance, h.extras->blocked);
         const double variance = bound_variance(&bank, h, project(&bank, h, &line, shared), shared);
         double densities[COMPONENTS];
@@ -423,18 +442,12 @@ RCAL_INLINE rcal_update_sums update_all(const rcal_bank bank, const rcal_reading
             h.extras->bulge = sqrt(line.bulge) / (reading.noise->sd * line.stretch);
             score += *h.weight * found.pull *
                      sqrt(variance + line.variance + fresh.core * line.stretch * line.stretch);
-        }
-        if (bank.links > 0)
             remember_blockage(h, &reading, &fresh, densities, found.likelihood);
+        }
         /* Most of a search misses by far, and learns nothing. */
         if (found.likelihood < (1 + 1e-9) * fresh.wild_density)
             continue;
-        for (size_t i = 0; i < bank.size; i++)
-            for (size_t j = 0; j < bank.size; j += 4)
-                *(quad *)(h.covariance + i * bank.width + j) -=
-                    found.curvature * (shared[i] * *(const quad *)(shared + j));
-        for (size_t i = 0; i < bank.size; i++)
-            h.mean[i] += shared[i] *= found.pull;
+        correct(&bank, h, found, shared);
         if (learns && bank.model->heading)
             carry_arm(&bank, h, &reading, shared[bank.model->heading]);
         carry_rotation(&bank, h, reading.setup, shared);
@@ -442,21 +455,8 @@ RCAL_INLINE rcal_update_sums update_all(const rcal_bank bank, const rcal_reading
     return (rcal_update_sums){mass * fresh.wild_density, score};
 }
 
-RCAL_INLINE rcal_reading without_map(rcal_reading reading) {
-    reading.place = 0;
-    return reading;
-}
-
 RCAL_KERNEL static rcal_update_sums update_kernel(const rcal_bank *bank, const rcal_reading *reading) {
-    rcal_motion_model model;
-    double shared[8];
-    if (reading->layout)
-        return update_all(*bank, *reading, true, reading->scratch);
-    if (bank->rows != 4)
-        return update_all(*bank, *reading, false, reading->scratch);
-    if (rcal_motion_has_odometry(bank->model))
-        return update_all(rcal_bank_planar_twin(bank, true, &model), without_map(*reading), false, shared);
-    return update_all(rcal_bank_planar_twin(bank, false, &model), without_map(*reading), false, shared);
+    return RCAL_BANK_CALL(update_all, bank, *reading);
 }
 
 rcal_update_sums rcal_bank_update(rcal_bank *bank, const rcal_reading *reading) {
@@ -465,7 +465,7 @@ rcal_update_sums rcal_bank_update(rcal_bank *bank, const rcal_reading *reading) 
 
 /* A policy asks about every beacon, so in a large bank the light hypotheses are sampled systematically:
  * one stands for its neighbours each time their weights add up to `quantum`. */
-RCAL_INLINE size_t forecast_all(const rcal_bank bank, const rcal_reading reading, bool learns, double quantum,
+RCAL_INLINE size_t forecast_all(const rcal_bank bank, bool learns, const rcal_reading reading, double quantum,
                                 rcal_forecast *forecasts) {
     double owed = quantum / 2;
     size_t count = 0;
@@ -485,11 +485,12 @@ RCAL_INLINE size_t forecast_all(const rcal_bank bank, const rcal_reading reading
     return count;
 }
 
-size_t rcal_bank_forecast(const rcal_bank *bank, const rcal_reading *reading, rcal_forecast *forecasts) {
+RCAL_KERNEL static size_t forecast_kernel(const rcal_bank *bank, const rcal_reading *reading,
+                                          rcal_forecast *forecasts) {
     const double quantum = bank->count > MOST_FORECASTS ? rcal_bank_mass(bank) / MOST_FORECASTS : 0;
-    rcal_motion_model model;
-    if (!reading->layout && bank->rows == 4 && rcal_motion_has_odometry(bank->model))
-        return forecast_all(rcal_bank_planar_twin(bank, true, &model), without_map(*reading), false, quantum,
-                            forecasts);
-    return forecast_all(*bank, *reading, reading->layout, quantum, forecasts);
+    return RCAL_BANK_CALL(forecast_all, bank, *reading, quantum, forecasts);
+}
+
+size_t rcal_bank_forecast(const rcal_bank *bank, const rcal_reading *reading, rcal_forecast *forecasts) {
+    return bank->count == 0 ? 0 : forecast_kernel(bank, reading, forecasts);
 }
