@@ -96,8 +96,8 @@ static rcal_status fit_jointly(rcal_calibrate_result *r, rcal_error *error) {
         char name[RCAL_RANGE_NAME_SIZE];
         rcal_range_model_name(models[k], name);
         stage sampling = {r->options.progress, name};
-        const rcal_sample_options sampler = sampler_for(r, &sampling);
-        status = rcal_joint_fit(r->joint, &r->rows, models[k], &sampler, true, &r->fits[k], error);
+        const rcal_range_fit_options options = {sampler_for(r, &sampling), r->options.may_lengthen};
+        status = rcal_joint_fit(r->joint, &r->rows, models[k], &options, true, &r->fits[k], error);
         leading = rcal_range_model_equal(models[k], r->joint->leader->model.range) ? k : leading;
     }
     r->found = r->options.model_count ? RCAL_MAX_FITS : leading;

@@ -112,8 +112,7 @@ static rcal_status sample_and_diagnose(rcal_range_fit *fit, rcal_route *route,
     return status == RCAL_OK ? rcal_diagnose(&fit->draws, &limits, &fit->diagnosis, error) : status;
 }
 
-/* Chains that mix, but too slowly to pass, as between the two ways in which a mixture can be empty. */
-static bool is_merely_short(const rcal_diagnosis *diagnosis) {
+bool rcal_is_merely_short(const rcal_diagnosis *diagnosis) {
     return !diagnosis->converged && diagnosis->health.divergences == 0 && diagnosis->max_r_hat < 1.05;
 }
 
@@ -130,7 +129,7 @@ rcal_status rcal_range_fit_run(rcal_range_estimate *estimate, const rcal_range_f
     if (status == RCAL_OK)
         status = sample_and_diagnose(fit, &route, &sampler, error);
     sampler.draws *= 3;
-    if (status == RCAL_OK && options->may_lengthen && is_merely_short(&fit->diagnosis))
+    if (status == RCAL_OK && options->may_lengthen && rcal_is_merely_short(&fit->diagnosis))
         status = sample_and_diagnose(fit, &route, &sampler, error);
     rcal_route_free(&route);
     if (status != RCAL_OK)

@@ -44,6 +44,9 @@ rcal_status rcal_range_prior_draws(const rcal_range_posterior *posterior, size_t
  */
 rcal_status rcal_range_fit_name(rcal_range_fit *fit, const rcal_draws *coordinates, rcal_error *error);
 
+/* Chains that mix, but too slowly to pass, as between the two ways in which a mixture can be empty. */
+bool rcal_is_merely_short(const rcal_diagnosis *diagnosis);
+
 /* A Gaussian's summary, with NaN for what only draws have. */
 rcal_summary rcal_normal_summary(const char *name, double mean, double sd);
 

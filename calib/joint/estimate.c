@@ -36,7 +36,8 @@ static tail tail_of(const rcal_joint_estimate *e, double limit, bool either_side
 }
 
 /* Where to start a noise parameter that the model has, or 0 for one that it lacks. `solved` may be null. */
-static double first_guess(const rcal_joint_estimate *e, rcal_parameter_id id, double sigma, const rcal_joint_estimate *solved) {
+static double first_guess(const rcal_joint_estimate *e, rcal_parameter_id id, double sigma,
+                          const rcal_joint_estimate *solved) {
     const rcal_joint_log *log = e->log;
     const rcal_range_model range = e->model.range;
     const double speed = log->speed + 1e-3;
@@ -75,6 +76,11 @@ static double first_guess(const rcal_joint_estimate *e, rcal_parameter_id id, do
     return guesses[id];
 }
 
+static void set_memory(rcal_parameter_id id, double span, double *value) {
+    value[RCAL_CORRELATION_TIME] = span / RCAL_STANDING_SPEED;
+    value[id] = span;
+}
+
 static void list_noise(rcal_joint_estimate *e, const rcal_joint_estimate *start) {
     const rcal_observations *rows = &e->log->rows;
     const unsigned terms = e->model.range.terms;
@@ -86,6 +92,8 @@ static void list_noise(rcal_joint_estimate *e, const rcal_joint_estimate *start)
         if (guess == 0)
             continue;
         value[id] = start && start->value[id] > 0 ? start->value[id] : guess;
+        if (id == RCAL_PI_NLOS && terms & RCAL_TERM_BLOCKED)
+            continue;
         e->priors[e->slopes.count] = rcal_priors_at(e->log->priors, id, terms & RCAL_TERM_SCALE);
         e->slopes.id[e->slopes.count++] = id;
     }
@@ -93,16 +101,20 @@ static void list_noise(rcal_joint_estimate *e, const rcal_joint_estimate *start)
         value[RCAL_SIGMA] /= 1 + value[RCAL_NOISE_GROWTH] * rows->usual_distance;
     value[RCAL_ODOMETRY_SCALE] = value[RCAL_TURN_GAIN] = 1;
     value[RCAL_TRUTH_DRIFT_TIME] = exp(rcal_priors_at(e->log->priors, RCAL_TRUTH_DRIFT_TIME, true).a);
-    value[RCAL_CORRELATION_TIME] = rows->rest[RCAL_CORRELATION_TIME];
     if (terms & RCAL_TERM_CORRELATED) {
         const bool timed = terms & RCAL_TERM_TIMED;
         const rcal_parameter_id id = timed ? RCAL_CORRELATION_TIME : RCAL_CORRELATION_LENGTH;
         const bool known = start && start->memory.id == id;
         e->memory = known ? (rcal_memory_profile){id, start->memory.sd} : (rcal_memory_profile){id, 1};
-        value[id] = known ? start->value[id] : 5 * (timed ? rows->usual_period : rows->usual_travel) + 1e-3;
+        set_memory(id,
+                   known ? start->value[id] : 5 * (timed ? rows->usual_period : rows->usual_travel) + 1e-3,
+                   value);
     }
-    /* The sum of Gaussians that stands for a family ends somewhere, and a measurement past that must not count. */
-    e->unknowns.spec.wild_density = e->model.range.family != RCAL_FAMILY_NORMAL || terms & RCAL_TERM_OUTLIERS ? 1e-7 / rows->usual_distance : 0;
+    /* The sum of Gaussians that stands for a family ends somewhere, and a measurement past that must not
+     * count. */
+    e->unknowns.spec.wild_density = e->model.range.family != RCAL_FAMILY_NORMAL || terms & RCAL_TERM_OUTLIERS
+                                        ? 1e-7 / rows->usual_distance
+                                        : 0;
 }
 
 /* The prior as a density of the logarithm, with its slope. */
@@ -170,6 +182,7 @@ static rcal_status converge(rcal_joint_estimate *e, int most, double tolerance, 
         if (!weigh_noise(e))
             return RCAL_OUT_OF_MEMORY(error);
         e->solves++;
+        e->moved = moved;
         if (getenv("JT")) {
             fprintf(stderr, "  %d moved %.2f gain %.2f ev %.1f k %.4f", k, moved, e->step.gain,
                     e->log_evidence, rcal_problem_unknowns(e->problem)[0]);
@@ -180,7 +193,8 @@ static rcal_status converge(rcal_joint_estimate *e, int most, double tolerance, 
         }
         const bool stale = correct && since_corrected + moved > 1.5;
         e->settled = !stale && k > 0 && e->step.gain < tolerance && moved * moved < 2 * tolerance;
-        if (k > 1 && e->log_evidence + 3 * e->step.gain + 5 * moved * moved + 10 < e->to_beat)
+        if (k > (e->unknowns.spec.blocks ? 4 : 1) &&
+            e->log_evidence + 3 * e->step.gain + 5 * moved * moved + 10 < e->to_beat)
             break;
         since_corrected += moved;
         if (stale && k + 1 < most) {
@@ -205,7 +219,10 @@ static rcal_status pose_problem(rcal_joint_estimate *e, const rcal_joint_estimat
         status = u->legs[k].start ? status : RCAL_OUT_OF_MEMORY(error);
     }
     for (size_t j = 0; start && j < u->spec.unknown_count; j++) {
-        const int known = rcal_joint_unknown_find(&start->unknowns, u->unknowns[j].id, u->unknowns[j].owner);
+        int known = rcal_joint_unknown_find(&start->unknowns, u->unknowns[j].id, u->unknowns[j].owner);
+        /* Each beacon's height starts from the one that they shared. */
+        if (known == RCAL_KNOWN && u->unknowns[j].id == RCAL_HEIGHT)
+            known = rcal_joint_unknown_find(&start->unknowns, RCAL_HEIGHT, RCAL_HEIGHT);
         if (known != RCAL_KNOWN)
             u->unknowns[j].value = rcal_problem_unknowns(start->problem)[known];
     }
@@ -228,7 +245,8 @@ static rcal_status start_roughly(rcal_joint_estimate *e, rcal_error *error) {
     spec->spacing = rcal_problem_spacing(spec);
     spec->value[RCAL_SIGMA] = rough / 100;
     spec->from_below = spec->family == RCAL_FAMILY_NLOS && e->log->rows.kind_count[RCAL_KIND_DIFFERENCE] == 0;
-    /* Far beacons are blocked more often, which a free scale would explain away before the clear ranges are found. */
+    /* Far beacons are blocked more often, which a free scale would explain away before the clear ranges are
+     * found. */
     rcal_unknown *first = e->unknowns.unknowns;
     const double sd = first->sd;
     first->sd = spec->from_below && first->id == RCAL_KAPPA ? 1e-6 : sd;
@@ -242,6 +260,7 @@ static rcal_status start_roughly(rcal_joint_estimate *e, rcal_error *error) {
     /* The track follows some of the noise, and from below only its lower tail is left. */
     const double sigma = fmax((spec->from_below ? 2 : 1.1) * spread, rough / 100);
     spec->from_below = false;
+    rcal_problem_values(e->problem)[RCAL_PI_NLOS] = first_guess(e, RCAL_PI_NLOS, sigma, e);
     for (size_t k = 0; k < e->slopes.count; k++)
         rcal_problem_values(e->problem)[e->slopes.id[k]] = first_guess(e, e->slopes.id[k], sigma, e);
     return RCAL_OK;
@@ -249,8 +268,15 @@ static rcal_status start_roughly(rcal_joint_estimate *e, rcal_error *error) {
 
 static rcal_status respace(rcal_joint_estimate *e, rcal_error *error) {
     rcal_problem_spec *spec = &e->unknowns.spec;
+    const rcal_status status = converge(e, SOLVES_FOR_A_SPACING, 5, false, error);
+    if (status != RCAL_OK)
+        return status;
     memcpy(spec->value, e->value, sizeof spec->value);
-    const double spacing = rcal_problem_spacing(spec);
+    /* What a lasting error does between keyframes is taken as white noise. */
+    const double lasts = e->memory.id == RCAL_CORRELATION_LENGTH ? e->value[e->memory.id] / e->log->speed
+                         : e->memory.id                          ? e->value[e->memory.id]
+                                                                 : INFINITY;
+    const double spacing = fmin(rcal_problem_spacing(spec), fmax(lasts, e->log->rows.usual_period));
     if (fabs(log(spacing / spec->spacing)) < log(spacing_tolerance))
         return RCAL_OK;
     spec->spacing = spacing;
@@ -264,7 +290,7 @@ typedef struct {
 
 static rcal_status probe_at(rcal_joint_estimate *e, rcal_parameter_id id, double place, probe *out,
                             rcal_error *error) {
-    rcal_problem_values(e->problem)[id] = exp(place);
+    set_memory(id, exp(place), rcal_problem_values(e->problem));
     const rcal_status status = converge(e, SOLVES_FOR_A_SPACING + 1, 1, false, error);
     *out = (probe){place, e->log_evidence - fmin(e->step.gain, 1) + e->step.gain};
     for (size_t k = 0; k < e->slopes.count; k++)
@@ -274,9 +300,15 @@ static rcal_status probe_at(rcal_joint_estimate *e, rcal_parameter_id id, double
 
 /* Doubles or halves the length while the evidence rises, then fits a parabola to the three best. */
 static rcal_status profile_memory(rcal_joint_estimate *e, rcal_memory_profile *profile, rcal_error *error) {
-    /* An error that lasts very long can stand in for the motion itself, the more so when nothing else measures that. */
+    /* An error that lasts very long can stand in for the motion itself, the more so when nothing else
+     * measures that. */
     const rcal_prior prior = rcal_priors_at(e->log->priors, profile->id, true);
-    const double longest = prior.kind != RCAL_PRIOR_LOGNORMAL ? INFINITY : prior.a + (e->log->odometry || e->log->truth ? 2 : getenv("JL")?atof(getenv("JL")):1) * prior.b;
+    const double longest = prior.kind != RCAL_PRIOR_LOGNORMAL
+                               ? INFINITY
+                               : prior.a + (e->log->odometry || e->log->truth ? 2
+                                            : getenv("JL")                    ? atof(getenv("JL"))
+                                                                              : 1) *
+                                               prior.b;
     const double stride = RCAL_LOG_2, here = fmin(log(e->value[profile->id]), longest - stride);
     probe low, middle, high;
     rcal_status status = probe_at(e, profile->id, here, &middle, error);
@@ -286,7 +318,9 @@ static rcal_status profile_memory(rcal_joint_estimate *e, rcal_memory_profile *p
     if (status == RCAL_OK && !rising)
         status = probe_at(e, profile->id, here - stride, &low, error);
     probe *ahead = rising ? &high : &low, *behind = rising ? &low : &high;
-    for (int k = 0; status == RCAL_OK && k < MOST_PROFILE_STEPS && ahead->evidence > middle.evidence && ahead->place < longest; k++) {
+    for (int k = 0; status == RCAL_OK && k < MOST_PROFILE_STEPS && ahead->evidence > middle.evidence &&
+                    ahead->place < longest;
+         k++) {
         *behind = middle;
         middle = *ahead;
         status = probe_at(e, profile->id, middle.place + (rising ? stride : -stride), ahead, error);
@@ -296,7 +330,7 @@ static rcal_status profile_memory(rcal_joint_estimate *e, rcal_memory_profile *p
     const double bend = fmax(2 * middle.evidence - low.evidence - high.evidence, 0.25);
     const double shift = fmax(-1, fmin(1, (high.evidence - low.evidence) / (2 * bend))) * stride;
     double *value = rcal_problem_values(e->problem);
-    value[profile->id] = exp(middle.place + shift);
+    set_memory(profile->id, exp(middle.place + shift), value);
     profile->sd = stride / sqrt(bend);
     for (size_t k = 0; k < e->slopes.count; k++) {
         profile->by_log[k] = (high.noise[k] - low.noise[k]) / (2 * stride);
@@ -309,7 +343,8 @@ static rcal_status profile_memory(rcal_joint_estimate *e, rcal_memory_profile *p
 
 double rcal_joint_kept_effect(const rcal_joint_estimate *e, size_t k, size_t unknown) {
     const size_t kept = (size_t)e->unknowns.kept[k];
-    return e->unknowns.kept_sd[k] * rcal_problem_covariance(e->problem, unknown, kept) / rcal_problem_covariance(e->problem, kept, kept);
+    return e->unknowns.kept_sd[k] * rcal_problem_covariance(e->problem, unknown, kept) /
+           rcal_problem_covariance(e->problem, kept, kept);
 }
 
 rcal_run *rcal_joint_estimate_lay(const rcal_joint_estimate *e) {
@@ -328,59 +363,43 @@ rcal_run *rcal_joint_estimate_lay(const rcal_joint_estimate *e) {
     return laid;
 }
 
-/* A delay is far longer than the track is uncertain, so how delays come and go is fitted as if the track were true. */
-rcal_status rcal_joint_fit_blockage(rcal_joint_estimate *e, rcal_error *error) {
-    enum { MOST_ROWS = 6000 };
-    const size_t slots = e->log->rows.slot_count;
-    rcal_observation_source source = e->log->rows.source;
+static rcal_status find_blockage(rcal_joint_estimate *e, rcal_error *error) {
     rcal_run *laid = rcal_joint_estimate_lay(e);
-    source.runs = laid;
-    source.most_rows = MOST_ROWS;
-    e->blockage = calloc(2 * slots, sizeof *e->blockage);
-    rcal_observations rows = {0};
-    rcal_range_estimate *fresh = NULL, *chained = NULL;
-    rcal_status status = laid && e->blockage ? rcal_observations_create(&source, &rows, error) : RCAL_OUT_OF_MEMORY(error);
-    rcal_range_model model = {RCAL_FAMILY_NLOS, e->model.range.terms & rows.possible_terms & ~RCAL_MEMORY_TERMS};
-    if (status == RCAL_OK)
-        status = rcal_range_estimate_create(&rows, model, e->log->priors, NULL, &fresh, error);
-    model.terms |= RCAL_TERM_BLOCKED;
-    if (status == RCAL_OK)
-        status = rcal_range_estimate_create(&rows, model, e->log->priors, fresh, &chained, error);
-    if (status == RCAL_OK) {
-        e->blockage_sd = e->blockage + slots;
-        e->blockage_gain = chained->log_evidence - fresh->log_evidence;
-        memcpy(e->blockage, chained->point, slots * sizeof *e->blockage);
-        rcal_range_estimate_sds(chained, e->blockage_sd);
-        for (size_t slot = 0; slot < slots; slot++)
-            if (slot != RCAL_PI_NLOS && rows.slots[slot].term != RCAL_TERM_BLOCKED)
-                e->blockage_sd[slot] = 0;
-    }
-    rcal_range_estimate_free(fresh);
-    rcal_range_estimate_free(chained);
-    rcal_observations_free(&rows);
+    const rcal_status status =
+        rcal_joint_blockage_fit(e->log, laid, e->model.range.terms, &e->blockage, error);
     rcal_laid_runs_free(laid, e->log->run_count);
-    return status;
+    if (status != RCAL_OK)
+        return status;
+    memcpy(e->unknowns.spec.value, e->value, sizeof e->unknowns.spec.value);
+    rcal_joint_blockage_apply(e->log, &e->blockage, &e->unknowns);
+    return pose_problem(e, e, error);
 }
 
 static rcal_status find_mode(rcal_joint_estimate *e, const rcal_joint_estimate *start,
                              rcal_joint_effort effort, rcal_error *error) {
+    const bool blocked = e->model.range.terms & RCAL_TERM_BLOCKED, final = effort == RCAL_JOINT_FINAL;
+    if (blocked && start && start->blockage.value) {
+        if (!rcal_joint_blockage_copy(e->log, &start->blockage, &e->blockage))
+            return RCAL_OUT_OF_MEMORY(error);
+        rcal_joint_blockage_apply(e->log, &e->blockage, &e->unknowns);
+    }
     e->unknowns.spec.spacing = start ? start->unknowns.spec.spacing : 0;
     rcal_status status = start ? pose_problem(e, start, error) : start_roughly(e, error);
-    if (status == RCAL_OK && (!start || effort == RCAL_JOINT_FINAL)) {
-        status = converge(e, SOLVES_FOR_A_SPACING, 5, false, error);
-        if (status == RCAL_OK)
-            status = respace(e, error);
-    }
-    if (status == RCAL_OK && e->memory.id && (effort == RCAL_JOINT_PROFILED || effort == RCAL_JOINT_FINAL))
+    /* The chain comes in before the delays' sizes can drag the start, and is fitted again at the end. */
+    if (status == RCAL_OK && blocked && !e->blockage.value)
+        status = find_blockage(e, error);
+    if (status == RCAL_OK && (!start || final))
+        status = respace(e, error);
+    if (status == RCAL_OK && blocked && final)
+        status = find_blockage(e, error);
+    if (status == RCAL_OK && e->memory.id && (effort == RCAL_JOINT_PROFILED || final))
         status = profile_memory(e, &e->memory, error);
     if (status != RCAL_OK)
         return status;
-    if (effort < RCAL_JOINT_RIVAL) {
-        e->to_beat = start ? start->log_evidence : -INFINITY;
-        return converge(e, MOST_TRIAL_SOLVES, 0.3, true, error);
-    }
-    status = converge(e, MOST_SOLVES, 0.02, true, error);
-    return status == RCAL_OK && e->model.range.terms & RCAL_TERM_BLOCKED ? rcal_joint_fit_blockage(e, error) : status;
+    if (effort >= RCAL_JOINT_RIVAL)
+        return converge(e, MOST_SOLVES, 0.02, true, error);
+    e->to_beat = start ? start->log_evidence : -INFINITY;
+    return converge(e, MOST_TRIAL_SOLVES, 0.3, true, error);
 }
 
 static rcal_status refuse_terms(const rcal_joint_log *log, rcal_range_model model, rcal_error *error) {
@@ -424,7 +443,7 @@ void rcal_joint_estimate_free(rcal_joint_estimate *e) {
     rcal_problem_free(e->problem);
     rcal_joint_unknowns_free(&e->unknowns);
     free(e->slopes.sensitivity);
-    free(e->blockage);
+    rcal_joint_blockage_free(&e->blockage);
     free(e);
 }
 
@@ -438,6 +457,6 @@ void rcal_joint_point(const rcal_joint_estimate *e, const double *unknowns, cons
                               rcal_slot_is_fitted(rows, e->model.range, slot);
         point[slot] = of_noise ? value[id] : unknown == RCAL_KNOWN ? rows->rest[slot] : unknowns[unknown];
         point[slot] = id == RCAL_HEIGHT && unknown != RCAL_KNOWN ? fabs(point[slot]) : point[slot];
-        point[slot] = e->blockage && e->blockage_sd[slot] > 0 ? e->blockage[slot] : point[slot];
+        point[slot] = e->blockage.sd && e->blockage.sd[slot] > 0 ? e->blockage.value[slot] : point[slot];
     }
 }

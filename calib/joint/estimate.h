@@ -2,7 +2,7 @@
 #ifndef RCAL_CALIB_JOINT_ESTIMATE_H
 #define RCAL_CALIB_JOINT_ESTIMATE_H
 
-#include "calib/joint/unknowns.h"
+#include "calib/joint/blockage.h"
 
 /* How far a correlated error lasts is found by trial, since the solver has no slope for it. */
 typedef struct {
@@ -22,12 +22,11 @@ typedef struct {
     rcal_prior priors[RCAL_MAX_TUNED];
     double damping[RCAL_MAX_TUNED], last_factor[RCAL_MAX_TUNED];
     rcal_memory_profile memory;
-    /* Null, or by slot the mode and the sd of each parameter of the blockage; the sd is 0 for other slots. */
-    double *blockage, *blockage_sd;
-    double blockage_gain; /* of log evidence */
-    double to_beat;       /* a trial that is far below this evidence gives up */
+    rcal_joint_blockage blockage;
+    double to_beat; /* a trial that is far below this evidence gives up */
     double log_evidence;
     size_t solves;
+    double moved; /* sds, in the last of them */
     bool settled;
 } rcal_joint_estimate;
 
@@ -44,9 +43,6 @@ rcal_status rcal_joint_estimate_create(const rcal_joint_log *log, const rcal_joi
                                        const rcal_joint_estimate *start, rcal_joint_effort effort,
                                        rcal_joint_estimate **estimate, rcal_error *error);
 void rcal_joint_estimate_free(rcal_joint_estimate *estimate);
-
-/* Fills the blockage of an `nlos` estimate, which one with that term has already. */
-rcal_status rcal_joint_fit_blockage(rcal_joint_estimate *estimate, rcal_error *error);
 
 /* How far an unknown moves with one sd of the `k`th that keeps its prior. */
 double rcal_joint_kept_effect(const rcal_joint_estimate *estimate, size_t k, size_t unknown);

@@ -69,14 +69,16 @@ static void align_map(const rcal_joint_estimate *e, double *unknowns) {
         }
 }
 
-/* The blockage has its own Laplace approximation. A parameter that only the laid rows have keeps its prior. */
-static double draw_apart(const rcal_joint_estimate *e, const rcal_range_parameter *p, double value, rcal_random *random) {
+/* The blockage has its own Laplace approximation. A parameter that only the laid rows have keeps its prior.
+ */
+static double draw_apart(const rcal_joint_estimate *e, const rcal_range_parameter *p, double value,
+                         rcal_random *random) {
     if (p->id >= RCAL_KAPPA && p->id < RCAL_PATH_END && e->unknowns.of_slot[p->slot] == RCAL_KNOWN)
         return rcal_prior_draw(&p->prior, random);
-    if (!e->blockage || e->blockage_sd[p->slot] == 0)
+    if (!e->blockage.sd || e->blockage.sd[p->slot] == 0)
         return value;
     const double centre = rcal_prior_unconstrain(&p->prior, value);
-    const double sd = e->blockage_sd[p->slot] / rcal_prior_constrain(&p->prior, centre).slope;
+    const double sd = e->blockage.sd[p->slot] / rcal_prior_constrain(&p->prior, centre).slope;
     return rcal_prior_constrain(&p->prior, centre + sd * rcal_random_normal(random)).value;
 }
 
@@ -159,9 +161,10 @@ static rcal_status draw_fit(const rcal_joint_estimate *e, const rcal_observation
 }
 
 rcal_status rcal_joint_fit(const rcal_joint *joint, const rcal_observations *rows, rcal_range_model model,
-                           const rcal_sample_options *sampler, bool assess, rcal_range_fit *fit,
+                           const rcal_range_fit_options *options, bool assess, rcal_range_fit *fit,
                            rcal_error *error) {
     *fit = (rcal_range_fit){0};
+    rcal_sample_options sampler = options->sampler;
     rcal_joint_model other = joint->leader->model;
     const bool leads = rcal_range_model_equal(model, other.range);
     other.range = model;
@@ -170,9 +173,14 @@ rcal_status rcal_joint_fit(const rcal_joint *joint, const rcal_observations *row
         leads ? RCAL_OK
               : rcal_joint_estimate_create(&joint->log, &other, joint->leader, RCAL_JOINT_RIVAL, &own, error);
     if (status == RCAL_OK)
-        status = draw_fit(leads ? joint->leader : own, rows, sampler, leads, fit, error);
+        status = draw_fit(leads ? joint->leader : own, rows, &sampler, leads, fit, error);
+    if (status == RCAL_OK && options->may_lengthen && rcal_is_merely_short(&fit->diagnosis)) {
+        rcal_range_fit_free(fit);
+        sampler.draws *= 3;
+        status = draw_fit(leads ? joint->leader : own, rows, &sampler, leads, fit, error);
+    }
     if (status == RCAL_OK && assess)
-        status = rcal_joint_assess(leads ? joint->leader : own, sampler->seed, fit, error);
+        status = rcal_joint_assess(leads ? joint->leader : own, sampler.seed, fit, error);
     rcal_joint_estimate_free(own);
     if (status != RCAL_OK)
         rcal_range_fit_free(fit);
@@ -211,11 +219,13 @@ rcal_status rcal_joint_odometry(const rcal_joint *joint, const rcal_range_fit *f
     c->sig0 = summarise(fit, RCAL_SLIP_BY_TIME, NULL);
     c->sig1 = summarise(fit, RCAL_SLIP_BY_DISTANCE, NULL);
     c->turn_gain = summarise(fit, RCAL_TURN_GAIN, &c->turn_gain_sd);
+    /* Tyres wear and gyros warm, so the next run's gain is a little other than this one's. */
+    out->turn_gain_sd = c->turn_gain_sd;
+    c->turn_gain_sd = hypot(c->turn_gain_sd, 0.005);
     c->gyro_bias = summarise(fit, RCAL_GYRO_BIAS, &out->gyro_bias_sd);
     c->heading_noise = hypot(summarise(fit, RCAL_HEADING_NOISE, NULL),
                              summarise(fit, RCAL_TURNING_NOISE, NULL) * sqrt(swept / fmax(duration, 1)));
     c->current = summarise(fit, RCAL_CURRENT, NULL);
-    out->turn_gain_sd = c->turn_gain_sd;
     out->gyro_drift = c->gyro_bias + (c->turn_gain - 1) * turn / fmax(duration, 1);
     return RCAL_OK;
 }
@@ -252,7 +262,7 @@ rcal_summary *rcal_joint_mode(const rcal_joint *joint, size_t *count) {
         const int unknown = e->unknowns.of_slot[slot];
         sds[slot] =
             unknown != RCAL_KNOWN ? unknown_sd(e, (size_t)unknown) : noise_sd(e, rows->slots[slot].id);
-        sds[slot] = e->blockage && e->blockage_sd[slot] > 0 ? e->blockage_sd[slot] : sds[slot];
+        sds[slot] = e->blockage.sd && e->blockage.sd[slot] > 0 ? e->blockage.sd[slot] : sds[slot];
     }
     rcal_summary *summaries =
         rcal_range_summarise_mode(&(rcal_range_state){rows, e->model.range, point}, sds, count);

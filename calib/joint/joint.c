@@ -45,13 +45,17 @@ void rcal_joint_amend(const rcal_joint *joint, rcal_beacon_calibration *entries,
     if (e->value[RCAL_VERTICAL_NOISE] > 0)
         c->motion.vertical_acceleration_noise = e->value[RCAL_VERTICAL_NOISE];
     /* With one clock in the log, tracks are on that clock. */
-    if (!joint->log.odometry && !joint->log.truth)
+    if ((!joint->log.odometry && !joint->log.truth) || e->model.ruled_out & RCAL_TERM_LAG)
         c->mean.time_offset_sd = 0;
+    if (e->model.ruled_out & RCAL_TERM_LEVER)
+        c->mean.lever_x_sd = c->mean.lever_y_sd = 0;
     if (!e->model.unscaled)
         return;
-    /* What misled a whole log would mislead a filter among the same beacons, so it is left to learn only elsewhere. */
+    /* What misled a whole log would mislead a filter among the same beacons, so it is left to learn only
+     * elsewhere. */
     for (size_t j = 0; j < c->beacon_count; j++) {
-        entries[j].offset_sd_elsewhere = hypot(c->mean.tag_offset_sd, c->kappa_sd * joint->log.rows.usual_distance);
+        entries[j].offset_sd_elsewhere =
+            hypot(c->mean.tag_offset_sd, c->kappa_sd * joint->log.rows.usual_distance);
         entries[j].offset_sd = c->offset_drift;
     }
     c->kappa_sd = c->mean.tag_offset_sd = 0;
@@ -69,7 +73,8 @@ void rcal_joint_write_track(const rcal_joint *joint, size_t run, FILE *stream) {
         if (range > given->ranges && range->time == range[-1].time)
             continue;
         const rcal_smoothed at = rcal_problem_at(e->problem, run, range->time + lag, tag);
-        /* A stamp can be late but never early, so without a truth the earlier of the two clocks is the better. */
+        /* A stamp can be late but never early, so without a truth the earlier of the two clocks is the
+         * better. */
         const double time = range->time + (joint->log.truth ? lag : fmin(lag, 0));
         const double cells[] = {time,
                                 at.pose.x,

@@ -28,7 +28,7 @@ rcal_status rcal_joint_lay(rcal_joint *joint, rcal_observations *rows, rcal_erro
  * truth. With `assess` it also fills `loo`, its `pit` included, and `ppc`, all from the left-out residuals.
  */
 rcal_status rcal_joint_fit(const rcal_joint *joint, const rcal_observations *rows, rcal_range_model model,
-                           const rcal_sample_options *sampler, bool assess, rcal_range_fit *fit,
+                           const rcal_range_fit_options *options, bool assess, rcal_range_fit *fit,
                            rcal_error *error);
 
 /* The odometry's part of such a fit. The log must have odometry. */
@@ -40,7 +40,8 @@ rcal_status rcal_joint_odometry(const rcal_joint *joint, const rcal_range_fit *f
 rcal_summary *rcal_joint_mode(const rcal_joint *joint, size_t *count);
 
 /* Amends a calibration that was exported as if the estimated track were true. `entries` are its beacons. */
-void rcal_joint_amend(const rcal_joint *joint, rcal_beacon_calibration *entries, rcal_calibration *calibration);
+void rcal_joint_amend(const rcal_joint *joint, rcal_beacon_calibration *entries,
+                      rcal_calibration *calibration);
 
 /* Says what stood in for the truth, what fixed the frame and the scale, and what the log cannot tell. */
 void rcal_joint_describe(const rcal_joint *joint, rcal_notes *notes);

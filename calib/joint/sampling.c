@@ -1,7 +1,8 @@
-/* NUTS moves on an expansion of the likelihood about the mode. Errors of sd x behave like some number of draws of
- * variance x^2 + b, and the slope, the information and the freedom at the mode give that number and b. Such likelihoods
- * are close to Gaussian in the inverse cube root of the variance (Sprott 1973), so the cross terms are taken in that.
- * Any other parameter is expanded in the power that lets its likelihood level off where it has no say. */
+/* NUTS moves on an expansion of the likelihood about the mode. Errors of sd x behave like some number of
+ * draws of variance x^2 + b, and the slope, the information and the freedom at the mode give that number and
+ * b. Such likelihoods are close to Gaussian in the inverse cube root of the variance (Sprott 1973), so the
+ * cross terms are taken in that. Any other parameter is expanded in the power that lets its likelihood level
+ * off where it has no say. */
 #include "calib/joint/sampling.h"
 
 #include "filter/smooth/marginal.h"
@@ -10,14 +11,16 @@
 
 /* Multiplications; about 0.3 ms a draw. */
 static const double most_exact_cost = 2e6;
-/* Metropolis's test sticks wherever the proposal's tail is the lighter, so a proposal falls as a power past so many nats. */
+/* Metropolis's test sticks wherever the proposal's tail is the lighter, so a proposal falls as a power past
+ * so many nats. */
 static const double proposal_tail = 8;
 
 typedef struct {
     const rcal_joint_estimate *estimate;
     const rcal_marginal *marginal;
     size_t count;
-    double draws[RCAL_MAX_TUNED], ratio[RCAL_MAX_TUNED]; /* of an sd: how many, and their mean square over the mode's */
+    double draws[RCAL_MAX_TUNED],
+        ratio[RCAL_MAX_TUNED];    /* of an sd: how many, and their mean square over the mode's */
     double shape[RCAL_MAX_TUNED]; /* x^2 / (x^2 + b) at the mode, or the power */
     double knee[RCAL_MAX_TUNED];  /* an sd is knee softplus(coordinate): no wall above, and no funnel below */
 } expansion;
@@ -28,7 +31,8 @@ static expansion expand(const rcal_joint_estimate *e) {
     for (size_t k = 0; k < x.count; k++) {
         const rcal_parameter_id id = slopes->id[k];
         const double information = fmax(slopes->information[k][k], 1e-9), gradient = slopes->gradient[k];
-        const double freedom = slopes->freedom[k] > 0 ? slopes->freedom[k] : fmax(information / 2 - gradient, 0.1);
+        const double freedom =
+            slopes->freedom[k] > 0 ? slopes->freedom[k] : fmax(information / 2 - gradient, 0.1);
         if (slopes->freedom[k] > 0 || id == RCAL_SIGMA) {
             x.ratio[k] = fmax(1 + gradient / freedom, 0.01);
             x.shape[k] = fmax(0.01, fmin(1, information / (2 * freedom * x.ratio[k])));
@@ -56,8 +60,8 @@ static double unconstrain(const expansion *x, size_t k, double value) {
                            : value / x->knee[k] + log(-expm1(-value / x->knee[k]));
 }
 
-/* One parameter's own part of the log likelihood, and the coordinate of its cross terms, which near the mode is the
- * log of its value over the mode's. */
+/* One parameter's own part of the log likelihood, and the coordinate of its cross terms, which near the mode
+ * is the log of its value over the mode's. */
 typedef struct {
     double own, own_slope, straight, straight_slope;
 } part;
@@ -68,11 +72,14 @@ static part part_at(const expansion *x, size_t k, double value) {
     if (x->draws[k] == 0) {
         const double power = pow(ratio, shape), straight = (power - 1) / shape;
         const double pull = fmax(slopes->information[k][k], 0) * straight;
-        return (part){straight * (slopes->gradient[k] - pull / 2), (slopes->gradient[k] - pull) * power / value, straight, power / value};
+        return (part){straight * (slopes->gradient[k] - pull / 2),
+                      (slopes->gradient[k] - pull) * power / value, straight, power / value};
     }
-    const double variance = 1 + shape * (ratio * ratio - 1), root = 1 / cbrt(variance), growth = ratio / (mode * variance);
+    const double variance = 1 + shape * (ratio * ratio - 1), root = 1 / cbrt(variance),
+                 growth = ratio / (mode * variance);
     return (part){-x->draws[k] * (log(variance) + x->ratio[k] * (1 / variance - 1)) / 2,
-                  x->draws[k] * shape * (x->ratio[k] / variance - 1) * growth, 1.5 * (1 - root) / shape, root * growth};
+                  x->draws[k] * shape * (x->ratio[k] / variance - 1) * growth, 1.5 * (1 - root) / shape,
+                  root * growth};
 }
 
 /* The expanded log likelihood. `straight` takes the coordinates, and `slope` its slope by each value. */
@@ -85,7 +92,8 @@ static double likelihood_at(const expansion *x, const double *value, double *str
         straight[k] = parts[k].straight;
     }
     for (size_t k = 0; k < x->count; k++) {
-        const double pull = rcal_dot(x->count, slopes->information[k], straight) - slopes->information[k][k] * straight[k];
+        const double pull =
+            rcal_dot(x->count, slopes->information[k], straight) - slopes->information[k][k] * straight[k];
         likelihood += parts[k].own - straight[k] * pull / 2;
         slope[k] = parts[k].own_slope - pull * parts[k].straight_slope;
     }

@@ -15,7 +15,7 @@ typedef struct {
     rcal_range_search *record;
     size_t round, changes;
     unsigned open;
-    double blockage_gain; /* what `nlos` gains when its delays may last */
+    bool delayed; /* `nlos` found enough plain delays that they could show a wall */
 } searcher;
 
 static int complexity(const rcal_joint_model *model) {
@@ -31,30 +31,42 @@ static void name_model(const rcal_joint_model *model, char name[RCAL_RANGE_NAME_
              model->wander ? "+wander" : "", model->spatial ? " in 3D" : "");
 }
 
-static double evidence_of(const searcher *s, const rcal_joint_estimate *e) {
-    return e->log_evidence + (e->model.range.family == RCAL_FAMILY_NLOS ? s->blockage_gain : 0);
-}
-
-/* Delays that are too few, or lost in the noise, cannot show a wall. */
-static bool may_be_blocked(const searcher *s, const rcal_joint_estimate *e) {
-    const double *value = e->value;
-    return s->open & RCAL_TERM_BLOCKED && e->model.range.family == RCAL_FAMILY_NLOS &&
-           value[RCAL_PI_NLOS] * (double)s->log->rows.count > 20 && value[RCAL_TAU] > value[RCAL_SIGMA];
+/* Evidence alone is not enough for two kinds of term. Outliers no larger than the noise are only a second
+ * core. And lasting errors always hold some pattern that a term of the geometry can fit by bending the track,
+ * so where there are such errors the term must account for half their variance. */
+static bool is_sound(const rcal_joint_estimate *trial, const rcal_joint_estimate *best) {
+    const double *value = trial->value, lasting = value[RCAL_CORRELATED_SIGMA];
+    const unsigned added = trial->model.range.terms & ~best->model.range.terms;
+    /* A height that the log puts at nought has no slope there, and never comes to rest. */
+    if (added & (RCAL_TERM_RISE | RCAL_TERM_HEIGHTS) && trial->moved > 2)
+        return false;
+    if (added & RCAL_TERM_OUTLIERS)
+        return value[RCAL_OUTLIER_SCALE] > 4 * hypot(value[RCAL_SIGMA], lasting);
+    return !(added & (RCAL_GEOMETRY_TERMS | RCAL_TERM_CURVE)) ||
+           trial->model.spatial != best->model.spatial ||
+           lasting <= sqrt(0.5) * best->value[RCAL_CORRELATED_SIGMA];
 }
 
 /* A model that cannot be solved is one that loses. */
-static rcal_status try_from(searcher *s, rcal_joint_model model, const rcal_joint_estimate *start, rcal_error *error) {
+static rcal_status try_from(searcher *s, rcal_joint_model model, const rcal_joint_estimate *start,
+                            rcal_error *error) {
     rcal_joint_estimate *trial;
-    const bool new_memory = model.range.terms & ~s->best->model.range.terms & RCAL_MEMORY_TERMS;
+    const bool new_memory = model.range.terms & ~s->best->model.range.terms & RCAL_TERM_CORRELATED;
     const rcal_status status = rcal_joint_estimate_create(
         s->log, &model, start, new_memory ? RCAL_JOINT_PROFILED : RCAL_JOINT_TRIAL, &trial, error);
     if (status != RCAL_OK)
         return status == RCAL_NO_MEMORY ? status : RCAL_OK;
-    if (!start && may_be_blocked(s, trial) && rcal_joint_fit_blockage(trial, NULL) == RCAL_OK)
-        s->blockage_gain = fmax(0, trial->blockage_gain);
+    s->delayed |= trial->value[RCAL_PI_NLOS] * (double)s->log->rows.count > 20 &&
+                  trial->value[RCAL_TAU] > 5 * trial->value[RCAL_SIGMA];
     const int added = complexity(&model) - complexity(&s->best->model);
-    const double gain = evidence_of(s, trial) - evidence_of(s, s->best);
-    const bool taken = gain > (added > 0 ? clear_gain : added < 0 ? -clear_gain + 1 : 1);
+    /* Left-out predictions count each step of a chain twice, so it gains no more than its own fit found. */
+    const double gain =
+        fmin(trial->log_evidence - s->best->log_evidence,
+             model.range.terms & ~s->best->model.range.terms & RCAL_TERM_BLOCKED ? trial->blockage.gain
+                                                                                 : INFINITY);
+    const bool taken = is_sound(trial, s->best) && gain > (added > 0   ? clear_gain
+                                                           : added < 0 ? -clear_gain + 1
+                                                                       : 1);
     if (getenv("JS")) {
         char n[128];
         name_model(&model, n);
@@ -98,21 +110,27 @@ static bool errors_linger(const rcal_joint_estimate *e) {
     return sum > 0;
 }
 
-/* The share of a scale error that no track can absorb: what it would add to the residuals, over what it adds to the
- * ranges. It is about a tenth among beacons, and tiny when they all lie one way. */
+/* The share of a scale error that no track can absorb: what it would add to the residuals, over what it adds
+ * to the ranges. It is about a tenth among beacons, and tiny when they all lie one way. */
 static double scale_leverage(const rcal_joint_estimate *e) {
     const rcal_observations *rows = &e->log->rows;
-    const double information = 1 / rcal_problem_covariance(e->problem, 0, 0) - pow(e->unknowns.unknowns[0].sd, -2);
+    const double information =
+        1 / rcal_problem_covariance(e->problem, 0, 0) - pow(e->unknowns.unknowns[0].sd, -2);
     const double sigma = hypot(e->value[RCAL_SIGMA], e->value[RCAL_CORRELATED_SIGMA]);
     return sigma * sqrt(fmax(information, 0) / (double)rows->count) / rows->usual_distance;
 }
 
-/* The model has a scale term. A radio's bias strays from a line by a few hundredths of what its scale error adds. */
-static rcal_status estimate_afresh(searcher *s, rcal_joint_model model, rcal_joint_effort effort, rcal_error *error) {
+/* The model has a scale term. A radio's bias strays from a line by a few hundredths of what its scale error
+ * adds. */
+static rcal_status estimate_afresh(searcher *s, rcal_joint_model model, rcal_joint_effort effort,
+                                   rcal_error *error) {
     const double least_leverage = 0.015;
     const rcal_status status = rcal_joint_estimate_create(s->log, &model, NULL, effort, &s->best, error);
-    if (status == RCAL_OK && getenv("JS")) fprintf(stderr, "leverage %.4f kappa %.4f\n", scale_leverage(s->best), rcal_problem_unknowns(s->best->problem)[0]);
-    if (status == RCAL_NO_MEMORY || model.unscaled || s->log->truth || (s->log->rough->mapped && !s->log->odometry) ||
+    if (status == RCAL_OK && getenv("JS"))
+        fprintf(stderr, "leverage %.4f kappa %.4f\n", scale_leverage(s->best),
+                rcal_problem_unknowns(s->best->problem)[0]);
+    if (status == RCAL_NO_MEMORY || model.unscaled || s->log->truth ||
+        (s->log->rough->mapped && !s->log->odometry) ||
         (status == RCAL_OK && scale_leverage(s->best) > least_leverage))
         return status;
     rcal_joint_estimate_free(s->best);
@@ -140,30 +158,38 @@ static rcal_status try_term(searcher *s, unsigned term, rcal_error *error) {
     rcal_joint_model model = s->best->model;
     const bool adding = !(model.range.terms & term);
     if ((term == RCAL_TERM_CORRELATED && adding && !errors_linger(s->best)) ||
-        
+
         (term == RCAL_TERM_RISE && model.spatial && !s->log->truth))
         return RCAL_OK;
     model.range.terms ^= term;
-    return try_model(s, model, error);
+    bool fits = false;
+    for (size_t slot = 0; slot < s->log->rows.slot_count; slot++)
+        fits |= s->log->rows.slots[slot].term == term &&
+                rcal_slot_is_fitted(&s->log->rows, adding ? model.range : s->best->model.range, slot);
+    return fits ? try_model(s, model, error) : RCAL_OK;
 }
 
+/* A symmetric loss can mistake a wall for a scale error, so delays first get starts of their own. */
 static rcal_status try_families(searcher *s, rcal_error *error) {
-    const rcal_family_kind first = s->best->model.range.family;
+    const rcal_range_model first = s->best->model.range;
     rcal_status status = RCAL_OK;
     for (rcal_family_kind family = 0; status == RCAL_OK && family < RCAL_FAMILY_COUNT; family++) {
         rcal_joint_model model = s->best->model;
         model.range.family = family;
-        /* A symmetric loss can mistake a wall for a scale error, so delays get a start of their own. */
-        const bool afresh = family == RCAL_FAMILY_NLOS && s->round == 0 && !model.spatial;
-        status = family == first ? RCAL_OK : try_from(s, model, afresh ? NULL : s->best, error);
+        const bool afresh = family == RCAL_FAMILY_NLOS && s->round == 0;
+        if (family != first.family && !(model.range.terms & RCAL_TERM_BLOCKED))
+            status = try_from(s, model, afresh ? NULL : s->best, error);
+        model.range.terms |= RCAL_TERM_BLOCKED;
+        if (status == RCAL_OK && afresh && s->delayed && s->open & RCAL_TERM_BLOCKED)
+            status = try_from(s, model, NULL, error);
     }
     return status;
 }
 
 static rcal_status search_round(searcher *s, rcal_error *error) {
-    static const unsigned terms[] = {RCAL_TERM_OUTLIERS, RCAL_TERM_RISE,
-                                     RCAL_TERM_CORRELATED, RCAL_TERM_HEIGHTS, RCAL_TERM_SURVEY,
-                                     RCAL_TERM_GROWTH,     RCAL_TERM_BEARING, RCAL_TERM_CURVE};
+    static const unsigned terms[] = {RCAL_TERM_OUTLIERS, RCAL_TERM_CORRELATED, RCAL_TERM_GROWTH,
+                                     RCAL_TERM_RISE,     RCAL_TERM_HEIGHTS,    RCAL_TERM_SURVEY,
+                                     RCAL_TERM_BEARING,  RCAL_TERM_CURVE};
     rcal_status status = try_dimensions(s, error);
     if (status == RCAL_OK)
         status = try_families(s, error);
@@ -177,8 +203,8 @@ static rcal_status search_round(searcher *s, rcal_error *error) {
     return status;
 }
 
-/* A bias by distance or by bearing is a smooth function of the pose, so a bent track can be passed off as either. So can a survey's error unless the
- * beacons are many or something else measures the motion. */
+/* A bias by distance or by bearing is a smooth function of the pose, so a bent track can be passed off as
+ * either. So can a survey's error unless the beacons are many or something else measures the motion. */
 static unsigned trusted_terms(const rcal_joint_log *log) {
     unsigned terms = log->possible_terms;
     if (!log->truth)
@@ -190,8 +216,24 @@ static unsigned trusted_terms(const rcal_joint_log *log) {
     return terms;
 }
 
-/* It starts robust, and with the lag and the lever arm wherever they can be seen, since a filter is better
- * served by a measured nought than by an assumed one. */
+/* With no truth to say which point and clock the user means, they are the antenna's and the ranges' own,
+ * unless the log shows a lever arm or a lag. Either stays, with its sd, when the log could not have shown one
+ * that matters. */
+static rcal_status try_antenna(searcher *s, unsigned term, rcal_error *error) {
+    const rcal_joint_estimate *e = s->best;
+    rcal_joint_model model = e->model;
+    bool seen = model.range.terms & term && !s->log->truth && !(s->log->rows.forced_terms & term);
+    for (size_t j = 0; j < e->unknowns.spec.unknown_count; j++)
+        if (rcal_parameter_at(e->unknowns.unknowns[j].id)->term == term)
+            seen &= sqrt(rcal_problem_covariance(e->problem, j, j)) *
+                        (term == RCAL_TERM_LAG ? s->log->speed : 1) <
+                    hypot(e->value[RCAL_SIGMA], e->value[RCAL_CORRELATED_SIGMA]) / 4;
+    model.range.terms &= ~term;
+    model.ruled_out |= term;
+    return seen ? try_model(s, model, error) : RCAL_OK;
+}
+
+/* It starts robust, and with the lag and the lever arm wherever they can be seen. */
 static rcal_status search_log(searcher *s, unsigned open, rcal_error *error) {
     const rcal_joint_log *log = s->log;
     s->open = open & trusted_terms(log);
@@ -202,6 +244,10 @@ static rcal_status search_log(searcher *s, unsigned open, rcal_error *error) {
         s->changes = 0;
         status = search_round(s, error);
     }
+    if (status == RCAL_OK)
+        status = try_antenna(s, RCAL_TERM_LAG, error);
+    if (status == RCAL_OK)
+        status = try_antenna(s, RCAL_TERM_LEVER, error);
     return status;
 }
 
@@ -260,24 +306,16 @@ rcal_status rcal_joint_search_run(const rcal_joint_log *log, unsigned open, rcal
     rcal_status status =
         log->rows.count > MOST_SEARCHED ? search_excerpts(log, open, search, &model, error) : RCAL_BAD_INPUT;
     if (status == RCAL_OK) {
-        model.range.terms = (model.range.terms | RCAL_TERM_LAG | RCAL_TERM_LEVER) & log->possible_terms;
+        model.range.terms |= (RCAL_TERM_LAG | RCAL_TERM_LEVER) & log->possible_terms & ~model.ruled_out;
         rcal_joint_model plain = model;
-        plain.range.terms &= ~RCAL_MEMORY_TERMS;
+        plain.range.terms &= ~RCAL_CORRELATION_TERMS;
         status = rcal_joint_estimate_create(log, &plain, NULL, RCAL_JOINT_TRIAL, &s.best, error);
     } else if (status == RCAL_BAD_INPUT) {
         status = search_log(&s, open, error);
         model = status == RCAL_OK ? s.best->model : (rcal_joint_model){0};
     }
-    s.open = open & log->possible_terms;
-    const unsigned blocked = status == RCAL_OK && may_be_blocked(&s, s.best) ? RCAL_TERM_BLOCKED : 0;
-    model.range.terms |= blocked;
     if (status == RCAL_OK)
         status = rcal_joint_estimate_create(log, &model, s.best, RCAL_JOINT_FINAL, found, error);
-    if (status == RCAL_OK && blocked && !((*found)->blockage_gain > clear_gain)) {
-        (*found)->model.range.terms &= ~blocked;
-        free((*found)->blockage);
-        (*found)->blockage = NULL;
-    }
     rcal_joint_estimate_free(s.best);
     return status;
 }

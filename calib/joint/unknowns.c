@@ -103,8 +103,10 @@ static int add_parameter(lister *l, const rcal_range_parameter *parameter) {
     } else if (slot->id == RCAL_HEIGHT) {
         /* Level with the tag, a height has no slope to climb by. */
         unknown.value = fmax(l->rows->rest[parameter->slot], 0.15 * l->rows->usual_distance);
-        pool(l, &unknown);
-        unknown.sd = height_spread;
+        if (slot->beacon >= 0) {
+            pool(l, &unknown);
+            unknown.sd = height_spread;
+        }
     } else if (slot->term == RCAL_TERM_SURVEY && slot->width == 0 && !chosen) {
         unknown.sd = 0;
         unknown.spread = RCAL_SURVEY_SD;
@@ -166,6 +168,14 @@ static rcal_link link_of(const lister *l, const rcal_group *group, size_t path) 
     return link;
 }
 
+rcal_link *rcal_joint_link_of(const rcal_joint_log *log, const rcal_joint_unknowns *u,
+                              const rcal_group *group, size_t path) {
+    const rcal_run *run = &log->runs[group->run];
+    const rcal_range *range = &run->ranges[(size_t)log->rows.column[RCAL_COLUMN_INDEX][group->begin]];
+    return u->links + (u->legs[group->run].links - u->links) + (size_t)range->tag * run->beacon_count +
+           rcal_paths_of(range).beacon[path];
+}
+
 /* A link that is never heard is marked by a height of NaN, and otherwise copies one that is. */
 static void describe_links(const lister *l) {
     const rcal_observations *rows = l->rows;
@@ -177,11 +187,9 @@ static void describe_links(const lister *l) {
             links[j] = link_of(l, group, 0);
             links[j].value[RCAL_HEIGHT] = NAN;
         }
-        const rcal_range *range = &run->ranges[(size_t)rows->column[RCAL_COLUMN_INDEX][group->begin]];
-        const rcal_paths paths = rcal_paths_of(range);
-        for (size_t p = 0; p < paths.count; p++) {
-            rcal_link *link = &links[(size_t)range->tag * run->beacon_count + (size_t)paths.beacon[p]];
-            if (isnan(link->value[RCAL_HEIGHT]) || range->kind == RCAL_KIND_RANGE)
+        for (size_t p = 0; p < rcal_group_paths(group).count; p++) {
+            rcal_link *link = rcal_joint_link_of(l->log, l->out, group, p);
+            if (isnan(link->value[RCAL_HEIGHT]) || group->kind == RCAL_KIND_RANGE)
                 *link = link_of(l, group, p);
         }
     }
@@ -262,8 +270,8 @@ static void fix_frame(const lister *l) {
             (rcal_unknown){furthest->id, furthest->owner, furthest->value, furthest->value, 100 * held};
 }
 
-/* Where only the ranges' finest errors speak to the scale and the shared offset, they speak wrongly. The first beacon's
- * offset stands for the shared one. */
+/* Where only the ranges' finest errors speak to the scale and the shared offset, they speak wrongly. The
+ * first beacon's offset stands for the shared one. */
 static void keep_priors(const lister *l) {
     static const rcal_parameter_id ids[] = {RCAL_KAPPA, RCAL_BETA};
     rcal_joint_unknowns *u = l->out;

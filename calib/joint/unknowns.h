@@ -9,7 +9,9 @@
 typedef struct {
     rcal_range_model range;
     bool spatial, current, wander;
-    bool unscaled; /* the log cannot fix kappa or the offset that all beacons share, so they keep their priors */
+    bool unscaled; /* the log cannot fix kappa or the offset that all beacons share, so they keep their priors
+                    */
+    unsigned ruled_out; /* of the lag and the lever arm, what the log shows to be negligible */
 } rcal_joint_model;
 
 /* An unknown's `owner` is its slot in the log's rows. One that has no slot has this, less any run's index. */
@@ -36,5 +38,9 @@ void rcal_joint_unknowns_free(rcal_joint_unknowns *unknowns);
 
 /* The index of the unknown with this id and owner, or RCAL_KNOWN. */
 int rcal_joint_unknown_find(const rcal_joint_unknowns *unknowns, rcal_parameter_id id, int owner);
+
+/* The link of one of a series' paths. */
+rcal_link *rcal_joint_link_of(const rcal_joint_log *log, const rcal_joint_unknowns *unknowns,
+                              const rcal_group *group, size_t path);
 
 #endif

@@ -41,7 +41,8 @@ static cli_exit present(job *j, const rcal_draws *draws, const rcal_diagnosis *d
         result = cli_print_json(json_incref(object));
     } else if (result == CLI_DONE) {
         if (draws)
-            printf("%s %s.\n", j->name, diagnosis->converged ? "converged" : "did not converge, so do not rely on it");
+            printf("%s %s.\n", j->name,
+                   diagnosis->converged ? "converged" : "did not converge, so do not rely on it");
         else
             puts(diagnosis->verdict);
         cli_print_notes("Found:", &j->notes, RCAL_NOTE_FINDING);
@@ -141,8 +142,9 @@ static cli_exit sample_jointly(job *j, rcal_joint *joint) {
     rcal_odometry_fit odometry = {0};
     rcal_status status = rcal_joint_lay(joint, &rows, &j->error);
     if (status == RCAL_OK)
-        status = rcal_joint_fit(joint, &rows, joint->leader->model.range, &j->options.sampler, false, &fit,
-                                &j->error);
+        status = rcal_joint_fit(joint, &rows, joint->leader->model.range,
+                                &(rcal_range_fit_options){j->options.sampler, j->options.may_lengthen}, false,
+                                &fit, &j->error);
     if (status == RCAL_OK && j->odometry)
         status = rcal_joint_odometry(joint, &fit, &odometry, &j->error);
     const cli_exit result = status != RCAL_OK ? cli_fail(&j->error)
