@@ -36,5 +36,5 @@ replay=(replay "$work/out/calibration.json" "$work/run" --json)
     jq -se 'map(.score.median_m) | .[0] - .[1] | fabs < 1e-6' >/dev/null
 echo "the track agrees with this machine's"
 
-# Emulation is too slow for the tests on real data.
-RANGECAL_DATA=$work/no-data emulate "$work/tests/filter" 2> >(grep -v '^skipping' >&2) | sed 's/^/aarch64: /'
+# Emulation is too slow for the tests on real data, and the long ones.
+RANGECAL_QUICK=1 RANGECAL_DATA=$work/no-data emulate "$work/tests/filter" 2> >(grep -v '^skipping' >&2) | sed 's/^/aarch64: /'

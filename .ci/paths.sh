@@ -1,6 +1,6 @@
 #!/bin/bash
 # The baseline, AVX2 and AVX-512 paths each pass the tests, and give the same answers. The processor's best
-# has passed them in the `tests` step, and the baseline passes them in `sanitizers`.
+# has passed them in the `tests` step, and the baseline passes them in `compilers` and `sanitizers`.
 set -euo pipefail
 
 if [ "$(uname -m)" != x86_64 ]; then

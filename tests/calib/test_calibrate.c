@@ -159,6 +159,7 @@ static double kappa_coverage(rcal_simulation simulation, double shared_sd, bool 
 }
 
 Test(intervals, are_honest_under_correlation_in_time) {
+    test_is_long();
     rcal_simulation simulation = rcal_simulation_defaults();
     simulation.correlation = 0.9;
     assert_between(kappa_coverage(simulation, 0, true), 0.80, 0.96);
@@ -166,6 +167,7 @@ Test(intervals, are_honest_under_correlation_in_time) {
 }
 
 Test(intervals, are_honest_when_placements_share_errors) {
+    test_is_long();
     rcal_simulation simulation = rcal_simulation_defaults();
     simulation.links = 30;
     simulation.link_sd = 0.15;
@@ -173,6 +175,7 @@ Test(intervals, are_honest_when_placements_share_errors) {
 }
 
 Test(intervals, are_honest_when_placements_share_a_little) {
+    test_is_long();
     rcal_simulation simulation = rcal_simulation_defaults();
     simulation.links = 30;
     simulation.link_sd = 0.02;
@@ -180,6 +183,7 @@ Test(intervals, are_honest_when_placements_share_a_little) {
 }
 
 Test(intervals, are_not_too_wide_when_beacons_share_an_error) {
+    test_is_long();
     rcal_simulation simulation = rcal_simulation_defaults();
     simulation.noise.value[RCAL_SIGMA] = 0.001;
     assert_between(kappa_coverage(simulation, 0.15, true), 0.80, 0.96);
@@ -239,6 +243,7 @@ Test(calibrate, with_a_curve_the_slope_is_as_sure_as_a_line_would_make_it) {
 }
 
 Test(calibrate, keeps_the_scale_error_of_a_few_placements) {
+    test_is_long();
     rcal_simulation simulation = rcal_simulation_defaults();
     simulation.beacon_count = 1;
     simulation.duration = 30;

@@ -460,6 +460,7 @@ static rcal_simulation varied_site(uint64_t seed) {
 }
 
 Test(screen, raises_no_alarm_on_sound_simulated_runs) {
+    test_is_long();
     for (uint64_t seed = 1; seed <= 60; seed++) {
         const rcal_simulation s = varied_site(test_seed(seed));
         rcal_run run = test_simulate(&s);

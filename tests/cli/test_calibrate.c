@@ -6,6 +6,7 @@ static double mean_of(json_t *fit, const char *name) {
 }
 
 Test(calibrate, reproduces_the_published_plaza_figures) {
+    test_is_long();
     static const struct {
         const char *model, *name;
         double mean, sd;

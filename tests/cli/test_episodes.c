@@ -105,6 +105,7 @@ static double figure(json_t *study, const char *policy, const char *key) {
 
 /* Each side's mean lock has about 1.5 s of Monte Carlo error, and each misplaced share 0.02. */
 Test(episodes, the_bootstrap_engine_gives_the_published_figures_on_plaza) {
+    test_is_long();
     calibrate_on_plaza();
     json_t *study = test_json_of(episodes("--engine", "bootstrap", "--box", "-80,-15,15,80", "--policies",
                                           "round-robin,eig", "--json"));

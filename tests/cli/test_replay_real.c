@@ -37,6 +37,7 @@ Test(replay_real, plaza) {
 }
 
 Test(replay_real, labyrinth) {
+    test_is_long();
     const char *calibration = calibrated("data/labyrinth/first", "nlos", "0");
     json_t *result = test_run_json("replay", calibration, test_data("data/labyrinth/second"));
     assert_between(test_number(result, "score.lock_s"), 0, 5);
@@ -45,6 +46,7 @@ Test(replay_real, labyrinth) {
 
 /* The window and the better 2D RMSE are the data set's authors'. */
 Test(replay_real, hanyang) {
+    test_is_long();
     const char *run = test_data("data/hanyang/nlos_b3"),
                *calibration = calibrated("data/hanyang/los_b3", "scale+lag+outliers", "1");
     const char *window = "1733053312.125406,1733053395.250405";

@@ -25,10 +25,12 @@ static void assert_uniform(const char *models, const char *replicates, const cha
 }
 
 Test(sbc, the_four_sensor_models_give_uniform_ranks) {
+    test_is_long();
     assert_uniform("offset,scale,nlos,odometry", "40", "24");
 }
 
 Test(sbc, the_terms_of_geometry_give_uniform_ranks) {
+    test_is_long();
     assert_uniform("scale+lag+lever+bearing,scale+differences+flight", "25", "48");
 }
 
@@ -86,5 +88,6 @@ Test(sbc, unknown_and_repeated_models_are_bad_usage) {
 
 /* Growth makes the noise many times the prior sd of an offset, where a rough first guess lands far out. */
 Test(sbc, noise_far_wider_than_the_priors_leaves_the_ranks_uniform) {
+    test_is_long();
     assert_uniform("scale+growth", "80", "16");
 }

@@ -47,12 +47,14 @@ static void assert_variance_unbiased(const gaussian *target, double target_accep
 }
 
 Test(exactness, long_runs_show_no_variance_bias) {
+    test_is_long();
     const gaussian target = gaussian_make(10, 0.95, 2, 5);
     assert_variance_unbiased(&target, 0.8);
 }
 
 /* Large energy errors make the weights of a trajectory's points differ most. */
 Test(exactness, coarse_steps_show_no_variance_bias) {
+    test_is_long();
     const gaussian target = gaussian_make(16, -0.7, 1, 0);
     assert_variance_unbiased(&target, 0.6);
 }
@@ -82,6 +84,7 @@ Test(exactness, warm_up_alone_finds_the_metric) {
 /* A round normal's trajectory turns after a time of pi. A missed turn runs on for further circles, which
  * happens at particular step sizes, so the target acceptance sweeps them. */
 Test(exactness, a_hundred_dimensional_normal_misses_no_u_turn) {
+    test_is_long();
     const gaussian target = gaussian_make(100, 0, 0, 0);
     const rcal_density density = gaussian_density(&target);
     rcal_sample_options options = rcal_sample_defaults();
@@ -151,6 +154,7 @@ Test(exactness, a_point_that_cannot_be_evaluated_is_a_divergence_and_never_a_dra
 }
 
 Test(exactness, a_funnel_reports_divergences) {
+    test_is_long();
     const rcal_density density = funnel_density();
     rcal_sample_options options = rcal_sample_defaults();
     size_t divergences = 0;

@@ -37,6 +37,13 @@ bool test_exists(const char *path);
  * When it is absent the test says so and is skipped. */
 const char *test_data(const char *name);
 
+/* Opens a test that repeats much work for its statistics. Runs under sanitizers or emulation leave it out. */
+#define test_is_long()                \
+    do {                              \
+        if (getenv("RANGECAL_QUICK")) \
+            cr_skip_test();           \
+    } while (0)
+
 typedef struct {
     int status; /* the exit status, or 128 plus the signal */
     const char *out, *err;
