@@ -37,8 +37,8 @@ static rcal_sample_options sampler_for(const rcal_calibrate_result *r, stage *s)
 /* The search's result, or of the named models the one with most parameters. A joint keeps its own. */
 static rcal_status find_leader(rcal_calibrate_result *r, rcal_range_estimate **leader, rcal_error *error) {
     const rcal_calibrate_options *options = &r->options;
-    rcal_joint *joint = r->joint;
-    const rcal_observations *rows = joint ? &joint->log.rows : &r->rows;
+    rcal_joint *joint = r->details->joint;
+    const rcal_observations *rows = joint ? &joint->log.rows : &r->details->rows;
     rcal_range_model fullest = options->models[0];
     for (size_t k = 1; k < options->model_count; k++)
         if (rcal_range_parameters(rows, options->models[k], NULL, NULL) >
@@ -53,9 +53,9 @@ static rcal_status find_leader(rcal_calibrate_result *r, rcal_range_estimate **l
     report_stage(&searching, 0);
     const unsigned open = options->independent ? RCAL_ALL_TERMS & ~RCAL_MEMORY_TERMS : RCAL_ALL_TERMS;
     const rcal_status status =
-        joint ? rcal_joint_search_run(&joint->log, open, &r->search, &joint->leader, error)
-              : rcal_range_search_run(rows, rcal_range_base(1), open, &options->priors, &r->search, leader,
-                                      error);
+        joint ? rcal_joint_search_run(&joint->log, open, &r->details->search, &joint->leader, error)
+              : rcal_range_search_run(rows, rcal_range_base(1), open, &options->priors, &r->details->search,
+                                      leader, error);
     report_stage(&searching, 1);
     return status;
 }
@@ -86,28 +86,29 @@ static size_t list_models(const rcal_calibrate_options *options, rcal_range_mode
 static rcal_status fit_jointly(rcal_calibrate_result *r, rcal_error *error) {
     rcal_status status = find_leader(r, NULL, error);
     if (status == RCAL_OK)
-        status = rcal_joint_lay(r->joint, &r->rows, error);
+        status = rcal_joint_lay(r->details->joint, &r->details->rows, error);
     if (status != RCAL_OK)
         return status;
     rcal_range_model models[RCAL_MAX_FITS];
-    const size_t count = list_models(&r->options, r->joint->leader->model.range, models);
+    const size_t count = list_models(&r->options, r->details->joint->leader->model.range, models);
     size_t leading = 0;
     for (size_t k = 0; status == RCAL_OK && k < count; k++, r->fit_count += status == RCAL_OK) {
         char name[RCAL_RANGE_NAME_SIZE];
         rcal_range_model_name(models[k], name);
         stage sampling = {r->options.progress, name};
         const rcal_range_fit_options options = {sampler_for(r, &sampling), r->options.may_lengthen};
-        status = rcal_joint_fit(r->joint, &r->rows, models[k], &options, true, &r->fits[k], error);
-        leading = rcal_range_model_equal(models[k], r->joint->leader->model.range) ? k : leading;
+        status = rcal_joint_fit(r->details->joint, &r->details->rows, models[k], &options, true, &r->fits[k],
+                                error);
+        leading = rcal_range_model_equal(models[k], r->details->joint->leader->model.range) ? k : leading;
     }
     r->found = r->options.model_count ? RCAL_MAX_FITS : leading;
     if (status == RCAL_OK)
-        status = rcal_dependence_find(&r->fits[leading].estimate->state, &r->dependence, error);
-    r->has_odometry = status == RCAL_OK && r->joint->log.odometry;
+        status = rcal_dependence_find(&r->fits[leading].estimate->state, &r->details->dependence, error);
+    r->has_odometry = status == RCAL_OK && r->details->joint->log.odometry;
     if (r->has_odometry)
-        status = rcal_joint_odometry(r->joint, &r->fits[leading], &r->odometry, error);
+        status = rcal_joint_odometry(r->details->joint, &r->fits[leading], &r->details->odometry, error);
     return r->has_odometry && status == RCAL_OK
-               ? rcal_diagnose(&r->odometry.sampled.draws, NULL, &r->odometry_diagnosis, error)
+               ? rcal_diagnose(&r->details->odometry.sampled.draws, NULL, &r->odometry_diagnosis, error)
                : status;
 }
 
@@ -116,7 +117,7 @@ static rcal_status fit_ranges(rcal_calibrate_result *r, rcal_error *error) {
     rcal_status status = find_leader(r, &leader, error);
     if (status != RCAL_OK)
         return status;
-    status = rcal_dependence_find(&leader->state, &r->dependence, error);
+    status = rcal_dependence_find(&leader->state, &r->details->dependence, error);
     const rcal_range_model leading = leader->state.model;
     rcal_range_model models[RCAL_MAX_FITS];
     const size_t count = list_models(&r->options, leading, models);
@@ -127,7 +128,7 @@ static rcal_status fit_ranges(rcal_calibrate_result *r, rcal_error *error) {
             r->fits[k].estimate = leader;
             leader = NULL;
         } else {
-            status = rcal_range_estimate_create(&r->rows, models[k], &r->options.priors, NULL,
+            status = rcal_range_estimate_create(&r->details->rows, models[k], &r->options.priors, NULL,
                                                 &r->fits[k].estimate, error);
         }
     rcal_range_estimate_free(leader);
@@ -138,13 +139,14 @@ static rcal_status fit_ranges(rcal_calibrate_result *r, rcal_error *error) {
         const rcal_range_fit_options options = {sampler_for(r, &sampling), r->options.may_lengthen};
         status = rcal_range_fit_run(r->fits[k].estimate, &options, &r->fits[k], error);
         if (status == RCAL_OK)
-            status = rcal_range_assess(&r->fits[k], r->dependence.inflation, options.sampler.seed, error);
+            status =
+                rcal_range_assess(&r->fits[k], r->details->dependence.inflation, options.sampler.seed, error);
     }
     return status;
 }
 
 static rcal_status fit_odometry(rcal_calibrate_result *r, rcal_notes *notes, rcal_error *error) {
-    const rcal_observation_source *source = &r->rows.source;
+    const rcal_observation_source *source = &r->details->rows.source;
     size_t steps = 0;
     for (size_t k = 0; k < source->run_count; k++)
         steps += source->runs[k].step_count;
@@ -157,7 +159,7 @@ static rcal_status fit_odometry(rcal_calibrate_result *r, rcal_notes *notes, rca
     const rcal_sample_options options = sampler_for(r, &sampling);
     rcal_error failure;
     const rcal_status status = rcal_odometry_calibrate(source->runs, source->run_count, &r->options.priors,
-                                                       &options, &r->odometry, notes, &failure);
+                                                       &options, &r->details->odometry, notes, &failure);
     if (status == RCAL_BAD_INPUT) {
         rcal_notes_add(notes, RCAL_NOTE_UNSEEN, "The odometry was not calibrated: %s.", failure.message);
         return RCAL_OK;
@@ -165,7 +167,7 @@ static rcal_status fit_odometry(rcal_calibrate_result *r, rcal_notes *notes, rca
     if (status != RCAL_OK)
         return RCAL_FAIL(error, status, "%s", failure.message);
     r->has_odometry = true;
-    return rcal_diagnose(&r->odometry.sampled.draws, NULL, &r->odometry_diagnosis, error);
+    return rcal_diagnose(&r->details->odometry.sampled.draws, NULL, &r->odometry_diagnosis, error);
 }
 
 rcal_status rcal_calibrate(const rcal_run *runs, size_t run_count, const rcal_calibrate_options *options,
@@ -175,27 +177,32 @@ rcal_status rcal_calibrate(const rcal_run *runs, size_t run_count, const rcal_ca
         return RCAL_FAIL(error, RCAL_PAST_LIMIT, "a calibration takes 1 to %d runs and at most %d models",
                          RCAL_MAX_RUNS, RCAL_MAX_FITS);
     rcal_calibrate_result *r = calloc(1, sizeof *r);
-    if (!r)
+    rcal_calibrate_details *details = calloc(1, sizeof *details);
+    if (!r || !details) {
+        free(r);
+        free(details);
         return RCAL_OUT_OF_MEMORY(error);
+    }
+    r->details = details;
     r->options = *options;
     rcal_observation_source source = {runs, run_count, options->tag_height, options->model_count == 0};
     for (size_t k = 0; k < options->model_count; k++)
         source.geometry = source.geometry || options->models[k].terms & RCAL_GEOMETRY_TERMS;
     rcal_notes of_odometry = {0};
-    rcal_status status = rcal_observations_if_exact(&source, &r->rows, error);
-    if (status == RCAL_OK && r->rows.count == 0)
-        status = rcal_joint_create(&source, &r->options.priors, &r->joint, error);
+    rcal_status status = rcal_observations_if_exact(&source, &r->details->rows, error);
+    if (status == RCAL_OK && r->details->rows.count == 0)
+        status = rcal_joint_create(&source, &r->options.priors, &r->details->joint, error);
     if (status == RCAL_OK)
-        status = r->joint ? fit_jointly(r, error) : fit_ranges(r, error);
-    if (status == RCAL_OK && !r->joint)
+        status = r->details->joint ? fit_jointly(r, error) : fit_ranges(r, error);
+    if (status == RCAL_OK && !r->details->joint)
         status = fit_odometry(r, &of_odometry, error);
     if (status == RCAL_OK)
         status = rcal_calibrate_choose(r, error);
     if (status == RCAL_OK)
         status = rcal_calibrate_export(r, error);
     if (status == RCAL_OK) {
-        if (r->joint)
-            rcal_joint_describe(r->joint, &r->notes);
+        if (r->details->joint)
+            rcal_joint_describe(r->details->joint, &r->notes);
         rcal_calibrate_describe(r, &r->notes);
         rcal_notes_append(&r->notes, &of_odometry);
         rcal_notes_append(&r->notes, earlier);
@@ -215,11 +222,12 @@ void rcal_calibrate_result_free(rcal_calibrate_result *result) {
         return;
     for (size_t k = 0; k < result->fit_count; k++)
         rcal_range_fit_free(&result->fits[k]);
-    rcal_observations_free(&result->rows);
-    rcal_joint_free(result->joint);
-    rcal_odometry_fit_free(&result->odometry);
+    rcal_observations_free(&result->details->rows);
+    rcal_joint_free(result->details->joint);
+    rcal_odometry_fit_free(&result->details->odometry);
     rcal_diagnosis_free(&result->odometry_diagnosis);
     rcal_calibration_file_free(&result->file);
     rcal_notes_free(&result->notes);
+    free(result->details);
     free(result);
 }

@@ -2,11 +2,11 @@
 #ifndef RCAL_CALIB_CALIBRATE_H
 #define RCAL_CALIB_CALIBRATE_H
 
-#include "calib/fit/dependence.h"
-#include "calib/fit/fit.h"
-#include "calib/odometry/fit.h"
-#include "calib/select/search.h"
+#include "calib/models.h"
 #include "data/calibration_file.h"
+#include "diag/compare.h"
+#include "model/numeric/notes.h"
+#include "sampler/sample.h"
 
 RCAL_BEGIN_C
 
@@ -19,7 +19,7 @@ typedef struct {
     rcal_priors priors;
     rcal_sample_options sampler; /* a target acceptance of 0 picks one for each model */
     double tag_height;           /* m */
-    bool may_lengthen;           /* as in rcal_range_fit_options */
+    bool may_lengthen;           /* repeats, three times as long, a fit that narrowly fails to converge */
     bool independent;            /* takes residuals as independent, whatever they show */
     /* May be null. Called from any thread; a share of 1 ends a stage. */
     void (*progress)(const char *stage, double share);
@@ -28,26 +28,21 @@ typedef struct {
 /* It points into itself and borrows the runs. */
 typedef struct {
     rcal_calibrate_options options;
-    rcal_observations rows; /* its source holds the runs */
-    /* Null when the truth is exact. Otherwise the rows' runs have the estimated track as their truth. */
-    struct rcal_joint *joint;
-    rcal_range_search search;   /* empty when the models were named */
-    rcal_dependence dependence; /* of the best model's residuals */
     rcal_range_fit fits[RCAL_MAX_FITS];
     rcal_comparison comparison[RCAL_MAX_FITS]; /* by PSIS-LOO */
     size_t fit_count, best, chosen;
     size_t found;                   /* the search's result, or RCAL_MAX_FITS */
     char reason[RCAL_MESSAGE_SIZE]; /* for the choice, in a sentence */
     bool has_odometry;
-    rcal_odometry_fit odometry;
     rcal_diagnosis odometry_diagnosis;
     rcal_calibration_file file;
-    rcal_notes notes; /* what was found, what could not be seen, and warnings */
+    rcal_notes notes;                       /* what was found, what could not be seen, and warnings */
+    struct rcal_calibrate_details *details; /* the library's own */
 } rcal_calibrate_result;
 
 rcal_calibrate_options rcal_calibrate_defaults(void);
 
-/* The runs have been screened, and `earlier` (which may be null) holds the notes from reading them.
+/* The runs are taken as they are, without screening. `earlier` may be null, or the notes from reading them.
  * A chosen model that did not converge is a result, not a failure. */
 rcal_status rcal_calibrate(const rcal_run *runs, size_t run_count, const rcal_calibrate_options *options,
                            const rcal_notes *earlier, rcal_calibrate_result **result, rcal_error *error);

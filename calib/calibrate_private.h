@@ -2,7 +2,7 @@
 #ifndef RCAL_CALIB_CALIBRATE_PRIVATE_H
 #define RCAL_CALIB_CALIBRATE_PRIVATE_H
 
-#include "calib/calibrate.h"
+#include "calib/details.h"
 
 /* Fills the comparison, the choice and its reason. */
 rcal_status rcal_calibrate_choose(rcal_calibrate_result *result, rcal_error *error);

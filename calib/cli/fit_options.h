@@ -2,8 +2,8 @@
 #ifndef RCAL_CALIB_CLI_FIT_OPTIONS_H
 #define RCAL_CALIB_CLI_FIT_OPTIONS_H
 
-#include "calib/calibrate.h"
 #include "calib/cli/command.h"
+#include "calib/details.h"
 #include "calib/screen/screen.h"
 #include "data/run_file.h"
 
@@ -15,8 +15,9 @@ bool cli_parse_model(const char *name, rcal_range_model *model);
 
 /* Reads the files that the purpose needs and any further `parts`, and screens them unless told not to. On
  * failure the run is zeroed. */
-rcal_status cli_load_run(const cli_arguments *arguments, const char *folder, unsigned parts, rcal_screen_purpose purpose, double tag_height,
-                         rcal_run *run, rcal_notes *notes, rcal_error *error);
+rcal_status cli_load_run(const cli_arguments *arguments, const char *folder, unsigned parts,
+                         rcal_screen_purpose purpose, double tag_height, rcal_run *run, rcal_notes *notes,
+                         rcal_error *error);
 
 /* Prints the notes of one kind on stdout as a list under a heading, if there are any. */
 void cli_print_notes(const char *heading, const rcal_notes *notes, rcal_note_kind kind);

@@ -114,7 +114,7 @@ static rcal_status probe_predictions(exporter *e, rcal_error *error) {
                             &(rcal_range_pointwise){.residual = residual});
         for (size_t i = 0; i < rows.count; i++)
             residual[i] -= usual[i];
-        if (e->result->joint)
+        if (e->result->details->joint)
             e->shared_variance += pow(remove_shared(e, &rows, point, residual), 2) / PROBING_DRAWS;
         for (size_t i = 0; i < rows.count; i++)
             squares[i] += residual[i] * residual[i] / PROBING_DRAWS;
@@ -207,7 +207,7 @@ static double variance_elsewhere(const exporter *e, size_t beacon) {
  * cannot tell a lasting difference from a passing one, so it gives up at most half. */
 static void shrink_offsets(const exporter *e) {
     rcal_calibration *c = e->calibration;
-    const double n = (double)c->beacon_count, noise = e->result->dependence.robust_sd;
+    const double n = (double)c->beacon_count, noise = e->result->details->dependence.robust_sd;
     const drift expected = expect_drift(e);
     double mean = 0, squares = 0, passing = 0;
     for (size_t j = 0; j < c->beacon_count; j++) {
@@ -352,9 +352,10 @@ static rcal_status export_ranges(exporter *e, rcal_tag_calibration *tags, rcal_e
     for (rcal_parameter_id id = 0; id < RCAL_PATH_END; id++)
         bound[id] = rcal_parameter_at(id)->typical_sd;
     /* An estimated track has absorbed whatever the model leaves out. */
-    rcal_status status = e->result->joint ? RCAL_OK
-                                          : rcal_range_bound_unseen(e->fit->estimate,
-                                                                    &e->result->options.priors, bound, error);
+    rcal_status status =
+        e->result->details->joint
+            ? RCAL_OK
+            : rcal_range_bound_unseen(e->fit->estimate, &e->result->options.priors, bound, error);
     measure_draws(e);
     rcal_point_store(&(rcal_range_state){e->rows, e->posterior->model, e->fit->mean}, e->sds, e->entries,
                      tags, e->calibration);
@@ -396,10 +397,10 @@ rcal_status rcal_calibrate_export(rcal_calibrate_result *result, rcal_error *err
     free(e);
     snprintf(result->file.model, sizeof result->file.model, "%s", fit->name);
     if (result->has_odometry)
-        c->odometry = result->odometry.calibration;
+        c->odometry = result->details->odometry.calibration;
     if (status == RCAL_OK)
         status = rcal_motion_calibrate(rows->source.runs, rows->source.run_count, &c->motion, error);
-    if (status == RCAL_OK && result->joint)
-        rcal_joint_amend(result->joint, entries, c);
+    if (status == RCAL_OK && result->details->joint)
+        rcal_joint_amend(result->details->joint, entries, c);
     return status == RCAL_OK ? thin_draws(&fit->draws, &result->file.draws, error) : status;
 }

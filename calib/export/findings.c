@@ -86,7 +86,7 @@ static void describe_offsets(const writer *w) {
         rcal_notes_add(w->notes, RCAL_NOTE_FINDING, "Offsets run from %s for beacon %s to %s for beacon %s.",
                        quote(offsets[lowest], 1, " m").text, c->beacons[lowest].id,
                        quote(offsets[highest], 1, " m").text, c->beacons[highest].id);
-    if (w->result->rows.source.run_count > 1)
+    if (w->result->details->rows.source.run_count > 1)
         rcal_notes_add(w->notes, RCAL_NOTE_FINDING,
                        "Offsets drift by %.3f m (sd) from run to run; the filter's are shrunk towards their "
                        "mean to allow for it.",
@@ -123,7 +123,7 @@ static void describe_noise(const writer *w) {
     if (summary_of(w, "pi_outlier"))
         rcal_notes_add(w->notes, RCAL_NOTE_FINDING, "%s of ranges are gross errors, on average %s off.",
                        percent(w, "pi_outlier").text, metres(w, "outlier_scale").text);
-    rcal_range_fit_explain(w->fit, &w->result->dependence, w->notes);
+    rcal_range_fit_explain(w->fit, &w->result->details->dependence, w->notes);
 }
 
 static void describe_geometry(const writer *w) {

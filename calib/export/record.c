@@ -1,6 +1,5 @@
 #include "calib/export/record.h"
 
-#include "model/numeric/vector.h"
 #include "calib/export/saved.h"
 #include "calib/export/summary_json.h"
 #include "calib/joint/joint.h"
@@ -8,6 +7,7 @@
 #include "data/json.h"
 #include "data/output.h"
 #include "data/table/csv_write.h"
+#include "model/numeric/vector.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -70,8 +70,9 @@ static json_t *models_json(const rcal_calibrate_result *r) {
         rcal_json_set(models, r->fits[k].name, model);
     }
     if (r->has_odometry)
-        rcal_json_set(models, "odometry",
-                      rcal_odometry_fit_json(&r->odometry, &r->odometry_diagnosis, &r->options.priors));
+        rcal_json_set(
+            models, "odometry",
+            rcal_odometry_fit_json(&r->details->odometry, &r->odometry_diagnosis, &r->options.priors));
     return models;
 }
 
@@ -116,8 +117,8 @@ rcal_checksum rcal_run_checksum(const rcal_run *run) {
 static json_t *provenance_json(const rcal_calibrate_result *r) {
     const rcal_calibrate_options *given = &r->options;
     json_t *object = json_object(), *inputs = json_array(), *models = json_array();
-    const rcal_run *runs = r->joint ? r->joint->log.runs : r->rows.source.runs;
-    for (const rcal_run *run = runs; run < runs + r->rows.source.run_count; run++) {
+    const rcal_run *runs = r->details->joint ? r->details->joint->log.runs : r->details->rows.source.runs;
+    for (const rcal_run *run = runs; run < runs + r->details->rows.source.run_count; run++) {
         json_t *input = json_object();
         rcal_json_set_text(input, "run", run->name);
         rcal_json_set_text(input, "checksum", rcal_run_checksum(run).text);
@@ -150,11 +151,12 @@ json_t *rcal_calibrate_record(const rcal_calibrate_result *result) {
     json_t *record = json_object();
     rcal_json_set_text(record, "chosen", result->fits[result->chosen].name);
     rcal_json_set_text(record, "reason", result->reason);
-    rcal_json_set_count(record, "estimated_tracks", result->joint ? result->rows.source.run_count : 0);
+    rcal_json_set_count(record, "estimated_tracks",
+                        result->details->joint ? result->details->rows.source.run_count : 0);
     rcal_json_set(record, "notes", rcal_json_notes(&result->notes));
     rcal_json_set(record, "models", models_json(result));
-    rcal_json_set(record, "residuals", rcal_dependence_json(&result->dependence));
-    rcal_json_set(record, "search", search_json(&result->search));
+    rcal_json_set(record, "residuals", rcal_dependence_json(&result->details->dependence));
+    rcal_json_set(record, "search", search_json(&result->details->search));
     rcal_json_set(record, "provenance", provenance_json(result));
     return record;
 }
@@ -187,7 +189,7 @@ static bool has_estimated_beacons(const rcal_calibration *calibration) {
 static rcal_status stage_beacons(rcal_output *output, const char *folder, const rcal_calibrate_result *result,
                                  rcal_error *error) {
     const rcal_calibration *c = &result->file.calibration;
-    const rcal_run *run = &result->rows.source.runs[result->rows.source.run_count - 1];
+    const rcal_run *run = &result->details->rows.source.runs[result->details->rows.source.run_count - 1];
     FILE *stream = NULL;
     if (!has_estimated_beacons(c))
         return RCAL_OK;
@@ -273,14 +275,14 @@ rcal_status rcal_calibrate_write(const char *folder, const rcal_calibrate_result
     for (size_t k = 0; status == RCAL_OK && k < result->fit_count; k++)
         status = stage_draws(&output, folder, result->fits[k].name, &result->fits[k].draws, error);
     if (status == RCAL_OK && result->has_odometry)
-        status = stage_draws(&output, folder, "odometry", &result->odometry.sampled.draws, error);
+        status = stage_draws(&output, folder, "odometry", &result->details->odometry.sampled.draws, error);
     if (status == RCAL_OK)
         status = rcal_range_observed_stage(&output, folder, &result->fits[result->chosen].estimate->posterior,
                                            error);
     if (status == RCAL_OK)
         status = stage_beacons(&output, folder, result, error);
     for (size_t run = 0; status == RCAL_OK && run < estimated_tracks(&result->file); run++)
-        status = stage_track(&output, folder, result->joint, run, error);
+        status = stage_track(&output, folder, result->details->joint, run, error);
     if (status == RCAL_OK)
         status = rcal_output_add_in(&output, folder, "calibration.json", &stream, error);
     if (status == RCAL_OK)

@@ -2,7 +2,7 @@
 #ifndef RCAL_CALIB_EXPORT_RECORD_H
 #define RCAL_CALIB_EXPORT_RECORD_H
 
-#include "calib/calibrate.h"
+#include "calib/details.h"
 
 RCAL_BEGIN_C
 

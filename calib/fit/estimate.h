@@ -4,7 +4,7 @@
 
 #include "calib/fit/posterior.h"
 
-typedef struct {
+typedef struct rcal_range_estimate {
     rcal_range_state state; /* every row, at the model's own lag, and the mode */
     rcal_range_posterior posterior;
     rcal_mode mode;

@@ -3,28 +3,8 @@
 #define RCAL_CALIB_FIT_FIT_H
 
 #include "calib/fit/estimate.h"
-#include "diag/binned.h"
 #include "diag/compare.h"
-#include "diag/diagnosis.h"
 #include "sampler/sample.h"
-
-typedef struct {
-    char name[RCAL_RANGE_NAME_SIZE];
-    rcal_range_estimate *estimate;
-    /* A column for each of the posterior's parameters, in order. Then those derived from them: `sigma` beside
-     * a correlated part, and with several runs the means `time_offset` and `beta[ID]`. Then the sampler's
-     * statistics. */
-    rcal_draws draws;
-    rcal_diagnosis diagnosis;
-    size_t gradients;
-    int reruns;
-    double efficiency; /* 1 for exact draws; for those of a stand-in, the share that importance weights would
-                          keep */
-    double *mean;      /* the point at the posterior mean */
-    /* calib/fit/predictive.h fills these two. */
-    rcal_loo loo;
-    rcal_binned_check ppc; /* of the measurement minus its true value, by that value */
-} rcal_range_fit;
 
 typedef struct {
     rcal_sample_options sampler; /* a target acceptance of 0 picks one that suits the model */

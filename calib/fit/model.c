@@ -1,4 +1,4 @@
-#include "calib/fit/model.h"
+#include "calib/models.h"
 
 #include <stdio.h>
 #include <string.h>

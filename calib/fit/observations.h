@@ -2,7 +2,7 @@
 #ifndef RCAL_CALIB_FIT_OBSERVATIONS_H
 #define RCAL_CALIB_FIT_OBSERVATIONS_H
 
-#include "calib/fit/model.h"
+#include "calib/models.h"
 #include "model/numeric/draws.h"
 #include "model/sensor/path.h"
 

@@ -2,28 +2,11 @@
 #ifndef RCAL_CALIB_FIT_PRIORS_H
 #define RCAL_CALIB_FIT_PRIORS_H
 
+#include "calib/models.h"
 #include "model/numeric/random.h"
-#include "model/numeric/status.h"
-#include "model/parameter.h"
 
-#include <stdbool.h>
-
-RCAL_BEGIN_C
-
-/* The user's changes. Zeroed, it gives the defaults. */
-typedef struct {
-    rcal_prior chosen[RCAL_PARAMETER_COUNT];
-} rcal_priors;
-
-/* Applies text such as "kappa=normal(0, 0.05)". */
-rcal_status rcal_priors_set(rcal_priors *priors, const char *text, rcal_error *error);
-
-/* The prior of a parameter; "beta[5]" has that of "beta". Null `priors` means the defaults.
- * An unknown name gives RCAL_PRIOR_UNSET. */
-rcal_prior rcal_priors_get(const rcal_priors *priors, const char *name);
-
-/* The same by its row. A model with no scale term has wider priors on the offsets and the noise, which must
- * absorb that error. */
+/* A parameter's prior, by its row. A model with no scale term has wider priors on the offsets and the noise,
+ * which must absorb that error. */
 rcal_prior rcal_priors_at(const rcal_priors *priors, rcal_parameter_id id, bool scaled);
 
 /* Whether the user has set this parameter's prior. */
@@ -48,7 +31,5 @@ typedef struct {
 
 rcal_constrained rcal_prior_constrain(const rcal_prior *prior, double free_value);
 double rcal_prior_unconstrain(const rcal_prior *prior, double value);
-
-RCAL_END_C
 
 #endif

@@ -13,11 +13,11 @@ static void report_certainty(rcal_page *page, const rcal_calibrate_result *resul
                              const rcal_check *holdout) {
     const rcal_range_fit *fit = &result->fits[result->chosen];
     const rcal_calibration *calibration = &result->file.calibration;
-    const size_t runs = result->rows.source.run_count;
+    const size_t runs = result->details->rows.source.run_count;
     rcal_page_add(page, RCAL_SUBHEADING, "How sure this is");
     rcal_page_add(page, RCAL_BULLET, "It rests on %s from %s%s, at distances of %s to %s.",
-                  rcal_counted(page, result->rows.count, rcal_row_noun(&result->rows)),
-                  rcal_counted(page, result->rows.beacon_count, "beacon"),
+                  rcal_counted(page, result->details->rows.count, rcal_row_noun(&result->details->rows)),
+                  rcal_counted(page, result->details->rows.beacon_count, "beacon"),
                   runs > 1 ? rcal_page_format(page, " in %zu runs", runs) : "",
                   rcal_metres(page, calibration->min_distance), rcal_metres(page, calibration->max_distance));
     rcal_page_add(page, RCAL_BULLET, "%s", fit->diagnosis.verdict);
@@ -71,11 +71,11 @@ static void report_held_out(rcal_page *page, const rcal_verdict *verdict, const 
 static void report_ranges(rcal_page *page, const rcal_calibrate_result *result,
                           const rcal_residuals *residuals) {
     rcal_page_add(page, RCAL_HEADING, "The measurements");
-    if (!result->rows.is_static)
+    if (!result->details->rows.is_static)
         rcal_report_maps(page, result);
     rcal_report_heights(page, result);
     rcal_report_beacons(page, &result->file.calibration);
-    if (result->joint)
+    if (result->details->joint)
         rcal_page_add(
             page, RCAL_PARAGRAPH,
             "There is no exact truth, so the distances in these figures are from the estimated "
@@ -100,7 +100,7 @@ static void report_parameters(rcal_page *page, const rcal_range_fit *fit) {
 static void report_choice(rcal_page *page, const rcal_calibrate_result *result) {
     rcal_page_add(page, RCAL_HEADING, "The choice of model");
     rcal_report_comparison(page, result);
-    rcal_report_search(page, &result->search);
+    rcal_report_search(page, &result->details->search);
     rcal_report_binned_checks(page, result);
     rcal_report_density_overlays(page, result);
 }
@@ -114,22 +114,24 @@ static void report_noise(rcal_page *page, const rcal_calibrate_result *result,
     rcal_report_tails(page, residuals);
     if (terms & RCAL_TERM_BLOCKED)
         rcal_report_blockage(page, residuals);
-    rcal_report_autocorrelation(page, residuals->rows, &result->dependence,
+    rcal_report_autocorrelation(page, residuals->rows, &result->details->dependence,
                                 terms & RCAL_MEMORY_TERMS ? at->cdf : NULL);
     rcal_loo loo = {0};
-    const bool has_own = !result->joint && rcal_range_loo_pit(fit, MOST_PIT_ROWS, &loo, NULL) == RCAL_OK;
+    const bool has_own =
+        !result->details->joint && rcal_range_loo_pit(fit, MOST_PIT_ROWS, &loo, NULL) == RCAL_OK;
     const rcal_loo *left_out = has_own ? &loo : &fit->loo;
     /* With memory in the model each PIT is given the rows before, so they are independent. The sample for
      * LOO-PIT is spread out, so it is less correlated than the whole. */
-    const double inflation =
-        result->dependence.correlated && !(terms & RCAL_MEMORY_TERMS) ? result->dependence.inflation : 1;
+    const double inflation = result->details->dependence.correlated && !(terms & RCAL_MEMORY_TERMS)
+                                 ? result->details->dependence.inflation
+                                 : 1;
     const rcal_pit_values sets[] = {{"PIT", at->cdf, count, inflation},
                                     {"LOO-PIT", left_out->pit, left_out->evaluated,
                                      fmax(1, inflation * (double)left_out->evaluated / (double)count)}};
-    rcal_report_pit(page, "pit", "Calibration of the predictions", sets + (result->joint != NULL),
+    rcal_report_pit(page, "pit", "Calibration of the predictions", sets + (result->details->joint != NULL),
                     has_own ? 2 : 1);
     rcal_loo_free(&loo);
-    if (!result->joint)
+    if (!result->details->joint)
         rcal_report_pareto_k(page, &fit->loo);
 }
 
@@ -149,8 +151,9 @@ static void report_sampler(rcal_page *page, const rcal_calibrate_result *result)
 
 static void report_provenance(rcal_page *page, const rcal_calibrate_result *result) {
     const char *runs = "";
-    for (size_t i = 0; i < result->rows.source.run_count; i++)
-        runs = rcal_page_format(page, "%s%s%s", runs, i > 0 ? ", " : "", result->rows.source.runs[i].name);
+    for (size_t i = 0; i < result->details->rows.source.run_count; i++)
+        runs = rcal_page_format(page, "%s%s%s", runs, i > 0 ? ", " : "",
+                                result->details->rows.source.runs[i].name);
     rcal_page_add(page, RCAL_SMALL_PRINT,
                   "Made by rangecal " RCAL_VERSION
                   " from %s, with seed %llu. calibration.json records the rest.",
@@ -177,8 +180,8 @@ static rcal_observations with_fitted_places(rcal_page *page, const rcal_range_st
 
 rcal_page *rcal_report_calibration(const rcal_calibrate_result *result, const rcal_verdict *verdict,
                                    const rcal_check *holdout) {
-    const rcal_short_name name = rcal_shorten(result->rows.source.runs->name);
-    const size_t runs = result->rows.source.run_count;
+    const rcal_short_name name = rcal_shorten(result->details->rows.source.runs->name);
+    const size_t runs = result->details->rows.source.run_count;
     rcal_page *page =
         runs > 1 ? rcal_page_create("Calibration on %.*s and %zu more", name.length, name.text, runs - 1)
                  : rcal_page_create("Calibration on %.*s", name.length, name.text);
@@ -197,8 +200,8 @@ rcal_page *rcal_report_calibration(const rcal_calibrate_result *result, const rc
     report_ranges(page, result, &residuals);
     report_parameters(page, fit);
     report_noise(page, result, &residuals, &at);
-    if (result->has_odometry && !result->joint)
-        rcal_report_odometry(page, &result->odometry, &result->odometry_diagnosis);
+    if (result->has_odometry && !result->details->joint)
+        rcal_report_odometry(page, &result->details->odometry, &result->odometry_diagnosis);
     report_choice(page, result);
     report_sampler(page, result);
     report_provenance(page, result);

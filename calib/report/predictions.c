@@ -49,7 +49,7 @@ void rcal_report_binned_checks(rcal_page *page, const rcal_calibrate_result *res
     for (size_t i = 0; i < result->fit_count; i++) {
         const rcal_binned_check *check = &result->fits[i].ppc;
         const rcal_axes axes = {.title = model_title(page, result, i),
-                                .x.label = rcal_true_label(&result->rows),
+                                .x.label = rcal_true_label(&result->details->rows),
                                 .y.label = "observed − predicted (m)"};
         draw_binned_check(rcal_figure_panel(figure, axes), check);
         counts = rcal_page_format(page, "%s%s%zu of %zu for %s", counts, i > 0 ? ", " : "", check->outside,

@@ -3,8 +3,8 @@
 #ifndef RCAL_CALIB_REPORT_REPORT_H
 #define RCAL_CALIB_REPORT_REPORT_H
 
-#include "calib/calibrate.h"
 #include "calib/check/check.h"
+#include "calib/details.h"
 #include "calib/verdict/verdict.h"
 #include "diag/diagnosis.h"
 #include "diag/loo.h"

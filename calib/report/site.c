@@ -36,8 +36,8 @@ static void draw_estimates(rcal_panel *panel, const rcal_calibration *c) {
 }
 
 void rcal_report_maps(rcal_page *page, const rcal_calibrate_result *result) {
-    const bool is_track_estimated = result->joint;
-    const rcal_observation_source *source = &result->rows.source;
+    const bool is_track_estimated = result->details->joint;
+    const rcal_observation_source *source = &result->details->rows.source;
     const size_t count = source->run_count < MOST_MAPS ? source->run_count : MOST_MAPS;
     const int columns = count > 1 ? 2 : 1;
     rcal_figure *figure = rcal_page_figure(page, "map", count > 1 ? "The runs" : "The run", columns);
@@ -48,7 +48,8 @@ void rcal_report_maps(rcal_page *page, const rcal_calibrate_result *result) {
         is_track_estimated ? "estimated" : "true");
     int height = 0;
     for (size_t i = 0; i < count; i++) {
-        const rcal_run *run = &source->runs[i], *given = result->joint ? &result->joint->log.runs[i] : run;
+        const rcal_run *run = &source->runs[i],
+                       *given = result->details->joint ? &result->details->joint->log.runs[i] : run;
         rcal_run driven = *run;
         driven.steps = given->steps;
         driven.step_count = given->step_count;
@@ -79,9 +80,9 @@ void rcal_report_maps(rcal_page *page, const rcal_calibrate_result *result) {
 }
 
 void rcal_report_heights(rcal_page *page, const rcal_calibrate_result *result) {
-    const rcal_run *run = result->rows.source.runs;
+    const rcal_run *run = result->details->rows.source.runs;
     const rcal_calibration *c = &result->file.calibration;
-    if (!result->rows.is_spatial || run->truth_count == 0)
+    if (!result->details->rows.is_spatial || run->truth_count == 0)
         return;
     rcal_figure *figure = rcal_page_figure(page, "heights", "Heights", 1);
     rcal_figure_row_height(figure, 220);

@@ -33,7 +33,7 @@ static void carry_over(const rcal_range_state *state, const rcal_observations *r
 static rcal_status find_mode(const rcal_calibrate_result *result, const rcal_run *runs, double *point,
                              rcal_error *error) {
     const rcal_range_estimate *whole = result->fits[result->chosen].estimate;
-    rcal_observation_source source = result->rows.source;
+    rcal_observation_source source = result->details->rows.source;
     source.runs = runs;
     rcal_observations rows;
     rcal_range_estimate *part = NULL;
@@ -52,13 +52,13 @@ static rcal_status find_mode(const rcal_calibrate_result *result, const rcal_run
 static rcal_status find_joint_mode(const rcal_calibrate_result *result, const rcal_run *runs, double *point,
                                    rcal_error *error) {
     const rcal_range_state *whole = &result->fits[result->chosen].estimate->state;
-    const rcal_observation_source *source = &result->rows.source;
+    const rcal_observation_source *source = &result->details->rows.source;
     rcal_joint_log log;
     rcal_status status = rcal_joint_log_create(runs, source->run_count, source->tag_height, source->geometry,
                                                &result->options.priors, &log, error);
     if (status != RCAL_OK)
         return status;
-    rcal_joint_model model = result->joint->leader->model;
+    rcal_joint_model model = result->details->joint->leader->model;
     model.range = (rcal_range_model){whole->model.family, whole->model.terms & log.possible_terms};
     rcal_joint_estimate *part = NULL;
     double *own = malloc(log.rows.slot_count * sizeof *own);
@@ -124,7 +124,7 @@ static rcal_status try_split(const rcal_calibrate_result *result, const rcal_spl
     rcal_status status = both && point ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
     if (status == RCAL_OK) {
         memcpy(point, mode->point, mode->rows->slot_count * sizeof *point);
-        status = (result->joint ? find_joint_mode : find_mode)(result, split->fitted, point, error);
+        status = (result->details->joint ? find_joint_mode : find_mode)(result, split->fitted, point, error);
     }
     if (status == RCAL_OK) {
         for (int k = 0; k < 2; k++) {
@@ -134,7 +134,7 @@ static rcal_status try_split(const rcal_calibrate_result *result, const rcal_spl
         }
         move_calibration(exported, &both[0], &both[1]);
         status = rcal_verdict_try(&both[1].calibration, result->options.tag_height, &split->tried,
-                                  !result->joint, verdict, error);
+                                  !result->details->joint, verdict, error);
     }
     free(point);
     free(both);
@@ -147,7 +147,7 @@ static bool can_trust_truth(const rcal_calibrate_result *result) {
     bool is_surveyed = false;
     for (size_t j = 0; j < c->beacon_count; j++)
         is_surveyed |= !isnan(c->beacons[j].surveyed_x);
-    return !result->joint || (is_surveyed && !result->joint->log.truth);
+    return !result->details->joint || (is_surveyed && !result->details->joint->log.truth);
 }
 
 rcal_status rcal_verdict_reach(const rcal_calibrate_result *result, const rcal_run *holdout,
@@ -164,8 +164,9 @@ rcal_status rcal_verdict_reach(const rcal_calibrate_result *result, const rcal_r
     }
     rcal_split split;
     rcal_error cause;
-    rcal_status status = rcal_split_create(result->joint ? result->joint->log.runs : result->rows.source.runs,
-                                           result->rows.source.run_count, &split, &cause);
+    rcal_status status = rcal_split_create(result->details->joint ? result->details->joint->log.runs
+                                                                  : result->details->rows.source.runs,
+                                           result->details->rows.source.run_count, &split, &cause);
     if (status == RCAL_OK)
         status = try_split(result, &split, verdict, &cause);
     memcpy(verdict->held_out, status == RCAL_OK ? split.description : cause.message,

@@ -2,7 +2,7 @@
 #ifndef RCAL_CALIB_VERDICT_REFIT_H
 #define RCAL_CALIB_VERDICT_REFIT_H
 
-#include "calib/calibrate.h"
+#include "calib/details.h"
 #include "calib/verdict/verdict.h"
 
 /* Tries it on `holdout`. When that is null, refits the chosen model to the earlier part of its own runs and

@@ -1,5 +1,5 @@
 /* The search and the intervals, on runs with known parameters. */
-#include "calib/calibrate.h"
+#include "calib/details.h"
 #include "tests/support/simulated.h"
 
 typedef struct {

@@ -126,7 +126,7 @@ static void print_models(const rcal_calibrate_result *r) {
     if (chosen->ppc.bins.count > 0)
         printf("The predictive check misses %zu of %zu distance bins.\n", chosen->ppc.outside,
                chosen->ppc.bins.count);
-    if (r->has_odometry && !r->joint) { /* a joint fit lists it above */
+    if (r->has_odometry && !r->details->joint) { /* a joint fit lists it above */
         printf("\nodometry\n");
         cli_print_diagnosis(&r->odometry_diagnosis);
     }
