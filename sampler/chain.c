@@ -18,7 +18,7 @@ typedef struct {
 } window;
 
 /* `iteration` counts from the start of warm-up. */
-static void report_progress(rcal_chain *chain, size_t iteration) {
+static void report_progress(rcal_nuts_chain *chain, size_t iteration) {
     const rcal_sample_options *options = chain->options;
     if (!options->progress || iteration < chain->furthest + REPORT_EVERY)
         return;
@@ -48,7 +48,7 @@ static void centre(size_t n, size_t count, double *rows) {
     }
 }
 
-static void close_window(rcal_chain *chain, window *recent) {
+static void close_window(rcal_nuts_chain *chain, window *recent) {
     const size_t n = chain->nuts.density->dimension;
     const size_t count = recent->seen < recent->capacity ? recent->seen : recent->capacity;
     recent->seen = 0;
@@ -70,7 +70,7 @@ static size_t next_window_end(size_t now, size_t last_end) {
     return end;
 }
 
-static bool warm_up(rcal_chain *chain, size_t iterations, double target_acceptance) {
+static bool warm_up(rcal_nuts_chain *chain, size_t iterations, double target_acceptance) {
     const size_t n = chain->nuts.density->dimension;
     const size_t last_end = iterations < LEAST_ADAPTATION ? 0 : iterations - iterations / 4;
     window recent = {.capacity = last_end / 2 < MOST_DRAWS ? last_end / 2 + FIRST_WINDOW : MOST_DRAWS};
@@ -96,7 +96,7 @@ static bool warm_up(rcal_chain *chain, size_t iterations, double target_acceptan
     return true;
 }
 
-static void record(const rcal_chain *chain, const rcal_nuts_outcome *transition, rcal_draws *draws,
+static void record(const rcal_nuts_chain *chain, const rcal_nuts_outcome *transition, rcal_draws *draws,
                    size_t row) {
     const size_t n = chain->nuts.density->dimension;
     const rcal_point *point = &chain->nuts.current;
@@ -116,7 +116,7 @@ static void record(const rcal_chain *chain, const rcal_nuts_outcome *transition,
 
 /* NUTS is reversible for the surrogate, so Metropolis's test needs only the corrections at its two ends.
  * `before` holds the position, gradient and log density where the transition began. */
-static void correct(rcal_chain *chain, double *before, bool first) {
+static void correct(rcal_nuts_chain *chain, double *before, bool first) {
     const size_t n = chain->nuts.density->dimension;
     double *position = (double *)chain->nuts.current.position,
            *gradient = (double *)chain->nuts.current.gradient;
@@ -135,7 +135,7 @@ static void correct(rcal_chain *chain, double *before, bool first) {
     rcal_nuts_refresh(&chain->nuts);
 }
 
-static void draw(rcal_chain *chain, rcal_draws *draws, size_t index, double *before,
+static void draw(rcal_nuts_chain *chain, rcal_draws *draws, size_t index, double *before,
                  bool stop_on_divergence) {
     chain->divergences = chain->depth_limit_hits = 0;
     for (size_t i = 0; chain->options->correction && i < SETTLING_DRAWS; i++) {
@@ -154,7 +154,7 @@ static void draw(rcal_chain *chain, rcal_draws *draws, size_t index, double *bef
 }
 
 /* A rerun carries on from where the chain stopped, so half the warm-up is enough. */
-static bool run(rcal_chain *chain, rcal_draws *draws, size_t index, double *before) {
+static bool run(rcal_nuts_chain *chain, rcal_draws *draws, size_t index, double *before) {
     const rcal_sample_options *options = chain->options;
     if (!warm_up(chain, options->warmup, options->target_acceptance))
         return false;
@@ -172,7 +172,7 @@ static bool run(rcal_chain *chain, rcal_draws *draws, size_t index, double *befo
     }
 }
 
-bool rcal_chain_run(rcal_chain *chain, rcal_draws *draws, size_t index) {
+bool rcal_chain_run(rcal_nuts_chain *chain, rcal_draws *draws, size_t index) {
     double *before = calloc(2 * chain->nuts.density->dimension + 1, sizeof *before);
     const bool done = before && run(chain, draws, index, before);
     free(before);

@@ -16,9 +16,9 @@ typedef struct {
     int reruns;
     size_t furthest;         /* iteration reported, so that a rerun is not counted twice */
     size_t *iterations_done; /* shared by the chains, for progress */
-} rcal_chain;
+} rcal_nuts_chain;
 
 /* Warms a started chain up and fills its part of `draws`. False when out of memory. */
-bool rcal_chain_run(rcal_chain *chain, rcal_draws *draws, size_t index);
+bool rcal_chain_run(rcal_nuts_chain *chain, rcal_draws *draws, size_t index);
 
 #endif

@@ -11,7 +11,7 @@ enum { MAX_RERUNS = 8, CACHE_LINE = 64 };
 
 /* Threads that write to one cache line would take turns. */
 typedef struct {
-    rcal_chain chain;
+    rcal_nuts_chain chain;
     char gap[CACHE_LINE];
 } spaced_chain;
 
@@ -69,7 +69,7 @@ static void name_columns(rcal_draws *draws, size_t dimension) {
 
 static rcal_status start_chain(sampling *job, size_t index) {
     const rcal_sample_options *options = job->options;
-    rcal_chain *chain = &job->chains[index].chain;
+    rcal_nuts_chain *chain = &job->chains[index].chain;
     if (!rcal_nuts_create(&chain->nuts, job->density, options->max_depth,
                           rcal_random_seed(options->seed, index)))
         return RCAL_NO_MEMORY;
@@ -103,7 +103,7 @@ static rcal_status run_chains(sampling *job, rcal_error *error) {
     return RCAL_OK;
 }
 
-static void add_chain(rcal_sample_result *result, const rcal_chain *chain) {
+static void add_chain(rcal_sample_result *result, const rcal_nuts_chain *chain) {
     result->gradients += chain->nuts.gradients;
     result->divergences += chain->divergences;
     result->depth_limit_hits += chain->depth_limit_hits;

@@ -53,7 +53,7 @@ void rcal_report_maps(rcal_page *page, const rcal_calibrate_result *result) {
         rcal_run driven = *run;
         driven.steps = given->steps;
         driven.step_count = given->step_count;
-        const rcal_reckoning reckoning = rcal_dead_reckon(page, &driven, -INFINITY, INFINITY);
+        const rcal_reckoned_path reckoning = rcal_dead_reckon(page, &driven, -INFINITY, INFINITY);
         rcal_box box = rcal_box_of_beacons(run);
         include_estimates(&box, &result->file.calibration);
         rcal_box_include_poses(&box, run->truth, run->truth_count);

@@ -86,8 +86,8 @@ static rcal_box track_box(const rcal_replay_evidence *replay) {
 static void report_map(rcal_page *page, const rcal_replay_evidence *replay) {
     const rcal_replay_track *track = replay->track;
     const double end = track->poses[track->count - 1].time;
-    const rcal_reckoning reckoning =
-        replay->score ? rcal_dead_reckon(page, replay->run, track->start, end) : (rcal_reckoning){0};
+    const rcal_reckoned_path reckoning =
+        replay->score ? rcal_dead_reckon(page, replay->run, track->start, end) : (rcal_reckoned_path){0};
     rcal_box box = track_box(replay);
     rcal_box_include_reckoning(&box, &reckoning);
     rcal_figure *figure = rcal_page_figure(page, "track", "The track", 1);
