@@ -57,8 +57,10 @@ static double steps_lost(const rcal_reckoning *r, size_t i, double period) {
     const double extra = (nodes[i + 1].time - nodes[i].time) / period - 1;
     if (extra < 0.5 || i < 2 || i + 2 >= r->count)
         return 0;
-    const double usual = fmin(length_of(&r->steps[i - 1]), length_of(&r->steps[i + 1]));
-    double lost = length_of(&r->steps[i]) > 1.5 * usual ? 0 : extra;
+    const double around =
+        fmax(nodes[i].time - nodes[i - 1].time, period) + fmax(nodes[i + 2].time - nodes[i + 1].time, period);
+    const double usual = (length_of(&r->steps[i - 1]) + length_of(&r->steps[i + 1])) * period / around;
+    double lost = length_of(&r->steps[i]) > (1 + extra / 2) * usual ? 0 : extra;
     for (size_t last = i + 1; last < r->count && (double)(last - i) < extra + NEIGHBOURS; last++)
         for (size_t first = i - 1; first <= i; first++)
             lost = fmin(lost, (nodes[last].time - nodes[first].time) / period - (double)(last - first));

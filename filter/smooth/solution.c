@@ -16,6 +16,15 @@ static const double least_gain = 2, least_factor = 1.15;
  * exact, so any added freedom gains a little on each measurement, and it must gain more than that too. */
 static const double telling_rise = 1.25, departure_penalty = 5, inexactness = 0.03;
 
+static const rcal_parameter_id adapted[] = {RCAL_SIGMA,
+                                            RCAL_CORRELATED_SIGMA,
+                                            RCAL_SLIP_BY_DISTANCE,
+                                            RCAL_HEADING_NOISE,
+                                            RCAL_ACCELERATION_NOISE,
+                                            RCAL_VERTICAL_NOISE,
+                                            RCAL_CURRENT,
+                                            RCAL_TAU};
+
 /* A start that the user gave, or that fixes the frame of a map, holds unless the track began elsewhere. */
 static void anchor(const rcal_forward_pass *pass, rcal_pose *start, rcal_leg *leg) {
     const rcal_setup *setup = &pass->filter->setup;
@@ -39,23 +48,22 @@ static void anchor(const rcal_forward_pass *pass, rcal_pose *start, rcal_leg *le
     }
 }
 
-/* This log may be noisier than the calibration's, so each scale takes a step towards its posterior mode. None
- * falls below the calibration's: errors that last look like motion, so a log can show more noise but not
- * less. Returns whether the step was worth taking. */
+/* Errors that last look like motion, so a log can show more noise than the calibration measured but not less.
+ * Where none last, it may take back the margin that the filter puts on the acceleration. */
+static double least_scale(const double *given, rcal_parameter_id id) {
+    const bool has_margin = id == RCAL_ACCELERATION_NOISE || id == RCAL_VERTICAL_NOISE;
+    return has_margin && given[RCAL_CORRELATED_SIGMA] == 0 ? given[id] / 2 : given[id];
+}
+
+/* Takes each noise scale a step towards its posterior mode. Returns whether the step was worth taking. */
 static bool adapt_noise(const rcal_solution *s) {
-    static const rcal_parameter_id adapted[] = {RCAL_SIGMA,
-                                                RCAL_CORRELATED_SIGMA,
-                                                RCAL_SLIP_BY_DISTANCE,
-                                                RCAL_HEADING_NOISE,
-                                                RCAL_ACCELERATION_NOISE,
-                                                RCAL_VERTICAL_NOISE,
-                                                RCAL_CURRENT,
-                                                RCAL_TAU};
     const double *given = s->priors.spec.value;
     double *value = rcal_problem_values(s->problem);
     rcal_noise_slopes slopes = {0};
     for (size_t k = 0; k < RCAL_COUNT(adapted); k++)
-        if (given[adapted[k]] > 0 && (adapted[k] != RCAL_TAU || s->priors.departures & RCAL_DEPARTS_BY_WALLS))
+        if (given[adapted[k]] > 0 &&
+            (adapted[k] != RCAL_TAU || s->priors.departures & RCAL_DEPARTS_BY_WALLS) &&
+            (adapted[k] != RCAL_ACCELERATION_NOISE || !s->priors.leg.odometry))
             slopes.id[slopes.count++] = adapted[k];
     if (!rcal_problem_noise_slopes(s->problem, &slopes))
         return false;
@@ -63,14 +71,15 @@ static bool adapt_noise(const rcal_solution *s) {
     bool held[RCAL_MAX_TUNED];
     for (size_t k = 0; k < slopes.count; k++) {
         const double excess = log(value[slopes.id[k]] / given[slopes.id[k]]);
-        held[k] = excess < 1e-9 && slopes.gradient[k] < 0;
+        held[k] = value[slopes.id[k]] < 1.001 * least_scale(given, slopes.id[k]) && slopes.gradient[k] < 0;
         step.prior_curvature[k] = held[k] ? 1e12 : 1 / (log_scale_sd * log_scale_sd);
-        step.prior_slope[k] = -excess * step.prior_curvature[k];
+        step.prior_slope[k] = -excess / (log_scale_sd * log_scale_sd);
     }
     rcal_noise_step_find(&slopes, &step);
     double largest = 1;
     for (size_t k = 0; k < slopes.count; k++) {
-        step.factor[k] = held[k] ? 1 : fmax(step.factor[k], given[slopes.id[k]] / value[slopes.id[k]]);
+        step.factor[k] =
+            held[k] ? 1 : fmax(step.factor[k], least_scale(given, slopes.id[k]) / value[slopes.id[k]]);
         largest = fmax(largest, fmax(step.factor[k], 1 / step.factor[k]));
     }
     if (step.gain < least_gain || largest < least_factor)
@@ -80,24 +89,54 @@ static bool adapt_noise(const rcal_solution *s) {
     return true;
 }
 
-/* False when the equations are singular. */
-static bool converge(rcal_solution *s) {
+/* The factor by which a noise scale has come to exceed its prior's. */
+static double rise_of(const rcal_solution *s, rcal_parameter_id id) {
+    const double given = s->priors.spec.value[id];
+    return given > 0 ? rcal_problem_values(s->problem)[id] / given : 1;
+}
+
+static double log_evidence_of(const rcal_solution *s) {
+    double log_evidence = rcal_problem_evidence(s->problem);
+    for (size_t k = 0; k < RCAL_COUNT(adapted); k++)
+        log_evidence -= pow(log(rise_of(s, adapted[k])) / log_scale_sd, 2) / 2;
+    return log_evidence;
+}
+
+/* False when the equations are singular, or as soon as the evidence rises too slowly to pass the rival's. */
+static bool converge(rcal_solution *s, double rival) {
+    double last = INFINITY;
+    s->log_evidence = -INFINITY;
     for (int k = 0; k < MOST_SOLVES; k++) {
-        const double moved = rcal_problem_solve(s->problem);
+        const double moved = rcal_problem_solve(s->problem), before = s->log_evidence;
         if (isnan(moved))
             return false;
-        if (k > 0 && k + 1 < MOST_SOLVES && !adapt_noise(s) && moved < tolerance)
+        s->log_evidence = log_evidence_of(s);
+        if (k > 1 && s->log_evidence + 4 * fabs(s->log_evidence - before) < rival)
+            return false;
+        /* What is left of a slow creep is small beside the errors. */
+        const bool still = moved < tolerance || (moved < 2 * tolerance && moved > 0.8 * last);
+        if (k > 0 && k + 1 < MOST_SOLVES && !adapt_noise(s) && still)
             break;
+        last = moved;
     }
-    s->log_evidence = rcal_problem_evidence(s->problem);
-    s->largest_rise = 1;
-    for (rcal_parameter_id id = 0; id < RCAL_PARAMETER_COUNT; id++) {
-        const double given = s->priors.spec.value[id],
-                     rise = given > 0 ? rcal_problem_values(s->problem)[id] / given : 1;
-        s->log_evidence -= pow(log(rise) / log_scale_sd, 2) / 2;
-        s->largest_rise = fmax(s->largest_rise, rise);
-    }
-    return true;
+    return s->log_evidence > rival;
+}
+
+/* Whether a solution shows the signs of a departure that it does not allow for. */
+static bool suggests(const rcal_solution *s, unsigned departure) {
+    const rcal_left_out *left_out = rcal_problem_left_out(s->problem, 0);
+    const size_t count = s->priors.leg.run->range_count;
+    const bool slips = fmax(rise_of(s, RCAL_SLIP_BY_DISTANCE), rise_of(s, RCAL_HEADING_NOISE)) > telling_rise;
+    const bool noisy = fmax(rise_of(s, RCAL_SIGMA), rise_of(s, RCAL_CORRELATED_SIGMA)) > telling_rise;
+    if (departure == RCAL_DEPARTS_IN_MOTION)
+        return slips;
+    if (departure == RCAL_DEPARTS_BY_MULTIPATH)
+        return (slips || noisy) && s->priors.spec.value[RCAL_CORRELATED_SIGMA] == 0;
+    const double chance = log(2 * s->priors.spec.wild_density);
+    size_t wild = 0;
+    for (size_t i = 0; i < count; i++)
+        wild += left_out[i].log_density < chance;
+    return noisy || 20 * wild > count;
 }
 
 bool rcal_solution_is_supported(const rcal_solution *s, size_t range) {
@@ -147,7 +186,7 @@ static rcal_status attempt(search *at, unsigned departures, double rival) {
         anchor(pass, at->start, leg);
         status = rcal_problem_create(&s->priors.spec, &s->problem, at->error);
     }
-    const bool wins = status == RCAL_OK && converge(s) && s->log_evidence > rival;
+    const bool wins = status == RCAL_OK && converge(s, rival);
     rcal_solution_free(wins ? at->best : s);
     at->best = wins ? s : at->best;
     return status;
@@ -157,19 +196,13 @@ rcal_status rcal_solution_find(const rcal_forward_pass *pass, rcal_pose *start, 
                                rcal_error *error) {
     search at = {pass, start, calloc(pass->run.range_count, sizeof(bool)), .error = error};
     rcal_status status = at.suspect ? attempt(&at, 0, -INFINITY) : RCAL_OUT_OF_MEMORY(error);
-    for (unsigned kind = RCAL_DEPARTS_IN_MOTION; kind <= RCAL_DEPARTS_BY_MULTIPATH; kind *= 2) {
-        if (status != RCAL_OK || !at.best || at.best->largest_rise < telling_rise)
-            break;
-        const rcal_smoothing_priors *priors = &at.best->priors;
-        if ((kind != RCAL_DEPARTS_IN_MOTION || priors->leg.odometry) &&
-            (kind != RCAL_DEPARTS_BY_MULTIPATH || priors->spec.value[RCAL_CORRELATED_SIGMA] == 0))
-            status = attempt(&at, priors->departures | kind,
-                             at.best->log_evidence + departure_penalty +
-                                 inexactness * (double)pass->run.range_count);
-    }
     for (int k = 1; status == RCAL_OK && at.best && k < MOST_ATTEMPTS && find_faults(at.best, at.suspect);
          k++)
-        status = attempt(&at, at.best->priors.departures, -INFINITY);
+        status = attempt(&at, 0, -INFINITY);
+    const double penalty = departure_penalty + inexactness * (double)pass->run.range_count;
+    for (unsigned kind = RCAL_DEPARTS_IN_MOTION; kind <= RCAL_DEPARTS_BY_MULTIPATH; kind *= 2)
+        if (status == RCAL_OK && at.best && suggests(at.best, kind))
+            status = attempt(&at, at.best->priors.departures | kind, at.best->log_evidence + penalty);
     if (at.best)
         rcal_problem_widen(at.best->problem, at.best->priors.widening);
     free(at.suspect);

@@ -9,7 +9,6 @@ typedef struct {
     rcal_smoothing_priors priors;
     rcal_problem *problem;
     double log_evidence;
-    double largest_rise; /* the factor by which a noise scale exceeds its prior's */
 } rcal_solution;
 
 /* `start` gets a pose for each of the pass's fixes. The solution is null if the equations are singular. Free
