@@ -51,8 +51,8 @@ static void report_snapshots(rcal_page *page, const rcal_replay_evidence *replay
     for (size_t i = 0; i < RCAL_COUNT(shown); i++)
         include_frame(&box, &film->frames[shown[i]]);
     const int columns = middle > first ? 3 : 2;
-    rcal_figure *figure = rcal_page_figure(page, "belief", "How the belief forms", columns);
-    rcal_figure_row_height(figure, rcal_map_height(box, columns));
+    rcal_figure *figure =
+        rcal_add_figure(page, "belief", "How the belief forms", columns, rcal_map_height(box, columns));
     for (size_t i = middle > first ? 0 : 1; i < RCAL_COUNT(shown); i++) {
         const rcal_frame *frame = &film->frames[shown[i]];
         draw_frame(rcal_figure_panel(figure, rcal_map_axes(frame_title(page, replay, frame), box)), replay,
@@ -62,14 +62,13 @@ static void report_snapshots(rcal_page *page, const rcal_replay_evidence *replay
         rcal_figure_caption(figure, "Points are drawn from the belief. A beacon's first range puts it on a "
                                     "ring. Driving straight leaves two mirror images, and a turn picks one.");
     else if (replay->track->z_variances || rcal_filter_settings(replay->filter)->differences)
-        rcal_figure_caption(figure,
-                            "Points are drawn from the belief, seen from above. Each measurement leaves a "
-                            "curve or a surface, and the robot is where they all meet.");
+        rcal_figure_caption(figure, "Points are drawn from the belief, seen from above. Each measurement "
+                                    "leaves a curve or a surface, and the robot is where they all meet.");
     else
         rcal_figure_caption(
             figure,
-            "Points are drawn from the belief. One range leaves a ring, a second from another place "
-            "leaves the two points where the rings cross, and a third, or the edge of the site, picks one.");
+            "Points are drawn from the belief. One range leaves a ring, a second from another place leaves "
+            "the two points where the rings cross, and a third, or the edge of the site, picks one.");
     rcal_figure_caption(figure, "Here the belief %s in one place %.2f s into the replay.",
                         film->frames[last].settled ? "is" : "is still not",
                         film->frames[last].estimate.time - replay->track->start);
@@ -85,17 +84,15 @@ static void report_animation(rcal_page *page, const rcal_replay_evidence *replay
     for (size_t i = 0; i < film->frame_count; i++) {
         const rcal_frame *frame = &film->frames[i];
         rcal_panel *panel = rcal_figure_panel(figure, rcal_map_axes(frame_title(page, replay, frame), box));
-        rcal_series *trail = rcal_panel_series(
-            panel, RCAL_LINE, (rcal_pen){.label = "recent track", .colour = RCAL_SKY, .size = 0.7});
+        rcal_series *trail = ADD_LINE(panel, .label = "recent track", .colour = RCAL_SKY, .size = 0.7);
         for (size_t row = film->frames[i < 2 ? 0 : i - 2].row; row <= frame->row && row < track->count; row++)
             rcal_series_point(trail, track->flags[row] ? NAN : track->poses[row].x, track->poses[row].y);
         draw_frame(panel, replay, frame, true);
     }
-    rcal_figure_caption(
-        figure,
-        "The first %d frames follow the track row by row, and the rest are evenly spaced in time. "
-        "Each belief is what the filter knew at that moment.",
-        (int)fmin((double)film->frame_count, RCAL_OPENING_FRAMES));
+    rcal_figure_caption(figure,
+                        "The first %d frames follow the track row by row, and the rest are evenly spaced in "
+                        "time. Each belief is what the filter knew at that moment.",
+                        (int)fmin((double)film->frame_count, RCAL_OPENING_FRAMES));
 }
 
 void rcal_report_belief(rcal_page *page, const rcal_replay_evidence *replay) {

@@ -77,15 +77,14 @@ void rcal_report_traces(rcal_page *page, const rcal_sampled *sampled) {
                    rcal_parameter_values(page, sampled, parameter));
     }
     rcal_figure_caption(figure,
-                        "Chains that agree overlap like noise on the left, and each holds an even share "
-                        "of every rank on the right. A drift, a flat stretch or a slope means they do not.");
+                        "Chains that agree overlap like noise on the left, and each holds an even share of "
+                        "every rank on the right. A drift, a flat stretch or a slope means they do not.");
     if (!isnan(diagnosis->max_r_hat) && !isnan(diagnosis->min_ess_bulk))
-        rcal_figure_caption(
-            figure,
-            "The largest r_hat is %.3f (the limit is %.2f), and the smallest effective sample is "
-            "%.0f from %s.",
-            diagnosis->max_r_hat, RCAL_R_HAT_LIMIT, diagnosis->min_ess_bulk,
-            rcal_counted(page, diagnosis->chains * diagnosis->length, "draw"));
+        rcal_figure_caption(figure,
+                            "The largest r_hat is %.3f (the limit is %.2f), and the smallest effective "
+                            "sample is %.0f from %s.",
+                            diagnosis->max_r_hat, RCAL_R_HAT_LIMIT, diagnosis->min_ess_bulk,
+                            rcal_counted(page, diagnosis->chains * diagnosis->length, "draw"));
     rcal_say_which_are_picked(figure, &picked, diagnosis);
     if (diagnosis->chains > MOST_CHAINS)
         rcal_figure_caption(figure, "The first %d of %zu chains are drawn.", MOST_CHAINS, diagnosis->chains);
@@ -118,15 +117,13 @@ void rcal_report_pairs(rcal_page *page, const rcal_sampled *sampled) {
                       rcal_draws_column(sampled->draws, y->column));
         }
     }
-    rcal_figure_caption(figure,
-                        "A narrow slanted cloud means that the data fix a combination of two parameters "
-                        "better than either one.");
+    rcal_figure_caption(figure, "A narrow slanted cloud means that the data fix a combination of two "
+                                "parameters better than either one.");
     if (health->divergences > 0)
-        rcal_figure_caption(
-            figure,
-            "Crosses mark the %s. Where they gather, the sampler could not follow the posterior, "
-            "and the estimates may be biased.",
-            rcal_counted(page, health->divergences, "divergence"));
+        rcal_figure_caption(figure,
+                            "Crosses mark the %s. Where they gather, the sampler could not follow the "
+                            "posterior, and the estimates may be biased.",
+                            rcal_counted(page, health->divergences, "divergence"));
     else if (health->has_divergences)
         rcal_figure_caption(figure, "Divergences would be marked with crosses; there were none.");
     rcal_say_which_are_picked(figure, &picked, sampled->diagnosis);
@@ -149,15 +146,13 @@ void rcal_report_energy(rcal_page *page, const rcal_sampled *sampled) {
     rcal_figure *figure = rcal_model_figure(page, sampled->model, "energy", "Energy", 1);
     rcal_figure_row_height(figure, 200);
     rcal_panel *panel =
-        rcal_figure_panel(figure, (rcal_axes){.x.label = "energy (nats)",
-                                              .y = {.label = "density", .high = NAN, .bare = true}});
+        ADD_PANEL(figure, .x.label = "energy (nats)", .y = {.label = "density", .high = NAN, .bare = true});
     rcal_draw_density(panel, rcal_sort_values(page, level, count),
                       (rcal_pen){.label = "energy about its mean"});
     rcal_draw_density(panel, rcal_sort_values(page, change, count),
                       (rcal_pen){.label = "change between draws", .colour = RCAL_ORANGE, .dashed = true});
-    rcal_figure_caption(
-        figure,
-        "When the two curves are about as wide, one step can reach any energy, so the tails get "
-        "explored. The lowest E-BFMI of any chain is %.2f, %s the warning level of %.1f.",
-        least, least < RCAL_E_BFMI_LIMIT ? "below" : "above", RCAL_E_BFMI_LIMIT);
+    rcal_figure_caption(figure,
+                        "When the two curves are about as wide, one step can reach any energy, so the tails "
+                        "get explored. The lowest E-BFMI of any chain is %.2f, %s the warning level of %.1f.",
+                        least, least < RCAL_E_BFMI_LIMIT ? "below" : "above", RCAL_E_BFMI_LIMIT);
 }

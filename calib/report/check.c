@@ -7,15 +7,13 @@
 
 void rcal_report_coverage(rcal_page *page, const rcal_check *check) {
     enum { LEVELS = 50 };
-    rcal_figure *figure = rcal_page_figure(page, "held-out-coverage", "Held-out coverage", 1);
-    rcal_figure_row_height(figure, 300);
-    rcal_panel *panel = rcal_figure_panel(
-        figure, (rcal_axes){.x = {.label = "stated coverage of the central interval (%)", .high = 100},
-                            .y = {.label = "ranges inside it (%)", .high = 100}});
-    rcal_series *band =
-        rcal_panel_series(panel, RCAL_BAND, (rcal_pen){.label = "expected by chance", .colour = RCAL_GREY});
+    rcal_figure *figure = rcal_add_figure(page, "held-out-coverage", "Held-out coverage", 1, 300);
+    rcal_panel *panel =
+        ADD_PANEL(figure, .x = {.label = "stated coverage of the central interval (%)", .high = 100},
+                  .y = {.label = "ranges inside it (%)", .high = 100});
+    rcal_series *band = ADD_BAND(panel, .label = "expected by chance", .colour = RCAL_GREY);
     rcal_series *ideal = rcal_panel_series(panel, RCAL_LINE, rcal_reference_pen("ideal"));
-    rcal_series *observed = rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = "observed"});
+    rcal_series *observed = ADD_LINE(panel, .label = "observed");
     const double independent = (double)check->rows.count / check->inflation;
     for (size_t i = 0; i <= LEVELS; i++) {
         const double mass = (double)i / LEVELS, chance = 2 * sqrt(mass * (1 - mass) / independent);
@@ -23,15 +21,15 @@ void rcal_report_coverage(rcal_page *page, const rcal_check *check) {
         rcal_series_point(ideal, 100 * mass, 100 * mass);
         rcal_series_point(observed, 100 * mass, 100 * rcal_pit_coverage(check->pit, check->rows.count, mass));
     }
-    rcal_series *marks = rcal_panel_series(panel, RCAL_POINTS, (rcal_pen){.size = 1.2});
+    rcal_series *marks = ADD_POINTS(panel, .size = 1.2);
     rcal_series_point(marks, 50, 100 * check->coverage_50);
     rcal_series_point(marks, 90, 100 * check->coverage_90);
-    rcal_figure_caption(
-        figure,
-        "On the diagonal, the calibration's intervals mean what they say on a run that it has not "
-        "seen. Below it they are too narrow, and above it too wide. The 50%% and 90%% intervals hold "
-        "%.1f%% and %.1f%% of %s.",
-        100 * check->coverage_50, 100 * check->coverage_90, rcal_counted(page, check->rows.count, "range"));
+    rcal_figure_caption(figure,
+                        "On the diagonal, the calibration's intervals mean what they say on a run that it "
+                        "has not seen. Below it they are too narrow, and above it too wide. The 50%% and "
+                        "90%% intervals hold %.1f%% and %.1f%% of %s.",
+                        100 * check->coverage_50, 100 * check->coverage_90,
+                        rcal_counted(page, check->rows.count, "range"));
     rcal_report_pit(page, "held-out-pit", "Held-out PIT",
                     &(rcal_pit_values){"held-out", check->pit, check->rows.count, check->inflation}, 1);
 }
@@ -77,10 +75,9 @@ static void report_changes(rcal_page *page, const rcal_check *check) {
     rcal_panel_upright(panel, 0, (rcal_pen){.colour = RCAL_GREY, .size = 0.6});
     rcal_panel_upright(panel, -3, rcal_reference_pen("three standard deviations"));
     rcal_panel_upright(panel, 3, rcal_reference_pen(NULL));
-    rcal_series *steady = rcal_panel_series(panel, RCAL_POINTS, (rcal_pen){.label = "steady", .size = 1.1});
-    rcal_series *changed = rcal_panel_series(
-        panel, RCAL_POINTS,
-        (rcal_pen){.label = "changed", .colour = RCAL_RED, .marker = RCAL_DIAMOND, .size = 1.5});
+    rcal_series *steady = ADD_POINTS(panel, .label = "steady", .size = 1.1);
+    rcal_series *changed =
+        ADD_POINTS(panel, .label = "changed", .colour = RCAL_RED, .marker = RCAL_DIAMOND, .size = 1.5);
     for (size_t i = 0, row = 0; i < check->change_count && row < shown; i++) {
         const rcal_parameter_change *change = &check->changes[i];
         if (!worth_showing(check, i))
@@ -90,8 +87,8 @@ static void report_changes(rcal_page *page, const rcal_check *check) {
     }
     rcal_figure_caption(
         figure,
-        "Each parameter as this run shows it, less its calibrated value. A change counts only when "
-        "it is both beyond chance and large enough to matter. That is so for %zu of %zu.%s",
+        "Each parameter as this run shows it, less its calibrated value. A change counts only when it is "
+        "both beyond chance and large enough to matter. That is so for %zu of %zu.%s",
         moved, check->change_count,
         shown < check->change_count ? " Beacons that have not changed are left out." : "");
 }

@@ -67,9 +67,8 @@ void rcal_report_comparison(rcal_page *page, const rcal_calibrate_result *result
     }
     rcal_page_add(
         page, RCAL_SMALL_PRINT,
-        "elpd_loo is how well a model predicts ranges that it was not fitted to, in nats: higher is "
-        "better. elpd_diff is its gap to the best, and dse that gap's standard error. The chosen model is "
-        "in bold.");
+        "elpd_loo is how well a model predicts ranges that it was not fitted to, in nats: higher is better. "
+        "elpd_diff is its gap to the best, and dse that gap's standard error. The chosen model is in bold.");
     if (result->fit_count < 2)
         return;
     rcal_figure *figure = rcal_page_figure(page, "comparison", "The models compared", 1);
@@ -141,7 +140,7 @@ void rcal_report_search(rcal_page *page, const rcal_range_search *search) {
     }
     rcal_figure_caption(
         figure,
-        "From %s, each round tries one change at a time, and keeps one only if the evidence for it is "
-        "clear and its effect matters. A change that was not taken is shown as it was last tried.",
+        "From %s, each round tries one change at a time, and keeps one only if the evidence for it is clear "
+        "and its effect matters. A change that was not taken is shown as it was last tried.",
         search->trials[0].from);
 }

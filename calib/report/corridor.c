@@ -1,6 +1,8 @@
 /* The report of the corridor experiments. */
 #include "calib/report/stability.h"
 
+#include "calib/report/parts_private.h"
+
 #include <math.h>
 
 /* Rounding noise is left off the log axes. */
@@ -14,12 +16,11 @@ static void describe_kidnap(const rcal_corridor_kidnap *kidnap, rcal_note *note)
                  kidnap->jump, RCAL_CORRIDOR_STEPS);
         return;
     }
-    snprintf(
-        note->text, sizeof note->text,
-        "After a jump of %zu cells the filter merges with one started at the truth, by %.3f a step. Merged "
-        "is "
-        "not found: from then on, the mass within %d cells of the robot is above %g in %.0f%% of the steps.",
-        kidnap->jump, kidnap->after.factor, RCAL_NEAR_CELLS, RCAL_FOUND_MASS, 100 * kidnap->found_share);
+    snprintf(note->text, sizeof note->text,
+             "After a jump of %zu cells the filter merges with one started at the truth, by %.3f a step. "
+             "Merged is not found: from then on, the mass within %d cells of the robot is above %g in %.0f%% "
+             "of the steps.",
+             kidnap->jump, kidnap->after.factor, RCAL_NEAR_CELLS, RCAL_FOUND_MASS, 100 * kidnap->found_share);
 }
 
 rcal_note rcal_corridor_sentence(const rcal_corridor_study *study, rcal_corridor_finding finding) {
@@ -31,8 +32,7 @@ rcal_note rcal_corridor_sentence(const rcal_corridor_study *study, rcal_corridor
     else if (finding == RCAL_FORGETTING_FINDING)
         snprintf(note.text, sizeof note.text,
                  "At slip %g a step multiplies the Hilbert distance by %.3f on average (Birkhoff's bound is "
-                 "%.4f), "
-                 "so the prior's influence is down to 1%% after %.0f steps.",
+                 "%.4f), so the prior's influence is down to 1%% after %.0f steps.",
                  chosen->slip, chosen->factor, chosen->bound, fmax(ceil(log(0.01) / log(chosen->factor)), 1));
     else if (finding == RCAL_STAIRCASE_FINDING)
         snprintf(note.text, sizeof note.text,
@@ -40,12 +40,11 @@ rcal_note rcal_corridor_sentence(const rcal_corridor_study *study, rcal_corridor
                  "than %.1e.",
                  study->largest_update_change);
     else if (finding == RCAL_TWO_BY_TWO_FINDING)
-        snprintf(
-            note.text, sizeof note.text,
-            "Without slip the Hilbert distance stays at %.1f. Observations alone take the total variation to "
-            "%.2g in the symmetric corridor and to %.2g in the asymmetric one.",
-            still[1].hilbert[RCAL_CORRIDOR_STEPS], still[0].variation[RCAL_CORRIDOR_STEPS],
-            still[1].variation[RCAL_CORRIDOR_STEPS]);
+        snprintf(note.text, sizeof note.text,
+                 "Without slip the Hilbert distance stays at %.1f. Observations alone take the total "
+                 "variation to %.2g in the symmetric corridor and to %.2g in the asymmetric one.",
+                 still[1].hilbert[RCAL_CORRIDOR_STEPS], still[0].variation[RCAL_CORRIDOR_STEPS],
+                 still[1].variation[RCAL_CORRIDOR_STEPS]);
     else
         describe_kidnap(&study->kidnap, &note);
     return note;
@@ -72,12 +71,11 @@ static void add_forgetting(rcal_page *page, const rcal_corridor_study *study) {
         rcal_page_number(page, RCAL_CELL, row->factor, 3);
     }
     rcal_figure *figure = rcal_page_figure(page, "forgetting", "Forgetting a wrong prior", 2);
-    rcal_panel *curves = rcal_figure_panel(figure, (rcal_axes){.x.label = "step", .y = HILBERT_AXIS});
-    rcal_panel *factors = rcal_figure_panel(
-        figure, (rcal_axes){.x = {.label = "slip", .log = true}, .y.label = "factor per step"});
-    rcal_series *bound = rcal_panel_series(
-        factors, RCAL_LINE, (rcal_pen){.label = "Birkhoff's bound", .colour = RCAL_BLACK, .dashed = true});
-    rcal_series *measured = rcal_panel_series(factors, RCAL_LINE, (rcal_pen){.colour = RCAL_GREY});
+    rcal_panel *curves = ADD_PANEL(figure, .x.label = "step", .y = HILBERT_AXIS);
+    rcal_panel *factors =
+        ADD_PANEL(figure, .x = {.label = "slip", .log = true}, .y.label = "factor per step");
+    rcal_series *bound = ADD_LINE(factors, .label = "Birkhoff's bound", .colour = RCAL_BLACK, .dashed = true);
+    rcal_series *measured = ADD_LINE(factors, .colour = RCAL_GREY);
     for (size_t i = 0; i < RCAL_CORRIDOR_SLIPS; i++) {
         const rcal_forgetting *row = &study->sweep[i];
         char label[32];
@@ -85,24 +83,20 @@ static void add_forgetting(rcal_page *page, const rcal_corridor_study *study) {
         add_curve(curves, row->merging.hilbert, (rcal_pen){.label = label, .colour = rcal_nth_colour(i)});
         rcal_series_point(bound, row->slip, row->bound);
         rcal_series_point(measured, row->slip, row->factor);
-        rcal_series_point(
-            rcal_panel_series(factors, RCAL_POINTS, (rcal_pen){.colour = rcal_nth_colour(i), .size = 1.5}),
-            row->slip, row->factor);
+        rcal_series_point(ADD_POINTS(factors, .colour = rcal_nth_colour(i), .size = 1.5), row->slip,
+                          row->factor);
     }
-    rcal_figure_caption(figure,
-                        "One filter starts nearly certain of the wrong cell and the other knows nothing. "
-                        "The curves are medians over the trials.");
+    rcal_figure_caption(figure, "One filter starts nearly certain of the wrong cell and the other knows "
+                                "nothing. The curves are medians over the trials.");
 }
 
 static void add_staircase(rcal_page *page, const rcal_corridor_study *study) {
     start_section(page, "Staircase", study, RCAL_STAIRCASE_FINDING);
     rcal_figure *figure = rcal_page_figure(page, "staircase", "Prediction and update, step by step", 1);
-    rcal_panel *panel = rcal_figure_panel(
-        figure, (rcal_axes){.x = {.label = "step", .whole = true}, .y.label = "Hilbert distance"});
-    rcal_series *predictions = rcal_panel_series(
-        panel, RCAL_LINE, (rcal_pen){.label = "prediction", .colour = RCAL_BLUE, .size = 1.5});
-    rcal_series *updates = rcal_panel_series(
-        panel, RCAL_LINE, (rcal_pen){.label = "update", .colour = RCAL_ORANGE, .size = 1.5});
+    rcal_panel *panel =
+        ADD_PANEL(figure, .x = {.label = "step", .whole = true}, .y.label = "Hilbert distance");
+    rcal_series *predictions = ADD_LINE(panel, .label = "prediction", .colour = RCAL_BLUE, .size = 1.5);
+    rcal_series *updates = ADD_LINE(panel, .label = "update", .colour = RCAL_ORANGE, .size = 1.5);
     for (size_t i = 0; i < RCAL_STAIRS; i++) {
         const double step = (double)i;
         const rcal_stair *stair = &study->stairs[i];
@@ -154,19 +148,17 @@ static void add_kidnap(rcal_page *page, const rcal_corridor_study *study) {
     add_curve(mass, merging->near_mass, (rcal_pen){.label = "kidnapped filter", .colour = RCAL_GREEN});
     rcal_panel_level(mass, RCAL_FOUND_MASS,
                      (rcal_pen){.label = "found", .colour = RCAL_GREY, .dashed = true});
-    rcal_figure_caption(figure,
-                        "The slip that makes the filter forget a wrong place also makes it forget the right "
-                        "one, between the doors that tell them apart.");
+    rcal_figure_caption(figure, "The slip that makes the filter forget a wrong place also makes it forget "
+                                "the right one, between the doors that tell them apart.");
 }
 
 rcal_page *rcal_report_corridor(const rcal_corridor *corridor, const rcal_corridor_study *study) {
     rcal_page *page = rcal_page_create("How an exact filter forgets its prior");
-    rcal_page_add(
-        page, RCAL_PARAGRAPH,
-        "A robot goes round a ring of %zu cells, one cell a step, and with probability %g slips to any cell. "
-        "Its door sensor errs with probability %g. Two exact Bayes filters with different priors see the "
-        "same observations.",
-        corridor->cells, corridor->slip, corridor->sensor_error);
+    rcal_page_add(page, RCAL_PARAGRAPH,
+                  "A robot goes round a ring of %zu cells, one cell a step, and with probability %g slips to "
+                  "any cell. Its door sensor errs with probability %g. Two exact Bayes filters with "
+                  "different priors see the same observations.",
+                  corridor->cells, corridor->slip, corridor->sensor_error);
     add_forgetting(page, study);
     add_staircase(page, study);
     add_two_by_two(page, study);

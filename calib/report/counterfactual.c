@@ -3,10 +3,8 @@
 #include "calib/report/map_private.h"
 
 static void report_means(rcal_page *page, const rcal_study *study, const rcal_counterfactuals *means) {
-    rcal_figure *figure = rcal_page_figure(page, "counterfactuals", "What one ping does", 1);
-    rcal_figure_row_height(figure, 240);
-    rcal_panel *panel =
-        rcal_figure_panel(figure, (rcal_axes){.y = {.label = "belief misplaced (%)", .high = 100}});
+    rcal_figure *figure = rcal_add_figure(page, "counterfactuals", "What one ping does", 1, 240);
+    rcal_panel *panel = ADD_PANEL(figure, .y = {.label = "belief misplaced (%)", .high = 100});
     rcal_series *limits = rcal_panel_series(
         panel, RCAL_BARS,
         (rcal_pen){.label = "for comparison", .colour = RCAL_GREY, .size = 0.75, .faint = true});
@@ -19,12 +17,11 @@ static void report_means(rcal_page *page, const rcal_study *study, const rcal_co
             panel, (double)i,
             rcal_page_format(page, "%s: %.0f", rcal_misplaced_names[i], 100 * means->misplaced[i]));
     }
-    rcal_figure_caption(
-        figure,
-        "At %s where the robot was mostly lost, each candidate's real range was applied to a copy "
-        "of the filter. Bars are the mean share of the belief left more than %g m from the truth, so "
-        "lower is better. Best and worst are chosen with hindsight.",
-        rcal_counted(page, means->decisions, "decision"), study->options.lock_radius);
+    rcal_figure_caption(figure,
+                        "At %s where the robot was mostly lost, each candidate's real range was applied to a "
+                        "copy of the filter. Bars are the mean share of the belief left more than %g m from "
+                        "the truth, so lower is better. Best and worst are chosen with hindsight.",
+                        rcal_counted(page, means->decisions, "decision"), study->options.lock_radius);
 }
 
 static void draw_belief(rcal_panel *panel, const rcal_run *run, const rcal_belief_sample *belief) {
@@ -39,8 +36,8 @@ static void report_example(rcal_page *page, const rcal_study *study, const rcal_
     rcal_box_include_points(&box, example->before.count, example->before.x, example->before.y);
     rcal_box_include(&box, example->before.truth_x, example->before.truth_y);
     const int columns = example->count == 3 ? 2 : 3;
-    rcal_figure *figure = rcal_page_figure(page, "decision", "One decision", columns);
-    rcal_figure_row_height(figure, rcal_map_height(box, columns));
+    rcal_figure *figure =
+        rcal_add_figure(page, "decision", "One decision", columns, rcal_map_height(box, columns));
     const char *before = rcal_page_format(page, "Before: %.0f%%", 100 * example->before.misplaced);
     draw_belief(rcal_figure_panel(figure, rcal_map_axes(before, box)), run, &example->before);
     for (size_t i = 0; i < example->count; i++) {
@@ -49,12 +46,11 @@ static void report_example(rcal_page *page, const rcal_study *study, const rcal_
                              100 * example->after[i].misplaced, i == example->chosen ? " (chosen)" : "");
         draw_belief(rcal_figure_panel(figure, rcal_map_axes(title, box)), run, &example->after[i]);
     }
-    rcal_figure_caption(
-        figure,
-        "The belief %.0f s into the run, and after each ping that was on offer, with the share of it "
-        "that is misplaced. A useful ping is one whose range differs between the places the robot "
-        "might be. eig chose beacon %s.",
-        example->time, run->beacons[example->beacons[example->chosen]].id);
+    rcal_figure_caption(figure,
+                        "The belief %.0f s into the run, and after each ping that was on offer, with the "
+                        "share of it that is misplaced. A useful ping is one whose range differs between the "
+                        "places the robot might be. eig chose beacon %s.",
+                        example->time, run->beacons[example->beacons[example->chosen]].id);
 }
 
 void rcal_report_counterfactuals(rcal_page *page, const rcal_study *study, const rcal_counterfactuals *means,

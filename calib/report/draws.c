@@ -4,17 +4,15 @@
 #include <math.h>
 
 void rcal_report_pareto_k(rcal_page *page, const rcal_loo *loo) {
-    rcal_figure *figure = rcal_page_figure(page, "pareto-k", "Pareto k", 1);
-    rcal_figure_row_height(figure, 220);
-    rcal_panel *panel = rcal_figure_panel(
-        figure, (rcal_axes){.x = {.label = "observation", .whole = true}, .y.label = "Pareto k"});
+    rcal_figure *figure = rcal_add_figure(page, "pareto-k", "Pareto k", 1, 220);
+    rcal_panel *panel =
+        ADD_PANEL(figure, .x = {.label = "observation", .whole = true}, .y.label = "Pareto k");
     const rcal_pen few = {.label = "reliable"};
     rcal_series *reliable = rcal_panel_series(
         panel, RCAL_POINTS, loo->evaluated < 200 ? few : rcal_cloud_pen(few.label, RCAL_BLUE));
-    rcal_series *high = rcal_panel_series(
-        panel, RCAL_POINTS, (rcal_pen){.label = "unreliable", .colour = RCAL_RED, .marker = RCAL_CROSS});
-    rcal_series *unfitted = rcal_panel_series(
-        panel, RCAL_POINTS, (rcal_pen){.label = "infinite", .colour = RCAL_RED, .marker = RCAL_TRIANGLE});
+    rcal_series *high = ADD_POINTS(panel, .label = "unreliable", .colour = RCAL_RED, .marker = RCAL_CROSS);
+    rcal_series *unfitted =
+        ADD_POINTS(panel, .label = "infinite", .colour = RCAL_RED, .marker = RCAL_TRIANGLE);
     for (size_t i = 0; i < loo->evaluated; i++) {
         const double k = loo->pareto_k[i], row = (double)loo->rows[i] + 1;
         if (isinf(k))
@@ -23,12 +21,12 @@ void rcal_report_pareto_k(rcal_page *page, const rcal_loo *loo) {
             rcal_series_point(k > loo->k_threshold ? high : reliable, row, k);
     }
     rcal_panel_level(panel, loo->k_threshold, rcal_reference_pen("threshold"));
-    rcal_figure_caption(
-        figure,
-        "k measures how far one observation sways the fit. Above %.2f its leave-one-out score is "
-        "unreliable. That is so for %s of %s.",
-        loo->k_threshold, loo->high_k > 0 ? rcal_page_format(page, "%zu", loo->high_k) : "none",
-        rcal_counted(page, loo->evaluated, "observation"));
+    rcal_figure_caption(figure,
+                        "k measures how far one observation sways the fit. Above %.2f its leave-one-out "
+                        "score is unreliable. That is so for %s of %s.",
+                        loo->k_threshold,
+                        loo->high_k > 0 ? rcal_page_format(page, "%zu", loo->high_k) : "none",
+                        rcal_counted(page, loo->evaluated, "observation"));
     if (loo->evaluated < loo->observations)
         rcal_figure_caption(figure, "They are a sample of all %s.",
                             rcal_counted(page, loo->observations, "observation"));
@@ -39,13 +37,11 @@ void rcal_report_pareto_k(rcal_page *page, const rcal_loo *loo) {
 static void report_posteriors(rcal_page *page, const rcal_sampled *sampled) {
     const rcal_picked picked = rcal_pick_parameters(sampled->diagnosis, 12);
     rcal_figure *figure =
-        rcal_page_figure(page, "posteriors", "Posteriors", (int)fmin((double)picked.count, 3));
-    rcal_figure_row_height(figure, 140);
+        rcal_add_figure(page, "posteriors", "Posteriors", (int)fmin((double)picked.count, 3), 140);
     for (size_t i = 0; i < picked.count; i++)
         rcal_draw_posterior(page, figure, sampled, picked.parameter[i], NULL, 0);
-    rcal_figure_caption(figure,
-                        "The density of the draws of all chains together. Several peaks often mean chains "
-                        "that disagree: see the traces.");
+    rcal_figure_caption(figure, "The density of the draws of all chains together. Several peaks often mean "
+                                "chains that disagree: see the traces.");
     rcal_say_which_are_picked(figure, &picked, sampled->diagnosis);
 }
 

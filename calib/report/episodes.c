@@ -43,15 +43,14 @@ static void report_table(rcal_page *page, const rcal_study *study, const rcal_st
             rcal_page_number(page, RCAL_CELL, row->median_error, decimals);
     }
     if (hide)
-        rcal_page_add(
-            page, RCAL_SMALL_PRINT,
-            "The columns in metres are the hidden beacon's median error. A robot has strayed if it was "
-            "ever %s from the truth.",
-            rcal_metres(page, summary->stray_radius));
+        rcal_page_add(page, RCAL_SMALL_PRINT,
+                      "The columns in metres are the hidden beacon's median error. A robot has strayed if it "
+                      "was ever %s from the truth.",
+                      rcal_metres(page, summary->stray_radius));
     else
         rcal_page_add(page, RCAL_SMALL_PRINT,
-                      "A wrong window ends with over half the belief outside the lock radius. "
-                      "The late error is the median over the second half of every episode.");
+                      "A wrong window ends with over half the belief outside the lock radius. The late error "
+                      "is the median over the second half of every episode.");
 }
 
 static const double *scored_errors(const rcal_study *study, const rcal_episode *episode) {
@@ -72,9 +71,9 @@ static void report_lock_curves(rcal_page *page, const rcal_study *study, rcal_po
     const rcal_episode_options *options = &study->options;
     const size_t count = episodes_each(study);
     rcal_figure *figure = rcal_page_figure(page, "lock-curves", "Lock curves", 1);
-    rcal_panel *panel = rcal_figure_panel(
-        figure, (rcal_axes){.x = {.label = "time into the episode (s)", .high = options->duration},
-                            .y = {.label = "episodes locked (%)", .high = 103}});
+    rcal_panel *panel =
+        ADD_PANEL(figure, .x = {.label = "time into the episode (s)", .high = options->duration},
+                  .y = {.label = "episodes locked (%)", .high = 103});
     double slowest = NAN;
     for (size_t policy = 0; policy < options->policy_count; policy++) {
         for (size_t i = 0; i < count; i++) {
@@ -93,8 +92,8 @@ static void report_lock_curves(rcal_page *page, const rcal_study *study, rcal_po
     }
     rcal_figure_caption(
         figure,
-        "The share of %s in which the %s stays within %g m of the truth at every later window. A "
-        "curve that rises sooner is better, and one that ends below the top sometimes never locks.",
+        "The share of %s in which the %s stays within %g m of the truth at every later window. A curve that "
+        "rises sooner is better, and one that ends below the top sometimes never locks.",
         rcal_counted(page, count, "episode"), options->hide ? "hidden beacon" : "robot",
         options->lock_radius);
     if (slowest <= options->duration)
@@ -110,9 +109,9 @@ static void report_error_curves(rcal_page *page, const rcal_study *study, rcal_p
     rcal_figure *figure = options->hide
                               ? rcal_page_figure(page, "map-convergence", "Map convergence", 1)
                               : rcal_page_figure(page, "episode-errors", "Error through an episode", 1);
-    rcal_panel *panel = rcal_figure_panel(
-        figure, (rcal_axes){.x = {.label = "time into the episode (s)", .high = options->duration},
-                            .y = {.label = "median error (m)", .log = true}});
+    rcal_panel *panel =
+        ADD_PANEL(figure, .x = {.label = "time into the episode (s)", .high = options->duration},
+                  .y = {.label = "median error (m)", .log = true});
     double last = NAN;
     for (size_t policy = 0; policy < options->policy_count; policy++) {
         rcal_series *curve = rcal_panel_series(panel, RCAL_LINE, policy_pen(options->policies[policy]));
@@ -131,8 +130,8 @@ static void report_error_curves(rcal_page *page, const rcal_study *study, rcal_p
                      (rcal_pen){.label = "lock radius", .colour = RCAL_GREY, .size = 0.7, .dashed = true});
     rcal_figure_caption(
         figure,
-        "The distance from the %s to the truth at each window's end, as the median over episodes. "
-        "The fall is the search, and the level after it is what the policy can hold.",
+        "The distance from the %s to the truth at each window's end, as the median over episodes. The fall "
+        "is the search, and the level after it is what the policy can hold.",
         options->hide ? "hidden beacon's estimate" : "robot's estimate");
     if (isfinite(last))
         rcal_figure_caption(figure, "With %s it ends at %s.", rcal_policy_names[recommended],
@@ -162,25 +161,23 @@ static void report_differences(rcal_page *page, const rcal_study *study, const r
         rcal_series_span(rcal_panel_series(panel, RCAL_X_ERRORS, pen), y, difference.low, difference.high);
         rcal_series_point(rcal_panel_series(panel, RCAL_POINTS, pen), difference.mean, y);
     }
-    rcal_figure_caption(
-        figure,
-        "Each policy against %s on the same episodes, with a 95%% interval that allows for their "
-        "overlap. A line wholly right of zero is slower; one that crosses zero is a tie. Clearly slower "
-        "here: %zu of %zu.",
-        baseline, slower, options->policy_count - 1);
+    rcal_figure_caption(figure,
+                        "Each policy against %s on the same episodes, with a 95%% interval that allows for "
+                        "their overlap. A line wholly right of zero is slower; one that crosses zero is a "
+                        "tie. Clearly slower here: %zu of %zu.",
+                        baseline, slower, options->policy_count - 1);
 }
 
 static void report_design(rcal_page *page, const rcal_study *study) {
     const rcal_episode_options *options = &study->options;
-    rcal_page_add(
-        page, RCAL_PARAGRAPH,
-        "Each policy met the same %s of %g s, from %s, with the %s engine. It could ping one beacon every "
-        "%g s. %s",
-        rcal_counted(page, episodes_each(study), "episode"), options->duration,
-        rcal_counted(page, study->start_count, "start time"), rcal_engine_name(options->filter.engine),
-        options->window,
-        options->hide ? "The robot knew where it began, and each beacon in turn had to be mapped."
-                      : "The robot began each one lost.");
+    rcal_page_add(page, RCAL_PARAGRAPH,
+                  "Each policy met the same %s of %g s, from %s, with the %s engine. It could ping one "
+                  "beacon every %g s. %s",
+                  rcal_counted(page, episodes_each(study), "episode"), options->duration,
+                  rcal_counted(page, study->start_count, "start time"),
+                  rcal_engine_name(options->filter.engine), options->window,
+                  options->hide ? "The robot knew where it began, and each beacon in turn had to be mapped."
+                                : "The robot began each one lost.");
     if (options->contamination.share > 0)
         rcal_page_add(page, RCAL_PARAGRAPH,
                       "%g%% of the ranges were delayed by %s on average, %s the filter's knowledge.",

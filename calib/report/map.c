@@ -32,7 +32,7 @@ static double longer_side(rcal_box box) {
     return fmax(box.x1 - box.x0, box.y1 - box.y0);
 }
 
-void rcal_box_include_reckoning(rcal_box *box, const rcal_reckoned_path *reckoning) {
+void rcal_box_include_reckoning(rcal_box *box, const rcal_dead_reckoning *reckoning) {
     const rcal_box own = *box;
     const double reach = 0.3 * longer_side(own);
     for (size_t i = 0; i < reckoning->count; i++)
@@ -56,10 +56,8 @@ int rcal_map_height(rcal_box box, int columns) {
 void rcal_draw_beacons(rcal_panel *panel, const rcal_run *run, bool named) {
     enum { MOST_NAMED = 40 };
     const bool few = run->beacon_count <= MOST_NAMED;
-    rcal_series *marks = rcal_panel_series(
-        panel, RCAL_POINTS,
-        (rcal_pen){
-            .label = "beacon", .colour = RCAL_BLACK, .marker = RCAL_TRIANGLE, .size = few ? 1.4 : 0.8});
+    rcal_series *marks = ADD_POINTS(panel, .label = "beacon", .colour = RCAL_BLACK, .marker = RCAL_TRIANGLE,
+                                    .size = few ? 1.4 : 0.8);
     for (size_t i = 0; i < run->beacon_count; i++) {
         if (isnan(run->beacons[i].x))
             continue;
@@ -95,7 +93,7 @@ void rcal_draw_truth(rcal_panel *panel, const rcal_run *run, double from, double
 }
 
 static void integrate(const rcal_run *run, rcal_truth *truth, double from, double to,
-                      rcal_reckoned_path *reckoning) {
+                      rcal_dead_reckoning *reckoning) {
     rcal_pose pose = {0};
     for (size_t i = 0; i < run->step_count && run->steps[i].time <= to; i++) {
         const rcal_odometry_step *step = &run->steps[i];
@@ -113,8 +111,8 @@ static void integrate(const rcal_run *run, rcal_truth *truth, double from, doubl
     }
 }
 
-rcal_reckoned_path rcal_dead_reckon(rcal_page *page, const rcal_run *run, double from, double to) {
-    rcal_reckoned_path reckoning = {.median_error = NAN, .last_error = NAN};
+rcal_dead_reckoning rcal_dead_reckon(rcal_page *page, const rcal_run *run, double from, double to) {
+    rcal_dead_reckoning reckoning = {.median_error = NAN, .last_error = NAN};
     if (run->step_count == 0 || run->truth_count == 0)
         return reckoning;
     rcal_pose *body = malloc(run->truth_count * sizeof *body); /* large, and not kept with the page */
@@ -140,9 +138,8 @@ rcal_reckoned_path rcal_dead_reckon(rcal_page *page, const rcal_run *run, double
     return reckoning;
 }
 
-void rcal_draw_reckoning(rcal_panel *panel, const rcal_reckoned_path *reckoning) {
-    rcal_series *line = rcal_panel_series(
-        panel, RCAL_LINE, (rcal_pen){.label = "odometry alone", .colour = RCAL_ORANGE, .size = 0.6});
+void rcal_draw_reckoning(rcal_panel *panel, const rcal_dead_reckoning *reckoning) {
+    rcal_series *line = ADD_LINE(panel, .label = "odometry alone", .colour = RCAL_ORANGE, .size = 0.6);
     for (size_t i = 0; i < reckoning->count; i++)
         rcal_series_point(line, reckoning->poses[i].x, reckoning->poses[i].y);
 }

@@ -30,12 +30,12 @@ typedef struct {
     size_t count;
     rcal_pose *poses;
     double median_error, last_error; /* m */
-} rcal_reckoned_path;
+} rcal_dead_reckoning;
 
-rcal_reckoned_path rcal_dead_reckon(rcal_page *page, const rcal_run *run, double from, double to);
-void rcal_draw_reckoning(rcal_panel *panel, const rcal_reckoned_path *reckoning);
+rcal_dead_reckoning rcal_dead_reckon(rcal_page *page, const rcal_run *run, double from, double to);
+void rcal_draw_reckoning(rcal_panel *panel, const rcal_dead_reckoning *reckoning);
 
 /* Grows the box towards the dead reckoning, but not so far that the rest would shrink to a dot. */
-void rcal_box_include_reckoning(rcal_box *box, const rcal_reckoned_path *reckoning);
+void rcal_box_include_reckoning(rcal_box *box, const rcal_dead_reckoning *reckoning);
 
 #endif

@@ -5,10 +5,10 @@
 /* Returns the share of the windows inside the band. */
 static double draw_residuals(rcal_figure *figure, const char *title, const rcal_odometry_evidence *evidence,
                              const double *residual) {
-    rcal_panel *panel = rcal_figure_panel(
-        figure, (rcal_axes){.title = title, .x.label = "time into the run (s)", .y.label = "residual (m)"});
-    rcal_series *band = rcal_panel_series(
-        panel, RCAL_BAND, (rcal_pen){.label = "two standard deviations of the model", .colour = RCAL_ORANGE});
+    rcal_panel *panel =
+        ADD_PANEL(figure, .title = title, .x.label = "time into the run (s)", .y.label = "residual (m)");
+    rcal_series *band =
+        ADD_BAND(panel, .label = "two standard deviations of the model", .colour = RCAL_ORANGE);
     rcal_series *points =
         rcal_panel_series(panel, RCAL_POINTS, rcal_cloud_pen("one second of motion", RCAL_BLUE));
     double inside = 0;
@@ -27,12 +27,11 @@ static void report_residuals(rcal_page *page, const rcal_odometry_evidence *evid
     rcal_figure *figure = rcal_page_figure(page, "odometry-residuals", "Odometry residuals", 2);
     const double along = draw_residuals(figure, "Along the motion", evidence, evidence->residual_along);
     const double across = draw_residuals(figure, "Across it", evidence, evidence->residual_across);
-    rcal_figure_caption(
-        figure,
-        "The true displacement in each window, less the calibrated odometry's. Wheel slip shows "
-        "along the motion, and heading error across it. The band should hold about 95%% of the "
-        "points; it holds %.0f%% and %.0f%%.",
-        100 * along, 100 * across);
+    rcal_figure_caption(figure,
+                        "The true displacement in each window, less the calibrated odometry's. Wheel slip "
+                        "shows along the motion, and heading error across it. The band should hold about "
+                        "95%% of the points; it holds %.0f%% and %.0f%%.",
+                        100 * along, 100 * across);
 }
 
 static void report_drift(rcal_page *page, const rcal_odometry_fit *fit) {
@@ -46,26 +45,21 @@ static void report_drift(rcal_page *page, const rcal_odometry_fit *fit) {
     /* A heading copied from the odometry differs by rounding alone, which must not fill the panel. */
     const rcal_axis degrees = {
         .label = "truth − odometry (deg)", .low = furthest < 1 ? -1 : NAN, .high = furthest < 1 ? 1 : NAN};
-    rcal_figure *figure = rcal_page_figure(page, "heading-drift", "Heading drift", 1);
-    rcal_figure_row_height(figure, 230);
-    rcal_panel *panel =
-        rcal_figure_panel(figure, (rcal_axes){.x.label = "time into the run (s)", .y = degrees});
-    rcal_series *observed = rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = "observed", .size = 1.4});
-    rcal_series *model = rcal_panel_series(panel, RCAL_LINE,
-                                           (rcal_pen){.label = "from the fitted turn gain and gyro bias",
-                                                      .colour = RCAL_ORANGE,
-                                                      .dashed = true});
+    rcal_figure *figure = rcal_add_figure(page, "heading-drift", "Heading drift", 1, 230);
+    rcal_panel *panel = ADD_PANEL(figure, .x.label = "time into the run (s)", .y = degrees);
+    rcal_series *observed = ADD_LINE(panel, .label = "observed", .size = 1.4);
+    rcal_series *model = ADD_LINE(panel, .label = "from the fitted turn gain and gyro bias",
+                                  .colour = RCAL_ORANGE, .dashed = true);
     for (size_t i = 0; i < evidence->drift_count; i++) {
         rcal_series_point(observed, evidence->drift_time[i], RCAL_DEGREES_PER_RADIAN * evidence->drift[i]);
         if (fitted)
             rcal_series_point(model, evidence->drift_time[i],
                               RCAL_DEGREES_PER_RADIAN * evidence->drift_fitted[i]);
     }
-    rcal_figure_caption(
-        figure,
-        "A steady slope is a gyro bias, and steps at the turns are a wrong turn gain. The two "
-        "headings are at most %.1f degrees apart.",
-        furthest);
+    rcal_figure_caption(figure,
+                        "A steady slope is a gyro bias, and steps at the turns are a wrong turn gain. The "
+                        "two headings are at most %.1f degrees apart.",
+                        furthest);
     if (isnan(fit->calibration.gyro_bias))
         rcal_figure_caption(figure, "This run cannot show a gyro bias, so the calibration claims none.");
     else

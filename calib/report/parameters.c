@@ -88,8 +88,7 @@ static void draw_prior_shape(rcal_panel *panel, const rcal_prior *prior, double 
         prior_peak = fmax(prior_peak, shape.y[i]);
         posterior_peak = fmax(posterior_peak, posterior->y[i]);
     }
-    rcal_series *line = rcal_panel_series(
-        panel, RCAL_LINE, (rcal_pen){.label = "prior", .colour = RCAL_ORANGE, .dashed = true});
+    rcal_series *line = ADD_LINE(panel, .label = "prior", .colour = RCAL_ORANGE, .dashed = true);
     for (size_t i = 0; i < RCAL_CURVE_POINTS; i++)
         rcal_series_point(line, shape.x[i], shape.y[i] * fmax(1, 0.5 * posterior_peak / prior_peak));
 }

@@ -7,6 +7,12 @@
 #include <math.h>
 #include <string.h>
 
+rcal_figure *rcal_add_figure(rcal_page *page, const char *name, const char *title, int columns, int height) {
+    rcal_figure *figure = rcal_page_figure(page, name, title, columns);
+    rcal_figure_row_height(figure, height);
+    return figure;
+}
+
 rcal_short_name rcal_shorten(const char *path) {
     path = path ? path : "the run";
     size_t end = strlen(path);
@@ -68,8 +74,7 @@ rcal_pen rcal_cloud_pen(const char *label, rcal_colour colour) {
 
 rcal_panel *rcal_rows_panel(rcal_figure *figure, rcal_axis x, size_t rows) {
     rcal_figure_row_height(figure, 76 + (rows > 16 ? 17 : 21) * (int)rows);
-    return rcal_figure_panel(
-        figure, (rcal_axes){.x = x, .y = {.low = 0.4 - (double)rows, .high = 0.6, .bare = true}});
+    return ADD_PANEL(figure, .x = x, .y = {.low = 0.4 - (double)rows, .high = 0.6, .bare = true});
 }
 
 rcal_sorted rcal_sort_values(rcal_page *page, const double *values, size_t count) {
@@ -143,7 +148,7 @@ rcal_curve rcal_draw_density(rcal_panel *panel, rcal_sorted sorted, rcal_pen pen
         return (rcal_curve){0};
     const rcal_curve curve =
         rcal_density_curve(sorted.values, sorted.count, low, high, rcal_bandwidth(sorted));
-    rcal_series *area = rcal_panel_series(panel, RCAL_BAND, (rcal_pen){.colour = pen.colour, .faint = true});
+    rcal_series *area = ADD_BAND(panel, .colour = pen.colour, .faint = true);
     for (size_t i = 0; i < RCAL_CURVE_POINTS; i++)
         rcal_series_span(area, curve.x[i], 0, curve.y[i]);
     rcal_series_points(rcal_panel_series(panel, RCAL_LINE, pen), RCAL_CURVE_POINTS, curve.x, curve.y);
@@ -155,10 +160,9 @@ rcal_straying rcal_draw_uniformity(rcal_figure *figure, const char *title, const
     const rcal_axes axes = {
         .title = title, .x = {.label = "predicted quantile", .high = 1}, .y.label = "excess below it (%)"};
     rcal_panel *panel = rcal_figure_panel(figure, axes);
-    rcal_series *band =
-        rcal_panel_series(panel, RCAL_BAND, (rcal_pen){.label = "95% band", .colour = RCAL_GREY});
+    rcal_series *band = ADD_BAND(panel, .label = "95% band", .colour = RCAL_GREY);
     rcal_panel_level(panel, 0, rcal_reference_pen(NULL));
-    rcal_series *curve = rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = "observed"});
+    rcal_series *curve = ADD_LINE(panel, .label = "observed");
     rcal_straying found = {0};
     for (size_t i = 0; i < uniformity->points; i++) {
         const double low = 100 * widening * uniformity->low[i], high = 100 * widening * uniformity->high[i];
@@ -173,13 +177,12 @@ rcal_straying rcal_draw_uniformity(rcal_figure *figure, const char *title, const
 
 void rcal_report_pit(rcal_page *page, const char *name, const char *title, const rcal_pit_values *sets,
                      size_t set_count) {
-    rcal_figure *figure = rcal_page_figure(page, name, title, (int)set_count);
-    rcal_figure_row_height(figure, 250);
-    rcal_figure_caption(figure,
-                        "The curve is the share of observations below each predicted quantile, less the "
-                        "share expected. Under a right model it stays wholly inside the band 95 times in "
-                        "100. One hump or dip is a bias. Up then down means predictions that are too "
-                        "narrow, and down then up too wide.");
+    rcal_figure *figure = rcal_add_figure(page, name, title, (int)set_count, 250);
+    rcal_figure_caption(
+        figure,
+        "The curve is the share of observations below each predicted quantile, less the share expected. "
+        "Under a right model it stays wholly inside the band 95 times in 100. One hump or dip is a bias. Up "
+        "then down means predictions that are too narrow, and down then up too wide.");
     for (size_t i = 0; i < set_count; i++) {
         rcal_uniformity uniformity;
         if (sets[i].count == 0 ||

@@ -7,6 +7,15 @@
 
 #define RCAL_DEGREES_PER_RADIAN (180 / RCAL_PI)
 
+/* Each takes the members of a pen, or of axes. */
+#define ADD_LINE(panel, ...) rcal_panel_series(panel, RCAL_LINE, (rcal_pen){__VA_ARGS__})
+#define ADD_POINTS(panel, ...) rcal_panel_series(panel, RCAL_POINTS, (rcal_pen){__VA_ARGS__})
+#define ADD_BAND(panel, ...) rcal_panel_series(panel, RCAL_BAND, (rcal_pen){__VA_ARGS__})
+#define ADD_PANEL(figure, ...) rcal_figure_panel(figure, (rcal_axes){__VA_ARGS__})
+
+/* A figure whose rows are so many pixels high. */
+rcal_figure *rcal_add_figure(rcal_page *page, const char *name, const char *title, int columns, int height);
+
 /* The last part of a path, within the path. It may end in slashes, so print `length` bytes of it. */
 typedef struct {
     int length;

@@ -22,7 +22,7 @@ void rcal_report_offsets(rcal_page *page, const rcal_range_fit *fit) {
         rcal_figure_caption(figure, "The beacons are in id order from the top.");
     }
     rcal_series *intervals = rcal_panel_series(panel, RCAL_X_ERRORS, (rcal_pen){.size = named ? 1.2 : 0.5});
-    rcal_series *means = rcal_panel_series(panel, RCAL_POINTS, (rcal_pen){.size = named ? 1.1 : 0.5});
+    rcal_series *means = ADD_POINTS(panel, .size = named ? 1.1 : 0.5);
     size_t row = 0, least = 0, most = 0;
     for (size_t beacon = 0; beacon < rows->beacon_count; beacon++) {
         for (size_t group = 0; group < count; group++) {
@@ -37,12 +37,11 @@ void rcal_report_offsets(rcal_page *page, const rcal_range_fit *fit) {
             most = offsets[group].mean > offsets[most].mean ? group : most;
         }
     }
-    rcal_figure_caption(
-        figure,
-        "Posterior means with 89%% intervals. They run from %s (%s) to %s (%s). Part "
-        "of each interval is shared, so differences between beacons can be surer than they look.",
-        rcal_metres(page, offsets[least].mean), offsets[least].name, rcal_metres(page, offsets[most].mean),
-        offsets[most].name);
+    rcal_figure_caption(figure,
+                        "Posterior means with 89%% intervals. They run from %s (%s) to %s (%s). Part of each "
+                        "interval is shared, so differences between beacons can be surer than they look.",
+                        rcal_metres(page, offsets[least].mean), offsets[least].name,
+                        rcal_metres(page, offsets[most].mean), offsets[most].name);
 }
 
 /* Whether the posterior's 89% interval is over half as wide as the prior's. */
@@ -62,8 +61,7 @@ void rcal_report_priors_and_posteriors(rcal_page *page, const rcal_range_fit *fi
     with_priors.count = posterior->dimension;
     const rcal_sampled sampled = {&fit->draws, &with_priors, fit->name};
     const rcal_picked picked = rcal_pick_parameters(&with_priors, 12);
-    rcal_figure *figure = rcal_page_figure(page, "posteriors", "Posteriors against priors", 3);
-    rcal_figure_row_height(figure, 140);
+    rcal_figure *figure = rcal_add_figure(page, "posteriors", "Posteriors against priors", 3, 140);
     const char *weak = "";
     for (size_t i = 0; i < picked.count; i++) {
         const rcal_summary *parameter = picked.parameter[i];
@@ -73,9 +71,8 @@ void rcal_report_priors_and_posteriors(rcal_page *page, const rcal_range_fit *fi
         if (rests_on_prior(page, parameter, prior))
             weak = rcal_page_format(page, "%s%s%s", weak, *weak ? ", " : "", parameter->name);
     }
-    rcal_figure_caption(figure,
-                        "Each panel spans the posterior, and a low prior is raised so that its shape shows. "
-                        "Where the prior is nearly level, the data alone decide.");
+    rcal_figure_caption(figure, "Each panel spans the posterior, and a low prior is raised so that its shape "
+                                "shows. Where the prior is nearly level, the data alone decide.");
     if (*weak)
         rcal_figure_caption(figure, "The data do not even halve the prior's width for %s.", weak);
     else

@@ -17,12 +17,11 @@ static const char *model_title(rcal_page *page, const rcal_calibrate_result *res
 }
 
 static void draw_binned_check(rcal_panel *panel, const rcal_binned_check *check) {
-    rcal_series *band = rcal_panel_series(panel, RCAL_BAND, (rcal_pen){.label = "94% of replicated means"});
-    rcal_series *inside = rcal_panel_series(
-        panel, RCAL_POINTS, (rcal_pen){.label = "observed mean, inside", .colour = RCAL_BLACK, .size = 0.8});
-    rcal_series *outside = rcal_panel_series(
-        panel, RCAL_POINTS,
-        (rcal_pen){.label = "outside", .colour = RCAL_RED, .marker = RCAL_DIAMOND, .size = 1.1});
+    rcal_series *band = ADD_BAND(panel, .label = "94% of replicated means");
+    rcal_series *inside =
+        ADD_POINTS(panel, .label = "observed mean, inside", .colour = RCAL_BLACK, .size = 0.8);
+    rcal_series *outside =
+        ADD_POINTS(panel, .label = "outside", .colour = RCAL_RED, .marker = RCAL_DIAMOND, .size = 1.1);
     for (size_t i = 0; i < check->bins.count; i++) {
         const rcal_bin *bin = &check->bins.bin[i];
         if (i > 0 && bin->from > check->bins.bin[i - 1].to + check->bins.width / 2)
@@ -42,9 +41,8 @@ void rcal_report_binned_checks(rcal_page *page, const rcal_calibrate_result *res
                       RCAL_BIN_MINIMUM);
         return;
     }
-    rcal_figure *figure = rcal_page_figure(page, "predictive-check", "Binned posterior predictive check",
-                                           columns_for(result->fit_count));
-    rcal_figure_row_height(figure, 240);
+    rcal_figure *figure = rcal_add_figure(page, "predictive-check", "Binned posterior predictive check",
+                                          columns_for(result->fit_count), 240);
     const char *counts = "";
     for (size_t i = 0; i < result->fit_count; i++) {
         const rcal_binned_check *check = &result->fits[i].ppc;
@@ -95,8 +93,8 @@ static double draw_overlay(rcal_page *page, rcal_figure *figure, const char *tit
     const rcal_axis axis = rcal_fenced_axis(sorted, raw_error);
     if (!(axis.high > axis.low))
         return NAN;
-    rcal_panel *panel = rcal_figure_panel(
-        figure, (rcal_axes){.title = title, .x = axis, .y = {.label = "density (1/m)", .high = NAN}});
+    rcal_panel *panel =
+        ADD_PANEL(figure, .title = title, .x = axis, .y = {.label = "density (1/m)", .high = NAN});
     const rcal_range_state state = {rows, fit->estimate->state.model, point};
     const rcal_pen faint = {
         .label = "simulated from the model", .colour = RCAL_SKY, .size = 0.6, .faint = true};
@@ -117,9 +115,8 @@ static double draw_overlay(rcal_page *page, rcal_figure *figure, const char *tit
 }
 
 void rcal_report_density_overlays(rcal_page *page, const rcal_calibrate_result *result) {
-    rcal_figure *figure = rcal_page_figure(page, "density-overlay", "Errors observed and simulated",
-                                           columns_for(result->fit_count));
-    rcal_figure_row_height(figure, 210);
+    rcal_figure *figure = rcal_add_figure(page, "density-overlay", "Errors observed and simulated",
+                                          columns_for(result->fit_count), 210);
     const char *overlaps = "";
     for (size_t i = 0; i < result->fit_count; i++) {
         rcal_observations rows;
@@ -133,12 +130,11 @@ void rcal_report_density_overlays(rcal_page *page, const rcal_calibrate_result *
                                         100 * share, result->fits[i].name);
         rcal_observations_free(&rows);
     }
-    rcal_figure_caption(
-        figure,
-        "Each pale curve is the spread of errors in one of %d logs simulated from the fitted model. "
-        "The observed curve should pass for one of them. Where it leaves the bundle, the model has "
-        "the wrong shape of noise or lacks a term. The curves overlap by %s.",
-        OVERLAY_REPLICATES, overlaps);
+    rcal_figure_caption(figure,
+                        "Each pale curve is the spread of errors in one of %d logs simulated from the fitted "
+                        "model. The observed curve should pass for one of them. Where it leaves the bundle, "
+                        "the model has the wrong shape of noise or lacks a term. The curves overlap by %s.",
+                        OVERLAY_REPLICATES, overlaps);
 }
 
 enum { PRIOR_ROWS = 400, PRIOR_DRAWS = 100, PRIOR_BINS = 12 };
@@ -167,15 +163,11 @@ static void draw_prior_predictive(rcal_page *page, const rcal_observations *rows
     const double *distance = rows->column[RCAL_COLUMN_TRUE], *range = rows->column[RCAL_COLUMN_RANGE];
     const rcal_sorted distances = rcal_sort_values(page, distance, rows->count);
     double *pooled = rcal_page_allocate(page, rows->count * PRIOR_DRAWS, sizeof *pooled);
-    rcal_figure *figure = rcal_page_figure(page, "prior-predictive", "Prior predictive check", 1);
-    rcal_figure_row_height(figure, 260);
-    rcal_panel *panel =
-        rcal_figure_panel(figure, (rcal_axes){.x.label = rcal_true_label(rows), .y.label = raw_error});
-    rcal_series *wide = rcal_panel_series(
-        panel, RCAL_BAND,
-        (rcal_pen){.label = "94% of prior predictions", .colour = RCAL_ORANGE, .faint = true});
-    rcal_series *narrow =
-        rcal_panel_series(panel, RCAL_BAND, (rcal_pen){.label = "50%", .colour = RCAL_ORANGE});
+    rcal_figure *figure = rcal_add_figure(page, "prior-predictive", "Prior predictive check", 1, 260);
+    rcal_panel *panel = ADD_PANEL(figure, .x.label = rcal_true_label(rows), .y.label = raw_error);
+    rcal_series *wide =
+        ADD_BAND(panel, .label = "94% of prior predictions", .colour = RCAL_ORANGE, .faint = true);
+    rcal_series *narrow = ADD_BAND(panel, .label = "50%", .colour = RCAL_ORANGE);
     rcal_series *observed = rcal_panel_series(panel, RCAL_POINTS, rcal_cloud_pen("observed", RCAL_BLUE));
     const double nearest = rcal_sorted_quantile(distances, 0), furthest = rcal_sorted_quantile(distances, 1);
     const double step = fmax(furthest - nearest, 0.01) / PRIOR_BINS;
@@ -207,9 +199,9 @@ static void draw_prior_predictive(rcal_page *page, const rcal_observations *rows
     }
     rcal_figure_caption(
         figure,
-        "The bands are the errors that the priors allow before any data are seen. They should hold "
-        "the observed errors with room to spare; if not, widen a prior with --prior. At the longest "
-        "distances they run from %s to %s, and the outer band holds %.0f%% of this sample of the data.",
+        "The bands are the errors that the priors allow before any data are seen. They should hold the "
+        "observed errors with room to spare; if not, widen a prior with --prior. At the longest distances "
+        "they run from %s to %s, and the outer band holds %.0f%% of this sample of the data.",
         rcal_metres(page, low), rcal_metres(page, high), 100 * inside / fmax(seen, 1));
 }
 

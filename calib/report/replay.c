@@ -49,20 +49,17 @@ static void report_verdict(rcal_page *page, const rcal_replay_evidence *replay) 
 static void report_gyro_bias(rcal_page *page, const rcal_replay_track *track) {
     if (track->count == 0 || isnan(track->gyro_biases[track->count - 1]))
         return;
-    rcal_figure *figure = rcal_page_figure(page, "gyro-bias", "Gyro bias", 1);
-    rcal_figure_row_height(figure, 200);
-    rcal_panel *panel = rcal_figure_panel(
-        figure, (rcal_axes){.x.label = "time into the replay (s)", .y.label = "bias (deg/s)"});
+    rcal_figure *figure = rcal_add_figure(page, "gyro-bias", "Gyro bias", 1, 200);
+    rcal_panel *panel = ADD_PANEL(figure, .x.label = "time into the replay (s)", .y.label = "bias (deg/s)");
     rcal_panel_level(panel, 0, rcal_reference_pen(NULL));
-    rcal_series *line = rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.size = 0.8});
+    rcal_series *line = ADD_LINE(panel, .size = 0.8);
     for (size_t i = 0; i < track->count; i++)
         rcal_series_point(line, track->poses[i].time - track->start,
                           RCAL_DEGREES_PER_RADIAN * track->gyro_biases[i]);
-    rcal_figure_caption(
-        figure,
-        "The turn rate that the filter adds to the odometry's. It can be learned only while the "
-        "robot moves, and should level off. It ends at %.2f deg/s.",
-        RCAL_DEGREES_PER_RADIAN * track->gyro_biases[track->count - 1]);
+    rcal_figure_caption(figure,
+                        "The turn rate that the filter adds to the odometry's. It can be learned only while "
+                        "the robot moves, and should level off. It ends at %.2f deg/s.",
+                        RCAL_DEGREES_PER_RADIAN * track->gyro_biases[track->count - 1]);
 }
 
 static void report_map_table(rcal_page *page, const rcal_replay_evidence *replay) {
@@ -86,17 +83,15 @@ static void report_map_table(rcal_page *page, const rcal_replay_evidence *replay
 static void report_map_convergence(rcal_page *page, const rcal_replay_evidence *replay) {
     const rcal_film *film = replay->film;
     rcal_figure *figure = rcal_page_figure(page, "map-convergence", "Map convergence", 1);
-    rcal_panel *panel = rcal_figure_panel(figure, (rcal_axes){.x.label = "time into the replay (s)",
-                                                              .y = {.label = "distance (m)", .log = true}});
+    rcal_panel *panel =
+        ADD_PANEL(figure, .x.label = "time into the replay (s)", .y = {.label = "distance (m)", .log = true});
     bool any_surveyed = false;
     for (size_t j = 0; j < film->followed_count; j++) {
         const rcal_beacon *surveyed = &replay->run->beacons[film->followed[j]];
         const rcal_colour colour = rcal_nth_colour(j);
-        rcal_series *spread = rcal_panel_series(
-            panel, RCAL_LINE,
-            (rcal_pen){.label = rcal_page_format(page, "beacon %s", surveyed->id), .colour = colour});
-        rcal_series *error =
-            rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.colour = colour, .size = 0.7, .dashed = true});
+        rcal_series *spread =
+            ADD_LINE(panel, .label = rcal_page_format(page, "beacon %s", surveyed->id), .colour = colour);
+        rcal_series *error = ADD_LINE(panel, .colour = colour, .size = 0.7, .dashed = true);
         for (size_t i = 0; i < film->sample_count; i++) {
             const rcal_mapped_beacon *at = &film->samples[i].beacon[j];
             const double time = film->samples[i].time - replay->track->start;
@@ -107,8 +102,8 @@ static void report_map_convergence(rcal_page *page, const rcal_replay_evidence *
     }
     rcal_figure_caption(
         figure,
-        "A solid line is the filter's own root mean square uncertainty about a beacon. It starts "
-        "at the size of a ring and falls as the robot hears the beacon from other directions.%s",
+        "A solid line is the filter's own root mean square uncertainty about a beacon. It starts at the size "
+        "of a ring and falls as the robot hears the beacon from other directions.%s",
         any_surveyed ? " A dashed line is the distance from the surveyed position." : "");
 }
 

@@ -67,9 +67,8 @@ static size_t draw_scatter(rcal_page *page, rcal_panel *panel, const scatter *cl
     rcal_series *series[MOST_COLOURED] = {0};
     for (size_t i = 0; i < colours; i++)
         series[i] = beacon_series(page, panel, rows, i);
-    rcal_series *pinned = rcal_panel_series(
-        panel, RCAL_POINTS,
-        (rcal_pen){.label = "off the scale", .colour = RCAL_RED, .marker = RCAL_CROSS, .size = 0.7});
+    rcal_series *pinned =
+        ADD_POINTS(panel, .label = "off the scale", .colour = RCAL_RED, .marker = RCAL_CROSS, .size = 0.7);
     const double low = cloud->y_axis.low, high = cloud->y_axis.high, inset = 0.015 * (high - low);
     const size_t stride = rows->count / MOST_POINTS + 1;
     size_t beyond = 0;
@@ -103,8 +102,7 @@ static double draw_trend(rcal_panel *panel, const scatter *cloud, double from, d
             sum_y[bin] += fmin(fmax(cloud->y[i], cloud->y_axis.low), cloud->y_axis.high);
         }
     }
-    rcal_series *line =
-        rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = "local mean", .colour = RCAL_BLACK});
+    rcal_series *line = ADD_LINE(panel, .label = "local mean", .colour = RCAL_BLACK);
     for (size_t bin = 0; bin < TREND_BINS; bin++) {
         if (count[bin] < TREND_LEAST)
             continue;
@@ -132,28 +130,25 @@ void rcal_report_residuals_by_distance(rcal_page *page, const rcal_residuals *re
     const double from = rcal_sorted_quantile(distances, 0), to = rcal_sorted_quantile(distances, 1);
     const rcal_sorted before = rcal_sort_values(page, raw, rows->count);
     const rcal_sorted after = rcal_sort_values(page, residuals->residual, rows->count);
-    rcal_figure *figure = rcal_page_figure(page, "residuals-distance", "Errors against distance", 2);
-    rcal_figure_row_height(figure, 300);
+    rcal_figure *figure = rcal_add_figure(page, "residuals-distance", "Errors against distance", 2, 300);
     cloud.y_axis = rcal_fenced_axis(before, "error (m)");
-    rcal_panel *panel = rcal_figure_panel(
-        figure, (rcal_axes){.title = "As measured", .x.label = rcal_true_label(rows), .y = cloud.y_axis});
+    rcal_panel *panel =
+        ADD_PANEL(figure, .title = "As measured", .x.label = rcal_true_label(rows), .y = cloud.y_axis);
     draw_scatter(page, panel, &cloud);
     draw_trend(panel, &cloud, from, to);
     cloud.y = residuals->residual;
     cloud.y_axis = rcal_fenced_axis(after, "residual (m)");
-    panel = rcal_figure_panel(
-        figure,
-        (rcal_axes){.title = "After calibration", .x.label = rcal_true_label(rows), .y = cloud.y_axis});
+    panel =
+        ADD_PANEL(figure, .title = "After calibration", .x.label = rcal_true_label(rows), .y = cloud.y_axis);
     const size_t beyond = draw_scatter(page, panel, &cloud);
-    rcal_figure_caption(
-        figure,
-        "On the left a slope is a scale error and a lift is an offset. On the right nothing should "
-        "be left but a level band. Nine errors in ten lie between %s and %s as measured, and "
-        "between %s and %s after.",
-        rcal_metres(page, rcal_sorted_quantile(before, 0.05)),
-        rcal_metres(page, rcal_sorted_quantile(before, 0.95)),
-        rcal_metres(page, rcal_sorted_quantile(after, 0.05)),
-        rcal_metres(page, rcal_sorted_quantile(after, 0.95)));
+    rcal_figure_caption(figure,
+                        "On the left a slope is a scale error and a lift is an offset. On the right nothing "
+                        "should be left but a level band. Nine errors in ten lie between %s and %s as "
+                        "measured, and between %s and %s after.",
+                        rcal_metres(page, rcal_sorted_quantile(before, 0.05)),
+                        rcal_metres(page, rcal_sorted_quantile(before, 0.95)),
+                        rcal_metres(page, rcal_sorted_quantile(after, 0.05)),
+                        rcal_metres(page, rcal_sorted_quantile(after, 0.95)));
     describe_scatter(page, figure, draw_trend(panel, &cloud, from, to), beyond);
     if (residuals->calibration->noise.family == RCAL_FAMILY_NLOS)
         rcal_figure_caption(figure,
@@ -177,10 +172,9 @@ void rcal_report_residuals_by_time(rcal_page *page, const rcal_residuals *residu
     const size_t runs = rows->source.run_count < MOST_RUNS ? rows->source.run_count : MOST_RUNS;
     scatter cloud = {.rows = rows, .x = rows->column[RCAL_COLUMN_TIME], .y = residuals->residual};
     cloud.y_axis = rcal_fenced_axis(rcal_sort_values(page, cloud.y, rows->count), "residual (m)");
-    rcal_figure *figure = rcal_page_figure(page, "residuals-time",
-                                           rows->is_static ? "Residuals by placement" : "Residuals over time",
-                                           runs > 1 ? 2 : 1);
-    rcal_figure_row_height(figure, runs > 2 ? 210 : 260);
+    rcal_figure *figure = rcal_add_figure(page, "residuals-time",
+                                          rows->is_static ? "Residuals by placement" : "Residuals over time",
+                                          runs > 1 ? 2 : 1, runs > 2 ? 210 : 260);
     size_t beyond = 0;
     double trend = NAN;
     for (cloud.run = 0; cloud.run < runs; cloud.run++) {
@@ -202,8 +196,8 @@ void rcal_report_residuals_by_time(rcal_page *page, const rcal_residuals *residu
     rcal_figure_caption(
         figure, rows->is_static
                     ? "A column that sits off zero is an error shared by all the ranges of one placement."
-                    : "A step or a wander is a change during the run; a burst is a blocked path or a "
-                      "fault in the truth.");
+                    : "A step or a wander is a change during the run; a burst is a blocked path or a fault "
+                      "in the truth.");
     describe_scatter(page, figure, trend, beyond);
     if (runs < rows->source.run_count)
         rcal_figure_caption(figure, "These are the first %zu of %zu runs.", runs, rows->source.run_count);
@@ -227,31 +221,27 @@ static void draw_autocorrelation(rcal_page *page, rcal_series *series, const rca
 
 void rcal_report_autocorrelation(rcal_page *page, const rcal_observations *rows,
                                  const rcal_dependence *dependence, const double *pit) {
-    rcal_figure *figure = rcal_page_figure(page, "autocorrelation", "Autocorrelation of the residuals", 1);
-    rcal_figure_row_height(figure, 210);
+    rcal_figure *figure =
+        rcal_add_figure(page, "autocorrelation", "Autocorrelation of the residuals", 1, 210);
     const char *lag = rcal_page_format(page, "lag (%ss of one beacon)", rcal_row_noun(rows));
-    rcal_panel *panel =
-        rcal_figure_panel(figure, (rcal_axes){.x = {.label = lag, .whole = true},
-                                              .y = {.label = "correlation", .low = NAN, .high = 1}});
+    rcal_panel *panel = ADD_PANEL(figure, .x = {.label = lag, .whole = true},
+                                  .y = {.label = "correlation", .low = NAN, .high = 1});
     const double chance = 2 / sqrt((double)rows->count);
-    rcal_series *band =
-        rcal_panel_series(panel, RCAL_BAND, (rcal_pen){.label = "expected by chance", .colour = RCAL_GREY});
+    rcal_series *band = ADD_BAND(panel, .label = "expected by chance", .colour = RCAL_GREY);
     rcal_series_span(band, 0.5, -chance, chance);
     rcal_series_span(band, RCAL_SHOWN_LAGS + 0.5, -chance, chance);
     rcal_series *bars = rcal_panel_series(panel, RCAL_BARS, (rcal_pen){.label = "residuals", .size = 0.8});
     for (size_t i = 1; i <= RCAL_SHOWN_LAGS; i++)
         rcal_series_point(bars, (double)i, dependence->autocorrelation[i]);
-    rcal_figure_caption(figure,
-                        "Tall bars mean that neighbouring measurements share their errors, so that they hold "
-                        "less information than their number suggests.");
+    rcal_figure_caption(figure, "Tall bars mean that neighbouring measurements share their errors, so that "
+                                "they hold less information than their number suggests.");
     if (dependence->correlated)
         rcal_figure_caption(figure, "About %.*f are worth one independent measurement.",
                             rcal_decimals_for(dependence->inflation), dependence->inflation);
     const rcal_pen left = {.label = "what the model does not foresee", .colour = RCAL_ORANGE, .size = 0.8};
     if (pit)
         draw_autocorrelation(page, rcal_panel_series(panel, RCAL_POINTS, left), rows, pit);
-    rcal_figure_caption(figure,
-                        pit ? "The model predicts each error from those before it. If it does so well, "
-                              "the points lie near the band."
-                            : "The model takes the errors as independent.");
+    rcal_figure_caption(figure, pit ? "The model predicts each error from those before it. If it does so "
+                                      "well, the points lie near the band."
+                                    : "The model takes the errors as independent.");
 }

@@ -21,12 +21,11 @@ rcal_page *rcal_report_sbc(const rcal_sbc *study, const rcal_sbc_verdict *verdic
     rcal_page_add(page, verdict->uniform ? RCAL_GOOD_VERDICT : RCAL_BAD_VERDICT,
                   "The ranks are %s p-value is below %.2g.",
                   verdict->uniform ? "uniform: no" : "not uniform: a", verdict->threshold);
-    rcal_page_add(
-        page, RCAL_PARAGRAPH,
-        "Each fit is to %s simulated from parameters drawn from the prior. A curve is the share of "
-        "true values below each posterior quantile, less the share expected. With correct fits, one "
-        "curve in twenty leaves its band.",
-        rcal_counted(page, study->plan.observations, "observation"));
+    rcal_page_add(page, RCAL_PARAGRAPH,
+                  "Each fit is to %s simulated from parameters drawn from the prior. A curve is the share of "
+                  "true values below each posterior quantile, less the share expected. With correct fits, "
+                  "one curve in twenty leaves its band.",
+                  rcal_counted(page, study->plan.observations, "observation"));
     for (size_t index = 0; index < study->model_count; index++)
         draw_model(page, study, verdict, index);
     return page;

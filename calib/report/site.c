@@ -24,9 +24,8 @@ static void include_estimates(rcal_box *box, const rcal_calibration *c) {
 }
 
 static void draw_estimates(rcal_panel *panel, const rcal_calibration *c) {
-    rcal_series *marks = rcal_panel_series(
-        panel, RCAL_POINTS,
-        (rcal_pen){.label = "estimated beacon", .colour = RCAL_GREEN, .marker = RCAL_DIAMOND});
+    rcal_series *marks =
+        ADD_POINTS(panel, .label = "estimated beacon", .colour = RCAL_GREEN, .marker = RCAL_DIAMOND);
     for (const rcal_beacon_calibration *b = c->beacons; b < c->beacons + c->beacon_count; b++) {
         if (b->x_sd > 0)
             rcal_series_point(marks, b->x, b->y);
@@ -41,11 +40,10 @@ void rcal_report_maps(rcal_page *page, const rcal_calibrate_result *result) {
     const size_t count = source->run_count < MOST_MAPS ? source->run_count : MOST_MAPS;
     const int columns = count > 1 ? 2 : 1;
     rcal_figure *figure = rcal_page_figure(page, "map", count > 1 ? "The runs" : "The run", columns);
-    rcal_figure_caption(
-        figure,
-        "The %s path and the beacons. A calibration is surest when the path comes both near to "
-        "each beacon and far from it, at several speeds and headings.",
-        is_track_estimated ? "estimated" : "true");
+    rcal_figure_caption(figure,
+                        "The %s path and the beacons. A calibration is surest when the path comes both near "
+                        "to each beacon and far from it, at several speeds and headings.",
+                        is_track_estimated ? "estimated" : "true");
     int height = 0;
     for (size_t i = 0; i < count; i++) {
         const rcal_run *run = &source->runs[i],
@@ -53,7 +51,7 @@ void rcal_report_maps(rcal_page *page, const rcal_calibrate_result *result) {
         rcal_run driven = *run;
         driven.steps = given->steps;
         driven.step_count = given->step_count;
-        const rcal_reckoned_path reckoning = rcal_dead_reckon(page, &driven, -INFINITY, INFINITY);
+        const rcal_dead_reckoning reckoning = rcal_dead_reckon(page, &driven, -INFINITY, INFINITY);
         rcal_box box = rcal_box_of_beacons(run);
         include_estimates(&box, &result->file.calibration);
         rcal_box_include_poses(&box, run->truth, run->truth_count);
@@ -84,18 +82,15 @@ void rcal_report_heights(rcal_page *page, const rcal_calibrate_result *result) {
     const rcal_calibration *c = &result->file.calibration;
     if (!result->details->rows.is_spatial || run->truth_count == 0)
         return;
-    rcal_figure *figure = rcal_page_figure(page, "heights", "Heights", 1);
-    rcal_figure_row_height(figure, 220);
-    rcal_panel *panel =
-        rcal_figure_panel(figure, (rcal_axes){.x.label = "time into the run (s)", .y.label = "z (m)"});
+    rcal_figure *figure = rcal_add_figure(page, "heights", "Heights", 1, 220);
+    rcal_panel *panel = ADD_PANEL(figure, .x.label = "time into the run (s)", .y.label = "z (m)");
     for (size_t j = 0; j < c->beacon_count && j < MOST_BEACON_ROWS; j++)
         rcal_panel_level(panel, c->beacons[j].z, rcal_reference_pen("beacon"));
-    rcal_series *line = rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = "robot", .size = 0.75});
+    rcal_series *line = ADD_LINE(panel, .label = "robot", .size = 0.75);
     for (const rcal_pose *pose = run->truth; pose < run->truth + run->truth_count; pose++)
         rcal_series_point(line, pose->time - run->ranges->time, pose->z);
-    rcal_figure_caption(figure,
-                        "The run changed height, so the filter will track in three dimensions. Height is "
-                        "surest with beacons both above and below the robot.");
+    rcal_figure_caption(figure, "The run changed height, so the filter will track in three dimensions. "
+                                "Height is surest with beacons both above and below the robot.");
 }
 
 static void add_coordinate(rcal_page *page, double value, double sd) {

@@ -1,5 +1,7 @@
-/* The report of a sweep over slip and noise inflation. */
+/* The report of a sweep over the kidnap rate and noise inflation. */
 #include "calib/report/stability.h"
+
+#include "calib/report/parts_private.h"
 
 #include <math.h>
 
@@ -7,13 +9,10 @@ static void describe_method(const rcal_sweep *sweep, rcal_note *note) {
     snprintf(
         note->text, sizeof note->text,
         "At %zu moments in %.0f s of log, the filter's belief is nudged by %.2g m, or carried off by %.2g to "
-        "%.3g m, "
-        "and compared for %.3g s with a copy that was left alone. The measure is the 2-Wasserstein distance "
-        "between "
-        "Gaussians with the beliefs' means and covariances. Memory is the time for a nudge to decay to 1%%. "
-        "Recovery is the mean time until a kidnapped copy stays within %.2g m of the other. For the wild "
-        "RMSE, "
-        "1 to %d ranges in a row out of every %d are made too long by such a jump.",
+        "%.3g m, and compared for %.3g s with a copy that was left alone. The measure is the 2-Wasserstein "
+        "distance between Gaussians with the beliefs' means and covariances. Memory is the time for a nudge "
+        "to decay to 1%%. Recovery is the mean time until a kidnapped copy stays within %.2g m of the other. "
+        "For the wild RMSE, 1 to %d ranges in a row out of every %d are made too long by such a jump.",
         sweep->trials, sweep->duration, sweep->nudge, sweep->least_jump, sweep->most_jump, sweep->horizon,
         sweep->radius, RCAL_LONGEST_BURST, RCAL_BURST_PERIOD);
 }
@@ -52,10 +51,9 @@ rcal_note rcal_sweep_sentence(const rcal_sweep *sweep, rcal_sweep_finding findin
 
 void rcal_sweep_warn(const rcal_sweep *sweep, rcal_notes *notes) {
     if (!sweep->scored_by_truth)
-        rcal_notes_add(
-            notes, RCAL_NOTE_WARNING,
-            "There is no truth for this stretch, so the RMSE is measured from the current setting's "
-            "smoothed track, which favours that setting.");
+        rcal_notes_add(notes, RCAL_NOTE_WARNING,
+                       "There is no truth for this stretch, so the RMSE is measured from the current "
+                       "setting's smoothed track, which favours that setting.");
     if (sweep->cut_short)
         rcal_notes_add(notes, RCAL_NOTE_WARNING,
                        "The sweep covers %d ranges, or %.0f s, of a longer run; --from and --duration choose "
@@ -74,15 +72,14 @@ void rcal_sweep_warn(const rcal_sweep *sweep, rcal_notes *notes) {
     if (advised->unrecovered)
         rcal_notes_add(notes, RCAL_NOTE_WARNING,
                        "No setting recovers from every kidnap within %.3g s. The ranges may be too few for "
-                       "that --horizon, "
-                       "or the beacons may leave the position ambiguous.",
+                       "that --horizon, or the beacons may leave the position ambiguous.",
                        sweep->horizon);
 }
 
-static void mark_setting(rcal_panel *slips, rcal_panel *inflations, const rcal_setting *setting,
+static void mark_setting(rcal_panel *rates, rcal_panel *inflations, const rcal_setting *setting,
                          const char *label, rcal_marker marker) {
     const rcal_pen pen = {.label = label, .colour = RCAL_BLACK, .marker = marker, .size = 3};
-    rcal_series_point(rcal_panel_series(slips, RCAL_POINTS, pen), setting->recovery, setting->wild_rmse);
+    rcal_series_point(rcal_panel_series(rates, RCAL_POINTS, pen), setting->recovery, setting->wild_rmse);
     rcal_series_point(rcal_panel_series(inflations, RCAL_POINTS, pen), setting->memory, setting->rmse);
 }
 
@@ -92,8 +89,8 @@ typedef struct {
 } trail;
 
 static trail start_trail(rcal_panel *panel, const char *label, rcal_colour colour) {
-    rcal_series *line = rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = label, .colour = colour});
-    return (trail){line, rcal_panel_series(panel, RCAL_POINTS, (rcal_pen){.colour = colour, .size = 1.3})};
+    rcal_series *line = ADD_LINE(panel, .label = label, .colour = colour);
+    return (trail){line, ADD_POINTS(panel, .colour = colour, .size = 1.3)};
 }
 
 static void extend_trail(trail path, double x, double y) {
@@ -110,36 +107,32 @@ static void name_point(rcal_panel *panel, double x, double y, double value) {
 /* The sweep's column and row through the recommended setting. */
 static void add_trade(rcal_page *page, const rcal_sweep *sweep) {
     const size_t columns = sweep->inflation_count, column = sweep->recommended % columns;
-    rcal_figure *figure = rcal_page_figure(page, "trade", "Recovery against accuracy", 2);
-    rcal_figure_row_height(figure, 360);
-    rcal_panel *slips = rcal_figure_panel(
-        figure, (rcal_axes){.title = "By slip",
-                            .x = {.label = "time to recover from a kidnap (s)", .log = true},
-                            .y = {.label = "RMSE (m)", .log = true}});
-    const trail clean = start_trail(slips, "the log as it is", RCAL_BLUE),
-                wild = start_trail(slips, "with wild ranges", RCAL_ORANGE);
+    rcal_figure *figure = rcal_add_figure(page, "trade", "Recovery against accuracy", 2, 360);
+    rcal_panel *rates = ADD_PANEL(figure, .title = "By kidnap rate (--slip)",
+                                  .x = {.label = "time to recover from a kidnap (s)", .log = true},
+                                  .y = {.label = "RMSE (m)", .log = true});
+    const trail clean = start_trail(rates, "the log as it is", RCAL_BLUE),
+                wild = start_trail(rates, "with wild ranges", RCAL_ORANGE);
     for (size_t i = 0; i < sweep->slip_count; i++) {
         const rcal_setting *setting = &sweep->settings[i * columns + column];
         extend_trail(clean, setting->recovery, setting->rmse);
         extend_trail(wild, setting->recovery, setting->wild_rmse);
-        name_point(slips, setting->recovery, setting->wild_rmse, setting->slip);
+        name_point(rates, setting->recovery, setting->wild_rmse, setting->slip);
     }
-    rcal_panel *inflations = rcal_figure_panel(figure, (rcal_axes){.title = "By noise inflation",
-                                                                   .x.label = "memory of a small error (s)",
-                                                                   .y.label = "RMSE (m)"});
+    rcal_panel *inflations = ADD_PANEL(figure, .title = "By noise inflation",
+                                       .x.label = "memory of a small error (s)", .y.label = "RMSE (m)");
     const trail inflated = start_trail(inflations, NULL, RCAL_BLUE);
     for (size_t i = 0; i < columns; i++) {
         const rcal_setting *setting = &sweep->settings[sweep->recommended - column + i];
         extend_trail(inflated, setting->memory, setting->rmse);
         name_point(inflations, setting->memory, setting->rmse, setting->inflation);
     }
-    mark_setting(slips, inflations, &sweep->settings[sweep->current], "current", RCAL_RING);
+    mark_setting(rates, inflations, &sweep->settings[sweep->current], "current", RCAL_RING);
     if (sweep->recommended != sweep->current)
-        mark_setting(slips, inflations, &sweep->settings[sweep->recommended], "recommended", RCAL_CROSS);
+        mark_setting(rates, inflations, &sweep->settings[sweep->recommended], "recommended", RCAL_CROSS);
     rcal_figure_caption(figure,
                         "Down and to the left is better. Each panel varies one setting and holds the other "
-                        "at its recommended value. "
-                        "A kidnap that is never recovered from counts as %.3g s.",
+                        "at its recommended value. A kidnap that is never recovered from counts as %.3g s.",
                         sweep->horizon);
 }
 
@@ -148,31 +141,31 @@ static void add_merging(rcal_page *page, const rcal_sweep *sweep, bool kidnap) {
     const size_t columns = sweep->inflation_count, current = sweep->current;
     const size_t first = kidnap ? current % columns : current - current % columns,
                  stride = kidnap ? columns : 1;
-    rcal_figure *figure = kidnap ? rcal_page_figure(page, "kidnap", "Merging after a kidnap, by slip", 1)
-                                 : rcal_page_figure(page, "nudge", "Merging after a nudge, by inflation", 1);
+    rcal_figure *figure = kidnap
+                              ? rcal_page_figure(page, "kidnap", "Merging after a kidnap, by kidnap rate", 1)
+                              : rcal_page_figure(page, "nudge", "Merging after a nudge, by inflation", 1);
     const rcal_axis distance = {
         .label = "Wasserstein distance (m)", .low = sweep->nudge / 1000, .high = NAN, .log = true};
-    rcal_panel *panel = rcal_figure_panel(
-        figure,
-        (rcal_axes){.x = {.label = "time since the disturbance (s)", .high = sweep->horizon}, .y = distance});
+    rcal_panel *panel = ADD_PANEL(
+        figure, .x = {.label = "time since the disturbance (s)", .high = sweep->horizon}, .y = distance);
     for (size_t i = 0; i < (kidnap ? sweep->slip_count : columns); i++) {
         const rcal_setting *setting = &sweep->settings[first + i * stride];
         char label[32];
-        snprintf(label, sizeof label, "%s %g", kidnap ? "slip" : "inflation",
+        snprintf(label, sizeof label, "%s %g", kidnap ? "--slip" : "inflation",
                  kidnap ? setting->slip : setting->inflation);
-        rcal_series *line =
-            rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = label, .colour = rcal_nth_colour(i)});
+        rcal_series *line = ADD_LINE(panel, .label = label, .colour = rcal_nth_colour(i));
         for (size_t point = 0; point <= RCAL_SWEEP_POINTS; point++)
             rcal_series_point(line, sweep->horizon * (double)point / RCAL_SWEEP_POINTS,
                               (kidnap ? setting->kidnapped : setting->nudged)[point]);
     }
-    rcal_figure_caption(figure, "Medians over the trials, at the current %s.", kidnap ? "inflation" : "slip");
+    rcal_figure_caption(figure, "Medians over the trials, at the current %s.",
+                        kidnap ? "inflation" : "kidnap rate");
 }
 
 static void add_settings(rcal_page *page, const rcal_sweep *sweep) {
     rcal_page_add(page, RCAL_HEADING, "Every setting");
     rcal_page_table(page,
-                    (const char *const[]){"slip", "inflation", "rate (1/s)", "memory (s)", "recovery (s)",
+                    (const char *const[]){"--slip", "inflation", "rate (1/s)", "memory (s)", "recovery (s)",
                                           "stayed lost", "RMSE (m)", "90% coverage", "wild RMSE (m)", NULL});
     for (size_t i = 0; i < sweep->slip_count * sweep->inflation_count; i++) {
         const rcal_setting *setting = &sweep->settings[i];

@@ -62,13 +62,10 @@ static void draw_tail(rcal_figure *figure, const tails *both, double side) {
                                   .low = 50 / (double)both->residuals.count,
                                   .high = 100}};
     rcal_panel *panel = rcal_figure_panel(figure, axes);
-    rcal_series *normal = rcal_panel_series(
-        panel, RCAL_LINE,
-        (rcal_pen){.label = "normal with the same quartiles", .colour = RCAL_GREY, .dashed = true});
-    rcal_series *model =
-        rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = "model", .colour = RCAL_ORANGE, .size = 1.3});
-    rcal_series *observed =
-        rcal_panel_series(panel, RCAL_POINTS, (rcal_pen){.label = "observed", .size = 0.6});
+    rcal_series *normal =
+        ADD_LINE(panel, .label = "normal with the same quartiles", .colour = RCAL_GREY, .dashed = true);
+    rcal_series *model = ADD_LINE(panel, .label = "model", .colour = RCAL_ORANGE, .size = 1.3);
+    rcal_series *observed = ADD_POINTS(panel, .label = "observed", .size = 0.6);
     const double low = both->size.low, high = both->size.high;
     double sizes[CURVE_POINTS], shares[CURVE_POINTS];
     for (size_t i = 0; i < CURVE_POINTS; i++) {
@@ -103,17 +100,15 @@ void rcal_report_tails(rcal_page *page, const rcal_residuals *residuals) {
                             .log = wide,
                             .low = wide ? both.core_sd / 4 : 0,
                             .high = 1.1 * furthest};
-    rcal_figure *figure = rcal_page_figure(page, "tails", "Tails of the residuals", 2);
-    rcal_figure_row_height(figure, 270);
+    rcal_figure *figure = rcal_add_figure(page, "tails", "Tails of the residuals", 2, 270);
     draw_tail(figure, &both, -1);
     draw_tail(figure, &both, 1);
     const double far = 3 * both.core_sd;
     rcal_figure_caption(
         figure,
         "The points should follow the model's line; above it, large errors are commoner than the filter will "
-        "expect. Blocked paths lift only the long side. Beyond %s (three robust "
-        "standard deviations) %.2f%% are too long and %.2f%% too short, where the model "
-        "expects %.2f%% and %.2f%%.",
+        "expect. Blocked paths lift only the long side. Beyond %s (three robust standard deviations) %.2f%% "
+        "are too long and %.2f%% too short, where the model expects %.2f%% and %.2f%%.",
         rcal_metres(page, far), 100 * observed_share(&both, 1, far), 100 * observed_share(&both, -1, far),
         100 * model_share(&both, 1, far), 100 * model_share(&both, -1, far));
 }
@@ -133,9 +128,8 @@ static void draw_blockage(rcal_panel *panel, const rcal_residuals *residuals, si
             delays[bin] +=
                 residuals->residual[i] / rcal_noise_stretch(&c->noise, distance) / c->noise.value[RCAL_TAU];
         }
-    rcal_series *model =
-        rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = "model", .colour = RCAL_ORANGE});
-    rcal_series *seen = rcal_panel_series(panel, RCAL_POINTS, (rcal_pen){.label = "mean residual over tau"});
+    rcal_series *model = ADD_LINE(panel, .label = "model", .colour = RCAL_ORANGE);
+    rcal_series *seen = ADD_POINTS(panel, .label = "mean residual over tau");
     for (size_t bin = 0; bin < BINS; bin++) {
         const double distance = c->min_distance + ((double)bin + 0.5) * width;
         rcal_series_point(model, distance, 100 * blockage_at(residuals, beacon, distance));
@@ -148,8 +142,7 @@ void rcal_report_blockage(rcal_page *page, const rcal_residuals *residuals) {
     const rcal_observations *rows = residuals->rows;
     const size_t count = rows->beacon_count < MOST_BEACONS ? rows->beacon_count : MOST_BEACONS;
     rcal_figure *figure =
-        rcal_page_figure(page, "blockage", "Blocked paths", count == 4 ? 2 : (int)fmin((double)count, 3));
-    rcal_figure_row_height(figure, 180);
+        rcal_add_figure(page, "blockage", "Blocked paths", count == 4 ? 2 : (int)fmin((double)count, 3), 180);
     for (size_t j = 0; j < count; j++) {
         const rcal_axes axes = {.title = rcal_page_format(page, "beacon %s", rows->beacons[j].id),
                                 .x.label = "distance (m)",
@@ -157,8 +150,8 @@ void rcal_report_blockage(rcal_page *page, const rcal_residuals *residuals) {
         draw_blockage(rcal_figure_panel(figure, axes), residuals, j);
     }
     rcal_figure_caption(figure,
-                        "How often the path to each beacon is blocked. The points scatter widely, because "
-                        "a blockage lasts for about %s of travel.",
+                        "How often the path to each beacon is blocked. The points scatter widely, because a "
+                        "blockage lasts for about %s of travel.",
                         rcal_metres(page, residuals->calibration->blockage.length));
     if (count < rows->beacon_count)
         rcal_figure_caption(figure, "These are the first %zu of %zu beacons.", count, rows->beacon_count);

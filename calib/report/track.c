@@ -36,11 +36,9 @@ const char *rcal_score_in_words(rcal_page *page, const rcal_score *score) {
 /* A lost or ambiguous estimate jumps about, so those rows are points and not part of the line. */
 static void draw_track(rcal_panel *panel, const rcal_replay_track *track, const char *label,
                        rcal_colour colour) {
-    rcal_series *line =
-        rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = label, .colour = colour, .size = 0.65});
-    rcal_series *unsure = rcal_panel_series(
-        panel, RCAL_POINTS,
-        (rcal_pen){.label = "lost or ambiguous", .colour = RCAL_PINK, .marker = RCAL_CROSS, .size = 0.8});
+    rcal_series *line = ADD_LINE(panel, .label = label, .colour = colour, .size = 0.65);
+    rcal_series *unsure = ADD_POINTS(panel, .label = "lost or ambiguous", .colour = RCAL_PINK,
+                                     .marker = RCAL_CROSS, .size = 0.8);
     for (size_t i = 0; i < track->count; i++) {
         rcal_series_point(line, track->flags[i] ? NAN : track->poses[i].x, track->poses[i].y);
         if (track->flags[i])
@@ -50,10 +48,8 @@ static void draw_track(rcal_panel *panel, const rcal_replay_track *track, const 
 
 static void draw_mapped_beacons(rcal_panel *panel, const rcal_replay_evidence *replay) {
     rcal_series *marks =
-        rcal_panel_series(panel, RCAL_POINTS,
-                          (rcal_pen){.label = "mapped beacon", .colour = RCAL_GREEN, .marker = RCAL_DIAMOND});
-    rcal_series *ellipses =
-        rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.colour = RCAL_GREEN, .size = 0.6});
+        ADD_POINTS(panel, .label = "mapped beacon", .colour = RCAL_GREEN, .marker = RCAL_DIAMOND);
+    rcal_series *ellipses = ADD_LINE(panel, .colour = RCAL_GREEN, .size = 0.6);
     for (size_t i = 0; i < replay->run->beacon_count; i++) {
         rcal_mapped_beacon at;
         if (!rcal_track_mapped(replay->track, replay->filter, i, &at))
@@ -86,12 +82,11 @@ static rcal_box track_box(const rcal_replay_evidence *replay) {
 static void report_map(rcal_page *page, const rcal_replay_evidence *replay) {
     const rcal_replay_track *track = replay->track;
     const double end = track->poses[track->count - 1].time;
-    const rcal_reckoned_path reckoning =
-        replay->score ? rcal_dead_reckon(page, replay->run, track->start, end) : (rcal_reckoned_path){0};
+    const rcal_dead_reckoning reckoning =
+        replay->score ? rcal_dead_reckon(page, replay->run, track->start, end) : (rcal_dead_reckoning){0};
     rcal_box box = track_box(replay);
     rcal_box_include_reckoning(&box, &reckoning);
-    rcal_figure *figure = rcal_page_figure(page, "track", "The track", 1);
-    rcal_figure_row_height(figure, rcal_map_height(box, 1));
+    rcal_figure *figure = rcal_add_figure(page, "track", "The track", 1, rcal_map_height(box, 1));
     rcal_panel *panel = rcal_figure_panel(figure, rcal_map_axes(NULL, box));
     rcal_draw_reckoning(panel, &reckoning);
     if (replay->score)
@@ -130,22 +125,17 @@ static void report_error(rcal_page *page, const rcal_replay_evidence *replay, co
     const rcal_replay_track *track = replay->track;
     const rcal_score *score = replay->score;
     rcal_figure *figure =
-        rcal_page_figure(page, "error", score ? "Error over time" : "Uncertainty over time", 1);
-    rcal_figure_row_height(figure, 260);
+        rcal_add_figure(page, "error", score ? "Error over time" : "Uncertainty over time", 1, 260);
     const rcal_axis metres = {
         .label = "distance (m)", .log = true, .low = score ? score->all.median / 20 : NAN, .high = NAN};
-    rcal_panel *panel =
-        rcal_figure_panel(figure, (rcal_axes){.x.label = "time into the replay (s)", .y = metres});
+    rcal_panel *panel = ADD_PANEL(figure, .x.label = "time into the replay (s)", .y = metres);
     if (raw)
         draw_error(panel, replay->run, raw, (rcal_pen){.label = "raw", .colour = RCAL_RED, .size = 0.55});
     if (score)
         draw_error(panel, replay->run, track,
                    (rcal_pen){.label = raw ? "calibrated" : "error", .size = 0.55});
-    rcal_series *claimed =
-        rcal_panel_series(panel, RCAL_LINE,
-                          (rcal_pen){.label = raw ? "its own 90% bound" : "the filter's own 90% bound",
-                                     .colour = raw ? RCAL_BLACK : RCAL_ORANGE,
-                                     .size = 0.7});
+    rcal_series *claimed = ADD_LINE(panel, .label = raw ? "its own 90% bound" : "the filter's own 90% bound",
+                                    .colour = raw ? RCAL_BLACK : RCAL_ORANGE, .size = 0.7);
     for (size_t i = 0; i < track->count; i++)
         rcal_series_point(claimed, track->poses[i].time - track->start, reach_90(track->covariances[i]));
     rcal_figure_caption(figure, "The bound is the longer half-axis of the filter's 90%% ellipse.%s",
@@ -156,15 +146,11 @@ static void report_error(rcal_page *page, const rcal_replay_evidence *replay, co
 
 static void report_height(rcal_page *page, const rcal_replay_evidence *replay) {
     const rcal_replay_track *track = replay->track;
-    rcal_figure *figure = rcal_page_figure(page, "height", "Height over time", 1);
-    rcal_figure_row_height(figure, 260);
-    rcal_panel *panel =
-        rcal_figure_panel(figure, (rcal_axes){.x.label = "time into the replay (s)", .y.label = "z (m)"});
-    rcal_series *band =
-        rcal_panel_series(panel, RCAL_BAND, (rcal_pen){.label = "90% interval", .faint = true});
-    rcal_series *real =
-        rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = "truth", .colour = RCAL_GREY, .size = 1.6});
-    rcal_series *line = rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = "filter", .size = 0.65});
+    rcal_figure *figure = rcal_add_figure(page, "height", "Height over time", 1, 260);
+    rcal_panel *panel = ADD_PANEL(figure, .x.label = "time into the replay (s)", .y.label = "z (m)");
+    rcal_series *band = ADD_BAND(panel, .label = "90% interval", .faint = true);
+    rcal_series *real = ADD_LINE(panel, .label = "truth", .colour = RCAL_GREY, .size = 1.6);
+    rcal_series *line = ADD_LINE(panel, .label = "filter", .size = 0.65);
     rcal_truth truth = rcal_truth_over(replay->run->truth, replay->run->truth_count);
     for (size_t i = 0; i < track->count; i++) {
         const rcal_pose *pose = &track->poses[i];
@@ -200,8 +186,7 @@ void rcal_report_both_tracks(rcal_page *page, const rcal_verdict *verdict) {
     const rcal_replay_evidence replay = {
         .run = &verdict->run, .track = track, .score = scored ? &calibrated->score : NULL};
     const rcal_box box = track_box(&replay);
-    rcal_figure *figure = rcal_page_figure(page, "track", "The held-out track", 2);
-    rcal_figure_row_height(figure, rcal_map_height(box, 2));
+    rcal_figure *figure = rcal_add_figure(page, "track", "The held-out track", 2, rcal_map_height(box, 2));
     for (const rcal_trial_side *side = raw; side <= calibrated; side++) {
         const char *name = side == raw ? "Raw" : "Calibrated";
         const char *title =

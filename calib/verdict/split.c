@@ -65,7 +65,7 @@ static bool mark_placements(const rcal_run *run, const rcal_pair **rows, bool *i
     bool any = false;
     for (size_t i = 0; i < run->pair_count; i++)
         rows[i] = &run->pairs[i];
-    qsort((void *)rows, run->pair_count, sizeof *rows, compare_rows);
+    qsort((void *)rows, run->pair_count, sizeof(const rcal_pair *), compare_rows);
     for (size_t i = 0; i < run->pair_count;) {
         const size_t last = end_of(rows, i, run->pair_count, compare_radios);
         for (size_t number = 0; i < last; number++)
@@ -80,7 +80,7 @@ static bool mark_placements(const rcal_run *run, const rcal_pair **rows, bool *i
 
 static bool split_by_placement(rcal_run *fitted, const char *whose, rcal_split *split) {
     const size_t count = fitted->pair_count;
-    const rcal_pair **rows = (const rcal_pair **)malloc(count * sizeof *rows);
+    const rcal_pair **rows = (const rcal_pair **)malloc(count * sizeof(const rcal_pair *));
     bool *is_tried = calloc(count, sizeof *is_tried);
     rcal_pair *next = split->pairs = malloc(count * sizeof *next);
     const bool has_memory = rows && is_tried && next;

@@ -211,13 +211,13 @@ static void record_truth(const rcal_simulation *s, rcal_run *run) {
     rcal_random random = rcal_simulation_random(s->seed, RCAL_STREAM_TRUTH, 0);
     const size_t stride = (size_t)fmax(1, round(s->truth_interval * s->pose_rate));
     const double kept = exp(-(double)stride / s->pose_rate / truth_drift_time);
-    const int axes = s->truth_noise == 0 && s->truth_drift == 0 ? 0 : 2 + (s->climb != 0);
+    const size_t axes = s->climb != 0 ? 3 : 2;
     double drift[3] = {0};
     size_t count = 0;
     for (size_t i = 0; s->has_truth && i < run->truth_count; i += stride) {
         rcal_pose pose = run->truth[i];
         double *position[] = {&pose.x, &pose.y, &pose.z};
-        for (int k = 0; k < axes; k++) {
+        for (size_t k = 0; k < RCAL_COUNT(position) && k < axes; k++) {
             drift[k] = rcal_wander(drift[k], i ? kept : 0, &random);
             *position[k] += s->truth_drift * drift[k] + s->truth_noise * rcal_random_normal(&random);
         }

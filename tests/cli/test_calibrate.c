@@ -112,7 +112,7 @@ Test(fit, obeys_priors_and_reports_bad_usage_and_bad_verdicts) {
 Test(check, gives_an_unseen_beacon_the_population_value) {
     test_run_json("calibrate", simulated("run", "1"), "-o", test_path("out"), "--no-report", "--models",
                   "scale");
-    test_run_json("simulate", "-o", test_path("more"), "--duration", "60", "--seed", "2", "--beacons", "5");
+    test_run_json("simulate", "-o", test_path("more"), "--duration", "60", "--seed", test_seed_text(2), "--beacons", "5");
     const test_result result = test_run("check", test_path("out/calibration.json"), test_path("more"));
     cr_assert_eq(result.status, 0, "%s", result.out);
     assert_contains(result.err, "has not seen beacon 5");
@@ -129,7 +129,7 @@ Test(fit, an_unset_antenna_delay_does_not_bias_the_scale) {
 Test(check, blames_no_beacon_for_a_change_of_scale_under_a_curve) {
     test_run_json("simulate", "-o", test_path("one"), "--curve", "0.5", "--sigma", "0.05");
     test_run_json("simulate", "-o", test_path("two"), "--curve", "0.5", "--sigma", "0.05", "--kappa", "0.04",
-                  "--seed", "2");
+                  "--seed", test_seed_text(2));
     test_run_json("calibrate", test_path("one"), "-o", test_path("out"), "--no-report", "--models",
                   "scale+curve", "--draws", "250");
     json_t *check =

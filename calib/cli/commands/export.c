@@ -115,7 +115,7 @@ static void print_delays(const rcal_calibration *c, const radio *radios, size_t 
 }
 
 static cli_exit export_delays(const cli_arguments *arguments, const rcal_calibration *c) {
-    static radio radios[RCAL_MAX_BEACONS + RCAL_MAX_TAGS];
+    radio radios[RCAL_MAX_BEACONS + RCAL_MAX_TAGS];
     rcal_error error;
     if (c->beacon_count == 0 || c->beacon_count > RCAL_MAX_BEACONS) {
         rcal_error_set(&error, "%s lists %zu radios; antenna delays need 1 to %d", arguments->operands[0],
