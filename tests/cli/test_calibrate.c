@@ -68,13 +68,13 @@ Test(fit, finds_the_published_terms_of_real_radios) {
     }
 }
 
-static const char *simulated(const char *name, const char *seed) {
-    test_run_json("simulate", "-o", test_path(name), "--duration", "60", "--seed", seed);
+static const char *simulated(const char *name) {
+    test_run_json("simulate", "-o", test_path(name), "--duration", "60");
     return test_path(name);
 }
 
 Test(calibrate, gives_the_same_file_at_any_thread_count) {
-    const char *run = simulated("run", "1");
+    const char *run = simulated("run");
     test_run_json("calibrate", run, "-o", test_path("one"), "--no-report", "--threads", "1");
     test_run_json("calibrate", run, "-o", test_path("three"), "--no-report", "--threads", "3");
     cr_assert_str_eq(test_read(test_path("one/calibration.json")),
@@ -82,7 +82,7 @@ Test(calibrate, gives_the_same_file_at_any_thread_count) {
 }
 
 Test(calibrate, replaces_its_own_files_and_only_on_success) {
-    const char *run = simulated("run", "1"), *out = test_path("out");
+    const char *run = simulated("run"), *out = test_path("out");
     test_run_json("calibrate", run, "-o", out, "--no-report", "--models", "offset,scale");
     const char *before = test_read(test_path("out/calibration.json")),
                *mine = test_write("out/draws/mine.csv", "x\n");
@@ -99,7 +99,7 @@ Test(calibrate, replaces_its_own_files_and_only_on_success) {
 }
 
 Test(fit, obeys_priors_and_reports_bad_usage_and_bad_verdicts) {
-    const char *run = simulated("run", "1");
+    const char *run = simulated("run");
     json_t *pinned =
         test_run_json("fit", run, "--model", "scale", "--prior", "kappa=normal(0.01,1e-6)", "--independent");
     assert_close(mean_of(pinned, "kappa"), 0.01, 1e-5);
@@ -110,9 +110,9 @@ Test(fit, obeys_priors_and_reports_bad_usage_and_bad_verdicts) {
 }
 
 Test(check, gives_an_unseen_beacon_the_population_value) {
-    test_run_json("calibrate", simulated("run", "1"), "-o", test_path("out"), "--no-report", "--models",
-                  "scale");
-    test_run_json("simulate", "-o", test_path("more"), "--duration", "60", "--seed", test_seed_text(2), "--beacons", "5");
+    test_run_json("calibrate", simulated("run"), "-o", test_path("out"), "--no-report", "--models", "scale");
+    test_run_json("simulate", "-o", test_path("more"), "--duration", "60", "--seed", test_seed_text(2),
+                  "--beacons", "5");
     const test_result result = test_run("check", test_path("out/calibration.json"), test_path("more"));
     cr_assert_eq(result.status, 0, "%s", result.out);
     assert_contains(result.err, "has not seen beacon 5");
@@ -120,7 +120,7 @@ Test(check, gives_an_unseen_beacon_the_population_value) {
 
 Test(fit, an_unset_antenna_delay_does_not_bias_the_scale) {
     test_run_json("simulate", "-o", test_path("far"), "--duration", "60", "--offset", "154");
-    json_t *usual = test_run_json("fit", simulated("run", "1"), "--model", "scale");
+    json_t *usual = test_run_json("fit", simulated("run"), "--model", "scale");
     json_t *far = test_run_json("fit", test_path("far"), "--model", "scale");
     assert_close(mean_of(far, "kappa"), mean_of(usual, "kappa"),
                  0.2 * test_number(usual, "parameters.kappa.sd"));
@@ -139,7 +139,7 @@ Test(check, blames_no_beacon_for_a_change_of_scale_under_a_curve) {
 }
 
 Test(check, does_not_vouch_for_a_silent_beacon) {
-    const char *run = simulated("run", "1");
+    const char *run = simulated("run");
     test_write("run/beacons.csv", test_format("%sspare,1,2\n", test_read(test_path("run/beacons.csv"))));
     json_t *check = test_run_json("check", test_path("run/true_calibration.json"), run);
     assert_contains(test_string(check, "verdict"), "Beacon spare had no usable range");

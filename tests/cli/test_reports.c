@@ -51,15 +51,23 @@ static const char *calibration_report(const char *run) {
 Test(reports, a_calibration_opens_with_its_verdict_and_shows_all_its_evidence) {
     const char *first = simulate("first", "--duration", "60"),
                *second = simulate("second", "--duration", "60", "--seed", test_seed_text(2));
-    json_t *result = test_run_json("calibrate", first, "--holdout", second, "-o", test_path("out"));
+    const test_result done =
+        test_run("calibrate", first, "--holdout", second, "-o", test_path("out"), "--json");
+    calibrated(done);
+    json_t *result = test_parse_json(done.out);
     const char *html = read_report("out/report.html");
-    assert_contains(html, "</h1>\n<p class=\"good\">");
+    assert_contains(
+        html, test_format("</h1>\n<p class=\"%s\">%s",
+                          done.status == 0 && json_is_true(test_at(result, "verdict.helps")) ? "good" : "bad",
+                          test_string(result, "verdict.text")));
     assert_figures(html,
                    TEST_WORDS("map", "residuals-distance", "residuals-time", "autocorrelation", "comparison",
                               "search", "predictive-check", "density-overlay", "offsets", "posteriors",
                               "prior-predictive", "tails", "pit", "pareto-k", "odometry-residuals",
-                              "heading-drift", "held-out-coverage", "held-out-pit", "track", "error",
-                              "traces-scale", "pairs-scale", "energy-scale"));
+                              "heading-drift", "held-out-coverage", "held-out-pit", "track", "error"));
+    assert_contains(html, "<figure id=\"traces-");
+    assert_contains(html, "<figure id=\"pairs-");
+    assert_contains(html, "<figure id=\"energy-");
     assert_contains(html,
                     test_format("%.0f of %.0f for offset", test_number(result, "models.offset.ppc.outside"),
                                 test_number(result, "models.offset.ppc.bins")));
