@@ -94,12 +94,14 @@ static summary total_of(const judge *j, const rcal_adjustment *adjustment) {
 }
 
 /* Whether a cause is one that the calibration's model left out. In the run that it was fitted to, that is any
- * term it lacks. In another, it shows in errors no wider than the noise that was fitted in its place. */
+ * term it lacks, and the others' bias short of half the noise again. In another, it shows in errors no wider
+ * than the noise that was fitted in its place. */
 static bool was_left_out(const judge *j, const rcal_adjustment *cause, const summary *total) {
     const rcal_parameter *parameter = rcal_parameter_at(cause->id);
     const bool lacked = parameter->each == RCAL_EACH_BEACON || cause->id == RCAL_TAG_HEIGHT ||
                         j->e->series->path->value[cause->id] == 0;
-    return (j->check->fitted_to && lacked) || total->raw_spread < hypot(1, mattering_sds);
+    return j->check->fitted_to ? lacked || total->raw_spread < 1.5
+                               : total->raw_spread < hypot(1, mattering_sds);
 }
 
 static double calibrated_sd(const judge *j, const rcal_adjustment *adjustment) {
@@ -395,7 +397,7 @@ static rcal_status judge_all(judge *j, rcal_error *error) {
  * scores, so a wall that the calibration knows of is no rise. A slight one counts once a change is blamed. */
 static rcal_status find_onsets(judge *j, bool blamed, double *size, bool *found, rcal_error *error) {
     const rcal_observations *rows = j->e->rows;
-    const double *time = rows->column[RCAL_COLUMN_TIME], widest = 4, least_rise = blamed ? 0.3 : 2; /* sds */
+    const double *time = rows->column[RCAL_COLUMN_TIME], widest = 4, least_rise = blamed ? 0.3 : 1; /* sds */
     for (size_t g = 0; !rows->is_static && !j->check->fitted_to && g < rows->group_count; g++) {
         rcal_expected_series *series = &j->e->series[g];
         const size_t begin = series->group->begin, count = series->group->end - begin;

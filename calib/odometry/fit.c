@@ -107,6 +107,25 @@ static rcal_status gather(const rcal_run *runs, size_t index, gathered *all, rca
     return status;
 }
 
+/* The factor by which the windows' errors add up faster than independent ones, as when a wheel slips for
+ * seconds. */
+static double lasting_variance(const rcal_odometry_windows *windows, const double *value) {
+    double squares = 0, variance = 0, count = 0;
+    for (size_t first = 0; first + RCAL_LASTING_SPAN <= windows->count; first++) {
+        double along = 0, across = 0;
+        for (const rcal_odometry_window *w = windows->items + first;
+             w < windows->items + first + RCAL_LASTING_SPAN; w++) {
+            const rcal_odometry_window mean = rcal_odometry_mean(value, w->length);
+            along += w->along - mean.along;
+            across += w->across - mean.across;
+            variance += 2 * pow(rcal_odometry_sd(value, w->length), 2);
+        }
+        squares += along * along + across * across;
+        count += 2;
+    }
+    return rcal_lasting_factor(squares / variance, count);
+}
+
 static void summarise(const gathered *all, rcal_odometry_fit *fit, rcal_notes *notes) {
     const rcal_draws *draws = &fit->sampled.draws;
     const size_t count = draws->chains * draws->length;
@@ -114,18 +133,19 @@ static void summarise(const gathered *all, rcal_odometry_fit *fit, rcal_notes *n
     for (int p = 0; p < RCAL_ODOMETRY_PARAMETERS; p++)
         for (size_t i = 0; i < count; i++)
             mean[p] += rcal_draws_column(draws, p)[i] / (double)count;
+    const double lasting = sqrt(lasting_variance(&all->windows, mean));
     fit->calibration = (rcal_odometry_calibration){.s = mean[RCAL_S],
                                                    .alpha = mean[RCAL_ALPHA],
-                                                   .sig0 = mean[RCAL_SIG0],
-                                                   .sig1 = mean[RCAL_SIG1],
+                                                   .sig0 = lasting * mean[RCAL_SIG0],
+                                                   .sig1 = lasting * mean[RCAL_SIG1],
                                                    .turn_gain = pool_mean(&all->gain),
                                                    .gyro_bias = pool_mean(&all->bias),
                                                    .heading_noise = sqrt(pool_mean(&all->noise_squared)),
                                                    .turn_gain_sd = pool_sd(&all->gain),
                                                    .current = sqrt(pool_mean(&all->current_squared))};
     /* The next log from this robot may lose rows too. */
-    fit->calibration.s_sd =
-        hypot(gsl_stats_sd(rcal_draws_column(draws, RCAL_S), 1, count), pool_mean(&all->lost_share));
+    fit->calibration.s_sd = hypot(lasting * gsl_stats_sd(rcal_draws_column(draws, RCAL_S), 1, count),
+                                  pool_mean(&all->lost_share));
     fit->turn_gain_sd = pool_sd(&all->gain);
     fit->gyro_drift = pool_mean(&all->drift);
     fit->gyro_bias_sd = pool_sd(&all->bias);
@@ -135,6 +155,11 @@ static void summarise(const gathered *all, rcal_odometry_fit *fit, rcal_notes *n
         notes, RCAL_NOTE_FINDING,
         "The robot goes %.3f times as far as its odometry reports, give or take %.2g m over a metre.",
         mean[RCAL_S], rcal_odometry_sd(mean, 1));
+    if (lasting > 1)
+        rcal_notes_add(
+            notes, RCAL_NOTE_FINDING,
+            "The odometry's errors last for seconds, so the filter is given %.1f times sig0 and sig1.",
+            lasting);
 }
 
 static rcal_status gather_all(const rcal_run *runs, size_t run_count, const rcal_priors *priors,

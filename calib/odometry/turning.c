@@ -195,6 +195,31 @@ static double gain_sd_of(const rcal_turning *turning, const regression *fit) {
     return hypot(fit->excess_sd, noise * noise * turning->duration / (gain * squares));
 }
 
+/* Errors that last for seconds add up faster than a walk fitted to single seconds says, so the walk is also
+ * read from sums of turns, as Allan's variance is. Each sum holds the error of two true headings. */
+static double lasting_noise(const rcal_turning *turning, const regression *fit) {
+    double squares = 0, time = 0, count = 0;
+    for (size_t first = 0; first + RCAL_LASTING_SPAN <= turning->turn_count; first++) {
+        double sum = 0, duration = 0;
+        bool joined = true;
+        for (const rcal_turn *turn = turning->turns + first;
+             turn < turning->turns + first + RCAL_LASTING_SPAN; turn++) {
+            sum += turn->turn - (1 + fit->excess) * turn->reported - fit->bias * turn->duration;
+            joined &= duration == 0 || turn->follows;
+            duration += turn->duration;
+        }
+        squares += joined ? sum * sum - (fit->scatter * fit->scatter - fit->noise * fit->noise) : 0;
+        time += joined ? duration : 0;
+        count += joined;
+    }
+    return fit->noise * sqrt(rcal_lasting_factor(squares / time / (fit->noise * fit->noise), count));
+}
+
+double rcal_lasting_factor(double ratio, double sums) {
+    /* The relative variance of a mean square of overlapping sums is 4/3 of their span over their number. */
+    return ratio > 1 + 3 * sqrt(4.0 / 3 * RCAL_LASTING_SPAN / sums) ? ratio : 1;
+}
+
 static void estimate(rcal_turning *turning) {
     const regression full = best_regression(turning, true);
     const double gain_sd = gain_sd_of(turning, &full);
@@ -209,7 +234,7 @@ static void estimate(rcal_turning *turning) {
         turning->bias_sd = fit.bias_sd;
     }
     /* A truth that agrees with the odometry this closely got its heading from the same gyro. */
-    turning->noise = fit.scatter > 2 * rounding ? fit.noise : NAN;
+    turning->noise = fit.scatter > 2 * rounding ? lasting_noise(turning, &fit) : NAN;
     turning->drift = drift_slope(turning);
 }
 

@@ -36,6 +36,13 @@ typedef struct {
 rcal_status rcal_turning_fit(const rcal_run *run, rcal_turning *turning, rcal_error *error);
 void rcal_turning_free(rcal_turning *turning);
 
+/* Errors are also summed over this many seconds: about as long as a filter leans on its odometry. */
+enum { RCAL_LASTING_SPAN = 8 };
+
+/* By how much lasting errors raise a variance: the ratio that so many overlapping sums show to that of
+ * independent errors, or 1 if it is within chance of that. */
+double rcal_lasting_factor(double ratio, double sums);
+
 /* Says what was found, and what could not be. */
 void rcal_turning_note(const rcal_turning *turning, const char *run_name, rcal_notes *notes);
 

@@ -191,7 +191,8 @@ static rcal_status try_frames(search *h) {
     }
     rcal_sample_fit fit;
     const rcal_row_sample part = rcal_row_sample_part(&h->sample, 0);
-    const rcal_status status = rcal_row_sample_fit(&part, &amendment, 0, &fit, NULL, placed);
+    const rcal_status status =
+        rcal_row_sample_fit(&part, &amendment, rcal_screening_model(0), &fit, NULL, placed);
     for (int mirrored = 0; mirrored < 2; mirrored++) {
         double complex turn = 1;
         const rcal_beacon *first = amendment.beacons;
@@ -310,6 +311,7 @@ static rcal_status try_clocks(search *h, bool fits_badly) {
     const rcal_status status = rcal_row_sample_create(s, 64 + 12 * h->sample.series_count, &few);
     if (status != RCAL_OK)
         return status;
+    rcal_row_sample_measure(&few);
     const double together = s->truth.poses[0].time - s->rows[0].time;
     const double span = fmax(s->truth.poses[s->truth.count - 1].time - s->truth.poses[0].time,
                              s->rows[s->count - 1].time - s->rows[0].time);
@@ -357,10 +359,12 @@ static rcal_status judge(const search *h) {
     const rcal_row_sample part = most_mended_part(h), *sample = &part;
     const rcal_amendment none = rcal_no_amendment(sample);
     rcal_sample_fit amended, as_logged;
-    rcal_status status = rcal_row_sample_fit(sample, &h->best, RCAL_TERM_LAG, &amended, NULL, NULL);
+    rcal_status status =
+        rcal_row_sample_fit(sample, &h->best, rcal_screening_model(RCAL_TERM_LAG), &amended, NULL, NULL);
     if (status == RCAL_OK)
         status =
-            rcal_row_sample_fit(sample, &none, h->best.lag != 0 ? 0 : RCAL_TERM_LAG, &as_logged, NULL, NULL);
+            rcal_row_sample_fit(sample, &none, rcal_screening_model(h->best.lag != 0 ? 0 : RCAL_TERM_LAG),
+                                &as_logged, NULL, NULL);
     if (status != RCAL_OK || amended.count == 0)
         return status;
     /* A clock changes which rows have a truth, so the fits are compared row for row. */
@@ -403,6 +407,7 @@ static rcal_status check_overlap(const rcal_screener *s) {
 
 static rcal_status search_and_judge(search *h) {
     const rcal_screener *s = h->sample.s;
+    rcal_row_sample_measure(&h->sample);
     const double misfit = median_ratio(&h->sample, ERRORS_OVER_RANGES);
     const bool moving = s->truth.count > 0, fits_badly = !(misfit < bad_share);
     rcal_status status = RCAL_OK;

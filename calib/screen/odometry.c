@@ -1,12 +1,15 @@
 /* Mistakes in the odometry. With a truth each is a hypothesis, scored by how well short stretches of dead
  * reckoning take the shape of the true path. That needs no true heading, and a drifting gyro hardly counts.
  */
+#include "calib/joint/rough.h"
 #include "calib/screen/screener_private.h"
+#include "model/layout.h"
 #include "model/numeric/circle.h"
 #include "model/numeric/order.h"
 #include "model/truth/course.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { SAMPLES = 1024, LEAST_STEPS = 16, LEAST_REVERSALS = 8, PROBES = 96, LEAST_PROBES = 12, KNOTS = 9 };
 
@@ -118,6 +121,8 @@ typedef struct {
     const rcal_screener *s;
     const rcal_course *course;
     size_t stride, reach; /* in poses: between a probe's knots, and of the search for a clock each way */
+    const char *name;     /* of what stands for the truth */
+    bool of_antenna;      /* it is a rough track from the ranges */
 } comparison;
 
 /* The root mean square distance from the truth to the dead reckoning that is best laid over it. */
@@ -153,74 +158,96 @@ static double probe_misfit(const comparison *c, size_t first, const step_amendme
     return sqrt(fmax(squares - 2 * sqrt(dot * dot + cross * cross), 0) / KNOTS);
 }
 
-/* NaN when the run is too short to tell. */
-static double misfit(const comparison *c, step_amendment a) {
+typedef struct {
+    double before, after; /* mean misfits; NaN when the run is too short to tell */
+    double z;             /* of the probes' improvements, were their signs a matter of chance */
+} contest;
+
+static contest compare(const comparison *c, step_amendment from, step_amendment to, size_t probes) {
     const size_t taken = 2 * c->reach + KNOTS * c->stride;
     const size_t room = c->s->truth.count > taken ? c->s->truth.count - taken : 0;
-    double sum = 0, count = 0;
-    for (size_t i = 0; i < room; i += room / PROBES + c->stride) {
-        const double own = probe_misfit(c, c->reach + i, &a);
-        sum += isnan(own) ? 0 : own;
-        count += !isnan(own);
+    const bool same =
+        from.forward == to.forward && from.left == to.left && from.turn == to.turn && from.late == to.late;
+    double before = 0, after = 0, squares = 0, count = 0;
+    for (size_t i = 0; i < room; i += room / probes + (KNOTS / 2) * c->stride) {
+        const double a = probe_misfit(c, c->reach + i, &from),
+                     b = same ? a : probe_misfit(c, c->reach + i, &to);
+        if (isnan(a + b))
+            continue;
+        before += a;
+        after += b;
+        squares += (a - b) * (a - b);
+        count++;
     }
-    return count < LEAST_PROBES ? NAN : sum / count;
+    if (count < LEAST_PROBES)
+        return (contest){NAN, NAN, NAN};
+    return (contest){before / count, after / count, (before - after) / sqrt(squares)};
 }
 
+static double misfit(const comparison *c, step_amendment a) {
+    return compare(c, a, a, PROBES).before;
+}
+
+/* A noisy truth or a current leaves a misfit that no change halves, but a real one still helps nearly every
+ * probe that it touches. */
 static bool is_decisive(const comparison *c, step_amendment from, step_amendment to) {
-    return misfit(c, to) < misfit(c, from) / 2;
+    const contest result = compare(c, from, to, 8 * (size_t)PROBES);
+    if (!(result.after < result.before / 2 || (result.z > 3.5 && result.after < 0.95 * result.before)))
+        return false;
+    /* Curling the odometry up into a point is no explanation, however wrong it was. */
+    return result.after < compare(c, (step_amendment){.late = to.late}, to, 8 * (size_t)PROBES).before / 2;
 }
 
 /* A sharp minimum where the log stands spares the search. */
-static rcal_status check_clock(const comparison *c, step_amendment a) {
-    const double period = c->s->truth.period, as_logged = misfit(c, a);
-    const ptrdiff_t reach = (ptrdiff_t)c->reach,
-                    near = (ptrdiff_t)fmin(ceil(2 * noted_lag / period), (double)reach);
+static step_amendment best_clock(const comparison *c, step_amendment a) {
+    const ptrdiff_t reach = (ptrdiff_t)c->reach;
+    const ptrdiff_t near = (ptrdiff_t)fmin(ceil(2 * noted_lag / c->s->truth.period), (double)reach);
     step_amendment early = a, late = a, best = a;
     early.late = -near;
     late.late = near;
-    if (!(fmin(misfit(c, early), misfit(c, late)) < 1.2 * as_logged))
-        return RCAL_OK;
-    double least = as_logged;
-    for (a.late = -reach; a.late <= reach; a.late += near / 4 + 1) {
+    double least = misfit(c, a);
+    if (!(fmin(misfit(c, early), misfit(c, late)) < 1.1 * least))
+        return a;
+    for (a.late = -reach; a.late <= reach; a.late += near / 4 + 1 + labs(a.late) / 32) {
         const double own = misfit(c, a);
         best = own < least ? a : best;
         least = fmin(least, own);
     }
-    const double lag = -(double)best.late * period;
-    if (!(least < as_logged / 2) || fabs(lag) < fmax(noted_lag, 1.5 * period))
+    return best;
+}
+
+/* A track of the antenna leads or trails the wheels by its lever arm, which a lag would mimic. */
+static rcal_status judge_clock(const comparison *c, step_amendment a, step_amendment shifted) {
+    const double period = c->s->truth.period, lag = -(double)shifted.late * period,
+                 longest_lever = 1.5; /* m */
+    const bool halved =
+        misfit(c, shifted)<misfit(c, a) / 2, far = fabs(lag) * c->course->scale.speed> longest_lever;
+    if (fabs(lag) < fmax(noted_lag, 1.5 * period) || !is_decisive(c, a, shifted) || !(far || halved))
         return RCAL_OK;
-    if (fabs(lag) > longest_lag)
-        return rcal_screen_refuse(
-            c->s, "odometry.csv",
-            "it is not on the truth's clock; they agree when %.1f s is added to its times", lag);
-    rcal_screen_warn(c->s, "odometry.csv", "it agrees best with the truth when %.1f s is added to its times",
-                     lag);
+    if (fabs(lag) > longest_lag && (far || !c->of_antenna))
+        return rcal_screen_refuse(c->s, "odometry.csv",
+                                  "it is not on the %s's clock; they agree when %.1f s is added to its times",
+                                  c->name, lag);
+    rcal_screen_warn(c->s, "odometry.csv", "it agrees best with the %s when %.1f s is added to its times",
+                     c->name, lag);
     return RCAL_OK;
 }
 
 /* Skid steering can halve a turn, so only what no wheels explain is refused. */
-static rcal_status check_turns(const comparison *c, step_amendment *a) {
+static rcal_status judge_turns(const comparison *c, double factor) {
     const rcal_screener *s = c->s;
-    const rcal_course_factor factor = rcal_course_turn_factor(c->course);
-    const double rate = 1 / factor.value;
-    step_amendment turned = *a;
-    turned.turn = factor.value;
-    if (rate == 0)
-        rcal_screen_warn(s, "odometry.csv", "dheading is 0 where the truth turns");
-    if (!is_decisive(c, *a, turned))
-        return RCAL_OK;
-    *a = turned;
+    const double rate = 1 / factor;
     if (rate < 0)
         return rcal_screen_refuse(
             s, "odometry.csv",
-            "dheading has the wrong sign: it turns the wrong way, at %.2g times the truth's rate. "
+            "dheading has the wrong sign: it turns the wrong way, at %.2g times the %s's rate. "
             "Anticlockwise is positive, so multiply it by %.2g",
-            -rate, factor.value);
+            -rate, c->name, factor);
     if (rate > 3 || rate < 1.0 / 3)
         return rcal_screen_refuse(
             s, "odometry.csv",
-            "dheading turns %.3g times as far as the truth, but must be each step's turn in radians%s", rate,
-            fabs(log(rate * RCAL_PI / 180)) < 0.4 ? "; is the unit degrees?" : "");
+            "dheading turns %.3g times as far as the %s, but must be each step's turn in radians%s", rate,
+            c->name, fabs(log(rate * RCAL_PI / 180)) < 0.4 ? "; is the unit degrees?" : "");
     if (rate > 1.5 || rate < 1 / 1.5)
         rcal_screen_warn(
             s, "odometry.csv",
@@ -268,42 +295,91 @@ static rcal_status check_directions(const rcal_screener *s, const rcal_course *c
         flips, first);
 }
 
-static rcal_status compare_with_truth(const rcal_screener *s, const rcal_course *course) {
+static rcal_status compare_with_truth(const rcal_screener *s, const rcal_course *course, bool rough) {
     const double knot_time = fmax(0.4, 4 * course->scale.jitter / course->scale.speed),
                  poses = (double)s->truth.count;
-    const comparison c = {s, course, (size_t)fmin(ceil(0.99 * knot_time / s->truth.period), poses),
-                          (size_t)fmin(widest_search / s->truth.period, poses / 8)};
+    const comparison c = {s,
+                          course,
+                          (size_t)fmin(ceil(0.99 * knot_time / s->truth.period), poses),
+                          (size_t)fmin(widest_search / s->truth.period, poses / 8),
+                          rough ? "ranged track" : "truth",
+                          rough};
     const double factor = rcal_course_distance_factor(course).value;
     step_amendment a = {1, 1, 1, 0};
     /* Worn or wrongly sized wheels are calibrated; half or double is a radius taken for a diameter. */
-    if (fabs(log(factor)) > log(1.6) && is_decisive(&c, a, (step_amendment){factor, factor, 1, 0}))
+    if (isfinite(factor) && fabs(log(factor)) > log(1.6) &&
+        is_decisive(&c, a, (step_amendment){factor, factor, 1, 0}))
         return rcal_screen_refuse(
             s, "odometry.csv",
-            "its distances are %.3g times the truth's, but must be each step's length in metres%s",
-            1 / factor, rcal_hint_at_unit(1 / factor).text);
+            "its distances are %.3g times the %s's, but must be each step's length in metres%s", 1 / factor,
+            c.name, rcal_hint_at_unit(1 / factor).text);
     a.forward = a.left = isfinite(factor) ? factor : 1;
     if (is_decisive(&c, a, (step_amendment){a.forward, -a.left, 1, 0}))
         return rcal_screen_refuse(s, "odometry.csv",
                                   "lateral has the wrong sign; travel to the left is positive");
-    rcal_status status = check_turns(&c, &a);
+    step_amendment turned = a, mirrored = a;
+    turned.turn = rcal_course_turn_factor(course).value;
+    mirrored.turn = -1;
+    if (isinf(turned.turn))
+        rcal_screen_warn(s, "odometry.csv", "dheading is 0 where the truth turns");
+    turned = isfinite(turned.turn) && misfit(&c, turned) <= misfit(&c, mirrored) ? turned : mirrored;
+    /* Turns at the wrong time fit no better than wrong turns, so the two mistakes compete. */
+    step_amendment shifted = best_clock(&c, a);
+    rcal_status status = RCAL_OK;
+    if (is_decisive(&c, a, turned) && !(shifted.late != 0 && misfit(&c, shifted) < misfit(&c, turned))) {
+        status = judge_turns(&c, turned.turn);
+        a = turned;
+        shifted = status == RCAL_OK && shifted.late != 0 ? best_clock(&c, a) : a;
+    }
     if (status == RCAL_OK)
-        status = check_clock(&c, a);
-    return status == RCAL_OK ? check_directions(s, course) : status;
+        status = judge_clock(&c, a, shifted);
+    return status == RCAL_OK && !rough ? check_directions(s, course) : status;
 }
 
-rcal_status rcal_screen_odometry(const rcal_screener *s) {
-    const rcal_truth *truth = &s->truth;
-    if (s->run->step_count < 2)
-        return RCAL_OK;
-    if (truth->count < 2)
-        return s->count ? check_overlap(s, s->file, s->rows[0].time, s->rows[s->count - 1].time) : RCAL_OK;
-    rcal_status status =
-        check_overlap(s, "truth.csv", truth->poses[0].time, truth->poses[truth->count - 1].time);
-    rcal_course course = {0};
-    if (status == RCAL_OK)
-        status = rcal_course_create(s->run, &course, s->error);
+static rcal_status compare_with(const rcal_screener *s, bool rough) {
+    rcal_course course;
+    rcal_status status = rcal_course_create(s->run, &course, s->error);
     if (status == RCAL_OK && course.scale.speed > 0)
-        status = compare_with_truth(s, &course);
+        status = compare_with_truth(s, &course, rough);
     rcal_course_free(&course);
     return status;
+}
+
+/* With no truth, the track that the ranges alone give stands in, unless its mirror image fits as well. It is
+ * too rough for warnings. */
+static rcal_status compare_with_ranges(const rcal_screener *s) {
+    rcal_run run = *s->run;
+    run.range_count = s->count;
+    run.truth_count = run.step_count = 0;
+    const rcal_layout layout = rcal_layout_of_run(&run, NAN);
+    rcal_rough rough;
+    rcal_status status = RCAL_BAD_INPUT;
+    if (layout.surveyed >= 3 && layout.symmetry == RCAL_SYMMETRY_NONE)
+        status = rcal_rough_find(&run, s->tag_height, NULL, 0, &rough, s->error);
+    if (status != RCAL_OK)
+        return status == RCAL_NO_MEMORY ? status : RCAL_OK;
+    rcal_screener ranged = *s;
+    run.step_count = s->run->step_count;
+    run.truth = rough.poses;
+    run.truth_count = rough.count;
+    ranged.run = &run;
+    ranged.notes = NULL;
+    ranged.truth = rcal_truth_over(rough.poses, rough.count);
+    if (rough.count >= 2 && rough.spread < layout.off_line / 5)
+        status = compare_with(&ranged, true);
+    rcal_rough_free(&rough);
+    return status;
+}
+
+rcal_status rcal_screen_odometry(const rcal_screener *s, bool may_estimate) {
+    const rcal_truth *truth = &s->truth;
+    if (s->run->step_count < 2 || (truth->count < 2 && s->count == 0))
+        return RCAL_OK;
+    if (truth->count < 2) {
+        const rcal_status status = check_overlap(s, s->file, s->rows[0].time, s->rows[s->count - 1].time);
+        return status == RCAL_OK && may_estimate ? compare_with_ranges(s) : status;
+    }
+    const rcal_status status =
+        check_overlap(s, "truth.csv", truth->poses[0].time, truth->poses[truth->count - 1].time);
+    return status == RCAL_OK ? compare_with(s, false) : status;
 }

@@ -56,13 +56,12 @@ static void gather(rcal_row_sample *sample, size_t *next) {
     for (size_t k = 0; k < sample->count; k++) {
         const size_t row = rcal_spread_index(k, sample->count, s->count);
         const size_t i = next[rcal_series_of(s->run, &s->rows[row])]++;
+        sample->by_time[k] = i;
         sample->rows[i] = s->rows[row];
         sample->expected[i] = s->expected[row];
         if (!rcal_truth_at(&truth, s->rows[row].time, &sample->poses[i]))
             sample->poses[i] = (rcal_pose){.x = NAN};
     }
-    for (size_t k = 0; k < sample->series_count; k++)
-        measure_series(sample, &sample->series[k]);
 }
 
 rcal_status rcal_row_sample_create(const rcal_screener *s, size_t wanted, rcal_row_sample *sample) {
@@ -70,14 +69,15 @@ rcal_status rcal_row_sample_create(const rcal_screener *s, size_t wanted, rcal_r
     *sample = (rcal_row_sample){.s = s,
                                 .count = count,
                                 .rows = malloc(count * sizeof *sample->rows),
+                                .by_time = malloc(count * sizeof *sample->by_time),
                                 .poses = malloc(count * sizeof *sample->poses),
                                 .expected = malloc(count * sizeof *sample->expected),
                                 .scratch = malloc(count * sizeof *sample->scratch),
                                 .series = malloc(count * sizeof *sample->series),
                                 .beacons = malloc(s->run->beacon_count * sizeof *sample->beacons)};
     size_t *next = calloc(RCAL_SERIES + 1, sizeof *next);
-    const bool allocated = next && sample->rows && sample->poses && sample->expected && sample->scratch &&
-                           sample->series && sample->beacons;
+    const bool allocated = next && sample->by_time && sample->rows && sample->poses && sample->expected &&
+                           sample->scratch && sample->series && sample->beacons;
     if (allocated)
         gather(sample, next);
     else
@@ -88,12 +88,18 @@ rcal_status rcal_row_sample_create(const rcal_screener *s, size_t wanted, rcal_r
 
 void rcal_row_sample_free(rcal_row_sample *sample) {
     free(sample->rows);
+    free(sample->by_time);
     free(sample->poses);
     free(sample->expected);
     free(sample->scratch);
     free(sample->series);
     free(sample->beacons);
     *sample = (rcal_row_sample){0};
+}
+
+void rcal_row_sample_measure(rcal_row_sample *sample) {
+    for (size_t k = 0; k < sample->series_count; k++)
+        measure_series(sample, &sample->series[k]);
 }
 
 rcal_row_sample rcal_row_sample_part(const rcal_row_sample *sample, size_t first) {
@@ -160,9 +166,9 @@ double rcal_amendment_gain(const rcal_row_sample *sample, const rcal_amendment *
     return rows > 0 ? sum / rows : 0;
 }
 
-static int by_time(const void *left, const void *right) {
-    const rcal_range *a = left, *b = right;
-    return a->time != b->time ? (a->time > b->time) - (a->time < b->time) : a->line - b->line;
+rcal_range_model rcal_screening_model(unsigned terms) {
+    return (rcal_range_model){RCAL_FAMILY_STUDENT,
+                              terms | RCAL_TERM_SCALE | RCAL_TERM_LEVER | RCAL_TERM_RISE | RCAL_TERM_HEIGHTS};
 }
 
 /* The run borrows from the sample, but for its ranges, pairs and truth. A range's `line` is its row there. */
@@ -178,13 +184,16 @@ static bool amend_run(const rcal_row_sample *sample, const rcal_amendment *amend
     run->truth = malloc((run->truth_count + 1) * sizeof *run->truth);
     if (!run->ranges || !run->pairs || !run->truth)
         return false;
-    for (size_t i = 0; i < run->range_count; i++) {
-        run->ranges[i] = sample->rows[begin + i];
-        run->ranges[i].time += amendment->lag;
-        run->ranges[i].range *= amendment->range_factor;
-        run->ranges[i].line = (int)(begin + i);
+    for (size_t k = 0, used = 0; used < run->range_count; k++) {
+        const size_t i = sample->by_time[k];
+        if (i < begin || i >= begin + count)
+            continue;
+        rcal_range *row = &run->ranges[used++];
+        *row = sample->rows[i];
+        row->time += amendment->lag;
+        row->range *= amendment->range_factor;
+        row->line = (int)i;
     }
-    qsort(run->ranges, run->range_count, sizeof *run->ranges, by_time);
     for (size_t i = 0; i < run->pair_count; i++) {
         run->pairs[i] = whole->pairs[sample->rows[begin + i].line - 1];
         run->pairs[i].range *= amendment->range_factor;
@@ -222,7 +231,7 @@ static void read_estimate(const rcal_row_sample *sample, const rcal_run *run,
 }
 
 rcal_status rcal_row_sample_fit(const rcal_row_sample *sample, const rcal_amendment *amendment,
-                                unsigned terms, rcal_sample_fit *fit, double *residuals,
+                                rcal_range_model model, rcal_sample_fit *fit, double *residuals,
                                 rcal_beacon *placed) {
     *fit = (rcal_sample_fit){.log_posterior = -INFINITY};
     for (size_t i = sample->series->begin; residuals && i < sample->series[sample->series_count - 1].end; i++)
@@ -231,12 +240,13 @@ rcal_status rcal_row_sample_fit(const rcal_row_sample *sample, const rcal_amendm
     rcal_observations rows = {0};
     rcal_range_estimate *estimate = NULL;
     const rcal_priors priors = {0};
-    const rcal_observation_source source = {
-        .runs = &run, .run_count = 1, .tag_height = sample->s->tag_height, .geometry = true};
+    const rcal_observation_source source = {.runs = &run,
+                                            .run_count = 1,
+                                            .tag_height = sample->s->tag_height,
+                                            .geometry = model.terms & RCAL_GEOMETRY_TERMS};
     rcal_status status =
         amend_run(sample, amendment, &run) ? rcal_observations_create(&source, &rows, NULL) : RCAL_NO_MEMORY;
-    terms |= RCAL_TERM_SCALE | RCAL_TERM_LEVER | RCAL_TERM_RISE | RCAL_TERM_HEIGHTS;
-    const rcal_range_model model = {RCAL_FAMILY_STUDENT, terms & rows.possible_terms};
+    model.terms &= rows.possible_terms;
     /* Only a clock's hypothesis needs the lag followed along the path's bends. */
     if (status == RCAL_OK)
         status = (amendment->lag != 0 ? rcal_range_estimate_create : rcal_range_estimate_try)(

@@ -2,6 +2,7 @@
 #ifndef RCAL_CALIB_SCREEN_SAMPLE_PRIVATE_H
 #define RCAL_CALIB_SCREEN_SAMPLE_PRIVATE_H
 
+#include "calib/models.h"
 #include "calib/screen/screener_private.h"
 
 /* What would mend a mistake. */
@@ -21,7 +22,8 @@ typedef struct {
 
 typedef struct {
     const rcal_screener *s;
-    rcal_range *rows;
+    rcal_range *rows; /* series by series */
+    size_t *by_time;  /* their indices, in order of time */
     rcal_pose *poses; /* at the rows' own times; x is NaN where there is no truth */
     double *expected, *scratch;
     size_t count, series_count;
@@ -31,6 +33,9 @@ typedef struct {
 
 rcal_status rcal_row_sample_create(const rcal_screener *s, size_t wanted, rcal_row_sample *sample);
 void rcal_row_sample_free(rcal_row_sample *sample);
+
+/* Fills each series' spreads, which a gain needs. */
+void rcal_row_sample_measure(rcal_row_sample *sample);
 
 /* A view of the series from `first` on: all of them, or on a large site a dozen or so, since a fit's cost
  * grows with the cube of its beacons. */
@@ -51,9 +56,13 @@ typedef struct {
     size_t count;         /* of the rows that were fitted */
 } rcal_sample_fit;
 
-/* `terms` are added to Student noise, a scale, a lever arm and heights. Unless null, `residuals` gets one for
+/* Student noise, a scale, a lever arm and heights, and these terms. */
+rcal_range_model rcal_screening_model(unsigned terms);
+
+/* Terms that the rows cannot show are left out. Unless null, `residuals` gets one for
  * each row (with its series' offset left in) or NaN, and `placed` each beacon where the fit puts it. */
 rcal_status rcal_row_sample_fit(const rcal_row_sample *sample, const rcal_amendment *amendment,
-                                unsigned terms, rcal_sample_fit *fit, double *residuals, rcal_beacon *placed);
+                                rcal_range_model model, rcal_sample_fit *fit, double *residuals,
+                                rcal_beacon *placed);
 
 #endif

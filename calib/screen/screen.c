@@ -101,7 +101,7 @@ static rcal_status screen_for_tracking(const rcal_screener *s) {
     rcal_status status = rcal_screen_blind_mistakes(s);
     if (status == RCAL_OK)
         status = rcal_screen_step_rates(s);
-    return status == RCAL_OK ? rcal_screen_odometry(s) : status;
+    return status == RCAL_OK ? rcal_screen_odometry(s, false) : status;
 }
 
 static rcal_status screen_for_fitting(rcal_screener *s, rcal_screen_purpose purpose) {
@@ -118,7 +118,7 @@ static rcal_status screen_for_fitting(rcal_screener *s, rcal_screen_purpose purp
     if (status == RCAL_OK && purpose != RCAL_SCREEN_FOR_ODOMETRY_FIT)
         status = forgive(s, purpose, screen_ranges(s, purpose));
     if (status == RCAL_OK && rates == RCAL_OK && needs_odometry)
-        status = forgive(s, purpose, rcal_screen_odometry(s));
+        status = forgive(s, purpose, rcal_screen_odometry(s, true));
     return status;
 }
 

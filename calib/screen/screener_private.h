@@ -76,6 +76,7 @@ rcal_status rcal_screen_mistakes(const rcal_screener *s);
 rcal_status rcal_screen_blind_mistakes(const rcal_screener *s);
 rcal_status rcal_screen_up_axis(const rcal_screener *s);
 rcal_status rcal_screen_step_rates(const rcal_screener *s);
-rcal_status rcal_screen_odometry(const rcal_screener *s);
+rcal_status rcal_screen_odometry(const rcal_screener *s,
+                                 bool may_estimate); /* a track, where there is no truth */
 
 #endif

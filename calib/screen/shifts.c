@@ -106,11 +106,9 @@ static double mean_of_middle(const double *values, size_t count) {
 }
 
 /* The first row after the clearest edge that has not been tried, or 0. */
-static size_t clearest_edge(const series *line, size_t width, bool *tried) {
+static size_t clearest_edge(const series *line, const double *levels, size_t width, bool *tried) {
     const size_t blocks = line->count / line->block;
-    double levels[BLOCKS], edge[BLOCKS], sorted[BLOCKS], usual;
-    for (size_t b = 0; b < blocks; b++)
-        levels[b] = level(line, b * line->block, (b + 1) * line->block, -1);
+    double edge[BLOCKS], sorted[BLOCKS], usual;
     size_t count = 0, best = 0;
     for (size_t b = NARROW + 1; b + NARROW < blocks; b++) {
         const size_t before = b < width ? b : width, after = blocks - b < width ? blocks - b : width;
@@ -155,9 +153,12 @@ static size_t find_edges(const series *line, int beacon, rcal_shift *edges) {
     bool tried[BLOCKS] = {false};
     size_t count = 0;
     while (count < MOST_EDGES) {
-        size_t row = clearest_edge(line, WIDE, tried);
+        double levels[BLOCKS];
+        for (size_t b = 0; b < line->count / line->block; b++)
+            levels[b] = level(line, b * line->block, (b + 1) * line->block, -1);
+        size_t row = clearest_edge(line, levels, WIDE, tried);
         /* Terms that mimic a step leave ramps on both sides of it, and only a narrow edge stands out. */
-        row = row == 0 ? clearest_edge(line, NARROW, tried) : row;
+        row = row == 0 ? clearest_edge(line, levels, NARROW, tried) : row;
         if (row == 0)
             break;
         row = sharpen(line, row, edge_at(line, row, WIDE, -1));
@@ -289,11 +290,6 @@ static size_t find_steps(series *line, int beacon, rcal_shift *steps) {
     return confirm(line, edges, find_edges(line, beacon, edges), steps);
 }
 
-static int by_time(const void *left, const void *right) {
-    const point *a = left, *b = right;
-    return a->time != b->time ? (a->time > b->time) - (a->time < b->time) : a->beacon - b->beacon;
-}
-
 static int shifts_by_time(const void *left, const void *right) {
     const rcal_shift *a = left, *b = right;
     return a->time != b->time ? (a->time > b->time) - (a->time < b->time) : a->beacon - b->beacon;
@@ -308,21 +304,15 @@ static double sign_in(const rcal_range *row, int beacon) {
 
 static void lay_out(const rcal_row_sample *sample, const double *residuals, int beacon, series *line) {
     line->count = 0;
-    for (const rcal_sample_series *own = sample->series; own < sample->series + sample->series_count; own++) {
-        const double sign = sign_in(&sample->rows[own->begin], beacon);
-        for (size_t i = own->begin; sign != 0 && i < own->end; i++) {
-            const rcal_pose *pose = &sample->poses[i];
-            if (!isnan(residuals[i] + pose->x))
-                line->points[line->count++] =
-                    (point){sample->rows[i].time,  sign * residuals[i], pose->x, pose->y, pose->z,
-                            sample->rows[i].beacon};
-        }
+    for (size_t k = 0; k < sample->count; k++) {
+        const size_t i = sample->by_time[k];
+        const rcal_range *row = &sample->rows[i];
+        const rcal_pose *pose = &sample->poses[i];
+        const double sign = sign_in(row, beacon);
+        if (sign != 0 && !isnan(residuals[i] + pose->x))
+            line->points[line->count++] =
+                (point){row->time, sign * residuals[i], pose->x, pose->y, pose->z, row->beacon};
     }
-    size_t sorted = 1;
-    while (sorted < line->count && line->points[sorted - 1].time <= line->points[sorted].time)
-        sorted++;
-    if (sorted < line->count)
-        qsort(line->points, line->count, sizeof *line->points, by_time);
 }
 
 static double largest(const rcal_shift *steps, size_t count) {
@@ -337,6 +327,8 @@ static double largest(const rcal_shift *steps, size_t count) {
 static size_t find_all(const rcal_row_sample *sample, double *residuals, series *line, rcal_shift *shifts) {
     const int beacons = (int)sample->s->run->beacon_count;
     double size[RCAL_MAX_BEACONS];
+    /* On a large site the sample has too few rows of any one beacon. */
+    const bool own_steps = sample->count >= (size_t)beacons * LEAST_BLOCK * WIDE;
     size_t count = 0;
     for (int beacon = -1; beacon < beacons;) {
         lay_out(sample, residuals, beacon, line);
@@ -346,7 +338,9 @@ static size_t find_all(const rcal_row_sample *sample, double *residuals, series 
                 if (sample->rows[i].time >= shifts[count].time)
                     residuals[i] -= sign_in(&sample->rows[i], beacon) * shifts[count].size;
         for (int j = 0; beacon < 0 && j < beacons; j++) {
-            lay_out(sample, residuals, j, line);
+            line->count = 0;
+            if (own_steps)
+                lay_out(sample, residuals, j, line);
             size[j] = largest(shifts + count, find_steps(line, j, shifts + count));
         }
         if (beacon >= 0)
@@ -383,12 +377,11 @@ static void pass_over_rough_stretches(double *residuals, size_t count, double *s
 
 /* Fills residuals about each series' own level, and says whether they wander: whether they are much wider
  * than their changes from row to row imply. */
-static rcal_status fit_residuals(const rcal_row_sample *sample, unsigned terms, double *residuals,
+static rcal_status fit_residuals(const rcal_row_sample *sample, rcal_range_model model, double *residuals,
                                  bool *wander) {
     const rcal_amendment none = rcal_no_amendment(sample);
     rcal_sample_fit fit;
-    const rcal_status status =
-        rcal_row_sample_fit(sample, &none, RCAL_TERM_LAG | terms, &fit, residuals, NULL);
+    const rcal_status status = rcal_row_sample_fit(sample, &none, model, &fit, residuals, NULL);
     double *scratch = sample->scratch, excess = 0;
     for (const rcal_sample_series *own = sample->series; own < sample->series + sample->series_count; own++) {
         size_t count = 0;
@@ -434,11 +427,13 @@ rcal_status rcal_screen_shifts(const rcal_screener *s) {
     for (size_t first = 0; status == RCAL_OK && first < sample.series_count;) {
         const rcal_row_sample part = rcal_row_sample_part(&sample, first);
         bool wander;
-        status = fit_residuals(&part, 0, residuals, &wander);
+        status =
+            fit_residuals(&part, (rcal_range_model){RCAL_FAMILY_NORMAL, RCAL_TERM_SCALE}, residuals, &wander);
         /* A lag or a height can mimic part of a step or a wall, but not of the changes from row to row, which
          * are what a fit with correlated errors heeds. */
         if (status == RCAL_OK && wander)
-            status = fit_residuals(&part, RCAL_TERM_CORRELATED, residuals, &wander);
+            status = fit_residuals(&part, rcal_screening_model(RCAL_TERM_LAG | RCAL_TERM_CORRELATED),
+                                   residuals, &wander);
         first += part.series_count;
     }
     run->shift_count = status == RCAL_OK ? find_all(&sample, residuals, &line, run->shifts) : 0;

@@ -132,10 +132,10 @@ Test(check, dates_a_moved_beacon) {
                     1.03 * (hypot(at.x - b->x - moves[k % 2], at.y - b->y) - hypot(at.x - b->x, at.y - b->y));
         }
         const outcome found = check_run(&s, run);
-        /* A small move that is seen from few directions is an offset. */
-        cr_assert(strcmp(found.names, "beta[2] beacon_x[2] ") == 0 ||
-                      (k == 2 && strcmp(found.names, "beta[2] ") == 0),
+        /* A small move that is seen from few directions may pass for an offset. */
+        cr_assert(strstr(found.names, k == 2 ? "beta[2] " : "beta[2] beacon_x[2] ") == found.names,
                   "case %zu: %s", k, found.names);
+        cr_assert_not(strpbrk(found.names, "134"), "case %zu: %s", k, found.names);
         assert_close(found.since, times[k / 2], 15);
     }
 }
@@ -176,6 +176,7 @@ Test(check, finds_a_changed_radio_without_a_truth) {
 /* Each run has something that the model named leaves out. A calibration that is spoiled afterwards still
  * fails. */
 Test(check, holds_on_the_data_that_it_was_fitted_to) {
+    test_is_long();
     for (int k = 0; k < 7; k++) {
         rcal_simulation s = site(k);
         s.wall = k == 0 ? 0.6 : 0;

@@ -9,7 +9,7 @@ static const double degree = RCAL_PI / 180;
 
 typedef struct {
     rcal_odometry_calibration found;
-    double sd[RCAL_ODOMETRY_PARAMETERS], gain_sd, bias_sd;
+    double mean[RCAL_ODOMETRY_PARAMETERS], sd[RCAL_ODOMETRY_PARAMETERS], gain_sd, bias_sd;
     size_t windows;
     const char *findings, *unseen, *warnings;
 } outcome;
@@ -33,6 +33,8 @@ static outcome fit_runs(rcal_run *runs, size_t count) {
     for (int p = 0; p < RCAL_ODOMETRY_PARAMETERS; p++)
         result.sd[p] =
             gsl_stats_sd(rcal_draws_find(&fit.sampled.draws, rcal_odometry_parameter_name(p)), 1, 4000);
+    for (int p = 0; p < RCAL_ODOMETRY_PARAMETERS; p++)
+        result.mean[p] = gsl_stats_mean(rcal_draws_column(&fit.sampled.draws, p), 1, 4000);
     double squares = 0;
     const rcal_odometry_evidence *e = &fit.evidence;
     for (size_t k = 0; k < e->window_count; k++)
@@ -194,8 +196,8 @@ Test(odometry_fit, meets_the_published_figures_on_plaza1_in_any_frame) {
         const outcome fit = fit_runs(&run, 1);
         assert_close(fit.found.s, 0.9968, 0.3 * 0.0009);
         assert_close(fit.found.alpha, -0.0182, 0.3 * 0.0009);
-        assert_close(fit.found.sig0, 0.0269, 0.3 * 0.0013);
-        assert_close(fit.found.sig1, 0.0310, 0.3 * 0.0011);
+        assert_close(fit.mean[RCAL_SIG0], 0.0269, 0.3 * 0.0013);
+        assert_close(fit.mean[RCAL_SIG1], 0.0310, 0.3 * 0.0011);
         cr_assert(isnan(fit.found.gyro_bias) && isnan(fit.found.heading_noise));
     }
 }
@@ -351,4 +353,24 @@ Test(odometry_fit, a_current_is_reported_and_spoils_nothing) {
         assert_relative(fit.sd[RCAL_S], still.sd[RCAL_S], 0.15);
         assert_close(fit.found.gyro_bias, still.found.gyro_bias, still.bias_sd);
     }
+}
+
+Test(odometry_fit, errors_that_last_widen_what_the_filter_is_given) {
+    rcal_simulation s = awkward_robot();
+    s.speed_variation = s.reverse_share = 0;
+    s.odometry.sig0 = s.odometry.sig1 = s.odometry.heading_noise = 0.001;
+    rcal_random random = rcal_random_seed(test_seed(3), 0);
+    rcal_run run = test_simulate(&s);
+    double slip = 0, swerve = 0;
+    const size_t held = (size_t)(4 * s.pose_rate);
+    for (size_t i = 0; i < run.step_count; i++) {
+        slip = i % held ? slip : 0.03 * rcal_random_normal(&random);
+        swerve = i % held ? swerve : 0.005 * rcal_random_normal(&random);
+        run.steps[i].distance *= 1 + slip;
+        run.steps[i].dheading += swerve / s.pose_rate;
+    }
+    const outcome fit = fit_runs(&run, 1);
+    /* Errors held for 4 s have 27/8 times the variance over 8 s that independent seconds would have. */
+    assert_relative(fit.found.sig1 / fit.mean[RCAL_SIG1], sqrt(27.0 / 8), 0.2);
+    assert_relative(fit.found.heading_noise, 1.08 * 0.005 * sqrt(27.0 / 8), 0.25);
 }

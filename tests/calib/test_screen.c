@@ -111,6 +111,7 @@ Test(screen, meets_each_mistake_in_simulated_runs) {
 }
 
 Test(screen, meets_each_mistake_in_recorded_runs) {
+    test_is_long();
     const char *const names[] = {"plaza/plaza1", "plaza/plaza2", "labyrinth/first", "hanyang/nlos_b3"};
     for (size_t k = 0; k < RCAL_COUNT(names); k++) {
         rcal_run run = test_recorded(names[k]);
@@ -343,6 +344,20 @@ Test(screen, finds_two_swapped_ids_and_a_shared_step_among_many_beacons) {
     rcal_run_free(&run);
 }
 
+Test(screen, with_no_truth_the_ranges_judge_the_odometry) {
+    const expectation each[] = {{TEST_WRONG_WAY, 0, "wrong sign"},
+                                {TEST_STEPS_IN_CENTIMETRES, 0, "odometry.csv: "},
+                                {TEST_MISPLACED_BEACON, 1, ""}};
+    rcal_simulation s = usual_site(1);
+    s.size = 20;
+    s.beacon_count = 6;
+    s.noise.value[RCAL_SIGMA] = 0.05;
+    s.has_truth = false;
+    rcal_run run = test_simulate(&s);
+    expect_each(&run, each, RCAL_COUNT(each), RCAL_SCREEN_FOR_CALIBRATION);
+    rcal_run_free(&run);
+}
+
 Test(screen, finds_the_unit_of_ranges_to_unsurveyed_beacons) {
     rcal_simulation s = usual_site(1);
     s.unsurveyed = s.beacon_count;
@@ -461,16 +476,19 @@ static rcal_simulation varied_site(uint64_t seed) {
 
 Test(screen, raises_no_alarm_on_sound_simulated_runs) {
     test_is_long();
+    test_is_long();
     for (uint64_t seed = 1; seed <= 60; seed++) {
         const rcal_simulation s = varied_site(test_seed(seed));
         rcal_run run = test_simulate(&s);
         cr_expect_str_empty(screen(&run, RCAL_SCREEN_FOR_TRACKING).said, "seed %d", (int)seed);
+        run.truth_count *= seed % 3 > 0;
         const verdict got = screen_and_free(run, RCAL_SCREEN_FOR_CALIBRATION);
         cr_expect(!got.refused && got.kept > 0.997, "seed %d: %s", (int)seed, got.said);
     }
 }
 
 Test(screen, wandering_errors_blockage_and_a_curved_bias_are_seldom_taken_for_steps) {
+    test_is_long();
     size_t shifted = 0;
     for (int k = 0; k < 40; k++) {
         rcal_simulation s = usual_site(k);
@@ -546,6 +564,8 @@ Test(screen, refuses_no_recorded_run_and_seldom_finds_a_step) {
         const verdict got = screen(&run, RCAL_SCREEN_FOR_CALIBRATION);
         cr_expect(!got.refused && got.kept > 0.99, "%s: %s", names[k], got.said);
         shifted += run.shift_count > 0;
+        run.truth_count = 0;
+        cr_expect(!screen(&run, RCAL_SCREEN_FOR_CALIBRATION).refused, "%s with no truth", names[k]);
         rcal_run_free(&run);
     }
     cr_assert_leq(shifted, 1); /* in isas/walk1, all ranges shorten as the walk begins */
