@@ -1,4 +1,4 @@
-#include "calib/cli/episode_rows.h"
+#include "calib/cli/episode_output.h"
 
 #include "data/table/csv_write.h"
 #include "data/table/table.h"

@@ -1,5 +1,4 @@
 #include "calib/cli/episode_output.h"
-#include "calib/cli/episode_rows.h"
 #include "calib/cli/filter_options.h"
 #include "calib/cli/report_options.h"
 #include "calib/cli/shard.h"

@@ -17,10 +17,10 @@ typedef struct {
 } rcal_contamination;
 
 typedef struct {
-    rcal_filter_options filter; /* its start and stream are the study's to set */
-    rcal_policy policies[RCAL_POLICY_COUNT];
+    rcal_filter_options filter;              /* its start and stream are the study's to set */
+    rcal_policy policies[RCAL_POLICY_COUNT]; /* distinct, and at least one */
     size_t policy_count;
-    double window, duration; /* s */
+    double window, duration; /* s; an episode holds a window or more */
     double from, every;      /* s; episodes start this long after the first range, and then this far apart */
     size_t seeds;
     double lock_radius; /* m; 0 for rcal_lock_radius */

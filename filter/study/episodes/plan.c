@@ -38,33 +38,6 @@ static size_t count_surveyed(const rcal_run *run) {
     return count;
 }
 
-static rcal_status check_options(const rcal_episode_options *options, rcal_error *error) {
-    if (options->policy_count == 0 || options->policy_count > RCAL_POLICY_COUNT || options->seeds == 0)
-        return RCAL_FAIL(error, RCAL_BAD_INPUT, "a study needs at least one policy and one seed");
-    for (size_t p = 0; p < options->policy_count; p++) {
-        if ((unsigned)options->policies[p] >= RCAL_POLICY_COUNT)
-            return RCAL_FAIL(error, RCAL_BAD_INPUT, "a policy is unknown");
-        for (size_t q = 0; q < p; q++)
-            if (options->policies[q] == options->policies[p])
-                return RCAL_FAIL(error, RCAL_BAD_INPUT, "the policy %s is listed twice",
-                                 rcal_policy_names[options->policies[p]]);
-    }
-    if (!(options->window > 0 && options->duration >= options->window && options->every > 0 &&
-          options->from >= 0))
-        return RCAL_FAIL(
-            error, RCAL_BAD_INPUT,
-            "an episode of %g s needs a window at most its own length (not %g s), and starts that "
-            "move forward",
-            options->duration, options->window);
-    if (options->duration / options->window > RCAL_MAX_EPISODE_WINDOWS)
-        return RCAL_FAIL(error, RCAL_PAST_LIMIT, "an episode of %.0f windows is past the limit of %d",
-                         options->duration / options->window, RCAL_MAX_EPISODE_WINDOWS);
-    const rcal_contamination *contamination = &options->contamination;
-    if (!(contamination->share >= 0 && contamination->share < 1 && contamination->delay >= 0))
-        return RCAL_FAIL(error, RCAL_BAD_INPUT, "contamination needs a share below 1 and a positive delay");
-    return RCAL_OK;
-}
-
 /* An episode can be judged when most of its windows have a truth and both its halves have ranges. A known
  * start needs a truth too. */
 static bool is_usable(const rcal_study *study, rcal_truth *truth, double start) {
@@ -85,7 +58,7 @@ static bool is_usable(const rcal_study *study, rcal_truth *truth, double start) 
 static rcal_status find_starts(rcal_study *study, size_t per_start, rcal_error *error) {
     const rcal_episode_options *options = &study->options;
     const rcal_run *run = study->run;
-    const char *name = run->name ? run->name : "the run";
+    const char *name = run->name;
     const double length = run->ranges[run->range_count - 1].time - run->ranges[0].time;
     const double starts = floor((length - options->from - options->duration) / options->every) + 1;
     if (!(starts >= 1))
@@ -149,19 +122,18 @@ static rcal_status list_episodes(rcal_study *study, size_t per_start, rcal_error
 rcal_status rcal_study_plan(rcal_study *study, const rcal_calibration *calibration, const rcal_run *run,
                             const rcal_episode_options *options, rcal_error *error) {
     *study = (rcal_study){.options = *options, .calibration = calibration, .run = run};
-    rcal_status status = check_options(options, error);
-    if (status != RCAL_OK)
-        return status;
+    if (options->duration / options->window > RCAL_MAX_EPISODE_WINDOWS)
+        return RCAL_FAIL(error, RCAL_PAST_LIMIT, "an episode of %.0f windows is past the limit of %d",
+                         options->duration / options->window, RCAL_MAX_EPISODE_WINDOWS);
     const size_t surveyed = count_surveyed(run);
     if (run->range_count == 0 || run->truth_count < 2 || surveyed == 0)
         return RCAL_FAIL(error, RCAL_BAD_INPUT,
-                         "%s: episodes need timed ranges, a truth and a surveyed beacon",
-                         run->name ? run->name : "the run");
+                         "%s: episodes need timed ranges, a truth and a surveyed beacon", run->name);
     if (options->filter.differences)
         return RCAL_FAIL(
             error, RCAL_BAD_INPUT,
             "%s/tdoa.csv: episodes compare which beacon to ping, and cannot take time differences",
-            run->name ? run->name : "the run");
+            run->name);
     study->windows = (size_t)((options->duration + RCAL_CLOCK_SLACK) / options->window);
     study->options.duration = (double)study->windows * options->window;
     if (!(options->lock_radius > 0))
@@ -169,7 +141,7 @@ rcal_status rcal_study_plan(rcal_study *study, const rcal_calibration *calibrati
     if (options->contamination.delay == 0)
         study->options.contamination.delay = 10 * calibration->noise.value[RCAL_SIGMA];
     const size_t per_start = options->policy_count * (options->hide ? surveyed : 1);
-    status = find_starts(study, per_start, error);
+    rcal_status status = find_starts(study, per_start, error);
     if (status == RCAL_OK)
         status = list_episodes(study, per_start, error);
     if (status != RCAL_OK)

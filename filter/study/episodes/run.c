@@ -13,14 +13,6 @@ typedef struct {
     rcal_error *error;
 } job;
 
-static void report_failure(job *work, rcal_status status, const rcal_error *cause) {
-#pragma omp critical(rcal_study_failure)
-    if (work->status == RCAL_OK) {
-        work->status = status;
-        rcal_error_set(work->error, "%s", cause->message);
-    }
-}
-
 /* The mixture engine draws no random numbers, so with nothing else random every seed repeats the first. */
 static bool repeat_first_seed(const rcal_study *study, size_t index) {
     const rcal_episode_options *options = &study->options;
@@ -68,16 +60,15 @@ static void play_seed(job *work, const rcal_world *world, size_t seed) {
             if (work->progress)
                 work->progress((double)passed / (double)trials);
         }
+#pragma omp critical(rcal_study_failure)
         if (status != RCAL_OK)
-            report_failure(work, status, &cause);
+            work->status = RCAL_FAIL(work->error, status, "%s", cause.message);
         rcal_arena_free(&arena);
     }
 }
 
 rcal_status rcal_study_run(rcal_study *study, size_t shard, size_t shards, void (*progress)(double share),
                            rcal_error *error) {
-    if (shard >= shards)
-        return RCAL_FAIL(error, RCAL_BAD_INPUT, "there is no part %zu of %zu", shard + 1, shards);
     rcal_world world;
     job work = {.study = study, .shard = shard, .shards = shards, .progress = progress, .error = error};
     work.status = rcal_world_create(&world, study, error);

@@ -5,24 +5,10 @@
 
 rcal_corridor rcal_corridor_defaults(size_t cells) {
     rcal_corridor corridor = {.cells = cells, .slip = 0.05, .sensor_error = 0.1};
-    if (cells > RCAL_MAX_CELLS)
-        return corridor;
     const size_t first = 3 * cells / 40, second = 10 * cells / 40;
     corridor.door[first] = corridor.door[first + cells / 2] = true;
     corridor.door[second] = corridor.door[second + cells / 2] = true;
     return corridor;
-}
-
-rcal_status rcal_corridor_validate(const rcal_corridor *corridor, rcal_error *error) {
-    if (corridor->cells < RCAL_MIN_CELLS || corridor->cells > RCAL_MAX_CELLS)
-        return RCAL_FAIL(error, RCAL_PAST_LIMIT, "a corridor has %d to %d cells, not %zu", RCAL_MIN_CELLS,
-                         RCAL_MAX_CELLS, corridor->cells);
-    if (!(corridor->slip >= 0 && corridor->slip <= 1))
-        return RCAL_FAIL(error, RCAL_BAD_INPUT, "the slip must be from 0 to 1, not %g", corridor->slip);
-    if (!(corridor->sensor_error > 0 && corridor->sensor_error < 1))
-        return RCAL_FAIL(error, RCAL_BAD_INPUT, "the sensor error must be above 0 and below 1, not %g",
-                         corridor->sensor_error);
-    return RCAL_OK;
 }
 
 size_t rcal_corridor_first_door(const rcal_corridor *corridor) {
@@ -91,4 +77,37 @@ void rcal_corridor_predict(const rcal_corridor *corridor, double *belief) {
     const double uniform = corridor->slip / (double)corridor->cells;
     for (size_t cell = 0; cell < corridor->cells; cell++)
         belief[cell] = log(uniform + (1 - corridor->slip) * exp(belief[cell]));
+}
+
+bool rcal_discrete_update(size_t cells, const double *likelihood, double *belief) {
+    double top = -INFINITY, sum = 0;
+    for (size_t i = 0; i < cells; i++)
+        top = belief[i] + likelihood[i] > top ? belief[i] + likelihood[i] : top;
+    if (!isfinite(top))
+        return false;
+    for (size_t i = 0; i < cells; i++)
+        sum += exp(belief[i] + likelihood[i] - top);
+    const double total = top + log(sum);
+    for (size_t i = 0; i < cells; i++)
+        belief[i] = belief[i] + likelihood[i] - total;
+    return true;
+}
+
+double rcal_hilbert_distance(size_t cells, const double *p, const double *q) {
+    double highest = -INFINITY, lowest = INFINITY;
+    for (size_t i = 0; i < cells; i++) {
+        /* A cell that both rule out gives NaN, which fails both comparisons and so does not count. */
+        const double log_ratio = p[i] - q[i];
+        highest = log_ratio > highest ? log_ratio : highest;
+        lowest = log_ratio < lowest ? log_ratio : lowest;
+    }
+    return isinf(highest) || isinf(lowest) ? INFINITY : highest - lowest;
+}
+
+double rcal_total_variation(size_t cells, const double *p, const double *q) {
+    double sum = 0;
+    for (size_t i = 0; i < cells; i++)
+        if (p[i] != q[i])
+            sum -= exp(fmax(p[i], q[i])) * expm1(-fabs(p[i] - q[i]));
+    return sum / 2;
 }

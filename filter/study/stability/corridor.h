@@ -1,4 +1,5 @@
-/* A ring of cells with a door sensor: a world small enough for an exact filter. */
+/* A ring of cells with a door sensor: a world small enough for an exact filter, and the distances between its
+ * beliefs. */
 #ifndef RCAL_FILTER_STUDY_STABILITY_CORRIDOR_H
 #define RCAL_FILTER_STUDY_STABILITY_CORRIDOR_H
 
@@ -13,7 +14,7 @@ enum { RCAL_MIN_CELLS = 8, RCAL_MAX_CELLS = 500 };
 
 /* Each step moves the robot one cell on, or with probability `slip` to any cell. */
 typedef struct {
-    size_t cells;
+    size_t cells; /* within those limits */
     bool door[RCAL_MAX_CELLS];
     double slip;
     double sensor_error; /* the chance that the sensor says door for wall, or wall for door */
@@ -21,8 +22,6 @@ typedef struct {
 
 /* Slip 0.05 and sensor error 0.1. Of 40 cells the doors are 3, 10, 23 and 30; other rings are to scale. */
 rcal_corridor rcal_corridor_defaults(size_t cells);
-
-rcal_status rcal_corridor_validate(const rcal_corridor *corridor, rcal_error *error);
 
 /* The lowest cell with a door, or 0 when there is none. */
 size_t rcal_corridor_first_door(const rcal_corridor *corridor);
@@ -43,9 +42,19 @@ bool rcal_corridor_sense(const rcal_corridor *corridor, size_t cell, rcal_random
 /* Prediction multiplies the Hilbert distance by this or less (Birkhoff 1957). */
 double rcal_corridor_bound(const rcal_corridor *corridor);
 
-/* These are in logs, as in discrete.h. Prediction needs a normalised belief. */
+/* From here on beliefs and likelihoods are natural logs, so a probability of 1e-5000 keeps its digits and
+ * -INFINITY is zero. Prediction needs a normalised belief. */
 void rcal_corridor_likelihood(const rcal_corridor *corridor, bool saw_door, double *likelihood);
 void rcal_corridor_predict(const rcal_corridor *corridor, double *belief);
+
+/* False, and no change, when the belief gives the observation no chance. */
+bool rcal_discrete_update(size_t cells, const double *likelihood, double *belief);
+
+/* log max(p/q) - log min(p/q). Infinite when one belief rules out a cell that the other allows. */
+double rcal_hilbert_distance(size_t cells, const double *p, const double *q);
+
+/* Half the sum of |p - q|, for normalised beliefs. */
+double rcal_total_variation(size_t cells, const double *p, const double *q);
 
 RCAL_END_C
 

@@ -1,6 +1,5 @@
 #include "filter/study/stability/experiments.h"
 
-#include "filter/study/stability/discrete.h"
 #include "model/numeric/order.h"
 
 #include <math.h>
@@ -221,12 +220,7 @@ static void kidnap_robot(workspace *work, const rcal_corridor *corridor, rcal_co
 
 rcal_status rcal_corridor_experiments(const rcal_corridor *corridor, size_t trials, uint64_t seed,
                                       rcal_corridor_study *study, rcal_error *error) {
-    rcal_status status = rcal_corridor_validate(corridor, error);
-    if (status != RCAL_OK)
-        return status;
-    if (trials < 1 || trials > RCAL_MAX_CORRIDOR_TRIALS)
-        return RCAL_FAIL(error, RCAL_PAST_LIMIT, "the trials must be from 1 to %d, not %zu",
-                         RCAL_MAX_CORRIDOR_TRIALS, trials);
+    rcal_status status = RCAL_OK;
     workspace work = {
         .trials = trials,
         .seed = seed,

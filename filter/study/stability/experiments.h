@@ -11,8 +11,7 @@ enum {
     RCAL_CORRIDOR_SLIPS = 6,
     RCAL_STAIRS = 12,
     RCAL_KIDNAP_STEP = 40,
-    RCAL_NEAR_CELLS = 2, /* a cell this close to the robot is near it */
-    RCAL_MAX_CORRIDOR_TRIALS = 2000
+    RCAL_NEAR_CELLS = 2 /* a cell this close to the robot is near it */
 };
 
 #define RCAL_RESOLVED_DISTANCE 1e-11 /* a smaller Hilbert distance is mostly rounding */

@@ -2,6 +2,7 @@
 #include "filter/study/stability/sweep.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 typedef enum { STAYED_LOST, OVERCONFIDENCE, RMSE, WILD_RMSE, RECOVERY, CRITERIA } criterion;
 
@@ -36,11 +37,9 @@ static void narrow(rcal_sweep *sweep, size_t count, criterion which) {
 
 /* The smallest change of inflation, then of slip, counted in steps of the sweep. */
 static size_t change_to(const rcal_sweep *sweep, size_t index) {
-    const size_t columns = sweep->inflation_count, from = sweep->current;
-    const size_t across = index % columns > from % columns ? index % columns - from % columns
-                                                           : from % columns - index % columns;
-    const size_t down = index > from ? index / columns - from / columns : from / columns - index / columns;
-    return across * sweep->slip_count + down;
+    const int columns = (int)sweep->inflation_count, from = (int)sweep->current, to = (int)index;
+    return (size_t)abs(to % columns - from % columns) * sweep->slip_count +
+           (size_t)abs(to / columns - from / columns);
 }
 
 void rcal_sweep_recommend(rcal_sweep *sweep) {

@@ -25,20 +25,15 @@ rcal_sweep_options rcal_sweep_defaults(void) {
                                 .horizon = NAN};
 }
 
-static int compare_numbers(const void *a, const void *b) {
-    const double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 /* The values and the current one, sorted and distinct. Returns their count. */
 static size_t merge_values(const double *values, size_t count, double current, double *merged) {
-    memcpy(merged, values, count * sizeof *values);
-    merged[count] = current;
-    qsort(merged, count + 1, sizeof *merged, compare_numbers);
-    size_t kept = 1;
-    for (size_t i = 1; i <= count; i++)
-        if (merged[i] != merged[kept - 1])
-            merged[kept++] = merged[i];
+    double all[RCAL_MAX_SWEEP_VALUES + 1] = {current};
+    memcpy(all + 1, values, count * sizeof *values);
+    size_t kept = 0;
+    for (size_t rank = 0; rank <= count; rank++) {
+        merged[kept] = rcal_select(all, count + 1, rank);
+        kept += kept == 0 || merged[kept] != merged[kept - 1];
+    }
     return kept;
 }
 
@@ -199,11 +194,6 @@ static rcal_status measure_settings(const rcal_sweep_plan *plan, rcal_sweep *swe
 
 rcal_status rcal_sweep_run(const rcal_calibration *calibration, const rcal_run *run,
                            const rcal_sweep_options *options, rcal_sweep *sweep, rcal_error *error) {
-    if (options->slip_count > RCAL_MAX_SWEEP_VALUES || options->inflation_count > RCAL_MAX_SWEEP_VALUES ||
-        options->trials < 1 || options->trials > RCAL_MAX_SWEEP_TRIALS)
-        return RCAL_FAIL(error, RCAL_PAST_LIMIT,
-                         "a sweep takes up to %d slips and inflations, and 1 to %d trials",
-                         RCAL_MAX_SWEEP_VALUES, RCAL_MAX_SWEEP_TRIALS);
     memset(sweep, 0, sizeof *sweep);
     sweep->trials = options->trials;
     lay_out_settings(options, sweep);

@@ -28,7 +28,7 @@ typedef struct {
     rcal_filter_options filter; /* its slip and inflation are the current setting, and join the sweep */
     double slips[RCAL_MAX_SWEEP_VALUES], inflations[RCAL_MAX_SWEEP_VALUES];
     size_t slip_count, inflation_count;
-    size_t trials;
+    size_t trials;   /* from 1 to RCAL_MAX_SWEEP_TRIALS */
     double from;     /* s after the run's earliest range */
     double duration; /* s; NaN for the time that RCAL_SWEEP_RANGES take */
     double horizon;  /* s for which the copies are compared; NaN derives it from the rate of ranges */

@@ -21,6 +21,16 @@ typedef struct {
 /* Of the horizon, the time that the filter gets to settle before the first trial. */
 #define RCAL_SETTLING_SHARE 0.5
 
+/* The 2-Wasserstein distance between two Gaussians in the plane, in metres. For any two beliefs with these
+ * means and covariances it is a lower bound on theirs (Gelbrich 1990). Unlike the Hilbert distance, it is
+ * finite between clouds of points. */
+double rcal_wasserstein_distance(const rcal_blob *a, const rcal_blob *b);
+
+/* The rate r for which distance[0] exp(-r t) fits best in logs, until the distance first falls below a
+ * twentieth of its start: beyond that lies a particle filter's own noise. The points are `interval` apart.
+ * 0 when the distance does not fall. */
+double rcal_decay_rate(const double *distance, size_t count, double interval);
+
 /* A length between the least jump and the most, uniform in its log. */
 double rcal_draw_jump(const rcal_sweep *sizes, rcal_random *random);
 

@@ -1,5 +1,3 @@
-#include "filter/study/stability/discrete.h"
-
 #include "filter/study/stability/corridor.h"
 #include "tests/support/support.h"
 
