@@ -73,7 +73,8 @@ static size_t list_models(const rcal_calibrate_options *options, rcal_range_mode
         rcal_range_model model = named                 ? options->models[k]
                                  : k < PUBLISHED_BASES ? rcal_range_base(k)
                                                        : leading;
-        model.terms |= rivals ? leading.terms & RCAL_CORRELATION_TERMS : 0;
+        model = rivals ? rcal_range_model_like(model, leading) : model;
+        model.inflation = leading.inflation;
         size_t same = 0;
         while (same < count && !rcal_range_model_equal(models[same], model))
             same++;

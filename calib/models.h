@@ -22,6 +22,9 @@ enum {
 typedef struct {
     rcal_family_kind family;
     unsigned terms;
+    /* 0, or for correlated errors that no term describes, how many rows say as much as one independent row.
+     * The log likelihood is then a composite one, divided by this (Ribatet et al. 2012). */
+    double inflation;
 } rcal_range_model;
 
 enum { RCAL_RANGE_BASES = RCAL_FAMILY_COUNT + 1, RCAL_RANGE_NAME_SIZE = 128 };
@@ -34,7 +37,7 @@ rcal_status rcal_range_model_parse(const char *name, rcal_range_model *model, rc
 void rcal_range_model_name(rcal_range_model model, char name[RCAL_RANGE_NAME_SIZE]);
 
 static inline bool rcal_range_model_equal(rcal_range_model a, rcal_range_model b) {
-    return a.family == b.family && a.terms == b.terms;
+    return a.family == b.family && a.terms == b.terms && a.inflation == b.inflation;
 }
 
 /* The user's changes. Zeroed, it gives the defaults. */

@@ -304,6 +304,25 @@ static void spread_lag(const exporter *e) {
         hypot(hypot(mean->time_offset_sd, drifted), sd_of(lags, runs) * sqrt(1 + 1 / (double)runs));
 }
 
+/* A composite likelihood fits no correlation, so the filter is given the one with the residuals' first
+ * autocorrelation, share * kept, and their sum, share * kept / (1 - kept). */
+static void match_correlation(const exporter *e) {
+    const rcal_dependence *seen = &e->result->dependence;
+    const double first = seen->autocorrelation[1], kept = 1 - 2 * first / (seen->inflation - 1);
+    if (e->posterior->model.inflation == 0 || !seen->correlated || !(first > 0 && kept > 0))
+        return;
+    const double length = -e->rows->usual_travel / log(kept);
+    rcal_calibration *c = e->calibration;
+    const double *noise = c->noise.value, pi = noise[RCAL_PI_NLOS];
+    /* Where delays make most of the variance, it is they that last. */
+    if (c->noise.family == RCAL_FAMILY_NLOS && !e->rows->kind_count[RCAL_KIND_DIFFERENCE] &&
+        pi * (2 - pi) * noise[RCAL_TAU] * noise[RCAL_TAU] > noise[RCAL_SIGMA] * noise[RCAL_SIGMA])
+        c->blockage.length = c->blockage.length > 0 ? c->blockage.length : length;
+    else
+        c->correlation =
+            (rcal_correlation){fmin(first / kept, sqrt(first)), length / RCAL_STANDING_SPEED, length};
+}
+
 /* What the model leaves out is not thereby zero. */
 static void allow_for_unseen(const exporter *e, const double *bound) {
     rcal_calibration *c = e->calibration;
@@ -363,6 +382,7 @@ static rcal_status export_ranges(exporter *e, rcal_tag_calibration *tags, rcal_e
         status = probe_predictions(e, error);
     if (status != RCAL_OK)
         return status;
+    match_correlation(e);
     find_delays(e);
     shrink_offsets(e);
     spread_lag(e);

@@ -125,9 +125,15 @@ rcal_status rcal_range_fit_run(rcal_range_estimate *estimate, const rcal_range_f
     rcal_route route = {0};
     rcal_status status =
         fit->mean ? rcal_route_choose(estimate, &sampler, &route, error) : RCAL_OUT_OF_MEMORY(error);
-    fit->efficiency = route.exact ? 1 : route.efficiency;
     if (status == RCAL_OK)
         status = sample_and_diagnose(fit, &route, &sampler, error);
+    if (status == RCAL_OK && !fit->diagnosis.converged && !is_merely_short(&fit->diagnosis) &&
+        rcal_route_can_retreat(&route)) {
+        status = rcal_route_retreat(&route, &sampler, error);
+        if (status == RCAL_OK)
+            status = sample_and_diagnose(fit, &route, &sampler, error);
+    }
+    fit->efficiency = route.exact ? 1 : route.efficiency;
     sampler.draws *= 3;
     if (status == RCAL_OK && options->may_lengthen && rcal_is_merely_short(&fit->diagnosis))
         status = sample_and_diagnose(fit, &route, &sampler, error);

@@ -100,9 +100,9 @@ typedef struct {
  * and leave a curved ridge. These three shears straighten it. Each fades where delays are long enough to be
  * told from the noise one by one. */
 static shear ceiling_shear(const rcal_range_posterior *p, double tau) {
-    const double t = tau / p->noise_scale,
-                 skew = 0.8 * sqrt((double)p->rows->count) * t * t * t * (1 + t * t);
-    const double fade = 1 / (1 + skew / (double)p->rows->count), ratio = skew * fade / 9;
+    const double t = tau / p->noise_scale, count = (double)p->rows->count * rcal_range_row_weight(p->model),
+                 skew = 0.8 * sqrt(count) * t * t * t * (1 + t * t);
+    const double fade = 1 / (1 + skew / count), ratio = skew * fade / 9;
     return (shear){.value = log1p(ratio),
                    .d_tau = (5 - 2 / (1 + t * t)) * fade * ratio / ((1 + ratio) * tau)};
 }
@@ -117,9 +117,11 @@ static shear mean_shear(const rcal_range_posterior *p, double pi, double tau) {
     return (shear){pi * tau * fade, tau * fade, pi * fade * (2 * fade - 1)};
 }
 
-/* Whether the noise may lie along that ridge. A Markov chain is fitted only to plain tails. */
+/* Whether the noise may lie along that ridge. Only a plain tail earns a Markov chain, or further terms
+ * under a composite likelihood. */
 static bool has_ridge(const rcal_range_posterior *p) {
-    return p->model.family == RCAL_FAMILY_NLOS && !(p->model.terms & RCAL_TERM_BLOCKED);
+    return p->model.family == RCAL_FAMILY_NLOS && !(p->model.terms & RCAL_TERM_BLOCKED) &&
+           !(p->model.inflation > 0 && p->model.terms & ~(unsigned)RCAL_TERM_SCALE);
 }
 
 /* How far a parameter's unconstrained value lies below its coordinate. It reads only slots that `transform`
@@ -287,10 +289,12 @@ static double log_posterior(const rcal_range_posterior *p, bool exact, const dou
                    : rcal_range_has_shortcut(p->rows, p->model)
                        ? gaussian_log_likelihood(p, point, by_slot)
                        : rcal_range_total_log_likelihood(&state, gradient ? by_slot : NULL);
+    const double weight = rcal_range_row_weight(p->model);
+    total *= weight;
     for (const rcal_range_parameter *q = p->parameters; q < p->parameters + p->dimension; q++) {
         double derivative;
         total += log_prior(q, point, &derivative);
-        by_slot[q->slot] += derivative;
+        by_slot[q->slot] = weight * by_slot[q->slot] + derivative;
     }
     if (gradient)
         chain_rule(p, point, &t, by_slot, gradient);

@@ -106,12 +106,31 @@ static rcal_status try_laplace(rcal_route *route, const rcal_sample_options *opt
     return status;
 }
 
+static size_t cost_of(const rcal_range_posterior *posterior) {
+    return posterior->rows->count * (posterior->model.terms & RCAL_MEMORY_TERMS ? 4 : 1);
+}
+
+static rcal_route direct_route(const rcal_range_estimate *estimate) {
+    return (rcal_route){estimate, rcal_range_density(&estimate->posterior), .exact = true, .efficiency = 1};
+}
+
+rcal_status rcal_route_retreat(rcal_route *route, const rcal_sample_options *options, rcal_error *error) {
+    if (cost_of(&route->estimate->posterior) <= AFFORDABLE_GRADIENT) {
+        *route = direct_route(route->estimate);
+        return RCAL_OK;
+    }
+    route->exact = route->corrected = false;
+    route->efficiency = -1;
+    const rcal_status status = try_laplace(route, options, error);
+    route->efficiency = fmax(route->efficiency, 0);
+    return status;
+}
+
 rcal_status rcal_route_choose(rcal_range_estimate *estimate, const rcal_sample_options *options,
                               rcal_route *route, rcal_error *error) {
     rcal_range_posterior *posterior = &estimate->posterior;
-    const size_t cost = posterior->rows->count * (posterior->model.terms & RCAL_MEMORY_TERMS ? 4 : 1);
-    const rcal_route direct = {estimate, rcal_range_density(posterior), .exact = true, .efficiency = 1};
-    *route = direct;
+    const size_t cost = cost_of(posterior);
+    *route = direct_route(estimate);
     if (!posterior->surrogate || cost <= CHEAP_ROWS || (!estimate->mode.usable && cost <= AFFORDABLE_TEST))
         return RCAL_OK;
     *route = (rcal_route){
@@ -121,7 +140,7 @@ rcal_status rcal_route_choose(rcal_range_estimate *estimate, const rcal_sample_o
         status = try_laplace(route, options, error);
     if (route->efficiency < fit_to_correct && cost <= AFFORDABLE_GRADIENT) {
         rcal_route_free(route);
-        *route = direct;
+        *route = direct_route(estimate);
     } else if (route->efficiency >= fit_to_correct && route->efficiency < as_good_as_exact &&
                cost <= AFFORDABLE_TEST) {
         route->exact = route->corrected = true;

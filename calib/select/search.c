@@ -121,7 +121,8 @@ static bool guards_kappa(const rcal_range_estimate *richer, const rcal_range_est
 /* Whether `richer` earns its place beside `plainer`. */
 static bool is_worth_it(const searcher *s, const rcal_range_estimate *richer,
                         const rcal_range_estimate *plainer) {
-    const double gain = richer->log_evidence - plainer->log_evidence, count = (double)rows_of(s)->count;
+    const double gain = richer->log_evidence - plainer->log_evidence,
+                 count = (double)rows_of(s)->count * rcal_range_row_weight(richer->state.model);
     const unsigned changed = richer->state.model.terms ^ plainer->state.model.terms;
     if (guards_kappa(richer, plainer))
         return true;
@@ -245,6 +246,44 @@ static rcal_status run_search(searcher *s, rcal_error *error) {
     return status;
 }
 
+/* A correlated likelihood is mostly about the step from each row to the next. Real multipath has many scales,
+ * so it can win by far and still misstate the errors' size and mean, which a filter needs most. The fit that
+ * takes rows one by one is right about those whatever the correlation, so the two must agree (Hausman 1978).
+ * If they do not, the search goes on from that one, with each row weighted by what it adds. */
+static rcal_status test_correlation(searcher *s, rcal_error *error) {
+    const rcal_range_state *now = &s->current->state;
+    move plain = {.model = {now->model.family, now->model.terms & ~(s->open & RCAL_MEMORY_TERMS)}};
+    double point[RCAL_MAX_SLOTS];
+    memcpy(point, now->point, now->rows->slot_count * sizeof *point);
+    point[RCAL_SIGMA] = hypot(point[RCAL_SIGMA], point[RCAL_CORRELATED_SIGMA]);
+    point[RCAL_DIFFERENCE_SIGMA] =
+        hypot(point[RCAL_DIFFERENCE_SIGMA], sqrt(2) * point[RCAL_CORRELATED_SIGMA]);
+    const rcal_range_model summed = {now->model.family, now->model.terms & ~(unsigned)RCAL_CORRELATION_TERMS};
+    rcal_range_estimate *alone = NULL;
+    rcal_dependence dependence = {.inflation = 1};
+    rcal_status status = rcal_range_estimate_try(now->rows, summed, s->priors, s->current, &alone, error);
+    if (status == RCAL_OK)
+        status = rcal_dependence_find(&alone->state, &dependence, error);
+    const double gap =
+        status != RCAL_OK
+            ? 0
+            : rcal_range_total_log_likelihood(&alone->state, NULL) -
+                  rcal_range_total_log_likelihood(&(rcal_range_state){now->rows, summed, point}, NULL);
+    const double count = (double)now->rows->count, size = (double)size_of(s, summed);
+    /* Were the model right, twice the weighted gap would average under the number of parameters. It matters
+     * from what moving the mean by a fifth of the noise would cost. */
+    if (2 * gap / dependence.inflation > size && gap > 2 * mattering_share * mattering_share * count) {
+        s->open &= ~(unsigned)RCAL_MEMORY_TERMS;
+        plain.model.inflation = dependence.inflation;
+        status = rcal_range_estimate_try(now->rows, plain.model, s->priors, alone, &plain.estimate, error);
+    }
+    rcal_range_estimate_free(alone);
+    if (status != RCAL_OK || !plain.estimate)
+        return status == RCAL_NUMERIC_FAILURE ? RCAL_OK : status;
+    status = take(s, &plain, error);
+    return status == RCAL_OK ? run_search(s, error) : status;
+}
+
 /* Points `*sample` at the rows themselves, or at a sample of them that `holder` owns. */
 static rcal_status sample_of(const rcal_observations *rows, rcal_observations *holder,
                              const rcal_observations **sample, rcal_error *error) {
@@ -275,6 +314,8 @@ rcal_status rcal_range_search_run(const rcal_observations *rows, rcal_range_mode
     /* Where only correlation is in question, independent residuals settle it. */
     if (status == RCAL_OK && (s.open & ~(unsigned)RCAL_CORRELATION_TERMS || s.dependence.correlated))
         status = run_search(&s, error);
+    if (status == RCAL_OK && s.current->state.model.terms & s.open & RCAL_TERM_CORRELATED && !rows->is_static)
+        status = test_correlation(&s, error);
     if (status == RCAL_OK && sample == rows && s.left_count == 0) {
         *found = s.current;
         s.current = NULL;
@@ -297,7 +338,7 @@ rcal_status rcal_range_estimate_named(const rcal_observations *rows, rcal_range_
     if (status != RCAL_OK || model.terms & RCAL_TERM_SCALE)
         return status;
     rcal_range_estimate *fuller = *estimate;
-    model.terms |= fuller->state.model.terms & RCAL_CORRELATION_TERMS;
+    model = rcal_range_model_like(model, fuller->state.model);
     status = rcal_range_estimate_create(rows, model, priors, fuller, estimate, error);
     rcal_range_estimate_free(fuller);
     return status;
@@ -333,7 +374,7 @@ rcal_status rcal_range_bound_unseen(const rcal_range_estimate *estimate, const r
     const rcal_status status = rcal_observations_create(&source, &rows, error);
 #pragma omp parallel for schedule(dynamic)
     for (size_t k = 0; k < RCAL_COUNT(terms); k++) {
-        const rcal_range_model fuller = {model.family, model.terms | terms[k]};
+        const rcal_range_model fuller = {model.family, model.terms | terms[k], model.inflation};
         rcal_range_estimate *tried = NULL;
         if (status == RCAL_OK && terms[k] & rows.possible_terms & ~model.terms &&
             rcal_range_parameters(&rows, fuller, NULL, NULL) <=
