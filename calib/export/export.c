@@ -307,7 +307,7 @@ static void spread_lag(const exporter *e) {
 /* A composite likelihood fits no correlation, so the filter is given the one with the residuals' first
  * autocorrelation, share * kept, and their sum, share * kept / (1 - kept). */
 static void match_correlation(const exporter *e) {
-    const rcal_dependence *seen = &e->result->dependence;
+    const rcal_dependence *seen = &e->result->details->dependence;
     const double first = seen->autocorrelation[1], kept = 1 - 2 * first / (seen->inflation - 1);
     if (e->posterior->model.inflation == 0 || !seen->correlated || !(first > 0 && kept > 0))
         return;

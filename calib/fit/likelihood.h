@@ -13,7 +13,8 @@ typedef struct {
 
 /* The model with another's account of correlation. */
 static inline rcal_range_model rcal_range_model_like(rcal_range_model model, rcal_range_model other) {
-    return (rcal_range_model){model.family, model.terms | (other.terms & RCAL_CORRELATION_TERMS), other.inflation};
+    return (rcal_range_model){model.family, model.terms | (other.terms & RCAL_CORRELATION_TERMS),
+                              other.inflation};
 }
 
 /* What one row counts for in the posterior. */
