@@ -175,7 +175,9 @@ static drift measure_drift(const exporter *e) {
 /* Errors that wander in time within a run also differ between runs, by at least half their sd, and offsets
  * that crept may creep as far again. */
 static drift expect_drift(const exporter *e) {
-    const double lasting = e->fit->mean[RCAL_CORRELATED_SIGMA], least = 0.25 * lasting * lasting;
+    const bool wanders = e->posterior->model.terms & RCAL_TERM_TIMED || e->rows->is_static;
+    const double lasting = wanders ? e->fit->mean[RCAL_CORRELATED_SIGMA] : 0,
+                 least = 0.25 * lasting * lasting;
     double crept = 0;
     for (const rcal_group *group = e->rows->groups;
          !e->rows->is_static && group < e->rows->groups + e->rows->group_count; group++)
@@ -228,14 +230,13 @@ static void shrink_offsets(const exporter *e) {
         entry->offset_sd_elsewhere =
             hypot(sqrt(fmax(0, variance_elsewhere(e, j) - variance - e->shared_variance)), beacon->moved);
         c->unseen.offset_sd = fmax(c->unseen.offset_sd, hypot(entry->offset_sd, entry->offset_sd_elsewhere));
-        /* As far as errors wander, the tag's does like a beacon's. */
-        c->mean.tag_offset_sd += sqrt(c->correlation.share) * entry->offset_sd / n;
     }
     /* The noise's sd stands in for one more beacon, so that a few alike do not claim too much. */
     c->unseen.offset = mean;
     c->unseen.offset_sd = hypot(c->unseen.offset_sd, sqrt((squares + noise * noise) / n * (1 + 1 / n)));
     c->offset_drift = sqrt(expected.whole);
-    c->mean.tag_offset_sd = hypot(c->mean.tag_offset_sd, sqrt(e->shared_variance));
+    /* What the beacons' errors share does not average out over them. */
+    c->mean.tag_offset_sd = hypot(e->result->details->dependence.shared_sd, sqrt(e->shared_variance));
 }
 
 /* A register takes one constant, which must also stand for the scale error at the distances that were
@@ -323,6 +324,15 @@ static void match_correlation(const exporter *e) {
             (rcal_correlation){fmin(first / kept, sqrt(first)), length / RCAL_STANDING_SPEED, length};
 }
 
+/* Residuals are smaller than the next run's errors by what the fit took from them: Akaike's final prediction
+ * error, which matters once correlation leaves few rows to a parameter. */
+static void undo_optimism(const exporter *e) {
+    const double inflation = e->posterior->model.inflation, rows = (double)e->rows->count;
+    const double factor = sqrt(1 + 2 * fmin(0.5, (double)e->posterior->first_noise * inflation / rows));
+    e->calibration->noise.value[RCAL_SIGMA] *= factor;
+    e->calibration->difference_sigma *= factor;
+}
+
 /* What the model leaves out is not thereby zero. */
 static void allow_for_unseen(const exporter *e, const double *bound) {
     rcal_calibration *c = e->calibration;
@@ -383,6 +393,7 @@ static rcal_status export_ranges(exporter *e, rcal_tag_calibration *tags, rcal_e
     if (status != RCAL_OK)
         return status;
     match_correlation(e);
+    undo_optimism(e);
     find_delays(e);
     shrink_offsets(e);
     spread_lag(e);

@@ -223,6 +223,12 @@ void rcal_range_fit_explain(const rcal_range_fit *fit, const rcal_dependence *de
                        : length ? quote(length, 1, " m").text
                                 : "",
                        length ? " of travel" : "", dependence->inflation);
+    if (fit->estimate->state.model.inflation > 0)
+        rcal_notes_add(
+            notes, RCAL_NOTE_FINDING,
+            "The errors are correlated over more than one scale, so each range counts as 1/%.3g of an "
+            "independent one. The intervals allow for it.",
+            fit->estimate->state.model.inflation);
     if (fit->efficiency < 0.3)
         rcal_notes_add(notes, RCAL_NOTE_UNSEEN,
                        "The log is too long for exact sampling of this model, and the expansion that stood "

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { LONGEST_LAG = 4000, SAMPLES = 4096 };
+enum { LONGEST_LAG = 4000, SAMPLES = 4096, PERIODS = 64 };
 
 static const double inflation_that_matters = 1.3;
 
@@ -57,6 +57,40 @@ static double integrate_autocorrelation(const rcal_observations *rows, const dou
     return inflation;
 }
 
+/* The covariance of two series' mean residuals over the same period of a run, if it is two standard errors
+ * from zero. */
+static double shared_variance(const rcal_observations *rows, const double *z) {
+    const double *time = rows->column[RCAL_COLUMN_TIME];
+    double total = 0, squares = 0, periods = 0;
+    for (const rcal_group *group = rows->groups, *end = group + rows->group_count; group < end;) {
+        const size_t run = group->run;
+        const double start = rows->source.runs[run].ranges[0].time, span = group->last_time - start + 1e-9;
+        double sum[PERIODS] = {0}, own[PERIODS] = {0}, series[PERIODS] = {0};
+        for (; group < end && group->run == run; group++) {
+            double mean[PERIODS] = {0}, count[PERIODS] = {0};
+            for (size_t i = group->begin; group->kind == RCAL_KIND_RANGE && i < group->end; i++) {
+                const size_t period = (size_t)fmax(0, fmin(PERIODS - 1, PERIODS * (time[i] - start) / span));
+                mean[period] += z[i];
+                count[period]++;
+            }
+            for (size_t k = 0; k < PERIODS; k++) {
+                mean[k] /= fmax(count[k], 1);
+                sum[k] += mean[k];
+                own[k] += mean[k] * mean[k];
+                series[k] += count[k] > 0;
+            }
+        }
+        for (size_t k = 0; k < PERIODS; k++) {
+            const double covariance =
+                series[k] > 1 ? (sum[k] * sum[k] - own[k]) / (series[k] * (series[k] - 1)) : 0;
+            total += covariance;
+            squares += covariance * covariance;
+            periods += series[k] > 1;
+        }
+    }
+    return periods > 0 && total > 2 * sqrt(squares) ? total / periods : 0;
+}
+
 rcal_status rcal_dependence_find(const rcal_range_state *state, rcal_dependence *dependence,
                                  rcal_error *error) {
     *dependence = (rcal_dependence){.inflation = 1};
@@ -69,6 +103,8 @@ rcal_status rcal_dependence_find(const rcal_range_state *state, rcal_dependence 
         dependence->inflation =
             integrate_autocorrelation(state->rows, z, squares, dependence->autocorrelation);
     dependence->correlated = dependence->inflation > inflation_that_matters;
+    if (dependence->correlated && !state->rows->is_static)
+        dependence->shared_sd = dependence->robust_sd * sqrt(shared_variance(state->rows, z));
     free(z);
     return RCAL_OK;
 }

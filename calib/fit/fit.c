@@ -127,7 +127,7 @@ rcal_status rcal_range_fit_run(rcal_range_estimate *estimate, const rcal_range_f
         fit->mean ? rcal_route_choose(estimate, &sampler, &route, error) : RCAL_OUT_OF_MEMORY(error);
     if (status == RCAL_OK)
         status = sample_and_diagnose(fit, &route, &sampler, error);
-    if (status == RCAL_OK && !fit->diagnosis.converged && !is_merely_short(&fit->diagnosis) &&
+    if (status == RCAL_OK && !fit->diagnosis.converged && !rcal_is_merely_short(&fit->diagnosis) &&
         rcal_route_can_retreat(&route)) {
         status = rcal_route_retreat(&route, &sampler, error);
         if (status == RCAL_OK)

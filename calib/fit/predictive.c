@@ -144,7 +144,8 @@ static rcal_status score(const rcal_range_fit *fit, uint64_t seed, rcal_loo *loo
 }
 
 rcal_status rcal_range_assess(rcal_range_fit *fit, double inflation, uint64_t seed, rcal_error *error) {
-    const bool remembers = fit->estimate->state.model.terms & RCAL_MEMORY_TERMS;
+    const rcal_range_model model = fit->estimate->state.model;
+    const bool remembers = model.terms & RCAL_MEMORY_TERMS || model.inflation > 0;
     const rcal_status status = score(fit, seed, &fit->loo, error);
     return status == RCAL_OK ? rcal_range_binned_check(fit, remembers ? inflation : 1, seed, &fit->ppc, error)
                              : status;

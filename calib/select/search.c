@@ -284,6 +284,15 @@ static rcal_status test_correlation(searcher *s, rcal_error *error) {
     return status == RCAL_OK ? run_search(s, error) : status;
 }
 
+static size_t count_placements(const rcal_observations *rows) {
+    const double *placement = rows->column[RCAL_COLUMN_TIME];
+    size_t count = 0;
+    for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++)
+        for (size_t i = group->begin; i < group->end; i++)
+            count += i == group->begin || placement[i] != placement[i - 1];
+    return count;
+}
+
 /* Points `*sample` at the rows themselves, or at a sample of them that `holder` owns. */
 static rcal_status sample_of(const rcal_observations *rows, rcal_observations *holder,
                              const rcal_observations **sample, rcal_error *error) {
@@ -298,9 +307,10 @@ rcal_status rcal_range_search_run(const rcal_observations *rows, rcal_range_mode
     searcher s = {rows, priors, open & ~rows->forced_terms, search};
     if (rows->forced_terms & RCAL_TERM_SURVEY)
         s.open |= open & RCAL_TERM_SURVEY;
-    /* Ranges at one placement are near copies, which a few placements could never prove. */
+    /* Ranges at one placement are near copies, which a few placements could never prove. With no more of
+     * them than offsets and a scale, nothing tells a placement's error from those. */
     if (rows->is_static && rows->usual_travel == 0 && open & RCAL_TERM_CORRELATED) {
-        start.terms |= RCAL_TERM_CORRELATED;
+        start.terms |= count_placements(rows) > rows->beacon_count + 1 ? RCAL_TERM_CORRELATED : 0;
         s.open &= ~(unsigned)RCAL_TERM_CORRELATED;
     }
     const rcal_observations *sample;
