@@ -6,7 +6,7 @@
 #include "diag/binned.h"
 #include "diag/diagnosis.h"
 #include "diag/loo.h"
-#include "model/noise.h"
+#include "model/calibration.h"
 
 RCAL_BEGIN_C
 

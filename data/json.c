@@ -70,8 +70,3 @@ json_t *rcal_json_child(json_t *object, const char *key) {
     json_decref(name);
     return child;
 }
-
-double rcal_json_get_number(const json_t *object, const char *key) {
-    const json_t *value = json_object_get(object, key);
-    return json_is_number(value) ? json_number_value(value) : NAN;
-}

@@ -27,9 +27,6 @@ void rcal_json_set_text(json_t *object, const char *key, const char *text);
 /* The object under this key, which is added if it is absent. The parent owns it. */
 json_t *rcal_json_child(json_t *object, const char *key);
 
-/* NaN unless the key holds a number. */
-double rcal_json_get_number(const json_t *object, const char *key);
-
 RCAL_END_C
 
 #endif

@@ -1,5 +1,6 @@
 /* One sort a column gives its quantiles, its ranks and, by a merge, its folded ranks. */
-#include "diag/summary.h"
+/* The summary of each column of draws: moments, intervals, r_hat, ESS and Monte Carlo errors. */
+#include "diag/diagnosis.h"
 
 #include "diag/sort_private.h"
 #include "diag/split_chains_private.h"

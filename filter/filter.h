@@ -8,6 +8,7 @@
 #define RCAL_FILTER_FILTER_H
 
 #include "model/calibration.h"
+#include "model/numeric/random.h" /* for programs that simulate their robot, as the example does */
 
 #include <stdint.h>
 

@@ -1,6 +1,7 @@
 #include "model/calibration.h"
 
 #include "model/calibration_fields.h"
+#include "model/noise.h"
 
 #include <math.h>
 #include <string.h>

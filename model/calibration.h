@@ -3,14 +3,33 @@
 #ifndef RCAL_MODEL_CALIBRATION_H
 #define RCAL_MODEL_CALIBRATION_H
 
-#include "model/noise.h"
 #include "model/numeric/status.h"
+#include "model/parameter.h"
 #include "model/run.h"
 
 RCAL_BEGIN_C
 
 /* m; past any radio's reach, yet small enough to square in single precision. */
 #define RCAL_FAR 1e8
+
+typedef enum {
+    RCAL_FAMILY_NORMAL,  /* sigma */
+    RCAL_FAMILY_NLOS,    /* sigma; with probability pi_nlos, plus an exponential delay of mean tau */
+    RCAL_FAMILY_STUDENT, /* sigma, nu */
+    RCAL_FAMILY_COUNT,
+    RCAL_FAMILY_NLOS_DIFFERENCE = RCAL_FAMILY_COUNT /* the library's own: `nlos` less `nlos` */
+} rcal_family_kind;
+
+/* The distribution of a residual, which is a range minus its mean, at distance d:
+ *
+ *     (1 + noise_growth d) * (with probability pi_outlier Laplace(outlier_scale), else the family) */
+typedef struct {
+    rcal_family_kind family;
+    double value[RCAL_NOISE_PARAMETERS]; /* by rcal_parameter_id; those the family does not use are ignored */
+} rcal_noise;
+
+/* "normal", "nlos", "student". */
+const char *rcal_family_name(rcal_family_kind family);
 
 /* With d the distance from the tag to beacon j, and b the beacon's bearing in the body frame, a range has
  * mean

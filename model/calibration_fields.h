@@ -4,6 +4,7 @@
 #define RCAL_MODEL_CALIBRATION_FIELDS_H
 
 #include "model/calibration.h"
+#include "model/noise.h"
 
 /* rcal_calibration, rcal_beacon_calibration, and a tag's rcal_range_mean. */
 typedef enum { RCAL_HOLDER_CALIBRATION, RCAL_HOLDER_BEACON, RCAL_HOLDER_TAG } rcal_holder;

@@ -134,12 +134,12 @@ void rcal_noise_cdf(const rcal_noise *noise, size_t count, const double *residua
     }
 }
 
-RCAL_INLINE void add_outliers(const rcal_noise *noise, const batch *b, rcal_noise_partials *restrict p) {
+RCAL_INLINE void add_outliers(const rcal_noise *noise, size_t n, const double *residual,
+                              rcal_noise_partials *restrict p) {
     rcal_noise_partials gross;
     double share[RCAL_NOISE_BATCH];
     const double pi = noise->value[RCAL_PI_OUTLIER];
-    const size_t n = b->count;
-    rcal_outlier_family.partials(noise->value, n, b->residual, &gross);
+    rcal_outlier_family.partials(noise->value, n, residual, &gross);
     blend both;
     mix_outliers(pi, n, p->log_density, gross.log_density, &both);
     for (size_t i = 0; i < n; i++) {
@@ -155,47 +155,30 @@ RCAL_INLINE void add_outliers(const rcal_noise *noise, const batch *b, rcal_nois
                 p->d[k][i] *= share[i];
 }
 
-RCAL_INLINE void add_growth(double growth, const batch *b, const double *distance, const double *weight,
-                            rcal_noise_partials *restrict p, double *restrict d_distance) {
-    for (size_t i = 0; i < b->count; i++) {
-        const double d_stretch = -(p->d_residual[i] * b->shrunk[i] + 1) * b->shrink[i];
-        p->log_density[i] += rcal_log(b->shrink[i]);
-        p->d_residual[i] *= b->shrink[i];
-        p->d[RCAL_NOISE_GROWTH][i] = d_stretch * distance[i];
-        d_distance[i] = weight[i] * d_stretch * growth;
-    }
-}
-
 RCAL_KERNEL static double gradient_kernel(const rcal_noise *noise, size_t count, const double *residual,
-                                          const double *distance, const double *weight,
-                                          double *restrict d_residual, double *d_distance,
+                                          const double *weight, double *restrict d_residual,
                                           double *d_parameter) {
     double total = 0;
     for (size_t start = 0; start < count; start += RCAL_NOISE_BATCH) {
-        batch b;
+        const size_t n = count - start < RCAL_NOISE_BATCH ? count - start : RCAL_NOISE_BATCH;
         rcal_noise_partials p;
-        take_batch(noise, start, count, residual, distance, &b);
-        const size_t n = b.count;
-        families[noise->family]->partials(noise->value, n, b.residual, &p);
+        families[noise->family]->partials(noise->value, n, residual + start, &p);
         if (has_outliers(noise))
-            add_outliers(noise, &b, &p);
-        if (b.residual == b.shrunk)
-            add_growth(noise->value[RCAL_NOISE_GROWTH], &b, distance + start, weight + start, &p,
-                       d_distance + start);
+            add_outliers(noise, n, residual + start, &p);
         for (size_t i = 0; i < n; i++)
             d_residual[start + i] = weight[start + i] * p.d_residual[i];
         total += rcal_dot(n, weight + start, p.log_density);
         for (rcal_parameter_id k = 0; k < RCAL_NOISE_PARAMETERS; k++)
-            if (in_use(noise, k))
+            if (k != RCAL_NOISE_GROWTH && in_use(noise, k))
                 d_parameter[k] += rcal_dot(n, weight + start, p.d[k]);
     }
     return total;
 }
 
 double rcal_noise_gradient(const rcal_noise *noise, size_t count, const double *residual,
-                           const double *distance, const double *weight, double *d_residual,
-                           double *d_distance, double d_parameter[RCAL_NOISE_PARAMETERS]) {
-    return gradient_kernel(noise, count, residual, distance, weight, d_residual, d_distance, d_parameter);
+                           const double *weight, double *d_residual,
+                           double d_parameter[RCAL_NOISE_PARAMETERS]) {
+    return gradient_kernel(noise, count, residual, weight, d_residual, d_parameter);
 }
 
 double rcal_noise_draw(const rcal_noise *noise, double distance, rcal_random *random) {

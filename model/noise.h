@@ -1,31 +1,10 @@
-/* The distribution of a residual (range minus its mean), for the sampler, the checks, the simulator and
- * the filter. It is a family, mixed with gross outliers, and stretched with distance:
- *
- *     residual = (1 + noise_growth d) * (with probability pi_outlier Laplace(outlier_scale), else family)
- */
+/* An rcal_noise's density, cdf and draws, for the sampler, the checks, the simulator and the filter. */
 #ifndef RCAL_MODEL_NOISE_H
 #define RCAL_MODEL_NOISE_H
 
+#include "model/calibration.h"
 #include "model/numeric/random.h"
-#include "model/parameter.h"
 
-RCAL_BEGIN_C
-
-typedef enum {
-    RCAL_FAMILY_NORMAL,  /* sigma */
-    RCAL_FAMILY_NLOS,    /* sigma; with probability pi_nlos, plus an exponential delay of mean tau */
-    RCAL_FAMILY_STUDENT, /* sigma, nu */
-    RCAL_FAMILY_COUNT,
-    RCAL_FAMILY_NLOS_DIFFERENCE = RCAL_FAMILY_COUNT /* what rcal_difference_noise makes of `nlos` */
-} rcal_family_kind;
-
-typedef struct {
-    rcal_family_kind family;
-    double value[RCAL_NOISE_PARAMETERS]; /* those the family does not use are ignored */
-} rcal_noise;
-
-/* "normal", "nlos", "student". */
-const char *rcal_family_name(rcal_family_kind family);
 bool rcal_family_uses(rcal_family_kind family, rcal_parameter_id parameter);
 
 /* The noise of the difference of two such ranges: root 2 times as wide, and with delays on either side. */
@@ -41,11 +20,11 @@ void rcal_noise_log_density(const rcal_noise *noise, size_t count, const double 
 void rcal_noise_cdf(const rcal_noise *noise, size_t count, const double *residual, const double *distance,
                     double *cdf);
 
-/* Returns the weighted sum of log densities and adds its partials to `d_parameter`. Fills each
- * row's weighted partial in `d_residual`, and in `d_distance` when the noise grows. */
+/* Of the noise at distance 0. Returns the weighted sum of log densities, adds its partials to `d_parameter`,
+ * and fills each row's weighted partial in `d_residual`. */
 double rcal_noise_gradient(const rcal_noise *noise, size_t count, const double *residual,
-                           const double *distance, const double *weight, double *d_residual,
-                           double *d_distance, double d_parameter[RCAL_NOISE_PARAMETERS]);
+                           const double *weight, double *d_residual,
+                           double d_parameter[RCAL_NOISE_PARAMETERS]);
 
 double rcal_noise_draw(const rcal_noise *noise, double distance, rcal_random *random);
 
@@ -62,7 +41,5 @@ size_t rcal_noise_components(const rcal_noise *noise, rcal_noise_component out[R
 static inline double rcal_noise_stretch(const rcal_noise *noise, double distance) {
     return 1 + noise->value[RCAL_NOISE_GROWTH] * distance;
 }
-
-RCAL_END_C
 
 #endif

@@ -1,5 +1,6 @@
 #include "calib/fit/errors.h"
 
+#include "model/noise.h"
 #include "model/sensor/memory.h"
 
 /* Unless the noise is Gaussian, the Kalman filter takes an innovation of z sds as z / (1 + z^2 / 25): the
@@ -266,8 +267,8 @@ RCAL_INLINE void reverse_chain(const rcal_error_model *m, pass *restrict p, doub
     gradient[RCAL_BLOCKAGE_LENGTH] += by_length / (m->blockage.length * m->blockage.length);
     gradient[m->group->blockage_slot] += rcal_sum(n, by_odds);
     const rcal_noise clear = noise_when(m, false), delayed = noise_when(m, true);
-    rcal_noise_gradient(&clear, n, p->innovation, NULL, p->clear, pull, NULL, by_noise);
-    rcal_noise_gradient(&delayed, n, p->beyond, NULL, p->delayed, spare, NULL, by_noise);
+    rcal_noise_gradient(&clear, n, p->innovation, p->clear, pull, by_noise);
+    rcal_noise_gradient(&delayed, n, p->beyond, p->delayed, spare, by_noise);
     gradient[RCAL_BLOCKAGE_DELAY] -= rcal_sum(n, spare);
     by_noise[RCAL_PI_NLOS] = rcal_sum(n, by_odds) / (pi * (1 - pi));
     for (size_t i = 0; i < n; i++)
@@ -357,8 +358,7 @@ RCAL_KERNEL static double gradient_kernel(const rcal_error_model *m, size_t begi
         for (size_t i = 0; i < n; i++)
             values[i] = 1;
         memset(pull, 0, lead_in * sizeof *pull);
-        total += rcal_noise_gradient(&m->noise, n, p.innovation + lead_in, NULL, values, pull + lead_in, NULL,
-                                     by_noise);
+        total += rcal_noise_gradient(&m->noise, n, p.innovation + lead_in, values, pull + lead_in, by_noise);
     }
     const size_t sigma = rcal_sigma_slot(m->rows, m->group);
     double by_white = by_noise[RCAL_SIGMA] / (2 * m->noise.value[RCAL_SIGMA]);

@@ -8,6 +8,7 @@
 
 #include "calib/fit/observations.h"
 #include "model/calibration.h"
+#include "model/numeric/random.h"
 
 /* A stretch has at most so many rows. Its first RCAL_LEAD_IN may serve only to bring the filters up to date,
  * which bounds the memory and keeps every conditional density a true one (Vecchia 1988). */

@@ -3,7 +3,7 @@
 #define RCAL_CALIB_FIT_LIKELIHOOD_H
 
 #include "calib/fit/observations.h"
-#include "model/calibration.h"
+#include "model/noise.h"
 
 typedef struct {
     const rcal_observations *rows;

@@ -3,6 +3,7 @@
 #define RCAL_CALIB_FIT_OBSERVATIONS_H
 
 #include "calib/models.h"
+#include "model/noise.h"
 #include "model/numeric/draws.h"
 #include "model/sensor/path.h"
 

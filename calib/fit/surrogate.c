@@ -209,7 +209,7 @@ static double histogram_at(const rcal_surrogate *s, const double *y, double *gra
     double moved[2 * CELLS], pull[2 * CELLS], by[RCAL_NOISE_PARAMETERS] = {0};
     for (size_t i = 0; i < s->bins; i++)
         moved[i] = s->innovation[i] - shift;
-    const double value = rcal_noise_gradient(&noise, s->bins, moved, NULL, s->weight, pull, NULL, by),
+    const double value = rcal_noise_gradient(&noise, s->bins, moved, s->weight, pull, by),
                  by_shift = -rcal_sum(s->bins, pull);
     rcal_innovation_centre_pull_back(&noise, -passed * by_shift, by);
     gradient[RCAL_SIGMA] = by[RCAL_SIGMA] / (2 * noise.value[RCAL_SIGMA]);

@@ -1,5 +1,5 @@
 #include "calib/sbc/trial_private.h"
-#include "diag/summary.h"
+#include "diag/diagnosis.h"
 
 #include <math.h>
 

@@ -1,5 +1,6 @@
 /* The errors of measurements: any noise family, multipath that lasts, and blocked paths. */
 #include "data/simulate/parts_private.h"
+#include "model/noise.h"
 #include "model/sensor/memory.h"
 
 #include <stdlib.h>

@@ -1,5 +1,6 @@
 /* The simulator's options. */
 #include "data/simulate/simulate.h"
+#include "model/noise.h"
 
 #include <math.h>
 

@@ -3,6 +3,7 @@
 #define RCAL_DATA_SIMULATE_PARTS_PRIVATE_H
 
 #include "data/simulate/simulate.h"
+#include "model/numeric/random.h"
 
 #include <math.h>
 

@@ -1,5 +1,6 @@
 #include "filter/policy/gain_private.h"
 
+#include "model/noise.h"
 #include "model/sensor/path.h"
 
 #include <math.h>

@@ -13,7 +13,8 @@ static double travel_at(const rcal_problem *p, const rcal_leg_state *leg, size_t
     while (passed->keyframe < p->rows[leg->first_row + index].jacobian.keyframe)
         passed->travel += p->keyframes[passed->keyframe++].travel;
     const rcal_keyframe *from = &p->keyframes[passed->keyframe];
-    const double time = leg->given.run->ranges[index].time - leg->origin + p->keyframes[leg->first_keyframe].time;
+    const double time =
+        leg->given.run->ranges[index].time - leg->origin + p->keyframes[leg->first_keyframe].time;
     return passed->travel + from->travel * (time - from->time) / (from[1].time - from->time);
 }
 
@@ -22,15 +23,18 @@ static void pass_forwards(const rcal_problem *p, const rcal_leg_state *leg, doub
     const rcal_run *run = leg->given.run;
     const rcal_blockage model = {p->spec.value[RCAL_BLOCKAGE_GROWTH], p->spec.value[RCAL_BLOCKAGE_LENGTH]};
     for (size_t link = 0; link < rcal_link_count(run); link++)
-        p->chains[link] = (rcal_chain){odds * exp(leg->given.links[link].blockage), .travel = NAN, .later = 1};
+        p->chains[link] =
+            (rcal_blockage_chain){odds * exp(leg->given.links[link].blockage), .travel = NAN, .later = 1};
     milestone passed = {leg->first_keyframe, 0};
     for (size_t i = 0; i < run->range_count; i++) {
         const rcal_paths paths = rcal_paths_of(&run->ranges[i]);
-        const double travel = travel_at(p, leg, i, &passed), distance = p->left_out[leg->first_row + i].distance;
+        const double travel = travel_at(p, leg, i, &passed),
+                     distance = p->left_out[leg->first_row + i].distance;
         for (size_t k = 0; k < paths.count; k++) {
-            rcal_chain *chain = &p->chains[rcal_link_index(run, &run->ranges[i], paths.beacon[k])];
+            rcal_blockage_chain *chain = &p->chains[rcal_link_index(run, &run->ranges[i], paths.beacon[k])];
             rcal_blocking *path = &p->blocking[leg->first_row + i][k];
-            path->usual = fmin(rcal_blockage_chance(&model, chain->odds, distance, p->spec.pivot_distance), 0.999);
+            path->usual =
+                fmin(rcal_blockage_chance(&model, chain->odds, distance, p->spec.pivot_distance), 0.999);
             path->kept = isnan(chain->travel) ? 0 : rcal_blockage_kept(&model, fabs(travel - chain->travel));
             const double chance = path->kept * chain->chance + (1 - path->kept) * path->usual;
             path->lift = chance / ((1 - chance) * odds);
@@ -45,7 +49,7 @@ static void pass_backwards(const rcal_problem *p, const rcal_leg_state *leg) {
     for (size_t i = run->range_count; i-- > 0;) {
         const rcal_paths paths = rcal_paths_of(&run->ranges[i]);
         for (size_t k = 0; k < paths.count; k++) {
-            rcal_chain *chain = &p->chains[rcal_link_index(run, &run->ranges[i], paths.beacon[k])];
+            rcal_blockage_chain *chain = &p->chains[rcal_link_index(run, &run->ranges[i], paths.beacon[k])];
             rcal_blocking *path = &p->blocking[leg->first_row + i][k];
             const double ratio = path->ratio * chain->later;
             const double afresh = (1 - path->kept) * (path->usual * ratio + 1 - path->usual);

@@ -73,7 +73,7 @@ typedef struct {
 typedef struct {
     double odds, chance, travel;
     double later; /* the likelihood ratio of those that follow */
-} rcal_chain;
+} rcal_blockage_chain;
 
 struct rcal_problem {
     rcal_problem_spec spec;
@@ -87,7 +87,7 @@ struct rcal_problem {
     size_t measurement_count, first_truth, first_baseline, first_prior, row_count;
     rcal_left_out *left_out;
     rcal_blocking (*blocking)[RCAL_MOST_PATHS]; /* for each measurement; null unless paths block */
-    rcal_chain *chains;
+    rcal_blockage_chain *chains;
     uint16_t *columns;
     double *slopes;
     rcal_banded factor, covariance;

@@ -3,7 +3,7 @@
 #ifndef RCAL_MODEL_SENSOR_SITE_H
 #define RCAL_MODEL_SENSOR_SITE_H
 
-#include "model/calibration.h"
+#include "model/noise.h"
 
 /* The z of the robot's body, in the beacons' frame, while it is tracked in the plane. */
 typedef struct {

@@ -1,6 +1,7 @@
 /* Prints, as JSON, the nanoseconds that each hot loop spends on an item, beside the two limits that the
  * processor sets. It is built once for each instruction set. */
 #include "filter/filter.h"
+#include "model/noise.h"
 #include "tests/bench/timing.h"
 
 #include <math.h>
@@ -50,7 +51,7 @@ __attribute__((noipa)) static void stream(workload *work) {
 
 static void gradient(workload *work) {
     double partials[RCAL_NOISE_PARAMETERS] = {0};
-    rcal_noise_gradient(&work->noise, ROWS, work->residual, NULL, work->weight, work->result, NULL, partials);
+    rcal_noise_gradient(&work->noise, ROWS, work->residual, work->weight, work->result, partials);
 }
 
 static void log_density(workload *work) {

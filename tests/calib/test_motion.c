@@ -1,4 +1,5 @@
 #include "calib/odometry/motion.h"
+#include "model/numeric/random.h"
 #include "tests/support/support.h"
 
 enum { POSES = 40000 };

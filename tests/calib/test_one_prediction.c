@@ -3,6 +3,7 @@
 #include "calib/fit/stored.h"
 #include "filter/replay/score.h"
 #include "model/truth/truth.h"
+#include "tests/calib/loaded_point.h"
 #include "tests/support/simulated.h"
 
 #include <math.h>
@@ -66,7 +67,7 @@ static void compare_fit(const world *w, rcal_parameter_id id) {
     rcal_error error;
     assert_ok(rcal_observations_create(&source, &first, &error), error);
     double point[256], residual[200];
-    rcal_range_model model = rcal_point_load(&first, &w->file.calibration, point, NULL);
+    rcal_range_model model = test_load_point(&first, &w->file.calibration, point);
     point[RCAL_CLOCK_DRIFT] = w->simulation.clock_drift;
     point[RCAL_CREEP] = w->simulation.creep;
     model.terms |= RCAL_TERM_DRIFT | RCAL_TERM_CREEP;

@@ -1,6 +1,7 @@
 #include "calib/fit/fit.h"
 #include "calib/fit/stored.h"
 #include "data/simulate/simulate.h"
+#include "tests/calib/loaded_point.h"
 #include "tests/support/support.h"
 
 #include <gsl/gsl_blas.h>
@@ -224,7 +225,7 @@ Test(range_posterior, a_stored_calibration_predicts_as_its_point_did) {
         double point[128];
         calibration.pivot_distance = 7;
         rcal_point_store(state, NULL, beacons, tags, &calibration);
-        const rcal_range_state loaded = {state->rows, rcal_point_load(state->rows, &calibration, point, NULL),
+        const rcal_range_state loaded = {state->rows, test_load_point(state->rows, &calibration, point),
                                          point};
         assert_close(rcal_range_total_log_likelihood(&loaded, NULL),
                      rcal_range_total_log_likelihood(state, NULL), 1e-6);

@@ -1,5 +1,6 @@
 #include "calib/screen/inspect.h"
 #include "calib/screen/screen.h"
+#include "model/numeric/random.h"
 #include "tests/support/mistakes.h"
 #include "tests/support/simulated.h"
 

@@ -1,5 +1,6 @@
 #include "model/calibration.h"
 #include "model/numeric/order.h"
+#include "model/numeric/random.h"
 #include "model/sensor/path.h"
 #include "model/truth/truth.h"
 #include "tests/support/support.h"

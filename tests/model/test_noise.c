@@ -15,6 +15,8 @@ static const rcal_noise noises[] = {
     {RCAL_FAMILY_STUDENT, {[RCAL_SIGMA] = 0.3, [RCAL_NU] = 60, [RCAL_NOISE_GROWTH] = 0.1}},
     {RCAL_FAMILY_NORMAL, {[RCAL_SIGMA] = 0.3, [RCAL_PI_OUTLIER] = 0.05, [RCAL_OUTLIER_SCALE] = 2}},
     {RCAL_FAMILY_NLOS, {0.3, 0.2, 0.9, 0, 0.05, 2, 0.05}},
+    {RCAL_FAMILY_NLOS_DIFFERENCE, {0.3, 0.2, 0.9}},
+    {RCAL_FAMILY_NLOS_DIFFERENCE, {0.3, 0.7, 0.2, 0, 0.05, 2}},
 };
 static const double far = 7; /* the distance of every range */
 
@@ -31,13 +33,13 @@ static double cdf_at(const rcal_noise *noise, double residual) {
 }
 
 typedef struct {
-    double value, d_residual, d_distance, d[RCAL_NOISE_PARAMETERS];
+    double value, d_residual, d[RCAL_NOISE_PARAMETERS];
 } partials;
 
 static partials partials_at(const rcal_noise *noise, double residual) {
     const double weight = 1;
     partials p = {0};
-    p.value = rcal_noise_gradient(noise, 1, &residual, &far, &weight, &p.d_residual, &p.d_distance, p.d);
+    p.value = rcal_noise_gradient(noise, 1, &residual, &weight, &p.d_residual, p.d);
     return p;
 }
 
@@ -92,20 +94,16 @@ Test(noise, gradients_match_finite_differences) {
         for (int step = -10; step < 14; step++) {
             const double e = 0.37 * step + 0.01;
             const partials p = partials_at(noise, e);
-            assert_close(p.value, log_density_at(noise, e, far), 1e-12);
+            assert_close(p.value, log_density_at(noise, e, 0), 1e-12);
             assert_close(p.d_residual,
-                         (log_density_at(noise, e + h, far) - log_density_at(noise, e - h, far)) / (2 * h),
-                         1e-6);
-            assert_close(p.d_distance,
-                         (log_density_at(noise, e, far + h) - log_density_at(noise, e, far - h)) / (2 * h),
-                         1e-6);
+                         (log_density_at(noise, e + h, 0) - log_density_at(noise, e - h, 0)) / (2 * h), 1e-6);
             for (int k = 0; k < RCAL_NOISE_PARAMETERS; k++) {
                 if (noise->value[k] == 0)
                     continue;
                 rcal_noise up = *noise, down = *noise;
                 up.value[k] += h;
                 down.value[k] -= h;
-                assert_close(p.d[k], (log_density_at(&up, e, far) - log_density_at(&down, e, far)) / (2 * h),
+                assert_close(p.d[k], (log_density_at(&up, e, 0) - log_density_at(&down, e, 0)) / (2 * h),
                              1e-6 * (1 + fabs(p.d[k])));
             }
         }
@@ -154,7 +152,7 @@ Test(noise, gaussian_sums_are_close_to_the_cdf) {
 
 Test(noise, batches_equal_single_rows_and_wild_residuals_stay_finite) {
     enum { COUNT = 301 };
-    double residual[COUNT], distance[COUNT], weight[COUNT], out[COUNT], spare[COUNT];
+    double residual[COUNT], distance[COUNT], weight[COUNT], out[COUNT];
     for (int i = 0; i < COUNT; i++) {
         residual[i] = sinh(0.1 * (i - 150)); /* out to a million metres */
         distance[i] = i;
@@ -165,10 +163,9 @@ Test(noise, batches_equal_single_rows_and_wild_residuals_stay_finite) {
         rcal_noise_log_density(noise, COUNT, residual, distance, out);
         for (int i = 0; i < COUNT; i++) {
             assert_relative(out[i], log_density_at(noise, residual[i], distance[i]), 1e-12);
-            sum += weight[i] * out[i];
+            sum += weight[i] * log_density_at(noise, residual[i], 0);
         }
-        assert_relative(rcal_noise_gradient(noise, COUNT, residual, distance, weight, out, spare, d), sum,
-                        1e-12);
+        assert_relative(rcal_noise_gradient(noise, COUNT, residual, weight, out, d), sum, 1e-12);
         for (int k = 0; k < RCAL_NOISE_PARAMETERS; k++)
             cr_assert(isfinite(d[k]));
     }
@@ -179,5 +176,21 @@ Test(noise, a_vanishing_delay_leaves_the_normal) {
         const rcal_noise noise = {RCAL_FAMILY_NLOS, {0.3, 0.5, pow(10, -power)}};
         assert_close(log_density_at(&noise, 0.2, 0), log_density_at(&noises[0], 0.2, 0), 1e-6);
         assert_close(cdf_at(&noise, 0.2), cdf_at(&noises[0], 0.2), 1e-6);
+    }
+}
+
+Test(noise, a_difference_is_one_range_less_another) {
+    enum { DRAWS = 40000, BINS = 20 };
+    rcal_random random = rcal_random_seed(test_seed(3), 0);
+    for (const rcal_noise *noise = noises; noise < noises + 3; noise++) {
+        const rcal_noise difference = rcal_difference_noise(noise);
+        double counts[BINS + 1] = {0}, chi_square = 0;
+        for (int k = 0; k < DRAWS; k++) {
+            const double first = rcal_noise_draw(noise, far, &random);
+            counts[(int)(BINS * cdf_at(&difference, first - rcal_noise_draw(noise, far, &random)))]++;
+        }
+        for (int b = 0; b < BINS; b++)
+            chi_square += pow(counts[b] - (double)DRAWS / BINS, 2) * BINS / DRAWS;
+        assert_between(chi_square, 0, gsl_cdf_chisq_Qinv(1e-6, BINS - 1));
     }
 }

@@ -2,7 +2,7 @@
 #ifndef RCAL_TESTS_SAMPLER_TARGETS_H
 #define RCAL_TESTS_SAMPLER_TARGETS_H
 
-#include "diag/summary.h"
+#include "diag/diagnosis.h"
 #include "sampler/sample.h"
 #include "tests/support/support.h"
 

@@ -170,3 +170,28 @@ Test(exactness, a_funnel_reports_divergences) {
     }
     cr_assert_gt(divergences, 0);
 }
+
+/* The real density is that of the log of a Gamma(4) variable. Its stand-in is a Gaussian that is 0.4 sd too
+ * high and half as wide again. */
+static double stand_in(const void *context, const double *x, double *gradient) {
+    (void)context;
+    const double mean = 1.47, sd = 0.8;
+    gradient[0] = (mean - x[0]) / (sd * sd);
+    return gradient[0] * (x[0] - mean) / 2;
+}
+
+static double real_over_stand_in(const void *context, const double *x) {
+    double gradient;
+    return 4 * x[0] - exp(x[0]) - stand_in(context, x, &gradient);
+}
+
+Test(exactness, a_correction_gives_the_real_density_from_a_wrong_stand_in) {
+    const rcal_density density = {.dimension = 1, .evaluate = stand_in};
+    rcal_sample_options options = rcal_sample_defaults();
+    options.draws = 5000;
+    options.correction = real_over_stand_in;
+    const rcal_summary summary = summarise(&sample(&density, &options)->draws, 0);
+    assert_close(summary.mean, gsl_sf_psi(4), 4.5 * summary.mcse_mean);
+    assert_close(summary.sd, sqrt(gsl_sf_psi_1(4)), 4.5 * summary.mcse_sd);
+    assert_between(summary.mcse_mean, 0, 0.015);
+}

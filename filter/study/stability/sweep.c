@@ -1,6 +1,7 @@
 #include "filter/study/stability/sweep.h"
 
 #include "filter/study/stability/trials_private.h"
+#include "model/noise.h"
 #include "model/numeric/order.h"
 #include "model/truth/truth.h"
 

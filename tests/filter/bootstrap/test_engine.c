@@ -1,3 +1,4 @@
+#include "model/noise.h"
 #include "model/numeric/order.h"
 #include "tests/filter/scene.h"
 

@@ -1,4 +1,5 @@
 #include "filter/policy/gain_private.h"
+#include "model/noise.h"
 #include "tests/support/owned.h"
 #include "tests/support/support.h"
 
