@@ -242,7 +242,7 @@ static rcal_status start_roughly(rcal_joint_estimate *e, rcal_error *error) {
     const double rough = spec->value[RCAL_SIGMA];
     /* What the rough track leaves unexplained includes all that is not yet calibrated. */
     spec->value[RCAL_SIGMA] = rough / 3;
-    spec->spacing = rcal_problem_spacing(spec);
+    spec->spacing = spec->spacing > 0 ? spec->spacing : rcal_problem_spacing(spec);
     spec->value[RCAL_SIGMA] = rough / 100;
     spec->from_below = spec->family == RCAL_FAMILY_NLOS && e->log->rows.kind_count[RCAL_KIND_DIFFERENCE] == 0;
     /* Far beacons are blocked more often, which a free scale would explain away before the clear ranges are
@@ -383,12 +383,12 @@ static rcal_status find_mode(rcal_joint_estimate *e, const rcal_joint_estimate *
             return RCAL_OUT_OF_MEMORY(error);
         rcal_joint_blockage_apply(e->log, &e->blockage, &e->unknowns);
     }
-    e->unknowns.spec.spacing = start ? start->unknowns.spec.spacing : 0;
+    const bool spaced = e->unknowns.spec.spacing > 0;
     rcal_status status = start ? pose_problem(e, start, error) : start_roughly(e, error);
     /* The chain comes in before the delays' sizes can drag the start, and is fitted again at the end. */
     if (status == RCAL_OK && blocked && !e->blockage.value)
         status = find_blockage(e, error);
-    if (status == RCAL_OK && (!start || final))
+    if (status == RCAL_OK && (!spaced || final))
         status = respace(e, error);
     if (status == RCAL_OK && blocked && final)
         status = find_blockage(e, error);
@@ -426,6 +426,8 @@ rcal_status rcal_joint_estimate_create(const rcal_joint_log *log, const rcal_joi
     e->to_beat = -INFINITY;
     rcal_status status = rcal_joint_unknowns_list(log, model, &e->unknowns, error);
     if (status == RCAL_OK) {
+        e->unknowns.spec.spacing = start ? start->unknowns.spec.spacing : 0;
+        start = effort == RCAL_JOINT_AFRESH ? NULL : start;
         list_noise(e, start);
         e->slopes.sensitivity = calloc(e->slopes.count * e->unknowns.spec.unknown_count + 1, sizeof(double));
         status = e->slopes.sensitivity ? find_mode(e, start, effort, error) : RCAL_OUT_OF_MEMORY(error);

@@ -34,6 +34,7 @@ typedef struct {
 typedef enum {
     RCAL_JOINT_TRIAL,    /* to compare with the start: on its keyframes, and with its memory */
     RCAL_JOINT_PROFILED, /* the same, but its memory is found afresh */
+    RCAL_JOINT_AFRESH,   /* on the start's keyframes, but from the rough track */
     RCAL_JOINT_RIVAL,    /* as a trial, but close enough to sample from */
     RCAL_JOINT_FINAL
 } rcal_joint_effort;

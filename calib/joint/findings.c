@@ -1,5 +1,6 @@
 /* What a calibration with no exact truth rests on, in sentences. */
 #include "calib/joint/joint.h"
+#include "model/layout.h"
 
 static double sd_of(const rcal_joint_estimate *e, rcal_parameter_id id, int owner) {
     const int j = rcal_joint_unknown_find(&e->unknowns, id, owner);
@@ -41,6 +42,9 @@ static void describe_frame(const rcal_joint_estimate *e, rcal_notes *notes) {
     const rcal_joint_log *log = e->log;
     const bool placed = e->unknowns.legs->position_sd > 0;
     if (!log->rough->mapped) {
+        const rcal_layout layout = rcal_layout_of(log->rough->beacons, log->runs->beacon_count, NAN);
+        if (!log->truth && (!log->odometry || layout.symmetry == RCAL_SYMMETRY_ROTATION))
+            rcal_layout_warn(&layout, notes);
         if (log->rows.forced_terms & RCAL_TERM_SURVEY)
             rcal_notes_add(notes, RCAL_NOTE_FINDING,
                            "The frame and the scale of the map are those of the %s.",

@@ -58,7 +58,7 @@ static bool has_dense_truth(const rcal_run *run) {
 static void try_offsets(rcal_placing *p, double *scratch) {
     const rcal_run *run = p->run;
     const rcal_layout layout = rcal_layout_of(p->rough->beacons, run->beacon_count, NAN);
-    const double without = rcal_windows_sample(p);
+    const double without = p->error = rcal_windows_sample(p);
     if (without < 0.1 * layout.reach)
         return;
     double total = 0;
@@ -73,7 +73,11 @@ static void try_offsets(rcal_placing *p, double *scratch) {
                 rcal_median(scratch, count) - hypot(beacon->x - layout.x, beacon->y - layout.y);
         total += p->rough->offsets[j];
     }
-    if (!(total > 0.5 * layout.reach * (double)layout.surveyed && rcal_windows_sample(p) < 0.5 * without))
+    p->error = 0;
+    const double with =
+        total > 0.5 * layout.reach * (double)layout.surveyed ? rcal_windows_sample(p) : INFINITY;
+    p->error = with < 0.5 * without ? with : without;
+    if (!(with < 0.5 * without))
         memset(p->rough->offsets, 0, run->beacon_count * sizeof *p->rough->offsets);
 }
 
@@ -206,13 +210,23 @@ static rcal_status place_run(rcal_placing *p, const rcal_beacon *known, rcal_err
     return RCAL_OK;
 }
 
+/* A robot on wheels keeps to the floor. Any other takes its height from the truth, if the beacons' are known.
+ */
 static void write_poses(const rcal_placing *p) {
+    rcal_truth truth = rcal_truth_over(p->run->truth, p->run->truth_count);
+    bool climbs = !p->reckoning.nodes;
+    for (size_t j = 0; j < p->run->beacon_count; j++)
+        climbs &= !isnan(p->run->beacons[j].z);
+    rcal_pose pose = {.z = p->rough->floor};
     const rcal_range *ranges = p->run->ranges;
     rcal_rough *rough = p->rough;
-    for (size_t i = 0; i < p->run->range_count; i++)
+    for (size_t i = 0; i < p->run->range_count; i++) {
+        if (climbs)
+            rcal_truth_at(&truth, ranges[i].time, &pose);
         if (i == 0 || ranges[i].time > ranges[i - 1].time)
             rough->poses[rough->count++] = (rcal_pose){
-                .time = ranges[i].time, p->places[i][0], p->places[i][1], rough->floor, p->places[i][2]};
+                .time = ranges[i].time, p->places[i][0], p->places[i][1], pose.z, p->places[i][2]};
+    }
 }
 
 static void recall_beacons(const rcal_run *run, const rcal_rough *earlier, size_t earlier_count,

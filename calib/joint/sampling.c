@@ -11,13 +11,16 @@
 
 /* Multiplications; about 0.3 ms a draw. */
 static const double most_exact_cost = 2e6;
-/* Metropolis's test sticks wherever the proposal's tail is the lighter, so a proposal falls as a power past
- * so many nats. */
-static const double proposal_tail = 8;
+/* Metropolis's test sticks wherever the proposal's tail is the lighter. So past so many nats the proposal
+ * falls as a power, and what the likelihood still exceeds it by is cut off, as in truncated importance
+ * sampling (Ionides 2008). That thins the far ends of a ridge between two sds, of which the other parameters
+ * feel only the sum. */
+static const double proposal_tail = 8, largest_excess = 1;
 
 typedef struct {
     const rcal_joint_estimate *estimate;
     const rcal_marginal *marginal;
+    double at_mode; /* its log likelihood */
     size_t count;
     double draws[RCAL_MAX_TUNED],
         ratio[RCAL_MAX_TUNED];    /* of an sd: how many, and their mean square over the mode's */
@@ -27,7 +30,7 @@ typedef struct {
 
 static expansion expand(const rcal_joint_estimate *e) {
     const rcal_noise_slopes *slopes = &e->slopes;
-    expansion x = {e, NULL, slopes->count};
+    expansion x = {e, .count = slopes->count};
     for (size_t k = 0; k < x.count; k++) {
         const rcal_parameter_id id = slopes->id[k];
         const double information = fmax(slopes->information[k][k], 1e-9), gradient = slopes->gradient[k];
@@ -133,7 +136,9 @@ static double correction(const void *context, const double *position) {
     double value[RCAL_PARAMETER_COUNT], straight[RCAL_MAX_TUNED], slope[RCAL_MAX_TUNED];
     memcpy(value, x->estimate->value, sizeof value);
     values_at(x, position, value, constrained);
-    return rcal_marginal_at(x->marginal, value, NULL, NULL) - likelihood_at(x, value, straight, slope);
+    const double excess = rcal_marginal_at(x->marginal, value, NULL, NULL) - x->at_mode -
+                          likelihood_at(x, value, straight, slope);
+    return excess > largest_excess ? largest_excess : excess;
 }
 
 /* A length of memory is lognormal about its profile's peak, and the noise follows it. */
@@ -207,6 +212,7 @@ rcal_status rcal_joint_sample(const rcal_joint_estimate *e, const rcal_sample_op
     expansion x = expand(e);
     rcal_marginal *marginal = draws->exact ? rcal_marginal_create(e->problem) : NULL;
     x.marginal = marginal;
+    x.at_mode = marginal ? rcal_marginal_at(marginal, e->value, NULL, NULL) : 0;
     const rcal_status status =
         draws->exact && !marginal ? RCAL_OUT_OF_MEMORY(error) : run_chains(&x, options, draws, error);
     rcal_marginal_free(marginal);

@@ -1,5 +1,7 @@
 #include "calib/joint/search.h"
 
+#include "model/layout.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -48,12 +50,14 @@ static bool is_sound(const rcal_joint_estimate *trial, const rcal_joint_estimate
 }
 
 /* A model that cannot be solved is one that loses. */
-static rcal_status try_from(searcher *s, rcal_joint_model model, const rcal_joint_estimate *start,
-                            rcal_error *error) {
+static rcal_status try_from(searcher *s, rcal_joint_model model, bool afresh, rcal_error *error) {
     rcal_joint_estimate *trial;
     const bool new_memory = model.range.terms & ~s->best->model.range.terms & RCAL_TERM_CORRELATED;
-    const rcal_status status = rcal_joint_estimate_create(
-        s->log, &model, start, new_memory ? RCAL_JOINT_PROFILED : RCAL_JOINT_TRIAL, &trial, error);
+    const rcal_status status = rcal_joint_estimate_create(s->log, &model, s->best,
+                                                          afresh       ? RCAL_JOINT_AFRESH
+                                                          : new_memory ? RCAL_JOINT_PROFILED
+                                                                       : RCAL_JOINT_TRIAL,
+                                                          &trial, error);
     if (status != RCAL_OK)
         return status == RCAL_NO_MEMORY ? status : RCAL_OK;
     s->delayed |= trial->value[RCAL_PI_NLOS] * (double)s->log->rows.count > 20 &&
@@ -87,7 +91,7 @@ static rcal_status try_from(searcher *s, rcal_joint_model model, const rcal_join
 }
 
 static rcal_status try_model(searcher *s, rcal_joint_model model, rcal_error *error) {
-    return try_from(s, model, s->best, error);
+    return try_from(s, model, false, error);
 }
 
 /* With independent errors, a series' left-out residuals are correlated negatively through the track that they
@@ -120,6 +124,11 @@ static double scale_leverage(const rcal_joint_estimate *e) {
     return sigma * sqrt(fmax(information, 0) / (double)rows->count) / rows->usual_distance;
 }
 
+static bool is_clustered(const rcal_joint_log *log) {
+    const rcal_layout layout = rcal_layout_of(log->rows.beacons, log->rows.beacon_count, NAN);
+    return layout.surveyed == log->rows.beacon_count && layout.reach < log->rows.usual_distance / 4;
+}
+
 /* The model has a scale term. A radio's bias strays from a line by a few hundredths of what its scale error
  * adds. */
 static rcal_status estimate_afresh(searcher *s, rcal_joint_model model, rcal_joint_effort effort,
@@ -130,7 +139,7 @@ static rcal_status estimate_afresh(searcher *s, rcal_joint_model model, rcal_joi
         fprintf(stderr, "leverage %.4f kappa %.4f\n", scale_leverage(s->best),
                 rcal_problem_unknowns(s->best->problem)[0]);
     if (status == RCAL_NO_MEMORY || model.unscaled || s->log->truth ||
-        (s->log->rough->mapped && !s->log->odometry) ||
+        (s->log->rough->mapped && !s->log->odometry) || (s->log->odometry && !is_clustered(s->log)) ||
         (status == RCAL_OK && scale_leverage(s->best) > least_leverage))
         return status;
     rcal_joint_estimate_free(s->best);
@@ -159,6 +168,7 @@ static rcal_status try_term(searcher *s, unsigned term, rcal_error *error) {
     const bool adding = !(model.range.terms & term);
     if ((term == RCAL_TERM_CORRELATED && adding && !errors_linger(s->best)) ||
 
+        (term == RCAL_TERM_HEIGHTS && adding && !(model.range.terms & RCAL_TERM_RISE)) ||
         (term == RCAL_TERM_RISE && model.spatial && !s->log->truth))
         return RCAL_OK;
     model.range.terms ^= term;
@@ -178,29 +188,30 @@ static rcal_status try_families(searcher *s, rcal_error *error) {
         model.range.family = family;
         const bool afresh = family == RCAL_FAMILY_NLOS && s->round == 0;
         if (family != first.family && !(model.range.terms & RCAL_TERM_BLOCKED))
-            status = try_from(s, model, afresh ? NULL : s->best, error);
+            status = try_from(s, model, afresh, error);
         model.range.terms |= RCAL_TERM_BLOCKED;
         if (status == RCAL_OK && afresh && s->delayed && s->open & RCAL_TERM_BLOCKED)
-            status = try_from(s, model, NULL, error);
+            status = try_from(s, model, true, error);
     }
     return status;
 }
 
-static rcal_status search_round(searcher *s, rcal_error *error) {
-    static const unsigned terms[] = {RCAL_TERM_OUTLIERS, RCAL_TERM_CORRELATED, RCAL_TERM_GROWTH,
-                                     RCAL_TERM_RISE,     RCAL_TERM_HEIGHTS,    RCAL_TERM_SURVEY,
-                                     RCAL_TERM_BEARING,  RCAL_TERM_CURVE};
-    rcal_status status = try_dimensions(s, error);
-    if (status == RCAL_OK)
-        status = try_families(s, error);
-    for (size_t k = 0; status == RCAL_OK && k < RCAL_COUNT(terms); k++)
-        status = s->open & terms[k] ? try_term(s, terms[k], error) : RCAL_OK;
-    for (int k = 0; status == RCAL_OK && s->log->odometry && k < 2; k++) {
-        rcal_joint_model model = s->best->model;
-        *(k == 0 ? &model.current : &model.wander) ^= true;
-        status = try_model(s, model, error);
-    }
-    return status;
+/* One change of each kind. The noise comes before the geometry, which would otherwise stand in for it. */
+static const unsigned searched_terms[] = {RCAL_TERM_OUTLIERS, RCAL_TERM_CORRELATED, RCAL_TERM_GROWTH,
+                                          RCAL_TERM_RISE,     RCAL_TERM_HEIGHTS,    RCAL_TERM_SURVEY,
+                                          RCAL_TERM_BEARING,  RCAL_TERM_CURVE};
+enum { DIMENSIONS, FAMILIES, FIRST_TERM, CURRENT = FIRST_TERM + RCAL_COUNT(searched_terms), WANDER, MOVES };
+
+static rcal_status make_move(searcher *s, size_t move, rcal_error *error) {
+    if (move < FIRST_TERM)
+        return move == DIMENSIONS ? try_dimensions(s, error) : try_families(s, error);
+    if (move < CURRENT)
+        return s->open & searched_terms[move - FIRST_TERM]
+                   ? try_term(s, searched_terms[move - FIRST_TERM], error)
+                   : RCAL_OK;
+    rcal_joint_model model = s->best->model;
+    *(move == CURRENT ? &model.current : &model.wander) ^= true;
+    return s->log->odometry ? try_model(s, model, error) : RCAL_OK;
 }
 
 /* A bias by distance or by bearing is a smooth function of the pose, so a bent track can be passed off as
@@ -211,6 +222,8 @@ static unsigned trusted_terms(const rcal_joint_log *log) {
         terms &= ~(unsigned)(RCAL_TERM_CURVE | RCAL_TERM_BEARING);
     if (!log->truth && !log->odometry && log->rows.beacon_count < 5)
         terms &= ~(unsigned)(RCAL_TERM_SURVEY | RCAL_TERM_HEIGHTS);
+    if (!log->truth && log->rows.beacon_count < 3)
+        terms &= ~(unsigned)RCAL_TERM_SURVEY;
     if (getenv("JX"))
         terms &= ~(unsigned)strtol(getenv("JX"), 0, 0);
     return terms;
@@ -240,9 +253,11 @@ static rcal_status search_log(searcher *s, unsigned open, rcal_error *error) {
     const unsigned seen = log->possible_terms & (RCAL_TERM_LAG | RCAL_TERM_LEVER);
     const rcal_joint_model start = {{RCAL_FAMILY_STUDENT, RCAL_TERM_SCALE | seen}, log->rows.is_spatial};
     rcal_status status = estimate_afresh(s, start, RCAL_JOINT_TRIAL, error);
-    for (s->changes = 1; status == RCAL_OK && s->round < MOST_ROUNDS && s->changes > 0; s->round++) {
-        s->changes = 0;
-        status = search_round(s, error);
+    for (size_t k = 0, end = MOVES; status == RCAL_OK && k < end && k < MOST_ROUNDS * (size_t)MOVES; k++) {
+        const double before = s->best->log_evidence;
+        s->round = k / MOVES;
+        status = make_move(s, k % MOVES, error);
+        end = s->best->log_evidence > before + clear_gain ? k + MOVES : end;
     }
     if (status == RCAL_OK)
         status = try_antenna(s, RCAL_TERM_LAG, error);

@@ -12,10 +12,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { SAMPLES = 512, NEIGHBOURS = 4, BLOCKS = 16, FITTED_ROWS = 3000 };
+enum { SAMPLES = 512, NEIGHBOURS = 4, BLOCKS = 16, FITTED_ROWS = 3000, MOST_MOVED_BEACONS = 32 };
 
-/* Of the residuals' variance. At this share, an exact truth overstates sigma by two fifths. */
-static const double poor_share = 0.5;
+/* Of the residuals' variance. At this share, a truth that is taken as exact overstates sigma by a sixth. */
+static const double poor_share = 0.25;
 /* s; a drift is the same over this long. */
 static const double moment = 1;
 
@@ -46,7 +46,7 @@ static double jitter_of(const rcal_run *run) {
 /* A measurement's residual, and its slope by the robot's x and y. */
 typedef struct {
     double residual, slope[2];
-    bool has_truth;
+    bool counts;
 } sighted;
 
 static void remove_line(const double *distance, double *residual, size_t count, double limit) {
@@ -65,13 +65,16 @@ static void remove_line(const double *distance, double *residual, size_t count, 
         residual[i] -= centre + (sum[2] - slope * sum[1]) / sum[0] + slope * (distance[i] - distance[0]);
 }
 
-/* Without an estimate, each series loses a line in the distance. Returns the residuals' robust variance. */
+/* Without an estimate, each series loses a line in the distance. Returns the variance of the residuals' core.
+ */
 static double find_residuals(const rcal_observations *rows, const rcal_range_estimate *fitted,
                              double *residual) {
-    if (fitted)
+    if (fitted) {
         rcal_range_evaluate(&(rcal_range_state){rows, fitted->state.model, fitted->point}, 0, rows->count,
                             &(rcal_range_pointwise){.residual = residual});
-    for (size_t i = 0; !fitted && i < rows->count; i++)
+        return pow(fitted->point[RCAL_SIGMA], 2) * (rows->kind_count[RCAL_KIND_RANGE] > 0 ? 1 : 2);
+    }
+    for (size_t i = 0; i < rows->count; i++)
         residual[i] = rows->column[RCAL_COLUMN_RANGE][i] - rows->column[RCAL_COLUMN_TRUE][i];
     for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++)
         remove_line(rows->column[RCAL_COLUMN_TRUE] + group->begin, residual + group->begin,
@@ -96,8 +99,9 @@ static void sight_run(const rcal_observations *rows, size_t run, const double *r
         for (size_t i = group->begin; i < group->end; i++) {
             sighted *one = &out[(size_t)rows->column[RCAL_COLUMN_INDEX][i]];
             rcal_pose pose = {0};
-            one->has_truth = rcal_truth_at(&truth, rows->column[RCAL_COLUMN_TIME][i], &pose);
-            one->residual = residual[i] > limit ? limit : residual[i] < -limit ? -limit : residual[i];
+            one->counts =
+                rcal_truth_at(&truth, rows->column[RCAL_COLUMN_TIME][i], &pose) && fabs(residual[i]) < limit;
+            one->residual = residual[i];
             const rcal_body body = rcal_level_body(
                 pose.x, pose.y, rows->is_spatial ? pose.z : values.value[0][RCAL_BEACON_Z], 1, 0);
             for (size_t p = 0; p < values.paths.count; p++) {
@@ -123,8 +127,8 @@ static bool share_a_beacon(const rcal_range *a, const rcal_range *b) {
 static double drift_of(const rcal_run *run, const sighted *all) {
     double n[BLOCKS] = {0}, x[BLOCKS] = {0}, y[BLOCKS] = {0}, xx[BLOCKS] = {0}, xy[BLOCKS] = {0}, size = 0;
     for (size_t i = 0; i < run->range_count; i++)
-        for (size_t j = i + 1; all[i].has_truth && j <= i + NEIGHBOURS && j < run->range_count; j++) {
-            if (!all[j].has_truth || run->ranges[j].time > run->ranges[i].time + moment ||
+        for (size_t j = i + 1; all[i].counts && j <= i + NEIGHBOURS && j < run->range_count; j++) {
+            if (!all[j].counts || run->ranges[j].time > run->ranges[i].time + moment ||
                 share_a_beacon(&run->ranges[i], &run->ranges[j]))
                 continue;
             const size_t b = i * BLOCKS / run->range_count;
@@ -171,9 +175,8 @@ static rcal_status measure(const rcal_observations *rows, const rcal_range_estim
     return allocated ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
 }
 
-/* A lag, a lever arm or a wrong survey also moves the ranges as a wrong position would, so they are fitted
- * out. */
-static rcal_status measure_beyond_geometry(const rcal_observations *given, double *share, rcal_error *error) {
+static rcal_status measure_beyond(const rcal_observations *given, rcal_range_model model, double *share,
+                                  rcal_error *error) {
     rcal_observation_source source = given->source;
     rcal_observations rows, sample = {0};
     rcal_range_estimate *fitted = NULL;
@@ -181,12 +184,9 @@ static rcal_status measure_beyond_geometry(const rcal_observations *given, doubl
     rcal_status status = rcal_observations_create(&source, &rows, error);
     if (status == RCAL_OK)
         status = rcal_observations_thin(&rows, FITTED_ROWS, 1, &sample, error);
-    const unsigned terms = RCAL_TERM_SCALE | RCAL_TERM_LAG | RCAL_TERM_DRIFT | RCAL_TERM_LEVER |
-                           (rows.beacon_count <= 32 ? RCAL_TERM_SURVEY : 0);
+    model.terms &= rows.possible_terms & ~(rows.beacon_count > MOST_MOVED_BEACONS ? RCAL_TERM_SURVEY : 0U);
     if (status == RCAL_OK)
-        status = rcal_range_estimate_create(
-            &sample, (rcal_range_model){RCAL_FAMILY_STUDENT, terms & rows.possible_terms}, NULL, NULL,
-            &fitted, error);
+        status = rcal_range_estimate_create(&sample, model, NULL, NULL, &fitted, error);
     if (status == RCAL_OK) {
         rcal_observations_free(&rows);
         source.lagged = fitted->point;
@@ -213,8 +213,12 @@ rcal_status rcal_observations_if_exact(const rcal_observation_source *source, rc
     rcal_status status = rcal_observations_create(source, rows, error);
     if (status == RCAL_OK && !rows->is_static)
         status = measure(rows, NULL, &share, error);
-    if (status == RCAL_OK && share > poor_share / 2)
-        status = measure_beyond_geometry(rows, &share, error);
+    /* A lag, a lever arm, a wrong survey or a wall also moves the ranges as a wrong position would. */
+    const unsigned geometry = RCAL_TERM_SCALE | RCAL_TERM_LAG | RCAL_TERM_DRIFT | RCAL_TERM_LEVER;
+    const rcal_range_model causes[] = {{RCAL_FAMILY_STUDENT, geometry | RCAL_TERM_SURVEY},
+                                       {RCAL_FAMILY_NLOS, geometry}};
+    for (size_t k = 0; status == RCAL_OK && share > poor_share && k < RCAL_COUNT(causes); k++)
+        status = measure_beyond(rows, causes[k], &share, error);
     if (status != RCAL_OK || share > poor_share)
         rcal_observations_free(rows);
     return status;

@@ -83,7 +83,9 @@ static window window_from(tracker *t, size_t begin) {
     for (; end < run->range_count; end++) {
         const rcal_reckoned next = reckoned_at(t, end);
         const double duration = next.time - first.time;
-        const bool enough = odometry ? next.travel - first.travel > 0.25 * t->size : duration > 0.3;
+        const bool enough = odometry
+                                ? next.travel - first.travel > fmax(0.25 * t->size, 10 * t->placing->error)
+                                : duration > 0.3;
         if ((end - begin >= fewest && enough) || duration > (odometry ? 20 : 5) ||
             next.silent > first.silent + 1)
             break;

@@ -12,6 +12,7 @@ typedef struct {
     double tag_height;
     rcal_reckoning reckoning; /* from the first range's time; it has no nodes without odometry */
     double (*places)[3];      /* x, y and heading at each range; NaN until it is placed */
+    double error;             /* m; what rcal_windows_sample found, or 0 */
 } rcal_placing;
 
 /* The mean error in a few windows, each placed afresh. */

@@ -84,7 +84,7 @@ static rcal_status screen_ranges(rcal_screener *s, rcal_screen_purpose purpose) 
     note_thin_beacons(s);
     if (s->truth.count < 2)
         return RCAL_OK;
-    if (!stop_and_go)
+    if (!stop_and_go && !rcal_truth_is_waypoints(&s->truth))
         note_coverage(s);
     return rcal_truth_is_waypoints(&s->truth) ? RCAL_OK : rcal_screen_shifts(s);
 }

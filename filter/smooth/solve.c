@@ -159,6 +159,8 @@ static double take_step(rcal_problem *p) {
     for (rcal_row *row = p->rows + p->measurement_count; p->has_cavities && row < p->rows + p->row_count;
          row++)
         yield_to(row, row->fitted * row->fitted + row->spread, p->spec.value);
+    for (rcal_row *row = p->rows + p->first_prior; !p->has_cavities && row < p->rows + p->row_count; row++)
+        yield_to(row, row->residual * row->residual, p->spec.value);
     weigh_gaussian(p, gaussian ? 0 : p->measurement_count);
     if (!gaussian)
         rcal_sites_update(p);

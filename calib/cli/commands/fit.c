@@ -195,31 +195,24 @@ static cli_exit fit_run(job *j) {
                                             .geometry = j->odometry || j->model.terms & RCAL_GEOMETRY_TERMS};
     char truth[PATH_MAX];
     snprintf(truth, sizeof truth, "%s/truth.csv", j->arguments->operands[0]);
-    bool loaded = true;
-    if (access(truth, F_OK) == 0) {
+    const bool turns = j->model.terms & (RCAL_TERM_LEVER | RCAL_TERM_BEARING);
+    for (bool whole = turns || access(truth, F_OK) != 0;; whole = true) {
         rcal_observations rows = {0};
-        loaded = load(j, j->model.terms & (RCAL_TERM_LEVER | RCAL_TERM_BEARING) ? RCAL_RUN_ODOMETRY : 0) &&
-                 (j->odometry || rcal_observations_if_exact(&source, &rows, &j->error) == RCAL_OK);
-        if (loaded && j->odometry && rcal_truth_is_dense(&j->run))
+        if (!load(j, whole ? RCAL_RUN_ALL : 0) ||
+            (!j->odometry && rcal_observations_if_exact(&source, &rows, &j->error) != RCAL_OK)) {
+            cli_print_warnings(&j->notes);
+            return cli_fail(&j->error);
+        }
+        if (j->odometry && rcal_truth_is_dense(&j->run))
             return fit_odometry(j);
         if (rows.count > 0) {
             const cli_exit result = fit_ranges(j, &rows);
             rcal_observations_free(&rows);
             return result;
         }
+        if (whole)
+            return fit_jointly(j, &source);
     }
-    if (!loaded || !load(j, RCAL_RUN_ALL)) {
-        cli_print_warnings(&j->notes);
-        return cli_fail(&j->error);
-    }
-    if (j->run.range_count > 0 || j->odometry)
-        return fit_jointly(j, &source);
-    rcal_observations rows;
-    const cli_exit result = rcal_observations_create(&source, &rows, &j->error) == RCAL_OK
-                                ? fit_ranges(j, &rows)
-                                : cli_fail(&j->error);
-    rcal_observations_free(&rows);
-    return result;
 }
 
 static cli_exit run(const cli_arguments *arguments) {
