@@ -137,14 +137,14 @@ static double expected_inflation(const rcal_expectation *e, const rcal_expected_
     const rcal_correlation *correlation = &e->calibration->correlation;
     const double *time = e->rows->column[RCAL_COLUMN_TIME], *travel = e->rows->column[RCAL_COLUMN_TRAVEL];
     double carried_over = 0, sum = 0, count = 1;
-    for (size_t row = series->first + series->stride; row < series->group->end;
-         row += series->stride, count++) {
+    for (size_t row = series->first + series->stride; row < series->group->end; row += series->stride) {
         const size_t before = row - series->stride;
         const double kept = e->rows->is_static ? time[row] == time[before]
                                                : rcal_correlation_kept(correlation, time[row] - time[before],
                                                                        travel[row] - travel[before]);
         carried_over = kept * (1 + carried_over);
         sum += carried_over;
+        count++;
     }
     return 1 + 2 * correlation->share * sum / count;
 }

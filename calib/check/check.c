@@ -2,6 +2,7 @@
 
 #include "calib/check/changes_private.h"
 #include "calib/export/record.h"
+#include "calib/joint/truth.h"
 #include "diag/pit.h"
 #include "filter/replay/replay.h"
 
@@ -46,12 +47,12 @@ static rcal_status estimate_track(const rcal_calibration *calibration, rcal_run 
 }
 
 /* An unsurveyed beacon stands where the calibration found it, or else cannot be checked. */
-static rcal_status prepare_run(const rcal_calibration *calibration, const rcal_run *given, rcal_check *check,
-                               rcal_error *error) {
+static rcal_status prepare_run(const rcal_calibration *calibration, const rcal_run *given, bool without_truth,
+                               rcal_check *check, rcal_error *error) {
     rcal_run *run = &check->run;
     *run = *given;
     run->shift_count = run->range_count = 0;
-    run->beacons = malloc((given->beacon_count + 1) * sizeof *run->beacons);
+    run->beacons = calloc(given->beacon_count + 1, sizeof *run->beacons);
     run->ranges = malloc((given->range_count + 1) * sizeof *run->ranges);
     if (!run->beacons || !run->ranges)
         return RCAL_OUT_OF_MEMORY(error);
@@ -73,8 +74,7 @@ static rcal_status prepare_run(const rcal_calibration *calibration, const rcal_r
             error, RCAL_BAD_INPUT,
             "%s/beacons.csv: no beacon that has ranges has a position, here or in the calibration",
             run->name);
-    const rcal_truth truth = rcal_truth_over(run->truth, run->truth_count);
-    check->track_estimated = run->range_count > 0 && rcal_truth_is_waypoints(&truth);
+    check->track_estimated = run->range_count > 0 && (without_truth || !rcal_truth_is_dense(run));
     return check->track_estimated ? estimate_track(calibration, run, error) : RCAL_OK;
 }
 
@@ -138,7 +138,7 @@ static void note_reach(const rcal_calibration *c, rcal_check *check) {
     if (check->track_estimated)
         rcal_notes_add(
             &check->notes, RCAL_NOTE_UNSEEN,
-            "With no true track, the ranges are compared with the smoothed one. It takes up part of any "
+            "With no exact truth, the ranges are compared with the smoothed one. It takes up part of any "
             "error, so coverage is overstated and a change may be larger than it seems.");
     for (size_t j = 0; j < rows->beacon_count; j++)
         if (rcal_calibration_beacon(c, rows->beacons[j].id) == &c->unseen)
@@ -192,8 +192,8 @@ static bool was_fitted_to(const rcal_calibration_file *file, const rcal_run *run
     return false;
 }
 
-rcal_status rcal_check_run(const rcal_calibration_file *file, const rcal_run *run, double tag_height,
-                           rcal_check *check, rcal_error *error) {
+static rcal_status check_once(const rcal_calibration_file *file, const rcal_run *run, double tag_height,
+                              bool without_truth, rcal_check *check, rcal_error *error) {
     rcal_calibration calibration = file->calibration;
     rcal_expectation expectation = {0};
     calibration.mean.tag_height = isnan(tag_height) ? calibration.mean.tag_height : tag_height;
@@ -202,7 +202,7 @@ rcal_status rcal_check_run(const rcal_calibration_file *file, const rcal_run *ru
                                        calibration.mean.tag_height == file->calibration.mean.tag_height};
     const rcal_observation_source source = {
         .runs = &check->run, .run_count = 1, .tag_height = calibration.mean.tag_height};
-    rcal_status status = prepare_run(&calibration, run, check, error);
+    rcal_status status = prepare_run(&calibration, run, without_truth, check, error);
     if (status == RCAL_OK)
         status = rcal_observations_create(&source, &check->rows, error);
     if (status == RCAL_OK)
@@ -220,6 +220,25 @@ rcal_status rcal_check_run(const rcal_calibration_file *file, const rcal_run *ru
     give_verdict(check);
     name_unchecked(run, check);
     return RCAL_OK;
+}
+
+/* Errors that no change explains may be the truth's own, and then the estimated track is the better one. */
+rcal_status rcal_check_run(const rcal_calibration_file *file, const rcal_run *run, double tag_height,
+                           rcal_check *check, rcal_error *error) {
+    rcal_status status = check_once(file, run, tag_height, false, check, error);
+    if (status != RCAL_OK || check->holds || check->track_estimated)
+        return status;
+    const rcal_parameter_change *noise = &check->changes[check->change_count - 1];
+    if (!noise->changed && noise->change < log(1.25))
+        return RCAL_OK;
+    rcal_observations rows;
+    status = rcal_observations_if_exact(&check->rows.source, &rows, error);
+    const bool exact = rows.count > 0;
+    rcal_observations_free(&rows);
+    if (status == RCAL_OK && exact)
+        return RCAL_OK;
+    rcal_check_free(check);
+    return status == RCAL_OK ? check_once(file, run, tag_height, true, check, error) : status;
 }
 
 void rcal_check_free(rcal_check *check) {

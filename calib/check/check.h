@@ -24,7 +24,7 @@ typedef struct {
     double coverage_50, coverage_90;
     double inflation;               /* ranges that are worth one independent range */
     double extrapolated;            /* the share of rows beyond the distances that were fitted */
-    rcal_parameter_change *changes; /* the offset of each beacon of `rows`, then the other parameters */
+    rcal_parameter_change *changes; /* the offset of each beacon of `rows`, then the rest, and last sigma */
     size_t change_count;
     bool holds;
     char verdict[RCAL_MESSAGE_SIZE];

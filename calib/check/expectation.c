@@ -52,7 +52,7 @@ void rcal_expect_row(rcal_expectation *e, const rcal_expected_series *series, si
     const double age =
         e->rows->is_static ? 0 : e->rows->column[RCAL_COLUMN_TIME][row] - series->group->last_time;
     double variance = 0, shared[RCAL_PATH_END] = {0};
-    rcal_body body;
+    rcal_body body = {0};
     expected->residual = e->rows->column[RCAL_COLUMN_RANGE][row];
     expected->distance = 0;
     memset(expected->slope, 0, count * sizeof *expected->slope);

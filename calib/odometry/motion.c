@@ -120,7 +120,7 @@ rcal_status rcal_motion_calibrate(const rcal_run *runs, size_t run_count, rcal_m
         }
         if (allocated)
             add_track(run->truth, count, 2, scratch, &level);
-        if (spread > 0) {
+        if (allocated && spread > 0) {
             const rcal_truth truth = rcal_truth_over(heights, count);
             add_track(heights, count, 1, scratch, &vertical);
             if (!rcal_truth_is_sparse(&truth))

@@ -38,8 +38,8 @@ typedef struct {
     const rcal_beacon *beacons;
     const moment *moments;
     size_t count;
-    double factor;    /* of the ranges */
-    double height; /* m between the tag and beacons whose z is not used */
+    double factor;     /* of the ranges */
+    double height;     /* m between the tag and beacons whose z is not used */
     int first, second; /* the beacons that change places, or the same one twice */
 } reading;
 
@@ -51,8 +51,8 @@ static bool is_usable(const rcal_screener *s, const rcal_range *row) {
 static moment moment_at(const rcal_screener *s, size_t row) {
     const rcal_range *now = &s->rows[row];
     moment m = {0};
-    for (const rcal_range *after = now; after < s->rows + s->count && after < now + SEARCH_ROWS && m.count < MOST_HEARD;
-         after++) {
+    for (const rcal_range *after = now;
+         after < s->rows + s->count && after < now + SEARCH_ROWS && m.count < MOST_HEARD; after++) {
         bool known = !is_usable(s, after);
         for (size_t k = 0; k < m.count; k++)
             known |= m.beacon[k] == after->beacon;
@@ -63,7 +63,8 @@ static moment moment_at(const rcal_screener *s, size_t row) {
                 break;
             known = before->beacon == after->beacon && is_usable(s, before);
             m.beacon[m.count] = after->beacon;
-            m.range[m.count] = before->range + (wait > 0 ? (now->time - before->time) / wait : 0) * (after->range - before->range);
+            m.range[m.count] = before->range + (wait > 0 ? (now->time - before->time) / wait : 0) *
+                                                   (after->range - before->range);
             m.count += known;
         }
     }
@@ -86,8 +87,10 @@ static meeting improve(const reading *r, const moment *m, double *at) {
     meeting met = {0};
     for (size_t k = 0; k < m->count; k++) {
         const rcal_beacon *b = place_of(r, m->beacon[k]);
-        const double z = m->count < LEAST_IN_SPACE || isnan(b->z) ? at[2] + r->height : b->z, range = r->factor * m->range[k];
-        const double value[RCAL_PATH_END] = {[RCAL_BEACON_X] = b->x, [RCAL_BEACON_Y] = b->y, [RCAL_BEACON_Z] = z};
+        const double z = m->count < LEAST_IN_SPACE || isnan(b->z) ? at[2] + r->height : b->z,
+                     range = r->factor * m->range[k];
+        const double value[RCAL_PATH_END] = {
+            [RCAL_BEACON_X] = b->x, [RCAL_BEACON_Y] = b->y, [RCAL_BEACON_Z] = z};
         rcal_prediction p;
         rcal_path_predict(value, 0, &body, &p);
         const double *u = p.by_position, residual = range - p.range;
@@ -160,9 +163,10 @@ static rcal_status try_units(const rcal_screener *s, reading r, double to_beat) 
     }
     if (!best)
         return RCAL_OK;
-    return rcal_screen_refuse(s, of_ranges ? s->file : "beacons.csv",
-                              "ranges of one moment meet at a point only if %s are in %s, but they must be in metres",
-                              of_ranges ? "they" : "these positions", best->name);
+    return rcal_screen_refuse(
+        s, of_ranges ? s->file : "beacons.csv",
+        "ranges of one moment meet at a point only if %s are in %s, but they must be in metres",
+        of_ranges ? "they" : "these positions", best->name);
 }
 
 static rcal_status try_swaps(const rcal_screener *s, reading r, double as_logged) {
@@ -177,10 +181,11 @@ static rcal_status try_swaps(const rcal_screener *s, reading r, double as_logged
         }
     if (best.first == best.second)
         return RCAL_OK;
-    return rcal_screen_refuse(s, "beacons.csv",
-                              "two ids seem to be swapped: ranges of one moment miss each other by %.2g m, but by "
-                              "%.2g m when beacons %s and %s change places",
-                              as_logged, least, r.beacons[best.first].id, r.beacons[best.second].id);
+    return rcal_screen_refuse(
+        s, "beacons.csv",
+        "two ids seem to be swapped: ranges of one moment miss each other by %.2g m, but by "
+        "%.2g m when beacons %s and %s change places",
+        as_logged, least, r.beacons[best.first].id, r.beacons[best.second].id);
 }
 
 /* How far a difference moves between two of its rows is free of offsets, and at most twice its baseline. */
@@ -188,8 +193,10 @@ static rcal_status check_differences(const rcal_screener *s) {
     double excess[SAMPLES];
     size_t count = 0;
     for (size_t k = 0; k < SAMPLES && s->count >= 2 * (size_t)SAMPLES; k++) {
-        const rcal_range *row = &s->rows[rcal_spread_index(k, SAMPLES, s->count / 2)], *later = row + s->count / 3;
-        for (size_t left = SEARCH_ROWS / 2; left > 0 && rcal_series_of(s->run, later) != rcal_series_of(s->run, row); left--)
+        const rcal_range *row = &s->rows[rcal_spread_index(k, SAMPLES, s->count / 2)],
+                         *later = row + s->count / 3;
+        for (size_t left = SEARCH_ROWS / 2;
+             left > 0 && rcal_series_of(s->run, later) != rcal_series_of(s->run, row); left--)
             later++;
         if (row->kind != RCAL_KIND_DIFFERENCE || rcal_series_of(s->run, later) != rcal_series_of(s->run, row))
             continue;
@@ -201,10 +208,11 @@ static rcal_status check_differences(const rcal_screener *s) {
     const double usual = count >= LEAST_MOMENTS ? rcal_median(excess, count) : 0;
     if (usual < 2)
         return RCAL_OK;
-    return rcal_screen_refuse(s, "tdoa.csv",
-                              "the differences change by %.0f times what their beacons' distance allows; they must "
-                              "be in metres, not millimetres, centimetres or clock ticks",
-                              usual);
+    return rcal_screen_refuse(
+        s, "tdoa.csv",
+        "the differences change by %.0f times what their beacons' distance allows; they must "
+        "be in metres, not millimetres, centimetres or clock ticks",
+        usual);
 }
 
 rcal_status rcal_screen_blind_mistakes(const rcal_screener *s) {

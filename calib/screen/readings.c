@@ -160,7 +160,7 @@ static double find_code(const rcal_screener *s, const double *jump, double gross
 
 rcal_status rcal_screen_senseless_rows(rcal_screener *s, bool whole_beacons) {
     size_t *last = calloc(RCAL_SERIES, sizeof *last);
-    double *jump = malloc(s->count * sizeof *jump);
+    double *jump = calloc(s->count + 1, sizeof *jump);
     const bool allocated = last && jump;
     if (allocated) {
         const double gross = measure_jumps(s, last, jump), code = find_code(s, jump, gross);

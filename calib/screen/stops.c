@@ -115,7 +115,7 @@ static bool is_real(const stop *at, const stop *other, double sd) {
 }
 
 static rcal_status rewrite_truth(rcal_screener *s, const stop *stops, size_t count, size_t passed) {
-    size_t room = 0, used = 0;
+    size_t room = 1, used = 0;
     double stood = 0;
     for (const stop *at = stops; at < stops + count; at++)
         room += (size_t)ceil((at->to - at->from) / pose_period) + 1;

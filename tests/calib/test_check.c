@@ -173,6 +173,15 @@ Test(check, finds_a_changed_radio_without_a_truth) {
     assert_close(found.since, 150, 10);
 }
 
+Test(check, does_not_blame_the_radios_for_a_poor_truth) {
+    rcal_simulation s = site(7);
+    s.beacon_count = 6;
+    s.truth_noise = 0.3;
+    const outcome found = check_run(&s, test_simulate(&s));
+    cr_assert_str_empty(found.names, "%s", found.names);
+    assert_between(found.coverage_90, 0.87, 0.97);
+}
+
 /* Each run has something that the model named leaves out. A calibration that is spoiled afterwards still
  * fails. */
 Test(check, holds_on_the_data_that_it_was_fitted_to) {
