@@ -138,17 +138,33 @@ static double shear_of(const rcal_range_posterior *p, const rcal_range_parameter
 
 /* The ceiling on pi_nlos is a half-normal, whose logarithm has a wall that throws trajectories. So that
  * coordinate u is the log of the odds under the ceiling, and turns linear at it: odds = knee softplus(u). */
-static const double knee = 0.04;
+static const double ceiling_knee = 0.04;
 
-static rcal_constrained soften(double u) {
+/* Ranges are linear in a height's square, which is treated alike. Its knee is near its posterior sd: a range
+ * moves by h^2 / 2d, most of which the scale and the offsets take up. */
+static double height_knee(const rcal_range_posterior *p) {
+    return 10 * p->noise_scale * fmax(p->rows->usual_distance, 1e-3) /
+           sqrt((double)p->rows->count * rcal_range_row_weight(p->model));
+}
+
+/* The log of knee softplus(u). */
+static rcal_constrained soften(double u, double knee) {
     const double soft = u > 0 ? u + log1p(exp(-u)) : log1p(exp(u)), rise = 1 / (1 + exp(-u)),
                  slope = rise / soft;
     return (rcal_constrained){log(knee * soft), slope, log(slope), 1 - rise - slope};
 }
 
-static double unsoften(double log_odds) {
-    const double soft = exp(log_odds) / knee;
+static double unsoften(double logarithm, double knee) {
+    const double soft = exp(logarithm) / knee;
     return soft + log(-expm1(-soft));
+}
+
+static rcal_constrained height_at(const rcal_range_posterior *p, double u) {
+    const rcal_constrained square = soften(u, height_knee(p));
+    const double height = exp(square.value / 2);
+    return (rcal_constrained){height, height * square.slope / 2,
+                              square.value / 2 + square.log_jacobian - log(2),
+                              square.slope / 2 + square.d_log_jacobian};
 }
 
 /* What the chain rule needs. */
@@ -169,12 +185,14 @@ static void transform(const rcal_range_posterior *p, const double *position, dou
         const rcal_range_parameter *parameter = &p->parameters[k];
         double coordinate = position[k];
         if (parameter->id == RCAL_PI_NLOS && has_ridge(p)) {
-            out->softened = soften(coordinate);
+            out->softened = soften(coordinate, ceiling_knee);
             out->log_jacobian += out->softened.log_jacobian;
             coordinate = out->softened.value;
         }
         const rcal_constrained x =
-            rcal_prior_constrain(&parameter->prior, coordinate - shear_of(p, parameter, point));
+            parameter->id == RCAL_HEIGHT
+                ? height_at(p, coordinate)
+                : rcal_prior_constrain(&parameter->prior, coordinate - shear_of(p, parameter, point));
         point[parameter->slot] = x.value;
         out->log_jacobian += x.log_jacobian;
         out->slope[k] = x.slope;
@@ -193,7 +211,9 @@ void rcal_range_to_position(const rcal_range_posterior *posterior, const double 
         position[k] = rcal_prior_unconstrain(&parameter->prior, point[parameter->slot]) +
                       shear_of(posterior, parameter, point);
         if (parameter->id == RCAL_PI_NLOS && has_ridge(posterior))
-            position[k] = unsoften(position[k]);
+            position[k] = unsoften(position[k], ceiling_knee);
+        if (parameter->id == RCAL_HEIGHT)
+            position[k] = unsoften(2 * position[k], height_knee(posterior));
     }
 }
 

@@ -44,8 +44,9 @@ rcal_status rcal_route_sample(rcal_route *route, const rcal_sample_options *opti
     if (own.target_acceptance == 0) {
         /* Mixtures have steep walls where a component fades out, and so has a Cauchy prior's peak. */
         const rcal_range_model model = route->estimate->state.model;
-        const bool steep = model.family == RCAL_FAMILY_NLOS ||
-                           model.terms & (RCAL_TERM_OUTLIERS | RCAL_TERM_SURVEY | RCAL_TERM_HEIGHTS);
+        const bool steep =
+            model.family == RCAL_FAMILY_NLOS ||
+            model.terms & (RCAL_TERM_OUTLIERS | RCAL_TERM_SURVEY | RCAL_TERM_HEIGHTS | RCAL_TERM_RISE);
         own.target_acceptance = steep && !route->precision ? 0.9 : rcal_sample_defaults().target_acceptance;
     }
     const rcal_status status = rcal_sample(&route->density, &own, sampled, error);

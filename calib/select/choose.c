@@ -20,13 +20,19 @@ static bool has_scale(const rcal_calibrate_result *r, size_t k) {
     return r->fits[k].estimate->state.model.terms & RCAL_TERM_SCALE;
 }
 
+/* Rough draws of the search's result, with their warning, mislead less than good draws of a model that it
+ * rejected. */
+static bool is_usable(const rcal_calibrate_result *r, size_t k) {
+    return r->fits[k].diagnosis.converged || (k == r->found && r->fits[k].diagnosis.max_r_hat < 1.1);
+}
+
 /* Leaving kappa out does not measure it, and the search has weighed its result against every simpler
  * neighbour. */
 static bool is_preferred(const rcal_calibrate_result *r, size_t k, size_t other) {
     if (has_scale(r, k) != has_scale(r, other))
         return has_scale(r, k);
-    if (r->fits[k].diagnosis.converged != r->fits[other].diagnosis.converged)
-        return r->fits[k].diagnosis.converged;
+    if (is_usable(r, k) != is_usable(r, other))
+        return is_usable(r, k);
     if (k == r->found || other == r->found)
         return k == r->found;
     if (size_of(r, k) != size_of(r, other))
@@ -42,7 +48,7 @@ static void give_reason(rcal_calibrate_result *r) {
         next = k != r->chosen && (next == r->chosen || deficit_of(r, k) < deficit_of(r, next)) ? k : next;
     if (!r->fits[r->chosen].diagnosis.converged)
         snprintf(r->reason, size,
-                 "%s is chosen but did not converge, and no model that converged predicts nearly as well, so "
+                 "%s is chosen but did not converge, and no simpler model would do, so "
                  "do not rely on it.",
                  name);
     else if (r->fit_count == 1)
