@@ -1,5 +1,7 @@
 #include "filter/study/episodes/arena_private.h"
 
+#include "filter/replay/belief_points.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -148,10 +150,9 @@ static void score_window(trial *played, size_t leader, size_t k, const rcal_pose
     if (hidden >= 0 && rcal_filter_mapped(filter, (size_t)hidden, &mapped))
         map_error = hypot(mapped.x - study->run->beacons[hidden].x, mapped.y - study->run->beacons[hidden].y);
     if (truth) {
-        const rcal_estimate row = rcal_filter_estimate(filter, truth->time);
-        error = fmin(hypot(row.x - truth->x, row.y - truth->y), INFINITY); /* fmin passes over NaN */
-        wrong = rcal_filter_mass_within(filter, truth->time, truth->x, truth->y, study->options.lock_radius) <
-                0.5;
+        const rcal_blob place = rcal_belief_summary(filter, truth->time, truth, study->options.lock_radius);
+        error = fmin(hypot(place.x - truth->x, place.y - truth->y), INFINITY); /* fmin passes over NaN */
+        wrong = place.weight < 0.5;
     }
     for (size_t e = leader; e < played->count; e++) {
         rcal_episode *episode = played->episodes[e];

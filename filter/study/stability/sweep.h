@@ -17,7 +17,7 @@ enum {
     RCAL_BURST_PERIOD = 50,    /* ranges from one burst of wild ones to the next */
     RCAL_LONGEST_BURST = 3,
     RCAL_WILD_RANGES = 1200,    /* the bursts end after this many */
-    RCAL_RECOVERED_RANGES = 20, /* in a row, for which a kidnapped copy is near the undisturbed */
+    RCAL_RECOVERED_RANGES = 10, /* in a row, for which a kidnapped copy is near the undisturbed */
     RCAL_SWEEP_POINTS = 240
 };
 

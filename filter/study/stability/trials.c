@@ -3,6 +3,7 @@
  * own. */
 #include "filter/study/stability/trials_private.h"
 
+#include "filter/replay/belief_points.h"
 #include "filter/replay/player_private.h"
 #include "filter/replay/score.h"
 #include "filter/replay/track.h"
@@ -109,26 +110,20 @@ static void end_copy(trials *all, copy *own) {
     own->player.filter = NULL;
 }
 
-static rcal_blob blob_of(const rcal_estimate *row) {
-    const double(*c)[RCAL_STATES] = row->covariance;
-    return (rcal_blob){.x = row->x, .y = row->y, .xx = c[0][0], .xy = c[0][1], .yy = c[1][1]};
-}
-
-static void follow_copy(trials *all, copy *own, size_t range, const rcal_estimate *calm) {
+static void follow_copy(trials *all, copy *own, size_t range, double time, const rcal_blob *calm) {
     const rcal_sweep *sizes = all->plan->sizes;
-    const double elapsed = calm->time - own->start;
+    const double elapsed = time - own->start;
     if (elapsed > sizes->horizon || (own->near_rows >= RCAL_RECOVERED_RANGES && own->ends_early)) {
         end_copy(all, own);
         return;
     }
     extend_curve(own, sizes->horizon, elapsed);
     rcal_player_range(&own->player, range);
-    const rcal_estimate row = rcal_filter_estimate(own->player.filter, calm->time);
-    const rcal_blob a = blob_of(calm), b = blob_of(&row);
-    own->distance = rcal_wasserstein_distance(&a, &b);
+    const rcal_blob place = rcal_belief_summary(own->player.filter, time, NULL, 0);
+    own->distance = rcal_wasserstein_distance(calm, &place);
     if (own->near_rows >= RCAL_RECOVERED_RANGES)
         return;
-    const bool near = hypot(a.x - b.x, a.y - b.y) < sizes->radius;
+    const bool near = hypot(calm->x - place.x, calm->y - place.y) < sizes->radius;
     own->near_rows = near ? own->near_rows + 1 : 0;
     own->rejoined = near ? fmin(own->rejoined, elapsed) : INFINITY;
 }
@@ -145,23 +140,23 @@ static rcal_status follow(const rcal_sweep_plan *plan, const rcal_run *run, rcal
     for (size_t i = 0; status == RCAL_OK && i < count; i++) {
         const size_t range = plan->first_range + i;
         const double time = run->ranges[range].time + player.lag;
-        const bool scored = i % SCORED_EVERY == 0;
         rcal_player_range(&player, range);
-        const rcal_estimate row = scored || (all && all->ended < all->begun)
-                                      ? rcal_filter_estimate(filter, time)
-                                      : (rcal_estimate){.time = time};
-        if (scored)
+        if (i % SCORED_EVERY == 0) {
+            const rcal_estimate row = rcal_filter_estimate(filter, time);
             rcal_track_set_row(track, track->count++, &row);
+        }
         if (!all)
             continue;
+        const rcal_blob calm =
+            all->ended < all->begun ? rcal_belief_summary(filter, time, NULL, 0) : (rcal_blob){0};
         for (size_t k = all->ended; k < all->begun; k++)
             if (all->copies[k].player.filter)
-                follow_copy(all, &all->copies[k], range, &row);
+                follow_copy(all, &all->copies[k], range, time, &calm);
             else
                 all->ended += k == all->ended;
         while (status == RCAL_OK && all->begun < plan->sizes->trials * all->kinds &&
-               row.time - plan->guide.start >= moment_of(plan->sizes, all->begun / all->kinds))
-            status = begin_copy(all, &player, row.time, error);
+               time - plan->guide.start >= moment_of(plan->sizes, all->begun / all->kinds))
+            status = begin_copy(all, &player, time, error);
     }
     const rcal_score_options scoring = rcal_score_defaults();
     return status == RCAL_OK ? rcal_replay_score(track, run, &scoring, score, error) : status;
