@@ -22,13 +22,13 @@ typedef struct {
     /* A link is a tag and a beacon, numbered tag * beacon_count + beacon. An unsurveyed beacon's paths end at
      * x = y = 0, so a prediction takes the robot's position less the beacon's. */
     const rcal_path *paths;
-    const int *map_index;          /* of each beacon among the unsurveyed, or -1 */
-    unsigned terms;                /* of any path */
-    bool uncertain[RCAL_PATH_END]; /* some path has an sd for it */
-    rcal_floor floor;              /* its z is the origin's */
-    double origin_x, origin_y;     /* the middle of the surveyed beacons, or else the start */
-    double layout_radius;          /* m; from there to the furthest of them */
-    double axis;                   /* rad; a direction that turns with them, for laying out hypotheses */
+    const int *map_index;             /* of each beacon among the unsurveyed, or -1 */
+    unsigned terms;                   /* of any path */
+    double largest_sd[RCAL_PATH_END]; /* likewise */
+    rcal_floor floor;                 /* its z is the origin's */
+    double origin_x, origin_y;        /* the middle of the surveyed beacons, or else the start */
+    double layout_radius;             /* m; from there to the furthest of them */
+    double axis;                      /* rad; a direction that turns with them, for laying out hypotheses */
     rcal_box box;
     bool box_is_given;            /* when it is only derived, the robot may well be outside */
     double margin;                /* m; how far a derived box lies outside the beacons */

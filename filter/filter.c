@@ -121,7 +121,7 @@ rcal_observation rcal_filter_observation(const rcal_filter *filter, const rcal_r
     const double lead = fabs(out.motion.duration);
     out.motion_variance =
         out.motion.covariance[0][0] + square(setup->motion.acceleration[0] * lead) * lead / 3;
-    if (setup->uncertain[RCAL_TIME_OFFSET]) {
+    if (setup->largest_sd[RCAL_TIME_OFFSET] > 0) {
         rcal_odometer_rates(&filter->progress.odometer, setup, time, speed_span, out.rates);
     }
     for (size_t k = 0; k < paths.count; k++) {

@@ -324,7 +324,7 @@ rcal_status rcal_setup_derive(rcal_setup *setup, const rcal_calibration *calibra
         setup->terms |= path.terms;
         setup->unsurveyed_count += link < count && isnan(beacons[link].x);
         for (size_t id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
-            setup->uncertain[id] |= path.sd[id] > 0;
+            setup->largest_sd[id] = fmax(setup->largest_sd[id], path.sd[id]);
     }
     return check_beacon_count(setup, error);
 }

@@ -15,7 +15,7 @@ enum { MOST_IDS_NAMED = 6 };
 
 const cli_option cli_filter_options[] = {
     {"engine", CLI_TEXT, "NAME", "mixture or bootstrap (default mixture)", 0, 0},
-    {"particles", CLI_INTEGER, "N", "particles (default 10000), or the mixture's most hypotheses (5000)",
+    {"particles", CLI_INTEGER, "N", "particles (default 10000), or the mixture's most hypotheses (1024)",
      RCAL_MIN_PARTICLES, RCAL_MAX_PARTICLES},
     {"box", CLI_TEXT, "X0,Y0,X1,Y1", "where the robot may be (default: from the beacons and the calibration)",
      0, 0},

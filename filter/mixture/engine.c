@@ -14,6 +14,9 @@ enum {
     FEW_LINKS = 12
 };
 
+/* Of the noise's variance; a calibration cannot show less. */
+static const double least_multipath = 0.01;
+
 typedef struct {
     size_t next;  /* the first free state */
     size_t spare; /* how many more may repeat for each beacon */
@@ -28,6 +31,19 @@ static size_t take_repeated(state_budget *budget, size_t count) {
     return budget->next - count;
 }
 
+/* A lag acts through the speed, and kappa through the spread of the distances about the pivot. */
+static double effect_of(const rcal_setup *setup, rcal_parameter_id id) {
+    const double pivot = setup->calibration.pivot_distance;
+    const double slope = id == RCAL_TIME_OFFSET ? setup->speed_sd
+                         : id == RCAL_KAPPA     ? pivot / 2
+                         : id == RCAL_CURVE     ? 0.1
+                                                : 1;
+    return pow(slope * setup->largest_sd[id] /
+                   (setup->noise_sd * rcal_noise_stretch(&setup->calibration.noise, pivot)),
+               2) /
+           fmax(setup->calibration.correlation.share, least_multipath);
+}
+
 /* Each parameter of a path that has an sd gets states, in the table's order. The multipath comes after the
  * offsets, which matter more, and before the beacons' positions. Returns where the map begins. */
 static size_t lay_out_errors(rcal_mixture *mixture) {
@@ -36,13 +52,15 @@ static size_t lay_out_errors(rcal_mixture *mixture) {
     const size_t links = setup->beacon_count * setup->tag_count;
     state_budget budget = {setup->motion.size, MOST_REPEATED_STATES};
     for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++) {
-        if (setup->uncertain[id]) {
-            rcal_error_states errors = {id, rcal_parameter_at(id)->each, budget.next, 1};
+        if (setup->largest_sd[id] > 0) {
+            rcal_error_states errors = {id, rcal_parameter_at(id)->each, budget.next, 1,
+                                        effect_of(setup, id)};
             if (errors.each == RCAL_EACH_BEACON)
                 errors.first = take_repeated(&budget, errors.count = setup->beacon_count);
             else
                 budget.next += errors.count = errors.each == RCAL_EACH_TAG ? setup->tag_count : 1;
             layout->errors[layout->count++] = errors;
+            layout->end = errors.first ? budget.next : layout->end;
         }
         if (id == RCAL_BETA && (setup->calibration.correlation.share > 0 || links <= FEW_LINKS))
             layout->multipath = take_repeated(&budget, links);
@@ -87,7 +105,7 @@ static void *mixture_create(const rcal_setup *setup, rcal_pool *pool, rcal_blob 
             mixture.mappings[u] = mapping;
     }
     mixture.records = rcal_pool_take(pool, setup->beacon_count, sizeof *mixture.records);
-    mixture.scratch = rcal_pool_take(pool, most + 2 * mixture.tracks.width, sizeof *mixture.scratch);
+    mixture.scratch = rcal_pool_take(pool, most + 3 * mixture.tracks.width, sizeof *mixture.scratch);
     if (kept)
         *kept = mixture;
     return kept;

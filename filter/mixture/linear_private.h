@@ -67,7 +67,7 @@ typedef struct {
 
 RCAL_INLINE pivot pivot_of(const rcal_reading *reading) {
     const double distance = reading->setup->calibration.pivot_distance;
-    if (!reading->setup->uncertain[RCAL_CURVE])
+    if (reading->setup->largest_sd[RCAL_CURVE] == 0)
         return (pivot){distance, 0, 0};
     return (pivot){distance, 1 / (1 + distance), rcal_log(1 + distance) - distance / (1 + distance)};
 }

@@ -4,6 +4,9 @@
 
 enum { COMPONENTS = RCAL_MOST_SUMMANDS };
 
+/* The share of an error's update that is given back, at most. */
+static const double most_held = 0.9;
+
 /* After absurd input a covariance can span more orders than a double holds. Keeping the variance to the
  * Cauchy-Schwarz bound stops the update from taking more of a state's variance than there is. */
 RCAL_INLINE double bound_variance(const rcal_bank *bank, rcal_hypothesis h, double variance,
@@ -110,9 +113,33 @@ RCAL_INLINE void remember_blockage(rcal_hypothesis h, const rcal_reading *readin
     }
 }
 
-/* Leaves the mean's step in `shared`, which has room for another row. Both factors of the covariance's change
- * are the same numbers, so it stays exactly symmetric. */
-RCAL_INLINE void correct(const rcal_bank *bank, rcal_hypothesis h, evidence found, double *restrict shared) {
+/* Multipath is fixed in space, so some of it returns on every lap, and a filter would take that part for an
+ * error of the calibration. So an error is learnt at the full rate only while its sd is over twice the
+ * multipath's. This gives back most of the rest of the update, and leaves a covariance that is true of what
+ * was done: a partial update (Brink 2017). */
+RCAL_INLINE void hold_back(const rcal_bank *bank, rcal_hypothesis h, const rcal_error_layout *layout,
+                           double sign, double *restrict step) {
+    const size_t width = bank->width, begin = bank->motion / 4 * 4, end = layout->end;
+    double *factor = step + width, *held = factor + width;
+    for (size_t j = begin; j < end; j += 4)
+        *(rcal_quad *)(held + j) = (rcal_quad){0};
+    for (const rcal_error_states *errors = layout->errors; errors < layout->errors + layout->count; errors++)
+        for (size_t i = errors->first; errors->first && i < errors->first + errors->count; i++) {
+            const double share = most_held / (1 + errors->effect * h.covariance[i * (width + 1)] / 4);
+            held[i] = share * factor[i];
+            h.mean[i] -= share * step[i];
+        }
+    for (size_t i = bank->motion; i < end; i++) {
+        const double own = sign * held[i];
+        for (size_t j = begin; own != 0 && j < end; j += 4)
+            *(rcal_quad *)(h.covariance + i * width + j) -= own * *(const rcal_quad *)(held + j);
+    }
+}
+
+/* Leaves the mean's step in `shared`, which has room for two more rows. Both factors of the covariance's
+ * change are the same numbers, so it stays exactly symmetric. */
+RCAL_INLINE void correct(const rcal_bank *bank, rcal_hypothesis h, const rcal_error_layout *layout,
+                         evidence found, double *restrict shared) {
     const size_t size = bank->size, width = bank->width;
     const double root = sqrt(fabs(found.curvature)), sign = found.curvature > 0 ? -1 : 1;
     double *factor = shared + width;
@@ -125,6 +152,8 @@ RCAL_INLINE void correct(const rcal_bank *bank, rcal_hypothesis h, evidence foun
         for (size_t j = 0; j < size; j += 4)
             *(rcal_quad *)(h.covariance + i * width + j) += own * *(const rcal_quad *)(factor + j);
     }
+    if (layout)
+        hold_back(bank, h, layout, sign, shared);
 }
 
 /* Ranges can hardly tell the whole scene from the same scene turned: a map with its robot, or a robot far
@@ -223,7 +252,7 @@ RCAL_INLINE rcal_update_sums update_all(const rcal_bank bank, bool learns, rcal_
         /* Most of a search misses by far, and learns nothing. */
         if (found.likelihood < (1 + 1e-9) * fresh.wild_density)
             continue;
-        correct(&bank, h, found, shared);
+        correct(&bank, h, learns ? reading.layout : NULL, found, shared);
         if (learns && bank.model->heading)
             carry_arm(&bank, h, &reading, shared[bank.model->heading]);
         carry_rotation(&bank, h, reading.setup, shared);

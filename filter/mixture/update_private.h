@@ -10,6 +10,7 @@ typedef struct {
     rcal_parameter_id id;
     rcal_repetition each;
     size_t first, count; /* 0 when there is no room, and the errors are added to the noise instead */
+    double effect;       /* the variance that its sd adds to a usual range, in units of the multipath's */
 } rcal_error_states;
 
 /* What tracks learn beside the motion. */
@@ -17,6 +18,7 @@ typedef struct {
     rcal_error_states errors[RCAL_PATH_END - RCAL_KAPPA];
     size_t count;
     size_t multipath; /* where the lasting part of each link's noise begins, in units of its sd; or 0 */
+    size_t end;       /* of the last error that is no multipath */
 } rcal_error_layout;
 
 /* An observation as one bank takes it. */
@@ -30,7 +32,7 @@ typedef struct {
     double variance;                 /* m^2, from whatever has no state */
     double power;                    /* the share of it that is news, for a bank with no multipath */
     double wild_share;               /* the chance that it has nothing to do with the distance */
-    double *scratch;                 /* room for two rows of the widest bank */
+    double *scratch;                 /* room for three rows of the widest bank */
 } rcal_reading;
 
 /* Sums over hypotheses, by their new weights. */
