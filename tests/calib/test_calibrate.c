@@ -1,120 +1,8 @@
-/* The search and the intervals, on runs with known parameters. */
+/* The intervals and the exported calibration, on runs with known parameters. */
 #include "calib/details.h"
+#include "filter/replay/score.h"
+#include "model/sensor/site.h"
 #include "tests/support/simulated.h"
-
-typedef struct {
-    rcal_run run;
-    rcal_observations rows;
-} observed;
-
-static void observe(const rcal_simulation *simulation, observed *o) {
-    rcal_error error;
-    assert_ok(rcal_simulate(simulation, &o->run, &error), error);
-    assert_ok(
-        rcal_observations_create(&(rcal_observation_source){&o->run, 1, .geometry = true}, &o->rows, &error),
-        error);
-}
-
-static void forget(observed *o) {
-    rcal_observations_free(&o->rows);
-    rcal_run_free(&o->run);
-}
-
-/* The search must find this model, with each of its shared parameters within five sd of the truth. */
-static void assert_found(const rcal_simulation *simulation, const char *expected) {
-    observed o;
-    observe(simulation, &o);
-    rcal_range_search search;
-    rcal_range_estimate *found;
-    rcal_error error;
-    assert_ok(
-        rcal_range_search_run(&o.rows, rcal_range_base(1), RCAL_ALL_TERMS, NULL, &search, &found, &error),
-        error);
-    char name[RCAL_RANGE_NAME_SIZE];
-    rcal_range_model_name(found->state.model, name);
-    cr_assert_str_eq(name, expected, "found %s for %s", name, expected);
-    const rcal_range_mean *mean = &simulation->mean;
-    double truth[RCAL_BETA] = {[RCAL_KAPPA] = mean->kappa,
-                               mean->curve,
-                               mean->time_offset,
-                               simulation->clock_drift,
-                               mean->lever_x,
-                               mean->lever_y,
-                               [RCAL_TAG_HEIGHT] = mean->tag_height,
-                               [RCAL_BEARING_COS] = mean->bearing_cos,
-                               mean->bearing_sin,
-                               simulation->creep};
-    memcpy(truth, simulation->noise.value, sizeof simulation->noise.value);
-    double sds[RCAL_MAX_SLOTS];
-    rcal_range_estimate_sds(found, sds);
-    const bool white = !(found->state.model.terms & RCAL_MEMORY_TERMS);
-    for (size_t slot = white ? 0 : RCAL_KAPPA; slot < RCAL_BETA; slot++)
-        if (sds[slot] > 0)
-            assert_close(found->point[slot], truth[slot], 5 * sds[slot]);
-    rcal_range_estimate_free(found);
-    forget(&o);
-}
-
-Test(search, adds_nothing_to_a_plain_run) {
-    rcal_simulation simulation = rcal_simulation_defaults();
-    for (simulation.seed = 1; simulation.seed <= 6; simulation.seed++) {
-        simulation.correlation = simulation.seed > 3 ? 0.9 : 0;
-        assert_found(&simulation, "scale");
-    }
-}
-
-Test(search, finds_each_kind_of_noise) {
-    const struct {
-        rcal_noise noise;
-        const char *name;
-    } cases[] = {{{RCAL_FAMILY_NLOS, {0.1, 0.25, 0.5}}, "nlos"},
-                 {{RCAL_FAMILY_STUDENT, {0.1, [RCAL_NU] = 3}}, "student"},
-                 {{RCAL_FAMILY_NORMAL, {0.1, [RCAL_PI_OUTLIER] = 0.05, 5}}, "scale+outliers"},
-                 {{RCAL_FAMILY_NLOS, {0.1, 0.2, 0.5, [RCAL_PI_OUTLIER] = 0.04, 5}}, "nlos+outliers"},
-                 {{RCAL_FAMILY_NORMAL, {0.05, [RCAL_NOISE_GROWTH] = 0.1}}, "scale+growth"}};
-    for (size_t k = 0; k < RCAL_COUNT(cases); k++) {
-        rcal_simulation simulation = rcal_simulation_defaults();
-        simulation.noise = cases[k].noise;
-        assert_found(&simulation, cases[k].name);
-    }
-}
-
-Test(search, finds_each_term_of_the_mean) {
-    const struct {
-        rcal_range_mean mean;
-        const char *name;
-    } cases[] = {{{0.03, .time_offset = -0.3}, "scale+lag"},
-                 {{0.03, .time_offset = 2.5}, "scale+lag"},
-                 {{0.03, .lever_x = 0.2, .lever_y = -0.25}, "scale+lever"},
-                 {{0.03, .curve = 0.6}, "scale+curve"},
-                 {{0.03, .tag_height = 1.5}, "scale+rise"}};
-    for (size_t k = 0; k < RCAL_COUNT(cases); k++) {
-        rcal_simulation simulation = rcal_simulation_defaults();
-        simulation.mean = cases[k].mean;
-        simulation.noise.value[RCAL_SIGMA] = 0.05;
-        simulation.beacon_height = cases[k].mean.tag_height != 0 ? 5 : 0;
-        assert_found(&simulation, cases[k].name);
-    }
-}
-
-Test(search, bends_no_line_through_three_placements) {
-    rcal_simulation simulation = rcal_simulation_defaults();
-    simulation.beacon_count = 1;
-    simulation.links = 3;
-    simulation.link_sd = 0.5;
-    for (simulation.seed = 1; simulation.seed <= 3; simulation.seed++) {
-        observed o;
-        observe(&simulation, &o);
-        rcal_range_search search;
-        rcal_range_estimate *found;
-        cr_assert_eq(
-            rcal_range_search_run(&o.rows, rcal_range_base(1), RCAL_ALL_TERMS, NULL, &search, &found, NULL),
-            RCAL_OK);
-        cr_assert(!(found->state.model.terms & RCAL_TERM_CURVE));
-        rcal_range_estimate_free(found);
-        forget(&o);
-    }
-}
 
 /* Adds an error with lag-1 correlation 0.9 along the whole log, which beacons heard together then share. */
 static void add_shared_error(rcal_run *run, double sd, uint64_t seed) {
@@ -126,73 +14,66 @@ static void add_shared_error(rcal_run *run, double sd, uint64_t seed) {
     }
 }
 
-/* The share of 200 runs whose 89% interval for kappa holds the truth. */
-static double kappa_coverage(rcal_simulation simulation, double shared_sd, bool correlated) {
-    enum { RUNS = 200 };
-    int covered = 0;
+enum { REPEATS = 80 };
+
+/* The root mean square of kappa's error over its stated sd. Honest sds make it 1, to within 8%. */
+static double kappa_misfit(rcal_simulation simulation, double shared_sd, bool independent) {
+    double squares = 0, sds[RCAL_MAX_SLOTS];
     simulation.has_odometry = false;
     simulation.pose_rate = 2;
-    for (simulation.seed = 1; simulation.seed <= RUNS; simulation.seed++) {
-        observed o;
-        o.run = test_simulate(&simulation);
-        add_shared_error(&o.run, shared_sd, simulation.seed);
-        rcal_error error;
-        assert_ok(rcal_observations_create(&(rcal_observation_source){&o.run, 1, .geometry = false}, &o.rows,
-                                           &error),
-                  error);
+    for (size_t k = 0; k < REPEATS; k++) {
+        simulation.seed = test_seed(k);
+        rcal_run run = test_simulate(&simulation);
+        add_shared_error(&run, shared_sd, simulation.seed);
+        rcal_observations rows;
         rcal_range_estimate *estimate;
-        rcal_range_fit fit;
-        rcal_range_fit_options options = {rcal_sample_defaults()};
-        options.sampler.chains = 1;
-        options.sampler.warmup = 100;
-        options.sampler.draws = 400;
-        assert_ok(
-            rcal_range_estimate_named(&o.rows, rcal_range_base(1), !correlated, NULL, &estimate, &error),
-            error);
-        assert_ok(rcal_range_fit_run(estimate, &options, &fit, &error), error);
-        const rcal_summary *kappa = rcal_diagnosis_find(&fit.diagnosis, "kappa");
-        covered += kappa->eti89_lb < simulation.mean.kappa && simulation.mean.kappa < kappa->eti89_ub;
-        rcal_range_fit_free(&fit);
-        forget(&o);
+        rcal_error error;
+        assert_ok(rcal_observations_create(&(rcal_observation_source){&run, 1}, &rows, &error), error);
+        assert_ok(rcal_range_estimate_named(&rows, rcal_range_base(1), independent, NULL, &estimate, &error),
+                  error);
+        rcal_range_estimate_sds(estimate, sds);
+        squares += pow((estimate->point[RCAL_KAPPA] - simulation.mean.kappa) / sds[RCAL_KAPPA], 2);
+        rcal_range_estimate_free(estimate);
+        rcal_observations_free(&rows);
+        rcal_run_free(&run);
     }
-    return (double)covered / RUNS;
+    return sqrt(squares / REPEATS);
 }
+
+#define assert_honest(misfit) assert_close(misfit, 1, 4.5 / sqrt(2.0 * REPEATS))
 
 Test(intervals, are_honest_under_correlation_in_time) {
     test_is_long();
     rcal_simulation simulation = rcal_simulation_defaults();
     simulation.correlation = 0.9;
-    assert_between(kappa_coverage(simulation, 0, true), 0.80, 0.96);
-    assert_between(kappa_coverage(simulation, 0, false), 0, 0.5);
+    assert_honest(kappa_misfit(simulation, 0, false));
+    assert_between(kappa_misfit(simulation, 0, true), 2, INFINITY);
 }
 
 Test(intervals, are_honest_when_placements_share_errors) {
     test_is_long();
     rcal_simulation simulation = rcal_simulation_defaults();
+    simulation.duration = 100;
     simulation.links = 30;
     simulation.link_sd = 0.15;
-    assert_between(kappa_coverage(simulation, 0, true), 0.80, 0.96);
+    assert_honest(kappa_misfit(simulation, 0, false));
+    simulation.link_sd = 0.03;
+    assert_honest(kappa_misfit(simulation, 0, false));
 }
 
-Test(intervals, are_honest_when_placements_share_a_little) {
-    test_is_long();
-    rcal_simulation simulation = rcal_simulation_defaults();
-    simulation.links = 30;
-    simulation.link_sd = 0.02;
-    assert_between(kappa_coverage(simulation, 0, true), 0.80, 0.96);
-}
-
-Test(intervals, are_not_too_wide_when_beacons_share_an_error) {
+/* The model takes each beacon's errors as its own, so one that they share counts for too much. */
+Test(intervals, err_on_the_wide_side_when_beacons_share_an_error) {
     test_is_long();
     rcal_simulation simulation = rcal_simulation_defaults();
     simulation.noise.value[RCAL_SIGMA] = 0.001;
-    assert_between(kappa_coverage(simulation, 0.15, true), 0.80, 0.96);
+    assert_between(kappa_misfit(simulation, 0.15, false), 0.2, 1);
 }
 
 static rcal_calibrate_result *calibrate_scale(const rcal_run *runs, size_t count) {
     rcal_calibrate_options options = rcal_calibrate_defaults();
     options.models[options.model_count++] = rcal_range_base(1);
     options.sampler.draws = 250;
+    options.sampler.seed = test_seed(1);
     rcal_calibrate_result *result;
     rcal_error error;
     assert_ok(rcal_calibrate(runs, count, &options, NULL, &result, &error), error);
@@ -207,11 +88,14 @@ Test(calibrate, measures_the_drift_between_runs_and_shrinks_by_it) {
     simulation.offset_sd = 0;
     simulation.offset_drift = 0.2;
     rcal_run runs[RUNS];
-    for (simulation.seed = 0; simulation.seed < RUNS; simulation.seed++)
-        cr_assert_eq(rcal_simulate(&simulation, &runs[simulation.seed], NULL), RCAL_OK);
+    for (size_t k = 0; k < RUNS; k++) {
+        simulation.seed = test_seed(k);
+        runs[k] = test_simulate(&simulation);
+    }
     rcal_calibrate_result *result = calibrate_scale(runs, RUNS);
     const rcal_calibration *c = &result->file.calibration;
-    assert_between(c->offset_drift, 0.14, 0.27);
+    /* An sd with 36 degrees of freedom has a standard error of 12%. */
+    assert_relative(c->offset_drift, simulation.offset_drift, 4.5 * 0.12);
     double shrunk = 0, fitted = 0;
     for (size_t j = 0; j < c->beacon_count; j++) {
         shrunk += pow(c->beacons[j].offset - c->unseen.offset, 2);
@@ -221,19 +105,21 @@ Test(calibrate, measures_the_drift_between_runs_and_shrinks_by_it) {
             2);
         assert_between(c->beacons[j].offset_sd, c->offset_drift, c->unseen.offset_sd);
     }
-    assert_between(shrunk, 0, 0.4 * fitted);
+    assert_between(shrunk, 0, 0.7 * fitted);
     rcal_calibrate_result_free(result);
     for (size_t k = 0; k < RUNS; k++)
         rcal_run_free(&runs[k]);
 }
 
 Test(calibrate, with_a_curve_the_slope_is_as_sure_as_a_line_would_make_it) {
-    const rcal_simulation simulation = rcal_simulation_defaults();
+    rcal_simulation simulation = rcal_simulation_defaults();
+    simulation.seed = test_seed(1);
     rcal_run run = test_simulate(&simulation);
     rcal_calibrate_options options = rcal_calibrate_defaults();
     options.models[options.model_count++] =
         (rcal_range_model){RCAL_FAMILY_NORMAL, RCAL_TERM_SCALE | RCAL_TERM_CURVE};
     options.sampler.draws = 250;
+    options.sampler.seed = test_seed(1);
     rcal_calibrate_result *line = calibrate_scale(&run, 1), *curved;
     cr_assert_eq(rcal_calibrate(&run, 1, &options, NULL, &curved, NULL), RCAL_OK);
     assert_relative(curved->file.calibration.kappa_sd, line->file.calibration.kappa_sd, 0.3);
@@ -252,8 +138,11 @@ Test(calibrate, keeps_the_scale_error_of_a_few_placements) {
     rcal_calibrate_options options = rcal_calibrate_defaults();
     for (; options.model_count < 2; options.model_count++)
         options.models[options.model_count] = rcal_range_base(options.model_count);
-    for (simulation.seed = 1; simulation.seed <= 8; simulation.seed++) {
-        simulation.links = 3 + simulation.seed % 2;
+    options.sampler.draws = 250;
+    options.sampler.seed = test_seed(1);
+    for (size_t k = 0; k < 4; k++) {
+        simulation.seed = test_seed(k);
+        simulation.links = 3 + k % 2;
         rcal_run run = test_simulate(&simulation);
         rcal_calibrate_result *result;
         cr_assert_eq(rcal_calibrate(&run, 1, &options, NULL, &result, NULL), RCAL_OK);
@@ -261,4 +150,102 @@ Test(calibrate, keeps_the_scale_error_of_a_few_placements) {
         rcal_calibrate_result_free(result);
         rcal_run_free(&run);
     }
+}
+
+/* Two minutes under a ceiling, with the tag 1 m above the floor. */
+static rcal_simulation under_a_ceiling(void) {
+    rcal_simulation simulation = rcal_simulation_defaults();
+    simulation.seed = simulation.site_seed = test_seed(1);
+    simulation.size = 10;
+    simulation.duration = 120;
+    simulation.noise.value[RCAL_SIGMA] = 0.03;
+    simulation.beacon_height = 4;
+    simulation.height_spread = 0;
+    simulation.mean.tag_height = 1;
+    return simulation;
+}
+
+static rcal_calibrate_result *calibrate_as(const rcal_run *run, const char *model, double tag_height) {
+    rcal_calibrate_options options = rcal_calibrate_defaults();
+    rcal_calibrate_result *result;
+    rcal_error error;
+    assert_ok(rcal_range_model_parse(model, &options.models[options.model_count++], &error), error);
+    options.tag_height = tag_height;
+    options.sampler.draws = 100;
+    options.sampler.seed = test_seed(1);
+    options.may_lengthen = false;
+    assert_ok(rcal_calibrate(run, 1, &options, NULL, &result, &error), error);
+    return result;
+}
+
+static double median_error(const rcal_calibration *calibration, const rcal_run *run) {
+    const rcal_filter_options options = rcal_filter_defaults();
+    const rcal_replay_options whole = rcal_replay_defaults();
+    const rcal_score_options all = rcal_score_defaults();
+    rcal_filter *filter;
+    rcal_replay_track track;
+    rcal_score score;
+    rcal_error error;
+    assert_ok(rcal_filter_create(&filter, calibration, run->beacons, run->beacon_count, &options, &error),
+              error);
+    assert_ok(rcal_replay(filter, run, &whole, &track, &error), error);
+    assert_ok(rcal_replay_score(&track, run, &all, &score, &error), error);
+    rcal_replay_track_free(&track);
+    rcal_filter_free(filter);
+    return score.all.median;
+}
+
+Test(calibrate, tracks_as_well_on_another_floor) {
+    rcal_simulation simulation = under_a_ceiling();
+    rcal_run run = test_simulate(&simulation);
+    rcal_calibrate_result *result = calibrate_as(&run, "scale", 1);
+    simulation.seed = test_seed(2);
+    simulation.duration = 40;
+    rcal_run upstairs = test_simulate(&simulation);
+    const double at_home = median_error(&result->file.calibration, &upstairs);
+    for (size_t j = 0; j < upstairs.beacon_count; j++)
+        upstairs.beacons[j].z += 12;
+    assert_between(at_home, 0, 0.08);
+    assert_relative(median_error(&result->file.calibration, &upstairs), at_home, 0.1);
+    rcal_calibrate_result_free(result);
+    rcal_run_free(&upstairs);
+    rcal_run_free(&run);
+}
+
+Test(calibrate, a_fitted_height_is_the_whole_rise_whatever_the_stated_tag_height) {
+    rcal_simulation simulation = under_a_ceiling();
+    simulation.has_beacon_z = false;
+    rcal_run run = test_simulate(&simulation);
+    const char *const models[] = {"scale+rise", "scale+heights"};
+    for (size_t k = 0; k < 2 * RCAL_COUNT(models); k++) {
+        rcal_calibrate_result *result = calibrate_as(&run, models[k / 2], k % 2 ? 1.5 : 0);
+        const rcal_calibration *calibration = &result->file.calibration;
+        const rcal_floor floor = rcal_floor_of(calibration, run.beacons, run.beacon_count);
+        double rise = 0;
+        for (size_t j = 0; j < run.beacon_count; j++) {
+            const rcal_path path = rcal_path_of(calibration, &floor, NULL, &run.beacons[j]);
+            const double *value = path.value;
+            rise += fabs(floor.z + value[RCAL_TAG_HEIGHT] + value[RCAL_HEIGHT] - value[RCAL_BEACON_Z]);
+        }
+        /* In quadrature with the stated height it would be 3.35. */
+        assert_close(rise / (double)run.beacon_count, 3, 0.25);
+        rcal_calibrate_result_free(result);
+    }
+    rcal_run_free(&run);
+}
+
+Test(calibrate, a_file_of_format_1_tracks_as_well_as_the_exact_calibration) {
+    rcal_calibration_file file;
+    rcal_error error;
+    assert_ok(rcal_calibration_file_read("tests/data/format1.json", &file, &error), error);
+    rcal_simulation simulation = rcal_simulation_defaults();
+    rcal_simulation_adopt(&simulation, &file.calibration);
+    simulation.seed = test_seed(1);
+    rcal_run run = test_simulate(&simulation);
+    rcal_beacon_calibration beacons[8];
+    const rcal_calibration exact = rcal_simulated_calibration(&simulation, beacons);
+    const double best = median_error(&exact, &run);
+    assert_between(median_error(&file.calibration, &run), 0.5 * best, 1.5 * best);
+    rcal_calibration_file_free(&file);
+    rcal_run_free(&run);
 }

@@ -259,17 +259,27 @@ Test(priors, are_parsed_and_kept_in_their_domain) {
         cr_assert_eq(rcal_priors_set(&priors, wrong[k], &error), RCAL_BAD_INPUT, "%s", wrong[k]);
 }
 
+/* Returns the length of chains that were asked for too few draws for a tail ESS of 400. */
+static size_t short_fit(uint64_t seed, bool may_lengthen, bool *merely_short) {
+    scene s;
+    set_up_small(&s, (variant){"scale"});
+    rcal_range_fit_options options = {rcal_sample_defaults(), may_lengthen};
+    options.sampler.draws = 100;
+    options.sampler.seed = seed;
+    rcal_range_fit fit;
+    cr_assert_eq(rcal_range_fit_run(s.estimate, &options, &fit, NULL), RCAL_OK);
+    s.estimate = NULL;
+    const size_t length = fit.draws.length;
+    *merely_short = rcal_is_merely_short(&fit.diagnosis);
+    rcal_range_fit_free(&fit);
+    tear_down(&s);
+    return length;
+}
+
 Test(range_fit, lengthens_chains_that_narrowly_fail_when_allowed) {
-    for (int allowed = 0; allowed < 2; allowed++) {
-        scene s;
-        set_up_small(&s, (variant){"scale"});
-        rcal_range_fit_options options = {rcal_sample_defaults(), .may_lengthen = allowed};
-        options.sampler.draws = 100; /* too few for a tail ESS of 400 */
-        rcal_range_fit fit;
-        cr_assert_eq(rcal_range_fit_run(s.estimate, &options, &fit, NULL), RCAL_OK);
-        s.estimate = NULL;
-        cr_assert_eq(fit.draws.length, allowed ? 300 : 100);
-        rcal_range_fit_free(&fit);
-        tear_down(&s);
-    }
+    bool merely_short = false;
+    uint64_t number = 0;
+    while (!merely_short && number < 10)
+        cr_assert_eq(short_fit(test_seed(++number), false, &merely_short), 100);
+    cr_assert_eq(short_fit(test_seed(number), true, &merely_short), 300);
 }

@@ -1,0 +1,207 @@
+/* The search finds what was simulated, and the estimate holds every true value. */
+#include "calib/select/search.h"
+#include "tests/support/simulated.h"
+
+static rcal_simulation simulation_of(uint64_t number) {
+    rcal_simulation simulation = rcal_simulation_defaults();
+    simulation.seed = simulation.site_seed = test_seed(number);
+    simulation.noise.value[RCAL_SIGMA] = 0.05;
+    simulation.size = 20;
+    simulation.beacon_count = 5;
+    simulation.duration = 200;
+    return simulation;
+}
+
+static double true_value(const rcal_simulation *simulation, const rcal_observations *rows,
+                         const rcal_slot *slot) {
+    if (slot->id == RCAL_HEIGHT)
+        return simulation->beacon_height - simulation->mean.tag_height;
+    rcal_beacon_calibration beacons[8];
+    rcal_tag_calibration tags[4];
+    rcal_calibration exact = rcal_simulated_calibration(simulation, beacons);
+    rcal_simulated_tags(simulation, tags, &exact);
+    /* The ids are 1, 2, ... and T1, T2, ... */
+    const char *id = slot->beacon >= 0                       ? rows->beacons[slot->beacon].id
+                     : slot->tag >= 0 && rows->tag_count > 1 ? rows->tags[slot->tag] + 1
+                                                             : "1";
+    const double value = rcal_simulated_value(simulation, &exact, slot->id, strtoul(id, NULL, 10) - 1);
+    /* The first tag's offset is part of each beacon's. */
+    const double first = exact.tag_count ? tags[0].mean.tag_offset : 0;
+    if (slot->id == RCAL_BETA)
+        return value + first - (slot->superseded ? simulation->shift : 0);
+    return slot->id == RCAL_TAG_OFFSET ? value - first : value;
+}
+
+/* Each fitted value is within five sd of the truth, and each of the mean's is known to half a metre. */
+static void assert_recovered(const rcal_simulation *simulation, const rcal_range_estimate *estimate) {
+    const rcal_observations *rows = estimate->state.rows;
+    const bool white = !(estimate->state.model.terms & RCAL_MEMORY_TERMS);
+    double sds[RCAL_MAX_SLOTS];
+    rcal_range_estimate_sds(estimate, sds);
+    cr_assert(estimate->mode.usable);
+    for (size_t k = 0; k < rows->slot_count; k++) {
+        const rcal_slot *slot = &rows->slots[k];
+        const bool of_mean = slot->id >= RCAL_KAPPA && slot->id < RCAL_PATH_END;
+        if (!rcal_slot_is_fitted(rows, estimate->state.model, k) || !(of_mean || white))
+            continue;
+        const double value = slot->origin + estimate->point[k], truth = true_value(simulation, rows, slot);
+        cr_assert(fabs(value - truth) <= 5 * sds[k] && (!of_mean || sds[k] < 0.5), "%s is %g +- %g, not %g",
+                  slot->name, value, sds[k], truth);
+    }
+}
+
+/* Frees the run. Returns the number of fitted parameters. */
+static size_t search(const rcal_simulation *simulation, rcal_run run, const char *expected) {
+    rcal_observations rows;
+    rcal_range_estimate *found;
+    rcal_error error;
+    assert_ok(rcal_observations_create(&(rcal_observation_source){&run, 1, .geometry = true}, &rows, &error),
+              error);
+    assert_ok(rcal_range_search_run(&rows, rcal_range_base(1), RCAL_ALL_TERMS, NULL, NULL, &found, &error),
+              error);
+    char name[RCAL_RANGE_NAME_SIZE];
+    /* A height that the data cannot exclude may stay, when it bears on kappa. */
+    const unsigned unasked = strstr(expected, "rise") ? 0 : found->state.model.terms & RCAL_TERM_RISE;
+    rcal_range_model_name((rcal_range_model){found->state.model.family, found->state.model.terms & ~unasked},
+                          name);
+    cr_assert_str_eq(name, expected, "found %s for %s", name, expected);
+    /* A few placements give tails that no Gaussian at the mode describes. */
+    if (!rows.is_static)
+        assert_recovered(simulation, found);
+    const size_t count = found->mode.dimension - (unasked != 0);
+    rcal_range_estimate_free(found);
+    rcal_observations_free(&rows);
+    rcal_run_free(&run);
+    return count;
+}
+
+static size_t assert_found(const rcal_simulation *simulation, const char *expected) {
+    return search(simulation, test_simulate(simulation), expected);
+}
+
+Test(search, adds_nothing_to_a_plain_run) {
+    for (uint64_t k = 0; k < 4; k++) {
+        rcal_simulation simulation = simulation_of(k);
+        simulation.correlation = k < 2 ? 0 : 0.7;
+        assert_found(&simulation, "scale");
+    }
+}
+
+Test(search, finds_each_kind_of_noise) {
+    const struct {
+        rcal_noise noise;
+        const char *name;
+    } cases[] = {{{RCAL_FAMILY_NLOS, {0.1, 0.25, 0.5}}, "nlos"},
+                 {{RCAL_FAMILY_STUDENT, {0.1, [RCAL_NU] = 3}}, "student"},
+                 {{RCAL_FAMILY_NORMAL, {0.1, [RCAL_PI_OUTLIER] = 0.05, 5}}, "scale+outliers"},
+                 {{RCAL_FAMILY_NLOS, {0.1, 0.2, 0.5, [RCAL_PI_OUTLIER] = 0.04, 5}}, "nlos+outliers"},
+                 {{RCAL_FAMILY_NORMAL, {0.05, [RCAL_NOISE_GROWTH] = 0.2}}, "scale+growth"}};
+    for (size_t k = 0; k < RCAL_COUNT(cases); k++) {
+        rcal_simulation simulation = simulation_of(10 + k);
+        simulation.noise = cases[k].noise;
+        assert_found(&simulation, cases[k].name);
+    }
+}
+
+Test(search, finds_each_term_of_the_mean) {
+    const struct {
+        rcal_range_mean mean;
+        const char *name;
+    } cases[] = {{{0.03, .time_offset = -0.3}, "scale+lag"},
+                 {{0.03, .time_offset = 2.5}, "scale+lag"},
+                 {{0.03, .lever_x = 0.2, .lever_y = -0.25}, "scale+lever"},
+                 {{0.03, .curve = 0.6}, "scale+curve"},
+                 {{0.03, .tag_height = 1.5}, "scale+rise"},
+                 {{0.03, .bearing_cos = 0.08, .bearing_sin = -0.05}, "scale+bearing"}};
+    for (size_t k = 0; k < RCAL_COUNT(cases); k++) {
+        rcal_simulation simulation = simulation_of(20 + k);
+        simulation.mean = cases[k].mean;
+        simulation.beacon_height = cases[k].mean.tag_height != 0 ? 5 : 0;
+        assert_found(&simulation, cases[k].name);
+    }
+}
+
+Test(search, finds_a_drifting_clock) {
+    rcal_simulation simulation = simulation_of(30);
+    simulation.mean.time_offset = 0.3;
+    simulation.clock_drift = 1e-3;
+    assert_found(&simulation, "scale+lag+drift");
+}
+
+Test(search, finds_offsets_that_creep) {
+    rcal_simulation simulation = simulation_of(31);
+    simulation.creep = 1e-3;
+    assert_found(&simulation, "scale+creep");
+}
+
+Test(search, fits_an_offset_on_each_side_of_a_step) {
+    rcal_simulation simulation = simulation_of(32);
+    simulation.shift_count = 1;
+    simulation.shift = 0.4;
+    simulation.shift_beacon = 2;
+    rcal_run run = test_simulate(&simulation);
+    free(run.shifts);
+    run.shifts =
+        test_duplicate(&(rcal_shift){.time = simulation.duration / 2, .beacon = 1}, sizeof(rcal_shift));
+    run.shift_count = 1;
+    cr_assert_eq(search(&simulation, run, "scale"), 2 + simulation.beacon_count + 1);
+}
+
+Test(search, finds_a_misplaced_beacon) {
+    rcal_simulation simulation = simulation_of(33);
+    simulation.misplaced = 1;
+    assert_found(&simulation, "scale+survey");
+}
+
+Test(search, locates_unsurveyed_beacons) {
+    rcal_simulation simulation = simulation_of(34);
+    simulation.unsurveyed = 2;
+    cr_assert_eq(assert_found(&simulation, "scale"), 2 + simulation.beacon_count + 2 * simulation.unsurveyed);
+}
+
+Test(search, finds_the_height_of_a_ceiling_that_the_survey_omits) {
+    rcal_simulation simulation = simulation_of(35);
+    simulation.beacon_height = 3;
+    simulation.height_spread = 0;
+    simulation.has_beacon_z = false;
+    assert_found(&simulation, "scale+rise");
+}
+
+Test(search, finds_blockages_that_last) {
+    rcal_simulation simulation = simulation_of(36);
+    simulation.noise = (rcal_noise){RCAL_FAMILY_NLOS, {0.05, 0.25, 0.8}};
+    simulation.blockage.length = 5;
+    assert_found(&simulation, "nlos+blocked");
+}
+
+Test(search, keeps_a_wall_out_of_the_offsets) {
+    rcal_simulation simulation = simulation_of(37);
+    simulation.wall = 0.5;
+    assert_found(&simulation, "nlos+blocked");
+}
+
+Test(search, fits_time_differences_beside_ranges) {
+    rcal_simulation simulation = simulation_of(38);
+    simulation.difference_share = 0.7;
+    simulation.mean.time_offset = 0.2;
+    assert_found(&simulation, "scale+lag");
+}
+
+Test(search, gives_each_tag_its_arm_and_its_offset) {
+    rcal_simulation simulation = simulation_of(39);
+    simulation.tag_count = 3;
+    const size_t arms = 2 * simulation.tag_count,
+                 offsets = simulation.beacon_count + simulation.tag_count - 1;
+    cr_assert_eq(assert_found(&simulation, "scale"), 2 + arms + offsets);
+}
+
+Test(search, bends_no_line_through_three_placements) {
+    for (uint64_t k = 40; k < 43; k++) {
+        rcal_simulation simulation = simulation_of(k);
+        simulation.beacon_count = 1;
+        simulation.duration = 30;
+        simulation.links = 3;
+        simulation.link_sd = 0.1;
+        assert_found(&simulation, "scale");
+    }
+}
