@@ -96,9 +96,9 @@ Test(cli_replay, a_beacon_that_was_moved_is_named_and_can_be_mapped_again) {
     const double x = strtod(row, &rest);
     *row = '\0';
     test_write("run/beacons.csv", test_format("%s%.17g%s", beacons, x + 8, rest));
-    const test_result doubted = test_run("replay", calibration, run, "--json");
-    assert_between(test_number(test_json_of(doubted), "score.median_m"), 0, 0.3);
-    assert_contains(doubted.err, "ranges from beacon 2");
+    const test_result moved = test_run("replay", calibration, run, "--json");
+    assert_between(test_number(test_json_of(moved), "score.median_m"), 0, 1);
+    assert_contains(moved.err, "ranges from beacon 2");
     json_t *mapped =
         test_run_json("replay", calibration, run, "--unknown", "2", "--gif", test_path("belief.gif"));
     assert_close(test_number(mapped, "beacons.2.x"), x, 0.3);

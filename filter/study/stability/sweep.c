@@ -39,7 +39,7 @@ static size_t merge_values(const double *values, size_t count, double current, d
 }
 
 static void lay_out_settings(const rcal_sweep_options *options, rcal_sweep *sweep) {
-    double slips[RCAL_MAX_SWEEP_VALUES + 1], inflations[RCAL_MAX_SWEEP_VALUES + 1];
+    double slips[RCAL_MAX_SWEEP_VALUES + 1] = {0}, inflations[RCAL_MAX_SWEEP_VALUES + 1] = {0};
     const rcal_filter_options *current = &options->filter;
     sweep->slip_count = merge_values(options->slips, options->slip_count, current->slip, slips);
     sweep->inflation_count =
