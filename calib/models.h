@@ -67,6 +67,9 @@ typedef struct {
     double *mean; /* the point at the posterior mean; it starts with the rows of model/parameter.h */
     rcal_loo loo;
     rcal_binned_check ppc; /* of the measurement minus its true value, by that value */
+    /* Null unless the track was estimated too. Else for each row, as all the others predict it: its residual,
+     * and the variance of that prediction without the row's own noise. */
+    double (*left_out)[2];
 } rcal_range_fit;
 
 RCAL_END_C

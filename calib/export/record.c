@@ -277,8 +277,7 @@ rcal_status rcal_calibrate_write(const char *folder, const rcal_calibrate_result
     if (status == RCAL_OK && result->has_odometry)
         status = stage_draws(&output, folder, "odometry", &result->details->odometry.sampled.draws, error);
     if (status == RCAL_OK)
-        status = rcal_range_observed_stage(&output, folder, &result->fits[result->chosen].estimate->posterior,
-                                           error);
+        status = rcal_range_observed_stage(&output, folder, &result->fits[result->chosen], error);
     if (status == RCAL_OK)
         status = stage_beacons(&output, folder, result, error);
     for (size_t run = 0; status == RCAL_OK && run < estimated_tracks(&result->file); run++)

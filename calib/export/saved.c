@@ -10,7 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* observed.csv has the beacon and the run, then the columns of the observations. */
+/* observed.csv has the beacon and the run, then the columns of the observations, then any left-out
+ * predictions. */
 enum { KEYS = 2 };
 static const char *const column_names[RCAL_COLUMNS] = {
     "time", "range", "true", "distance", "travel", "row", "x",   "y",  "z",  "r11", "r12",
@@ -20,20 +21,23 @@ static size_t columns_for(const rcal_observations *rows, rcal_range_model model)
     return (model.terms | rows->forced_terms) & RCAL_GEOMETRY_TERMS ? RCAL_COLUMNS : RCAL_PLAIN_COLUMNS;
 }
 
-static void write_rows(FILE *stream, const rcal_range_posterior *posterior) {
+static void write_rows(FILE *stream, const rcal_range_fit *fit) {
+    const rcal_range_posterior *posterior = &fit->estimate->posterior;
     const rcal_observations *rows = posterior->rows;
     const size_t columns = columns_for(rows, posterior->model);
     fputs("beacon,run", stream);
     for (size_t k = 0; k < columns; k++)
         fprintf(stream, ",%s", column_names[k]);
-    fputc('\n', stream);
+    fputs(fit->left_out ? ",left_out_residual,left_out_variance\n" : "\n", stream);
     for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++)
         for (size_t i = group->begin; i < group->end; i++) {
-            double cells[1 + RCAL_COLUMNS] = {(double)group->run + 1};
+            double cells[3 + RCAL_COLUMNS] = {(double)group->run + 1};
             for (size_t k = 0; k < columns; k++)
                 cells[1 + k] = rows->column[k][i];
+            if (fit->left_out)
+                memcpy(cells + 1 + columns, fit->left_out[i], sizeof *fit->left_out);
             rcal_csv_write_text(stream, rows->beacons[group->beacon].id, ',');
-            rcal_csv_write_numbers(stream, cells, 1 + columns, '\n');
+            rcal_csv_write_numbers(stream, cells, (fit->left_out ? 3 : 1) + columns, '\n');
         }
 }
 
@@ -66,14 +70,14 @@ static json_t *describe_layout(const rcal_range_posterior *posterior) {
                      priors);
 }
 
-rcal_status rcal_range_observed_stage(rcal_output *output, const char *folder,
-                                      const rcal_range_posterior *posterior, rcal_error *error) {
+rcal_status rcal_range_observed_stage(rcal_output *output, const char *folder, const rcal_range_fit *fit,
+                                      rcal_error *error) {
     FILE *stream = NULL;
     rcal_status status = rcal_output_add_in(output, folder, "draws/observed.csv", &stream, error);
     if (status != RCAL_OK)
         return status;
-    write_rows(stream, posterior);
-    json_t *layout = describe_layout(posterior);
+    write_rows(stream, fit);
+    json_t *layout = describe_layout(&fit->estimate->posterior);
     status = layout ? rcal_output_add_in(output, folder, "draws/observed.json", &stream, error)
                     : RCAL_OUT_OF_MEMORY(error);
     if (status == RCAL_OK)
@@ -182,10 +186,15 @@ static rcal_status read_observed(const char *folder, rcal_range_model *model, rc
     rcal_table *table = NULL;
     rcal_status status = rcal_table_open(path, NULL, &table, error);
     size_t row = 0;
-    const bool fits = status == RCAL_OK && rcal_table_columns(table) == KEYS + columns;
+    const size_t width = status == RCAL_OK ? rcal_table_columns(table) - KEYS : 0;
+    if (width == columns + 2)
+        saved->left_out = calloc(rows->count, sizeof *saved->left_out);
+    const bool fits = width == columns || saved->left_out;
     for (; fits && status == RCAL_OK && rcal_table_next(table, &status, error); row++)
-        for (size_t k = 0; status == RCAL_OK && row < rows->count && k < columns; k++)
-            status = rcal_table_number(table, KEYS + k, &rows->column[k][row], error);
+        for (size_t k = 0; status == RCAL_OK && row < rows->count && k < width; k++)
+            status = rcal_table_number(
+                table, KEYS + k, k < columns ? &rows->column[k][row] : &saved->left_out[row][k - columns],
+                error);
     rcal_table_free(table);
     if (status == RCAL_OK && row != rows->count)
         return RCAL_FAIL(error, RCAL_BAD_INPUT,
@@ -229,4 +238,6 @@ void rcal_range_saved_free(rcal_range_saved *saved) {
     rcal_range_posterior_free(&saved->posterior);
     rcal_observations_free(&saved->rows);
     rcal_draws_free(&saved->draws);
+    free(saved->left_out);
+    saved->left_out = NULL;
 }

@@ -13,9 +13,10 @@ RCAL_BEGIN_C
 typedef struct {
     char name[RCAL_RANGE_NAME_SIZE];
     rcal_draws draws;
-    rcal_observations rows;         /* its source has no runs */
-    rcal_range_points points;       /* for rcal_range_pointwise_likelihood */
+    rcal_observations rows; /* its source has no runs */
+    rcal_range_points points;
     rcal_range_posterior posterior; /* for its priors */
+    double (*left_out)[2];          /* as in rcal_range_fit */
 } rcal_range_saved;
 
 /* `saved` points into itself, so it must not move. */
@@ -27,8 +28,8 @@ rcal_status rcal_range_saved_calibration(const char *folder, rcal_calibration_fi
 
 /* Stages draws/observed.csv, the rows, and draws/observed.json, what each series of them depends on and the
  * priors. */
-rcal_status rcal_range_observed_stage(rcal_output *output, const char *folder,
-                                      const rcal_range_posterior *posterior, rcal_error *error);
+rcal_status rcal_range_observed_stage(rcal_output *output, const char *folder, const rcal_range_fit *fit,
+                                      rcal_error *error);
 
 RCAL_END_C
 

@@ -151,6 +151,7 @@ void rcal_range_fit_free(rcal_range_fit *fit) {
     rcal_diagnosis_free(&fit->diagnosis);
     rcal_loo_free(&fit->loo);
     free(fit->mean);
+    free(fit->left_out);
     *fit = (rcal_range_fit){0};
 }
 

@@ -129,7 +129,16 @@ static rcal_status check_bins(const rcal_joint_estimate *e, uint64_t seed, rcal_
 
 rcal_status rcal_joint_assess(const rcal_joint_estimate *e, uint64_t seed, rcal_range_fit *fit,
                               rcal_error *error) {
-    const rcal_status status = score(e, fit->estimate->state.rows, &fit->loo, error);
+    const rcal_observations *rows = fit->estimate->state.rows;
+    fit->left_out = calloc(rows->count, sizeof *fit->left_out);
+    if (!fit->left_out)
+        return RCAL_OUT_OF_MEMORY(error);
+    for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++)
+        for (size_t i = group->begin; i < group->end; i++) {
+            fit->left_out[i][0] = left_out_of(e, rows, group->run, i)->residual;
+            fit->left_out[i][1] = left_out_of(e, rows, group->run, i)->variance;
+        }
+    const rcal_status status = score(e, rows, &fit->loo, error);
     fit->loo.draws = fit->draws.chains * fit->draws.length;
     return status == RCAL_OK ? check_bins(e, seed, fit, error) : status;
 }

@@ -127,6 +127,31 @@ Test(netcdf, replicates_are_drawn_given_the_measurements_before) {
     nc_close(file);
 }
 
+/* The harmonic mean of an observation's likelihoods is its leave-one-out density. */
+Test(netcdf, the_log_likelihood_of_an_estimated_track_gives_its_elpd) {
+    test_run_json("simulate", "-o", test_path("run"), "--duration", "40", "--no-truth");
+    json_t *fit = test_parse_json(test_run("calibrate", test_path("run"), "-o", test_path("out"), "--models",
+                                           "scale", "--no-report", "--json")
+                                      .out);
+    cr_assert_eq(convert(test_path("out"), test_path("fit.nc"), "--log-likelihood").status, 0);
+    int file = 0;
+    cr_assert_eq(nc_open(test_path("fit.nc"), NC_NOWRITE, &file), NC_NOERR);
+    json_t *model = json_object_get(test_at(fit, "models"), test_string(fit, "chosen"));
+    const size_t count = (size_t)test_number(model, "loo.observations"),
+                 length = (size_t)test_number(model, "draws");
+    const double *stored = read_numbers(file, "log_likelihood", "range",
+                                        test_format("chain=4 draw=%zu observation=%zu ", length, count));
+    double elpd = 0;
+    for (size_t i = 0; i < count; i++) {
+        double sum = 0;
+        for (size_t s = 0; s < 4 * length; s++)
+            sum += exp(-stored[s * count + i]);
+        elpd -= log(sum / (double)(4 * length));
+    }
+    assert_close(elpd, test_number(model, "loo.elpd"), 5);
+    nc_close(file);
+}
+
 Test(netcdf, a_failure_leaves_the_earlier_file_alone) {
     calibrate();
     const char *target = test_write("fit.nc", "earlier");

@@ -1,5 +1,6 @@
 #include "calib/cli/convert/netcdf_groups.h"
 
+#include "calib/cli/convert/pointwise.h"
 #include "diag/diagnosis.h"
 
 #include <netcdf.h>
@@ -206,65 +207,42 @@ static int write_constant_data(int file, const rcal_range_saved *saved) {
     return out.status;
 }
 
-/* Each is drawn given the measurements before it, as the log-likelihood is, which is what LOO-PIT needs. */
-static void replicate(const rcal_range_saved *saved, size_t draw, uint64_t seed, double *values) {
-    const rcal_observations *rows = &saved->rows;
-    double point[RCAL_MAX_SLOTS];
-    rcal_random random = rcal_random_seed(seed, draw + 1);
-    rcal_range_points_at(&saved->points, draw, point);
-    rcal_range_evaluate(&(rcal_range_state){rows, saved->points.model, point}, 0, rows->count,
-                        &(rcal_range_pointwise){.redrawn = values, .random = &random});
-    for (size_t i = 0; i < rows->count; i++)
-        values[i] += rows->column[RCAL_COLUMN_RANGE][i];
+/* Opens a group whose one variable has a value for each observation in every `stride`th draw. */
+static group open_pointwise(int file, const char *name, const rcal_range_saved *saved, size_t stride,
+                            nc_type type, int *variable) {
+    group out = open_group(file, name, saved);
+    push_index(&out, "chain", saved->draws.chains);
+    push_spaced_index(&out, "draw", (saved->draws.length + stride - 1) / stride, stride);
+    push_index(&out, "observation", saved->rows.count);
+    *variable = define_variable(&out, "range", type);
+    return out;
 }
 
-static int write_predictive(int file, const rcal_range_saved *saved, const convert_request *request) {
+static int write_pointwise(int file, const rcal_range_saved *saved, const convert_request *request) {
     enum { DRAWS_TO_PLOT = 100, BLOCK_VALUES = 1 << 18 };
     const size_t total = saved->rows.count, chains = saved->draws.chains, whole = saved->draws.length;
     const size_t spacing = chains * whole / DRAWS_TO_PLOT,
                  stride = request->log_likelihood || !spacing ? 1 : spacing;
     const size_t length = (whole + stride - 1) / stride, most = BLOCK_VALUES / total + 2;
-    group out = open_group(file, "posterior_predictive", saved);
-    push_index(&out, "chain", chains);
-    push_spaced_index(&out, "draw", length, stride);
-    push_index(&out, "observation", total);
-    const int variable = define_variable(&out, "range", NC_FLOAT);
-    double *block = allocate(&out, most * total, sizeof *block);
+    int replicate = 0, density = 0;
+    group out = open_pointwise(file, "posterior_predictive", saved, stride, NC_FLOAT, &replicate),
+          other = {0};
+    if (request->log_likelihood)
+        other = open_pointwise(file, "log_likelihood", saved, stride, NC_DOUBLE, &density);
+    ATTEMPT(&out, other.status);
+    double *block = allocate(&out, 2 * most * total, sizeof *block);
     for (size_t chain = 0; chain < chains; chain++)
         for (size_t first = 0; block && out.status == NC_NOERR && first < length; first += most) {
             const size_t count = length - first < most ? length - first : most;
+            const size_t start[] = {chain, first, 0}, extent[] = {1, count, total};
 #pragma omp parallel for
             for (size_t i = 0; i < count; i++)
-                replicate(saved, chain * whole + (first + i) * stride, request->seed, block + i * total);
-            out.status = nc_put_vara_double(out.id, variable, (size_t[]){chain, first, 0},
-                                            (size_t[]){1, count, total}, block);
+                convert_pointwise(saved, chain * whole + (first + i) * stride, request->seed,
+                                  block + (most + i) * total, block + i * total);
+            out.status = nc_put_vara_double(out.id, replicate, start, extent, block);
+            if (request->log_likelihood)
+                ATTEMPT(&out, nc_put_vara_double(other.id, density, start, extent, block + most * total));
         }
-    free(block);
-    return out.status;
-}
-
-static int write_log_likelihood(int file, const rcal_range_saved *saved) {
-    enum { BLOCK = 64 };
-    const rcal_pointwise_likelihood likelihood = rcal_range_pointwise_likelihood(&saved->points);
-    const size_t total = likelihood.observations, samples = likelihood.chains * likelihood.length;
-    group out = open_sampled_group(file, "log_likelihood", saved, &saved->draws);
-    push_index(&out, "observation", total);
-    const int variable = define_variable(&out, "range", NC_DOUBLE);
-    /* Chunks of the blocks' shape let each block go to the disk once, in one piece. */
-    const size_t chunk[] = {1, likelihood.length, total < BLOCK ? total : BLOCK};
-    ATTEMPT(&out, nc_def_var_chunking(out.id, variable, NC_CHUNKED, chunk));
-
-    double *block = allocate(&out, 2 * samples * BLOCK, sizeof *block);
-    for (size_t first = 0; block && out.status == NC_NOERR && first < total; first += BLOCK) {
-        const size_t count = total - first < BLOCK ? total - first : BLOCK;
-        double *transposed = block + samples * BLOCK;
-        likelihood.fill(likelihood.context, first, count, block, NULL);
-        for (size_t sample = 0; sample < samples; sample++)
-            for (size_t i = 0; i < count; i++)
-                transposed[sample * count + i] = block[i * samples + sample];
-        const size_t start[] = {0, 0, first}, extent[] = {likelihood.chains, likelihood.length, count};
-        out.status = nc_put_vara_double(out.id, variable, start, extent, transposed);
-    }
     free(block);
     return out.status;
 }
@@ -275,8 +253,6 @@ int convert_write_groups(int file, const rcal_range_saved *saved, const convert_
     ATTEMPT(&all, write_sample_stats(file, saved));
     ATTEMPT(&all, write_observed_data(file, saved));
     ATTEMPT(&all, write_constant_data(file, saved));
-    ATTEMPT(&all, write_predictive(file, saved, request));
-    if (request->log_likelihood)
-        ATTEMPT(&all, write_log_likelihood(file, saved));
+    ATTEMPT(&all, write_pointwise(file, saved, request));
     return all.status;
 }
