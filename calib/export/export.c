@@ -172,20 +172,23 @@ static drift measure_drift(const exporter *e) {
                    fmax(0, (whole - shared) / own_freedom - noise / freedom), true};
 }
 
-/* Errors that wander in time within a run also differ between runs, by at least half their sd, and offsets
- * that crept may creep as far again. */
+/* Errors that wander in time within a run also differ between runs, by at least half their sd. */
 static drift expect_drift(const exporter *e) {
     const bool wanders = e->posterior->model.terms & RCAL_TERM_TIMED || e->rows->is_static;
     const double lasting = wanders ? e->fit->mean[RCAL_CORRELATED_SIGMA] : 0,
                  least = 0.25 * lasting * lasting;
+    const drift seen = measure_drift(e);
+    return (drift){fmax(seen.whole, least), seen.measured ? seen.own : least, seen.measured};
+}
+
+/* The sd of what all offsets may creep together: anything up to as far again. */
+static double expect_creep(const exporter *e) {
     double crept = 0;
     for (const rcal_group *group = e->rows->groups;
          !e->rows->is_static && group < e->rows->groups + e->rows->group_count; group++)
         crept = fmax(crept, fabs(e->fit->mean[group->slot[0][RCAL_CREEP]] *
                                  (group->last_time - e->rows->column[RCAL_COLUMN_TIME][group->begin])));
-    const drift seen = measure_drift(e);
-    return (drift){fmax(seen.whole, least) + crept * crept / 3, seen.measured ? seen.own : least,
-                   seen.measured};
+    return crept / sqrt(3);
 }
 
 /* The variance of a beacon's mean range at the pivot, wherever it stands. Differences fix only its offset
@@ -236,7 +239,8 @@ static void shrink_offsets(const exporter *e) {
     c->unseen.offset_sd = hypot(c->unseen.offset_sd, sqrt((squares + noise * noise) / n * (1 + 1 / n)));
     c->offset_drift = sqrt(expected.whole);
     /* What the beacons' errors share does not average out over them. */
-    c->mean.tag_offset_sd = hypot(e->result->details->dependence.shared_sd, sqrt(e->shared_variance));
+    c->mean.tag_offset_sd =
+        hypot(hypot(e->result->details->dependence.shared_sd, expect_creep(e)), sqrt(e->shared_variance));
 }
 
 /* A register takes one constant, which must also stand for the scale error at the distances that were
@@ -285,8 +289,9 @@ static void find_delays(const exporter *e) {
     }
 }
 
-/* A lag is its run's: the next one's may differ as much as these did, or as far as a clock drifted within
- * one. */
+/* A lag is its run's, since buffers and clocks start afresh. The next one's may differ as much as these did,
+ * or as far as a clock drifted within one. A single run shows only the size of what may change, taken as
+ * three sds. */
 static void spread_lag(const exporter *e) {
     const rcal_observations *rows = e->rows;
     rcal_range_mean *mean = &e->calibration->mean;
@@ -301,8 +306,8 @@ static void spread_lag(const exporter *e) {
     }
     const size_t runs = rows->source.run_count;
     mean->time_offset = rcal_sum(runs, lags) / (double)runs;
-    mean->time_offset_sd =
-        hypot(hypot(mean->time_offset_sd, drifted), sd_of(lags, runs) * sqrt(1 + 1 / (double)runs));
+    const double between = runs > 1 ? sd_of(lags, runs) * sqrt(1 + 1 / (double)runs) : fabs(lags[0]) / 3;
+    mean->time_offset_sd = hypot(hypot(mean->time_offset_sd, drifted), between);
 }
 
 /* A composite likelihood fits no correlation, so the filter is given the one with the residuals' first
