@@ -2,7 +2,6 @@
 
 #include "calib/fit/estimate.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 enum { MOST_SOLVES = 40, MOST_TRIAL_SOLVES = 14, SOLVES_FOR_A_SPACING = 3, MOST_PROFILE_STEPS = 5 };
@@ -183,14 +182,6 @@ static rcal_status converge(rcal_joint_estimate *e, int most, double tolerance, 
             return RCAL_OUT_OF_MEMORY(error);
         e->solves++;
         e->moved = moved;
-        if (getenv("JT")) {
-            fprintf(stderr, "  %d moved %.2f gain %.2f ev %.1f k %.4f", k, moved, e->step.gain,
-                    e->log_evidence, rcal_problem_unknowns(e->problem)[0]);
-            for (size_t j = 0; j < e->slopes.count; j++)
-                fprintf(stderr, " %.9s %.3g", rcal_parameter_at(e->slopes.id[j])->name,
-                        e->value[e->slopes.id[j]]);
-            fprintf(stderr, " L %.3g sp %.2f\n", e->value[RCAL_CORRELATION_LENGTH], e->unknowns.spec.spacing);
-        }
         const bool stale = correct && since_corrected + moved > 1.5;
         e->settled = !stale && k > 0 && e->step.gain < tolerance && moved * moved < 2 * tolerance;
         if (k > (e->unknowns.spec.blocks ? 4 : 1) &&
@@ -305,9 +296,7 @@ static rcal_status profile_memory(rcal_joint_estimate *e, rcal_memory_profile *p
     const rcal_prior prior = rcal_priors_at(e->log->priors, profile->id, true);
     const double longest = prior.kind != RCAL_PRIOR_LOGNORMAL
                                ? INFINITY
-                               : prior.a + (e->log->odometry || e->log->truth ? 2
-                                            : getenv("JL")                    ? atof(getenv("JL"))
-                                                                              : 1) *
+                               : prior.a + (e->log->odometry || e->log->truth ? 2 : 1) *
                                                prior.b;
     const double stride = RCAL_LOG_2, here = fmin(log(e->value[profile->id]), longest - stride);
     probe low, middle, high;

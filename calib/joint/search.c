@@ -71,12 +71,6 @@ static rcal_status try_from(searcher *s, rcal_joint_model model, bool afresh, rc
     const bool taken = is_sound(trial, s->best) && gain > (added > 0   ? clear_gain
                                                            : added < 0 ? -clear_gain + 1
                                                                        : 1);
-    if (getenv("JS")) {
-        char n[128];
-        name_model(&model, n);
-        fprintf(stderr, "%s gain %.1f solves %zu %s kappa %.4f\n", n, gain, trial->solves,
-                taken ? "TAKEN" : "", rcal_problem_unknowns(trial->problem)[0]);
-    }
     if (s->record && s->record->count < RCAL_MAX_TRIALS) {
         rcal_range_trial *noted = &s->record->trials[s->record->count++];
         *noted =
@@ -135,9 +129,6 @@ static rcal_status estimate_afresh(searcher *s, rcal_joint_model model, rcal_joi
                                    rcal_error *error) {
     const double least_leverage = 0.015;
     const rcal_status status = rcal_joint_estimate_create(s->log, &model, NULL, effort, &s->best, error);
-    if (status == RCAL_OK && getenv("JS"))
-        fprintf(stderr, "leverage %.4f kappa %.4f\n", scale_leverage(s->best),
-                rcal_problem_unknowns(s->best->problem)[0]);
     if (status == RCAL_NO_MEMORY || model.unscaled || s->log->truth ||
         (s->log->rough->mapped && !s->log->odometry) || (s->log->odometry && !is_clustered(s->log)) ||
         (status == RCAL_OK && scale_leverage(s->best) > least_leverage))
@@ -224,8 +215,6 @@ static unsigned trusted_terms(const rcal_joint_log *log) {
         terms &= ~(unsigned)(RCAL_TERM_SURVEY | RCAL_TERM_HEIGHTS);
     if (!log->truth && log->rows.beacon_count < 3)
         terms &= ~(unsigned)RCAL_TERM_SURVEY;
-    if (getenv("JX"))
-        terms &= ~(unsigned)strtol(getenv("JX"), 0, 0);
     return terms;
 }
 

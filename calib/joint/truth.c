@@ -9,7 +9,6 @@
 #include "model/numeric/order.h"
 #include "model/truth/truth.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 enum { SAMPLES = 512, NEIGHBOURS = 4, BLOCKS = 16, FITTED_ROWS = 3000, MOST_MOVED_BEACONS = 32 };
@@ -165,10 +164,6 @@ static rcal_status measure(const rcal_observations *rows, const rcal_range_estim
         sight_run(rows, k, residual, 3 * sqrt(variance), all);
         *share = fmax(*share,
                       (jitter_of(&rows->source.runs[k]) + drift_of(&rows->source.runs[k], all)) / variance);
-        if (getenv("JS"))
-            fprintf(stderr, "truth: sd %.3f jitter %.3f drift %.3f\n", sqrt(variance),
-                    jitter_of(&rows->source.runs[k]) / variance,
-                    drift_of(&rows->source.runs[k], all) / variance);
     }
     free(residual);
     free(all);
