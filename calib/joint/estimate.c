@@ -296,8 +296,7 @@ static rcal_status profile_memory(rcal_joint_estimate *e, rcal_memory_profile *p
     const rcal_prior prior = rcal_priors_at(e->log->priors, profile->id, true);
     const double longest = prior.kind != RCAL_PRIOR_LOGNORMAL
                                ? INFINITY
-                               : prior.a + (e->log->odometry || e->log->truth ? 2 : 1) *
-                                               prior.b;
+                               : prior.a + (e->log->odometry || e->log->truth ? 2 : 1) * prior.b;
     const double stride = RCAL_LOG_2, here = fmin(log(e->value[profile->id]), longest - stride);
     probe low, middle, high;
     rcal_status status = probe_at(e, profile->id, here, &middle, error);

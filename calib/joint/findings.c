@@ -89,12 +89,9 @@ static void describe_limits(const rcal_joint_estimate *e, rcal_notes *notes) {
         rcal_notes_add(notes, RCAL_NOTE_UNSEEN,
                        "The lag is by the odometry's clock, and the lever arm is from the point that the "
                        "robot turns about.");
-    if (e->model.ruled_out)
-        rcal_notes_add(notes, RCAL_NOTE_FINDING, "The odometry shows no %s that matters, so tracks are %s.",
-                       e->model.ruled_out == RCAL_TERM_LAG     ? "lag"
-                       : e->model.ruled_out == RCAL_TERM_LEVER ? "lever arm"
-                                                               : "lag or lever arm",
-                       e->model.ruled_out == RCAL_TERM_LAG ? "on the ranges' clock" : "the antenna's");
+    if (e->model.centred)
+        rcal_notes_add(notes, RCAL_NOTE_FINDING,
+                       "The odometry shows no lag or lever arm that matters, so tracks are the antenna's.");
     const double kappa = sd_of(e, RCAL_KAPPA, RCAL_KAPPA), common = sd_of(e, RCAL_BETA, RCAL_NO_SLOT);
     if (e->model.unscaled || kappa > 0.5 * rcal_parameter_at(RCAL_KAPPA)->typical_sd ||
         (rows->kind_count[RCAL_KIND_RANGE] > 0 && common > rcal_parameter_at(RCAL_BETA)->typical_sd))

@@ -45,9 +45,9 @@ void rcal_joint_amend(const rcal_joint *joint, rcal_beacon_calibration *entries,
     if (e->value[RCAL_VERTICAL_NOISE] > 0)
         c->motion.vertical_acceleration_noise = e->value[RCAL_VERTICAL_NOISE];
     /* With one clock in the log, tracks are on that clock. */
-    if ((!joint->log.odometry && !joint->log.truth) || e->model.ruled_out & RCAL_TERM_LAG)
+    if ((!joint->log.odometry && !joint->log.truth) || e->model.centred)
         c->mean.time_offset_sd = 0;
-    if (e->model.ruled_out & RCAL_TERM_LEVER)
+    if (e->model.centred)
         c->mean.lever_x_sd = c->mean.lever_y_sd = 0;
     if (!e->model.unscaled)
         return;

@@ -219,19 +219,23 @@ static unsigned trusted_terms(const rcal_joint_log *log) {
 }
 
 /* With no truth to say which point and clock the user means, they are the antenna's and the ranges' own,
- * unless the log shows a lever arm or a lag. Either stays, with its sd, when the log could not have shown one
- * that matters. */
-static rcal_status try_antenna(searcher *s, unsigned term, rcal_error *error) {
+ * unless the log shows a lever arm or a lag. The two trade against each other, so they go together, and only
+ * if the log could have shown either at a size that matters. */
+static rcal_status try_antenna(searcher *s, rcal_error *error) {
+    const unsigned terms = RCAL_TERM_LAG | RCAL_TERM_LEVER;
     const rcal_joint_estimate *e = s->best;
     rcal_joint_model model = e->model;
-    bool seen = model.range.terms & term && !s->log->truth && !(s->log->rows.forced_terms & term);
-    for (size_t j = 0; j < e->unknowns.spec.unknown_count; j++)
-        if (rcal_parameter_at(e->unknowns.unknowns[j].id)->term == term)
+    bool seen =
+        (model.range.terms & terms) == terms && !s->log->truth && !(s->log->rows.forced_terms & terms);
+    for (size_t j = 0; j < e->unknowns.spec.unknown_count; j++) {
+        const unsigned term = rcal_parameter_at(e->unknowns.unknowns[j].id)->term;
+        if (term & terms)
             seen &= sqrt(rcal_problem_covariance(e->problem, j, j)) *
                         (term == RCAL_TERM_LAG ? s->log->speed : 1) <
                     hypot(e->value[RCAL_SIGMA], e->value[RCAL_CORRELATED_SIGMA]) / 4;
-    model.range.terms &= ~term;
-    model.ruled_out |= term;
+    }
+    model.range.terms &= ~terms;
+    model.centred = true;
     return seen ? try_model(s, model, error) : RCAL_OK;
 }
 
@@ -248,11 +252,7 @@ static rcal_status search_log(searcher *s, unsigned open, rcal_error *error) {
         status = make_move(s, k % MOVES, error);
         end = s->best->log_evidence > before + clear_gain ? k + MOVES : end;
     }
-    if (status == RCAL_OK)
-        status = try_antenna(s, RCAL_TERM_LAG, error);
-    if (status == RCAL_OK)
-        status = try_antenna(s, RCAL_TERM_LEVER, error);
-    return status;
+    return status == RCAL_OK ? try_antenna(s, error) : status;
 }
 
 /* The caller frees the excerpt's ranges. */
@@ -310,7 +310,7 @@ rcal_status rcal_joint_search_run(const rcal_joint_log *log, unsigned open, rcal
     rcal_status status =
         log->rows.count > MOST_SEARCHED ? search_excerpts(log, open, search, &model, error) : RCAL_BAD_INPUT;
     if (status == RCAL_OK) {
-        model.range.terms |= (RCAL_TERM_LAG | RCAL_TERM_LEVER) & log->possible_terms & ~model.ruled_out;
+        model.range.terms |= model.centred ? 0 : (RCAL_TERM_LAG | RCAL_TERM_LEVER) & log->possible_terms;
         rcal_joint_model plain = model;
         plain.range.terms &= ~RCAL_CORRELATION_TERMS;
         status = rcal_joint_estimate_create(log, &plain, NULL, RCAL_JOINT_TRIAL, &s.best, error);

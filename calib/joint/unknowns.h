@@ -11,7 +11,7 @@ typedef struct {
     bool spatial, current, wander;
     bool unscaled; /* the log cannot fix kappa or the offset that all beacons share, so they keep their priors
                     */
-    unsigned ruled_out; /* of the lag and the lever arm, what the log shows to be negligible */
+    bool centred;  /* the log shows that the lag and the lever arm are negligible */
 } rcal_joint_model;
 
 /* An unknown's `owner` is its slot in the log's rows. One that has no slot has this, less any run's index. */

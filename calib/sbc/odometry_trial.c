@@ -53,4 +53,4 @@ static rcal_status run(rcal_trial trial, rcal_trial_outcome *outcome, rcal_error
     return status;
 }
 
-const rcal_trial_kind rcal_odometry_trial = {describe, run};
+const rcal_trial_kind rcal_trial_of_odometry = {describe, run};

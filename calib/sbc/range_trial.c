@@ -19,23 +19,16 @@ static void design_free(design *plan) {
     rcal_run_free(&plan->run);
 }
 
-/* Takes a word that no model's name has out of this one. */
-static bool take_word(char *name, const char *word) {
-    char *at = strstr(name, word);
-    if (at)
-        memmove(at, at + strlen(word), strlen(at + strlen(word)) + 1);
-    return at != NULL;
-}
-
 /* Plain models see distances alone, from all over a large site. The rest need a path that turns, changes
  * speed and is ranged often enough for an error to last. */
 static rcal_status read_name(const char *given, size_t observations, rcal_range_model *model,
                              rcal_simulation *s, rcal_error *error) {
     char name[RCAL_NAME_SIZE];
     snprintf(name, sizeof name, "%s", given);
-    const bool correlated = take_word(name, "+correlated"), flies = take_word(name, "+flight");
-    s->difference_share = take_word(name, "+differences");
-    s->tag_count = take_word(name, "+tags") ? 2 : 0;
+    const bool correlated = rcal_trial_take_word(name, "+correlated"),
+               flies = rcal_trial_take_word(name, "+flight");
+    s->difference_share = rcal_trial_take_word(name, "+differences");
+    s->tag_count = rcal_trial_take_word(name, "+tags") ? 2 : 0;
     s->has_odometry = false;
     s->range_rate = (double)observations / s->duration;
     const rcal_status status = rcal_range_model_parse(name, model, error);
@@ -151,4 +144,4 @@ static rcal_status run(rcal_trial trial, rcal_trial_outcome *outcome, rcal_error
     return status;
 }
 
-const rcal_trial_kind rcal_range_trial = {describe, run};
+const rcal_trial_kind rcal_trial_of_ranges = {describe, run};

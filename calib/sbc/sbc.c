@@ -16,7 +16,9 @@ rcal_sbc_plan rcal_sbc_defaults(void) {
 }
 
 static const rcal_trial_kind *kind_of(const rcal_sbc_model *model) {
-    return strcmp(model->name, "odometry") == 0 ? &rcal_odometry_trial : &rcal_range_trial;
+    if (strstr(model->name, RCAL_NO_TRUTH_WORD))
+        return &rcal_trial_without_truth;
+    return strcmp(model->name, "odometry") == 0 ? &rcal_trial_of_odometry : &rcal_trial_of_ranges;
 }
 
 static rcal_status add_model(rcal_sbc *study, const char *name, size_t length, rcal_error *error) {
@@ -28,7 +30,9 @@ static rcal_status add_model(rcal_sbc *study, const char *name, size_t length, r
         if (strcmp(other->name, model->name) == 0)
             return RCAL_FAIL(error, RCAL_BAD_INPUT, "the model %s is listed twice", model->name);
     const rcal_status status = kind_of(model)->describe(model, error);
-    snprintf(model->quantities[model->quantity_count++], RCAL_NAME_SIZE, "log_likelihood");
+    /* Without the track, a draw has no likelihood of its own. */
+    if (kind_of(model) != &rcal_trial_without_truth)
+        snprintf(model->quantities[model->quantity_count++], RCAL_NAME_SIZE, "log_likelihood");
     return status;
 }
 

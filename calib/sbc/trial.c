@@ -2,6 +2,7 @@
 #include "diag/diagnosis.h"
 
 #include <math.h>
+#include <string.h>
 
 rcal_status rcal_trial_diagnose(const rcal_draws *draws, size_t parameters, rcal_trial_outcome *outcome,
                                 rcal_error *error) {
@@ -17,4 +18,11 @@ rcal_status rcal_trial_diagnose(const rcal_draws *draws, size_t parameters, rcal
     for (size_t row = 0; row < draws->chains * draws->length; row++)
         outcome->divergences += divergent[row] != 0;
     return status;
+}
+
+bool rcal_trial_take_word(char *name, const char *word) {
+    char *at = strstr(name, word);
+    if (at)
+        memmove(at, at + strlen(word), strlen(at + strlen(word)) + 1);
+    return at != NULL;
 }

@@ -27,7 +27,12 @@ typedef struct {
     rcal_status (*run)(rcal_trial trial, rcal_trial_outcome *outcome, rcal_error *error);
 } rcal_trial_kind;
 
-extern const rcal_trial_kind rcal_range_trial, rcal_odometry_trial;
+extern const rcal_trial_kind rcal_trial_of_ranges, rcal_trial_of_odometry, rcal_trial_without_truth;
+
+#define RCAL_NO_TRUTH_WORD "+no-truth"
+
+/* Takes a word that no model's name has out of this one. */
+bool rcal_trial_take_word(char *name, const char *word);
 
 /* The row, over all chains, of the kth thinned draw. */
 static inline size_t rcal_trial_row(const rcal_draws *draws, size_t k) {

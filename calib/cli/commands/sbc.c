@@ -143,7 +143,8 @@ const cli_command cli_command_sbc = {
     .description =
         "Draws parameters from each model's priors, simulates data from them, fits the data, and ranks "
         "each true value among 99 thinned draws. A correct fit gives uniform ranks. A range model takes any "
-        "of its terms, and also +correlated, +differences, +tags and +flight for those kinds of run.\n\n"
+        "of its terms, and also +correlated, +differences, +tags, +flight and +no-truth for those kinds of "
+        "run.\n\n"
         "The exit status is 3 when any quantity's ranks are not uniform. The threshold is shared "
         "among the quantities, so that a correct program fails for one seed in a hundred at most.",
     .options = {options, cli_shard_options, cli_report_options},

@@ -1,3 +1,4 @@
+#include "filter/smooth/marginal.h"
 #include "filter/smooth/rows_private.h"
 #include "model/truth/truth.h"
 #include "tests/support/simulated.h"
@@ -183,6 +184,28 @@ Test(problem, the_noise_gradient_is_the_slope_of_the_evidence) {
         const double slope = (evidence[1] - evidence[0]) / 0.1;
         assert_close(slopes.gradient[k], slope, 0.5 + 0.02 * fabs(slope));
     }
+    leave(&s);
+}
+
+Test(problem, the_marginal_likelihood_changes_as_the_evidence_does) {
+    scene s;
+    const rcal_simulation simulation = drive(4, 60, true);
+    describe(&s, &simulation);
+    s.spec.spacing = 0.3;
+    solve(&s);
+    double *value = rcal_problem_values(s.problem), other[RCAL_PARAMETER_COUNT];
+    memcpy(other, value, sizeof other);
+    other[RCAL_SIGMA] *= 1.2;
+    other[RCAL_SLIP_BY_DISTANCE] *= 2;
+    rcal_marginal *marginal = rcal_marginal_create(s.problem);
+    const double change =
+        rcal_marginal_at(marginal, other, NULL, NULL) - rcal_marginal_at(marginal, value, NULL, NULL);
+    const double before = rcal_problem_evidence(s.problem);
+    rcal_marginal_free(marginal);
+    memcpy(value, other, sizeof other);
+    for (int k = 0; k < 4; k++)
+        rcal_problem_solve(s.problem);
+    assert_close(change, rcal_problem_evidence(s.problem) - before, 1 + 0.05 * fabs(change));
     leave(&s);
 }
 

@@ -1,0 +1,337 @@
+/* Calibration with no exact truth, on runs whose parameters and track are known. */
+#include "calib/calibrate.h"
+#include "calib/joint/joint.h"
+#include "calib/joint/truth.h"
+#include "model/truth/truth.h"
+#include "tests/support/simulated.h"
+
+#include <complex.h>
+
+static rcal_simulation blind(uint64_t seed) {
+    rcal_simulation s = rcal_simulation_defaults();
+    s.seed = test_seed(seed);
+    s.site_seed = test_seed(seed + 100);
+    s.size = 20;
+    s.duration = 120;
+    s.noise.value[RCAL_SIGMA] = 0.06;
+    s.has_truth = false;
+    return s;
+}
+
+typedef struct {
+    rcal_run runs[2];
+    rcal_joint *joint;
+} fitted;
+
+/* With no model, the search finds one. */
+static rcal_joint_estimate *estimate(fitted *f, size_t run_count, const char *name) {
+    rcal_error error;
+    rcal_range_model model;
+    assert_ok(
+        rcal_joint_create(&(rcal_observation_source){f->runs, run_count, 0, true}, NULL, &f->joint, &error),
+        error);
+    if (name) {
+        assert_ok(rcal_range_model_parse(name, &model, &error), error);
+        assert_ok(rcal_joint_estimate_named(&f->joint->log, model, false, &f->joint->leader, &error), error);
+    } else {
+        assert_ok(rcal_joint_search_run(&f->joint->log, RCAL_ALL_TERMS, NULL, &f->joint->leader, &error),
+                  error);
+    }
+    return f->joint->leader;
+}
+
+static void leave(fitted *f) {
+    rcal_joint_free(f->joint);
+    rcal_run_free(&f->runs[0]);
+    rcal_run_free(&f->runs[1]);
+}
+
+static rcal_summary mode_of(const fitted *f, const char *name) {
+    size_t count, k = 0;
+    rcal_summary *all = rcal_joint_mode(f->joint, &count);
+    while (k < count && strcmp(all[k].name, name) != 0)
+        k++;
+    cr_assert(k < count, "no %s", name);
+    const rcal_summary found = all[k];
+    free(all);
+    return found;
+}
+
+/* Within 4.5 sds, and those no wider than `most_sd`. */
+static void assert_finds(const fitted *f, const char *name, double truth, double most_sd) {
+    const rcal_summary found = mode_of(f, name);
+    cr_assert(fabs(found.mean - truth) < 4.5 * found.sd && found.sd < most_sd,
+              "%s is %g (sd %g), and truly %g", name, found.mean, found.sd, truth);
+}
+
+/* The root mean square error of the first run's track, in three dimensions, after a rigid motion if
+ * `aligned`. */
+static double track_error(const fitted *f, const rcal_simulation *simulation, bool aligned) {
+    const rcal_simulation exact = rcal_simulation_exact(simulation);
+    rcal_run run = test_simulate(&exact);
+    double complex ours = 0, theirs = 0, product = 0;
+    double squares = 0, count = 0;
+    for (const rcal_pose *pose = run.truth + 20; pose < run.truth + run.truth_count - 20;
+         pose += 5, count++) {
+        const rcal_pose at = rcal_problem_at(f->joint->leader->problem, 0, pose->time, RCAL_KNOWN).pose;
+        const double complex a = at.x + I * at.y, b = pose->x + I * pose->y;
+        ours += a, theirs += b, product += b * conj(a);
+        squares += creal(a * conj(a) + b * conj(b)) + pow(at.z - pose->z, 2);
+    }
+    rcal_run_free(&run);
+    if (!aligned)
+        return sqrt((squares - 2 * creal(product)) / count);
+    squares -= creal(ours * conj(ours) + theirs * conj(theirs)) / count;
+    return sqrt((squares - 2 * cabs(product - theirs * conj(ours) / count)) / count);
+}
+
+static const char *notes_of(const fitted *f, rcal_note_kind kind) {
+    rcal_notes notes = {0};
+    rcal_joint_describe(f->joint, &notes);
+    const char *text = test_notes(&notes, kind);
+    rcal_notes_free(&notes);
+    return text;
+}
+
+Test(joint, finds_the_radios_the_mounting_and_the_odometry) {
+    rcal_simulation s = blind(1);
+    s.mean.time_offset = 0.15;
+    s.mean.lever_x = 0.3;
+    s.sideways_share = 0.2;
+    s.offset_mean = 150;
+    fitted f = {{test_simulate(&s)}};
+    estimate(&f, 1, NULL);
+    assert_finds(&f, "kappa", s.mean.kappa, 0.01);
+    assert_finds(&f, "beta[2]", rcal_simulated_offset(&s, 1), 0.15);
+    assert_finds(&f, "time_offset", 0.15, 0.05);
+    assert_finds(&f, "lever_x", 0.3, 0.05);
+    assert_finds(&f, "s", s.odometry.s, 0.015);
+    assert_finds(&f, "gyro_bias", s.odometry.gyro_bias, 0.003);
+    assert_between(track_error(&f, &s, false), 0, 0.1);
+    leave(&f);
+}
+
+/* Without the determinant's slope, kappa comes out over five sds high in each of these. */
+Test(joint, kappa_is_unbiased_where_the_joint_mode_is_not) {
+    enum { RUNS = 24 };
+    double sum = 0, squares = 0;
+    for (size_t k = 0; k < RUNS; k++) {
+        rcal_simulation s = blind(10 + k);
+        s.has_odometry = false;
+        s.noise.value[RCAL_SIGMA] = 0.4;
+        s.range_rate = 3;
+        s.duration = 400;
+        fitted f = {{test_simulate(&s)}};
+        estimate(&f, 1, "scale");
+        const rcal_summary kappa = mode_of(&f, "kappa");
+        sum += (kappa.mean - s.mean.kappa) / kappa.sd;
+        squares += pow((kappa.mean - s.mean.kappa) / kappa.sd, 2);
+        leave(&f);
+    }
+    assert_close(sum / RUNS, 0, 4.5 / sqrt(RUNS));
+    assert_between(squares / RUNS, 0.15, 2.9);
+}
+
+Test(joint, a_wall_is_not_taken_for_a_scale_error) {
+    rcal_simulation s = blind(2);
+    s.beacon_count = 6;
+    s.duration = 200;
+    s.wall = 0.7;
+    fitted f = {{test_simulate(&s)}};
+    cr_assert(estimate(&f, 1, NULL)->model.range.terms & RCAL_TERM_BLOCKED);
+    assert_close(mode_of(&f, "kappa").mean, s.mean.kappa, 0.02);
+    leave(&f);
+}
+
+Test(joint, a_flight_is_tracked_in_three_dimensions_from_differences) {
+    rcal_simulation s = blind(3);
+    s.has_odometry = false;
+    s.beacon_count = 8;
+    s.size = 10;
+    s.beacon_height = 2;
+    s.height_spread = 1;
+    s.climb = 3;
+    s.range_rate = 40;
+    s.duration = 60;
+    s.difference_share = 0.5;
+    fitted f = {{test_simulate(&s)}};
+    cr_assert(estimate(&f, 1, "scale")->model.spatial);
+    assert_finds(&f, "kappa", s.mean.kappa, 0.02);
+    assert_between(track_error(&f, &s, false), 0, 0.25);
+    leave(&f);
+}
+
+Test(joint, two_tags_give_their_separation_without_odometry) {
+    rcal_simulation s = blind(4);
+    s.has_odometry = false;
+    s.tag_count = 2;
+    s.tag_spread = 0.5;
+    s.beacon_count = 6;
+    s.range_rate = 30;
+    s.duration = 60;
+    fitted f = {{test_simulate(&s)}};
+    estimate(&f, 1, "scale");
+    assert_finds(&f, "lever_y[T1]", 0.5, 0.02);
+    leave(&f);
+}
+
+Test(joint, two_runs_with_no_survey_share_one_map_in_the_first_frame) {
+    rcal_simulation s = blind(5), second;
+    s.beacon_count = s.unsurveyed = 5;
+    s.odometry.s = 1;
+    s.odometry.gyro_bias = 0.02;
+    second = s;
+    second.seed = test_seed(6);
+    fitted f = {{test_simulate(&s), test_simulate(&second)}};
+    estimate(&f, 2, "scale");
+    assert_finds(&f, "kappa", s.mean.kappa, 0.005);
+    assert_between(track_error(&f, &s, true), 0, 0.08);
+    const rcal_pose start =
+        rcal_problem_at(f.joint->leader->problem, 0, f.runs[0].ranges[0].time, RCAL_KNOWN).pose;
+    assert_close(hypot(start.x, start.y) + fabs(start.heading), 0, 0.02);
+    assert_contains(notes_of(&f, RCAL_NOTE_FINDING), "starts at the origin");
+    assert_contains(notes_of(&f, RCAL_NOTE_UNSEEN), "odometry's scale is held at 1");
+    leave(&f);
+}
+
+Test(joint, ranges_between_beacons_make_a_map_without_odometry) {
+    rcal_simulation s = blind(7);
+    s.beacon_count = s.unsurveyed = 6;
+    s.has_odometry = false;
+    s.between_beacons = true;
+    s.mean.kappa = 0;
+    fitted f = {{test_simulate(&s)}};
+    estimate(&f, 1, "scale");
+    rcal_beacon_calibration beacons[6];
+    rcal_simulated_calibration(&s, beacons);
+    assert_close(hypot(mode_of(&f, "beacon_x[1]").mean - mode_of(&f, "beacon_x[4]").mean,
+                       mode_of(&f, "beacon_y[1]").mean - mode_of(&f, "beacon_y[4]").mean),
+                 hypot(beacons[0].x - beacons[3].x, beacons[0].y - beacons[3].y), 0.5);
+    assert_contains(notes_of(&f, RCAL_NOTE_UNSEEN), "kappa is held at 0");
+    leave(&f);
+}
+
+Test(joint, clustered_beacons_leave_the_scale_at_its_prior) {
+    rcal_simulation s = blind(8);
+    s.has_odometry = false;
+    s.has_truth = true;
+    fitted f = {{test_simulate(&s)}};
+    rcal_run *run = f.runs;
+    rcal_truth truth = rcal_truth_over(run->truth, run->truth_count);
+    rcal_random random = rcal_random_seed(test_seed(8), 0);
+    for (size_t j = 0; j < run->beacon_count; j++)
+        run->beacons[j].x = 25 + run->beacons[j].x / 10, run->beacons[j].y /= 10;
+    for (rcal_range *range = run->ranges; range < run->ranges + run->range_count; range++) {
+        rcal_pose pose = run->truth[0];
+        rcal_truth_at(&truth, range->time, &pose);
+        range->range = hypot(pose.x - run->beacons[range->beacon].x, pose.y - run->beacons[range->beacon].y) +
+                       0.03 * rcal_random_normal(&random);
+    }
+    run->truth_count = 0;
+    cr_assert(estimate(&f, 1, "scale")->model.unscaled);
+    assert_close(mode_of(&f, "kappa").mean, 0, 1e-3);
+    assert_relative(mode_of(&f, "kappa").sd, rcal_parameter_at(RCAL_KAPPA)->typical_sd, 0.01);
+    assert_contains(notes_of(&f, RCAL_NOTE_UNSEEN), "stay near their priors");
+    leave(&f);
+}
+
+static bool is_exact(const rcal_run *run) {
+    rcal_observations rows;
+    rcal_error error;
+    assert_ok(
+        rcal_observations_if_exact(&(rcal_observation_source){.runs = run, .run_count = 1}, &rows, &error),
+        error);
+    const bool exact = rows.count > 0;
+    rcal_observations_free(&rows);
+    return exact;
+}
+
+Test(joint, a_truth_is_poor_only_when_the_errors_are_its_own) {
+    static const struct {
+        double noise, drift, interval, lever, lag;
+        bool exact;
+    } cases[] = {{0, 0, 0, 0, 0, true},    {0, 0, 0, 0.4, 0.2, true}, {0.005, 0, 0, 0, 0, true},
+                 {0.3, 0, 0, 0, 0, false}, {0, 0.5, 0, 0, 0, false},  {0, 0, 30, 0, 0, false}};
+    for (size_t k = 0; k < RCAL_COUNT(cases); k++) {
+        rcal_simulation s = blind(40 + k);
+        s.has_truth = true;
+        s.duration = 300;
+        s.truth_noise = cases[k].noise;
+        s.truth_drift = cases[k].drift;
+        s.truth_interval = cases[k].interval;
+        s.mean.lever_x = cases[k].lever;
+        s.mean.time_offset = cases[k].lag;
+        fitted f = {{test_simulate(&s)}};
+        cr_assert_eq(is_exact(f.runs), cases[k].exact, "case %zu", k);
+        if (!cases[k].exact) {
+            estimate(&f, 1, "scale");
+            assert_finds(&f, "kappa", s.mean.kappa, 0.005);
+            assert_between(track_error(&f, &s, false), 0, 0.08);
+        }
+        leave(&f);
+    }
+}
+
+Test(joint, motion_capture_and_rtk_count_as_exact) {
+    test_is_long();
+    static const char *const names[] = {"plaza/plaza2", "labyrinth/first", "hanyang/nlos_b3", "ntu/first",
+                                        "starloc/dwm_3d"};
+    for (size_t k = 0; k < RCAL_COUNT(names); k++) {
+        rcal_run run = test_recorded(names[k]);
+        cr_assert(is_exact(&run), "%s", names[k]);
+        rcal_run_free(&run);
+    }
+}
+
+Test(joint, a_log_that_fixes_nothing_is_refused_by_its_cause) {
+    static const struct {
+        double speed;
+        size_t beacons, unsurveyed;
+        bool odometry;
+        const char *cause;
+    } cases[] = {{0, 4, 0, true, "never moves"},
+                 {0, 4, 0, false, "never moves"},
+                 {1, 1, 0, false, "one beacon"},
+                 {1, 4, 4, false, "no odometry"}};
+    for (size_t k = 0; k < RCAL_COUNT(cases); k++) {
+        rcal_simulation s = blind(50 + k);
+        s.speed = cases[k].speed;
+        s.beacon_count = cases[k].beacons;
+        s.unsurveyed = cases[k].unsurveyed;
+        s.has_odometry = cases[k].odometry;
+        rcal_run run = test_simulate(&s);
+        rcal_calibrate_result *result;
+        rcal_error error;
+        const rcal_calibrate_options options = rcal_calibrate_defaults();
+        cr_assert_eq(rcal_calibrate(&run, 1, &options, NULL, &result, &error), RCAL_BAD_INPUT);
+        assert_contains(error.message, cases[k].cause);
+        rcal_run_free(&run);
+    }
+}
+
+Test(joint, left_out_residuals_give_a_uniform_pit_and_the_expected_score) {
+    rcal_simulation s = blind(9);
+    fitted f = {{test_simulate(&s)}};
+    estimate(&f, 1, "scale");
+    rcal_observations rows;
+    rcal_range_fit fit;
+    rcal_error error;
+    rcal_range_fit_options options = {.sampler = rcal_sample_defaults()};
+    options.sampler.seed = test_seed(9);
+    options.sampler.warmup = options.sampler.draws = 150;
+    assert_ok(rcal_joint_lay(f.joint, &rows, &error), error);
+    assert_ok(rcal_joint_fit(f.joint, &rows, f.joint->leader->model.range, &options, true, &fit, &error),
+              error);
+    const double n = (double)rows.count;
+    double inside = 0;
+    for (size_t i = 0; i < rows.count; i++)
+        inside += fabs(fit.loo.pit[i] - 0.5) < 0.25;
+    assert_close(inside / n, 0.5, 4.5 * 0.5 / sqrt(n));
+    /* A prediction's variance is sigma^2 / (1 - leverage). */
+    assert_close(fit.loo.elpd / n, -log(0.06 / sqrt(1 - fit.loo.p_loo / n)) - RCAL_LOG_ROOT_2PI - 0.5,
+                 4.5 * sqrt(0.5 / n) + 0.02);
+    assert_relative(rcal_diagnosis_find(&fit.diagnosis, "kappa")->sd, mode_of(&f, "kappa").sd, 0.25);
+    rcal_range_fit_free(&fit);
+    rcal_observations_free(&rows);
+    leave(&f);
+}
