@@ -121,6 +121,11 @@ void cli_note_replay(const cli_range_tally *tally, rcal_filter *filter, const rc
     cli_note_intake(filter, NULL, notes);
     note_map(tally->run, filter, given, notes);
     note_ranges(tally, notes);
+    if (track->map && track->count - track->rows_smoothed > 1 + track->count / 20)
+        rcal_notes_add(
+            notes, RCAL_NOTE_WARNING,
+            "%zu of the %zu rows are not smoothed, since no one track explains the ranges around them.",
+            track->count - track->rows_smoothed, track->count);
     const unsigned flags = track->flags[track->count - 1];
     if (flags != 0)
         rcal_notes_add(notes, RCAL_NOTE_WARNING, "The filter is %s at the end of the replay.",

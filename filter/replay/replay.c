@@ -163,9 +163,11 @@ static rcal_status play(session *replay, rcal_filter *filter, const rcal_run *ru
     if (!pass->filter)
         return RCAL_OK;
     const rcal_status status = rcal_smooth(pass, track->map, error);
-    for (const rcal_fix *fix = pass->fixes; fix < pass->fixes + pass->fix_count; fix++)
+    for (const rcal_fix *fix = pass->fixes; fix < pass->fixes + pass->fix_count; fix++) {
         if (fix->is_row)
             rcal_track_set_row(track, replay->rows_done++, &fix->estimate);
+        track->rows_smoothed += fix->is_smoothed;
+    }
     return status;
 }
 

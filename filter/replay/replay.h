@@ -52,6 +52,7 @@ typedef struct {
     size_t ranges_used, steps_used, steps_refused;
     double *z_variances;     /* null unless height is tracked */
     rcal_mapped_beacon *map; /* null unless smoothed; then each beacon, with NaN in x unless it was mapped */
+    size_t rows_smoothed;    /* the others are as the filter gave them */
 } rcal_replay_track;
 
 enum { RCAL_ROW_LOST = 1, RCAL_ROW_AMBIGUOUS = 2, RCAL_MAX_WINDOWS = 20000000 };

@@ -40,7 +40,7 @@ bool rcal_forward_pass_begin(rcal_forward_pass *pass, rcal_filter *filter, size_
 void rcal_forward_pass_note(rcal_forward_pass *pass, const rcal_estimate *estimate, bool is_row) {
     pass->fixes[pass->fix_count++] =
         (rcal_fix){*estimate, rcal_intake_time(&pass->filter->progress.intake, estimate->time),
-                   pass->run.range_count, is_row};
+                   pass->run.range_count, is_row, false};
 }
 
 void rcal_forward_pass_end(rcal_forward_pass *pass) {

@@ -10,7 +10,7 @@ typedef struct {
     rcal_estimate estimate;
     double time;   /* on the filter's clock, which runs on where the log's jumps */
     size_t ranges; /* how many it had taken in */
-    bool is_row;
+    bool is_row, is_smoothed;
 } rcal_fix;
 
 typedef struct {

@@ -76,6 +76,7 @@ static void rewrite_rows(const smoother *s) {
         if (mirrored)
             row.sd_z = fmax(row.sd_z, filtered->sd_z);
         fix->estimate = row;
+        fix->is_smoothed = true;
     }
 }
 

@@ -17,6 +17,7 @@ static const double least_gain = 2, least_factor = 1.15;
 static const double telling_rise = 1.25, departure_penalty = 5, inexactness = 0.03;
 
 static const rcal_parameter_id adapted[] = {RCAL_SIGMA,
+                                            RCAL_DIFFERENCE_SIGMA,
                                             RCAL_CORRELATED_SIGMA,
                                             RCAL_SLIP_BY_DISTANCE,
                                             RCAL_HEADING_NOISE,
@@ -68,7 +69,7 @@ static bool adapt_noise(const rcal_solution *s) {
     if (!rcal_problem_noise_slopes(s->problem, &slopes))
         return false;
     rcal_noise_step step;
-    bool held[RCAL_MAX_TUNED];
+    bool held[RCAL_MAX_TUNED] = {false};
     for (size_t k = 0; k < slopes.count; k++) {
         const double excess = log(value[slopes.id[k]] / given[slopes.id[k]]);
         held[k] = value[slopes.id[k]] < 1.001 * least_scale(given, slopes.id[k]) && slopes.gradient[k] < 0;

@@ -29,6 +29,32 @@ static void differences(rcal_simulation *s) {
     s->difference_share = 1;
 }
 
+static void both_kinds(rcal_simulation *s) {
+    differences(s);
+    s->difference_share = 0.5;
+}
+
+static void resize(rcal_simulation *s, double factor) {
+    double *lengths[] = {&s->size,        &s->speed,     &s->noise.value[RCAL_SIGMA],
+                         &s->offset_mean, &s->offset_sd, &s->odometry.sig0};
+    for (size_t k = 0; k < RCAL_COUNT(lengths); k++)
+        *lengths[k] *= factor;
+    s->odometry.sig1 *= sqrt(factor);
+}
+
+static void table_top(rcal_simulation *s) {
+    resize(s, 0.01);
+}
+
+static void known_pace(test_scene *scene, rcal_replay_options *options) {
+    (void)options;
+    scene->calibration.motion.speed = 0.01;
+}
+
+static void open_sea(rcal_simulation *s) {
+    resize(s, 50);
+}
+
 static void two_tags(rcal_simulation *s) {
     s->tag_count = 2;
     s->tag_spread = 0.5;
@@ -318,6 +344,7 @@ static void assert_better_and_honest(const condition *conditions, size_t count) 
 }
 
 Test(smooth_conditions, robots_of_every_kind) {
+    test_is_long();
     static const condition conditions[] = {{"plain", NULL, NULL},
                                            {"coasting", coasting, NULL},
                                            {"lever and lag", lever_and_lag, NULL},
@@ -325,17 +352,22 @@ Test(smooth_conditions, robots_of_every_kind) {
                                            {"differences", differences, NULL},
                                            {"two tags", two_tags, NULL},
                                            {"two tags, coasting", two_tags_coasting, NULL},
-                                           {"current", current, NULL}};
+                                           {"current", current, NULL},
+                                           {"both kinds", both_kinds, NULL},
+                                           {"table top", table_top, known_pace},
+                                           {"open sea", open_sea, NULL}};
     assert_better_and_honest(conditions, RCAL_COUNT(conditions));
 }
 
 Test(smooth_conditions, space) {
+    test_is_long();
     static const condition conditions[] = {
         {"climbing", climbing, NULL}, {"flying", flying, NULL}, {"under a ceiling", under_a_ceiling, NULL}};
     assert_better_and_honest(conditions, RCAL_COUNT(conditions));
 }
 
 Test(smooth_conditions, noise_of_every_kind) {
+    test_is_long();
     static const condition conditions[] = {{"heavy tails", heavy_tails, NULL},
                                            {"walls", walls, NULL},
                                            {"walls and differences", walls_and_differences, NULL},
@@ -370,6 +402,7 @@ Test(smooth_conditions, few_ranges_and_either_engine) {
 }
 
 Test(smooth_conditions, an_unsure_site) {
+    test_is_long();
     static const condition conditions[] = {{"unsure radios", NULL, unsure_radios},
                                            {"unsure radios, coasting", coasting, unsure_radios},
                                            {"two unsurveyed", NULL, two_unsurveyed},
@@ -378,12 +411,14 @@ Test(smooth_conditions, an_unsure_site) {
 }
 
 Test(smooth_conditions, a_log_noisier_than_its_calibration) {
+    test_is_long();
     static const condition conditions[] = {
         {"ranges", NULL, noisier}, {"odometry", NULL, slippery}, {"turns", coasting, brisker}};
     assert_better_and_honest(conditions, RCAL_COUNT(conditions));
 }
 
 Test(smooth_conditions, a_run_that_departs_from_its_calibration) {
+    test_is_long();
     static const condition conditions[] = {{"current", current, unmet_current},
                                            {"lever and lag", lever_and_lag, unmet_lever_and_lag},
                                            {"walls", walls, unmet_walls},

@@ -56,6 +56,7 @@ Test(smooth, threads_change_nothing) {
     const test_scene *scene = test_scene_of(&simulation);
     omp_set_num_threads(1);
     const rcal_replay_track *alone = smoothed(scene, rcal_replay_defaults());
+    cr_assert_eq(alone->rows_smoothed, alone->count - 1);
     omp_set_num_threads(3);
     assert_same(alone, smoothed(scene, rcal_replay_defaults()));
 }
