@@ -2,7 +2,7 @@
 #ifndef RCAL_MODEL_NUMERIC_API_H
 #define RCAL_MODEL_NUMERIC_API_H
 
-#define RCAL_VERSION "0.1.0"
+#define RCAL_VERSION "0.2.0"
 
 #ifdef __cplusplus
 #define RCAL_BEGIN_C extern "C" {
