@@ -11,12 +11,12 @@
 RCAL_BEGIN_C
 
 enum {
-    /* Those that need the robot's pose, and not its distance alone. */
-    RCAL_GEOMETRY_TERMS = RCAL_TERM_LAG | RCAL_TERM_LEVER | RCAL_TERM_RISE | RCAL_TERM_HEIGHTS |
-                          RCAL_TERM_SURVEY | RCAL_TERM_BEARING | RCAL_TERM_DRIFT | RCAL_TERM_CREEP,
     RCAL_CORRELATION_TERMS = RCAL_TERM_CORRELATED | RCAL_TERM_TIMED,
     /* Those that tie an error to the ones before it. */
-    RCAL_MEMORY_TERMS = RCAL_CORRELATION_TERMS | RCAL_TERM_BLOCKED
+    RCAL_MEMORY_TERMS = RCAL_CORRELATION_TERMS | RCAL_TERM_BLOCKED,
+    /* All others need the robot's pose, and not its distance alone. */
+    RCAL_GEOMETRY_TERMS = RCAL_ALL_TERMS & ~(RCAL_TERM_SCALE | RCAL_TERM_CURVE | RCAL_TERM_OUTLIERS |
+                                             RCAL_TERM_GROWTH | RCAL_MEMORY_TERMS)
 };
 
 typedef struct {
