@@ -2,6 +2,7 @@
 
 #include "calib/cli/options.h"
 
+#include <ctype.h>
 #include <string.h>
 
 enum { PAGE_WIDTH = 100, HELP_COLUMN = 28 };
@@ -36,6 +37,9 @@ static void print_wrapped(const char *text, int indent) {
     for (;;) {
         size_t length = strcspn(text, "\n");
         const char *space = length > room ? memrchr(text, ' ', room + 1) : NULL;
+        /* A number stays with its unit. */
+        if (space && space > text && isdigit((unsigned char)space[-1]) && memrchr(text, ' ', (size_t)(space - text)))
+            space = memrchr(text, ' ', (size_t)(space - text));
         if (space)
             length = (size_t)(space - text);
         printf("%.*s\n", (int)length, text);
