@@ -38,7 +38,8 @@ static void print_wrapped(const char *text, int indent) {
         size_t length = strcspn(text, "\n");
         const char *space = length > room ? memrchr(text, ' ', room + 1) : NULL;
         /* A number stays with its unit. */
-        if (space && space > text && isdigit((unsigned char)space[-1]) && memrchr(text, ' ', (size_t)(space - text)))
+        if (space && space > text && isdigit((unsigned char)space[-1]) &&
+            memrchr(text, ' ', (size_t)(space - text)))
             space = memrchr(text, ' ', (size_t)(space - text));
         if (space)
             length = (size_t)(space - text);
