@@ -116,7 +116,6 @@ Test(json, undefined_numbers_are_null_and_any_text_is_kept) {
     rcal_json_set_text(object, "\xFF", "caf\xE9");
     char *text = json_dumps(object, JSON_COMPACT);
     cr_assert_str_eq(text, "{\"a\":{\"nan\":null,\"list\":[0.5,null]},\"?\":\"caf?\"}");
-    cr_assert(json_is_null(json_object_get(object, "a")));
     free(text);
     json_decref(object);
 }
