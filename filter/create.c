@@ -49,8 +49,10 @@ static rcal_filter *lay_out(rcal_setup setup, const rcal_beacon *beacons, rcal_p
     rcal_streak *streaks = rcal_pool_take(pool, count, sizeof *streaks);
     rcal_blob *blobs = rcal_pool_take(pool, particles, sizeof *blobs);
     rcal_forecast *forecasts = rcal_pool_take(pool, particles, sizeof *forecasts);
-    if (!filter)
-        return type->create(&setup, pool, NULL);
+    if (!filter) {
+        type->create(&setup, pool, NULL);
+        return NULL;
+    }
     filter->setup = setup;
     filter->allocation = NULL;
     filter->listener = (rcal_listener){0};

@@ -227,7 +227,8 @@ static void derive_motion(rcal_setup *setup) {
         (seen->acceleration_noise > 0 ? acceleration_margin * seen->acceleration_noise : setup->speed_sd / 2);
     const double sideslip = known_or(seen->sideslip, 0),
                  steadiness = 1 - known_or(seen->sideslip_variance, 0);
-    setup->sideslip = (rcal_direction){steadiness * cos(sideslip), steadiness * sin(sideslip)};
+    setup->sideslip.c = steadiness * cos(sideslip);
+    setup->sideslip.s = steadiness * sin(sideslip);
     for (size_t axis = 0; axis < model->axes; axis++) {
         model->velocity_sd[axis] = setup->speed_sd;
         model->acceleration[axis] = setup->acceleration;

@@ -8,7 +8,7 @@
 
 /* A beacon's running mean forgets this share at each measurement. */
 static const double forgetting = 0.125;
-/* The test's allowance and threshold. A sound filter trips it about once in 10,000 measurements. */
+/* The test's allowance and threshold, for a statistic of sd 1. A false alarm costs only time. */
 static const double allowance = 0.3, threshold = 12;
 /* The weight of a copy against its parent's, and the least that a parent has. */
 static const double copy_share = 0.1, least_parent = 0.05;
@@ -65,14 +65,14 @@ static void try_departures(rcal_mixture *mixture) {
     const departure kinds = rcal_motion_has_odometry(tracks->model) ? DEPARTURES : ODOMETRY_ERRORS;
     for (departure kind = 0; kind < kinds; kind++) {
         mixture->tally.watch.variants++;
-
         for (size_t k = 0; k < parents && tracks->count < tracks->capacity; k++) {
             const rcal_hypothesis parent = rcal_bank_at(tracks, k);
             if (*parent.weight < least_parent)
                 continue;
             const rcal_hypothesis copy = rcal_bank_at(tracks, tracks->count++);
             memcpy(copy.mean, parent.mean, tracks->stride * sizeof *copy.mean);
-            *parent.weight -= *copy.weight *= copy_share;
+            *copy.weight *= copy_share;
+            *parent.weight -= *copy.weight;
             copy.extras->variant = (double)mixture->tally.watch.variants;
             depart(mixture, copy, kind);
         }

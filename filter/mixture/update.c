@@ -265,5 +265,7 @@ RCAL_KERNEL static rcal_update_sums update_kernel(const rcal_bank *bank, const r
 }
 
 rcal_update_sums rcal_bank_update(rcal_bank *bank, const rcal_reading *reading) {
-    return bank->count == 0 ? (rcal_update_sums){0} : update_kernel(bank, reading);
+    if (bank->count == 0)
+        return (rcal_update_sums){0};
+    return update_kernel(bank, reading);
 }

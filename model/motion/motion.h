@@ -5,10 +5,11 @@
  *
  * and the velocity and the rate take random walks. A robot has the states that its sensors can show:
  *
- *     odometry        position, heading, rate | errors, velocity   the rate is the gyro's bias, and the
- * velocity a current or a climb several tags    position, velocity, heading, rate one tag         position,
- * velocity
+ *     odometry       position, heading, rate | errors, velocity
+ *     several tags   position, velocity, heading, rate
+ *     one tag        position, velocity
  *
+ * With odometry the rate is the gyro's bias, and the velocity a current or a climb.
  * Positions and velocities have two axes or three. The states before the bar are the core, which is enough to
  * search for a robot with. */
 #ifndef RCAL_MODEL_MOTION_MOTION_H

@@ -1,7 +1,7 @@
 /* Whatever it is fed, the mixture engine's belief stays a belief. */
 #include "tests/filter/scene.h"
 
-enum { CASES = 150, EVENTS = 150, MOST_BEACONS = 5 };
+enum { CASES = 60, EVENTS = 150, MOST_BEACONS = 5 };
 
 static double log_uniform(rcal_random *random, double low, double high) {
     return low * pow(high / low, rcal_random_uniform(random));

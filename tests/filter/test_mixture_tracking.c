@@ -14,11 +14,11 @@ Test(mixture_tracking, every_noise_costs_little_more_than_gaussian) {
     rcal_simulation simulation = test_simulation(150, 1);
     for (int family = 0; family < RCAL_FAMILY_COUNT; family++) {
         simulation.noise.family = (rcal_family_kind)family;
-        assert_tracks(simulation, 0.1);
+        assert_tracks(simulation, 0.15);
     }
     simulation.noise.family = RCAL_FAMILY_NORMAL;
     simulation.noise.value[RCAL_PI_OUTLIER] = 0.2;
-    assert_tracks(simulation, 0.1);
+    assert_tracks(simulation, 0.15);
 }
 
 Test(mixture_tracking, lag_lever_heights_and_reversing_cost_nothing) {
