@@ -258,7 +258,7 @@ static void share_distances(const exporter *e, double *distance) {
             const double left =
                 rcal_sum(group->end - group->begin, rows->column[RCAL_COLUMN_DISTANCE] + group->begin) -
                 size * (distance[group->beacon] + (from ? distance[group->reference] : 0));
-            for (int end = 0; end <= from; end++) {
+            for (int end = 0; end < (from ? 2 : 1); end++) {
                 sum[end ? group->reference : group->beacon] += left;
                 weight[end ? group->reference : group->beacon] += size;
             }

@@ -15,7 +15,8 @@ enum { SAMPLES = 1024 };
 static bool changes_height(const rcal_observation_source *source) {
     for (const rcal_run *run = source->runs; run < source->runs + source->run_count; run++) {
         double sum[3] = {0}, squares[3] = {0}, count = 0;
-        for (size_t i = 0; i < run->truth_count; i += run->truth_count / SAMPLES + 1, count++) {
+        for (size_t i = 0; i < run->truth_count; i += run->truth_count / SAMPLES + 1) {
+            count++;
             const rcal_pose *pose = &run->truth[i], *first = run->truth;
             const double step[] = {pose->x - first->x, pose->y - first->y, pose->z - first->z};
             for (int k = 0; k < 3; k++) {

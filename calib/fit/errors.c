@@ -140,6 +140,7 @@ RCAL_INLINE void run_chain(const rcal_error_model *m, pass *restrict p) {
     for (size_t i = 1; i < n; i++)
         p->stays[i] = rcal_blockage_kept(&blockage, step_of(travel, i));
     for (size_t i = 0; i < n; i++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the calls above filled both. */
         const double gap = p->delayed[i] - p->clear[i],
                      lesser = rcal_exp(fabs(gap) < 200 ? -fabs(gap) : -200);
         p->chance[i] = rcal_blockage_chance(&blockage, odds, distance[i], pivot);

@@ -134,7 +134,7 @@ static void lower_offsets(guess *g) {
 static double fill_point(guess *g, const rcal_range_state *start) {
     const rcal_range_model model = g->state.model;
     const unsigned changed = start ? start->model.terms ^ model.terms : RCAL_ALL_TERMS;
-    bool kept[RCAL_RADIO_END];
+    bool kept[RCAL_RADIO_END] = {0};
     for (size_t slot = 0; slot < g->rows.slot_count; slot++) {
         const bool fitted = rcal_slot_is_fitted(&g->rows, model, slot);
         const bool keeps = fitted && start && rcal_slot_is_fitted(start->rows, start->model, slot);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 static unsigned term_of_word(size_t word) {
-    return (unsigned)RCAL_TERM_LAG << (word - RCAL_RANGE_BASES);
+    return word < RCAL_RANGE_BASES ? 0 : (unsigned)RCAL_TERM_LAG << (word - RCAL_RANGE_BASES);
 }
 
 const char *rcal_range_word(size_t index) {

@@ -371,7 +371,7 @@ rcal_status rcal_observations_outline(rcal_observations *rows, rcal_error *error
     size_t most = 1;
     for (size_t k = 0; k < source->run_count; k++)
         most += source->runs[k].range_count + source->runs[k].pair_count;
-    entry *entries = malloc(most * sizeof *entries);
+    entry *entries = calloc(most, sizeof *entries);
     outliner *o = calloc(1, sizeof *o);
     rcal_status status = entries && o ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
     if (status == RCAL_OK) {

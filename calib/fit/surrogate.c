@@ -154,7 +154,7 @@ static bool compress(rcal_surrogate *s, const double *dense) {
     for (size_t k = 0; k < n * n; k++)
         entries += dense[k] != 0;
     s->column = malloc((entries + 1) * sizeof *s->column);
-    s->hessian = malloc((entries + 1) * sizeof *s->hessian);
+    s->hessian = calloc(entries + 1, sizeof *s->hessian);
     for (size_t a = 0, at = 0; s->column && s->hessian && a < n; s->row_start[++a] = at)
         for (size_t b = 0; b < n; b++)
             if (dense[a * n + b] != 0) {
@@ -167,7 +167,8 @@ static bool compress(rcal_surrogate *s, const double *dense) {
 /* Cells are a quarter of an sd wide near 0, and 8% of the innovation in the tails. Each becomes two rows, one
  * of its sds either side of its mean. */
 static void fill_histogram(rcal_surrogate *s, const rcal_range_state *state) {
-    double count[CELLS] = {0}, first[CELLS], sum[CELLS] = {0}, squares[CELLS] = {0}, values[RCAL_STRETCH];
+    double count[CELLS] = {0}, first[CELLS] = {0}, sum[CELLS] = {0}, squares[CELLS] = {0},
+           values[RCAL_STRETCH];
     const double sd = s->errors.noise.value[RCAL_SIGMA];
     for (const rcal_group *group = s->rows->groups; group < s->rows->groups + s->rows->group_count; group++)
         for (size_t begin = group->begin; group->kind == s->errors.group->kind && begin < group->end;

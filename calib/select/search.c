@@ -96,7 +96,7 @@ static size_t list_changes(const searcher *s, change *changes) {
 /* The root mean square of the difference between two estimates' means. */
 static double mean_moved(const rcal_range_estimate *a, const rcal_range_estimate *b) {
     const size_t count = a->state.rows->count;
-    double squares = 0, first[256], second[RCAL_COUNT(first)];
+    double squares = 0, first[256] = {0}, second[RCAL_COUNT(first)] = {0};
     for (size_t begin = 0; begin < count; begin += RCAL_COUNT(first)) {
         const size_t end = count - begin < RCAL_COUNT(first) ? count : begin + RCAL_COUNT(first);
         rcal_range_evaluate(&a->state, begin, end, &(rcal_range_pointwise){.residual = first});
