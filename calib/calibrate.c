@@ -93,14 +93,19 @@ static rcal_status fit_jointly(rcal_calibrate_result *r, rcal_error *error) {
     rcal_range_model models[RCAL_MAX_FITS];
     const size_t count = list_models(&r->options, r->details->joint->leader->model.range, models);
     size_t leading = 0;
-    for (size_t k = 0; status == RCAL_OK && k < count; k++, r->fit_count += status == RCAL_OK) {
+    for (size_t k = 0; status == RCAL_OK && k < count; k++) {
         char name[RCAL_RANGE_NAME_SIZE];
         rcal_range_model_name(models[k], name);
         stage sampling = {r->options.progress, name};
         const rcal_range_fit_options options = {sampler_for(r, &sampling), r->options.may_lengthen};
-        status = rcal_joint_fit(r->details->joint, &r->details->rows, models[k], &options, true, &r->fits[k],
-                                error);
-        leading = rcal_range_model_equal(models[k], r->details->joint->leader->model.range) ? k : leading;
+        const bool leads = rcal_range_model_equal(models[k], r->details->joint->leader->model.range);
+        leading = leads ? r->fit_count : leading;
+        status = rcal_joint_fit(r->details->joint, &r->details->rows, models[k], &options, true,
+                                &r->fits[r->fit_count], error);
+        r->fit_count += status == RCAL_OK;
+        /* Gross errors can leave a published model with no track at all, which is no reason to stop. */
+        if (status == RCAL_NUMERIC_FAILURE && !leads && r->options.model_count == 0)
+            status = RCAL_OK;
     }
     r->found = r->options.model_count ? RCAL_MAX_FITS : leading;
     if (status == RCAL_OK)

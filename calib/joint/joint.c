@@ -53,13 +53,14 @@ void rcal_joint_amend(const rcal_joint *joint, rcal_beacon_calibration *entries,
         return;
     /* What misled a whole log would mislead a filter among the same beacons, so it is left to learn only
      * elsewhere. */
-    for (size_t j = 0; j < c->beacon_count && !joint->log.odometry; j++) {
+    const bool offset_kept = e->unknowns.kept_count > 1;
+    for (size_t j = 0; j < c->beacon_count && offset_kept; j++) {
         entries[j].offset_sd_elsewhere =
             hypot(c->mean.tag_offset_sd, c->kappa_sd * joint->log.rows.usual_distance);
         entries[j].offset_sd = c->offset_drift;
     }
     c->kappa_sd = 0;
-    c->mean.tag_offset_sd = joint->log.odometry ? c->mean.tag_offset_sd : 0;
+    c->mean.tag_offset_sd = offset_kept ? 0 : c->mean.tag_offset_sd;
 }
 
 void rcal_joint_write_track(const rcal_joint *joint, size_t run, FILE *stream) {

@@ -1,5 +1,6 @@
 #include "calib/joint/search.h"
 
+#include "calib/joint/truth.h"
 #include "model/layout.h"
 
 #include <stdio.h>
@@ -39,8 +40,9 @@ static void name_model(const rcal_joint_model *model, char name[RCAL_RANGE_NAME_
 static bool is_sound(const rcal_joint_estimate *trial, const rcal_joint_estimate *best) {
     const double *value = trial->value, lasting = value[RCAL_CORRELATED_SIGMA];
     const unsigned added = trial->model.range.terms & ~best->model.range.terms;
-    /* A height that the log puts at nought has no slope there, and never comes to rest. */
-    if (added & (RCAL_TERM_RISE | RCAL_TERM_HEIGHTS) && trial->moved > 2)
+    /* The evidence of a trial that never came to rest means nothing. A height of nought is one, having no
+     * slope. */
+    if (trial->moved > fmax(2, best->moved))
         return false;
     if (added & RCAL_TERM_OUTLIERS)
         return value[RCAL_OUTLIER_SCALE] > 4 * hypot(value[RCAL_SIGMA], lasting);
@@ -129,7 +131,7 @@ static rcal_status estimate_afresh(searcher *s, rcal_joint_model model, rcal_joi
                                    rcal_error *error) {
     const double least_leverage = 0.015;
     const rcal_status status = rcal_joint_estimate_create(s->log, &model, NULL, effort, &s->best, error);
-    if (status == RCAL_NO_MEMORY || model.unscaled || s->log->truth ||
+    if (status == RCAL_NO_MEMORY || model.unscaled || rcal_truth_is_dense(s->log->runs) ||
         (s->log->rough->mapped && !s->log->odometry) || (s->log->odometry && !is_clustered(s->log)) ||
         (status == RCAL_OK && scale_leverage(s->best) > least_leverage))
         return status;
@@ -239,11 +241,17 @@ static rcal_status try_antenna(searcher *s, rcal_error *error) {
     return seen ? try_model(s, model, error) : RCAL_OK;
 }
 
+/* A few waypoints are no clock to measure a lag by. */
+static unsigned mounting_terms(const rcal_joint_log *log) {
+    const bool timed = log->odometry || rcal_truth_is_dense(log->runs);
+    return log->possible_terms & ((timed ? RCAL_TERM_LAG : 0U) | RCAL_TERM_LEVER);
+}
+
 /* It starts robust, and with the lag and the lever arm wherever they can be seen. */
 static rcal_status search_log(searcher *s, unsigned open, rcal_error *error) {
     const rcal_joint_log *log = s->log;
     s->open = open & trusted_terms(log);
-    const unsigned seen = log->possible_terms & (RCAL_TERM_LAG | RCAL_TERM_LEVER);
+    const unsigned seen = mounting_terms(log);
     const rcal_joint_model start = {{RCAL_FAMILY_STUDENT, RCAL_TERM_SCALE | seen}, log->rows.is_spatial};
     rcal_status status = estimate_afresh(s, start, RCAL_JOINT_TRIAL, error);
     for (size_t k = 0, end = MOVES; status == RCAL_OK && k < end && k < MOST_ROUNDS * (size_t)MOVES; k++) {
@@ -306,11 +314,12 @@ static rcal_status search_excerpts(const rcal_joint_log *log, unsigned open, rca
 rcal_status rcal_joint_search_run(const rcal_joint_log *log, unsigned open, rcal_range_search *search,
                                   rcal_joint_estimate **found, rcal_error *error) {
     searcher s = {log, .record = search};
+    *found = NULL;
     rcal_joint_model model = {0};
     rcal_status status =
         log->rows.count > MOST_SEARCHED ? search_excerpts(log, open, search, &model, error) : RCAL_BAD_INPUT;
     if (status == RCAL_OK) {
-        model.range.terms |= model.centred ? 0 : (RCAL_TERM_LAG | RCAL_TERM_LEVER) & log->possible_terms;
+        model.range.terms |= model.centred ? 0 : mounting_terms(log);
         rcal_joint_model plain = model;
         plain.range.terms &= ~RCAL_CORRELATION_TERMS;
         status = rcal_joint_estimate_create(log, &plain, NULL, RCAL_JOINT_TRIAL, &s.best, error);
@@ -320,6 +329,13 @@ rcal_status rcal_joint_search_run(const rcal_joint_log *log, unsigned open, rcal
     }
     if (status == RCAL_OK)
         status = rcal_joint_estimate_create(log, &model, s.best, RCAL_JOINT_FINAL, found, error);
+    /* Finer keyframes or a longer memory can lose a mode that the search had. */
+    if (s.best && status != RCAL_NO_MEMORY &&
+        (status != RCAL_OK || (*found)->moved > fmax(2, s.best->moved))) {
+        rcal_joint_estimate_free(*found);
+        *found = s.best;
+        return RCAL_OK;
+    }
     rcal_joint_estimate_free(s.best);
     return status;
 }

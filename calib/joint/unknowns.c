@@ -271,14 +271,14 @@ static void fix_frame(const lister *l) {
 }
 
 /* Where only the ranges' finest errors speak to the scale and the shared offset, they speak wrongly. The
- * first beacon's offset stands for the shared one, which odometry can fix by itself. */
+ * first beacon's offset stands for the shared one, which odometry or a waypoint can fix by itself. */
 static void keep_priors(const lister *l) {
     static const rcal_parameter_id ids[] = {RCAL_KAPPA, RCAL_BETA};
     rcal_joint_unknowns *u = l->out;
     for (size_t j = 0, k = 0; j < u->spec.unknown_count && k < RCAL_COUNT(ids); j++) {
         rcal_unknown *unknown = &u->unknowns[j];
         k += k == 0 && unknown->id != RCAL_KAPPA;
-        if (unknown->id != ids[k] || unknown->owner < 0 || (k > 0 && l->log->odometry))
+        if (unknown->id != ids[k] || unknown->owner < 0 || (k > 0 && (l->log->odometry || l->log->truth)))
             continue;
         const rcal_prior prior = rcal_priors_at(l->log->priors, ids[k], true);
         const bool chosen = rcal_priors_changed(l->log->priors, ids[k]);

@@ -42,6 +42,7 @@ static bool is_preferred(const rcal_calibrate_result *r, size_t k, size_t other)
 
 static void give_reason(rcal_calibrate_result *r) {
     const char *name = r->fits[r->chosen].name;
+    const char *score = r->details->joint ? "LOO" : "PSIS-LOO";
     const size_t size = sizeof r->reason;
     size_t next = r->chosen;
     for (size_t k = 0; k < r->fit_count; k++)
@@ -54,15 +55,15 @@ static void give_reason(rcal_calibrate_result *r) {
     else if (r->fit_count == 1)
         snprintf(r->reason, size, "%s is chosen as the only model fitted.", name);
     else if (r->chosen == r->best)
-        snprintf(
-            r->reason, size,
-            "%s is chosen because it converged and predicts best by PSIS-LOO; %s is %.1f behind (se %.1f).",
-            name, r->fits[next].name, deficit_of(r, next), r->comparison[next].difference.dse);
+        snprintf(r->reason, size,
+                 "%s is chosen because it converged and predicts best by %s; %s is %.1f behind (se %.1f).",
+                 name, score, r->fits[next].name, deficit_of(r, next), r->comparison[next].difference.dse);
     else
-        snprintf(r->reason, size, "%s is chosen %s: by PSIS-LOO it is %.1f behind %s (se %.1f).", name,
+        snprintf(r->reason, size, "%s is chosen %s: by %s it is %.1f behind %s (se %.1f).", name,
                  has_scale(r, r->best) ? "as the simplest converged model not clearly worse than the best"
                                        : "because it measures the scale error",
-                 deficit_of(r, r->chosen), r->fits[r->best].name, r->comparison[r->chosen].difference.dse);
+                 score, deficit_of(r, r->chosen), r->fits[r->best].name,
+                 r->comparison[r->chosen].difference.dse);
 }
 
 rcal_status rcal_calibrate_choose(rcal_calibrate_result *result, rcal_error *error) {
