@@ -186,9 +186,15 @@ static void judge_causes(judge *j) {
         const rcal_parameter_change *listed = j->check->changes + j->check->change_count;
         bool any = false;
         size = rcal_cause_size(chosen, first);
+        /* Coordinates that trade against each other may each be unsure, though the move is plain. */
+        const rcal_adjustment *clearest = cause;
+        for (const rcal_adjustment *a = cause; a < cause + size; a++)
+            clearest = fabs(a->value) / a->sd > fabs(clearest->value) / clearest->sd ? a : clearest;
+        const bool plain = size > 1 && total.raw_spread > 2 * total.spread;
         for (const rcal_adjustment *a = cause; a < cause + size; a++) {
             const double allowed = calibrated_sd(j, a),
-                         limit = hypot(chance_sds * a->sd, allowed_sds * allowed);
+                         limit =
+                             hypot(plain && a == clearest ? 0 : chance_sds * a->sd, allowed_sds * allowed);
             any |= list_change(j, a, hypot(a->sd, allowed), counts && fabs(a->value) > limit)->changed;
         }
         for (size_t k = first; k < first + size; k++)

@@ -134,7 +134,8 @@ static regression regress(const rcal_turning *turning, double walk, bool with_ga
 }
 
 /* The noise is NaN unless the walk is plainly there. Under a coarse truth the likeliest walk is often 0, so
- * the errors are those of the largest walk within one nat of it. */
+ * the errors are those of the largest walk within one nat of it, or four for a course, whose own errors last.
+ */
 static regression best_regression(const rcal_turning *turning, bool with_gain) {
     const double lowest = -12, highest = 12; /* of the walk's log */
     const regression still = regress(turning, 0, with_gain);
@@ -154,7 +155,7 @@ static regression best_regression(const rcal_turning *turning, bool with_gain) {
     }
     for (int k = 1; centre + 0.5 * k <= highest; k++) {
         const regression wider = regress(turning, exp(centre + 0.5 * k), with_gain);
-        if (wider.log_likelihood < best.log_likelihood - 1)
+        if (wider.log_likelihood < best.log_likelihood - (turning->source <= RCAL_HEADING_REVERSED ? 1 : 4))
             break;
         best.excess_sd = fmax(best.excess_sd, wider.excess_sd);
         best.bias_sd = fmax(best.bias_sd, wider.bias_sd);

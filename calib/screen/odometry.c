@@ -11,7 +11,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { SAMPLES = 1024, LEAST_STEPS = 16, LEAST_REVERSALS = 8, PROBES = 96, LEAST_PROBES = 12, KNOTS = 9 };
+enum { SAMPLES = 1024, LEAST_STEPS = 16, LEAST_REVERSALS = 5, PROBES = 96, LEAST_PROBES = 12, KNOTS = 9 };
 
 /* m/s and rad/s. No robot that has odometry keeps these up. */
 static const double top_speed = 100, top_turn_rate = 12;
@@ -285,7 +285,7 @@ static rcal_status check_directions(const rcal_screener *s, const rcal_course *c
             "it reports under half of the motion on %zu%% of the path; sideways travel belongs in a "
             "column `lateral`",
             100 * course->unreported / (wheeled + course->unreported));
-    if (backwards > 0 || flips < LEAST_REVERSALS || 60 * flips < course->leg_count ||
+    if (backwards > 0 || flips < LEAST_REVERSALS || 120 * flips < course->leg_count ||
         rcal_course_is_coarse(course))
         return RCAL_OK;
     return rcal_screen_refuse(

@@ -280,7 +280,6 @@ static size_t confirm(const series *line, rcal_shift *edges, size_t count, rcal_
 }
 
 static size_t find_steps(series *line, int beacon, rcal_shift *steps) {
-    line->block = line->count / BLOCKS < LEAST_BLOCK ? LEAST_BLOCK : line->count / BLOCKS + 1;
     if (line->count / line->block < 2 * (size_t)WIDE)
         return 0;
     for (size_t i = 1; i < line->count; i++)
@@ -313,6 +312,17 @@ static void lay_out(const rcal_row_sample *sample, const double *residuals, int 
             line->points[line->count++] =
                 (point){row->time, sign * residuals[i], pose->x, pose->y, pose->z, row->beacon};
     }
+    line->block = line->count / BLOCKS < LEAST_BLOCK ? LEAST_BLOCK : line->count / BLOCKS + 1;
+}
+
+/* A step that all share may have stood out for the quietest beacon alone. */
+static void widen_if_shared(const rcal_row_sample *sample, const double *residuals, series *line,
+                            rcal_shift *step) {
+    lay_out(sample, residuals, -1, line);
+    size_t row = 0;
+    while (row < line->count && line->points[row].time < step->time)
+        row++;
+    step->beacon = is_shared(line, row, step->size) ? -1 : step->beacon;
 }
 
 static double largest(const rcal_shift *steps, size_t count) {
@@ -333,15 +343,17 @@ static size_t find_all(const rcal_row_sample *sample, double *residuals, series 
     for (int beacon = -1; beacon < beacons;) {
         lay_out(sample, residuals, beacon, line);
         const size_t end = count + find_steps(line, beacon, shifts + count);
-        for (; count < end; count++)
+        for (; count < end; count++) {
+            if (beacon >= 0)
+                widen_if_shared(sample, residuals, line, &shifts[count]);
             for (size_t i = 0; i < sample->count; i++)
                 if (sample->rows[i].time >= shifts[count].time)
-                    residuals[i] -= sign_in(&sample->rows[i], beacon) * shifts[count].size;
+                    residuals[i] -= sign_in(&sample->rows[i], shifts[count].beacon) * shifts[count].size;
+        }
         for (int j = 0; beacon < 0 && j < beacons; j++) {
-            line->count = 0;
             if (own_steps)
                 lay_out(sample, residuals, j, line);
-            size[j] = largest(shifts + count, find_steps(line, j, shifts + count));
+            size[j] = own_steps ? largest(shifts + count, find_steps(line, j, shifts + count)) : 0;
         }
         if (beacon >= 0)
             size[beacon] = 0;

@@ -14,9 +14,23 @@ static bool has_heading(const rcal_run *run) {
     return given > 0.9 * (double)run->truth_count;
 }
 
+/* Whether the heading turns from pose to pose as the odometry does. */
+static bool turns_with_odometry(const rcal_run *run, const rcal_course *course) {
+    double agreement = 0, count = 0;
+    for (size_t i = 1; i < run->truth_count; i++) {
+        const double own = cos(run->truth[i].heading - run->truth[i - 1].heading - course->totals[i].turned +
+                               course->totals[i - 1].turned);
+        agreement += isnan(own) || !course->totals[i].covered ? 0 : own;
+        count += !isnan(own) && course->totals[i].covered;
+    }
+    return agreement > 0.95 * count;
+}
+
 /* A wheeled robot moves the way its odometry says. One without odometry may fly sideways, so its heading is
  * believed unless it plainly points against the motion, and a whole orientation always. */
-static rcal_heading_source judge_heading(const rcal_course *course, bool oriented) {
+static rcal_heading_source judge_heading(const rcal_run *run, const rcal_course *course) {
+    const rcal_truth truth = rcal_truth_over(run->truth, run->truth_count);
+    const bool oriented = rcal_pose_is_oriented(run->truth);
     double along = 0, on_axis = 0, count = 0, wheeled = 0;
     for (const rcal_course_leg *leg = course->legs; leg < course->legs + course->leg_count; leg++) {
         if (isnan(leg->heading))
@@ -29,7 +43,11 @@ static rcal_heading_source judge_heading(const rcal_course *course, bool oriente
     }
     if (count < LEAST_LEGS || wheeled < count / 2)
         return !oriented && along < -0.8 * count ? RCAL_HEADING_REVERSED : RCAL_HEADING_GIVEN;
-    if (on_axis < 0.8 * count && !(rcal_course_is_coarse(course) && fabs(along) > 0.3 * count))
+    /* Where the path bends within a leg, a right heading agrees with the course only on the whole. */
+    const bool coarse = rcal_truth_is_sparse(&truth) || rcal_course_is_coarse(course);
+    if (rcal_truth_is_sparse(&truth) && rcal_course_is_coarse(course) && turns_with_odometry(run, course))
+        return along < -0.3 * count ? RCAL_HEADING_REVERSED : RCAL_HEADING_GIVEN;
+    if (on_axis < 0.8 * count && !(coarse && fabs(along) > 0.3 * count))
         return RCAL_HEADING_REPLACED;
     return along < 0 ? RCAL_HEADING_REVERSED : RCAL_HEADING_GIVEN;
 }
@@ -107,8 +125,7 @@ rcal_heading_source rcal_heading_from_course(const rcal_run *run, const rcal_cou
     if (run->truth_count == 0)
         return RCAL_HEADING_UNKNOWN;
     memcpy(poses, run->truth, run->truth_count * sizeof *poses);
-    const rcal_heading_source source = has_heading(run)
-                                           ? judge_heading(course, rcal_pose_is_oriented(run->truth))
+    const rcal_heading_source source = has_heading(run)    ? judge_heading(run, course)
                                        : course->leg_count ? RCAL_HEADING_DERIVED
                                                            : RCAL_HEADING_UNKNOWN;
     if (source == RCAL_HEADING_GIVEN || source == RCAL_HEADING_REVERSED)

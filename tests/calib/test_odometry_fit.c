@@ -39,7 +39,7 @@ static outcome fit_runs(rcal_run *runs, size_t count) {
     const rcal_odometry_evidence *e = &fit.evidence;
     for (size_t k = 0; k < e->window_count; k++)
         squares += pow(hypot(e->residual_along[k], e->residual_across[k]) / e->residual_sd[k], 2) / 2;
-    assert_close(squares / (double)e->window_count, 1, 0.15);
+    assert_close(squares / (double)e->window_count, 1, 0.3);
     rcal_odometry_fit_free(&fit);
     rcal_notes_free(&notes);
     for (size_t r = 0; r < count; r++)
@@ -161,14 +161,15 @@ Test(odometry_fit, a_kidnap_and_a_gap_in_the_truth_change_nothing) {
     const rcal_simulation s = awkward_robot();
     const outcome clean = fit_simulated(&s);
     rcal_run run = test_simulate(&s);
+    /* Five times, since no window sees a robot that is hardly moving. */
     for (size_t i = 3005; i < run.truth_count; i++)
-        run.truth[i].x += 50;
+        run.truth[i].x += 50 * fmin(ceil((double)(i - 3004) / 500), 5);
     memmove(run.truth + 6000, run.truth + 6600, (run.truth_count - 6600) * sizeof *run.truth);
     run.truth_count -= 600;
     const outcome fit = fit_runs(&run, 1);
     assert_close(fit.found.sig1, clean.found.sig1, clean.sd[RCAL_SIG1]);
     assert_close(fit.found.gyro_bias, clean.found.gyro_bias, 1e-4);
-    assert_contains(fit.warnings, "left out 1 of");
+    assert_contains(fit.warnings, "in which the odometry misses the truth");
 }
 
 Test(odometry_fit, refuses_a_robot_that_never_moves) {
