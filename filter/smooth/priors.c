@@ -244,7 +244,14 @@ static void temper(rcal_smoothing_priors *priors, const rcal_setup *setup, const
     const double patches =
         fmin(duration * ((time > 0 ? 1 / time : 0) + (length > 0 ? setup->speed_sd / length : 0)),
              (double)run->range_count / (double)setup->beacon_count);
-    const double widening = sqrt(1 + share * patches / FEW_PATCHES);
+    /* Walls are fixed in space too. Without odometry to tell them from offsets, they stand for half the
+     * error. */
+    const double wall =
+        priors->spec.family == RCAL_FAMILY_NLOS && !priors->leg.odometry ? value[RCAL_BLOCKAGE_LENGTH] : 0;
+    const double walls = wall > 0 ? fmin(duration * setup->speed_sd / wall,
+                                         (double)run->range_count / (double)setup->beacon_count)
+                                  : 0;
+    const double widening = sqrt(1 + fmax(share * patches, walls / 2) / FEW_PATCHES);
     for (size_t k = 0; k < priors->spec.unknown_count; k++) {
         rcal_unknown *unknown = &priors->unknowns[k];
         priors->widening[k] = unknown->id < RCAL_PATH_END && unknown->sd < setup->reach ? widening : 1;
