@@ -45,7 +45,9 @@ static void assert_recovered(const rcal_simulation *simulation, const rcal_range
         if (!rcal_slot_is_fitted(rows, estimate->state.model, k) || !(of_mean || white))
             continue;
         const double value = slot->origin + estimate->point[k], truth = true_value(simulation, rows, slot);
-        cr_assert(fabs(value - truth) <= 5 * sds[k] && (!of_mean || sds[k] < 0.5), "%s is %g +- %g, not %g",
+        /* Ranges show a height's square, so that is what is Gaussian. */
+        const double miss = (value - truth) * (slot->id == RCAL_HEIGHT ? (value + truth) / (2 * value) : 1);
+        cr_assert(fabs(miss) <= 5 * sds[k] && (!of_mean || sds[k] < 0.5), "%s is %g +- %g, not %g",
                   slot->name, value, sds[k], truth);
     }
 }
