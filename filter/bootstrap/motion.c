@@ -235,9 +235,10 @@ RCAL_KERNEL static void expect(block b, const block_path *l, double *ranges, dou
 void rcal_cloud_expect(const rcal_cloud *cloud, const rcal_observation *observation, size_t first,
                        double *ranges, double *distances) {
     static const float zeros[BLOCK];
-    const float *guess = rcal_cloud_guess(cloud, observation->paths[0].beacon);
+    const bool guessed = cloud->setup->map_index[observation->paths[0].beacon] >= 0;
+    const float *guess = guessed ? rcal_cloud_guess(cloud, observation->paths[0].beacon) : NULL;
     const block_path l = {offset_of(cloud, &observation->motion), rcal_direction_of(observation->motion.turn),
-                          guess ? guess + first : zeros, guess ? guess + cloud->stride + first : zeros,
+                          guessed ? guess + first : zeros, guessed ? guess + cloud->stride + first : zeros,
                           observation->paths[0].path->value};
     expect(block_at(cloud, first), &l, ranges, distances);
 }

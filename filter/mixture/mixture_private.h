@@ -33,7 +33,6 @@ typedef struct {
     double uniform;
     double wild_rate; /* the running share of wild measurements */
     double missing;   /* s since the first of the latest misses */
-    double resting;   /* s until the belief may be challenged again */
     double unaged;    /* s since the slow errors last aged */
     size_t misses;    /* the latest measurements, of any beacon, that were all misses */
     size_t searches;  /* seeded so far */

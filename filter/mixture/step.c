@@ -23,8 +23,6 @@ static const double drift_memory = 600;
 static const double height_memory = 10;
 /* The least weight of a search when it is seeded or becomes tracks: too little to widen an ellipse. */
 static const double challenger_mass = 1e-6;
-/* s between challenges, so that fast radios among obstacles do not spend their time searching. */
-static const double challenge_rest = 0.25;
 /* A track is split when a range's sphere leaves its tangent across it by this share of the noise. */
 static const double splitting_bulge = 0.15;
 enum {
@@ -187,7 +185,6 @@ void rcal_mixture_predict(void *engine, const rcal_motion *motion) {
     for (size_t u = 0; u < setup->unsurveyed_count; u++)
         rcal_bank_predict(&mixture->mappings[u], motion);
     age_slowly(mixture, motion->duration);
-    mixture->tally.resting -= motion->duration;
     mixture->tally.missing += mixture->tally.misses > 0 ? motion->duration : 0;
     if (setup->box_is_given) {
         confine(mixture);
@@ -237,11 +234,10 @@ static void consider_seeding(rcal_mixture *mixture, const rcal_reading *reading,
         const double stays = options->resetting ? least_wild_share * *uniform : 0;
         seed_search(mixture, reading, *uniform - stays);
         *uniform = stays;
-    } else if (options->resetting && options->slip > 0 && mixture->tally.resting <= 0 &&
+    } else if (options->resetting && options->slip > 0 &&
                (alarmed ||
                 is_time_to_challenge(mixture->records[reading->observation->paths[0].beacon].misses))) {
         seed_search(mixture, reading, challenger_mass);
-        mixture->tally.resting = challenge_rest;
     }
 }
 

@@ -89,7 +89,8 @@ RCAL_INLINE void rcal_motion_locate(const rcal_motion_model *model, size_t state
     const size_t heading = model->heading, rate = heading + 1, errors = model->errors;
     const bool has_errors = errors && errors < states;
     out->count = 0;
-    out->position[RCAL_Z] = out->heading = out->step[0] = out->step[1] = 0;
+    out->position[RCAL_X] = out->position[RCAL_Y] = out->position[RCAL_Z] = 0;
+    out->heading = out->step[0] = out->step[1] = 0;
     out->facing = heading ? rcal_direction_of(state[heading]) : (rcal_direction){1, 0};
     for (size_t axis = 0; axis < model->axes; axis++) {
         out->position[axis] = state[axis];
