@@ -33,6 +33,13 @@ static void allow_for_lag(const rcal_setup *setup, rcal_moments *moments) {
             moments->covariance[i][j] += sd * sd * velocity[i] * velocity[j];
 }
 
+/* No range shows an error that all the beacons' fitted positions share. */
+static void allow_for_frame(const rcal_setup *setup, rcal_moments *moments) {
+    const double sd = setup->paths[0].same_site ? setup->calibration.site.frame_sd : 0;
+    moments->covariance[RCAL_X][RCAL_X] += sd * sd;
+    moments->covariance[RCAL_Y][RCAL_Y] += sd * sd;
+}
+
 /* A robot that mostly turns one way cannot tell a bias from a wrong gain, so this is what both add to the
  * turn rate on average. */
 static double gyro_bias(const rcal_filter *filter, const rcal_moments *moments) {
@@ -50,6 +57,7 @@ rcal_estimate rcal_filter_describe(const rcal_filter *filter, rcal_moments *mome
         move_to_centre(setup, moments);
     if (!odometry)
         allow_for_lag(setup, moments);
+    allow_for_frame(setup, moments);
     const double tag_sd = setup->calibration.mean.tag_height_sd, *state = moments->state,
                  *velocity = state + model->velocity;
     rcal_estimate estimate = {.time = time,

@@ -113,6 +113,7 @@ typedef struct {
 typedef struct {
     double dimensions; /* 2, or 3 when the run changed height; 0 when no beacon's place is recorded */
     double survey_sd;  /* m on each axis; how far to trust the survey of another site */
+    double frame_sd;   /* m on each axis; how far the fitted beacons may all lie from the survey's frame */
 } rcal_site_calibration;
 
 typedef struct {

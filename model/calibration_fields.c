@@ -29,6 +29,7 @@ static const struct {
     FIGURE(motion.sideslip_variance, 0, 1),
     FIGURE(site.dimensions, 0, 3),
     FIGURE(site.survey_sd, 0, RCAL_FAR),
+    FIGURE(site.frame_sd, 0, RCAL_FAR),
 };
 /* clang-format on */
 _Static_assert(2 * (size_t)RCAL_PARAMETER_COUNT + RCAL_COUNT(figures) <= RCAL_MOST_FIELDS, "room for all");

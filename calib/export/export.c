@@ -338,6 +338,24 @@ static void undo_optimism(const exporter *e) {
     e->calibration->difference_sigma *= factor;
 }
 
+/* Without exact truth, only the survey places the beacons as a whole. This is the sd of their centre. */
+static double frame_sd(const exporter *e) {
+    double variance = 0;
+    for (rcal_parameter_id axis = RCAL_BEACON_X; axis <= RCAL_BEACON_Y; axis++) {
+        double count = 0;
+        memset(e->scratch, 0, e->draws * sizeof *e->scratch);
+        for (size_t k = 0; k < e->posterior->first_noise; k++) {
+            if (slot_of(e, k)->id != axis || isnan(e->entries[slot_of(e, k)->beacon].surveyed_x))
+                continue;
+            count++;
+            for (size_t s = 0; s < e->draws; s++)
+                e->scratch[s] += (rcal_draws_column(&e->fit->draws, k)[s] - e->scratch[s]) / count;
+        }
+        variance += pow(sd_of(e->scratch, e->draws), 2) / 2;
+    }
+    return sqrt(variance);
+}
+
 /* What the model leaves out is not thereby zero. */
 static void allow_for_unseen(const exporter *e, const double *bound) {
     rcal_calibration *c = e->calibration;
@@ -402,6 +420,7 @@ static rcal_status export_ranges(exporter *e, rcal_tag_calibration *tags, rcal_e
     find_delays(e);
     shrink_offsets(e);
     spread_lag(e);
+    e->calibration->site.frame_sd = e->result->details->joint ? frame_sd(e) : 0;
     allow_for_unseen(e, bound);
     for (size_t t = 0; t < e->calibration->tag_count; t++) {
         tags[t].mean.tag_offset_sd = hypot(tags[t].mean.tag_offset_sd, e->calibration->mean.tag_offset_sd);
