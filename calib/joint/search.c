@@ -145,7 +145,7 @@ static bool may_climb(const rcal_joint_log *log) {
     for (size_t j = 0; j < log->rows.beacon_count; j++)
         if (isnan(log->rows.beacons[j].z))
             return false;
-    return !log->odometry && !log->truth && log->rows.beacon_count > 3;
+    return !log->odometry && !log->truth && log->rows.beacon_count > 3 && !is_clustered(log);
 }
 
 static rcal_status try_dimensions(searcher *s, rcal_error *error) {
@@ -153,13 +153,15 @@ static rcal_status try_dimensions(searcher *s, rcal_error *error) {
     model.spatial = !model.spatial;
     model.range.terms &= ~(unsigned)RCAL_TERM_RISE;
     model.range.terms |= model.spatial ? 0 : s->log->possible_terms & RCAL_TERM_RISE;
-    return may_climb(s->log) && !model.unscaled ? try_model(s, model, error) : RCAL_OK;
+    return may_climb(s->log) ? try_model(s, model, error) : RCAL_OK;
 }
 
 static rcal_status try_term(searcher *s, unsigned term, rcal_error *error) {
     rcal_joint_model model = s->best->model;
     const bool adding = !(model.range.terms & term);
-    if ((term == RCAL_TERM_CORRELATED && adding && !errors_linger(s->best)) ||
+    /* A search without odometry always tries correlation, since its track can hide it. */
+    if ((term == RCAL_TERM_CORRELATED && adding && !(s->open && !s->log->odometry) &&
+         !errors_linger(s->best)) ||
 
         (term == RCAL_TERM_HEIGHTS && adding && !(model.range.terms & RCAL_TERM_RISE)) ||
         (term == RCAL_TERM_RISE && model.spatial && !s->log->truth))
@@ -346,7 +348,7 @@ rcal_status rcal_joint_estimate_named(const rcal_joint_log *log, rcal_range_mode
     rcal_joint_model named = {{model.family, model.terms | RCAL_TERM_SCALE}, log->rows.is_spatial};
     rcal_status status = estimate_afresh(&s, named, RCAL_JOINT_FINAL, error);
     named.spatial = true;
-    if (status == RCAL_OK && may_climb(log) && !s.best->model.unscaled && !(model.terms & RCAL_TERM_RISE))
+    if (status == RCAL_OK && may_climb(log) && !(model.terms & RCAL_TERM_RISE))
         status = try_model(&s, named, error);
     if (status == RCAL_OK && !independent && !(model.terms & RCAL_TERM_CORRELATED))
         status = try_term(&s, RCAL_TERM_CORRELATED, error);

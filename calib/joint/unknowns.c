@@ -113,6 +113,9 @@ static int add_parameter(lister *l, const rcal_range_parameter *parameter) {
     } else if ((slot->id == RCAL_LEVER_X || slot->id == RCAL_LEVER_Y) && l->log->facing) {
         mount_tag(l, slot, &unknown);
     }
+    /* Ranges alone say little of their own scale, so its prior is what radios are like. */
+    if (slot->id == RCAL_KAPPA && !chosen && !l->log->odometry && !l->log->truth)
+        unknown.sd = rcal_parameter_at(RCAL_KAPPA)->typical_sd;
     if (slot->id == RCAL_KAPPA && l->out->scale_held && !l->log->odometry)
         unknown.sd = held;
     return add(l, unknown);
