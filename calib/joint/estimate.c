@@ -298,7 +298,7 @@ static rcal_status profile_memory(rcal_joint_estimate *e, rcal_memory_profile *p
                                ? INFINITY
                                : prior.a + (e->log->odometry || e->log->truth ? 2 : 1) * prior.b;
     const double stride = RCAL_LOG_2, here = fmin(log(e->value[profile->id]), longest - stride);
-    probe low, middle, high;
+    probe low = {0}, middle = {0}, high = {0};
     rcal_status status = probe_at(e, profile->id, here, &middle, error);
     if (status == RCAL_OK)
         status = probe_at(e, profile->id, here + stride, &high, error);

@@ -32,8 +32,8 @@ rcal_status rcal_joint_fit(const rcal_joint *joint, const rcal_observations *row
                            rcal_error *error);
 
 /* The odometry's part of such a fit. The log must have odometry. */
-rcal_status rcal_joint_odometry(const rcal_joint *joint, const rcal_range_fit *fit,
-                                rcal_odometry_fit *odometry, rcal_error *error);
+rcal_status rcal_joint_odometry(const rcal_joint *joint, const rcal_range_fit *fit, rcal_odometry_fit *out,
+                                rcal_error *error);
 
 /* The leader's parameters at their mode, by the names that draws have: `mean` and `sd` alone are filled. The
  * caller frees them. Null when memory runs out. */

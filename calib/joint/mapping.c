@@ -55,7 +55,7 @@ static void solve_position(const sightings *s, const double *weight, double posi
 /* Reweighting turns least squares on r^2 into least absolute errors on r. Returns the sum of those. The free
  * constant k absorbs a height, and much of an offset. */
 static double locate(const sightings *s, rcal_beacon *beacon) {
-    double weight[MOST_SIGHTINGS], error[MOST_SIGHTINGS], position[2], constant, total = 0, usual = 0;
+    double weight[MOST_SIGHTINGS], error[MOST_SIGHTINGS] = {0}, position[2], constant, total = 0, usual = 0;
     for (size_t i = 0; i < s->count; i++)
         usual += fabs(s->range[i]) / (double)s->count;
     for (int pass = 0; pass < REWEIGHTINGS; pass++) {

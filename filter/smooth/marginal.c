@@ -75,7 +75,7 @@ double rcal_marginal_at(const rcal_marginal *m, const double *value, const doubl
     const bool created = rcal_banded_create(&factor, shape->keyframes, shape->states, shape->shared);
     double *pull = malloc(shape->length * sizeof *pull);
     const double likelihood = created && pull ? evaluate(m, value, &factor, pull) : NAN;
-    if (normals && !isnan(likelihood)) {
+    if (normals && pull && !isnan(likelihood)) {
         const size_t start = rcal_banded_shared_start(shape);
         for (size_t j = 0; j < shape->shared; j++)
             unknowns[j] = pull[start + j] + normals[j];

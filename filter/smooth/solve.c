@@ -25,8 +25,9 @@ static void advance(rcal_problem *p) {
     if (!p->has_step)
         return;
     const double before = cost_of(p), allowed = before + 1 + 1e-3 * fabs(before);
-    double share = 1, taken = 0;
-    for (int attempt = 0; attempt <= MOST_HALVINGS; attempt++, share /= 2) {
+    double taken = 0;
+    for (int attempt = 0; attempt <= MOST_HALVINGS; attempt++) {
+        const double share = ldexp(1, -attempt);
         for (size_t i = 0; i < p->factor.length; i++)
             p->point[i] += (share - taken) * p->step[i];
         taken = share;
@@ -211,7 +212,7 @@ static void add_curvature(rcal_problem *p, size_t index, size_t *cursor, double 
     const rcal_row *row = &p->rows[index];
     const rcal_sparse *jacobian = &row->jacobian;
     uint16_t columns[RCAL_WIDEST_ROW];
-    double direction[RCAL_WIDEST_ROW], saved[RCAL_WIDEST_ROW], slopes[RCAL_WIDEST_ROW];
+    double direction[RCAL_WIDEST_ROW], saved[RCAL_WIDEST_ROW] = {0}, slopes[RCAL_WIDEST_ROW] = {0};
     const double reach = 0.01 / sqrt(row->spread);
     rcal_banded_times(&p->covariance, jacobian, direction);
     for (size_t a = 0; a < jacobian->count; a++) {
