@@ -1,8 +1,8 @@
 # How everything is compiled and linked. CC, CFLAGS, CPPFLAGS and LDFLAGS are the user's.
 CFLAGS ?= -O3 -g1
 LANGUAGE = -std=c11 -D_GNU_SOURCE -I. $(CPPFLAGS)
-# clang 14 lacks one of these warnings, and warns of each `omp simd` loop that it leaves scalar.
-CLANG_WARNINGS = -Wno-unknown-warning-option -Wno-pass-failed
+# clang 14 lacks one of these warnings and gcc's `ivdep`, and warns of each `omp simd` loop that it leaves scalar.
+CLANG_WARNINGS = -Wno-unknown-warning-option -Wno-unknown-pragmas -Wno-pass-failed
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wno-format-truncation \
            -Wno-missing-field-initializers
 WARNINGS += $(if $(findstring clang,$(shell $(CC) --version 2>/dev/null)),$(CLANG_WARNINGS))

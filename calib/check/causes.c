@@ -166,7 +166,7 @@ static double observed_inflation(const rcal_expectation *e, const rcal_expected_
             sum = 0;
         }
     }
-    const double lasting = e->rows->is_static
+    const double lasting = e->rows->is_static || errors->count == 0
                                ? placements
                                : rcal_long_run_variance(clipped, errors->count) * (double)errors->count;
     return squares > 0 ? lasting / squares : 1;

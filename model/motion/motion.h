@@ -152,7 +152,7 @@ RCAL_INLINE void rcal_gaussian_shear(rcal_gaussian g, const rcal_transition *mov
         for (size_t i = 0; i < g.states; i++)
             g.covariance[i * g.width + moved->slopes[k].to] +=
                 moved->slopes[k].slope * g.covariance[i * g.width + moved->slopes[k].from];
-    const size_t last_changed = moved->slopes[moved->count - 1].to;
+    const size_t last_changed = moved->count ? moved->slopes[moved->count - 1].to : 0;
     for (size_t i = 0; i <= last_changed; i++)
         for (size_t j = i + 1; j < g.size; j++)
             g.covariance[j * g.width + i] = g.covariance[i * g.width + j];

@@ -131,7 +131,7 @@ Test(check, blames_no_beacon_for_a_change_of_scale_under_a_curve) {
     test_run_json("simulate", "-o", test_path("two"), "--curve", "0.5", "--sigma", "0.05", "--kappa", "0.04",
                   "--seed", test_seed_text(2));
     test_run_json("calibrate", test_path("one"), "-o", test_path("out"), "--no-report", "--models",
-                  "scale+curve", "--draws", "250");
+                  "scale+curve");
     json_t *check =
         test_parse_json(test_run("check", test_path("out/calibration.json"), test_path("two"), "--json").out);
     cr_assert_eq(json_array_size(test_at(check, "moved")), 1, "%s", test_string(check, "verdict"));
