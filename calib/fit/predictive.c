@@ -126,15 +126,16 @@ static rcal_status score(const rcal_range_fit *fit, uint64_t seed, rcal_loo *loo
     const rcal_observations *rows = fit->estimate->state.rows;
     rcal_loo_options options = rcal_loo_defaults();
     double *at_mode = NULL;
-    if (rows->count > (fit->estimate->state.model.terms & RCAL_TERM_CORRELATED ? FULL_CORRELATED_LOO_ROWS
-                                                                               : FULL_LOO_ROWS)) {
+    const rcal_range_model model = fit->estimate->state.model;
+    const bool correlated = model.terms & RCAL_TERM_CORRELATED || model.inflation > 0;
+    if (rows->count > (correlated ? FULL_CORRELATED_LOO_ROWS : FULL_LOO_ROWS)) {
         at_mode = malloc(rows->count * sizeof *at_mode);
         if (!at_mode)
             return RCAL_OUT_OF_MEMORY(error);
         rcal_range_evaluate(&fit->estimate->state, 0, rows->count,
                             &(rcal_range_pointwise){.log_density = at_mode});
         options.approximate_elpd = at_mode;
-        options.sample_size = LOO_SAMPLE;
+        options.sample_size = correlated ? LOO_SAMPLE / 2 : LOO_SAMPLE;
         options.sample_stretch = LOO_STRETCH;
         options.seed = seed;
     }
