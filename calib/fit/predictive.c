@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* Above so many rows PSIS runs on a sample of them. A correlated model costs four times as much a row. */
-enum { FULL_LOO_ROWS = 20000, FULL_CORRELATED_LOO_ROWS = 5000, LOO_SAMPLE = 3072, LOO_STRETCH = 64 };
+enum { FULL_LOO_ROWS = 20000, FULL_CORRELATED_LOO_ROWS = 2500, LOO_SAMPLE = 3072, LOO_STRETCH = 64 };
 enum { PIT_DRAWS = 500, TILE_ROWS = 256, TILE_DRAWS = 8 };
 
 rcal_status rcal_range_points_create(const rcal_observations *rows, rcal_range_model model,
@@ -127,7 +127,7 @@ static rcal_status score(const rcal_range_fit *fit, uint64_t seed, rcal_loo *loo
     rcal_loo_options options = rcal_loo_defaults();
     double *at_mode = NULL;
     const rcal_range_model model = fit->estimate->state.model;
-    const bool correlated = model.terms & RCAL_TERM_CORRELATED || model.inflation > 0;
+    const bool correlated = model.terms & RCAL_MEMORY_TERMS || model.inflation > 0;
     if (rows->count > (correlated ? FULL_CORRELATED_LOO_ROWS : FULL_LOO_ROWS)) {
         at_mode = malloc(rows->count * sizeof *at_mode);
         if (!at_mode)

@@ -142,8 +142,9 @@ rcal_status rcal_route_choose(rcal_range_estimate *estimate, const rcal_sample_o
     if (route->efficiency < fit_to_correct && cost <= AFFORDABLE_GRADIENT) {
         rcal_route_free(route);
         *route = direct_route(estimate);
-    } else if (route->efficiency >= fit_to_correct && route->efficiency < as_good_as_exact && cost <= AFFORDABLE_TEST && posterior->model.inflation == 0) {
- /* A composite likelihood's weight is less sure than what the test would mend. */
+    } else if (route->efficiency >= fit_to_correct && route->efficiency < as_good_as_exact &&
+               cost <= AFFORDABLE_TEST && posterior->model.inflation == 0) {
+        /* A composite likelihood's weight is less sure than what the test would mend. */
         route->exact = route->corrected = true;
     }
     return status;
