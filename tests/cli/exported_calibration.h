@@ -143,6 +143,7 @@ static const rcal_calibration exported = {
     .site = {
         .dimensions = 0.0,
         .survey_sd = 0.0,
+        .frame_sd = 0.0,
     },
     .difference_sigma = 0.0,
     .tags = NULL,

@@ -15,7 +15,8 @@ Test(simulate_command, writes_a_run_and_its_true_parameters) {
 Test(simulate_command, a_seed_gives_one_run_and_another_keeps_the_radios) {
     json_t *first = test_run_json("simulate", "-o", test_path("a"), "--duration", "10");
     test_run_json("simulate", "-o", test_path("b"), "--duration", "10", "--threads", "1");
-    json_t *other = test_run_json("simulate", "-o", test_path("c"), "--duration", "10", "--seed", test_seed_text(2));
+    json_t *other =
+        test_run_json("simulate", "-o", test_path("c"), "--duration", "10", "--seed", test_seed_text(2));
     cr_assert_str_eq(test_read(test_path("a/ranges.csv")), test_read(test_path("b/ranges.csv")));
     cr_assert_str_neq(test_read(test_path("a/ranges.csv")), test_read(test_path("c/ranges.csv")));
     cr_assert(json_equal(test_at(first, "parameters"), test_at(other, "parameters")));
