@@ -70,7 +70,7 @@ typedef struct {
     const rcal_path *path;
     size_t beacon, link;
     double sign;
-    double elapsed, travel; /* s and m since the link was last heard; the time is infinite at first */
+    double elapsed, travel; /* s and m since the link was last heard; both are vast at first */
 } rcal_observed_path;
 
 typedef struct {
@@ -83,6 +83,7 @@ typedef struct {
     double rates[3];           /* forward, to the left and of turning, by the odometry */
     double distance;           /* that a range implies; for a difference, a typical one */
     double power;              /* the share of it that is news, given its correlation with the last */
+    double unresolved;         /* the share of the multipath's variance that is to count as fresh noise too */
     double parameter_variance; /* m^2; what the paths' sds add, for an engine that does not learn them */
 } rcal_observation;
 

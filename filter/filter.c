@@ -33,7 +33,7 @@ void rcal_filter_reset(rcal_filter *filter, const rcal_start *start, uint64_t se
     double least_offset = 0;
     for (size_t link = 0; link < setup->beacon_count * setup->tag_count; link++) {
         const double *value = setup->paths[link].value;
-        filter->hearings[link] = (rcal_hearing){-INFINITY, 0};
+        filter->hearings[link] = (rcal_hearing){-2 * RCAL_ABSURD, -RCAL_ABSURD};
         least_offset = fmin(least_offset, value[RCAL_BETA] + value[RCAL_TAG_OFFSET]);
     }
     rcal_intake_reset(&filter->progress.intake, filter->streaks, setup->beacon_count, least_offset);
@@ -95,6 +95,19 @@ static double share_of_news(const rcal_correlation *correlation, const rcal_obse
     return 1 / (1 + 2 * correlation->share * rho / (1 - rho));
 }
 
+/* A calibration on the move cannot tell fresh noise from multipath that changes between two ranges, and a
+ * smooth field makes it credit too much to the multipath. A slower robot escapes that change, but perhaps not
+ * the noise. This is half of what it escapes. */
+static double unresolved_share(const rcal_setup *setup, const rcal_observed_path *path) {
+    const rcal_correlation *correlation = &setup->calibration.correlation;
+    const double usual = setup->calibration.motion.speed * path->elapsed;
+    if (correlation->share == 0 || !(path->travel < usual))
+        return 0;
+    return (rcal_correlation_kept(correlation, path->elapsed, path->travel) -
+            rcal_correlation_kept(correlation, path->elapsed, usual)) /
+           2;
+}
+
 /* What a path's sds add to a range from a direction that is not known. */
 static double parameter_variance(const rcal_setup *setup, const rcal_path *path, double distance) {
     const double *sd = path->sd;
@@ -137,6 +150,7 @@ rcal_observation rcal_filter_observation(const rcal_filter *filter, const rcal_r
             out.distance = rcal_path_distance_at(setup->paths[link].value, out.value);
         out.parameter_variance += parameter_variance(setup, &setup->paths[link], out.distance);
     }
+    out.unresolved = unresolved_share(setup, &out.paths[0]);
     out.power = share_of_news(&setup->calibration.correlation, &out.paths[0]);
     return out;
 }

@@ -50,6 +50,7 @@ rcal_noise_sum rcal_noise_sum_of(const rcal_calibration *calibration, rcal_measu
     for (size_t k = 0; k < count; k++)
         if (sum.blocked[k] != RCAL_BLOCKED_EITHER_WAY)
             sum.weight[k] *= (1 - totals[RCAL_BLOCKED_EITHER_WAY]) / totals[sum.blocked[k]];
+    sum.calibrated = count;
     if (!has_delays)
         add_unmet_delays(&sum, paths);
     return sum;

@@ -37,7 +37,8 @@ static void freshen(fresh_noise *fresh, const rcal_reading *reading) {
     const bool has_state = reading->layout && reading->layout->multipath;
     const double core = sum->sd * sum->sd;
     const double lasting = core * reading->setup->calibration.correlation.share;
-    const double added = has_state ? 0 : lasting + core * (1 / reading->power - 1);
+    const double added =
+        has_state ? lasting * reading->observation->unresolved : lasting + core * (1 / reading->power - 1);
     fresh->core = core * sum->white_share + added;
     fresh->wild_density = reading->wild_share / reading->setup->reach;
     for (size_t k = 0; k < sum->count; k++)
@@ -79,11 +80,11 @@ typedef struct {
     double likelihood, pull, curvature;
 } evidence;
 
-RCAL_INLINE evidence weigh(const rcal_noise_sum *sum, const fresh_noise *fresh, double residual,
+RCAL_INLINE evidence weigh(const rcal_noise_sum *sum, size_t count, const fresh_noise *fresh, double residual,
                            double variance, double stretch, double *restrict densities) {
     double likelihood = fresh->wild_density, pull = 0, bend = 0;
 #pragma omp simd reduction(+ : likelihood, pull, bend)
-    for (size_t k = 0; k < sum->count; k++) {
+    for (size_t k = 0; k < count; k++) {
         const double precision = 1 / (variance + stretch * stretch * fresh->variance[k]);
         const double miss = residual - stretch * sum->mean[k], score = miss * precision;
         const double exponent = -0.5 * miss * score;
@@ -239,8 +240,9 @@ RCAL_INLINE rcal_update_sums update_all(const rcal_bank bank, bool learns, rcal_
         const double variance =
             bound_variance(&bank, h, rcal_linear_project(&bank, h, &line, shared), shared);
         double densities[COMPONENTS];
-        const evidence found = weigh(reading.noise, &fresh, observation->value - line.value,
-                                     variance + line.variance, line.stretch, densities);
+        const evidence found =
+            weigh(reading.noise, learns ? reading.noise->count : reading.noise->calibrated, &fresh,
+                  observation->value - line.value, variance + line.variance, line.stretch, densities);
         mass += *h.weight;
         *h.weight *= found.likelihood;
         if (learns) {

@@ -76,6 +76,7 @@ Test(mixture_trust, a_parked_robot_does_not_average_multipath_away) {
     for (int odometry = 0; odometry < 2; odometry++) {
         rcal_filter_options options = rcal_filter_defaults();
         options.odometry = odometry;
+        options.start = (rcal_start){odometry ? 0 : NAN, 0, 0, 1, NAN};
         calibration.motion = (rcal_motion_calibration){.acceleration_noise = 0.01, .speed = 0.1};
         rcal_filter *filter;
         rcal_error error;
