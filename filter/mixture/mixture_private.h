@@ -2,7 +2,7 @@
  * parts, whose weights add to 1:
  *
  *   uniform   one number: the robot could be anywhere. When the measurements raise it, it seeds a search.
- *   search    up to a thousand hypotheses over the motion's core. When few are left they join the tracks.
+ *   search    up to `particles` hypotheses over the motion's core. When few are left they join the tracks.
  *   tracks    a handful over the motion, the calibration's errors, the multipath, the blockages and the map.
  */
 #ifndef RCAL_FILTER_MIXTURE_MIXTURE_PRIVATE_H
