@@ -130,7 +130,8 @@ RCAL_INLINE void hold_back(const rcal_bank *bank, rcal_hypothesis h, const rcal_
             held[i] = share * factor[i];
             h.mean[i] -= share * step[i];
         }
-    for (size_t i = bank->motion; i < end; i++) {
+    /* An update that widened the belief keeps all of that, or the covariance might cease to be one. */
+    for (size_t i = bank->motion; sign < 0 && i < end; i++) {
         const double own = sign * held[i];
         for (size_t j = begin; own != 0 && j < end; j += 4)
             *(rcal_quad *)(h.covariance + i * width + j) -= own * *(const rcal_quad *)(held + j);
@@ -226,7 +227,7 @@ RCAL_INLINE rcal_update_sums update_all(const rcal_bank bank, bool learns, rcal_
     double small[8], *restrict shared = bank.rows == 4 ? small : reading.scratch;
     reading.place = bank.map < bank.rows ? reading.place : 0;
     const rcal_observation *observation = reading.observation;
-    fresh_noise fresh;
+    fresh_noise fresh = {0};
     freshen(&fresh, &reading);
     if (!learns)
         expect_blockage(&fresh, &reading, (double[]){observation->distance, observation->distance}, NULL);

@@ -20,6 +20,8 @@ static rcal_calibration any_calibration(rcal_random *random) {
     c.noise.value[RCAL_PI_OUTLIER] = one_in(random, 2) ? 0.1 : 0;
     c.noise.value[RCAL_NOISE_GROWTH] = one_in(random, 3) ? log_uniform(random, 1e-3, 1) : 0;
     c.correlation = (rcal_correlation){one_in(random, 2), log_uniform(random, 0.01, 100)};
+    c.correlation.time *= one_in(random, 2);
+    c.correlation.length = one_in(random, 2);
     c.mean = (rcal_range_mean){.lever_x = one_in(random, 3), .tag_height = one_in(random, 3)};
     c.blockage = (rcal_blockage){one_in(random, 2), one_in(random, 2)};
     c.site.survey_sd = one_in(random, 3);
