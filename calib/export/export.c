@@ -71,11 +71,19 @@ static void match_correlation(const rcal_exporter *e) {
     const double *noise = c->noise.value, pi = noise[RCAL_PI_NLOS];
     /* Where delays make most of the variance, it is they that last. */
     if (c->noise.family == RCAL_FAMILY_NLOS && !e->rows->kind_count[RCAL_KIND_DIFFERENCE] &&
-        pi * (2 - pi) * noise[RCAL_TAU] * noise[RCAL_TAU] > noise[RCAL_SIGMA] * noise[RCAL_SIGMA])
+        pi * (2 - pi) * noise[RCAL_TAU] * noise[RCAL_TAU] > noise[RCAL_SIGMA] * noise[RCAL_SIGMA]) {
         c->blockage.length = c->blockage.length > 0 ? c->blockage.length : length;
-    else
-        c->correlation =
-            (rcal_correlation){fmin(first / kept, sqrt(first)), length / RCAL_STANDING_SPEED, length};
+        return;
+    }
+    /* The filter's lasting part is Gaussian, so where that makes most of the error it must hold the tails
+     * too. */
+    const double share = fmin(first / kept, sqrt(first)), sigma = noise[RCAL_SIGMA];
+    const bool holds_tails = share > 0.5 && noise[RCAL_NOISE_GROWTH] == 0 && c->difference_sigma == 0;
+    const double spread = seen->clipped_sd / (e->rows->kind_count[RCAL_KIND_RANGE] ? 1 : sqrt(2));
+    const double lasting = share * pow(holds_tails ? fmax(sigma, spread) : sigma, 2),
+                 total = lasting + (1 - share) * sigma * sigma;
+    c->noise.value[RCAL_SIGMA] = sqrt(total);
+    c->correlation = (rcal_correlation){lasting / total, length / RCAL_STANDING_SPEED, length};
 }
 
 /* Residuals are smaller than the next run's errors by what the fit took from them: Akaike's final prediction

@@ -99,6 +99,7 @@ rcal_status rcal_dependence_find(const rcal_range_state *state, rcal_dependence 
         return RCAL_OUT_OF_MEMORY(error);
     dependence->robust_sd = standardise(state, z);
     const double squares = lagged_product(state->rows, z, 0);
+    dependence->clipped_sd = dependence->robust_sd * sqrt(squares / (double)state->rows->count);
     if (squares > 0)
         dependence->inflation =
             integrate_autocorrelation(state->rows, z, squares, dependence->autocorrelation);

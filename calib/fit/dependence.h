@@ -10,6 +10,7 @@ typedef struct {
     double autocorrelation[RCAL_SHOWN_LAGS + 1]; /* by lag, in rows of one series */
     double inflation;                            /* rows that are worth one independent row; 1 or more */
     double robust_sd;                            /* m; of the residuals */
+    double clipped_sd;                           /* m; the same, with the tails that reach three of those */
     double shared_sd; /* m; of the slow error that a run's beacons have in common */
     bool correlated;  /* that inflation would make intervals 14% too narrow */
 } rcal_dependence;

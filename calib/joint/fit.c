@@ -153,7 +153,7 @@ static rcal_status draw_fit(const rcal_joint_estimate *e, const rcal_observation
         status = add_extra_draws(e, &joint, &fit->draws, error);
     fit->gradients = joint.sampled.gradients;
     fit->reruns = joint.sampled.reruns;
-    fit->efficiency = joint.exact ? 1 : NAN;
+    fit->efficiency = NAN; /* not measured: even a Metropolis test here has its ratio capped */
     rcal_joint_draws_free(&joint);
     rcal_diagnosis_options limits = rcal_diagnosis_defaults();
     limits.tree_depth_limit = sampler->max_depth;
