@@ -85,6 +85,7 @@ RCAL_INLINE evidence weigh(const rcal_noise_sum *sum, size_t count, const fresh_
     double likelihood = fresh->wild_density, pull = 0, bend = 0;
 #pragma omp simd reduction(+ : likelihood, pull, bend)
     for (size_t k = 0; k < count; k++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): `count` entries are filled */
         const double precision = 1 / (variance + stretch * stretch * fresh->variance[k]);
         const double miss = residual - stretch * sum->mean[k], score = miss * precision;
         const double exponent = -0.5 * miss * score;

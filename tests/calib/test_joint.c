@@ -71,8 +71,8 @@ static double track_error(const fitted *f, const rcal_simulation *simulation, bo
     rcal_run run = test_simulate(&exact);
     double complex ours = 0, theirs = 0, product = 0;
     double squares = 0, count = 0;
-    for (const rcal_pose *pose = run.truth + 20; pose < run.truth + run.truth_count - 20;
-         pose += 5, count++) {
+    for (const rcal_pose *pose = run.truth + 20; pose < run.truth + run.truth_count - 20; pose += 5) {
+        count++;
         const rcal_pose at = rcal_problem_at(f->joint->leader->problem, 0, pose->time, RCAL_KNOWN).pose;
         const double complex a = at.x + I * at.y, b = pose->x + I * pose->y;
         ours += a, theirs += b, product += b * conj(a);

@@ -101,6 +101,7 @@ Test(netcdf, the_log_likelihood_follows_from_the_other_groups) {
 
 /* A replicate then differs from its measurement by two innovations, and not by two whole errors. */
 Test(netcdf, replicates_are_drawn_given_the_measurements_before) {
+    test_is_long();
     enum { ROWS = 1200, KEPT = 100 };
     const double sigma = 0.2, correlation = 0.9;
     test_run_json("simulate", "-o", test_path("run"), "--duration", "120", "--sigma", "0.2", "--correlation",

@@ -36,7 +36,7 @@ static cli_exit present(job *j, const rcal_draws *draws, const rcal_diagnosis *d
     rcal_json_set_text(object, "model", j->name);
     rcal_json_set(object, "notes", rcal_json_notes(&j->notes));
     cli_exit result =
-        path && rcal_draws_write(path, draws, &j->error) != RCAL_OK ? cli_fail(&j->error) : CLI_DONE;
+        path && draws && rcal_draws_write(path, draws, &j->error) != RCAL_OK ? cli_fail(&j->error) : CLI_DONE;
     if (result == CLI_DONE && j->arguments->json) {
         result = cli_print_json(json_incref(object));
     } else if (result == CLI_DONE) {

@@ -378,6 +378,7 @@ Test(smooth_conditions, noise_of_every_kind) {
 }
 
 Test(smooth_conditions, broken_odometry) {
+    test_is_long();
     static const condition conditions[] = {
         {"slow odometry", NULL, slow_odometry},   {"wheel spin", NULL, wheel_spin},
         {"stalled wheels", NULL, stalled_wheels}, {"silence", NULL, silence},

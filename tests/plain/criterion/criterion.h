@@ -39,6 +39,7 @@ void plain_register(plain_test *test);
         }                                                                         \
     } while (0)
 
+#define cr_expect cr_assert
 #define cr_assert_not(condition, ...) cr_assert(!(condition), __VA_ARGS__)
 #define cr_assert_eq(a, b, ...) cr_assert((a) == (b), __VA_ARGS__)
 #define cr_assert_neq(a, b, ...) cr_assert((a) != (b), __VA_ARGS__)
