@@ -387,6 +387,7 @@ Test(smooth_conditions, broken_odometry) {
 }
 
 Test(smooth_conditions, a_filter_that_goes_astray) {
+    test_is_long();
     static const condition conditions[] = {{"displaced", NULL, displaced},
                                            {"carried off", NULL, carried_off},
                                            {"carried off, coasting", coasting, carried_off},
@@ -395,6 +396,7 @@ Test(smooth_conditions, a_filter_that_goes_astray) {
 }
 
 Test(smooth_conditions, few_ranges_and_either_engine) {
+    test_is_long();
     static const condition conditions[] = {{"range gap", NULL, range_gap},
                                            {"pinging", NULL, pinging},
                                            {"pinging, coasting", coasting, pinging},
