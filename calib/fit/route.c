@@ -6,10 +6,10 @@
 
 enum { PILOT_CHAINS = 2, PILOT_WARMUP = 100, PILOT_DRAWS = 96 };
 
-/* In rows of independent noise, of which one with memory is worth four. Up to the first, a gradient costs no
- * more than the surrogate's. Up to the second, and the third, a second or so buys a gradient for each step,
- * or a test for each draw. */
-enum { CHEAP_ROWS = 400, AFFORDABLE_GRADIENT = 4000, AFFORDABLE_TEST = 12000 };
+/* In rows of independent noise, of which one with memory is worth four and starting a series 48. Up to the
+ * first, a gradient costs no more than the surrogate's. Up to the second, and the third, a second or so buys
+ * a gradient for each step, or a test for each draw. */
+enum { SERIES_COST = 48, CHEAP_ROWS = 400, AFFORDABLE_GRADIENT = 4000, AFFORDABLE_TEST = 12000 };
 
 /* Over the first efficiency the two posteriors are 0.01 nats apart. Under the second, tested chains stick. */
 static const double as_good_as_exact = 0.98, fit_to_correct = 0.6;
@@ -108,7 +108,9 @@ static rcal_status try_laplace(rcal_route *route, const rcal_sample_options *opt
 }
 
 static size_t cost_of(const rcal_range_posterior *posterior) {
-    return posterior->rows->count * (posterior->model.terms & RCAL_MEMORY_TERMS ? 4 : 1);
+    const rcal_observations *rows = posterior->rows;
+    return rows->count * (posterior->model.terms & RCAL_MEMORY_TERMS ? 4 : 1) +
+           SERIES_COST * rows->group_count;
 }
 
 static rcal_route direct_route(const rcal_range_estimate *estimate) {
@@ -132,7 +134,8 @@ rcal_status rcal_route_choose(rcal_range_estimate *estimate, const rcal_sample_o
     rcal_range_posterior *posterior = &estimate->posterior;
     const size_t cost = cost_of(posterior);
     *route = direct_route(estimate);
-    if (!posterior->surrogate || cost <= CHEAP_ROWS || (!estimate->mode.usable && cost <= AFFORDABLE_TEST))
+    if (!posterior->surrogate || cost <= CHEAP_ROWS + SERIES_COST * posterior->rows->group_count ||
+        (!estimate->mode.usable && cost <= AFFORDABLE_TEST))
         return RCAL_OK;
     *route = (rcal_route){
         estimate, {posterior->dimension, walk, route}, .stand_in = rcal_range_expansion(posterior).density};
