@@ -63,7 +63,7 @@ static size_t list_slots(const rcal_range_points *p, size_t begin, size_t end, s
     }
     size_t count = 0;
     for (size_t slot = 0; slot < p->rows->slot_count; slot++)
-        if (p->columns[slot] && (slot < RCAL_RADIO_END || needed[slot]))
+        if ((slot < RCAL_RADIO_END || needed[slot]) && p->columns[slot])
             slots[count++] = slot;
     return count;
 }

@@ -55,13 +55,16 @@ static bool measure(cutter *c, size_t first, size_t end, double began, rcal_odom
             if (c->skips_overdue)
                 continue;
         }
-        const double cosine = cos(heading), sine = sin(heading);
+        /* A step of k periods stands for k steps, whose mean starting heading is (k - 1) / 2k into its turn. */
+        const double turn = c->gain * step->dheading + c->bias * elapsed;
+        const double facing = heading + (elapsed > 1.5 * c->period ? turn * (1 - c->period / elapsed) / 2 : 0);
+        const double cosine = cos(facing), sine = sin(facing);
         ux += dx * cosine - dy * sine;
         uy += dx * sine + dy * cosine;
         gx += to.x - from.x;
         gy += to.y - from.y;
         duration += elapsed;
-        heading += c->gain * step->dheading + c->bias * elapsed;
+        heading += turn;
     }
     const double length = sqrt(ux * ux + uy * uy);
     *window = (rcal_odometry_window){length, (gx * ux + gy * uy) / length, (gy * ux - gx * uy) / length};
