@@ -55,9 +55,11 @@ static bool measure(cutter *c, size_t first, size_t end, double began, rcal_odom
             if (c->skips_overdue)
                 continue;
         }
-        /* A step of k periods stands for k steps, whose mean starting heading is (k - 1) / 2k into its turn. */
+        /* A step of k periods stands for k steps, whose mean starting heading is (k - 1) / 2k into its turn.
+         */
         const double turn = c->gain * step->dheading + c->bias * elapsed;
-        const double facing = heading + (elapsed > 1.5 * c->period ? turn * (1 - c->period / elapsed) / 2 : 0);
+        const double facing =
+            heading + (elapsed > 1.5 * c->period ? turn * (1 - c->period / elapsed) / 2 : 0);
         const double cosine = cos(facing), sine = sin(facing);
         ux += dx * cosine - dy * sine;
         uy += dx * sine + dy * cosine;

@@ -60,7 +60,10 @@ static void give_reason(rcal_calibrate_result *r) {
                  name, score, r->fits[next].name, deficit_of(r, next), r->comparison[next].difference.dse);
     else
         snprintf(r->reason, size, "%s is chosen %s: by %s it is %.1f behind %s (se %.1f).", name,
-                 !has_scale(r, r->best) ? "because it measures the scale error" : r->chosen == r->found && size_of(r, r->chosen) > size_of(r, r->best) ? "because the search's evidence favours it" : "as the simplest converged model not clearly worse than the best",
+                 !has_scale(r, r->best) ? "because it measures the scale error"
+                 : r->chosen == r->found && size_of(r, r->chosen) > size_of(r, r->best)
+                     ? "because the search's evidence favours it"
+                     : "as the simplest converged model not clearly worse than the best",
                  score, deficit_of(r, r->chosen), r->fits[r->best].name,
                  r->comparison[r->chosen].difference.dse);
 }

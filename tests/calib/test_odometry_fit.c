@@ -300,6 +300,28 @@ Test(odometry_fit, uneven_stamps_add_no_travel_and_lost_rows_add_uncertainty) {
     }
 }
 
+/* Laid along its first heading, a step that joins four would miss by up to 6 cm. */
+Test(odometry_fit, joined_steps_in_a_turn_are_not_slip) {
+    enum { STEPS = 600 };
+    static rcal_pose truth[STEPS + 1];
+    static rcal_odometry_step steps[STEPS];
+    rcal_run run = {.truth = truth, .truth_count = STEPS + 1, .steps = steps};
+    for (size_t i = 0; i < STEPS; i++) {
+        const rcal_pose *p = &truth[i];
+        const double turn = 0.1 * sin((double)i / 15);
+        truth[i + 1] = (rcal_pose){.time = 0.1 * (double)(i + 1),
+                                   .x = p->x + 0.1 * cos(p->heading),
+                                   .y = p->y + 0.1 * sin(p->heading),
+                                   .heading = p->heading + turn};
+        rcal_odometry_step *step = &steps[run.step_count];
+        *step = (rcal_odometry_step){
+            .time = p[1].time, .distance = step->distance + 0.1, .dheading = step->dheading + turn};
+        run.step_count += i % 12 < 8 || i % 12 == 11;
+    }
+    const outcome fit = fit_runs(&run, 1);
+    cr_assert_lt(hypot(fit.found.sig0, fit.found.sig1), 0.008);
+}
+
 Test(odometry_fit, meets_least_squares_on_the_uneven_stamps_of_mrclam) {
     rcal_run run = test_recorded("mrclam/day6_robot2");
     const outcome fit = fit_runs(&run, 1);
