@@ -303,8 +303,9 @@ Test(odometry_fit, uneven_stamps_add_no_travel_and_lost_rows_add_uncertainty) {
 /* Laid along its first heading, a step that joins four would miss by up to 6 cm. */
 Test(odometry_fit, joined_steps_in_a_turn_are_not_slip) {
     enum { STEPS = 600 };
-    static rcal_pose truth[STEPS + 1];
-    static rcal_odometry_step steps[STEPS];
+    rcal_pose *truth = calloc(STEPS + 1, sizeof *truth);
+    rcal_odometry_step *steps = calloc(STEPS, sizeof *steps);
+    cr_assert(truth && steps);
     rcal_run run = {.truth = truth, .truth_count = STEPS + 1, .steps = steps};
     for (size_t i = 0; i < STEPS; i++) {
         const rcal_pose *p = &truth[i];
