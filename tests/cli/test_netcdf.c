@@ -107,7 +107,7 @@ Test(netcdf, replicates_are_drawn_given_the_measurements_before) {
     test_run_json("simulate", "-o", test_path("run"), "--duration", "120", "--sigma", "0.2", "--correlation",
                   "0.9", "--speed-variation", "0", "--no-odometry");
     json_t *fit = test_run_json("calibrate", test_path("run"), "-o", test_path("out"), "--models", "scale",
-                                "--no-report");
+                                "--no-report", "--no-screen");
     cr_assert_eq(convert(test_path("out"), test_path("fit.nc")).status, 0);
     int file = 0;
     cr_assert_eq(nc_open(test_path("fit.nc"), NC_NOWRITE, &file), NC_NOERR);

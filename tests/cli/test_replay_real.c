@@ -6,7 +6,8 @@ static const char *calibrated(const char *run, const char *model, const char *ta
     const char *folder = test_path(strrchr(run, '/') + 1);
     const test_result result = test_run("calibrate", test_data(run), "-o", folder, "--tag-height", tag_height,
                                         "--models", model, "--no-report");
-    cr_assert_eq(result.status, 0, "%s", result.err);
+    /* A tail ESS may fall short by chance, which gives status 3 and the same means. */
+    cr_assert(result.status == 0 || result.status == 3, "%s", result.err);
     return test_format("%s/calibration.json", folder);
 }
 

@@ -77,7 +77,7 @@ static void solve(scene *s) {
     assert_ok(rcal_problem_create(&s->spec, &s->problem, &error), error);
     cr_assert(rcal_problem_settle(s->problem) > 0);
     double moved = NAN;
-    for (int k = 0; k < 12; k++) {
+    for (int k = 0; k < 12 || (k < 100 && !(moved < 0.05)); k++) {
         moved = rcal_problem_solve(s->problem);
         if (k == 2)
             rcal_problem_correct(s->problem);
