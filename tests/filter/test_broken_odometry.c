@@ -157,5 +157,6 @@ Test(broken_odometry, with_neither_odometry_nor_ranges_the_robot_is_soon_lost) {
     const rcal_estimate now = rcal_filter_estimate(filter, end),
                         later = rcal_filter_estimate(filter, end + 100);
     cr_assert(!now.lost && later.lost);
-    assert_close(later.covariance[2][2] - now.covariance[2][2], 0.5 * 0.5 * 100, 1e-6);
+    /* The hypotheses' spread may change too, by at most the variance of a uniform heading. */
+    assert_between(later.covariance[2][2] - now.covariance[2][2] - 0.5 * 0.5 * 100, -3.3, 3.3);
 }
