@@ -4,6 +4,7 @@
 
 #include "model/numeric/api.h"
 
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -16,6 +17,11 @@ typedef struct {
     double x, y; /* NaN when unsurveyed */
     double z;    /* NaN when not given */
 } rcal_beacon;
+
+/* In the plane, unless both have a z. */
+static inline double rcal_beacon_distance(const rcal_beacon *a, const rcal_beacon *b) {
+    return hypot(hypot(a->x - b->x, a->y - b->y), isnan(a->z - b->z) ? 0 : a->z - b->z);
+}
 
 typedef enum {
     RCAL_KIND_RANGE,      /* from the tag to `beacon` */

@@ -201,8 +201,7 @@ static rcal_status check_differences(const rcal_screener *s) {
         if (row->kind != RCAL_KIND_DIFFERENCE || rcal_series_of(s->run, later) != rcal_series_of(s->run, row))
             continue;
         const rcal_beacon *a = &s->run->beacons[row->beacon], *b = &s->run->beacons[row->reference];
-        excess[count] = fabs(later->range - row->range) /
-                        (2 * hypot(hypot(a->x - b->x, a->y - b->y), isnan(a->z - b->z) ? 0 : a->z - b->z));
+        excess[count] = fabs(later->range - row->range) / (2 * rcal_beacon_distance(a, b));
         count += isfinite(excess[count]);
     }
     const double usual = count >= LEAST_MOMENTS ? rcal_median(excess, count) : 0;

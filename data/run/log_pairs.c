@@ -53,9 +53,7 @@ static double surveyed_distance(const rcal_run *survey, const char *from, const 
     const int j = rcal_run_find_beacon(survey, to);
     if (i < 0 || j < 0)
         return NAN;
-    const rcal_beacon *a = &survey->beacons[i];
-    const rcal_beacon *b = &survey->beacons[j];
-    return hypot(hypot(a->x - b->x, a->y - b->y), isnan(a->z - b->z) ? 0 : a->z - b->z);
+    return rcal_beacon_distance(&survey->beacons[i], &survey->beacons[j]);
 }
 
 static rcal_status add_pair(rcal_records *records, json_t *links, rcal_placement *placement,

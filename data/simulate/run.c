@@ -169,8 +169,7 @@ static rcal_pair place_link(const scene *world, size_t link) {
     if (pair.has_from)
         pair.from = (int)((j + 1 + link / count % (count / 2)) % count);
     const rcal_beacon *a = &world->run->beacons[pair.from], *b = &world->run->beacons[j];
-    pair.distance = s->links ? s->size * (double)(link + 1) / (double)s->links
-                             : hypot(hypot(a->x - b->x, a->y - b->y), isnan(a->z) ? 0 : a->z - b->z);
+    pair.distance = s->links ? s->size * (double)(link + 1) / (double)s->links : rcal_beacon_distance(a, b);
     return pair;
 }
 
