@@ -1,6 +1,6 @@
 # `make help` lists the targets. Sources are found by folder, so a new file needs no line here.
 BUILD ?= build
-VERSION := $(shell sed -n 's/^.define RCAL_VERSION "\(.*\)"/\1/p' model/numeric/api.h)
+VERSION := $(shell sed -n 's/^.define RCAL_VERSION "\(.*\)"/\1/p' model/numeric/status.h)
 
 .PHONY: all objects help demo run-demo test run-tests docs clean
 .DELETE_ON_ERROR:

@@ -5,7 +5,7 @@
 #include "calib/models.h"
 #include "data/calibration_file.h"
 #include "diag/compare.h"
-#include "model/numeric/notes.h"
+#include "model/numeric/status.h"
 #include "sampler/sample.h"
 
 RCAL_BEGIN_C

@@ -1,6 +1,5 @@
 /* The stages of rcal_calibrate that follow the fits, in order. */
-#ifndef RCAL_CALIB_CALIBRATE_PRIVATE_H
-#define RCAL_CALIB_CALIBRATE_PRIVATE_H
+#pragma once
 
 #include "calib/details.h"
 
@@ -15,5 +14,3 @@ void rcal_calibrate_describe(const rcal_calibrate_result *result, rcal_notes *no
 
 /* Says how one fit's errors are correlated, and whether a prior was moved. */
 void rcal_range_fit_explain(const rcal_range_fit *fit, const rcal_dependence *dependence, rcal_notes *notes);
-
-#endif

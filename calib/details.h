@@ -1,6 +1,5 @@
 /* What a calibration keeps beside its public result, for the export, the verdict and the report. */
-#ifndef RCAL_CALIB_DETAILS_H
-#define RCAL_CALIB_DETAILS_H
+#pragma once
 
 #include "calib/calibrate.h"
 #include "calib/fit/dependence.h"
@@ -16,5 +15,3 @@ typedef struct rcal_calibrate_details {
     rcal_dependence dependence; /* of the best model's residuals */
     rcal_odometry_fit odometry; /* when the result has odometry */
 } rcal_calibrate_details;
-
-#endif

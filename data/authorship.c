@@ -1,4 +1,4 @@
-#include "data/authorship_private.h"
+#include "data/authorship.h"
 
 #include <inttypes.h>
 #include <limits.h>

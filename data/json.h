@@ -1,12 +1,9 @@
 /* Small helpers over jansson. Those that make a value return null only when memory runs out. */
-#ifndef RCAL_DATA_JSON_H
-#define RCAL_DATA_JSON_H
+#pragma once
 
-#include "model/numeric/notes.h"
+#include "model/numeric/status.h"
 
 #include <jansson.h>
-
-RCAL_BEGIN_C
 
 /* JSON null when the value is not finite. */
 json_t *rcal_json_number(double value);
@@ -26,7 +23,3 @@ void rcal_json_set_text(json_t *object, const char *key, const char *text);
 
 /* The object under this key, which is added if it is absent. The parent owns it. */
 json_t *rcal_json_child(json_t *object, const char *key);
-
-RCAL_END_C
-
-#endif

@@ -1,6 +1,6 @@
 #include "data/output.h"
 
-#include "data/authorship_private.h"
+#include "data/authorship.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #define RCAL_DATA_RUN_FILE_H
 
 #include "data/output.h"
-#include "model/numeric/notes.h"
+#include "model/numeric/status.h"
 #include "model/run.h"
 
 RCAL_BEGIN_C

@@ -1,7 +1,7 @@
 #include "diag/compare.h"
 
-#include "diag/stacking_private.h"
-#include "diag/totals_private.h"
+#include "diag/stacking.h"
+#include "diag/totals.h"
 #include "model/numeric/random.h"
 #include "model/numeric/vector.h"
 

@@ -1,11 +1,8 @@
 /* Leave-one-out from draws that store their log-likelihood, as Stan's generated quantities do. */
-#ifndef RCAL_DIAG_DRAWS_LOO_H
-#define RCAL_DIAG_DRAWS_LOO_H
+#pragma once
 
 #include "diag/loo.h"
 #include "model/numeric/draws_source.h"
-
-RCAL_BEGIN_C
 
 typedef struct {
     const char *log_likelihood; /* the vector's name; default "log_lik" */
@@ -26,7 +23,3 @@ bool rcal_is_element_of(const char *name, const char *vector);
 /* Observations are the vector's elements in the order of their indices, whatever that of the columns. */
 rcal_status rcal_draws_loo(const rcal_draws_source *source, const rcal_draws_loo_options *options,
                            rcal_loo *loo, rcal_error *error);
-
-RCAL_END_C
-
-#endif

@@ -1,7 +1,7 @@
 #include "diag/loo.h"
 
-#include "diag/psis_private.h"
-#include "diag/totals_private.h"
+#include "diag/psis.h"
+#include "diag/totals.h"
 #include "model/numeric/random.h"
 #include "model/numeric/vector.h"
 

@@ -1,7 +1,7 @@
 /* The estimator of Zhang and Stephens (2009), with the weak prior on k of Vehtari et al. (2024).
  * Its cost is a sum of log(1 - b x) for each b of a grid. That sum is taken here as the logarithm of a
  * product, which needs one multiplication for each term and a logarithm for every hundred or so. */
-#include "diag/pareto_private.h"
+#include "diag/pareto.h"
 
 #include "model/numeric/vector.h"
 

@@ -1,12 +1,9 @@
 /* Whether probability integral transforms, or the ranks of simulation-based calibration, are uniform. */
-#ifndef RCAL_DIAG_PIT_H
-#define RCAL_DIAG_PIT_H
+#pragma once
 
 #include "model/numeric/status.h"
 
 #include <stddef.h>
-
-RCAL_BEGIN_C
 
 /* The share of values inside the central interval of this mass, such as 0.9. NaN when there are none. */
 double rcal_pit_coverage(const double *pit, size_t count, double mass);
@@ -30,7 +27,3 @@ rcal_status rcal_pit_uniformity(const double *pit, size_t count, rcal_uniformity
 /* Ranks lie in 0 .. levels - 1: a rank among L draws has L + 1 levels. */
 rcal_status rcal_rank_uniformity(const size_t *ranks, size_t count, size_t levels,
                                  rcal_uniformity *uniformity, rcal_error *error);
-
-RCAL_END_C
-
-#endif

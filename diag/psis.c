@@ -1,11 +1,11 @@
 /* The importance ratio of a draw is 1 / likelihood, scaled so that the largest is 1. The work is one
  * exponential a draw: the likelihood is the ratio's reciprocal, and outside the smoothed tail the product
  * of the two is a constant. */
-#include "diag/psis_private.h"
+#include "diag/psis.h"
 
-#include "diag/pareto_private.h"
-#include "diag/sort_private.h"
-#include "diag/split_chains_private.h"
+#include "diag/pareto.h"
+#include "diag/sort.h"
+#include "diag/split_chains.h"
 #include "model/numeric/vector.h"
 
 #include <math.h>

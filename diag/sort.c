@@ -1,7 +1,7 @@
 /* A most-significant-digit radix sort whose digit adapts to the keys' range. It has almost no branch to
  * mispredict, which is what a comparison sort of a few thousand random numbers spends its time on.
  * With qsort in its place `diagnose` takes 1.9 times as long on a wide file. */
-#include "diag/sort_private.h"
+#include "diag/sort.h"
 
 #include "model/numeric/vector.h"
 

@@ -1,6 +1,6 @@
 /* Vehtari et al. (2021), with Geyer's (1992) initial monotone sequence. Unlike R's posterior package and
  * ArviZ, only a series whose values are all equal counts as constant, whatever its scale. */
-#include "diag/split_chains_private.h"
+#include "diag/split_chains.h"
 
 #include "model/numeric/vector.h"
 

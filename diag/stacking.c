@@ -1,7 +1,7 @@
 /* Maximising mean_i log (L w)_i - sum w over w >= 0 lands on the simplex by itself (Kim, Carbonetto,
  * Stephens and Anitescu 2020), so only the bounds remain. A primal-dual interior-point method then converges
  * in a few dozen Newton steps, where EM crawls between models that predict alike. */
-#include "diag/stacking_private.h"
+#include "diag/stacking.h"
 
 #include <lapacke.h>
 #include <math.h>

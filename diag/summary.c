@@ -2,8 +2,8 @@
 /* The summary of each column of draws: moments, intervals, r_hat, ESS and Monte Carlo errors. */
 #include "diag/diagnosis.h"
 
-#include "diag/sort_private.h"
-#include "diag/split_chains_private.h"
+#include "diag/sort.h"
+#include "diag/split_chains.h"
 #include "model/numeric/order.h"
 #include "model/numeric/vector.h"
 

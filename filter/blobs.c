@@ -1,4 +1,4 @@
-#include "filter/blobs_private.h"
+#include "filter/blobs.h"
 
 #include "model/numeric/circle.h"
 

@@ -1,6 +1,6 @@
 /* A filter's memory: one block, which is the caller's or comes from malloc. */
 #include "filter/filter_private.h"
-#include "filter/setup_private.h"
+#include "filter/setup.h"
 
 #include <stdlib.h>
 

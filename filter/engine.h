@@ -2,11 +2,10 @@
  * calibration and noise, and hands engines the results. Every position here is relative to the setup's
  * origin.
  */
-#ifndef RCAL_FILTER_ENGINE_H
-#define RCAL_FILTER_ENGINE_H
+#pragma once
 
 #include "filter/filter.h"
-#include "filter/pool_private.h"
+#include "filter/pool.h"
 #include "model/motion/motion.h"
 #include "model/sensor/path.h"
 #include "model/sensor/site.h"
@@ -131,5 +130,3 @@ typedef struct {
 } rcal_engine;
 
 extern const rcal_engine rcal_mixture_engine, rcal_bootstrap_engine;
-
-#endif

@@ -1,7 +1,7 @@
 /* What a filter tells its user: the engine's belief, at the body's centre and in the user's frame. */
-#include "filter/blobs_private.h"
+#include "filter/blobs.h"
 #include "filter/filter_private.h"
-#include "filter/setup_private.h"
+#include "filter/setup.h"
 
 static rcal_motion motion_to(const rcal_filter *filter, double time) {
     return rcal_filter_motion_to(filter, rcal_intake_time(&filter->progress.intake, time));

@@ -1,6 +1,6 @@
 /* The front end: clocks, frames and the calibration, so that an engine holds nothing but a belief. */
 #include "filter/filter_private.h"
-#include "filter/setup_private.h"
+#include "filter/setup.h"
 #include "model/sensor/memory.h"
 
 /* Steps are composed for this long (s) before the engine moves, which keeps the composition near linear. */
@@ -146,7 +146,7 @@ rcal_observation rcal_filter_observation(const rcal_filter *filter, const rcal_r
                                             paths.sign[k],
                                             fabs(time - last->time),
                                             filter->progress.travel - last->travel};
-        if (out.kind == RCAL_KIND_RANGE)
+        if (rcal_is_distance(out.kind))
             out.distance = rcal_path_distance_at(setup->paths[link].value, out.value);
         out.parameter_variance += parameter_variance(setup, &setup->paths[link], out.distance);
     }
@@ -197,12 +197,12 @@ bool rcal_filter_odometry(rcal_filter *filter, double time, double distance, dou
 static rcal_rejection find_fault(const rcal_filter *filter, const rcal_range *measurement) {
     const rcal_setup *setup = &filter->setup;
     const size_t beacon = (size_t)measurement->beacon, reference = (size_t)measurement->reference;
-    if (beacon >= setup->beacon_count || (size_t)measurement->tag >= setup->tag_count)
+    if ((size_t)measurement->kind >= RCAL_KIND_COUNT || beacon >= setup->beacon_count ||
+        (size_t)measurement->tag >= setup->tag_count)
         return RCAL_REJECTED_INVALID;
-    if (measurement->kind == RCAL_KIND_RANGE)
+    if (rcal_is_distance(measurement->kind))
         return RCAL_ACCEPTED;
-    if (measurement->kind != RCAL_KIND_DIFFERENCE || reference >= setup->beacon_count ||
-        reference == beacon || filter->type != &rcal_mixture_engine)
+    if (reference >= setup->beacon_count || reference == beacon || filter->type != &rcal_mixture_engine)
         return RCAL_REJECTED_INVALID;
     return setup->map_index[beacon] < 0 && setup->map_index[reference] < 0 ? RCAL_ACCEPTED
                                                                            : RCAL_REJECTED_UNSURVEYED;

@@ -1,9 +1,8 @@
 /* Internal: a filter's parts. create.c lays them out, filter.c feeds them, and estimate.c reads them. */
-#ifndef RCAL_FILTER_FILTER_PRIVATE_H
-#define RCAL_FILTER_FILTER_PRIVATE_H
+#pragma once
 
-#include "filter/intake_private.h"
-#include "filter/odometer_private.h"
+#include "filter/intake.h"
+#include "filter/odometer.h"
 
 /* Plain data, which may be copied. */
 typedef struct {
@@ -49,5 +48,3 @@ rcal_observation rcal_filter_observation(const rcal_filter *filter, const rcal_r
 
 /* What moments in the local frame, which it overwrites, tell the user. */
 rcal_estimate rcal_filter_describe(const rcal_filter *filter, rcal_moments *moments, double time);
-
-#endif

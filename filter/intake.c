@@ -1,6 +1,6 @@
-#include "filter/intake_private.h"
+#include "filter/intake.h"
 
-#include "filter/setup_private.h"
+#include "filter/setup.h"
 #include "model/truth/truth.h"
 
 #include <math.h>
@@ -112,7 +112,7 @@ static rcal_rejection judge(rcal_intake *intake, rcal_streak *streaks, rcal_inpu
         return RCAL_REJECTED_REPEAT;
     if (is_step)
         return is_possible(intake, &input->step) ? RCAL_ACCEPTED : RCAL_REJECTED_IMPOSSIBLE_STEP;
-    if (range->kind == RCAL_KIND_RANGE && is_no_reply(intake, range->range))
+    if (rcal_is_distance(range->kind) && is_no_reply(intake, range->range))
         return RCAL_REJECTED_NO_REPLY;
     return is_stuck(intake, &streaks[range->beacon], range->range) ? RCAL_REJECTED_STUCK : RCAL_ACCEPTED;
 }

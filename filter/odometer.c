@@ -1,4 +1,4 @@
-#include "filter/odometer_private.h"
+#include "filter/odometer.h"
 
 #include "model/numeric/order.h"
 

@@ -1,4 +1,4 @@
-#include "filter/setup_private.h"
+#include "filter/setup.h"
 
 #include "model/layout.h"
 

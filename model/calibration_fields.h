@@ -1,7 +1,6 @@
 /* The numbers of a calibration by name, for its validation, its file and its C header. They are the parameter
  * table's values and sds, and some figures of the run. The noise has a list of its own in model/noise.h. */
-#ifndef RCAL_MODEL_CALIBRATION_FIELDS_H
-#define RCAL_MODEL_CALIBRATION_FIELDS_H
+#pragma once
 
 #include "model/calibration.h"
 #include "model/noise.h"
@@ -36,5 +35,3 @@ static inline double rcal_field_value(const void *holder, const rcal_calibration
     const void *member = (const char *)holder + field->offset;
     return *(const double *)member;
 }
-
-#endif

@@ -2,7 +2,7 @@
 #ifndef RCAL_MODEL_DENSITY_H
 #define RCAL_MODEL_DENSITY_H
 
-#include "model/numeric/api.h"
+#include "model/numeric/status.h"
 
 #include <stddef.h>
 

@@ -1,4 +1,5 @@
 #include "model/layout.h"
+#include "model/kind.h"
 
 #include <math.h>
 
@@ -71,7 +72,7 @@ rcal_layout rcal_layout_of_run(const rcal_run *run, double range_sd) {
     for (const rcal_range *row = run->ranges; row < run->ranges + run->range_count; row++) {
         if ((size_t)row->beacon < count)
             heard[row->beacon] = true;
-        if (row->kind == RCAL_KIND_DIFFERENCE && (size_t)row->reference < count)
+        if (!rcal_is_distance(row->kind) && (size_t)row->reference < count)
             heard[row->reference] = true;
     }
     return describe(&(beacon_set){run->beacons, heard, count}, range_sd);

@@ -1,11 +1,8 @@
 /* Whether the beacons, seen from above, leave positions that no range can tell apart. */
-#ifndef RCAL_MODEL_LAYOUT_H
-#define RCAL_MODEL_LAYOUT_H
+#pragma once
 
-#include "model/numeric/notes.h"
+#include "model/numeric/status.h"
 #include "model/run.h"
-
-RCAL_BEGIN_C
 
 typedef enum {
     RCAL_SYMMETRY_NONE,
@@ -31,7 +28,3 @@ rcal_layout rcal_layout_of_run(const rcal_run *run, double range_sd);
 
 /* Adds a warning that says what is ambiguous and what would cure it, unless there is no symmetry. */
 void rcal_layout_warn(const rcal_layout *layout, rcal_notes *notes);
-
-RCAL_END_C
-
-#endif

@@ -1,14 +1,19 @@
 /* An rcal_noise's density, cdf and draws, for the sampler, the checks, the simulator and the filter. */
-#ifndef RCAL_MODEL_NOISE_H
-#define RCAL_MODEL_NOISE_H
+#pragma once
 
 #include "model/calibration.h"
+#include "model/kind.h"
 #include "model/numeric/random.h"
 
 bool rcal_family_uses(rcal_family_kind family, rcal_parameter_id parameter);
 
 /* The noise of the difference of two such ranges: root 2 times as wide, and with delays on either side. */
 rcal_noise rcal_difference_noise(const rcal_noise *noise);
+
+/* The noise of a row of this kind, given that of one path. */
+static inline rcal_noise rcal_row_noise(const rcal_noise *path, rcal_measurement_kind kind) {
+    return rcal_is_distance(kind) ? *path : rcal_difference_noise(path);
+}
 
 /* The first parameter outside its domain, or RCAL_NOISE_PARAMETERS when all are valid. */
 rcal_parameter_id rcal_noise_find_invalid(const rcal_noise *noise);
@@ -41,5 +46,3 @@ size_t rcal_noise_components(const rcal_noise *noise, rcal_noise_component out[R
 static inline double rcal_noise_stretch(const rcal_noise *noise, double distance) {
     return 1 + noise->value[RCAL_NOISE_GROWTH] * distance;
 }
-
-#endif

@@ -3,7 +3,7 @@
 #ifndef RCAL_MODEL_PARAMETER_H
 #define RCAL_MODEL_PARAMETER_H
 
-#include "model/numeric/api.h"
+#include "model/numeric/status.h"
 
 #include <stdbool.h>
 #include <stddef.h>

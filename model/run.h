@@ -2,7 +2,7 @@
 #ifndef RCAL_MODEL_RUN_H
 #define RCAL_MODEL_RUN_H
 
-#include "model/numeric/api.h"
+#include "model/numeric/status.h"
 
 #include <math.h>
 #include <stdbool.h>

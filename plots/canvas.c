@@ -1,4 +1,4 @@
-#include "plots/canvas_private.h"
+#include "plots/canvas.h"
 
 #include <math.h>
 #include <string.h>

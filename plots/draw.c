@@ -1,6 +1,6 @@
 /* Drawing a page: its figures are dealt out to a few gnuplots, whose output is cut into their images. */
-#include "plots/gnuplot_private.h"
-#include "plots/script_private.h"
+#include "plots/gnuplot.h"
+#include "plots/script.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Describing a figure. */
-#include "plots/document_private.h"
+#include "plots/document.h"
 
 #include <math.h>
 #include <stdlib.h>

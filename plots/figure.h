@@ -11,7 +11,7 @@
 #ifndef RCAL_PLOTS_FIGURE_H
 #define RCAL_PLOTS_FIGURE_H
 
-#include "model/numeric/api.h"
+#include "model/numeric/status.h"
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,6 +1,6 @@
 /* The script and the output are files in memory: nothing can deadlock, and gnuplot's many small writes wake
  * nobody. Only its messages are a pipe, which closes when it ends. */
-#include "plots/gnuplot_private.h"
+#include "plots/gnuplot.h"
 
 #include <errno.h>
 #include <fcntl.h>

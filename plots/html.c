@@ -1,5 +1,5 @@
 /* A drawn page as one HTML file, with no script and no reference to any other file. */
-#include "plots/document_private.h"
+#include "plots/document.h"
 
 #include <string.h>
 

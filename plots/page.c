@@ -1,5 +1,5 @@
 /* Describing a page, and the memory that it owns. */
-#include "plots/document_private.h"
+#include "plots/document.h"
 
 #include <math.h>
 #include <stdint.h>

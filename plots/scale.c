@@ -1,4 +1,4 @@
-#include "plots/scale_private.h"
+#include "plots/scale.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The layout of a figure, and each panel's axes and text. Margins are worked out here and not left to
  * gnuplot, so that panels line up, maps keep their aspect and every format looks the same. */
-#include "plots/script_private.h"
+#include "plots/script.h"
 
 #include <math.h>
 #include <stdlib.h>

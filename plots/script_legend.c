@@ -1,5 +1,5 @@
 /* One legend for a whole figure, in rows above its panels. gnuplot's own key belongs to a single plot. */
-#include "plots/script_private.h"
+#include "plots/script.h"
 
 #include <math.h>
 #include <string.h>

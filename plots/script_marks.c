@@ -1,6 +1,6 @@
 /* The data blocks of a panel and its plot command. */
-#include "plots/script_private.h"
-#include "plots/thin_private.h"
+#include "plots/script.h"
+#include "plots/thin.h"
 
 #include <math.h>
 

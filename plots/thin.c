@@ -1,4 +1,4 @@
-#include "plots/thin_private.h"
+#include "plots/thin.h"
 
 #include <math.h>
 

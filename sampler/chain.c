@@ -1,8 +1,8 @@
 /* Warm-up fits the metric at the end of windows that double in length, each forgetting the one before,
  * and spends its last quarter on the step size alone. */
-#include "sampler/chain_private.h"
+#include "sampler/chain.h"
 
-#include "sampler/arrays_private.h"
+#include "sampler/arrays.h"
 
 #include <stdlib.h>
 

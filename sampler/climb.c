@@ -1,6 +1,6 @@
 /* BFGS with a line search for the weak Wolfe conditions (Nocedal and Wright 2006, chapters 3 and 6). */
-#include "sampler/arrays_private.h"
-#include "sampler/search_private.h"
+#include "sampler/arrays.h"
+#include "sampler/search.h"
 
 /* In nats. A rise of 1e-7 is left when the mode is 0.0004 sd away. */
 static const double LEAST_RISE = 1e-7;

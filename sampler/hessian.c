@@ -1,6 +1,6 @@
 /* The curvature of a density, from one forward difference of the gradient a coordinate. */
-#include "sampler/arrays_private.h"
-#include "sampler/search_private.h"
+#include "sampler/arrays.h"
+#include "sampler/search.h"
 
 #include <lapacke.h>
 

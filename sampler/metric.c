@@ -1,9 +1,9 @@
 /* Fits a metric to draws and their gradients, as nutpie does: with covariances Cx and Cg, the inverse
  * mass S solves S Cg S = Cx, which is exact for a Gaussian. It departs from nutpie in many dimensions,
  * where it solves only in the few directions in which a diagonal metric errs most. */
-#include "sampler/metric_private.h"
+#include "sampler/metric.h"
 
-#include "sampler/arrays_private.h"
+#include "sampler/arrays.h"
 
 #include <lapacke.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Alternates a numerical Hessian, which no scaling troubles, with BFGS steps, which cost one gradient. */
 #include "sampler/mode.h"
 
-#include "sampler/arrays_private.h"
-#include "sampler/search_private.h"
+#include "sampler/arrays.h"
+#include "sampler/search.h"
 
 #include <stdlib.h>
 

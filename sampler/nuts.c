@@ -1,7 +1,7 @@
 /* Multinomial NUTS (Hoffman and Gelman 2014; Betancourt 2017), with Stan's three U-turn checks a merge.
  * The tree is built without recursion: each step stores its momentum and the running sum of momenta, so
  * that any span's sum is a difference, and a subtree's point is picked as its steps go by. */
-#include "sampler/nuts_private.h"
+#include "sampler/nuts.h"
 
 #include <math.h>
 #include <stdlib.h>

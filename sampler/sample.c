@@ -1,8 +1,8 @@
 /* Checks the options, starts the chains, and runs them on threads. */
 #include "sampler/sample.h"
 
-#include "sampler/chain_private.h"
-#include "sampler/start_private.h"
+#include "sampler/chain.h"
+#include "sampler/start.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
-#include "sampler/start_private.h"
+#include "sampler/start.h"
 
-#include "sampler/arrays_private.h"
+#include "sampler/arrays.h"
 
 static const double DISPERSION = 2;
 /* The last attempt is the centre itself. */

@@ -1,4 +1,4 @@
-#include "sampler/step_size_private.h"
+#include "sampler/step_size.h"
 
 #include <math.h>
 

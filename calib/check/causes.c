@@ -1,7 +1,7 @@
 /* A cause is one term of the parameter table, of one beacon or tag: a lever arm, a lag, a beacon's position.
  * Forward selection adds the one with the best Bayes factor until none is decisive. Fits are Gauss-Newton
  * with Cauchy weights at each series' own spread, so that one broken beacon does not speak for the rest. */
-#include "calib/check/causes_private.h"
+#include "calib/check/causes.h"
 
 #include "calib/check/onset.h"
 #include "model/numeric/order.h"

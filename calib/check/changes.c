@@ -1,9 +1,9 @@
 /* A difference counts as a change when it is beyond both chance and the calibration's own uncertainty, and
  * matters: the calibration's own density of the ranges must rise when it is undone. The run that a
  * calibration was fitted to offers no such rise, however poorly the model describes it. */
-#include "calib/check/changes_private.h"
+#include "calib/check/changes.h"
 
-#include "calib/check/causes_private.h"
+#include "calib/check/causes.h"
 #include "calib/check/onset.h"
 #include "diag/pit.h"
 #include "model/numeric/order.h"
@@ -238,7 +238,7 @@ static void judge_tags(judge *j) {
     double level[RCAL_MAX_TAGS] = {0}, variance[RCAL_MAX_TAGS] = {0}, count[RCAL_MAX_TAGS] = {0},
            least = INFINITY;
     for (size_t g = 0; g < rows->group_count; g++) {
-        const double counts = rows->groups[g].kind == RCAL_KIND_RANGE;
+        const double counts = rcal_common_gain(rows->groups[g].kind);
         level[rows->groups[g].tag] += counts * j->series[g].level;
         variance[rows->groups[g].tag] += counts * j->series[g].level_variance;
         count[rows->groups[g].tag] += counts;
@@ -258,7 +258,7 @@ static void judge_tags(judge *j) {
             note_cause(j, &a, listed, 1);
         for (size_t g = 0; g < rows->group_count; g++)
             j->series[g].level -=
-                rows->groups[g].kind == RCAL_KIND_RANGE && rows->groups[g].tag == t ? a.value : 0;
+                rows->groups[g].tag == t ? rcal_common_gain(rows->groups[g].kind) * a.value : 0;
     }
 }
 
@@ -293,7 +293,7 @@ static void share_levels(const judge *j, beacon_level *beacons) {
     double sorted[RCAL_MAX_BEACONS];
     for (size_t b = 0; b < rows->beacon_count; b++)
         sorted[b] = beacons[b].offset;
-    const double common = rows->kind_count[RCAL_KIND_RANGE] ? 0 : rcal_median(sorted, rows->beacon_count);
+    const double common = rcal_distance_count(rows->kind_count) ? 0 : rcal_median(sorted, rows->beacon_count);
     for (size_t b = 0; b < rows->beacon_count; b++)
         beacons[b].offset -= common;
 }

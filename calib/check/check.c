@@ -1,6 +1,6 @@
 #include "calib/check/check.h"
 
-#include "calib/check/changes_private.h"
+#include "calib/check/changes.h"
 #include "calib/export/record.h"
 #include "calib/joint/truth.h"
 #include "diag/pit.h"

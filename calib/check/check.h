@@ -1,10 +1,9 @@
 /* Whether a calibration holds on another run, and if not, what has changed. */
-#ifndef RCAL_CALIB_CHECK_CHECK_H
-#define RCAL_CALIB_CHECK_CHECK_H
+#pragma once
 
 #include "calib/fit/observations.h"
 #include "data/calibration_file.h"
-#include "model/numeric/notes.h"
+#include "model/numeric/status.h"
 
 typedef struct {
     char name[RCAL_NAME_SIZE]; /* as in draws, such as "beta[ID]" or "kappa" */
@@ -36,5 +35,3 @@ typedef struct {
 rcal_status rcal_check_run(const rcal_calibration_file *file, const rcal_run *run, double tag_height,
                            rcal_check *check, rcal_error *error);
 void rcal_check_free(rcal_check *check);
-
-#endif

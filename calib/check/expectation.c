@@ -1,4 +1,4 @@
-#include "calib/check/expectation_private.h"
+#include "calib/check/expectation.h"
 
 #include "model/sensor/memory.h"
 #include "model/truth/heading.h"

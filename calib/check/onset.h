@@ -1,12 +1,9 @@
 /* The likeliest step in the level of a series whose values may be correlated and hold outliers. */
-#ifndef RCAL_CALIB_CHECK_ONSET_H
-#define RCAL_CALIB_CHECK_ONSET_H
+#pragma once
 
 #include "model/numeric/status.h"
 
 #include <stddef.h>
-
-RCAL_BEGIN_C
 
 typedef struct {
     size_t index;   /* of the first value after the step */
@@ -23,7 +20,3 @@ rcal_status rcal_onset_find(const double *time, const double *value, size_t coun
 /* The variance of the mean of a series, times its length, allowing for autocorrelation. The series has mean
  * 0. */
 double rcal_long_run_variance(const double *centred, size_t count);
-
-RCAL_END_C
-
-#endif

@@ -1,8 +1,7 @@
 /* What a command is, and what every command shares: options, messages and JSON output. */
-#ifndef RCAL_CALIB_CLI_COMMAND_H
-#define RCAL_CALIB_CLI_COMMAND_H
+#pragma once
 
-#include "model/numeric/notes.h"
+#include "model/numeric/status.h"
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -88,5 +87,3 @@ void cli_print_paragraph(const char *text);
 
 /* Prints the object on stdout and releases it. */
 cli_exit cli_print_json(json_t *object);
-
-#endif

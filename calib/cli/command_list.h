@@ -1,6 +1,5 @@
 /* Every command of `rangecal`. The Makefile writes the list from the files in calib/cli/commands/. */
-#ifndef RCAL_CALIB_CLI_COMMAND_LIST_H
-#define RCAL_CALIB_CLI_COMMAND_LIST_H
+#pragma once
 
 #include "calib/cli/command.h"
 
@@ -9,5 +8,3 @@ extern const cli_command *const cli_commands[];
 
 /* The one command of `rangecal-convert`. */
 extern const cli_command cli_command_convert;
-
-#endif

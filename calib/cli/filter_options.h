@@ -1,6 +1,5 @@
 /* The options and inputs that every command with a filter shares. */
-#ifndef RCAL_CALIB_CLI_FILTER_OPTIONS_H
-#define RCAL_CALIB_CLI_FILTER_OPTIONS_H
+#pragma once
 
 #include "calib/cli/command.h"
 #include "data/calibration_file.h"
@@ -32,5 +31,3 @@ typedef struct {
 cli_exit cli_read_tracking_inputs(const cli_arguments *arguments, unsigned wanted, unsigned needed,
                                   rcal_filter_options *options, cli_tracking_inputs *inputs);
 void cli_tracking_inputs_free(cli_tracking_inputs *inputs);
-
-#endif

@@ -1,6 +1,5 @@
 /* The options, and the reading of runs, that `fit`, `calibrate` and `check` share. */
-#ifndef RCAL_CALIB_CLI_FIT_OPTIONS_H
-#define RCAL_CALIB_CLI_FIT_OPTIONS_H
+#pragma once
 
 #include "calib/cli/command.h"
 #include "calib/details.h"
@@ -21,5 +20,3 @@ rcal_status cli_load_run(const cli_arguments *arguments, const char *folder, uns
 
 /* Prints the notes of one kind on stdout as a list under a heading, if there are any. */
 void cli_print_notes(const char *heading, const rcal_notes *notes, rcal_note_kind kind);
-
-#endif

@@ -1,6 +1,5 @@
 /* The text of --help, and the pieces of it that the manual page and the docs share. */
-#ifndef RCAL_CALIB_CLI_HELP_H
-#define RCAL_CALIB_CLI_HELP_H
+#pragma once
 
 #include "calib/cli/command.h"
 
@@ -23,5 +22,3 @@ cli_phrase cli_command_synopsis(const cli_command *command);
 cli_phrase cli_option_synopsis(const cli_option *option);
 
 void cli_print_command_help(const cli_command *command);
-
-#endif

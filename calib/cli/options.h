@@ -1,6 +1,5 @@
 /* Reading a command line against a command's option tables. */
-#ifndef RCAL_CALIB_CLI_OPTIONS_H
-#define RCAL_CALIB_CLI_OPTIONS_H
+#pragma once
 
 #include "calib/cli/command.h"
 
@@ -17,5 +16,3 @@ char cli_short_form(const cli_option *option);
  * Whatever it returns, the caller frees the arguments. */
 cli_exit cli_parse(const cli_command *command, int argc, char **argv, int first, cli_arguments *arguments);
 void cli_arguments_free(cli_arguments *arguments);
-
-#endif

@@ -1,6 +1,5 @@
 /* Keeps a command's outputs off its inputs, off each other and off the files of any run. */
-#ifndef RCAL_CALIB_CLI_PATHS_H
-#define RCAL_CALIB_CLI_PATHS_H
+#pragma once
 
 #include "calib/cli/command.h"
 
@@ -12,5 +11,3 @@ cli_exit cli_check_paths(const cli_arguments *arguments);
 /* Appends the file of this name, or else those that it matches as a pattern, or else the name itself.
  * `found` starts zeroed, and is released with globfree. */
 bool cli_find_files(const char *name, glob_t *found);
-
-#endif

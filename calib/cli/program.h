@@ -1,6 +1,5 @@
 /* One command as a whole process, for `rangecal` and `rangecal-convert`. */
-#ifndef RCAL_CALIB_CLI_PROGRAM_H
-#define RCAL_CALIB_CLI_PROGRAM_H
+#pragma once
 
 #include "calib/cli/command.h"
 
@@ -11,5 +10,3 @@ void cli_print_version(void);
 
 /* Flushes stdout. Output that did not arrive makes the status a failure. */
 cli_exit cli_finish(cli_exit status);
-
-#endif

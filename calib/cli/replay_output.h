@@ -1,6 +1,5 @@
 /* What the replay command writes: the track, the map, and a summary as text or JSON. */
-#ifndef RCAL_CALIB_CLI_REPLAY_OUTPUT_H
-#define RCAL_CALIB_CLI_REPLAY_OUTPUT_H
+#pragma once
 
 #include "calib/cli/command.h"
 #include "calib/report/report.h"
@@ -11,5 +10,3 @@ rcal_status cli_write_replay(const cli_arguments *arguments, const rcal_replay_e
 
 void cli_print_replay(const rcal_replay_evidence *replay);
 json_t *cli_replay_json(const rcal_replay_evidence *replay);
-
-#endif

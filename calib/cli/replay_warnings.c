@@ -60,7 +60,7 @@ void cli_range_tally_add(cli_range_tally *tally, rcal_filter *filter, const rcal
     const size_t weight = own->heard++ < ALL_JUDGED ? 1 : SAMPLING;
     if (own->heard % weight != 0)
         return;
-    const bool judged = range->kind == RCAL_KIND_RANGE && range->tag == 0 && !row->lost && !row->ambiguous;
+    const bool judged = rcal_is_distance(range->kind) && range->tag == 0 && !row->lost && !row->ambiguous;
     const double tail = judged ? tail_beyond(filter, &own->path, range, row->time) : NAN;
     own->missed += weight * (row->misses > 0 || tail < 1e-4);
     own->judged += weight * judged;

@@ -1,9 +1,8 @@
 /* What looks wrong in a replay, without any truth. */
-#ifndef RCAL_CALIB_CLI_REPLAY_WARNINGS_H
-#define RCAL_CALIB_CLI_REPLAY_WARNINGS_H
+#pragma once
 
 #include "filter/replay/replay.h"
-#include "model/numeric/notes.h"
+#include "model/numeric/status.h"
 
 /* How well the track explains each beacon's ranges. Null when out of memory; free() releases it. */
 typedef struct cli_range_tally cli_range_tally;
@@ -16,5 +15,3 @@ void cli_range_tally_add(cli_range_tally *tally, rcal_filter *filter, const rcal
 /* `given` are the options that the filter was created with. */
 void cli_note_replay(const cli_range_tally *tally, rcal_filter *filter, const rcal_filter_options *given,
                      const rcal_replay_track *track, rcal_notes *notes);
-
-#endif

@@ -1,6 +1,5 @@
 /* The options by which a command writes a report, or its figures as separate files. */
-#ifndef RCAL_CALIB_CLI_REPORT_OPTIONS_H
-#define RCAL_CALIB_CLI_REPORT_OPTIONS_H
+#pragma once
 
 #include "calib/cli/command.h"
 #include "plots/page.h"
@@ -26,5 +25,3 @@ static inline bool cli_report_wanted(const cli_report_request *request) {
 
 /* Draws and writes what was asked for, each file whole or not at all, and frees the page. */
 rcal_status cli_write_report(const cli_report_request *request, rcal_page *page, rcal_error *error);
-
-#endif

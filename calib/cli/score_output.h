@@ -1,6 +1,5 @@
 /* A track's score as text and as JSON, and the options that shape it. */
-#ifndef RCAL_CALIB_CLI_SCORE_OUTPUT_H
-#define RCAL_CALIB_CLI_SCORE_OUTPUT_H
+#pragma once
 
 #include "calib/cli/command.h"
 #include "filter/replay/score.h"
@@ -17,5 +16,3 @@ void cli_print_score(const rcal_score *score);
 
 /* The value of the key "score". */
 json_t *cli_score_json(const rcal_score *score);
-
-#endif

@@ -1,7 +1,6 @@
 /* Splitting numbered jobs between processes: `--shard i/n`, and `--merge FILE` to join their tables.
  * Each job must draw its random numbers from its own number, so that the split changes no result. */
-#ifndef RCAL_CALIB_CLI_SHARD_H
-#define RCAL_CALIB_CLI_SHARD_H
+#pragma once
 
 #include "calib/cli/command.h"
 
@@ -16,5 +15,3 @@ typedef struct {
 /* The user counts shards from 1. Without --shard there is one shard. A shard needs -o for its table and
  * cannot be asked to merge: returns false after reporting such bad usage. */
 bool cli_read_shard(const cli_arguments *arguments, cli_shard *shard);
-
-#endif

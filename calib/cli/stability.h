@@ -1,10 +1,7 @@
 /* The two halves of `rangecal stability`. */
-#ifndef RCAL_CALIB_CLI_STABILITY_H
-#define RCAL_CALIB_CLI_STABILITY_H
+#pragma once
 
 #include "calib/cli/report_options.h"
 
 cli_exit cli_stability_corridor(const cli_arguments *arguments, const cli_report_request *report);
 cli_exit cli_stability_run(const cli_arguments *arguments, const cli_report_request *report);
-
-#endif

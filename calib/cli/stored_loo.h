@@ -1,6 +1,5 @@
 /* What `diagnose` and `compare` share: LOO and LOO-PIT from the columns of draws files. */
-#ifndef RCAL_CALIB_CLI_STORED_LOO_H
-#define RCAL_CALIB_CLI_STORED_LOO_H
+#pragma once
 
 #include "calib/cli/command.h"
 #include "diag/compare.h"
@@ -32,5 +31,3 @@ json_t *cli_stored_loo_json(const cli_stored_loo *result, const rcal_comparison 
 
 /* One line, or nothing without LOO-PIT. */
 void cli_print_loo_pit(const char *name, const cli_stored_loo *result);
-
-#endif

@@ -1,7 +1,6 @@
 /* One line of the `stream` command's input. Tables are read ahead in blocks, which a live robot cannot wait
  * for, so this format has a reader of its own. */
-#ifndef RCAL_CALIB_CLI_STREAM_LINE_H
-#define RCAL_CALIB_CLI_STREAM_LINE_H
+#pragma once
 
 #include "model/numeric/status.h"
 #include "model/run.h"
@@ -26,5 +25,3 @@ typedef struct {
 
 /* Cuts up the text. `site` has the beacons. The message names the cause alone. */
 rcal_status cli_parse_stream_line(char *text, const rcal_run *site, cli_stream_line *line, rcal_error *error);
-
-#endif

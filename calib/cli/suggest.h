@@ -1,6 +1,5 @@
 /* The name that a mistyped word was most likely meant to be. */
-#ifndef RCAL_CALIB_CLI_SUGGEST_H
-#define RCAL_CALIB_CLI_SUGGEST_H
+#pragma once
 
 #include <stddef.h>
 
@@ -12,5 +11,3 @@ typedef struct {
 
 cli_suggestion cli_suggestion_for(const char *word);
 void cli_suggestion_offer(cli_suggestion *suggestion, const char *name);
-
-#endif

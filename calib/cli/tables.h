@@ -1,6 +1,5 @@
 /* The tables that an ArviZ user knows, on stdout. */
-#ifndef RCAL_CALIB_CLI_TABLES_H
-#define RCAL_CALIB_CLI_TABLES_H
+#pragma once
 
 #include "diag/compare.h"
 #include "diag/diagnosis.h"
@@ -23,5 +22,3 @@ void cli_print_loo_cautions(const char *name, const rcal_loo *loo);
 /* A row a model, best first, then each model's cautions. */
 void cli_print_comparison(const char *const *names, const rcal_loo *const *models,
                           const rcal_comparison *rows, size_t count);
-
-#endif

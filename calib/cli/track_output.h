@@ -1,9 +1,8 @@
 /* What `replay` and `stream` both write: the rows of a track, and what the filter left out. */
-#ifndef RCAL_CALIB_CLI_TRACK_OUTPUT_H
-#define RCAL_CALIB_CLI_TRACK_OUTPUT_H
+#pragma once
 
 #include "filter/filter.h"
-#include "model/numeric/notes.h"
+#include "model/numeric/status.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -16,5 +15,3 @@ void cli_write_track_row(FILE *stream, const rcal_estimate *row, const char *pin
  * that kind. `noted` may be null. */
 void cli_note_intake(const rcal_filter *filter, const rcal_intake_counts *noted, rcal_notes *notes);
 json_t *cli_intake_json(const rcal_filter *filter);
-
-#endif

@@ -40,7 +40,7 @@ void rcal_export_delays(const rcal_exporter *e) {
         const bool paired = strncmp(slot_of(e, k)->name, "delay", 5) == 0;
         for (size_t s = 0; s < e->draws; s++)
             e->scratch[s] = rcal_draws_column(&e->fit->draws, k)[s] +
-                            (!e->rows->kind_count[RCAL_KIND_RANGE] ? -e->common[s]
+                            (!rcal_distance_count(e->rows->kind_count) ? -e->common[s]
                              : paired ? bias_at(e, s, usual, &gain) * distance[j] / usual
                                       : bias_at(e, s, distance[j], &gain));
         e->entries[j].delay += rcal_sum(e->draws, e->scratch) / (double)e->draws / e->beacons[j].runs;

@@ -27,7 +27,7 @@ static void measure_draws(rcal_exporter *e) {
                      e->rows->count);
     c->pivot_distance = fmax(c->min_distance, fmin(c->max_distance, e->rows->usual_distance));
     const double *kappa = rcal_draws_find(&e->fit->draws, "kappa"), kappa_sd = e->sds[RCAL_KAPPA];
-    if (kappa_sd > 0 && e->sds[RCAL_CURVE] == 0 && e->rows->kind_count[RCAL_KIND_RANGE] > 0) {
+    if (kappa_sd > 0 && e->sds[RCAL_CURVE] == 0 && rcal_distance_count(e->rows->kind_count) > 0) {
         const double pivot = -gsl_stats_covariance(kappa, 1, e->common, 1, e->draws) / (kappa_sd * kappa_sd);
         c->pivot_distance = fmax(c->min_distance, fmin(c->max_distance, pivot));
     }
@@ -70,7 +70,7 @@ static void match_correlation(const rcal_exporter *e) {
     rcal_calibration *c = e->calibration;
     const double *noise = c->noise.value, pi = noise[RCAL_PI_NLOS];
     /* Where delays make most of the variance, it is they that last. */
-    if (c->noise.family == RCAL_FAMILY_NLOS && !e->rows->kind_count[RCAL_KIND_DIFFERENCE] &&
+    if (c->noise.family == RCAL_FAMILY_NLOS && rcal_distance_count(e->rows->kind_count) == e->rows->count &&
         pi * (2 - pi) * noise[RCAL_TAU] * noise[RCAL_TAU] > noise[RCAL_SIGMA] * noise[RCAL_SIGMA]) {
         c->blockage.length = c->blockage.length > 0 ? c->blockage.length : length;
         return;
@@ -79,7 +79,7 @@ static void match_correlation(const rcal_exporter *e) {
      * too. */
     const double share = fmin(first / kept, sqrt(first)), sigma = noise[RCAL_SIGMA];
     const bool holds_tails = share > 0.5 && noise[RCAL_NOISE_GROWTH] == 0 && c->difference_sigma == 0;
-    const double spread = seen->clipped_sd / (e->rows->kind_count[RCAL_KIND_RANGE] ? 1 : sqrt(2));
+    const double spread = seen->clipped_sd / (rcal_distance_count(e->rows->kind_count) ? 1 : sqrt(2));
     const double lasting = share * pow(holds_tails ? fmax(sigma, spread) : sigma, 2),
                  total = lasting + (1 - share) * sigma * sigma;
     c->noise.value[RCAL_SIGMA] = sqrt(total);

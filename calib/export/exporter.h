@@ -1,6 +1,5 @@
 /* What the steps of an export share. */
-#ifndef RCAL_CALIB_EXPORT_EXPORTER_H
-#define RCAL_CALIB_EXPORT_EXPORTER_H
+#pragma once
 
 #include "calib/calibrate_private.h"
 
@@ -51,5 +50,3 @@ rcal_status rcal_export_offsets(rcal_exporter *e, rcal_error *error);
 
 /* Sets each radio's antenna delay, with its sd. */
 void rcal_export_delays(const rcal_exporter *e);
-
-#endif

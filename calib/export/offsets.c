@@ -12,7 +12,7 @@ static double remove_shared(const rcal_exporter *e, const rcal_observations *row
                             double *error) {
     const double kappa = point[RCAL_KAPPA] - e->fit->mean[RCAL_KAPPA],
                  *truth = rows->column[RCAL_COLUMN_TRUE];
-    const bool ranges = rows->kind_count[RCAL_KIND_DIFFERENCE] == 0;
+    const bool ranges = rcal_distance_count(rows->kind_count) == rows->count;
     for (size_t i = 0; i < rows->count; i++)
         error[i] += kappa * (truth[i] - (ranges ? e->calibration->pivot_distance : 0));
     const double shared = ranges ? rcal_sum(rows->count, error) / (double)rows->count : 0;
@@ -127,7 +127,7 @@ static double variance_elsewhere(const rcal_exporter *e, size_t beacon) {
             e->scratch[s] += rcal_draws_column(&e->fit->draws, k)[s] / e->beacons[beacon].runs;
     for (size_t s = 0; s < e->draws; s++) {
         double gain;
-        e->scratch[s] += e->rows->kind_count[RCAL_KIND_RANGE]
+        e->scratch[s] += rcal_distance_count(e->rows->kind_count)
                              ? bias_at(e, s, e->calibration->pivot_distance, &gain)
                              : -e->common[s];
     }

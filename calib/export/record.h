@@ -1,10 +1,7 @@
 /* A calibration as JSON, and as the files of its folder. */
-#ifndef RCAL_CALIB_EXPORT_RECORD_H
-#define RCAL_CALIB_EXPORT_RECORD_H
+#pragma once
 
 #include "calib/details.h"
-
-RCAL_BEGIN_C
 
 /* Each returns a new reference, or null when memory runs out. */
 json_t *rcal_range_fit_json(const rcal_range_fit *fit);
@@ -23,7 +20,3 @@ json_t *rcal_calibrate_record(const rcal_calibrate_result *result);
 
 /* Writes calibration.json and draws/, all or none, and removes an earlier calibration's draws and report. */
 rcal_status rcal_calibrate_write(const char *folder, const rcal_calibrate_result *result, rcal_error *error);
-
-RCAL_END_C
-
-#endif

@@ -1,14 +1,11 @@
 /* The chosen model of a `calibrate` folder, with the observations it was fitted to. */
-#ifndef RCAL_CALIB_EXPORT_SAVED_H
-#define RCAL_CALIB_EXPORT_SAVED_H
+#pragma once
 
 #include "calib/fit/predictive.h"
 #include "data/calibration_file.h"
 #include "data/output.h"
 
 #include <stdio.h>
-
-RCAL_BEGIN_C
 
 typedef struct {
     char name[RCAL_RANGE_NAME_SIZE];
@@ -30,7 +27,3 @@ rcal_status rcal_range_saved_calibration(const char *folder, rcal_calibration_fi
  * priors. */
 rcal_status rcal_range_observed_stage(rcal_output *output, const char *folder, const rcal_range_fit *fit,
                                       rcal_error *error);
-
-RCAL_END_C
-
-#endif

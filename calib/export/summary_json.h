@@ -1,15 +1,12 @@
 /* Diagnostics as JSON, for the commands and the calibration file. Undefined numbers are null.
  * Each function returns a new reference, or null when memory runs out. */
-#ifndef RCAL_CALIB_EXPORT_SUMMARY_JSON_H
-#define RCAL_CALIB_EXPORT_SUMMARY_JSON_H
+#pragma once
 
 #include "diag/binned.h"
 #include "diag/compare.h"
 #include "diag/diagnosis.h"
 
 #include <jansson.h>
-
-RCAL_BEGIN_C
 
 /* parameters.NAME.{mean,sd,eti89_lb,...}, chains, draws, converged, verdict, and what is known of the
  * sampler: divergences, tree_depth, e_bfmi. A fit adds its own `gradients`. */
@@ -20,7 +17,3 @@ json_t *rcal_loo_json(const rcal_loo *loo, const rcal_comparison *comparison);
 
 /* bins, outside, width and p_value. */
 json_t *rcal_binned_check_json(const rcal_binned_check *check);
-
-RCAL_END_C
-
-#endif

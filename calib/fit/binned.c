@@ -57,8 +57,7 @@ static void fill_replicate(const void *context, size_t replicate, double *means)
     const rcal_range_state state = {&r->sample, r->fit->estimate->state.model, point};
     rcal_range_evaluate(&state, 0, r->sample.count, &(rcal_range_pointwise){.residual = residual});
     rcal_noise noise = rcal_range_state_noise(&state);
-    if (r->kind == RCAL_KIND_DIFFERENCE)
-        noise = rcal_difference_noise(&noise);
+    noise = rcal_row_noise(&noise, r->kind);
     rcal_noise_component parts[RCAL_MAX_NOISE_COMPONENTS];
     size_t part_count = rcal_noise_components(&noise, parts);
     rcal_random random = rcal_random_seed(r->seed, first_stream + replicate);
@@ -108,7 +107,7 @@ static rcal_status prepare(replicator *r, double *values, rcal_error *error) {
             }
         }
     }
-    r->kind = 2 * rows->kind_count[RCAL_KIND_RANGE] < rows->count ? RCAL_KIND_DIFFERENCE : RCAL_KIND_RANGE;
+    r->kind = rcal_usual_kind(rows->kind_count);
     return rcal_observations_pick(rows, r->row, count, &r->sample, error);
 }
 

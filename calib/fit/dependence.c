@@ -68,7 +68,7 @@ static double shared_variance(const rcal_observations *rows, const double *z) {
         double sum[PERIODS] = {0}, own[PERIODS] = {0}, series[PERIODS] = {0};
         for (; group < end && group->run == run; group++) {
             double mean[PERIODS] = {0}, count[PERIODS] = {0};
-            for (size_t i = group->begin; group->kind == RCAL_KIND_RANGE && i < group->end; i++) {
+            for (size_t i = group->begin; rcal_is_distance(group->kind) && i < group->end; i++) {
                 const size_t period = (size_t)fmax(0, fmin(PERIODS - 1, PERIODS * (time[i] - start) / span));
                 mean[period] += z[i];
                 count[period]++;

@@ -1,6 +1,5 @@
 /* How a model's residuals are correlated, as measured from them alone. */
-#ifndef RCAL_CALIB_FIT_DEPENDENCE_H
-#define RCAL_CALIB_FIT_DEPENDENCE_H
+#pragma once
 
 #include "calib/fit/likelihood.h"
 
@@ -17,5 +16,3 @@ typedef struct {
 
 rcal_status rcal_dependence_find(const rcal_range_state *state, rcal_dependence *dependence,
                                  rcal_error *error);
-
-#endif

@@ -40,8 +40,7 @@ void rcal_error_model_at(const rcal_observations *rows, const rcal_group *group,
     *m = (rcal_error_model){rows, group, model.terms, point, .noise.family = model.family};
     memcpy(m->noise.value, point, sizeof m->noise.value);
     m->noise.value[RCAL_NOISE_GROWTH] = 0;
-    if (group->kind == RCAL_KIND_DIFFERENCE)
-        m->noise = rcal_difference_noise(&m->noise);
+    m->noise = rcal_row_noise(&m->noise, group->kind);
     double *sigma = &m->noise.value[RCAL_SIGMA];
     *sigma = rcal_sigma_slot(rows, group) != RCAL_SIGMA ? point[RCAL_DIFFERENCE_SIGMA] : *sigma;
     m->white = *sigma * *sigma;

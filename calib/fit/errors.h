@@ -3,8 +3,7 @@
  * A residual is divided by the noise's growth. A Kalman filter then predicts its correlated part, and what is
  * left, the innovation, has the family's density. Whether the `nlos` family delays it may follow a Markov
  * chain. */
-#ifndef RCAL_CALIB_FIT_ERRORS_H
-#define RCAL_CALIB_FIT_ERRORS_H
+#pragma once
 
 #include "calib/fit/observations.h"
 #include "model/calibration.h"
@@ -38,7 +37,7 @@ void rcal_innovation_centre_pull_back(const rcal_noise *noise, double by_centre,
 
 /* The slot of a series' white sigma. */
 static inline size_t rcal_sigma_slot(const rcal_observations *rows, const rcal_group *group) {
-    return group->kind == RCAL_KIND_DIFFERENCE && rows->slots[RCAL_DIFFERENCE_SIGMA].name[0]
+    return !rcal_is_distance(group->kind) && rows->slots[RCAL_DIFFERENCE_SIGMA].name[0]
                ? RCAL_DIFFERENCE_SIGMA
                : RCAL_SIGMA;
 }
@@ -61,5 +60,3 @@ double rcal_errors_gradient(const rcal_error_model *errors, size_t begin, size_t
 
 /* Draws the errors of a whole series. */
 void rcal_errors_draw(const rcal_error_model *errors, rcal_random *random, double *error);
-
-#endif

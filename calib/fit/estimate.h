@@ -1,6 +1,5 @@
 /* A range model at its posterior mode: cheap enough for a search, and the start of a fit. */
-#ifndef RCAL_CALIB_FIT_ESTIMATE_H
-#define RCAL_CALIB_FIT_ESTIMATE_H
+#pragma once
 
 #include "calib/fit/posterior.h"
 
@@ -44,5 +43,3 @@ void rcal_range_estimate_free(rcal_range_estimate *estimate);
 
 /* Laplace's sd of each slot, and 0 for those not fitted. */
 void rcal_range_estimate_sds(const rcal_range_estimate *estimate, double *sds);
-
-#endif

@@ -4,8 +4,7 @@
  * usual distance: sigma becomes the variance of an innovation, a least delay stays as it is, and any other
  * becomes its logarithm. Correlation becomes two coefficients of an ARMA(1, 1) series at the usual step: the
  * share that fades, and the first impulse response. */
-#ifndef RCAL_CALIB_FIT_FEATURES_H
-#define RCAL_CALIB_FIT_FEATURES_H
+#pragma once
 
 #include "calib/fit/observations.h"
 
@@ -37,5 +36,3 @@ void rcal_features_jacobian(const rcal_features *features, const double *feature
 /* Adds to `gradient` the partials by the noise's slots, given those by its features. */
 void rcal_features_pull_back(const rcal_features *features, const double *point, const double *by_feature,
                              double *gradient);
-
-#endif

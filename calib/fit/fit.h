@@ -1,6 +1,5 @@
 /* A range model's draws and diagnostics. */
-#ifndef RCAL_CALIB_FIT_FIT_H
-#define RCAL_CALIB_FIT_FIT_H
+#pragma once
 
 #include "calib/fit/estimate.h"
 #include "diag/compare.h"
@@ -36,5 +35,3 @@ rcal_summary *rcal_range_summarise_mode(const rcal_range_state *mode, const doub
 
 /* The point of one draw, counted over all chains. */
 void rcal_range_fit_point(const rcal_range_fit *fit, size_t draw, double *point);
-
-#endif

@@ -35,7 +35,7 @@ static bool centre_offsets(guess *g) {
         rcal_range_evaluate(&g->state, group->begin, group->end,
                             &(rcal_range_pointwise){.residual = g->scratch});
         const double median = rcal_median(g->scratch, group->end - group->begin);
-        const bool difference = group->kind == RCAL_KIND_DIFFERENCE;
+        const bool difference = !rcal_is_distance(group->kind);
         const int other = difference ? group->slot[1][RCAL_BETA] : group->slot[0][RCAL_TAG_OFFSET];
         g->point[group->slot[0][RCAL_BETA]] += other < 0 ? median : median / 2;
         if (other >= 0)
@@ -102,7 +102,7 @@ static double guess_noise(const guess *g, double *value) {
     const bool robust =
         model.family != RCAL_FAMILY_NORMAL || model.terms & (RCAL_TERM_OUTLIERS | RCAL_MEMORY_TERMS);
     const double rms = sqrt(rcal_dot(g->rows.count, g->residual, g->residual) / (double)g->rows.count);
-    const double paths = g->rows.kind_count[RCAL_KIND_RANGE] > 0 ? 1 : sqrt(2);
+    const double paths = rcal_distance_count(g->rows.kind_count) > 0 ? 1 : sqrt(2);
     value[RCAL_DIFFERENCE_SIGMA] = robust ? white : fmax(rms, white);
     value[RCAL_SIGMA] = value[RCAL_DIFFERENCE_SIGMA] / paths;
     value[RCAL_PI_NLOS] = fmin(0.5, 4 * late.share);

@@ -1,6 +1,5 @@
 /* A robust first point for the mode search. */
-#ifndef RCAL_CALIB_FIT_GUESS_H
-#define RCAL_CALIB_FIT_GUESS_H
+#pragma once
 
 #include "calib/fit/likelihood.h"
 
@@ -9,5 +8,3 @@
 rcal_status rcal_range_guess(const rcal_observations *rows, rcal_range_model model,
                              const rcal_range_state *start, double *point, double *noise_scale,
                              rcal_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* A range model at a point, over rows. None of these allocates, and threads may call them at once. */
-#ifndef RCAL_CALIB_FIT_LIKELIHOOD_H
-#define RCAL_CALIB_FIT_LIKELIHOOD_H
+#pragma once
 
 #include "calib/fit/observations.h"
 #include "model/noise.h"
@@ -47,5 +46,3 @@ void rcal_range_replicate(const rcal_range_state *state, rcal_random *random, do
 /* The noise of one range, knowing nothing of those before it: its sigma includes the correlated part, and its
  * tau a wall's least delay. */
 rcal_noise rcal_range_state_noise(const rcal_range_state *state);
-
-#endif

@@ -106,7 +106,7 @@ void rcal_locate_beacons(rcal_observations *rows) {
         sizes[i] = fabs(rows->column[RCAL_COLUMN_RANGE][i * rows->count / ROWS]);
     /* A range may be mostly offset, so it widens the search only so far. */
     const double reach = fmax(2 * spread + fmin(rcal_quantile(sizes, ROWS, 0.9), 10 * spread), 1);
-    const int sweeps = rows->kind_count[RCAL_KIND_DIFFERENCE] > 0 ? SWEEPS : 1;
+    const int sweeps = rcal_distance_count(rows->kind_count) < rows->count ? SWEEPS : 1;
     for (int sweep = -1; sweep < sweeps; sweep++)
         for (size_t slot = RCAL_RADIO_END; slot < rows->slot_count; slot++) {
             rcal_slot *x = &rows->slots[slot];

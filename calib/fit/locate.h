@@ -1,10 +1,7 @@
 /* A first position for each beacon coordinate that no survey gives. */
-#ifndef RCAL_CALIB_FIT_LOCATE_H
-#define RCAL_CALIB_FIT_LOCATE_H
+#pragma once
 
 #include "calib/fit/observations.h"
 
 /* Fills the origin and the width of each such slot, and the bases of the paths to it. Needs geometry. */
 void rcal_locate_beacons(rcal_observations *rows);
-
-#endif

@@ -1,6 +1,5 @@
 /* The sensor's prediction over a stretch of one series, and its Jacobian by slot. */
-#ifndef RCAL_CALIB_FIT_MEAN_H
-#define RCAL_CALIB_FIT_MEAN_H
+#pragma once
 
 #include "calib/fit/observations.h"
 
@@ -24,5 +23,3 @@ void rcal_mean_residuals(const rcal_observations *rows, const rcal_group_values 
  */
 void rcal_mean_pull_back(const rcal_observations *rows, const rcal_group_values *values, unsigned terms,
                          size_t begin, size_t count, double *by_residual, double *gradient);
-
-#endif

@@ -1,6 +1,5 @@
 /* Measurements beside the true geometry at their times, as columns, and the unknowns that they bear on. */
-#ifndef RCAL_CALIB_FIT_OBSERVATIONS_H
-#define RCAL_CALIB_FIT_OBSERVATIONS_H
+#pragma once
 
 #include "calib/models.h"
 #include "model/noise.h"
@@ -111,5 +110,3 @@ static inline rcal_paths rcal_group_paths(const rcal_group *group) {
     return rcal_paths_of(&(rcal_range){
         .beacon = (int)group->beacon, .kind = group->kind, .reference = (short)group->reference});
 }
-
-#endif

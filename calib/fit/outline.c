@@ -49,7 +49,7 @@ static size_t list_ranges(const rcal_run *run, int index, entry *entries) {
             rcal_pose pose;
             if (!rcal_truth_at(&truth, range->time, &pose))
                 continue;
-            const int other = range->kind == RCAL_KIND_DIFFERENCE ? range->reference : -1;
+            const int other = !rcal_is_distance(range->kind) ? range->reference : -1;
             const int epoch = epoch_at(run, range->beacon, range->time) +
                               (other < 0 ? 0 : epoch_at(run, other, range->time));
             if (pass == 0)
@@ -201,7 +201,7 @@ static int shared_slot(outliner *o, rcal_parameter_id id, const rcal_group *grou
     const rcal_parameter *parameter = rcal_parameter_at(id);
     const bool by_tag = parameter->each == RCAL_EACH_TAG, by_run = parameter->each == RCAL_EACH_RUN;
     if ((o->rows->is_static && parameter->term & RCAL_GEOMETRY_TERMS) ||
-        (id == RCAL_TAG_OFFSET && (group->tag == 0 || group->kind != RCAL_KIND_RANGE)))
+        (id == RCAL_TAG_OFFSET && (group->tag == 0 || !rcal_is_distance(group->kind))))
         return -1;
     int *slot = &o->first_slot[id][by_tag ? group->tag : by_run ? group->run : 0];
     char number[16];
@@ -252,7 +252,7 @@ static void finish_slots(outliner *o) {
     for (rcal_parameter_id id = 0; id < RCAL_RADIO_END; id++) {
         const bool unseen =
             (rows->is_static && (id == RCAL_CORRELATION_LENGTH || id == RCAL_CORRELATION_TIME)) ||
-            (id == RCAL_DIFFERENCE_SIGMA && rows->kind_count[RCAL_KIND_RANGE] % rows->count == 0);
+            (id == RCAL_DIFFERENCE_SIGMA && rcal_distance_count(rows->kind_count) % rows->count == 0);
         if ((id < RCAL_KAPPA || id >= RCAL_PATH_END) && id != RCAL_BLOCKAGE && !unseen)
             add_slot(o, id, -1, -1, -1, NULL);
         if (!o->slots[id].name[0])
@@ -268,7 +268,7 @@ static void finish_slots(outliner *o) {
         rows->forced_terms |= slot->name[0] && !slot->term ? rcal_parameter_at(slot->id)->term : 0;
     }
     /* A difference does not say which of its two paths a wall is in. */
-    if (rows->kind_count[RCAL_KIND_DIFFERENCE] > 0)
+    if (rcal_distance_count(rows->kind_count) < rows->count)
         rows->possible_terms &= ~(unsigned)RCAL_TERM_BLOCKED;
     rows->source.geometry = !rows->is_static && (rows->source.geometry || rows->forced_terms);
 }

@@ -1,6 +1,5 @@
 /* Sorts runs' measurements into series, and lists the slots that each series depends on. */
-#ifndef RCAL_CALIB_FIT_OUTLINE_H
-#define RCAL_CALIB_FIT_OUTLINE_H
+#pragma once
 
 #include "calib/fit/observations.h"
 
@@ -8,5 +7,3 @@
  * INDEX, and for tape measures the rest too. A missing coordinate has NaN as its slot's origin and its paths'
  * base. */
 rcal_status rcal_observations_outline(rcal_observations *rows, rcal_error *error);
-
-#endif

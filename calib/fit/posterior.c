@@ -75,7 +75,7 @@ rcal_status rcal_range_posterior_create(const rcal_observations *rows, rcal_rang
         p->first_noise++;
     for (size_t g = 0; g < rows->group_count; g++) {
         p->moments[g] = moments_of(rows, &rows->groups[g]);
-        if (rows->groups[g].kind == RCAL_KIND_RANGE)
+        if (rcal_is_distance(rows->groups[g].kind))
             p->level[rows->groups[g].slot[0][RCAL_BETA]] = p->moments[g].mean_d;
     }
     return RCAL_OK;
@@ -265,7 +265,7 @@ static double gaussian_log_likelihood(const rcal_range_posterior *p, const doubl
 bool rcal_range_has_shortcut(const rcal_observations *rows, rcal_range_model model) {
     return model.family == RCAL_FAMILY_NORMAL &&
            ((model.terms | rows->forced_terms) & ~(unsigned)RCAL_TERM_SCALE) == 0 &&
-           rows->kind_count[RCAL_KIND_RANGE] == rows->count;
+           rcal_distance_count(rows->kind_count) == rows->count;
 }
 
 /* A surveyed beacon's x and y share one Cauchy distribution in the plane, so that no direction is special. */

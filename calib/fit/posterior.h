@@ -1,6 +1,5 @@
 /* A range model's posterior on unconstrained coordinates, one for each parameter. */
-#ifndef RCAL_CALIB_FIT_POSTERIOR_H
-#define RCAL_CALIB_FIT_POSTERIOR_H
+#pragma once
 
 #include "calib/fit/priors.h"
 #include "calib/fit/surrogate.h"
@@ -54,5 +53,3 @@ void rcal_range_to_position(const rcal_range_posterior *posterior, const double 
 
 /* A point drawn from the priors. */
 void rcal_range_prior_point(const rcal_range_posterior *posterior, rcal_random *random, double *point);
-
-#endif

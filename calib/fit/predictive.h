@@ -1,7 +1,6 @@
 /* What a fit predicts: leave-one-out scores and the binned check. With memory in the model, a row's
  * likelihood is given the rows before it. */
-#ifndef RCAL_CALIB_FIT_PREDICTIVE_H
-#define RCAL_CALIB_FIT_PREDICTIVE_H
+#pragma once
 
 #include "calib/fit/fit.h"
 
@@ -30,5 +29,3 @@ rcal_status rcal_range_assess(rcal_range_fit *fit, double inflation, uint64_t se
 
 /* LOO-PIT in `loo->pit`, for a figure: of about `most` rows, from about 500 draws. */
 rcal_status rcal_range_loo_pit(const rcal_range_fit *fit, size_t most, rcal_loo *loo, rcal_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Priors: their defaults, what a user types to change them, and their terms in a log density. */
-#ifndef RCAL_CALIB_FIT_PRIORS_H
-#define RCAL_CALIB_FIT_PRIORS_H
+#pragma once
 
 #include "calib/models.h"
 #include "model/numeric/random.h"
@@ -31,5 +30,3 @@ typedef struct {
 
 rcal_constrained rcal_prior_constrain(const rcal_prior *prior, double free_value);
 double rcal_prior_unconstrain(const rcal_prior *prior, double value);
-
-#endif

@@ -1,7 +1,6 @@
 /* How NUTS meets a range model's posterior. A gradient of a long log is dear, so it may walk on a stand-in.
  */
-#ifndef RCAL_CALIB_FIT_ROUTE_H
-#define RCAL_CALIB_FIT_ROUTE_H
+#pragma once
 
 #include "calib/fit/estimate.h"
 #include "sampler/sample.h"
@@ -33,5 +32,3 @@ void rcal_route_free(rcal_route *route);
 /* A target acceptance of 0 picks one that suits the model. */
 rcal_status rcal_route_sample(rcal_route *route, const rcal_sample_options *options,
                               rcal_sample_result *sampled, rcal_error *error);
-
-#endif

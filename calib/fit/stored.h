@@ -1,6 +1,5 @@
 /* From a point of a range model to a calibration, by the parameter table. */
-#ifndef RCAL_CALIB_FIT_STORED_H
-#define RCAL_CALIB_FIT_STORED_H
+#pragma once
 
 #include "calib/fit/likelihood.h"
 
@@ -9,5 +8,3 @@
  * must be set. */
 void rcal_point_store(const rcal_range_state *state, const double *sds, rcal_beacon_calibration *beacons,
                       rcal_tag_calibration *tags, rcal_calibration *calibration);
-
-#endif

@@ -249,7 +249,7 @@ static void lay_histogram(rcal_surrogate *s, const rcal_range_state *state, cons
     fill_histogram(s, state);
     s->shift_gain = 1;
     expand_histogram(s);
-    if (s->errors.group->kind != RCAL_KIND_RANGE)
+    if (!rcal_is_distance(s->errors.group->kind))
         return;
     double together = 0;
     for (size_t a = 0; a < s->count; a++)

@@ -3,8 +3,7 @@
  * It is the second-order expansion there, plus what a histogram of the innovations adds to its own
  * second-order expansion. The histogram keeps the noise's shape exact far from the point, as along the ridge
  * of `nlos`. */
-#ifndef RCAL_CALIB_FIT_SURROGATE_H
-#define RCAL_CALIB_FIT_SURROGATE_H
+#pragma once
 
 #include "calib/fit/likelihood.h"
 
@@ -17,5 +16,3 @@ void rcal_surrogate_free(rcal_surrogate *surrogate);
 
 /* Adds the partials to `gradient`, by slot. */
 double rcal_surrogate_log_likelihood(const rcal_surrogate *surrogate, const double *point, double *gradient);
-
-#endif

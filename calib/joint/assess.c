@@ -67,8 +67,7 @@ static void fill_replicate(const void *context, size_t replicate, double *means)
 static rcal_noise_component moments_of(const rcal_joint_estimate *e, rcal_measurement_kind kind) {
     rcal_noise noise = {.family = e->model.range.family};
     memcpy(noise.value, e->value, sizeof noise.value);
-    if (kind == RCAL_KIND_DIFFERENCE)
-        noise = rcal_difference_noise(&noise);
+    noise = rcal_row_noise(&noise, kind);
     rcal_noise_component parts[RCAL_MAX_NOISE_COMPONENTS], all = {1, 0, 0};
     for (size_t k = 0, count = rcal_noise_components(&noise, parts); k < count; k++) {
         all.mean += parts[k].weight * parts[k].mean;

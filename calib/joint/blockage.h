@@ -1,7 +1,6 @@
 /* How delays come and go. A delay is far longer than the track is uncertain, so this is fitted as if the
  * estimated track were true, and the solver then takes it as known. */
-#ifndef RCAL_CALIB_JOINT_BLOCKAGE_H
-#define RCAL_CALIB_JOINT_BLOCKAGE_H
+#pragma once
 
 #include "calib/joint/unknowns.h"
 
@@ -23,5 +22,3 @@ void rcal_joint_blockage_free(rcal_joint_blockage *blockage);
 /* Puts it in the spec and the links. */
 void rcal_joint_blockage_apply(const rcal_joint_log *log, const rcal_joint_blockage *blockage,
                                rcal_joint_unknowns *unknowns);
-
-#endif

@@ -46,7 +46,8 @@ static double first_guess(const rcal_joint_estimate *e, rcal_parameter_id id, do
     if (id < RCAL_RADIO_END && !rcal_slot_is_fitted(&log->rows, range, id))
         return 0;
     if (id == RCAL_PI_NLOS || id == RCAL_TAU) {
-        const tail delays = tail_of(solved, 3 * sigma, log->rows.kind_count[RCAL_KIND_DIFFERENCE] > 0);
+        const tail delays =
+            tail_of(solved, 3 * sigma, rcal_distance_count(log->rows.kind_count) < log->rows.count);
         return id == RCAL_TAU ? delays.size - 3 * sigma : fmax(delays.share, 0.02);
     }
     if (id == RCAL_PI_OUTLIER || id == RCAL_OUTLIER_SCALE) {
@@ -235,7 +236,8 @@ static rcal_status start_roughly(rcal_joint_estimate *e, rcal_error *error) {
     spec->value[RCAL_SIGMA] = rough / 3;
     spec->spacing = spec->spacing > 0 ? spec->spacing : rcal_problem_spacing(spec);
     spec->value[RCAL_SIGMA] = rough / 100;
-    spec->from_below = spec->family == RCAL_FAMILY_NLOS && e->log->rows.kind_count[RCAL_KIND_DIFFERENCE] == 0;
+    spec->from_below = spec->family == RCAL_FAMILY_NLOS &&
+                       rcal_distance_count(e->log->rows.kind_count) == e->log->rows.count;
     /* Far beacons are blocked more often, which a free scale would explain away before the clear ranges are
      * found. */
     rcal_unknown *first = e->unknowns.unknowns;

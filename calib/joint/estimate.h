@@ -1,6 +1,5 @@
 /* A model at the mode of its noise, with the track and the other unknowns integrated out. */
-#ifndef RCAL_CALIB_JOINT_ESTIMATE_H
-#define RCAL_CALIB_JOINT_ESTIMATE_H
+#pragma once
 
 #include "calib/joint/blockage.h"
 
@@ -54,5 +53,3 @@ rcal_run *rcal_joint_estimate_lay(const rcal_joint_estimate *estimate);
 /* The point of the log's rows that these unknowns and noise values give. */
 void rcal_joint_point(const rcal_joint_estimate *estimate, const double *unknowns, const double *value,
                       double *point);
-
-#endif

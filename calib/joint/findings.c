@@ -94,7 +94,7 @@ static void describe_limits(const rcal_joint_estimate *e, rcal_notes *notes) {
                        "The odometry shows no lag or lever arm that matters, so tracks are the antenna's.");
     const double kappa = sd_of(e, RCAL_KAPPA, RCAL_KAPPA), common = sd_of(e, RCAL_BETA, RCAL_NO_SLOT);
     if (e->model.unscaled || kappa > 0.5 * rcal_parameter_at(RCAL_KAPPA)->typical_sd ||
-        (rows->kind_count[RCAL_KIND_RANGE] > 0 && common > rcal_parameter_at(RCAL_BETA)->typical_sd))
+        (rcal_distance_count(rows->kind_count) > 0 && common > rcal_parameter_at(RCAL_BETA)->typical_sd))
         rcal_notes_add(
             notes, RCAL_NOTE_UNSEEN,
             "This drive says little of the scale error or of the offset that all beacons share, as when the "

@@ -1,12 +1,11 @@
 /* Calibration with no exact truth. Each model is estimated with the track integrated out, and then takes the
  * form of a fit with truth, on rows that are laid on the estimated track. docs/no-truth.md has the method. */
-#ifndef RCAL_CALIB_JOINT_JOINT_H
-#define RCAL_CALIB_JOINT_JOINT_H
+#pragma once
 
 #include "calib/fit/fit.h"
 #include "calib/joint/search.h"
 #include "calib/odometry/fit.h"
-#include "model/numeric/notes.h"
+#include "model/numeric/status.h"
 
 #include <stdio.h>
 
@@ -49,5 +48,3 @@ void rcal_joint_describe(const rcal_joint *joint, rcal_notes *notes);
 /* A run's track as CSV, with a row at each time of a range. It follows the antenna where there is one and no
  * truth. */
 void rcal_joint_write_track(const rcal_joint *joint, size_t run, FILE *stream);
-
-#endif

@@ -1,7 +1,6 @@
 /* Runs that have no exact truth, made ready for a fit: each is laid on a rough track, which gives the slots
  * that any model may fit. */
-#ifndef RCAL_CALIB_JOINT_LOG_H
-#define RCAL_CALIB_JOINT_LOG_H
+#pragma once
 
 #include "calib/fit/observations.h"
 #include "calib/fit/priors.h"
@@ -35,5 +34,3 @@ rcal_run rcal_run_laid_on(const rcal_run *run, rcal_pose *poses, size_t count);
 
 /* Frees an array of such runs, with their poses. It may be null. */
 void rcal_laid_runs_free(rcal_run *runs, size_t count);
-
-#endif

@@ -1,4 +1,5 @@
-#include "calib/joint/mapping_private.h"
+#include "calib/joint/mapping.h"
+#include "model/kind.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -77,7 +78,7 @@ static double locate(const sightings *s, rcal_beacon *beacon) {
 }
 
 static bool is_from(const rcal_range *range, int beacon) {
-    return range->kind == RCAL_KIND_RANGE && range->beacon == beacon;
+    return rcal_is_distance(range->kind) && range->beacon == beacon;
 }
 
 /* Spreads its picks evenly over the beacon's ranges before `end`. `places` may be null. */

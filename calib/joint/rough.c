@@ -1,5 +1,6 @@
-#include "calib/joint/mapping_private.h"
-#include "calib/joint/windows_private.h"
+#include "calib/joint/mapping.h"
+#include "calib/joint/windows.h"
+#include "model/kind.h"
 #include "model/layout.h"
 #include "model/numeric/order.h"
 #include "model/truth/truth.h"
@@ -38,8 +39,8 @@ static census take_census(const rcal_run *run, const rcal_beacon *beacons) {
     census c = {0};
     for (const rcal_range *range = run->ranges; range < run->ranges + run->range_count; range++) {
         heard[range->beacon] = true;
-        heard[range->reference] |= range->kind == RCAL_KIND_DIFFERENCE;
-        c.ranges += range->kind == RCAL_KIND_RANGE;
+        heard[range->reference] |= !rcal_is_distance(range->kind);
+        c.ranges += rcal_is_distance(range->kind);
     }
     for (size_t j = 0; j < run->beacon_count; j++) {
         c.heard += heard[j];
@@ -66,7 +67,7 @@ static void try_offsets(rcal_placing *p, double *scratch) {
         const rcal_beacon *beacon = &p->rough->beacons[j];
         size_t count = 0;
         for (const rcal_range *range = run->ranges; range < run->ranges + run->range_count; range++)
-            if (range->beacon == (int)j && range->kind == RCAL_KIND_RANGE)
+            if (range->beacon == (int)j && rcal_is_distance(range->kind))
                 scratch[count++] = range->range;
         if (count > 0 && !isnan(beacon->x))
             p->rough->offsets[j] =

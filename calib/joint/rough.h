@@ -1,6 +1,5 @@
 /* A rough track from a log alone, with no calibration and no starting guess. */
-#ifndef RCAL_CALIB_JOINT_ROUGH_H
-#define RCAL_CALIB_JOINT_ROUGH_H
+#pragma once
 
 #include "model/numeric/status.h"
 #include "model/run.h"
@@ -21,5 +20,3 @@ typedef struct {
 rcal_status rcal_rough_find(const rcal_run *run, double tag_height, const rcal_rough *earlier,
                             size_t earlier_beacons, rcal_rough *rough, rcal_error *error);
 void rcal_rough_free(rcal_rough *rough);
-
-#endif

@@ -1,7 +1,6 @@
 /* Draws from a joint estimate's posterior. NUTS samples the noise, with the track and the other unknowns
  * integrated out, and each draw of the noise gives one of the unknowns from their conditional Gaussian. */
-#ifndef RCAL_CALIB_JOINT_SAMPLING_H
-#define RCAL_CALIB_JOINT_SAMPLING_H
+#pragma once
 
 #include "calib/joint/estimate.h"
 #include "sampler/sample.h"
@@ -18,5 +17,3 @@ typedef struct {
 rcal_status rcal_joint_sample(const rcal_joint_estimate *estimate, const rcal_sample_options *options,
                               bool verify, rcal_joint_draws *draws, rcal_error *error);
 void rcal_joint_draws_free(rcal_joint_draws *draws);
-
-#endif

@@ -1,6 +1,5 @@
 /* The search without exact truth: one change at a time, kept when the evidence asks for it. */
-#ifndef RCAL_CALIB_JOINT_SEARCH_H
-#define RCAL_CALIB_JOINT_SEARCH_H
+#pragma once
 
 #include "calib/joint/estimate.h"
 #include "calib/select/search.h"
@@ -13,5 +12,3 @@ rcal_status rcal_joint_search_run(const rcal_joint_log *log, unsigned open, rcal
  * log shows. */
 rcal_status rcal_joint_estimate_named(const rcal_joint_log *log, rcal_range_model model, bool independent,
                                       rcal_joint_estimate **estimate, rcal_error *error);
-
-#endif

@@ -71,7 +71,7 @@ static double find_residuals(const rcal_observations *rows, const rcal_range_est
     if (fitted) {
         rcal_range_evaluate(&(rcal_range_state){rows, fitted->state.model, fitted->point}, 0, rows->count,
                             &(rcal_range_pointwise){.residual = residual});
-        return pow(fitted->point[RCAL_SIGMA], 2) * (rows->kind_count[RCAL_KIND_RANGE] > 0 ? 1 : 2);
+        return pow(fitted->point[RCAL_SIGMA], 2) * (rcal_distance_count(rows->kind_count) > 0 ? 1 : 2);
     }
     for (size_t i = 0; i < rows->count; i++)
         residual[i] = rows->column[RCAL_COLUMN_RANGE][i] - rows->column[RCAL_COLUMN_TRUE][i];

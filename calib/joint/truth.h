@@ -1,6 +1,5 @@
 /* Whether a truth may be taken as exact, or is one more noisy sensor. */
-#ifndef RCAL_CALIB_JOINT_TRUTH_H
-#define RCAL_CALIB_JOINT_TRUTH_H
+#pragma once
 
 #include "calib/fit/observations.h"
 
@@ -11,5 +10,3 @@ bool rcal_truth_is_dense(const rcal_run *run);
  * unexplained. Then `rows` is left empty, with a count of 0. */
 rcal_status rcal_observations_if_exact(const rcal_observation_source *source, rcal_observations *rows,
                                        rcal_error *error);
-
-#endif

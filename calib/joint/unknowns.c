@@ -192,7 +192,7 @@ static void describe_links(const lister *l) {
         }
         for (size_t p = 0; p < rcal_group_paths(group).count; p++) {
             rcal_link *link = rcal_joint_link_of(l->log, l->out, group, p);
-            if (isnan(link->value[RCAL_HEIGHT]) || group->kind == RCAL_KIND_RANGE)
+            if (isnan(link->value[RCAL_HEIGHT]) || rcal_is_distance(group->kind))
                 *link = link_of(l, group, p);
         }
     }

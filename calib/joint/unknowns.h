@@ -1,6 +1,5 @@
 /* What a model leaves unknown in a log, with its priors, in the form that the solver takes. */
-#ifndef RCAL_CALIB_JOINT_UNKNOWNS_H
-#define RCAL_CALIB_JOINT_UNKNOWNS_H
+#pragma once
 
 #include "calib/joint/log.h"
 #include "filter/smooth/problem.h"
@@ -42,5 +41,3 @@ int rcal_joint_unknown_find(const rcal_joint_unknowns *unknowns, rcal_parameter_
 /* The link of one of a series' paths. */
 rcal_link *rcal_joint_link_of(const rcal_joint_log *log, const rcal_joint_unknowns *unknowns,
                               const rcal_group *group, size_t path);
-
-#endif

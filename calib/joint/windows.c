@@ -1,5 +1,5 @@
-#include "calib/joint/mapping_private.h"
-#include "calib/joint/windows_private.h"
+#include "calib/joint/windows.h"
+#include "calib/joint/mapping.h"
 #include "model/numeric/circle.h"
 #include "model/numeric/order.h"
 #include "model/sensor/path.h"
@@ -62,7 +62,7 @@ static bool open_tracker(tracker *t, const rcal_placing *placing) {
         const rcal_range *range = &run->ranges[k * run->range_count / MOST_ROWS];
         const rcal_beacon *a = &placing->rough->beacons[range->beacon],
                           *b = &placing->rough->beacons[range->reference];
-        sizes[k] = range->kind == RCAL_KIND_RANGE
+        sizes[k] = rcal_is_distance(range->kind)
                        ? fabs(range->range - placing->rough->offsets[range->beacon])
                        : fmax(fabs(range->range), hypot(a->x - b->x, a->y - b->y) / 2);
     }
@@ -95,7 +95,7 @@ static window window_from(tracker *t, size_t begin) {
 
 static bool is_placed(const tracker *t, const rcal_range *range) {
     return !isnan(t->value[range->beacon][RCAL_BEACON_X]) &&
-           (range->kind == RCAL_KIND_RANGE || !isnan(t->value[range->reference][RCAL_BEACON_X]));
+           (rcal_is_distance(range->kind) || !isnan(t->value[range->reference][RCAL_BEACON_X]));
 }
 
 static void take_sample(tracker *t, const window *w, sample *s) {
@@ -214,9 +214,8 @@ static placement place_afresh(const tracker *t, const sample *s, size_t seed, in
                            2 * RCAL_PI * (k + 0.37 * (double)(seed % 8)) / starts};
         if (s->range[row]) {
             const double *value = t->value[s->range[row]->beacon];
-            const double radius = s->range[row]->kind == RCAL_KIND_RANGE
-                                      ? s->range[row]->range - value[RCAL_BETA]
-                                      : t->size / 2;
+            const double radius =
+                rcal_is_distance(s->range[row]->kind) ? s->range[row]->range - value[RCAL_BETA] : t->size / 2;
             start[0] = value[RCAL_BEACON_X] + radius * out.c;
             start[1] = value[RCAL_BEACON_Y] + radius * out.s;
         }
@@ -282,7 +281,7 @@ static void map_further(tracker *t, const window *w, rcal_baseline_sums *sums) {
     const rcal_placing *p = t->placing;
     for (size_t i = w->begin; i < w->end && !isnan(w->at.pose[0]); i++) {
         const int j = p->run->ranges[i].beacon;
-        if (!isnan(p->rough->beacons[j].x) || p->run->ranges[i].kind != RCAL_KIND_RANGE)
+        if (!isnan(p->rough->beacons[j].x) || !rcal_is_distance(p->run->ranges[i].kind))
             continue;
         rcal_baseline_add(&sums[j], p->places[i], p->run->ranges[i].range);
         if (!rcal_baseline_is_wide(&sums[j]))

@@ -1,4 +1,4 @@
-#include "calib/odometry/evidence_private.h"
+#include "calib/odometry/evidence.h"
 
 #include <math.h>
 #include <stdlib.h>

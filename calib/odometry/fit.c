@@ -1,6 +1,6 @@
 #include "calib/odometry/fit.h"
 
-#include "calib/odometry/evidence_private.h"
+#include "calib/odometry/evidence.h"
 
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>

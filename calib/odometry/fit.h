@@ -1,12 +1,9 @@
 /* Calibrates the odometry against the truth: how far and which way it moves the robot, and how it turns. */
-#ifndef RCAL_CALIB_ODOMETRY_FIT_H
-#define RCAL_CALIB_ODOMETRY_FIT_H
+#pragma once
 
 #include "calib/odometry/posterior.h"
 #include "model/calibration.h"
-#include "model/numeric/notes.h"
-
-RCAL_BEGIN_C
+#include "model/numeric/status.h"
 
 /* What a report draws. Times are seconds from the run's earliest true pose. */
 typedef struct {
@@ -43,7 +40,3 @@ void rcal_odometry_fit_free(rcal_odometry_fit *fit);
 /* The mode of s, alpha, sig0 and sig1, and their Laplace sds, with no sampling. */
 rcal_status rcal_odometry_mode(const rcal_run *run, const rcal_priors *priors, double *value, double *sd,
                                rcal_notes *notes, rcal_error *error);
-
-RCAL_END_C
-
-#endif

@@ -1,16 +1,9 @@
 /* How the truth moved, for tracking without odometry. */
-#ifndef RCAL_CALIB_ODOMETRY_MOTION_H
-#define RCAL_CALIB_ODOMETRY_MOTION_H
+#pragma once
 
 #include "model/calibration.h"
-
-RCAL_BEGIN_C
 
 /* Pools the runs' truth tracks. What they are too short to show is NaN. `height_sd` is about each run's
  * own mean and leaves out the truth's jitter, so runs on two floors are still level. */
 rcal_status rcal_motion_calibrate(const rcal_run *runs, size_t run_count, rcal_motion_calibration *motion,
                                   rcal_error *error);
-
-RCAL_END_C
-
-#endif

@@ -1,12 +1,9 @@
 /* The posterior of the odometry model, given windows from a run or from a simulation. */
-#ifndef RCAL_CALIB_ODOMETRY_POSTERIOR_H
-#define RCAL_CALIB_ODOMETRY_POSTERIOR_H
+#pragma once
 
 #include "calib/fit/priors.h"
 #include "model/motion/odometry.h"
 #include "sampler/sample.h"
-
-RCAL_BEGIN_C
 
 /* Owns nothing. */
 typedef struct {
@@ -31,7 +28,3 @@ rcal_status rcal_odometry_sample(const rcal_odometry_posterior *posterior, const
 /* Each parameter at the mode, with Laplace's sd. */
 rcal_status rcal_odometry_posterior_mode(const rcal_odometry_posterior *posterior, double *value, double *sd,
                                          rcal_error *error);
-
-RCAL_END_C
-
-#endif

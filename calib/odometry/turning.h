@@ -2,13 +2,10 @@
  *
  *     true turn = gain dheading + bias t + Normal(0, noise^2 t)
  */
-#ifndef RCAL_CALIB_ODOMETRY_TURNING_H
-#define RCAL_CALIB_ODOMETRY_TURNING_H
+#pragma once
 
-#include "model/numeric/notes.h"
+#include "model/numeric/status.h"
 #include "model/truth/heading.h"
-
-RCAL_BEGIN_C
 
 /* The change from one sample of the true heading to the next, about a second later. */
 typedef struct {
@@ -45,7 +42,3 @@ double rcal_lasting_factor(double ratio, double sums);
 
 /* Says what was found, and what could not be. */
 void rcal_turning_note(const rcal_turning *turning, const char *run_name, rcal_notes *notes);
-
-RCAL_END_C
-
-#endif

@@ -1,11 +1,8 @@
 /* A run cut into windows of one second, each with its odometry tied afresh to the true heading. */
-#ifndef RCAL_CALIB_ODOMETRY_WINDOWS_H
-#define RCAL_CALIB_ODOMETRY_WINDOWS_H
+#pragma once
 
 #include "calib/odometry/turning.h"
 #include "model/motion/odometry.h"
-
-RCAL_BEGIN_C
 
 /* What the odometry model does not need of a window. */
 typedef struct {
@@ -37,7 +34,3 @@ typedef struct {
 
 /* By least squares on the windows from `first` on, with the scale and the angle free. */
 rcal_current rcal_current_of(const rcal_odometry_windows *windows, size_t first);
-
-RCAL_END_C
-
-#endif

@@ -1,5 +1,5 @@
 /* The filter's belief as snapshots and as an animation. */
-#include "calib/report/replay_private.h"
+#include "calib/report/replay.h"
 #include "model/truth/truth.h"
 
 #include <math.h>

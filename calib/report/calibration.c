@@ -1,8 +1,8 @@
 /* The report on a calibration: the verdict, then the evidence for it. */
 #include "calib/fit/predictive.h"
-#include "calib/report/models_private.h"
-#include "calib/report/replay_private.h"
-#include "calib/report/residuals_private.h"
+#include "calib/report/models.h"
+#include "calib/report/replay.h"
+#include "calib/report/residuals.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Figures of how the sampler behaved: traces, ranks, pairs and energy. */
-#include "calib/report/draws_private.h"
+#include "calib/report/draws.h"
 
 #include "model/numeric/random.h"
 

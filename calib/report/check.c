@@ -1,6 +1,6 @@
 /* How a calibration fares on another run. */
-#include "calib/report/models_private.h"
-#include "calib/report/residuals_private.h"
+#include "calib/report/models.h"
+#include "calib/report/residuals.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* How the models compare, and the search that proposed them. */
-#include "calib/report/models_private.h"
+#include "calib/report/models.h"
 
 #include <math.h>
 #include <string.h>

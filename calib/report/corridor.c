@@ -1,7 +1,7 @@
 /* The report of the corridor experiments. */
 #include "calib/report/stability.h"
 
-#include "calib/report/parts_private.h"
+#include "calib/report/parts.h"
 
 #include <math.h>
 

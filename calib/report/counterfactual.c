@@ -1,6 +1,6 @@
-#include "calib/report/counterfactual_private.h"
+#include "calib/report/counterfactual.h"
 
-#include "calib/report/map_private.h"
+#include "calib/report/map.h"
 
 static void report_means(rcal_page *page, const rcal_study *study, const rcal_counterfactuals *means) {
     rcal_figure *figure = rcal_add_figure(page, "counterfactuals", "What one ping does", 1, 240);

@@ -1,5 +1,5 @@
 /* The report on anyone's draws. */
-#include "calib/report/draws_private.h"
+#include "calib/report/draws.h"
 
 #include <math.h>
 

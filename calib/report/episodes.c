@@ -1,5 +1,5 @@
 /* The report on a study of ping policies. */
-#include "calib/report/counterfactual_private.h"
+#include "calib/report/counterfactual.h"
 #include "model/numeric/order.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 /* Recording a filter's belief as a replay goes, in bounded memory. */
-#include "calib/report/replay_private.h"
+#include "calib/report/replay.h"
 #include "filter/replay/belief_points.h"
 
 #include <math.h>

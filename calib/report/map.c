@@ -1,4 +1,4 @@
-#include "calib/report/map_private.h"
+#include "calib/report/map.h"
 
 #include "model/truth/heading.h"
 #include "model/truth/truth.h"

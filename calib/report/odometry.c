@@ -1,4 +1,4 @@
-#include "calib/report/models_private.h"
+#include "calib/report/models.h"
 
 #include <math.h>
 

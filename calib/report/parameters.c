@@ -1,5 +1,5 @@
 /* Which parameters a report shows, what it calls them, their densities and their table. */
-#include "calib/report/draws_private.h"
+#include "calib/report/draws.h"
 
 #include <math.h>
 #include <string.h>

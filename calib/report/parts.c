@@ -1,4 +1,4 @@
-#include "calib/report/parts_private.h"
+#include "calib/report/parts.h"
 
 #include "model/numeric/random.h"
 

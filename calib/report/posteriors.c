@@ -1,5 +1,5 @@
 /* What a range model learned: each beacon's offset, and its posteriors against its priors. */
-#include "calib/report/models_private.h"
+#include "calib/report/models.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* What the models predict, beside what was measured. */
-#include "calib/report/models_private.h"
-#include "calib/report/residuals_private.h"
+#include "calib/report/models.h"
+#include "calib/report/residuals.h"
 #include "model/numeric/order.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 /* The report on a replay. */
-#include "calib/report/replay_private.h"
+#include "calib/report/replay.h"
 #include "filter/replay/track.h"
 
 #include <math.h>

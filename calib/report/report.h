@@ -1,7 +1,6 @@
 /* What each command's report says and draws. A report is a page for plots/page.h to draw; the caller frees
  * it. Nothing here fails: running out of memory is reported when the page is drawn. */
-#ifndef RCAL_CALIB_REPORT_REPORT_H
-#define RCAL_CALIB_REPORT_REPORT_H
+#pragma once
 
 #include "calib/check/check.h"
 #include "calib/details.h"
@@ -12,10 +11,8 @@
 #include "filter/replay/score.h"
 #include "filter/study/episodes/episodes.h"
 #include "model/numeric/draws_source.h"
-#include "model/numeric/notes.h"
+#include "model/numeric/status.h"
 #include "plots/page.h"
-
-RCAL_BEGIN_C
 
 /* `holdout` may be null. */
 rcal_page *rcal_report_calibration(const rcal_calibrate_result *result, const rcal_verdict *verdict,
@@ -55,7 +52,3 @@ rcal_page *rcal_report_replay(const rcal_replay_evidence *replay);
 /* `example` and `notes` may be null. */
 rcal_page *rcal_report_episodes(const rcal_study *study, const rcal_study_summary *summary,
                                 const rcal_example_decision *example, const rcal_notes *notes);
-
-RCAL_END_C
-
-#endif

@@ -1,5 +1,5 @@
 /* Residuals against distance and time, and their autocorrelation. */
-#include "calib/report/residuals_private.h"
+#include "calib/report/residuals.h"
 
 #include "model/numeric/vector.h"
 
@@ -9,15 +9,14 @@
 enum { MOST_COLOURED = 6, FEW_POINTS = 200, MOST_POINTS = 20000, MOST_RUNS = 6 };
 
 const char *rcal_row_noun(const rcal_observations *rows) {
-    return rows->kind_count[RCAL_KIND_DIFFERENCE] == 0 ? "range"
-           : rows->kind_count[RCAL_KIND_RANGE] == 0    ? "time difference"
-                                                       : "measurement";
+    const rcal_measurement_kind kind = rcal_usual_kind(rows->kind_count);
+    return rows->kind_count[kind] == rows->count ? rcal_kinds[kind].noun : "measurement";
 }
 
 const char *rcal_true_label(const rcal_observations *rows) {
-    return rows->kind_count[RCAL_KIND_DIFFERENCE] == 0 ? "distance (m)"
-           : rows->kind_count[RCAL_KIND_RANGE] == 0    ? "difference of distances (m)"
-                                                       : "distance, or difference (m)";
+    return rcal_distance_count(rows->kind_count) == rows->count ? "distance (m)"
+           : rcal_distance_count(rows->kind_count) == 0         ? "difference of distances (m)"
+                                                                : "distance, or difference (m)";
 }
 
 const double *rcal_raw_errors(rcal_page *page, const rcal_observations *rows, const double *range) {

@@ -1,6 +1,6 @@
 #include "calib/report/sbc.h"
 
-#include "calib/report/draws_private.h"
+#include "calib/report/draws.h"
 
 static void draw_model(rcal_page *page, const rcal_sbc *study, const rcal_sbc_verdict *verdict,
                        size_t index) {

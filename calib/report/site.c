@@ -1,7 +1,7 @@
 /* Where a calibration's runs went, and where it found the beacons. */
 #include "calib/joint/joint.h"
-#include "calib/report/map_private.h"
-#include "calib/report/models_private.h"
+#include "calib/report/map.h"
+#include "calib/report/models.h"
 
 #include <math.h>
 

@@ -1,13 +1,10 @@
 /* What the stability experiments found, as sentences and as reports. A page is null when memory runs out. */
-#ifndef RCAL_CALIB_REPORT_STABILITY_H
-#define RCAL_CALIB_REPORT_STABILITY_H
+#pragma once
 
 #include "filter/study/stability/experiments.h"
 #include "filter/study/stability/sweep.h"
-#include "model/numeric/notes.h"
+#include "model/numeric/status.h"
 #include "plots/page.h"
-
-RCAL_BEGIN_C
 
 /* The findings are one for each experiment, in this order. */
 typedef enum {
@@ -29,7 +26,3 @@ rcal_note rcal_sweep_sentence(const rcal_sweep *sweep, rcal_sweep_finding findin
 void rcal_sweep_warn(const rcal_sweep *sweep, rcal_notes *notes);
 
 rcal_page *rcal_report_sweep(const char *run_name, const rcal_sweep *sweep, const rcal_notes *warnings);
-
-RCAL_END_C
-
-#endif

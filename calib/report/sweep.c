@@ -1,7 +1,7 @@
 /* The report of a sweep over the kidnap rate and noise inflation. */
 #include "calib/report/stability.h"
 
-#include "calib/report/parts_private.h"
+#include "calib/report/parts.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* The residuals' two tails on a logarithmic scale, against the model's and a normal distribution's. */
-#include "calib/report/residuals_private.h"
+#include "calib/report/residuals.h"
 
 #include "model/sensor/memory.h"
 #include "model/sensor/site.h"
@@ -121,7 +121,7 @@ static void draw_blockage(rcal_panel *panel, const rcal_residuals *residuals, si
     double count[BINS] = {0}, delays[BINS] = {0};
     for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++)
         for (size_t i = group->begin;
-             group->beacon == beacon && group->kind == RCAL_KIND_RANGE && i < group->end; i++) {
+             group->beacon == beacon && rcal_is_distance(group->kind) && i < group->end; i++) {
             const double distance = rows->column[RCAL_COLUMN_DISTANCE][i];
             const size_t bin = (size_t)fmin(fmax((distance - c->min_distance) / width, 0), BINS - 1);
             count[bin]++;

@@ -1,6 +1,6 @@
 /* A replayed track: on its map, and its error over time. */
 #include "filter/replay/track.h"
-#include "calib/report/replay_private.h"
+#include "calib/report/replay.h"
 #include "model/truth/truth.h"
 
 #include <math.h>

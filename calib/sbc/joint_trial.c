@@ -1,6 +1,6 @@
 /* A drive with odometry and no truth, fitted as `fit` fits it. */
 #include "calib/joint/joint.h"
-#include "calib/sbc/trial_private.h"
+#include "calib/sbc/trial.h"
 #include "data/simulate/simulate.h"
 
 #include <stdio.h>

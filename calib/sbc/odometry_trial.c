@@ -1,6 +1,6 @@
 /* Odometry windows of assorted lengths, fitted as `fit` fits them. */
 #include "calib/odometry/posterior.h"
-#include "calib/sbc/trial_private.h"
+#include "calib/sbc/trial.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Measurements along a simulated drive or flight, fitted as `fit` fits them. */
 #include "calib/fit/fit.h"
-#include "calib/sbc/trial_private.h"
+#include "calib/sbc/trial.h"
 #include "data/simulate/simulate.h"
 
 #include <stdio.h>

@@ -1,11 +1,8 @@
 /* A study's ranks as a CSV table, with a row for each quantity of each replicate. Every row repeats the
  * plan, so shards can be merged with no options, and those of different studies cannot. */
-#ifndef RCAL_CALIB_SBC_RANKS_FILE_H
-#define RCAL_CALIB_SBC_RANKS_FILE_H
+#pragma once
 
 #include "calib/sbc/sbc.h"
-
-RCAL_BEGIN_C
 
 /* Writes the replicates that are done, whole or not at all. */
 rcal_status rcal_sbc_write(const rcal_sbc *study, const char *path, rcal_error *error);
@@ -13,7 +10,3 @@ rcal_status rcal_sbc_write(const rcal_sbc *study, const char *path, rcal_error *
 /* Adds a file's replicates to the study, which starts zeroed and takes the plan of the first row read.
  * The caller frees the study, on failure too. */
 rcal_status rcal_sbc_merge(rcal_sbc *study, const char *path, rcal_error *error);
-
-RCAL_END_C
-
-#endif

@@ -1,6 +1,6 @@
 #include "calib/sbc/sbc.h"
 
-#include "calib/sbc/trial_private.h"
+#include "calib/sbc/trial.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,6 @@
 /* Simulation-based calibration (Talts et al. 2018). Parameters are drawn from the prior and data from the
  * model; if the fit is right, the parameters' ranks among its draws are uniform. */
-#ifndef RCAL_CALIB_SBC_SBC_H
-#define RCAL_CALIB_SBC_SBC_H
+#pragma once
 
 #include "calib/fit/priors.h"
 #include "diag/pit.h"
@@ -9,8 +8,6 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-
-RCAL_BEGIN_C
 
 enum {
     RCAL_SBC_DRAWS = 99, /* so a rank is 0 to 99 */
@@ -80,7 +77,3 @@ typedef struct {
 
 /* Fails unless every replicate is done. The caller frees the verdict with free(). */
 rcal_status rcal_sbc_judge(const rcal_sbc *study, rcal_sbc_verdict **verdict, rcal_error *error);
-
-RCAL_END_C
-
-#endif

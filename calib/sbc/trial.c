@@ -1,4 +1,4 @@
-#include "calib/sbc/trial_private.h"
+#include "calib/sbc/trial.h"
 #include "diag/diagnosis.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* Mistakes that show without a truth: the ranges of one moment must meet at a point, and a time difference
  * cannot exceed the distance between its beacons. Three beacons leave too little to check, and a swap that
  * mirrors the layout meets just as well. */
-#include "calib/screen/screener_private.h"
+#include "calib/screen/screener.h"
 #include "model/numeric/order.h"
 #include "model/sensor/path.h"
 
@@ -44,7 +44,7 @@ typedef struct {
 } reading;
 
 static bool is_usable(const rcal_screener *s, const rcal_range *row) {
-    return row->kind == RCAL_KIND_RANGE && row->range > 0 && !isnan(s->run->beacons[row->beacon].x);
+    return rcal_is_distance(row->kind) && row->range > 0 && !isnan(s->run->beacons[row->beacon].x);
 }
 
 /* Each beacon's range at a row's time, between its replies on either side. */
@@ -198,7 +198,7 @@ static rcal_status check_differences(const rcal_screener *s) {
         for (size_t left = SEARCH_ROWS / 2;
              left > 0 && rcal_series_of(s->run, later) != rcal_series_of(s->run, row); left--)
             later++;
-        if (row->kind != RCAL_KIND_DIFFERENCE || rcal_series_of(s->run, later) != rcal_series_of(s->run, row))
+        if (rcal_is_distance(row->kind) || rcal_series_of(s->run, later) != rcal_series_of(s->run, row))
             continue;
         const rcal_beacon *a = &s->run->beacons[row->beacon], *b = &s->run->beacons[row->reference];
         excess[count] = fabs(later->range - row->range) / (2 * rcal_beacon_distance(a, b));

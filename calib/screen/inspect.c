@@ -2,7 +2,7 @@
 
 #include "calib/odometry/motion.h"
 #include "calib/odometry/turning.h"
-#include "calib/screen/screener_private.h"
+#include "calib/screen/screener.h"
 #include "model/layout.h"
 #include "model/numeric/order.h"
 #include "model/sensor/path.h"
@@ -51,7 +51,7 @@ static size_t list_readings(const rcal_run *run, double tag_height, reading *rea
         const rcal_paths paths = rcal_paths_of(row);
         for (size_t k = 0; k < paths.count; k++)
             readings[count++] = (reading){paths.beacon[k], paths.sign[k] * row->range, paths.sign[k] * error};
-        found->differences += row->kind == RCAL_KIND_DIFFERENCE;
+        found->differences += !rcal_is_distance(row->kind);
     }
     return count;
 }

@@ -1,11 +1,8 @@
 /* A description of a run as it was recorded, and of what looks wrong in it. */
-#ifndef RCAL_CALIB_SCREEN_INSPECT_H
-#define RCAL_CALIB_SCREEN_INSPECT_H
+#pragma once
 
-#include "model/numeric/notes.h"
+#include "model/numeric/status.h"
 #include "model/truth/heading.h"
-
-RCAL_BEGIN_C
 
 typedef struct {
     size_t count;                  /* a difference counts for its beacon, and negated for its reference */
@@ -33,7 +30,3 @@ typedef struct {
 rcal_status rcal_inspect(rcal_run *run, double tag_height, bool screen, rcal_inspection *inspection,
                          rcal_notes *notes, rcal_error *error);
 void rcal_inspection_free(rcal_inspection *inspection);
-
-RCAL_END_C
-
-#endif

@@ -1,7 +1,7 @@
 /* A mistake is a hypothesis: one change to the log. Each is first scored with ideal radios, which is quick.
  * The best, if it halves their errors, is then fitted with the calibration's own model, and so is the log as
  * it stands, where a lever arm, a height or a scale error may explain as much. */
-#include "calib/screen/sample_private.h"
+#include "calib/screen/sample.h"
 #include "model/numeric/order.h"
 #include "model/parameter.h"
 
@@ -437,7 +437,7 @@ static rcal_status search_and_judge(search *h) {
 
 rcal_status rcal_screen_mistakes(const rcal_screener *s) {
     const size_t beacons = s->run->beacon_count, tags = s->run->tag_count + !s->run->tag_count;
-    const size_t series = beacons * tags * (s->rows[s->count / 2].kind == RCAL_KIND_DIFFERENCE ? beacons : 1);
+    const size_t series = beacons * tags * (rcal_is_distance(s->rows[s->count / 2].kind) ? 1 : beacons);
     search h = {.gain = halving, .beacons = malloc(beacons * sizeof *h.beacons)};
     rcal_status status =
         h.beacons ? rcal_row_sample_create(

@@ -2,7 +2,7 @@
  * reckoning take the shape of the true path. That needs no true heading, and a drifting gyro hardly counts.
  */
 #include "calib/joint/rough.h"
-#include "calib/screen/screener_private.h"
+#include "calib/screen/screener.h"
 #include "model/layout.h"
 #include "model/numeric/circle.h"
 #include "model/numeric/order.h"

@@ -1,6 +1,6 @@
 /* Faults that the truth shows by itself: poses that leap away from the track and come back, as when a tracker
  * loses sight, and a frame with y up. */
-#include "calib/screen/screener_private.h"
+#include "calib/screen/screener.h"
 #include "model/truth/course.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 /* Rows that are no measurements: codes for "no reply", and radios that are stuck or babble. */
-#include "calib/screen/screener_private.h"
+#include "calib/screen/screener.h"
 #include "model/numeric/order.h"
 
 #include <math.h>
@@ -13,7 +13,7 @@ static const double least_gross_error = 1;
 /* Noise takes a range a little below 0, but never to a whole number: those are codes for "no reply". */
 static bool is_impossible(const rcal_range *row) {
     const double value = row->range;
-    return fabs(value) > 1e9 || (row->kind == RCAL_KIND_RANGE && value <= 0 && value == floor(value));
+    return fabs(value) > 1e9 || (rcal_is_distance(row->kind) && value <= 0 && value == floor(value));
 }
 
 /* Outliers of the site's own size stay, for the noise families to describe. */

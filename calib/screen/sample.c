@@ -1,5 +1,5 @@
+#include "calib/screen/sample.h"
 #include "calib/fit/estimate.h"
-#include "calib/screen/sample_private.h"
 #include "model/numeric/order.h"
 
 #include <math.h>
@@ -22,7 +22,7 @@ static double error_spread(const rcal_row_sample *sample, const rcal_sample_seri
     const rcal_range *row = &sample->rows[series->begin];
     double offset = 0;
     const double sd = count < LEAST_ROWS ? NAN : rcal_robust_sd(sample->scratch, count, &offset) + resolution;
-    return sd + (row->kind == RCAL_KIND_RANGE ? fmax(-offset - fabs(row->range) - slack, 0) : 0);
+    return sd + (rcal_is_distance(row->kind) ? fmax(-offset - fabs(row->range) - slack, 0) : 0);
 }
 
 static void measure_series(const rcal_row_sample *sample, rcal_sample_series *series) {
@@ -148,7 +148,7 @@ static double amended_spread(const rcal_row_sample *sample, const rcal_sample_se
 }
 
 static bool involves(const rcal_range *row, int beacon) {
-    return row->beacon == beacon || (row->kind == RCAL_KIND_DIFFERENCE && row->reference == beacon);
+    return row->beacon == beacon || (!rcal_is_distance(row->kind) && row->reference == beacon);
 }
 
 double rcal_amendment_gain(const rcal_row_sample *sample, const rcal_amendment *amendment, int a, int b) {

@@ -1,5 +1,5 @@
 /* What each purpose screens, and in what order. */
-#include "calib/screen/screener_private.h"
+#include "calib/screen/screener.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -43,7 +43,7 @@ static void note_thin_beacons(const rcal_screener *s) {
     size_t count[RCAL_MAX_BEACONS] = {0}, heard = 0, last = 0;
     for (const rcal_range *row = s->rows; row < s->rows + s->count; row++) {
         count[row->beacon]++;
-        if (row->kind == RCAL_KIND_DIFFERENCE)
+        if (!rcal_is_distance(row->kind))
             count[row->reference]++;
     }
     for (size_t j = 0; j < s->run->beacon_count; j++) {
@@ -123,11 +123,9 @@ static rcal_status screen_for_fitting(rcal_screener *s, rcal_screen_purpose purp
 }
 
 static const char *file_of(const rcal_run *run) {
-    size_t differences = 0;
-    for (size_t i = 0; i < run->range_count; i++)
-        differences += run->ranges[i].kind == RCAL_KIND_DIFFERENCE;
-    return run->range_count == 0 ? "pairs.csv"
-                                 : (2 * differences > run->range_count ? "tdoa.csv" : "ranges.csv");
+    size_t counts[RCAL_KIND_COUNT];
+    rcal_count_kinds(run, counts);
+    return run->range_count ? rcal_kinds[rcal_usual_kind(counts)].file : "pairs.csv";
 }
 
 rcal_status rcal_screen(rcal_run *run, rcal_screen_purpose purpose, double tag_height, rcal_notes *notes,

@@ -1,11 +1,8 @@
 /* Finds the mistakes in a log that would give a confident wrong answer. Time is linear in the log. */
-#ifndef RCAL_CALIB_SCREEN_SCREEN_H
-#define RCAL_CALIB_SCREEN_SCREEN_H
+#pragma once
 
-#include "model/numeric/notes.h"
+#include "model/numeric/status.h"
 #include "model/run.h"
-
-RCAL_BEGIN_C
 
 typedef enum {
     RCAL_SCREEN_FOR_CALIBRATION,  /* ranges and odometry */
@@ -22,7 +19,3 @@ typedef enum {
  * indices, so one may be left with no range. `tag_height` is added to the truth's z. */
 rcal_status rcal_screen(rcal_run *run, rcal_screen_purpose purpose, double tag_height, rcal_notes *notes,
                         rcal_error *error);
-
-RCAL_END_C
-
-#endif

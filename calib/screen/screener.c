@@ -1,5 +1,5 @@
 /* What a screening expects of a row, and how it speaks of rows left out and of runs refused. */
-#include "calib/screen/screener_private.h"
+#include "calib/screen/screener.h"
 #include "model/sensor/path.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
  * the same series shows elsewhere, so that errors that wander or creep raise the bar and not the alarm. A
  * wall makes such edges too, but at places and not at times: a step must also show between visits to one
  * place. */
-#include "calib/screen/sample_private.h"
+#include "calib/screen/sample.h"
 #include "model/numeric/order.h"
 #include "model/parameter.h"
 
@@ -294,20 +294,13 @@ static int shifts_by_time(const void *left, const void *right) {
     return a->time != b->time ? (a->time > b->time) - (a->time < b->time) : a->beacon - b->beacon;
 }
 
-/* What a step of this beacon's offset, or with -1 of all, adds to a row. */
-static double sign_in(const rcal_range *row, int beacon) {
-    if (row->kind == RCAL_KIND_RANGE)
-        return beacon < 0 || row->beacon == beacon;
-    return (row->beacon == beacon) - (row->reference == beacon);
-}
-
 static void lay_out(const rcal_row_sample *sample, const double *residuals, int beacon, series *line) {
     line->count = 0;
     for (size_t k = 0; k < sample->count; k++) {
         const size_t i = sample->by_time[k];
         const rcal_range *row = &sample->rows[i];
         const rcal_pose *pose = &sample->poses[i];
-        const double sign = sign_in(row, beacon);
+        const double sign = rcal_offset_gain(row, beacon);
         if (sign != 0 && !isnan(residuals[i] + pose->x))
             line->points[line->count++] =
                 (point){row->time, sign * residuals[i], pose->x, pose->y, pose->z, row->beacon};
@@ -348,7 +341,8 @@ static size_t find_all(const rcal_row_sample *sample, double *residuals, series 
                 widen_if_shared(sample, residuals, line, &shifts[count]);
             for (size_t i = 0; i < sample->count; i++)
                 if (sample->rows[i].time >= shifts[count].time)
-                    residuals[i] -= sign_in(&sample->rows[i], shifts[count].beacon) * shifts[count].size;
+                    residuals[i] -=
+                        rcal_offset_gain(&sample->rows[i], shifts[count].beacon) * shifts[count].size;
         }
         for (int j = 0; beacon < 0 && j < beacons; j++) {
             if (own_steps)

@@ -1,6 +1,6 @@
 /* A stop-and-go survey: the truth names a few spots, and the tag stands at each for a while. The ranges show
  * for how long, by Page's cumulative sum of their squared departures from their means. */
-#include "calib/screen/screener_private.h"
+#include "calib/screen/screener.h"
 #include "model/numeric/order.h"
 
 #include <math.h>

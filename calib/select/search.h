@@ -1,6 +1,5 @@
 /* The search: from `scale`, change a term or the family at a time while the evidence asks for it. */
-#ifndef RCAL_CALIB_SELECT_SEARCH_H
-#define RCAL_CALIB_SELECT_SEARCH_H
+#pragma once
 
 #include "calib/fit/estimate.h"
 
@@ -35,5 +34,3 @@ rcal_status rcal_range_estimate_named(const rcal_observations *rows, rcal_range_
  * its posterior when it is tried, at most its typical sd, and that where the rows cannot show it. */
 rcal_status rcal_range_bound_unseen(const rcal_range_estimate *estimate, const rcal_priors *priors,
                                     double bound[RCAL_PATH_END], rcal_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* The verdict on a calibration that has just been made. */
-#ifndef RCAL_CALIB_VERDICT_REFIT_H
-#define RCAL_CALIB_VERDICT_REFIT_H
+#pragma once
 
 #include "calib/details.h"
 #include "calib/verdict/verdict.h"
@@ -10,5 +9,3 @@
  */
 rcal_status rcal_verdict_reach(const rcal_calibrate_result *result, const rcal_run *holdout,
                                rcal_verdict *verdict, rcal_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Divides runs into a part to fit and a part to try the fit on. */
-#ifndef RCAL_CALIB_VERDICT_SPLIT_H
-#define RCAL_CALIB_VERDICT_SPLIT_H
+#pragma once
 
 #include "model/numeric/status.h"
 #include "model/run.h"
@@ -17,5 +16,3 @@ typedef struct {
  * RCAL_BAD_INPUT says that there is too little to divide. The caller frees the split either way. */
 rcal_status rcal_split_create(const rcal_run *runs, size_t count, rcal_split *split, rcal_error *error);
 void rcal_split_free(rcal_split *split);
-
-#endif

@@ -1,6 +1,5 @@
 /* Did calibration help? Ranges and positions, raw against calibrated, on data that were not fitted. */
-#ifndef RCAL_CALIB_VERDICT_VERDICT_H
-#define RCAL_CALIB_VERDICT_VERDICT_H
+#pragma once
 
 #include "filter/replay/score.h"
 
@@ -56,5 +55,3 @@ typedef struct {
 
 rcal_verdict_text rcal_verdict_in_words(const rcal_verdict *verdict);
 json_t *rcal_verdict_json(const rcal_verdict *verdict);
-
-#endif

@@ -1,6 +1,7 @@
 /* The verdict for the terminal, the report and JSON. */
 #include "calib/verdict/verdict.h"
 #include "data/json.h"
+#include "model/kind.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -80,14 +81,16 @@ rcal_verdict_text rcal_verdict_in_words(const rcal_verdict *v) {
     }
     APPEND(text.headline, "%s", opening(v));
     APPEND(text.method, "Measured on %s.", v->held_out);
-    static const char *const names[2][RCAL_KIND_COUNT] = {
-        {"median miss of the next range", "median miss of the next difference"},
-        {"median range error", "median error of a difference"}};
-    rcal_measurement_kind kind = v->run.range_count ? RCAL_KIND_DIFFERENCE : RCAL_KIND_RANGE;
-    for (size_t i = 0; i < v->run.range_count; i++)
-        kind = v->run.ranges[i].kind == RCAL_KIND_RANGE ? RCAL_KIND_RANGE : kind;
-    say_change(&text,
-               add_metres(&text, names[v->has_truth][kind], raw->range_median, calibrated->range_median));
+    size_t counts[RCAL_KIND_COUNT];
+    rcal_count_kinds(&v->run, counts);
+    const rcal_measurement_kind kind = rcal_usual_kind(counts);
+    char name[64];
+    snprintf(name, sizeof name,
+             !v->has_truth            ? "median miss of the next %s"
+             : rcal_is_distance(kind) ? "median %s error"
+                                      : "median error of a %s",
+             rcal_kinds[kind].column);
+    say_change(&text, add_metres(&text, name, raw->range_median, calibrated->range_median));
     if (v->positions != RCAL_BENEFIT_UNKNOWN) {
         const bool spatial = calibrated->score.spatial.count > 0 && raw->score.spatial.count > 0;
         size_t row = add_metres(&text, spatial ? "position RMSE in the plane" : "position RMSE",

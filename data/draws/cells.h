@@ -1,10 +1,9 @@
 /* The cells of a fit's files, matched by column name, before anything says which of them number the rows. */
-#ifndef RCAL_DATA_DRAWS_CELLS_H
-#define RCAL_DATA_DRAWS_CELLS_H
+#pragma once
 
 #include "data/draws/spool.h"
 #include "model/numeric/draws.h"
-#include "model/numeric/notes.h"
+#include "model/numeric/status.h"
 
 typedef struct {
     int file, line;
@@ -35,5 +34,3 @@ void rcal_draws_cells_free(rcal_draws_cells *cells);
 
 /* The first column with this name in either case, or `column_count`. */
 size_t rcal_draws_cells_find(const rcal_draws_cells *cells, const char *name);
-
-#endif

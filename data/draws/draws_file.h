@@ -1,9 +1,8 @@
 /* Draws files: ours, with the header `chain,draw,NAME,...`, and those of CmdStan, cmdstanpy and R. */
-#ifndef RCAL_DATA_DRAWS_DRAWS_FILE_H
-#define RCAL_DATA_DRAWS_DRAWS_FILE_H
+#pragma once
 
 #include "model/numeric/draws_source.h"
-#include "model/numeric/notes.h"
+#include "model/numeric/status.h"
 
 #include <stdio.h>
 
@@ -34,5 +33,3 @@ rcal_status rcal_draws_write(const char *path, const rcal_draws *draws, rcal_err
 
 /* The same into a stream of data/output.h. */
 void rcal_draws_print(FILE *stream, const rcal_draws *draws);
-
-#endif

@@ -1,7 +1,6 @@
 /* A table of numbers that is written by rows and read by columns. Memory holds one strip of rows; the earlier
  * strips lie, each transposed, in a nameless file under $TMPDIR. */
-#ifndef RCAL_DATA_DRAWS_SPOOL_H
-#define RCAL_DATA_DRAWS_SPOOL_H
+#pragma once
 
 #include "model/numeric/status.h"
 
@@ -19,5 +18,3 @@ rcal_status rcal_spool_append(rcal_spool *spool, const double *row, rcal_error *
  * values[i * rows + r]. Threads may call it at once. */
 rcal_status rcal_spool_read(const rcal_spool *spool, const size_t *columns, size_t count, const size_t *place,
                             double *values, rcal_error *error);
-
-#endif

@@ -1,4 +1,4 @@
-#include "data/run/bodies_private.h"
+#include "data/run/bodies.h"
 
 #include <math.h>
 #include <stdio.h>

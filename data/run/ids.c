@@ -1,6 +1,7 @@
-#include "data/run/ids_private.h"
+#include "data/run/ids.h"
 
 #include "data/table/number.h"
+#include "model/kind.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -202,7 +203,7 @@ static void renumber(rcal_run *run, const int *place, bool *heard) {
     for (size_t i = 0; i < run->range_count; i++) {
         rcal_range *range = &run->ranges[i];
         heard[range->beacon = place[range->beacon]] = true;
-        if (range->kind == RCAL_KIND_DIFFERENCE)
+        if (!rcal_is_distance(range->kind))
             heard[range->reference = (short)place[range->reference]] = true;
     }
     for (size_t i = 0; i < run->pair_count; i++) {

@@ -1,6 +1,6 @@
 #include "data/run/import.h"
 
-#include "data/run/logs_private.h"
+#include "data/run/logs.h"
 #include "data/table/number.h"
 
 #include <ctype.h>

@@ -1,11 +1,8 @@
 /* Logs in other layouts, gathered into a run; docs/importing.md describes them. */
-#ifndef RCAL_DATA_RUN_IMPORT_H
-#define RCAL_DATA_RUN_IMPORT_H
+#pragma once
 
-#include "model/numeric/notes.h"
+#include "model/numeric/status.h"
 #include "model/run.h"
-
-RCAL_BEGIN_C
 
 typedef enum {
     RCAL_LOG_RANGES,
@@ -48,7 +45,3 @@ size_t rcal_run_rows(const rcal_run *run, rcal_log_kind kind);
 
 /* On failure the run is zeroed. */
 rcal_status rcal_import_run(const rcal_import *import, rcal_run *run, rcal_notes *notes, rcal_error *error);
-
-RCAL_END_C
-
-#endif

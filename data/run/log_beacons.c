@@ -1,5 +1,5 @@
 /* Reads the survey of the beacons. */
-#include "data/run/logs_private.h"
+#include "data/run/logs.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* Reads ranges taken at tape-measured distances, or between beacons. */
-#include "data/run/logs_private.h"
+#include "data/run/logs.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* Reads poses: the truth, anyone's track, and odometry that was logged as poses. */
-#include "data/run/logs_private.h"
+#include "data/run/logs.h"
 
-#include "data/run/bodies_private.h"
+#include "data/run/bodies.h"
 
 #include <math.h>
 

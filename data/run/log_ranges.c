@@ -1,7 +1,8 @@
 /* Reads ranges, a row each or a column a beacon, and time differences. */
-#include "data/run/logs_private.h"
+#include "data/run/logs.h"
 
-#include "data/run/bodies_private.h"
+#include "data/run/bodies.h"
+#include "model/kind.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -43,13 +44,13 @@ static rcal_status add_row(rcal_records *records, rcal_roster *roster, const cha
     row->line = rcal_table_line(records->table);
     row->beacon = -1;
     rcal_status status = rcal_roster_find_tag(roster, records, tag_field, &tag);
-    if (status == RCAL_OK && tag >= 0 && row->kind == RCAL_KIND_DIFFERENCE)
+    if (status == RCAL_OK && tag >= 0 && !rcal_is_distance(row->kind))
         status = rcal_roster_find(roster, records, records->values[REFERENCE].text, &reference);
     if (status == RCAL_OK && tag >= 0 && reference >= 0)
         status = rcal_roster_find(roster, records, id, &row->beacon);
     if (status != RCAL_OK || row->beacon < 0)
         return status;
-    if (row->kind == RCAL_KIND_DIFFERENCE && reference == row->beacon)
+    if (!rcal_is_distance(row->kind) && reference == row->beacon)
         return rcal_records_fail(records, "beacon '%s' is its own reference; a difference needs two beacons",
                                  roster->run->beacons[reference].id);
     row->tag = (short)tag;
@@ -124,7 +125,7 @@ rcal_status rcal_read_ranges(const rcal_source *source, rcal_measurement_kind ki
                              rcal_rows *ranges) {
     rcal_records records;
     rcal_rows rows = {.size = sizeof(rcal_range)};
-    const bool is_range = kind == RCAL_KIND_RANGE;
+    const bool is_range = rcal_is_distance(kind);
     const bool has_positions = is_range && !roster->survey && !source->is_run;
     rcal_status status = rcal_records_open(
         &records, source,

@@ -1,5 +1,5 @@
 /* Reads odometry that was logged as steps, poses or speeds. */
-#include "data/run/logs_private.h"
+#include "data/run/logs.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "data/run/rows_private.h"
+#include "data/run/rows.h"
 
 #include "model/numeric/order.h"
 

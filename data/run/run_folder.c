@@ -1,4 +1,4 @@
-#include "data/run/run_folder_private.h"
+#include "data/run/run_folder.h"
 
 #include <dirent.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "data/run_file.h"
 
 #include "data/run/beacons_file.h"
-#include "data/run/run_folder_private.h"
+#include "data/run/run_folder.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,8 +1,9 @@
 #include "data/run_file.h"
 
 #include "data/run/beacons_file.h"
-#include "data/run/run_folder_private.h"
+#include "data/run/run_folder.h"
 #include "data/table/csv_write.h"
+#include "model/kind.h"
 
 #include <limits.h>
 #include <math.h>
@@ -35,7 +36,7 @@ static void write_beacons(FILE *stream, const rcal_run *run) {
 }
 
 static void write_measurements(FILE *stream, const rcal_run *run, rcal_measurement_kind kind) {
-    const bool is_range = kind == RCAL_KIND_RANGE;
+    const bool is_range = rcal_is_distance(kind);
     fprintf(stream, "time,beacon,%s%s\n", is_range ? "range" : "reference,difference",
             run->tag_count ? ",tag" : "");
     for (const rcal_range *row = run->ranges; row < run->ranges + run->range_count; row++) {
@@ -125,7 +126,7 @@ static size_t count_surveyed(const rcal_run *run) {
 size_t rcal_run_rows(const rcal_run *run, rcal_log_kind kind) {
     size_t differences = 0;
     for (size_t i = 0; i < run->range_count; i++)
-        differences += run->ranges[i].kind == RCAL_KIND_DIFFERENCE;
+        differences += !rcal_is_distance(run->ranges[i].kind);
     const size_t rows[RCAL_LOG_KINDS] = {[RCAL_LOG_RANGES] = run->range_count - differences,
                                          [RCAL_LOG_TDOA] = differences,
                                          [RCAL_LOG_BEACONS] = run->beacon_count,

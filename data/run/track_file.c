@@ -1,6 +1,6 @@
 #include "data/run/track_file.h"
 
-#include "data/run/logs_private.h"
+#include "data/run/logs.h"
 #include "data/table/csv_write.h"
 
 #include <math.h>

@@ -1,13 +1,10 @@
 /* Tracks: anyone's to read, as CSV or in the TUM format, and ours to write. */
-#ifndef RCAL_DATA_RUN_TRACK_FILE_H
-#define RCAL_DATA_RUN_TRACK_FILE_H
+#pragma once
 
-#include "model/numeric/notes.h"
+#include "model/numeric/status.h"
 #include "model/run.h"
 
 #include <stdio.h>
-
-RCAL_BEGIN_C
 
 typedef struct {
     rcal_pose pose;
@@ -24,7 +21,3 @@ rcal_status rcal_track_read(const char *path, rcal_track_point **points, size_t 
 
 /* Writes the poses in the TUM format, level, with a comment that names the columns. */
 void rcal_track_write_tum(FILE *stream, const rcal_pose *poses, size_t count);
-
-RCAL_END_C
-
-#endif

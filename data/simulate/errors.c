@@ -1,5 +1,5 @@
 /* The errors of measurements: any noise family, multipath that lasts, and blocked paths. */
-#include "data/simulate/parts_private.h"
+#include "data/simulate/parts.h"
 #include "model/noise.h"
 #include "model/sensor/memory.h"
 
@@ -61,8 +61,8 @@ rcal_simulated_errors *rcal_simulated_errors_create(const rcal_simulation *s) {
     rcal_noise fresh = s->noise;
     fresh.value[RCAL_SIGMA] *= sqrt(fmax(1 - s->multipath.share, 1e-12));
     fresh.family = errors->has_chain ? RCAL_FAMILY_NORMAL : fresh.family;
-    errors->noise[RCAL_KIND_RANGE] = fresh;
-    errors->noise[RCAL_KIND_DIFFERENCE] = rcal_difference_noise(&fresh);
+    for (rcal_measurement_kind kind = 0; kind < RCAL_KIND_COUNT; kind++)
+        errors->noise[kind] = rcal_row_noise(&fresh, kind);
     for (int kind = 0; s->correlation > 0 && kind < RCAL_KIND_COUNT; kind++)
         tabulate(&errors->noise[kind], &errors->table[kind]);
     return errors;

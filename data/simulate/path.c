@@ -1,5 +1,5 @@
 /* A robot that steers between random waypoints, and the odometry that it reports. */
-#include "data/simulate/parts_private.h"
+#include "data/simulate/parts.h"
 #include "model/truth/truth.h"
 
 #include <math.h>

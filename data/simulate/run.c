@@ -1,5 +1,5 @@
 /* Ranges the beacons, along a path or from fixed placements, and writes down what a log would hold. */
-#include "data/simulate/parts_private.h"
+#include "data/simulate/parts.h"
 #include "model/sensor/path.h"
 #include "model/sensor/site.h"
 #include "model/truth/truth.h"

@@ -1,12 +1,9 @@
 /* Runs with known parameters, drawn from the same models that the fits and the filter use. */
-#ifndef RCAL_DATA_SIMULATE_SIMULATE_H
-#define RCAL_DATA_SIMULATE_SIMULATE_H
+#pragma once
 
 #include "model/calibration.h"
 
 #include <stdint.h>
-
-RCAL_BEGIN_C
 
 enum { RCAL_MAX_SIMULATED_ROWS = 10000000 };
 
@@ -102,7 +99,3 @@ void rcal_simulated_tags(const rcal_simulation *simulation, rcal_tag_calibration
 /* A parameter's true value, given that calibration, for this beacon or tag where it repeats. */
 double rcal_simulated_value(const rcal_simulation *simulation, const rcal_calibration *calibration,
                             rcal_parameter_id id, size_t index);
-
-RCAL_END_C
-
-#endif

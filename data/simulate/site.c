@@ -1,5 +1,5 @@
 /* The beacons, their survey and the radios that follow from the options, as the calibration that is true. */
-#include "data/simulate/parts_private.h"
+#include "data/simulate/parts.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "data/table/cells_private.h"
+#include "data/table/cells.h"
 
 #include "data/table/table.h"
 

@@ -1,12 +1,9 @@
 /* The cells of a CSV file. Streams come from data/output.h, which reports failed writes. */
-#ifndef RCAL_DATA_TABLE_CSV_WRITE_H
-#define RCAL_DATA_TABLE_CSV_WRITE_H
+#pragma once
 
-#include "model/numeric/api.h"
+#include "model/numeric/status.h"
 
 #include <stdio.h>
-
-RCAL_BEGIN_C
 
 /* `end` follows the last cell: ',' or '\n'. */
 
@@ -20,7 +17,3 @@ void rcal_csv_write_numbers(FILE *stream, const double *values, size_t count, ch
 
 /* The text of a cell without that apostrophe. */
 const char *rcal_csv_unguard(const char *cell);
-
-RCAL_END_C
-
-#endif

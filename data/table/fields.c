@@ -1,4 +1,4 @@
-#include "data/table/fields_private.h"
+#include "data/table/fields.h"
 
 #include "data/table/number.h"
 

@@ -1,6 +1,6 @@
-#include "data/table/header_private.h"
+#include "data/table/header.h"
 
-#include "data/table/spelling_private.h"
+#include "data/table/spelling.h"
 
 #include <math.h>
 #include <string.h>

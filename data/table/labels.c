@@ -1,6 +1,6 @@
-#include "data/table/labels_private.h"
+#include "data/table/labels.h"
 
-#include "data/table/names_private.h"
+#include "data/table/names.h"
 
 #include <ctype.h>
 #include <stdio.h>

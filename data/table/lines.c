@@ -1,4 +1,4 @@
-#include "data/table/lines_private.h"
+#include "data/table/lines.h"
 
 #include "data/table/table.h"
 

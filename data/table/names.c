@@ -1,6 +1,6 @@
-#include "data/table/names_private.h"
+#include "data/table/names.h"
 
-#include "model/numeric/api.h"
+#include "model/numeric/status.h"
 
 #include <ctype.h>
 #include <limits.h>

@@ -1,13 +1,10 @@
 /* Doubles to and from decimal text: exact, fast, and the same in every locale. */
-#ifndef RCAL_DATA_TABLE_NUMBER_H
-#define RCAL_DATA_TABLE_NUMBER_H
+#pragma once
 
-#include "model/numeric/api.h"
+#include "model/numeric/status.h"
 
 #include <stdbool.h>
 #include <stddef.h>
-
-RCAL_BEGIN_C
 
 enum { RCAL_NUMBER_SIZE = 32 };
 
@@ -17,7 +14,3 @@ size_t rcal_number_format(double value, char text[RCAL_NUMBER_SIZE]);
 /* True when the whole text is a decimal number such as -1.5e3. The value is that number times
  * 10^`power`, rounded once; it is infinite when the number is too large. */
 bool rcal_number_parse(const char *text, int power, double *value);
-
-RCAL_END_C
-
-#endif

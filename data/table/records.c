@@ -1,4 +1,4 @@
-#include "data/table/records_private.h"
+#include "data/table/records.h"
 
 #include "data/table/csv_write.h"
 #include "data/table/number.h"

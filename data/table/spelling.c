@@ -1,4 +1,4 @@
-#include "data/table/spelling_private.h"
+#include "data/table/spelling.h"
 
 #include "data/table/number.h"
 

@@ -1,8 +1,8 @@
 #include "data/table/table.h"
 
-#include "data/table/header_private.h"
+#include "data/table/header.h"
 #include "data/table/number.h"
-#include "data/table/spelling_private.h"
+#include "data/table/spelling.h"
 
 #include <ctype.h>
 #include <stdarg.h>

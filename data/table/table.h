@@ -7,16 +7,13 @@
  *         status = rcal_table_number(table, 0, &value, error);
  *     rcal_table_free(table);
  *
- * data/table/records_private.h adds named fields, units and skipped rows on top of it. */
-#ifndef RCAL_DATA_TABLE_TABLE_H
-#define RCAL_DATA_TABLE_TABLE_H
+ * data/table/records.h adds named fields, units and skipped rows on top of it. */
+#pragma once
 
 #include "model/numeric/status.h"
 
 #include <stdbool.h>
 #include <stddef.h>
-
-RCAL_BEGIN_C
 
 enum { RCAL_MAX_LINE_BYTES = 16 << 20, RCAL_MAX_COLUMNS = 500000, RCAL_MAX_LINES = 10000000 };
 
@@ -72,7 +69,3 @@ void rcal_table_error(const rcal_table *table, rcal_error *error, const char *fo
 
 /* ' ' for aligned spaces, between which a short row does not say which cell is missing; ':' for labels. */
 char rcal_table_separator(const rcal_table *table);
-
-RCAL_END_C
-
-#endif

@@ -1,6 +1,6 @@
-#include "data/table/tally_private.h"
+#include "data/table/tally.h"
 
-#include "data/table/spelling_private.h"
+#include "data/table/spelling.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "filter/bootstrap/cloud_private.h"
+#include "filter/bootstrap/cloud.h"
 
 static const char *unable(const rcal_setup *setup) {
     if (setup->options.differences)

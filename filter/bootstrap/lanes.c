@@ -1,4 +1,4 @@
-#include "filter/bootstrap/lanes_private.h"
+#include "filter/bootstrap/lanes.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* Moving the particles by model/motion/motion.h's equations, and what they expect to measure.
  * Kernels that change or place particles run over
  * whole blocks: the padding holds harmless particles that nothing weighs. */
-#include "filter/bootstrap/cloud_private.h"
+#include "filter/bootstrap/cloud.h"
 
 #include <math.h>
 

@@ -4,7 +4,7 @@
  * Theirs resets at every miss, so one wild range destroys a good track. Here each hit earns credit and a
  * miss that the credit can pay for is passed over. A belief that is still searching has none, and resets
  * as theirs does. Under heavy tails, where misses are ordinary, they are cheaper. */
-#include "filter/bootstrap/cloud_private.h"
+#include "filter/bootstrap/cloud.h"
 
 #include <math.h>
 

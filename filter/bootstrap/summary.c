@@ -1,5 +1,5 @@
 /* What the particles say. The estimate is their weighted mean, which assumes nothing of the belief. */
-#include "filter/bootstrap/cloud_private.h"
+#include "filter/bootstrap/cloud.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* Weighing the particles by a range, and resampling them. */
-#include "filter/bootstrap/cloud_private.h"
+#include "filter/bootstrap/cloud.h"
 
 #include "model/sensor/memory.h"
 

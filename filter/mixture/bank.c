@@ -1,4 +1,4 @@
-#include "filter/mixture/bank_private.h"
+#include "filter/mixture/bank.h"
 
 #include "model/numeric/order.h"
 

@@ -2,7 +2,7 @@
  * noisier. Any of these makes a beacon's innovations keep their sign, which a CUSUM test (Page 1954) notices.
  * Each kind of departure then gets a copy of the leading tracks that allows for it, and the measurements
  * choose among them. */
-#include "filter/mixture/mixture_private.h"
+#include "filter/mixture/mixture.h"
 
 #include <float.h>
 

@@ -1,6 +1,6 @@
 /* The mixture engine's memory and layout. */
-#include "filter/mixture/mapping_private.h"
-#include "filter/mixture/mixture_private.h"
+#include "filter/mixture/mapping.h"
+#include "filter/mixture/mixture.h"
 
 enum {
     /* Tracks are large, so their number shrinks with a small budget or a large map. */

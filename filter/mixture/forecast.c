@@ -1,5 +1,5 @@
 /* What each hypothesis expects of a range. */
-#include "filter/mixture/linear_private.h"
+#include "filter/mixture/linear.h"
 
 enum { MOST_FORECASTS = 601 };
 

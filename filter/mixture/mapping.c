@@ -1,6 +1,6 @@
-#include "filter/mixture/mapping_private.h"
+#include "filter/mixture/mapping.h"
 
-#include "filter/mixture/seed_private.h"
+#include "filter/mixture/seed.h"
 
 enum { CORE = RCAL_MOST_CORE_STATES, WIDEST = (CORE + 2 + 3) / 4 * 4 };
 

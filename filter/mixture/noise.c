@@ -1,4 +1,4 @@
-#include "filter/mixture/noise_private.h"
+#include "filter/mixture/noise.h"
 
 /* A calibration that met no wall does not rule one out. Its chance is less than a wild range's, and a delay
  * that matters is many sigmas; it lasts as the prior on blockages says. */

@@ -1,6 +1,6 @@
 /* What the mixture's belief says. The uniform component has no place, and is left out. */
-#include "filter/blobs_private.h"
-#include "filter/mixture/mixture_private.h"
+#include "filter/blobs.h"
+#include "filter/mixture/mixture.h"
 
 /* Misses in a row after which the belief is taken to be wrong. */
 enum { MISSES_WHEN_LOST = 4, CORE = RCAL_MOST_CORE_STATES, WIDTH = RCAL_MOST_MOTION_STATES };

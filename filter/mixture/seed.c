@@ -1,4 +1,4 @@
-#include "filter/mixture/seed_private.h"
+#include "filter/mixture/seed.h"
 
 enum { MOST_HEADINGS = 16, FEWEST_CELLS = 8, CELLS_FOR_EACH_HEADING = 6 };
 
@@ -202,7 +202,7 @@ void rcal_seed_observation(rcal_bank *bank, const rcal_setup *setup, const rcal_
                            double x, double y, double mass) {
     const size_t first = bank->count, room = bank->capacity - first,
                  headings = headings_for(bank->model, room);
-    if (observation->kind != RCAL_KIND_RANGE) {
+    if (!rcal_is_distance(observation->kind)) {
         rcal_seed_site(bank, setup, room, mass);
         return;
     }
@@ -225,7 +225,7 @@ void rcal_seed_observation(rcal_bank *bank, const rcal_setup *setup, const rcal_
 bool rcal_observation_is_possible(const rcal_setup *setup, const rcal_observation *observation, double x,
                                   double y) {
     const rcal_path *path = observation->paths[0].path;
-    if (observation->kind != RCAL_KIND_RANGE)
+    if (!rcal_is_distance(observation->kind))
         return fabs(observation->value - path->value[RCAL_BETA] +
                     observation->paths[1].path->value[RCAL_BETA]) < setup->reach;
     const bool planar = setup->motion.axes == 2;

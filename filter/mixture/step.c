@@ -1,8 +1,8 @@
 /* How the mixture's belief changes: prediction, the update, and the traffic between its parts. */
-#include "filter/blobs_private.h"
-#include "filter/mixture/mapping_private.h"
-#include "filter/mixture/mixture_private.h"
-#include "filter/mixture/seed_private.h"
+#include "filter/blobs.h"
+#include "filter/mixture/mapping.h"
+#include "filter/mixture/mixture.h"
+#include "filter/mixture/seed.h"
 #include "model/sensor/memory.h"
 
 /* A hypothesis this far behind the best of its bank is dropped: 16 nats. A new track has still to learn its

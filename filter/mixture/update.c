@@ -1,6 +1,6 @@
 /* Each noise component gives its own Kalman update along the same direction, so their mixture collapses to
  * one update of rank one (moment matching, as in Masreliez 1975). */
-#include "filter/mixture/linear_private.h"
+#include "filter/mixture/linear.h"
 
 enum { COMPONENTS = RCAL_MOST_SUMMANDS };
 

@@ -1,4 +1,4 @@
-#include "filter/policy/gain_private.h"
+#include "filter/policy/gain.h"
 
 #include "model/noise.h"
 #include "model/sensor/path.h"

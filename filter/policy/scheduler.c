@@ -1,8 +1,8 @@
 #include "filter/policy.h"
 
 #include "filter/filter_private.h"
-#include "filter/policy/gain_private.h"
-#include "filter/policy/shortlist_private.h"
+#include "filter/policy/gain.h"
+#include "filter/policy/shortlist.h"
 
 #include <math.h>
 #include <stdlib.h>

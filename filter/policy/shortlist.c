@@ -1,4 +1,4 @@
-#include "filter/policy/shortlist_private.h"
+#include "filter/policy/shortlist.h"
 
 #include "filter/filter_private.h"
 

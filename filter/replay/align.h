@@ -1,6 +1,5 @@
 /* The rigid motion that brings one set of points nearest to another, in least squares. */
-#ifndef RCAL_FILTER_REPLAY_ALIGN_H
-#define RCAL_FILTER_REPLAY_ALIGN_H
+#pragma once
 
 #include <stddef.h>
 
@@ -24,5 +23,3 @@ typedef struct {
 rcal_alignment rcal_align(const rcal_point_pair *pairs, size_t count, rcal_alignment_kind kind);
 
 void rcal_alignment_apply(const rcal_alignment *alignment, const double point[3], double moved[3]);
-
-#endif

@@ -1,6 +1,6 @@
 #include "filter/replay/belief_points.h"
 
-#include "filter/blobs_private.h"
+#include "filter/blobs.h"
 #include "filter/filter_private.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "filter/replay/player_private.h"
+#include "filter/replay/player.h"
 
 #include <math.h>
 

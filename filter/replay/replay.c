@@ -1,8 +1,8 @@
 #include "filter/replay/replay.h"
 
-#include "filter/replay/player_private.h"
+#include "filter/replay/player.h"
 #include "filter/replay/track.h"
-#include "filter/smooth/smooth_private.h"
+#include "filter/smooth/smooth.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -28,7 +28,7 @@ void rcal_filter_options_for(rcal_filter_options *options, const rcal_run *run) 
     options->tag_count = run->tag_count;
     options->differences = false;
     for (size_t i = 0; i < run->range_count; i++)
-        options->differences |= run->ranges[i].kind == RCAL_KIND_DIFFERENCE;
+        options->differences |= !rcal_is_distance(run->ranges[i].kind);
 }
 
 static rcal_status check_request(const rcal_filter *filter, const rcal_run *run,

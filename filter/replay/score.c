@@ -1,5 +1,6 @@
 #include "filter/replay/score.h"
 
+#include "model/kind.h"
 #include "model/numeric/order.h"
 #include "model/truth/truth.h"
 
@@ -28,7 +29,7 @@ double rcal_lock_radius(const rcal_run *run) {
     for (size_t k = 0; k < count; k++) {
         const rcal_range *row = &run->ranges[k * run->range_count / count];
         ranges[k] = row->range;
-        if (row->kind == RCAL_KIND_DIFFERENCE) {
+        if (!rcal_is_distance(row->kind)) {
             const rcal_beacon *a = &run->beacons[row->beacon], *b = &run->beacons[row->reference];
             ranges[k] = fmax(fabs(row->range), hypot(a->x - b->x, a->y - b->y));
         }

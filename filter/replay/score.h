@@ -1,12 +1,9 @@
 /* How far a track is from the truth. */
-#ifndef RCAL_FILTER_REPLAY_SCORE_H
-#define RCAL_FILTER_REPLAY_SCORE_H
+#pragma once
 
 #include "filter/replay/align.h"
 #include "filter/replay/replay.h"
-#include "model/numeric/notes.h"
-
-RCAL_BEGIN_C
+#include "model/numeric/status.h"
 
 typedef struct {
     double from, to;    /* the window on the log's clock, both ends included */
@@ -49,7 +46,3 @@ double rcal_lock_radius(const rcal_run *run);
  * z_variances, which may be NaN. Fails when no point in the window has a truth. */
 rcal_status rcal_replay_score(const rcal_replay_track *track, const rcal_run *run,
                               const rcal_score_options *options, rcal_score *score, rcal_error *error);
-
-RCAL_END_C
-
-#endif

@@ -1,6 +1,5 @@
 /* Internal: filling a track. */
-#ifndef RCAL_FILTER_REPLAY_TRACK_H
-#define RCAL_FILTER_REPLAY_TRACK_H
+#pragma once
 
 #include "filter/replay/replay.h"
 
@@ -12,5 +11,3 @@ void rcal_track_set_row(rcal_replay_track *track, size_t index, const rcal_estim
 /* As rcal_filter_mapped, but from the track's own map if it was smoothed. */
 bool rcal_track_mapped(const rcal_replay_track *track, rcal_filter *filter, size_t beacon,
                        rcal_mapped_beacon *mapped);
-
-#endif

@@ -1,4 +1,4 @@
-#include "filter/smooth/banded_private.h"
+#include "filter/smooth/banded.h"
 
 #include "model/numeric/vector.h"
 

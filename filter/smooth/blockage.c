@@ -1,6 +1,6 @@
 /* Whether a path is blocked is a Markov chain (model/sensor/memory.h). A pass forwards and one backwards
  * (Rabiner 1989) tell each measurement what its links' other measurements say. */
-#include "filter/smooth/sites_private.h"
+#include "filter/smooth/sites.h"
 #include "model/sensor/memory.h"
 
 /* Along the leg, from its first keyframe to this segment's. */

@@ -1,4 +1,4 @@
-#include "filter/smooth/body_private.h"
+#include "filter/smooth/body.h"
 
 #include "model/numeric/circle.h"
 

@@ -1,6 +1,6 @@
 /* A filter's track is wrong while it searches, and for a while after the robot is carried off. Going
  * backwards, what it found later is carried into those stretches by dead reckoning. */
-#include "filter/smooth/forward_private.h"
+#include "filter/smooth/forward.h"
 
 #include "filter/filter_private.h"
 #include "filter/smooth/reckoning.h"

@@ -2,8 +2,7 @@
  * linearisation. The measurements' normal equations are summed once, so its cost does not depend on their
  * count.
  */
-#ifndef RCAL_FILTER_SMOOTH_MARGINAL_H
-#define RCAL_FILTER_SMOOTH_MARGINAL_H
+#pragma once
 
 #include "filter/smooth/problem.h"
 
@@ -20,5 +19,3 @@ void rcal_marginal_free(rcal_marginal *marginal);
  * is null, also gives the unknowns that those standard normal numbers draw. Threads may call it at once. */
 double rcal_marginal_at(const rcal_marginal *marginal, const double *value, const double *normals,
                         double *unknowns);
-
-#endif

@@ -1,5 +1,5 @@
-#include "filter/smooth/body_private.h"
-#include "filter/smooth/rows_private.h"
+#include "filter/smooth/body.h"
+#include "filter/smooth/rows.h"
 #include "model/numeric/circle.h"
 
 /* While the odometry is silent a speed persists this long (s), and the heading wanders so (rad / root s). */

@@ -1,7 +1,7 @@
-#include "filter/smooth/priors_private.h"
+#include "filter/smooth/priors.h"
 
 #include "filter/filter_private.h"
-#include "filter/setup_private.h"
+#include "filter/setup.h"
 
 #include <stdlib.h>
 
@@ -31,7 +31,7 @@ static void describe_noise(rcal_problem_spec *spec, const rcal_setup *setup, con
     double *value = spec->value;
     bool ranges = false;
     for (size_t i = 0; i < run->range_count && !ranges; i++)
-        ranges = run->ranges[i].kind == RCAL_KIND_RANGE;
+        ranges = rcal_is_distance(run->ranges[i].kind);
     memcpy(value, calibration->noise.value, sizeof calibration->noise.value);
     if (ranges)
         value[RCAL_DIFFERENCE_SIGMA] = calibration->difference_sigma;

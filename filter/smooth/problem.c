@@ -1,6 +1,6 @@
 /* Lays a problem out: its states, keyframes and rows. */
-#include "filter/smooth/body_private.h"
-#include "filter/smooth/rows_private.h"
+#include "filter/smooth/body.h"
+#include "filter/smooth/rows.h"
 #include "model/truth/truth.h"
 
 #include <stdlib.h>

@@ -4,8 +4,7 @@
  * velocity. Each measurement, step of motion and prior is a scalar row that touches two neighbouring
  * keyframes and the shared unknowns, so one solve takes time linear in the log. Noise that is not Gaussian
  * enters by expectation propagation (Minka 2001). docs/no-truth.md has the equations. */
-#ifndef RCAL_FILTER_SMOOTH_PROBLEM_H
-#define RCAL_FILTER_SMOOTH_PROBLEM_H
+#pragma once
 
 #include "model/noise.h"
 #include "model/numeric/status.h"
@@ -185,5 +184,3 @@ void rcal_noise_step_find(const rcal_noise_slopes *slopes, rcal_noise_step *step
 
 /* The unknowns that these standard normal numbers give, about the last solve's. */
 void rcal_problem_draw(const rcal_problem *problem, const double *normals, double *unknowns);
-
-#endif

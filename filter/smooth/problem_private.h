@@ -1,8 +1,7 @@
 /* The inside of a problem. Times are counted from each leg's first range. */
-#ifndef RCAL_FILTER_SMOOTH_PROBLEM_PRIVATE_H
-#define RCAL_FILTER_SMOOTH_PROBLEM_PRIVATE_H
+#pragma once
 
-#include "filter/smooth/banded_private.h"
+#include "filter/smooth/banded.h"
 #include "filter/smooth/problem.h"
 #include "filter/smooth/reckoning.h"
 
@@ -136,5 +135,3 @@ static inline bool rcal_problem_is_gaussian(const rcal_problem *p) {
     return p->spec.family == RCAL_FAMILY_NORMAL && value[RCAL_PI_OUTLIER] == 0 &&
            value[RCAL_NOISE_GROWTH] == 0 && p->spec.wild_density == 0;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Dead reckoning over a whole run, from which the odometry between any two times can be read. */
-#ifndef RCAL_FILTER_SMOOTH_RECKONING_H
-#define RCAL_FILTER_SMOOTH_RECKONING_H
+#pragma once
 
 #include "model/run.h"
 
@@ -34,5 +33,3 @@ void rcal_reckoning_integrate(rcal_reckoning *reckoning, double gain, double bia
 
 /* Interpolates. `cursor` ends at the last node that is not later, and makes nearby times quick. */
 rcal_reckoned rcal_reckoning_at(const rcal_reckoning *reckoning, double time, size_t *cursor);
-
-#endif

@@ -1,5 +1,5 @@
-#include "filter/smooth/body_private.h"
-#include "filter/smooth/rows_private.h"
+#include "filter/smooth/rows.h"
+#include "filter/smooth/body.h"
 
 static void link_values(const rcal_problem *p, const rcal_link *link, double value[RCAL_PATH_END]) {
     for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
@@ -97,8 +97,7 @@ RCAL_KERNEL static double measurement_row(const rcal_problem *p, const rcal_rang
             rcal_push_unknown(p, &row->jacobian, link->unknown[id], paths.sign[k] * predictions[k].by[id]);
     }
     if (rcal_problem_is_gaussian(p)) {
-        const bool own =
-            measurement->kind == RCAL_KIND_DIFFERENCE && p->spec.value[RCAL_DIFFERENCE_SIGMA] > 0;
+        const bool own = !rcal_is_distance(measurement->kind) && p->spec.value[RCAL_DIFFERENCE_SIGMA] > 0;
         rcal_row_add_term(row, own ? RCAL_DIFFERENCE_SIGMA : RCAL_SIGMA, own ? 1 : (double)paths.count);
     }
     return distance;

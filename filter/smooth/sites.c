@@ -1,4 +1,4 @@
-#include "filter/smooth/sites_private.h"
+#include "filter/smooth/sites.h"
 
 /* Sites that all move at once overshoot without it. */
 static const double damping = 0.7;
@@ -26,9 +26,8 @@ static size_t components_of(const rcal_problem *p, const double *value, rcal_mea
                             rcal_noise_component out[RCAL_MAX_NOISE_COMPONENTS]) {
     rcal_noise noise = {.family = p->spec.family};
     memcpy(noise.value, value, sizeof noise.value);
-    if (kind == RCAL_KIND_DIFFERENCE)
-        noise = rcal_difference_noise(&noise);
-    if (kind == RCAL_KIND_DIFFERENCE && value[RCAL_DIFFERENCE_SIGMA] > 0)
+    noise = rcal_row_noise(&noise, kind);
+    if (!rcal_is_distance(kind) && value[RCAL_DIFFERENCE_SIGMA] > 0)
         noise.value[RCAL_SIGMA] = value[RCAL_DIFFERENCE_SIGMA];
     return rcal_noise_components(&noise, out);
 }
@@ -49,7 +48,7 @@ typedef struct {
 
 RCAL_INLINE void expect(const rcal_problem *p, const double *value, const rcal_site_batch *b,
                         expectation *out) {
-    const double pi = rcal_usual_blockage(value), other = b->kind == RCAL_KIND_DIFFERENCE ? pi : 0;
+    const double pi = rcal_usual_blockage(value), other = !rcal_is_distance(b->kind) ? pi : 0;
     for (size_t delay = 0; delay < DELAYS; delay++)
         for (size_t i = 0; i < b->count; i++)
             out->factor[delay][i] = out->news[delay][i] = 1;

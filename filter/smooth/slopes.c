@@ -1,7 +1,7 @@
 /* The evidence's gradient by the noise parameters, and its average information (Gilmour, Thompson and Cullis
  * 1995). A parameter changes the force that each row puts on the track; what the track absorbs of that, one
  * substitution finds, is information lost. */
-#include "filter/smooth/sites_private.h"
+#include "filter/smooth/sites.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
-#include "filter/smooth/smooth_private.h"
+#include "filter/smooth/smooth.h"
 
 #include "filter/filter_private.h"
-#include "filter/smooth/solution_private.h"
+#include "filter/smooth/solution.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "filter/smooth/solution_private.h"
+#include "filter/smooth/solution.h"
 
 #include "filter/filter_private.h"
 

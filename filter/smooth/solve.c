@@ -1,5 +1,5 @@
-#include "filter/smooth/rows_private.h"
-#include "filter/smooth/sites_private.h"
+#include "filter/smooth/rows.h"
+#include "filter/smooth/sites.h"
 #include "model/numeric/order.h"
 
 #include <stdlib.h>

@@ -1,6 +1,5 @@
 /* What a noise family supplies. A new one is a file here and a row of the table in model/noise.c. */
-#ifndef RCAL_MODEL_FAMILY_FAMILY_H
-#define RCAL_MODEL_FAMILY_FAMILY_H
+#pragma once
 
 #include "model/noise.h"
 
@@ -29,5 +28,3 @@ extern const rcal_family rcal_normal_family, rcal_nlos_family, rcal_student_fami
 
 /* The mass, mean and variance of a unit exponential between `low` and `high`, which may be infinite. */
 rcal_noise_component rcal_exponential_slice(double low, double high);
-
-#endif

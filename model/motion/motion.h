@@ -12,8 +12,7 @@
  * With odometry the rate is the gyro's bias, and the velocity a current or a climb.
  * Positions and velocities have two axes or three. The states before the bar are the core, which is enough to
  * search for a robot with. */
-#ifndef RCAL_MODEL_MOTION_MOTION_H
-#define RCAL_MODEL_MOTION_MOTION_H
+#pragma once
 
 #include "model/numeric/circle.h"
 
@@ -229,5 +228,3 @@ RCAL_INLINE void rcal_motion_predict(const rcal_motion_model *model, rcal_gaussi
     if (model->errors)
         rcal_motion_add_step_noise(model, g, motion, &moved, heading_variance, agility);
 }
-
-#endif

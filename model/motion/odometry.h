@@ -2,12 +2,9 @@
  *
  *     g ~ Normal(s R(alpha) u, (sig0^2 + sig1^2 |u|) I)
  */
-#ifndef RCAL_MODEL_MOTION_ODOMETRY_H
-#define RCAL_MODEL_MOTION_ODOMETRY_H
+#pragma once
 
 #include "model/numeric/random.h"
-
-RCAL_BEGIN_C
 
 typedef enum { RCAL_S, RCAL_ALPHA, RCAL_SIG0, RCAL_SIG1, RCAL_ODOMETRY_PARAMETERS } rcal_odometry_parameter;
 
@@ -45,7 +42,3 @@ void rcal_odometry_summarise(const rcal_odometry_window *windows, size_t count, 
 double rcal_odometry_log_likelihood(const rcal_odometry_sums *sums,
                                     const double value[RCAL_ODOMETRY_PARAMETERS],
                                     double gradient[RCAL_ODOMETRY_PARAMETERS]);
-
-RCAL_END_C
-
-#endif

@@ -1,9 +1,8 @@
 /* The cosine and sine together, inline: a search turns thousands of hypotheses at every step, and libm's
  * calls took a quarter of its time. */
-#ifndef RCAL_MODEL_NUMERIC_CIRCLE_H
-#define RCAL_MODEL_NUMERIC_CIRCLE_H
+#pragma once
 
-#include "model/numeric/api.h"
+#include "model/numeric/status.h"
 #include "model/numeric/vector.h"
 
 typedef struct {
@@ -30,5 +29,3 @@ RCAL_INLINE rcal_direction rcal_direction_of(double angle) {
 RCAL_INLINE double rcal_principal_angle(double angle) {
     return angle - 2 * RCAL_PI * ((angle * (0.5 / RCAL_PI) + 0x1.8p52) - 0x1.8p52);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Draws that are fetched a few columns at a time, so that they need not fit in memory. */
-#ifndef RCAL_MODEL_NUMERIC_DRAWS_SOURCE_H
-#define RCAL_MODEL_NUMERIC_DRAWS_SOURCE_H
+#pragma once
 
 #include "model/numeric/draws.h"
 
@@ -22,5 +21,3 @@ rcal_status rcal_draws_take(const rcal_draws_source *source, const size_t *colum
 
 /* The index of the column with this name, or `source->columns`. */
 size_t rcal_draws_source_find(const rcal_draws_source *source, const char *name);
-
-#endif

@@ -3,8 +3,7 @@
  *     (1 - Phi(w)) / phi(w) = 1 / (w + R),    R = 1 / (w + S),    S = 2 / (w + 3 / (w + ...))
  *
  * Formulas written in R and S keep their digits where those written in erfc cancel. */
-#ifndef RCAL_MODEL_NUMERIC_MILLS_H
-#define RCAL_MODEL_NUMERIC_MILLS_H
+#pragma once
 
 #include "model/numeric/vector.h"
 
@@ -42,5 +41,3 @@ RCAL_INLINE double rcal_normal_cdf(double z) {
     const double tail = rcal_normal_pdf(z) * rcal_mills_at(fabs(z)).ratio;
     return z < 0 ? tail : 1 - tail;
 }
-
-#endif

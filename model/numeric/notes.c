@@ -1,4 +1,4 @@
-#include "model/numeric/notes.h"
+#include "model/numeric/status.h"
 
 #include <stdarg.h>
 #include <stdio.h>

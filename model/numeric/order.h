@@ -1,12 +1,9 @@
 /* Order statistics in linear time, with libm alone. Each reorders its values, which must not be NaN. */
-#ifndef RCAL_MODEL_NUMERIC_ORDER_H
-#define RCAL_MODEL_NUMERIC_ORDER_H
+#pragma once
 
-#include "model/numeric/api.h"
+#include "model/numeric/status.h"
 
 #include <stddef.h>
-
-RCAL_BEGIN_C
 
 /* The value of this rank, from 0. Afterwards none before it is larger, and none after it smaller. */
 double rcal_select(double *values, size_t count, size_t rank);
@@ -17,7 +14,3 @@ double rcal_median(double *values, size_t count);
 
 /* 1.4826 times the median absolute deviation. Overwrites the values; `median` may be null. */
 double rcal_robust_sd(double *values, size_t count, double *median);
-
-RCAL_END_C
-
-#endif

@@ -1,8 +1,23 @@
-/* How a call fails: a status, and a message in a buffer that the caller owns. */
+/* What every header needs: the release number, C linkage for C++ callers, and how a call reports back. A
+ * failure is a status, and a message in a buffer that the caller owns. */
 #ifndef RCAL_MODEL_NUMERIC_STATUS_H
 #define RCAL_MODEL_NUMERIC_STATUS_H
 
-#include "model/numeric/api.h"
+#include <stddef.h>
+
+#define RCAL_VERSION "0.2.0"
+
+#ifdef __cplusplus
+#define RCAL_BEGIN_C extern "C" {
+#define RCAL_END_C }
+#else
+#define RCAL_BEGIN_C
+#define RCAL_END_C
+#endif
+
+#define RCAL_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define RCAL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define RCAL_PI 3.14159265358979323846
 
 RCAL_BEGIN_C
 
@@ -27,6 +42,30 @@ void rcal_error_set(rcal_error *error, const char *format, ...) RCAL_PRINTF(2);
 /* `return RCAL_FAIL(error, RCAL_BAD_INPUT, "...")`. A macro, so that analysers see the status. */
 #define RCAL_FAIL(error, status, ...) (rcal_error_set(error, __VA_ARGS__), (status))
 #define RCAL_OUT_OF_MEMORY(error) RCAL_FAIL(error, RCAL_NO_MEMORY, "out of memory")
+
+/* Sentences for the user that are not failures. Libraries collect them; the caller shows them. */
+typedef enum {
+    RCAL_NOTE_FINDING, /* something the data show */
+    RCAL_NOTE_UNSEEN,  /* something the data could not show */
+    RCAL_NOTE_WARNING  /* something that looks wrong, or was left out */
+} rcal_note_kind;
+
+typedef struct {
+    rcal_note_kind kind;
+    char text[RCAL_MESSAGE_SIZE];
+} rcal_note;
+
+/* Starts zeroed. */
+typedef struct {
+    rcal_note *items;
+    size_t count;
+    size_t lost; /* notes there was no memory for */
+} rcal_notes;
+
+/* Appends a note, unless `notes` is null or already holds the same text. */
+void rcal_notes_add(rcal_notes *notes, rcal_note_kind kind, const char *format, ...) RCAL_PRINTF(3);
+void rcal_notes_append(rcal_notes *notes, const rcal_notes *more); /* either may be null */
+void rcal_notes_free(rcal_notes *notes);
 
 RCAL_END_C
 

@@ -1,7 +1,6 @@
 /* Run-time dispatch, and the elementary functions that a vectorised loop may call.
  * A libm call stops a loop from vectorising, and glibc's libmvec exists on x86-64 alone. */
-#ifndef RCAL_MODEL_NUMERIC_VECTOR_H
-#define RCAL_MODEL_NUMERIC_VECTOR_H
+#pragma once
 
 #include <stdint.h>
 #include <string.h>
@@ -95,5 +94,3 @@ RCAL_INLINE double rcal_dot(size_t count, const double *a, const double *b) {
 RCAL_INLINE double rcal_sum(size_t count, const double *values) {
     return rcal_dot(count, values, NULL);
 }
-
-#endif

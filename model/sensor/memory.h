@@ -2,8 +2,7 @@
  *
  * Multipath is a Gauss-Markov process along the robot's path, so a parked robot does not average it away.
  * A wall is a two-state Markov chain along that path: a blocked range has the `nlos` family's delay. */
-#ifndef RCAL_MODEL_SENSOR_MEMORY_H
-#define RCAL_MODEL_SENSOR_MEMORY_H
+#pragma once
 
 #include "model/calibration.h"
 #include "model/numeric/vector.h"
@@ -28,5 +27,3 @@ RCAL_INLINE double rcal_blockage_chance(const rcal_blockage *blockage, double od
 RCAL_INLINE double rcal_blockage_kept(const rcal_blockage *blockage, double travel) {
     return blockage->length > 0 ? 0.99 * rcal_exp(-travel / blockage->length) : 0;
 }
-
-#endif

@@ -8,12 +8,12 @@
  * and the beacon at (beacon_x, beacon_y, beacon_z - height). model/calibration.h has the mean. A first
  * harmonic of the bearing is a lever arm to within its square over the distance, so only the second has
  * parameters. */
-#ifndef RCAL_MODEL_SENSOR_PATH_H
-#define RCAL_MODEL_SENSOR_PATH_H
+#pragma once
 
 #include "model/numeric/vector.h"
 #include "model/parameter.h"
-#include "model/run.h"
+
+#include "model/kind.h"
 
 #include <math.h>
 
@@ -113,20 +113,3 @@ RCAL_INLINE void rcal_path_predict(const double *value, unsigned terms, const rc
     out->by[RCAL_BEACON_Y] = -gy;
     out->by[RCAL_BEACON_Z] = -gz;
 }
-
-/* A kind of measurement is a signed sum of paths from one tag. */
-enum { RCAL_MOST_PATHS = 2 };
-
-typedef struct {
-    size_t count;
-    int beacon[RCAL_MOST_PATHS];
-    double sign[RCAL_MOST_PATHS];
-} rcal_paths;
-
-static inline rcal_paths rcal_paths_of(const rcal_range *measurement) {
-    if (measurement->kind == RCAL_KIND_DIFFERENCE)
-        return (rcal_paths){2, {measurement->beacon, measurement->reference}, {1, -1}};
-    return (rcal_paths){1, {measurement->beacon}, {1}};
-}
-
-#endif

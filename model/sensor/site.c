@@ -117,7 +117,7 @@ rcal_path rcal_path_of(const rcal_calibration *calibration, const rcal_floor *fl
 }
 
 rcal_noise rcal_noise_of_kind(const rcal_calibration *calibration, rcal_measurement_kind kind) {
-    if (kind == RCAL_KIND_RANGE)
+    if (rcal_is_distance(kind))
         return calibration->noise;
     rcal_noise noise = rcal_difference_noise(&calibration->noise);
     if (calibration->difference_sigma > 0)

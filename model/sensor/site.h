@@ -1,7 +1,6 @@
 /* What a calibration says of the paths on a site, which may not be the one where it was made. A radio's
  * offset carries over; a floor's altitude and a beacon's position do not. */
-#ifndef RCAL_MODEL_SENSOR_SITE_H
-#define RCAL_MODEL_SENSOR_SITE_H
+#pragma once
 
 #include "model/noise.h"
 
@@ -27,5 +26,3 @@ rcal_path rcal_path_of(const rcal_calibration *calibration, const rcal_floor *fl
 
 /* The noise of a measurement of this kind. It grows with the mean of its paths' distances. */
 rcal_noise rcal_noise_of_kind(const rcal_calibration *calibration, rcal_measurement_kind kind);
-
-#endif

@@ -1,11 +1,8 @@
 /* The truth cut into short legs, each with the direction that the robot went and what the odometry said. */
-#ifndef RCAL_MODEL_TRUTH_COURSE_H
-#define RCAL_MODEL_TRUTH_COURSE_H
+#pragma once
 
 #include "model/numeric/status.h"
 #include "model/truth/truth.h"
-
-RCAL_BEGIN_C
 
 /* The scales that let one rule serve a table-top maze and an airfield. */
 typedef struct {
@@ -60,7 +57,3 @@ rcal_course_factor rcal_course_distance_factor(const rcal_course *course);
 
 /* The usual duration of a step, or 0 when there are not two stamps. */
 double rcal_odometry_period(const rcal_run *run);
-
-RCAL_END_C
-
-#endif

@@ -1,10 +1,7 @@
 /* Which way the robot's body points along the truth. Forward is where positive odometry takes it. */
-#ifndef RCAL_MODEL_TRUTH_HEADING_H
-#define RCAL_MODEL_TRUTH_HEADING_H
+#pragma once
 
 #include "model/truth/course.h"
-
-RCAL_BEGIN_C
 
 typedef enum {
     RCAL_HEADING_GIVEN,    /* the truth's own */
@@ -22,7 +19,3 @@ rcal_status rcal_heading_along_truth(const rcal_run *run, rcal_pose *poses, rcal
 /* The same, for a caller that has the run's course. */
 rcal_heading_source rcal_heading_from_course(const rcal_run *run, const rcal_course *course,
                                              rcal_pose *poses);
-
-RCAL_END_C
-
-#endif

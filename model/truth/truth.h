@@ -1,10 +1,7 @@
 /* The true pose at any time, by linear interpolation that never bridges a gap. */
-#ifndef RCAL_MODEL_TRUTH_TRUTH_H
-#define RCAL_MODEL_TRUTH_TRUTH_H
+#pragma once
 
 #include "model/run.h"
-
-RCAL_BEGIN_C
 
 /* A cursor over poses sorted by time. It borrows them; each thread needs its own copy. */
 typedef struct {
@@ -36,7 +33,3 @@ bool rcal_truth_is_waypoints(const rcal_truth *truth);
 
 /* The angle in [-pi, pi]. */
 double rcal_wrap_angle(double angle);
-
-RCAL_END_C
-
-#endif

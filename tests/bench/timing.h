@@ -1,6 +1,5 @@
 /* The clock, and how a benchmark program ends when a call fails. */
-#ifndef RCAL_TESTS_BENCH_TIMING_H
-#define RCAL_TESTS_BENCH_TIMING_H
+#pragma once
 
 #include "model/numeric/status.h"
 
@@ -20,5 +19,3 @@ static inline void require(rcal_status status, const rcal_error *error) {
     fprintf(stderr, "%s\n", error->message);
     exit(EXIT_FAILURE);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The inverse of rcal_point_store, with which tests compare a fit and a calibration. */
-#ifndef RCAL_TESTS_CALIB_LOADED_POINT_H
-#define RCAL_TESTS_CALIB_LOADED_POINT_H
+#pragma once
 
 #include "calib/fit/stored.h"
 
@@ -8,5 +7,3 @@
  * on the rows' site. The rows need geometry, and for an exact lag that point as their source's `lagged`. */
 rcal_range_model test_load_point(const rcal_observations *rows, const rcal_calibration *calibration,
                                  double *point);
-
-#endif

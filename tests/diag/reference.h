@@ -1,6 +1,5 @@
 /* The reference files: draws, and tables of what ArviZ and R make of them. */
-#ifndef RCAL_TESTS_DIAG_REFERENCE_H
-#define RCAL_TESTS_DIAG_REFERENCE_H
+#pragma once
 
 #include "data/draws/draws_file.h"
 #include "data/table/table.h"
@@ -20,5 +19,3 @@ void assert_matches(double actual, rcal_table *table, const char *column, double
 
 /* Zeroed draws whose columns are named "x0", "x1" and so on. */
 rcal_draws *make_draws(size_t columns, size_t chains, size_t length);
-
-#endif

@@ -1,5 +1,5 @@
 #include "diag/compare.h"
-#include "diag/pareto_private.h"
+#include "diag/pareto.h"
 #include "model/numeric/random.h"
 #include "model/numeric/vector.h"
 #include "tests/support/support.h"

@@ -1,5 +1,5 @@
 #include "diag/diagnosis.h"
-#include "diag/sort_private.h"
+#include "diag/sort.h"
 #include "model/numeric/random.h"
 #include "tests/diag/reference.h"
 

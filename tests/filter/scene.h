@@ -1,7 +1,6 @@
 /* A simulated run with the calibration that is exactly right for it. All that these calls return lasts until
  * the test ends. */
-#ifndef RCAL_TESTS_FILTER_SCENE_H
-#define RCAL_TESTS_FILTER_SCENE_H
+#pragma once
 
 #include "data/simulate/simulate.h"
 #include "filter/replay/score.h"
@@ -37,5 +36,3 @@ typedef struct {
 
 /* Replays the simulation from so many seeds. Unless null, `adjust` first changes what the filter is told. */
 test_pooled test_pool(rcal_simulation simulation, uint64_t seeds, void (*adjust)(test_scene *scene));
-
-#endif

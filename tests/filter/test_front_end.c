@@ -1,4 +1,4 @@
-#include "filter/blobs_private.h"
+#include "filter/blobs.h"
 #include "tests/filter/scene.h"
 
 /* Exact odometry, so that only what a test adds is noisy. */

@@ -1,5 +1,5 @@
 /* Faulty lines and faulty clocks, fed as a robot would feed them. */
-#include "filter/intake_private.h"
+#include "filter/intake.h"
 #include "tests/filter/scene.h"
 
 /* Changes a line before it is fed, and returns how many times to feed it. */

@@ -1,5 +1,5 @@
 /* One step of the mixture engine, against sums over a grid and closed forms. */
-#include "filter/mixture/bank_private.h"
+#include "filter/mixture/bank.h"
 #include "model/numeric/circle.h"
 #include "tests/filter/scene.h"
 

@@ -1,6 +1,5 @@
 /* What the fuzz targets share: files made from the input, and checks that stop the fuzzer. */
-#ifndef RCAL_TESTS_FUZZ_SCRATCH_H
-#define RCAL_TESTS_FUZZ_SCRATCH_H
+#pragma once
 
 #include "model/numeric/status.h"
 
@@ -28,5 +27,3 @@ void fuzz_require(bool condition, const char *what);
 
 /* Whether the call worked. A refusal must blame the input, in one line that names the folder. */
 bool fuzz_accepted(rcal_status status, const rcal_error *error, const char *folder);
-
-#endif

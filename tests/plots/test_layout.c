@@ -1,6 +1,6 @@
 /* Ranges, ticks and thinning, which need no gnuplot. */
 #include "model/numeric/random.h"
-#include "plots/thin_private.h"
+#include "plots/thin.h"
 #include "tests/support/support.h"
 
 static rcal_page *page;

@@ -1,6 +1,5 @@
 /* Six posteriors of posteriordb (Magnusson et al.), written against the public density interface. */
-#ifndef RCAL_TESTS_SAMPLER_POSTERIORS_H
-#define RCAL_TESTS_SAMPLER_POSTERIORS_H
+#pragma once
 
 #include <jansson.h>
 
@@ -25,5 +24,3 @@ typedef struct {
 } posterior;
 
 extern const posterior AR_K, EIGHT_SCHOOLS, GARCH, KID_IQ, GAUSSIAN_MIXTURE, LINEAR_REGRESSION;
-
-#endif

@@ -1,6 +1,5 @@
 /* Densities whose answers are known, and the statistics that the sampler's tests take of their draws. */
-#ifndef RCAL_TESTS_SAMPLER_TARGETS_H
-#define RCAL_TESTS_SAMPLER_TARGETS_H
+#pragma once
 
 #include "diag/diagnosis.h"
 #include "sampler/sample.h"
@@ -30,5 +29,3 @@ rcal_sample_result *sample(const rcal_density *density, const rcal_sample_option
 
 rcal_summary summarise(const rcal_draws *draws, size_t column);
 double mean_statistic(const rcal_sample_result *result, const char *name);
-
-#endif

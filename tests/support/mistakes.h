@@ -1,6 +1,5 @@
 /* Mistakes that people make in logs, each applied to a sound run with four beacons or more. */
-#ifndef RCAL_TESTS_SUPPORT_MISTAKES_H
-#define RCAL_TESTS_SUPPORT_MISTAKES_H
+#pragma once
 
 #include "model/run.h"
 
@@ -38,5 +37,3 @@ void test_make_mistake(rcal_run *run, test_mistake mistake);
 
 /* Keeps every so many true poses. */
 void test_thin_truth(rcal_run *run, size_t every);
-
-#endif

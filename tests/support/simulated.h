@@ -1,6 +1,5 @@
 /* Simulated and recorded runs for tests. The caller frees each with rcal_run_free. */
-#ifndef RCAL_TESTS_SUPPORT_SIMULATED_H
-#define RCAL_TESTS_SUPPORT_SIMULATED_H
+#pragma once
 
 #include "data/run_file.h"
 #include "data/simulate/simulate.h"
@@ -53,5 +52,3 @@ static inline const char *test_notes(const rcal_notes *notes, rcal_note_kind kin
             text = test_format("%s%s\n", text, notes->items[k].text);
     return text;
 }
-
-#endif

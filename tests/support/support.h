@@ -1,7 +1,6 @@
 /* What tests share. Each test is a process of its own; whatever these calls return belongs to that process
  * and is released when it ends, so a test frees none of it. A call that cannot do its job fails the test. */
-#ifndef RCAL_TESTS_SUPPORT_SUPPORT_H
-#define RCAL_TESTS_SUPPORT_SUPPORT_H
+#pragma once
 
 #include "model/numeric/status.h"
 
@@ -91,5 +90,3 @@ const char *test_string(json_t *object, const char *path);
 
 /* `assert_ok(rcal_thing(..., &error), error)` shows the message of a call that fails. */
 #define assert_ok(call, error) cr_assert((call) == RCAL_OK, "%s: %s", #call, (error).message)
-
-#endif

@@ -3,6 +3,7 @@
 #include "calib/cli/stream_line.h"
 #include "calib/cli/track_output.h"
 #include "data/json.h"
+#include "model/kind.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -156,7 +157,7 @@ static rcal_status take_measurement(stream *self, const cli_stream_line *line, r
     rcal_range row = line->measurement;
     row.line = (int)(self->lines % INT_MAX);
     rcal_status status = find_tag(self, line->tag, &row.tag, error);
-    if (status == RCAL_OK && row.kind == RCAL_KIND_DIFFERENCE && !self->settings.differences)
+    if (status == RCAL_OK && !rcal_is_distance(row.kind) && !self->settings.differences)
         status = allow_differences(self, error);
     if (status != RCAL_OK)
         return status;

@@ -189,16 +189,15 @@ static int write_constant_data(int file, const rcal_range_saved *saved) {
     for (size_t i = 0; beacons && runs && i < rows->group_count; i++)
         for (size_t row = rows->groups[i].begin; row < rows->groups[i].end; row++) {
             beacons[row] = rows->beacons[rows->groups[i].beacon].id;
-            beacons[rows->count + row] = rows->groups[i].kind == RCAL_KIND_DIFFERENCE
-                                             ? rows->beacons[rows->groups[i].reference].id
-                                             : "";
+            beacons[rows->count + row] =
+                !rcal_is_distance(rows->groups[i].kind) ? rows->beacons[rows->groups[i].reference].id : "";
             runs[row] = (long long)rows->groups[i].run + 1;
         }
     const int beacon = define_variable(&out, "beacon", NC_STRING),
               run = define_variable(&out, "run", NC_INT64);
     ATTEMPT(&out, nc_put_var_string(out.id, beacon, beacons));
     ATTEMPT(&out, nc_put_var_longlong(out.id, run, runs));
-    if (rows->kind_count[RCAL_KIND_DIFFERENCE] > 0) {
+    if (rcal_distance_count(rows->kind_count) < rows->count) {
         const int reference = define_variable(&out, "reference", NC_STRING);
         ATTEMPT(&out, nc_put_var_string(out.id, reference, beacons + rows->count));
     }

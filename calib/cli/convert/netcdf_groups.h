@@ -1,6 +1,5 @@
 /* The groups of ArviZ's schema. Each function returns a netCDF status. */
-#ifndef RCAL_CALIB_CLI_CONVERT_NETCDF_GROUPS_H
-#define RCAL_CALIB_CLI_CONVERT_NETCDF_GROUPS_H
+#pragma once
 
 #include "calib/export/saved.h"
 
@@ -11,5 +10,3 @@ typedef struct {
 
 /* Returns a libnetcdf status. */
 int convert_write_groups(int file, const rcal_range_saved *saved, const convert_request *request);
-
-#endif

@@ -1,6 +1,5 @@
 /* What one posterior draw says of each measurement. */
-#ifndef RCAL_CALIB_CLI_CONVERT_POINTWISE_H
-#define RCAL_CALIB_CLI_CONVERT_POINTWISE_H
+#pragma once
 
 #include "calib/export/saved.h"
 
@@ -8,5 +7,3 @@
  * is what LOO-PIT needs. Threads may call it at once. */
 void convert_pointwise(const rcal_range_saved *saved, size_t draw, uint64_t seed, double *log_likelihood,
                        double *replicate);
-
-#endif

@@ -1,6 +1,5 @@
 /* Writers of the reference texts, on stdout, from the commands' own tables. Each list ends with null. */
-#ifndef RCAL_CALIB_CLI_REFERENCE_REFERENCE_H
-#define RCAL_CALIB_CLI_REFERENCE_REFERENCE_H
+#pragma once
 
 #include "calib/cli/command.h"
 
@@ -12,5 +11,3 @@
 void reference_print_manual(const cli_command *const *commands, const cli_command *converter);
 void reference_print_markdown(const cli_command *const *commands, const cli_command *converter);
 void reference_print_completion(const cli_command *const *commands, const cli_command *converter);
-
-#endif

@@ -1,4 +1,4 @@
-#include "filter/study/episodes/arena_private.h"
+#include "filter/study/episodes/arena.h"
 
 #include "filter/replay/belief_points.h"
 

@@ -1,6 +1,6 @@
 /* What each candidate's real range would have done to a copy of the filter. */
 #include "filter/replay/belief_points.h"
-#include "filter/study/episodes/arena_private.h"
+#include "filter/study/episodes/arena.h"
 
 #include <math.h>
 

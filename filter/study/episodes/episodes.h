@@ -1,11 +1,8 @@
 /* Comparing ping policies on short episodes cut from one run. Every policy meets the same episodes, and the
  * truth only scores them. Plan a study, run it, and summarise it. */
-#ifndef RCAL_FILTER_STUDY_EPISODES_EPISODES_H
-#define RCAL_FILTER_STUDY_EPISODES_EPISODES_H
+#pragma once
 
 #include "filter/policy.h"
-
-RCAL_BEGIN_C
 
 enum { RCAL_MAX_EPISODE_WINDOWS = 10000, RCAL_MAX_STUDY_WINDOWS = 20000000 };
 
@@ -161,7 +158,3 @@ typedef struct {
 /* Replays the middle one of the episodes that had such decisions, for the one whose candidates differ most.
  */
 rcal_status rcal_study_example(const rcal_study *study, rcal_example_decision *example, rcal_error *error);
-
-RCAL_END_C
-
-#endif

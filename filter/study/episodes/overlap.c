@@ -1,4 +1,4 @@
-#include "filter/study/episodes/overlap_private.h"
+#include "filter/study/episodes/overlap.h"
 
 #include "model/noise.h"
 

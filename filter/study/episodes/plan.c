@@ -1,7 +1,7 @@
 /* Which episodes a study has. */
 #include "filter/study/episodes/episodes.h"
 
-#include "filter/replay/player_private.h"
+#include "filter/replay/player.h"
 #include "filter/replay/score.h"
 #include "model/truth/truth.h"
 

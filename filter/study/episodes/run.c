@@ -1,5 +1,5 @@
 /* Playing a study's episodes on threads. */
-#include "filter/study/episodes/arena_private.h"
+#include "filter/study/episodes/arena.h"
 
 #include <stdlib.h>
 #include <string.h>

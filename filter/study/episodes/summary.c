@@ -1,6 +1,6 @@
 /* What a finished study shows. */
 #include "filter/study/episodes/episodes.h"
-#include "filter/study/episodes/overlap_private.h"
+#include "filter/study/episodes/overlap.h"
 #include "model/numeric/order.h"
 
 #include <float.h>

@@ -1,14 +1,11 @@
 /* A ring of cells with a door sensor: a world small enough for an exact filter, and the distances between its
  * beliefs. */
-#ifndef RCAL_FILTER_STUDY_STABILITY_CORRIDOR_H
-#define RCAL_FILTER_STUDY_STABILITY_CORRIDOR_H
+#pragma once
 
 #include "model/numeric/random.h"
 #include "model/numeric/status.h"
 
 #include <stdbool.h>
-
-RCAL_BEGIN_C
 
 enum { RCAL_MIN_CELLS = 8, RCAL_MAX_CELLS = 500 };
 
@@ -55,7 +52,3 @@ double rcal_hilbert_distance(size_t cells, const double *p, const double *q);
 
 /* Half the sum of |p - q|, for normalised beliefs. */
 double rcal_total_variation(size_t cells, const double *p, const double *q);
-
-RCAL_END_C
-
-#endif

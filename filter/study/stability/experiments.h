@@ -1,10 +1,7 @@
 /* Four experiments in which two exact filters, with different priors, share one stream of observations. */
-#ifndef RCAL_FILTER_STUDY_STABILITY_EXPERIMENTS_H
-#define RCAL_FILTER_STUDY_STABILITY_EXPERIMENTS_H
+#pragma once
 
 #include "filter/study/stability/corridor.h"
-
-RCAL_BEGIN_C
 
 enum {
     RCAL_CORRIDOR_STEPS = 300,
@@ -62,7 +59,3 @@ typedef struct {
 
 rcal_status rcal_corridor_experiments(const rcal_corridor *corridor, size_t trials, uint64_t seed,
                                       rcal_corridor_study *study, rcal_error *error);
-
-RCAL_END_C
-
-#endif

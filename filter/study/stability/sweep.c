@@ -1,6 +1,6 @@
 #include "filter/study/stability/sweep.h"
 
-#include "filter/study/stability/trials_private.h"
+#include "filter/study/stability/trials.h"
 #include "model/noise.h"
 #include "model/numeric/order.h"
 #include "model/truth/truth.h"

@@ -2,12 +2,9 @@
  *
  * At each setting a filter starts from the right pose and follows the log. At each of several moments one
  * copy of it is nudged and one is carried far off; then all get the same measurements. */
-#ifndef RCAL_FILTER_STUDY_STABILITY_SWEEP_H
-#define RCAL_FILTER_STUDY_STABILITY_SWEEP_H
+#pragma once
 
 #include "filter/filter.h"
-
-RCAL_BEGIN_C
 
 enum {
     RCAL_MAX_SWEEP_VALUES = 12, /* slips, and inflations */
@@ -73,7 +70,3 @@ rcal_status rcal_sweep_run(const rcal_calibration *calibration, const rcal_run *
 /* Marks the good settings and recommends one; docs/stability.md gives the rule. The current setting stays if
  * it is good. */
 void rcal_sweep_recommend(rcal_sweep *sweep);
-
-RCAL_END_C
-
-#endif

@@ -1,10 +1,10 @@
 /* One filter follows the whole stretch. At each trial's moment copies of it are disturbed, and then get the
  * same measurements. Every setting meets the same moments and disturbances, so that its differences are its
  * own. */
-#include "filter/study/stability/trials_private.h"
+#include "filter/study/stability/trials.h"
 
 #include "filter/replay/belief_points.h"
-#include "filter/replay/player_private.h"
+#include "filter/replay/player.h"
 #include "filter/replay/score.h"
 #include "filter/replay/track.h"
 #include "model/numeric/order.h"

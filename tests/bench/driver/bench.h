@@ -1,9 +1,8 @@
 /* The benchmark's driver runs programs and prints Markdown tables. It stays small and does no work itself,
  * because a child's peak memory starts from its parent's. */
-#ifndef RCAL_TESTS_BENCH_DRIVER_BENCH_H
-#define RCAL_TESTS_BENCH_DRIVER_BENCH_H
+#pragma once
 
-#include "model/numeric/api.h"
+#include "model/numeric/status.h"
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -98,5 +97,3 @@ void bench_kernels(const bench *setup);
 void bench_fit(const bench *setup, const char *model);
 void bench_loo(const bench *setup);
 void bench_replay(const bench *setup);
-
-#endif

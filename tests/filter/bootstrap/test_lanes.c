@@ -1,4 +1,4 @@
-#include "filter/bootstrap/lanes_private.h"
+#include "filter/bootstrap/lanes.h"
 #include "tests/support/support.h"
 
 Test(lanes, functions_agree_with_libm) {

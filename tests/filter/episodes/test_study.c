@@ -1,4 +1,4 @@
-#include "filter/study/episodes/arena_private.h"
+#include "filter/study/episodes/arena.h"
 #include "tests/filter/scene.h"
 
 static test_scene *scene_lasting(double duration) {

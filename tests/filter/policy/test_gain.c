@@ -1,4 +1,4 @@
-#include "filter/policy/gain_private.h"
+#include "filter/policy/gain.h"
 #include "model/noise.h"
 #include "tests/support/owned.h"
 #include "tests/support/support.h"

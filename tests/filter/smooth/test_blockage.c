@@ -1,4 +1,4 @@
-#include "filter/smooth/sites_private.h"
+#include "filter/smooth/sites.h"
 #include "model/sensor/memory.h"
 #include "tests/support/support.h"
 

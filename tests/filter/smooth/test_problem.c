@@ -1,5 +1,5 @@
 #include "filter/smooth/marginal.h"
-#include "filter/smooth/rows_private.h"
+#include "filter/smooth/rows.h"
 #include "model/truth/truth.h"
 #include "tests/support/simulated.h"
 

@@ -1,4 +1,4 @@
-#include "filter/study/stability/trials_private.h"
+#include "filter/study/stability/trials.h"
 
 #include "filter/study/stability/sweep.h"
 #include "tests/support/support.h"

@@ -1,7 +1,6 @@
 /* The part of Criterion's interface that the filter's tests use, for running them under qemu-user.
  * Criterion starts each test by executing its own program again, which an emulated program cannot do. */
-#ifndef RCAL_TESTS_PLAIN_CRITERION_CRITERION_H
-#define RCAL_TESTS_PLAIN_CRITERION_CRITERION_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -51,5 +50,3 @@ void plain_register(plain_test *test);
 #define cr_assert_not_null(pointer, ...) cr_assert((pointer) != NULL, __VA_ARGS__)
 #define cr_assert_str_eq(a, b, ...) cr_assert(strcmp(a, b) == 0, __VA_ARGS__)
 #define cr_assert_arr_eq(a, b, size, ...) cr_assert(memcmp(a, b, size) == 0, __VA_ARGS__)
-
-#endif

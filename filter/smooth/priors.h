@@ -1,0 +1,28 @@
+/* Internal: the problem that a filter's calibration and settings pose. */
+#pragma once
+
+#include "filter/filter.h"
+#include "filter/smooth/problem.h"
+
+/* Ways in which a run may depart from its calibration. They may be combined. */
+enum {
+    RCAL_DEPARTS_IN_MOTION = 1, /* a current sets in, a clock slips, a tag is moved, the wheels are changed */
+    RCAL_DEPARTS_BY_WALLS = 2,
+    RCAL_DEPARTS_BY_MULTIPATH = 4
+};
+
+/* It points into itself. */
+typedef struct {
+    rcal_problem_spec spec;
+    rcal_leg leg;
+    unsigned departures;
+    rcal_link *links;
+    rcal_unknown *unknowns;
+    double *widening; /* for rcal_problem_widen, since tempering is done by narrowing the priors */
+} rcal_smoothing_priors;
+
+/* In the user's frame, and complete but for the leg's start. The run has a range, and the filter has been
+ * through it. Free it even after a failure. */
+rcal_status rcal_smoothing_priors_create(rcal_smoothing_priors *priors, rcal_filter *filter,
+                                         const rcal_run *run, unsigned departures, rcal_error *error);
+void rcal_smoothing_priors_free(rcal_smoothing_priors *priors);
