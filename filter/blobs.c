@@ -116,7 +116,7 @@ typedef struct {
 static void lay_spiral(spiral *points) {
     for (int k = 0; k < QUADRATURE_POINTS; k++) {
         const double length = sqrt(-2 * rcal_log((k + 0.5) / QUADRATURE_POINTS));
-        const rcal_direction ray = rcal_direction_of(k * RCAL_PI * (3 - sqrt(5)));
+        const rcal_direction ray = rcal_direction_of(k * RCAL_GOLDEN_ANGLE);
         points->u[k] = length * ray.c;
         points->v[k] = length * ray.s;
     }

@@ -1,19 +1,15 @@
 #include "filter/intake.h"
 
 #include "filter/setup.h"
-#include "model/truth/truth.h"
+#include "model/faults.h"
 
 #include <math.h>
 #include <string.h>
 
-/* m/s and rad/s that no robot keeps up. */
-static const double top_speed = 100, top_turn_rate = 12;
 /* Seconds. A stamp this far from the rest is a fault or follows a silence; a range may be this late. */
 static const double least_horizon = 3;
 /* Seconds by which delivery may reorder steps. */
 static const double step_disorder = 0.5;
-/* A beacon whose noise is as wide as its resolution repeats itself this often once in ten million. */
-enum { LONGEST_REPEAT = 24 };
 
 void rcal_intake_reset(rcal_intake *intake, rcal_streak *streaks, size_t beacon_count, double least_offset) {
     /* Until the log has shown its pace, pauses and steps may be long. */
@@ -67,35 +63,19 @@ static bool is_repeat(rcal_intake *intake, const rcal_input *input) {
     return false;
 }
 
-/* Noise takes a range a little below 0, but never to a whole number. */
-static bool is_no_reply(const rcal_intake *intake, double range) {
-    return range > 1e9 || range < intake->least_range || (range <= 0 && range == floor(range));
-}
-
-/* A robot at rest may repeat itself, but then its other beacons do too. */
 static bool is_stuck(rcal_intake *intake, rcal_streak *streak, double value) {
     if (value != streak->value)
         *streak = (rcal_streak){.value = value, .changes_before = ++intake->changes};
-    streak->repeats++;
-    return streak->repeats > LONGEST_REPEAT &&
-           intake->changes - streak->changes_before > 0.8 * streak->repeats;
+    return rcal_is_stuck(++streak->repeats, intake->changes - streak->changes_before);
 }
 
-/* A step of nearly a whole turn is the difference of two headings that wrapped round. */
 static bool is_possible(rcal_intake *intake, rcal_odometry_step *step) {
     const rcal_source_clock *clock = &intake->clocks[RCAL_SOURCE_ODOMETRY];
     const double elapsed = isinf(clock->latest) ? 1 : step->time + clock->shift - clock->latest;
-    const double duration = fmax(elapsed, intake->step_period),
-                 length = fabs(step->distance) + fabs(step->lateral);
-    if (length > fmax(top_speed * duration, 2) + 10 * intake->step_length ||
-        fabs(step->dheading) > top_turn_rate * duration + 3 * RCAL_PI)
-        return false;
-    if (fabs(step->dheading) > fmax(1.5 * RCAL_PI, top_turn_rate * duration)) {
-        step->dheading = rcal_wrap_angle(step->dheading);
-        intake->counts.unwrapped_turns++;
-    }
-    intake->step_length = length;
-    return true;
+    const rcal_step_verdict verdict =
+        rcal_step_judge(step, fmax(elapsed, intake->step_period), &intake->step_length);
+    intake->counts.unwrapped_turns += verdict == RCAL_STEP_WRAPPED;
+    return verdict != RCAL_STEP_IMPOSSIBLE;
 }
 
 static rcal_rejection judge(rcal_intake *intake, rcal_streak *streaks, rcal_input *input) {
@@ -112,7 +92,7 @@ static rcal_rejection judge(rcal_intake *intake, rcal_streak *streaks, rcal_inpu
         return RCAL_REJECTED_REPEAT;
     if (is_step)
         return is_possible(intake, &input->step) ? RCAL_ACCEPTED : RCAL_REJECTED_IMPOSSIBLE_STEP;
-    if (rcal_is_distance(range->kind) && is_no_reply(intake, range->range))
+    if (rcal_is_no_reply(range) || (rcal_is_distance(range->kind) && range->range < intake->least_range))
         return RCAL_REJECTED_NO_REPLY;
     return is_stuck(intake, &streaks[range->beacon], range->range) ? RCAL_REJECTED_STUCK : RCAL_ACCEPTED;
 }

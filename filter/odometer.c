@@ -1,11 +1,8 @@
 #include "filter/odometer.h"
 
-#include "model/numeric/order.h"
+#include "model/faults.h"
 
 #include <math.h>
-
-/* While the odometry is silent: how long a speed persists (s), and how the heading wanders (rad / root s). */
-static const double coasting_memory = 2, coasting_heading_noise = 0.2;
 
 /* A step is on time within this share of a period. */
 static const double on_time = 0.3;
@@ -29,7 +26,7 @@ static size_t steps_held(const rcal_odometer *odometer) {
 
 /* How long after the latest step the next is overdue. */
 static double patience(const rcal_odometer *odometer) {
-    return odometer->step_count == 0 ? 1 : fmax(1, 3 * step_back(odometer, 0)->duration);
+    return rcal_step_patience(odometer->step_count ? step_back(odometer, 0)->duration : 0);
 }
 
 static double slip_angle(const rcal_setup *setup) {
@@ -97,8 +94,9 @@ static variances coasting_variances(const rcal_odometer *odometer, const rcal_se
     }
     const double speed = fmax(setup->speed_sd, lately.distance / lately.duration);
     return (variances){
-        square(speed) * coasting_memory * seconds,
-        (square(coasting_heading_noise) + square(lately.turn / lately.duration) * coasting_memory) * seconds};
+        square(speed) * RCAL_SILENT_MEMORY * seconds,
+        (square(RCAL_SILENT_HEADING_NOISE) + square(lately.turn / lately.duration) * RCAL_SILENT_MEMORY) *
+            seconds};
 }
 
 void rcal_odometer_coast(rcal_odometer *odometer, const rcal_setup *setup, double time) {
@@ -111,19 +109,13 @@ void rcal_odometer_coast(rcal_odometer *odometer, const rcal_setup *setup, doubl
     odometer->coasted = time;
 }
 
-/* The median time between steps, or the mean when they come in bursts. */
 static double measure_period(rcal_odometer *odometer) {
-    double gaps[STEPS_FOR_A_PERIOD], total = 0;
+    double gaps[STEPS_FOR_A_PERIOD];
     const size_t count =
         odometer->step_count < STEPS_FOR_A_PERIOD ? odometer->step_count : STEPS_FOR_A_PERIOD;
     for (size_t age = 0; age < count; age++)
         gaps[age] = step_back(odometer, age)->gap;
-    const double median = rcal_select(gaps, count, count / 2);
-    for (size_t age = 0; age < count; age++)
-        total += fmin(gaps[age], fmax(1, 3 * median));
-    const double mean = total / (double)count;
-    odometer->in_bursts = 3 * median < mean;
-    return odometer->period = odometer->in_bursts ? mean : median;
+    return odometer->period = rcal_step_period(gaps, count, &odometer->in_bursts);
 }
 
 /* The seconds that a step would take at the last one's rates, in least squares, with a radian as far as a

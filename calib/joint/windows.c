@@ -205,11 +205,10 @@ static placement refine(const tracker *t, const sample *s, const double start[3]
 
 /* Starts on the rings of the window's own ranges, at angles that never repeat. */
 static placement place_afresh(const tracker *t, const sample *s, size_t seed, int starts) {
-    const double golden = 2.399963229728653;
     placement best = {{NAN, NAN, NAN}, INFINITY};
     for (int k = 0; s->count > 0 && k < starts; k++) {
         const size_t turn = (seed * (size_t)starts + (size_t)k) % 1000, row = turn % s->count;
-        const rcal_direction out = rcal_direction_of(golden * (double)turn);
+        const rcal_direction out = rcal_direction_of(RCAL_GOLDEN_ANGLE * (double)turn);
         double start[3] = {s->truth[row][0], s->truth[row][1],
                            2 * RCAL_PI * (k + 0.37 * (double)(seed % 8)) / starts};
         if (s->range[row]) {

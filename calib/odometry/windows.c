@@ -1,5 +1,6 @@
 #include "calib/odometry/windows.h"
 
+#include "model/faults.h"
 #include "model/numeric/order.h"
 
 #include <complex.h>
@@ -13,25 +14,12 @@ typedef struct {
     const rcal_run *run;
     rcal_truth truth;
     double gain, bias;
-    double period;       /* s, of the steps */
-    bool skips_overdue;  /* the motion during an overdue step is left out of both u and g */
-    size_t overdue;      /* such steps */
+    double period;      /* s, of the steps */
+    bool skips_overdue; /* the motion during a step that seems to follow lost rows is left out of both u and g
+                         */
+    size_t overdue;     /* such steps */
     double path, lacked; /* m; the travel reported, and by how much the truth's exceeds it in those steps */
 } cutter;
-
-static bool is_long(const cutter *c, const rcal_odometry_step *step) {
-    return step->time - step[-1].time > 1.5 * c->period;
-}
-
-/* A long step may hold all of its travel, or follow a lost row. It is not overdue when its neighbours make up
- * the time, as after a late stamp, or the one before it has the travel, as when two rows shared a stamp. */
-static bool is_overdue(const cutter *c, size_t i) {
-    const rcal_odometry_step *step = c->run->steps + i;
-    return i >= 3 && i + 2 < c->run->step_count && is_long(c, step) &&
-           step[2].time - step[-3].time > 5.5 * c->period &&
-           (is_long(c, step - 1) ||
-            hypot(step[-1].distance, step[-1].lateral) < 1.6 * hypot(step->distance, step->lateral));
-}
 
 /* False when the truth or the odometry has a gap in the window. */
 static bool measure(cutter *c, size_t first, size_t end, double began, rcal_odometry_window *window,
@@ -48,7 +36,7 @@ static bool measure(cutter *c, size_t first, size_t end, double began, rcal_odom
             return false;
         const double travel = sqrt(dx * dx + dy * dy);
         c->path += travel;
-        if (is_overdue(c, i)) {
+        if (rcal_steps_lost(c->run->steps, c->run->step_count, i, c->period) > 0) {
             c->overdue++;
             c->lacked += hypot(to.x - from.x, to.y - from.y) - travel;
             heading = c->skips_overdue ? to.heading : heading;
@@ -59,7 +47,7 @@ static bool measure(cutter *c, size_t first, size_t end, double began, rcal_odom
          */
         const double turn = c->gain * step->dheading + c->bias * elapsed;
         const double facing =
-            heading + (elapsed > 1.5 * c->period ? turn * (1 - c->period / elapsed) / 2 : 0);
+            heading + (rcal_step_is_long(elapsed, c->period) ? turn * (1 - c->period / elapsed) / 2 : 0);
         const double cosine = cos(facing), sine = sin(facing);
         ux += dx * cosine - dy * sine;
         uy += dx * sine + dy * cosine;
@@ -90,7 +78,8 @@ static size_t end_on_sound_stamp(const cutter *c, size_t end) {
     const rcal_odometry_step *steps = c->run->steps;
     for (size_t e = end;
          e < c->run->step_count && steps[e - 1].time < steps[end - 1].time + window_seconds / 4; e++)
-        if (steps[e - 1].time < steps[e].time && !is_long(c, steps + e))
+        if (steps[e - 1].time < steps[e].time &&
+            !rcal_step_is_long(steps[e].time - steps[e - 1].time, c->period))
             return e;
     return end;
 }

@@ -3,6 +3,7 @@
  */
 #include "calib/joint/rough.h"
 #include "calib/screen/screener.h"
+#include "model/faults.h"
 #include "model/layout.h"
 #include "model/numeric/circle.h"
 #include "model/numeric/order.h"
@@ -12,9 +13,6 @@
 #include <stdlib.h>
 
 enum { SAMPLES = 1024, LEAST_STEPS = 16, LEAST_REVERSALS = 5, PROBES = 96, LEAST_PROBES = 12, KNOTS = 9 };
-
-/* m/s and rad/s. No robot that has odometry keeps these up. */
-static const double top_speed = 100, top_turn_rate = 12;
 
 /* s. A shorter lag hardly moves the odometry's parameters, and a longer one spoils them. */
 static const double noted_lag = 0.4, longest_lag = 1.5, widest_search = 40;
@@ -35,13 +33,13 @@ rcal_status rcal_screen_step_rates(const rcal_screener *s) {
         turn_rate[count++] = fabs(run->steps[i].dheading) / duration;
     }
     const double fast = rcal_quantile(speed, count, 0.9), sharp = rcal_quantile(turn_rate, count, 0.9);
-    if (fast > top_speed)
+    if (fast > RCAL_TOP_SPEED)
         return rcal_screen_refuse(
             s, "odometry.csv",
             "a tenth of the steps are faster than %.3g m/s; distance must be each step's own "
             "length in metres, not millimetres or a running total",
             fast);
-    if (sharp > top_turn_rate)
+    if (sharp > RCAL_TOP_TURN_RATE)
         return rcal_screen_refuse(
             s, "odometry.csv",
             "a tenth of the steps turn faster than %.3g rad/s; dheading must be each step's "
@@ -63,26 +61,18 @@ static void count_step(tally *t, const rcal_odometry_step *step) {
 /* The motion in an impossible step is unknown, so its row is lost like any other. */
 void rcal_screen_wild_steps(const rcal_screener *s) {
     rcal_run *run = s->run;
-    const double period = rcal_odometry_period(run), least_leap = 2; /* m */
+    const double period = rcal_odometry_period(run);
     tally wild = {0}, wrapped = {0};
     size_t kept = 0;
     double began = run->step_count ? run->steps[0].time : 0, before = 0;
     for (size_t i = 0; i < run->step_count; i++) {
         rcal_odometry_step step = run->steps[i];
-        const double duration = fmax(step.time - began, period),
-                     travel = fabs(step.distance) + fabs(step.lateral);
+        const rcal_step_verdict verdict = rcal_step_judge(&step, fmax(step.time - began, period), &before);
         began = step.time;
-        if (travel > fmax(top_speed * duration, least_leap) + 10 * before ||
-            fabs(step.dheading) > top_turn_rate * duration + 3 * RCAL_PI) {
-            count_step(&wild, &step);
-            continue;
-        }
-        if (fabs(step.dheading) > fmax(1.5 * RCAL_PI, top_turn_rate * duration)) {
-            count_step(&wrapped, &step);
-            step.dheading = rcal_wrap_angle(step.dheading);
-        }
-        before = travel;
-        run->steps[kept++] = step;
+        if (verdict != RCAL_STEP_SOUND)
+            count_step(verdict == RCAL_STEP_WRAPPED ? &wrapped : &wild, &run->steps[i]);
+        if (verdict != RCAL_STEP_IMPOSSIBLE)
+            run->steps[kept++] = step;
     }
     run->step_count = kept;
     if (wild.count)

@@ -1,20 +1,15 @@
 /* Rows that are no measurements: codes for "no reply", and radios that are stuck or babble. */
 #include "calib/screen/screener.h"
+#include "model/faults.h"
 #include "model/numeric/order.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { SAMPLES = 1024, LEAST_REPEATS = 5, LONGEST_INNOCENT_STREAK = 24 };
+enum { SAMPLES = 1024, LEAST_REPEATS = 5 };
 
 /* m; no working radio's error changes this much from one reply to the next as a rule. */
 static const double least_gross_error = 1;
-
-/* Noise takes a range a little below 0, but never to a whole number: those are codes for "no reply". */
-static bool is_impossible(const rcal_range *row) {
-    const double value = row->range;
-    return fabs(value) > 1e9 || (rcal_is_distance(row->kind) && value <= 0 && value == floor(value));
-}
 
 /* Outliers of the site's own size stay, for the noise families to describe. */
 static void set_aside_wild_rows(rcal_screener *s) {
@@ -34,7 +29,7 @@ void rcal_screen_impossible_rows(rcal_screener *s) {
     bool alike = true;
     for (size_t i = 0; i < s->count; i++) {
         const rcal_range *row = &s->rows[i];
-        s->aside[i] = is_impossible(row);
+        s->aside[i] = rcal_is_no_reply(row);
         first = !first && s->aside[i] ? row : first;
         alike &= !s->aside[i] || (row->beacon == first->beacon && row->range == first->range);
     }
@@ -53,13 +48,11 @@ typedef struct {
     bool stuck;
 } streak;
 
-/* With a truth, the robot has moved too far for the streak to be real. Without one, the other radios have
- * changed all along, as they would not on a robot at rest that repeats itself. */
+/* With a truth, the robot has moved too far for the streak to be real. */
 static bool is_stuck(const streak *own, size_t changes, double limit) {
     if (!isnan(own->lowest))
         return own->repeats >= LEAST_REPEATS && own->highest - own->lowest > limit;
-    return own->repeats > LONGEST_INNOCENT_STREAK &&
-           (double)(changes - own->changes_before) > 0.8 * (double)own->repeats;
+    return rcal_is_stuck(own->repeats, changes - own->changes_before);
 }
 
 rcal_status rcal_screen_stuck_rows(rcal_screener *s) {
@@ -123,7 +116,7 @@ static void set_aside_babble(rcal_screener *s, const double *jump, double gross)
         jumps[s->rows[i].beacon] += jump[i] > gross;
     }
     for (int j = 0; j < (int)s->run->beacon_count; j++) {
-        if (rows[j] <= LONGEST_INNOCENT_STREAK || 3 * jumps[j] < 2 * rows[j])
+        if (rows[j] <= RCAL_LONGEST_REPEAT || 3 * jumps[j] < 2 * rows[j])
             continue;
         for (size_t i = 0; i < s->count; i++)
             s->aside[i] = s->rows[i].beacon == j;

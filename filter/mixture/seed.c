@@ -46,8 +46,9 @@ rcal_cell rcal_shell_cell(const rcal_shell *shell, size_t index) {
     const double cells = (double)shell->cells, side = index % 2 ? -1 : 1;
     const double up = shell->axes == 3 ? side * fmin((double)(2 * level + 1) / cells, 1) : 0,
                  out = sqrt(1 - up * up);
-    const double turns = shell->axes == 3 ? (double)level * (3 - sqrt(5)) / 2 : (double)index / cells;
-    rcal_cell cell = {.heading = rcal_principal_angle(shell->phase + 2 * RCAL_PI * turns), .weight = 1};
+    const double angle =
+        shell->axes == 3 ? (double)level * RCAL_GOLDEN_ANGLE : 2 * RCAL_PI * (double)index / cells;
+    rcal_cell cell = {.heading = rcal_principal_angle(shell->phase + angle), .weight = 1};
     const rcal_direction ray = rcal_direction_of(cell.heading);
     const double u[3] = {out * ray.c, out * ray.s, up};
     for (size_t i = 0; i < 3; i++) {

@@ -3,6 +3,7 @@
 #include "filter/mixture/mapping.h"
 #include "filter/mixture/mixture.h"
 #include "filter/mixture/seed.h"
+#include "model/faults.h"
 #include "model/sensor/memory.h"
 
 /* A hypothesis this far behind the best of its bank is dropped: 16 nats. A new track has still to learn its
@@ -10,8 +11,8 @@
 static const double pruning_ratio = 1e-7, track_pruning_ratio = 1e-12;
 /* The weight of what is kept only to be read, or to hold the map. */
 static const double token_weight = 1e-30;
-/* Whatever the calibration saw, a measurement may be wild; and wild ones come in bursts. */
-static const double least_wild_share = 0.003, wild_share_in_a_burst = 0.3, wild_rate_memory = 200;
+/* Wild measurements come in bursts. */
+static const double wild_share_in_a_burst = 0.3, wild_rate_memory = 200;
 /* s; a corrupt packet spoils every beacon's range at once, so misses count as a burst for this long. */
 static const double longest_glitch = 0.05;
 /* At the default kidnap rate it takes about three wild ranges in a row, from different beacons, to pass this.
@@ -231,7 +232,7 @@ static void consider_seeding(rcal_mixture *mixture, const rcal_reading *reading,
     const rcal_filter_options *options = &mixture->setup->options;
     double *uniform = &mixture->tally.uniform;
     if (*uniform > seeding_mass) {
-        const double stays = options->resetting ? least_wild_share * *uniform : 0;
+        const double stays = options->resetting ? RCAL_LEAST_WILD_SHARE * *uniform : 0;
         seed_search(mixture, reading, *uniform - stays);
         *uniform = stays;
     } else if (options->resetting && options->slip > 0 &&
@@ -277,7 +278,7 @@ static rcal_reading reading_for(const rcal_mixture *mixture, const rcal_bank *ba
                                 const rcal_observation *observation) {
     rcal_reading reading = rcal_mixture_reading(mixture, bank, observation);
     const double usual =
-        mixture->tally.wild_rate > least_wild_share ? mixture->tally.wild_rate : least_wild_share;
+        mixture->tally.wild_rate > RCAL_LEAST_WILD_SHARE ? mixture->tally.wild_rate : RCAL_LEAST_WILD_SHARE;
     bool in_burst = usual > wild_share_in_a_burst ||
                     (mixture->tally.misses > 0 && mixture->tally.missing < longest_glitch);
     for (size_t k = 0; k < observation->count; k++)

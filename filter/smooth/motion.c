@@ -1,9 +1,8 @@
 #include "filter/smooth/body.h"
 #include "filter/smooth/rows.h"
+#include "model/faults.h"
 #include "model/numeric/circle.h"
 
-/* While the odometry is silent a speed persists this long (s), and the heading wanders so (rad / root s). */
-static const double silent_memory = 2, silent_heading_noise = 0.3;
 /* The sd of a state that nothing is known of, in its own unit. It only keeps the equations definite. */
 static const double vague = 1e4;
 
@@ -63,7 +62,7 @@ static rcal_chord chord_of(const double *value, const rcal_reckoned *from, const
 /* Wheels that slip are worth more than silence: their error changes within a quarter of a second. */
 static double silence_over(const rcal_keyframe *from) {
     const double silent = from[1].reckoned.silent - from->reckoned.silent;
-    return from->suspect ? fmax(silent, (from[1].time - from->time) * 0.25 / silent_memory) : silent;
+    return from->suspect ? fmax(silent, (from[1].time - from->time) * 0.25 / RCAL_SILENT_MEMORY) : silent;
 }
 
 /* The noise of a segment's displacement, along or across its chord. Even at rest it has a little, for the
@@ -75,7 +74,7 @@ static void add_slip(const rcal_problem *p, const rcal_keyframe *from, size_t ax
     const double missed =
         (b->missed_travel - a->missed_travel) * (axis == 0 ? 1 : fmin(1, (b->swept - a->swept) / 2));
     row->fixed = square(1e-3 * speed + 1e-5) * 0.1 * (b->time - a->time) +
-                 square(unseen_speed) * silent_memory * silent + square(missed);
+                 square(unseen_speed) * RCAL_SILENT_MEMORY * silent + square(missed);
     rcal_row_add_term(row, RCAL_SLIP_BY_TIME, b->moving - a->moving);
     rcal_row_add_term(row, RCAL_SLIP_BY_DISTANCE, b->travel - a->travel);
     rcal_row_add_term(row, RCAL_HEADING_NOISE, from->chord.bend_by_time[axis]);
@@ -164,7 +163,7 @@ static void turn_row(const rcal_problem *p, size_t keyframe, rcal_row *row) {
     row->residual -= push_extra_turn(p, keyframe, 1, &row->jacobian);
     row->residual -= push_turning(p, keyframe, a->turn - b->turn, a->time - b->time, &row->jacobian);
     row->fixed = 1e-10 * (b->time - a->time) +
-                 square(silent_heading_noise) * silence_over(&p->keyframes[keyframe]) +
+                 square(RCAL_SILENT_HEADING_NOISE) * silence_over(&p->keyframes[keyframe]) +
                  square(b->missed_turn - a->missed_turn);
     rcal_row_add_term(row, RCAL_HEADING_NOISE, b->time - a->time);
     rcal_row_add_term(row, RCAL_TURNING_NOISE, b->swept - a->swept);

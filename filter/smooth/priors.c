@@ -2,6 +2,7 @@
 
 #include "filter/filter_private.h"
 #include "filter/setup.h"
+#include "model/faults.h"
 
 #include <stdlib.h>
 
@@ -10,9 +11,6 @@
 enum { MOST_UNKNOWNS = 96 };
 
 enum { FEW_PATCHES = 4 };
-
-/* Whatever the calibration saw, this share of the measurements may be wild. */
-static const double wild_share = 0.003;
 
 static double known_or(double value, double fallback) {
     return isnan(value) ? fallback : value;
@@ -48,7 +46,7 @@ static void describe_noise(rcal_problem_spec *spec, const rcal_setup *setup, con
     spec->family = calibration->noise.family;
     spec->blocks = spec->starts_near = spec->delays_last = true;
     spec->pivot_distance = calibration->pivot_distance;
-    spec->wild_density = wild_share / setup->reach;
+    spec->wild_density = RCAL_LEAST_WILD_SHARE / setup->reach;
 }
 
 static void describe_motion(rcal_smoothing_priors *priors, const rcal_setup *setup) {

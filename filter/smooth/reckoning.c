@@ -1,7 +1,7 @@
 #include "filter/smooth/reckoning.h"
 
+#include "model/faults.h"
 #include "model/numeric/circle.h"
-#include "model/numeric/order.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -24,9 +24,7 @@ static double length_of(const rcal_odometry_step *step) {
     return step->lateral == 0 ? fabs(step->distance) : hypot(step->distance, step->lateral);
 }
 
-/* The median duration, or the mean if steps come in bursts; and the mean speed, with each step weighted by
- * its length, so that stops do not count.
- */
+/* The steps' period, and the mean speed with each step weighted by its length, so that stops do not count. */
 static bool find_pace(rcal_reckoning *r, double *period) {
     const size_t steps = r->count - 1;
     double *durations = malloc(steps * sizeof *durations), travel = 0, weighted = 0;
@@ -34,11 +32,7 @@ static bool find_pace(rcal_reckoning *r, double *period) {
         return false;
     for (size_t i = 0; i < steps; i++)
         durations[i] = r->nodes[i + 1].time - r->nodes[i].time;
-    const double median = rcal_median(durations, steps);
-    double mean = 0;
-    for (size_t i = 0; i < steps; i++)
-        mean += fmin(durations[i], fmax(1, 3 * median)) / (double)steps;
-    *period = fmax(3 * median < mean ? mean : median, 1e-6);
+    *period = fmax(rcal_step_period(durations, steps, NULL), 1e-6);
     free(durations);
     for (size_t i = 0; i < steps; i++) {
         const double length = length_of(&r->steps[i]), duration = r->nodes[i + 1].time - r->nodes[i].time;
@@ -47,24 +41,6 @@ static bool find_pace(rcal_reckoning *r, double *period) {
     }
     r->speed = travel > 0 ? weighted / travel : 0;
     return true;
-}
-
-/* How many steps are lost before this one. None are if it is long enough for its time, or if its neighbours
- * come early enough to make that time up. */
-static double steps_lost(const rcal_reckoning *r, size_t i, double period) {
-    enum { NEIGHBOURS = 4 };
-    const rcal_reckoned *nodes = r->nodes;
-    const double extra = (nodes[i + 1].time - nodes[i].time) / period - 1;
-    if (extra < 0.5 || i < 2 || i + 2 >= r->count)
-        return 0;
-    const double around =
-        fmax(nodes[i].time - nodes[i - 1].time, period) + fmax(nodes[i + 2].time - nodes[i + 1].time, period);
-    const double usual = (length_of(&r->steps[i - 1]) + length_of(&r->steps[i + 1])) * period / around;
-    double lost = length_of(&r->steps[i]) > (1 + extra / 2) * usual ? 0 : extra;
-    for (size_t last = i + 1; last < r->count && (double)(last - i) < extra + NEIGHBOURS; last++)
-        for (size_t first = i - 1; first <= i; first++)
-            lost = fmin(lost, (nodes[last].time - nodes[first].time) / period - (double)(last - first));
-    return lost < 0.5 ? 0 : lost;
 }
 
 bool rcal_reckoning_create(rcal_reckoning *reckoning, const rcal_run *run, double origin) {
@@ -80,11 +56,11 @@ bool rcal_reckoning_create(rcal_reckoning *reckoning, const rcal_run *run, doubl
     double period;
     if (!find_pace(reckoning, &period))
         return false;
-    const double patience = fmax(1, 3 * period), crawl = 0.1 * reckoning->speed + 1e-12;
+    const double patience = rcal_step_patience(period), crawl = 0.1 * reckoning->speed + 1e-12;
     for (size_t i = 0; i < steps; i++) {
         const rcal_reckoned *from = &nodes[i];
         const double length = length_of(&run->steps[i]), duration = from[1].time - from->time;
-        const double lost = duration > patience ? 0 : steps_lost(reckoning, i, period);
+        const double lost = duration > patience ? 0 : rcal_steps_lost(run->steps, steps, i, period);
         nodes[i + 1] =
             (rcal_reckoned){.time = from[1].time,
                             .travel = from->travel + length,

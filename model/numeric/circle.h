@@ -5,6 +5,9 @@
 #include "model/numeric/status.h"
 #include "model/numeric/vector.h"
 
+/* rad; its multiples spread any number of directions evenly. */
+#define RCAL_GOLDEN_ANGLE 2.399963229728653
+
 typedef struct {
     double c, s;
 } rcal_direction;

@@ -7,13 +7,13 @@
 #include "filter/replay/player.h"
 #include "filter/replay/score.h"
 #include "filter/replay/track.h"
+#include "model/numeric/circle.h"
 #include "model/numeric/order.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 static const double MEMORY_SHARE = 0.01;
-static const double GOLDEN_ANGLE = 2.399963229728653; /* spreads any number of directions evenly */
 
 /* Errors one range apart are nearly the same. This shares no factor with the period of the bursts. */
 enum { SCORED_EVERY = 3 };
@@ -87,7 +87,7 @@ static rcal_status begin_copy(trials *all, const rcal_player *original, double t
         return RCAL_OUT_OF_MEMORY(error);
     rcal_random random = rcal_random_seed(all->plan->options->filter.seed, trial);
     const double length = kidnap ? rcal_draw_jump(sizes, &random) : sizes->nudge;
-    const double angle = GOLDEN_ANGLE * (double)trial;
+    const double angle = RCAL_GOLDEN_ANGLE * (double)trial;
     rcal_filter_displace(filter, length * cos(angle), length * sin(angle),
                          kidnap ? 2 * RCAL_PI * rcal_random_uniform(&random) : 0);
     copy *made = &all->copies[all->begun++];
