@@ -4,17 +4,17 @@
 #include "calib/check/changes.h"
 
 #include "calib/check/causes.h"
-#include "calib/check/onset.h"
+#include "calib/check/dates.h"
 #include "diag/pit.h"
 #include "model/numeric/order.h"
 
-#include <gsl/gsl_cdf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 static const double chance_sds = 4;
 static const double allowed_sds = 2;     /* of a term in the calibration; its intervals cover that much */
+static const double wide = 1.25;         /* times the noise */
 static const double mattering_sds = 0.3; /* of the noise; so small a bias widens the errors by 4% */
 
 /* A series' latest state. Densities and coverages are sums over its rows. */
@@ -25,6 +25,7 @@ typedef struct {
     double gain;                  /* nats, by the calibration's noise, once every difference is undone */
     double spread, raw_spread;    /* robust sds in the noise's own, with the differences undone and not */
     double inside[3];             /* of the noise's central intervals, by the better of the two */
+    bool is_explained;            /* the causes leave noise alone, up to the last rows */
     bool blamed;
 } summary;
 
@@ -68,6 +69,9 @@ static void summarise(judge *j, size_t g) {
     sum->gain += score(series, errors, sum);
     sum->spread = errors->spread / series->spread;
     sum->bare_level = errors->median - series->centre;
+    const size_t last = (errors->count + 19) / 20;
+    const double at_end = rcal_median(errors->residual + errors->count - last, last) - series->centre;
+    sum->is_explained = sum->spread < wide && fabs(at_end) < series->spread;
 }
 
 static bool matters(const summary *total) {
@@ -134,8 +138,9 @@ static rcal_parameter_change *list_change(judge *j, const rcal_adjustment *a, do
             continue;
         j->series[g].blamed = true;
         count++;
-        dated += !isnan(j->e->series[g].since);
-        earliest = fmin(earliest, j->e->series[g].since);
+        const double since = rcal_series_since(j->e, &j->e->series[g]);
+        dated += !isnan(since);
+        earliest = fmin(earliest, since);
     }
     change->since = 2 * dated >= count ? earliest : NAN;
     return change;
@@ -399,46 +404,39 @@ static rcal_status judge_all(judge *j, rcal_error *error) {
     return status;
 }
 
-/* Narrows each series to its rows after any lasting rise in the size of its errors. They are sized as normal
- * scores, so a wall that the calibration knows of is no rise. A slight one counts once a change is blamed. */
-static rcal_status find_onsets(judge *j, bool blamed, double *size, bool *found, rcal_error *error) {
-    const rcal_observations *rows = j->e->rows;
-    const double *time = rows->column[RCAL_COLUMN_TIME], widest = 4, least_rise = blamed ? 0.3 : 1; /* sds */
-    for (size_t g = 0; !rows->is_static && !j->check->fitted_to && g < rows->group_count; g++) {
-        rcal_expected_series *series = &j->e->series[g];
-        const size_t begin = series->group->begin, count = series->group->end - begin;
-        if (blamed && (!j->series[g].blamed || !isnan(series->since)))
-            continue;
-        for (size_t i = 0; i < count; i++)
-            size[i] = fmin(fabs(gsl_cdf_ugaussian_Pinv(j->check->pit[begin + i])), widest);
-        rcal_onset onset;
-        const rcal_status status = rcal_onset_find(time + begin, size, count, &onset, error);
-        if (status != RCAL_OK)
-            return status;
-        if (onset.p_value > 1e-3 || onset.size < least_rise)
-            continue;
-        series->since = onset.time;
-        series->first = begin + onset.index > series->first ? begin + onset.index : series->first;
-        *found = true;
+/* A beacon that was moved looks like a staircase of steps, so later steps count only where no cause explains
+ * a series. What is found then dates each suspect series: boldly at first, since a fit across a change takes
+ * it for correlated errors. */
+static rcal_status judge_and_date(judge *j, const rcal_run *run, rcal_error *error) {
+    rcal_expectation *e = j->e;
+    const size_t groups = e->rows->group_count;
+    const bool dates = !e->rows->is_static && !j->check->fitted_to;
+    rcal_status status = dates ? rcal_date_by_rises(e, j->check->pit, error) : RCAL_OK;
+    for (size_t g = 0; g < groups; g++) {
+        rcal_date_by_shifts(e, &e->series[g], run, !dates);
+        e->series[g].stepped = e->series[g].first;
     }
-    return RCAL_OK;
-}
-
-static void follow_shifts(const judge *j, const rcal_run *run) {
-    const rcal_observations *rows = j->e->rows;
-    for (rcal_expected_series *series = j->e->series; series < j->e->series + rows->group_count; series++) {
-        const bool dated = !isnan(series->since);
-        for (const rcal_shift *shift = run->shifts; shift < run->shifts + run->shift_count; shift++) {
-            bool bears = shift->beacon < 0 && series->paths.count == 1;
-            for (size_t p = 0; shift->beacon >= 0 && p < series->paths.count; p++)
-                bears |=
-                    strcmp(rows->beacons[series->paths.beacon[p]].id, run->beacons[shift->beacon].id) == 0;
-            series->since = bears && !dated ? shift->time : series->since;
-            while (bears && series->first + 1 < series->group->end &&
-                   rows->column[RCAL_COLUMN_TIME][series->first] < shift->time)
-                series->first++;
+    if (status == RCAL_OK)
+        status = judge_all(j, error);
+    for (int pass = 0; dates && status == RCAL_OK && pass < 2; pass++) {
+        bool differs = false;
+        for (size_t g = 0; g < groups; g++) {
+            rcal_expected_series *series = &e->series[g];
+            const summary *own = &j->series[g];
+            const size_t first = series->first;
+            if (pass == 0 && !own->is_explained)
+                rcal_date_by_shifts(e, series, run, true);
+            series->has_stairs |= series->first != first;
+            if (!series->has_stairs && (own->blamed || own->raw_spread > wide || first != series->stepped))
+                series->first = rcal_first_row_of(
+                    e, series, &(rcal_found_state){&j->causes.chosen, own->bare_level, own->spread},
+                    j->check->residual, pass ? series->inflation * (double)series->stride : 1,
+                    series->stepped);
+            differs |= series->first != first;
         }
+        status = differs ? judge_all(j, error) : RCAL_OK;
     }
+    return status;
 }
 
 rcal_status rcal_check_changes(rcal_expectation *e, const rcal_run *run, rcal_check *check,
@@ -446,25 +444,16 @@ rcal_status rcal_check_changes(rcal_expectation *e, const rcal_run *run, rcal_ch
     const rcal_observations *rows = e->rows;
     judge *j = calloc(1, sizeof *j);
     summary *series = calloc(rows->group_count, sizeof *series);
-    double *size = malloc(rows->count * sizeof *size);
+
     check->changes = calloc(rows->beacon_count + 2 * (size_t)RCAL_MOST_ADJUSTMENTS + RCAL_MAX_TAGS + 1,
                             sizeof *check->changes);
-    rcal_status status = j && series && size && check->changes ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
-    bool found = false;
+    rcal_status status = j && series && check->changes ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
     if (status == RCAL_OK) {
         j->e = e;
         j->check = check;
         j->series = series;
-        status = find_onsets(j, false, size, &found, error);
-        follow_shifts(j, run);
+        status = judge_and_date(j, run, error);
     }
-    if (status == RCAL_OK)
-        status = judge_all(j, error);
-    found = false;
-    if (status == RCAL_OK)
-        status = find_onsets(j, true, size, &found, error);
-    if (status == RCAL_OK && found)
-        status = judge_all(j, error);
     /* Thinned rows are further apart, and so less alike. */
     for (size_t g = 0; status == RCAL_OK && g < rows->group_count; g++) {
         const rcal_expected_series *own = &e->series[g];
@@ -473,6 +462,6 @@ rcal_status rcal_check_changes(rcal_expectation *e, const rcal_run *run, rcal_ch
     }
     free(j);
     free(series);
-    free(size);
+
     return status;
 }

@@ -116,7 +116,7 @@ static void describe_series(rcal_expectation *e, const rcal_group *group, const 
                                      .paths = rcal_group_paths(group),
                                      .offsets = rcal_group_paths(group),
                                      .noise = rcal_noise_of_kind(c, group->kind),
-                                     .since = NAN,
+
                                      .first = group->begin};
     for (size_t p = 0; p < series->paths.count; p++)
         series->path[p] =

@@ -27,9 +27,11 @@ typedef struct {
     rcal_noise noise;
     double centre, spread; /* m; the noise's median and robust sd at the series' usual distance */
     double distance;       /* that one */
-    double since;          /* when its errors last changed for good, or NaN */
-    size_t first, stride;  /* of the rows that show its latest state */
-    double inflation;      /* of those rows' variances */
+
+    size_t first, stride; /* of the rows that show its latest state */
+    size_t stepped;       /* `first` by a rise or a step alone */
+    bool has_stairs;      /* later steps have moved it on, for good */
+    double inflation;     /* of those rows' variances */
 } rcal_expected_series;
 
 typedef struct {

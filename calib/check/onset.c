@@ -3,10 +3,11 @@
 #include "calib/check/onset.h"
 
 #include "model/numeric/order.h"
+#include "model/numeric/vector.h"
 
 #include <gsl/gsl_cdf.h>
 #include <math.h>
-#include <stdlib.h>
+
 #include <string.h>
 
 enum { LEAST_VALUES = 40, BATCHES = 32, LEAST_BATCH = 2 };
@@ -52,15 +53,8 @@ static double centre_and_clip(const double *value, size_t count, double *clipped
     return median;
 }
 
-static double sum_of(const double *value, size_t count) {
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += value[i];
-    return sum;
-}
-
 static size_t likeliest_split(const double *value, size_t count) {
-    const double n = (double)count, mean = sum_of(value, count) / n;
+    const double n = (double)count, mean = rcal_sum(count, value) / n;
     const size_t least = (size_t)fmax(margin * n, 5);
     size_t best = count / 2;
     double sum = 0, highest = 0;
@@ -78,7 +72,7 @@ static size_t likeliest_split(const double *value, size_t count) {
 /* Each side is clipped about its own level, so that a large step is not taken for outliers. */
 static double level_of(const double *value, size_t count, double *residual) {
     const double median = centre_and_clip(value, count, residual);
-    const double mean = sum_of(residual, count) / (double)count;
+    const double mean = rcal_sum(count, residual) / (double)count;
     for (size_t i = 0; i < count; i++)
         residual[i] -= mean;
     return median + mean;
@@ -91,22 +85,13 @@ static double p_value_of(double z, size_t count) {
     return fmin(1, 2 * log((1 - margin) / margin) * fmin(z * z, 100) * tail);
 }
 
-rcal_status rcal_onset_find(const double *time, const double *value, size_t count, rcal_onset *change,
-                            rcal_error *error) {
-    *change = (rcal_onset){.time = NAN, .sd = NAN, .p_value = 1};
+rcal_onset rcal_onset_find(const double *value, size_t count, double *work) {
     if (count < LEAST_VALUES)
-        return RCAL_OK;
-    double *work = malloc(count * sizeof *work);
-    if (!work)
-        return RCAL_OUT_OF_MEMORY(error);
+        return (rcal_onset){.p_value = 1};
     centre_and_clip(value, count, work);
     const size_t split = likeliest_split(work, count);
-    change->index = split;
-    change->time = time[split];
-    change->size = level_of(value + split, count - split, work + split) - level_of(value, split, work);
-    change->sd =
+    const double size = level_of(value + split, count - split, work + split) - level_of(value, split, work);
+    const double sd =
         sqrt(rcal_long_run_variance(work, count) * (1 / (double)split + 1 / (double)(count - split)));
-    change->p_value = p_value_of(fabs(change->size) / change->sd, count);
-    free(work);
-    return RCAL_OK;
+    return (rcal_onset){split, size, sd, p_value_of(fabs(size) / sd, count)};
 }

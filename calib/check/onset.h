@@ -1,21 +1,19 @@
 /* The likeliest step in the level of a series whose values may be correlated and hold outliers. */
 #pragma once
 
-#include "model/numeric/status.h"
-
 #include <stddef.h>
 
 typedef struct {
-    size_t index;   /* of the first value after the step */
-    double time;    /* of that value */
+    size_t index; /* of the first value after the step */
+
     double size;    /* the level after, less the level before */
     double sd;      /* of `size`, allowing for autocorrelation */
     double p_value; /* of so clear a step anywhere in a series that has none */
 } rcal_onset;
 
-/* The series is finite and in order of time. With under 40 values the size is 0 and the p value 1. */
-rcal_status rcal_onset_find(const double *time, const double *value, size_t count, rcal_onset *change,
-                            rcal_error *error);
+/* The series is finite and in order of time. With under 40 values the size is 0 and the p value 1. `work` has
+ * room for them all. */
+rcal_onset rcal_onset_find(const double *value, size_t count, double *work);
 
 /* The variance of the mean of a series, times its length, allowing for autocorrelation. The series has mean
  * 0. */

@@ -13,7 +13,6 @@
 enum { ROWS = 512, ROWS_PER_SERIES = 24, MOST_ROWS = 32768, SUSPECTS = 4, CLOCK_GRID = 600 };
 
 static const double halving = 0.693; /* nats a row */
-static const double decisive = 20;   /* nats; odds of 5e8 leave room for errors that are correlated */
 
 /* Radios' latencies are well under this, so a longer lag is a clock to correct and not to calibrate. */
 static const double longest_lag = 1.5;
@@ -370,7 +369,7 @@ static rcal_status judge(const search *h) {
     /* A clock changes which rows have a truth, so the fits are compared row for row. */
     const double rows = (double)amended.count;
     if (as_logged.count > 0 &&
-        amended.log_posterior - as_logged.log_posterior * rows / (double)as_logged.count < decisive)
+        amended.log_posterior - as_logged.log_posterior * rows / (double)as_logged.count < RCAL_DECISIVE_NATS)
         return RCAL_OK;
     return h->best.lag != 0 ? judge_clock(h, &amended)
                             : rcal_screen_refuse(sample->s, h->file, "%s", h->message);

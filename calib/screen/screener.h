@@ -20,6 +20,9 @@ typedef struct {
     rcal_truth truth; /* empty when it is not to be read */
 } rcal_screener;
 
+/* Odds of 5e8 leave room for errors that are correlated. */
+enum { RCAL_DECISIVE_NATS = 20 };
+
 /* Rows of one series have the same radios. Series share a number only on sites of over 90 beacons. */
 enum { RCAL_SERIES = 8191 };
 

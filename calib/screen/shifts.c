@@ -3,6 +3,7 @@
  * wall makes such edges too, but at places and not at times: a step must also show between visits to one
  * place. */
 #include "calib/screen/sample.h"
+#include "model/numeric/circle.h"
 #include "model/numeric/order.h"
 #include "model/parameter.h"
 
@@ -197,11 +198,12 @@ static double squared_distance(const point *a, const point *b) {
     return (a->x - b->x) * (a->x - b->x) + (a->y - b->y) * (a->y - b->y) + (a->z - b->z) * (a->z - b->z);
 }
 
+/* Two visits to one place. */
 typedef struct {
-    const point *here, *there;
+    size_t here, there;
 } revisit;
 
-/* For places along the path, the nearest point of another visit, if that is within a fifth of the path's
+/* For places along the path, the nearest point of another visit, if that is within a seventh of the path's
  * size. Places are spaced by distance, so that a long stay counts once. */
 static size_t find_revisits(const series *line, revisit *revisits) {
     const point *points = line->points, *last = NULL;
@@ -209,42 +211,69 @@ static size_t find_revisits(const series *line, revisit *revisits) {
     for (size_t i = 0; i < line->count; i++)
         size +=
             squared_distance(&points[i], &points[(i + line->count / 2) % line->count]) / (double)line->count;
-    const double near = size / 25;
+    const double near = size / 50;
     size_t count = 0;
     for (size_t i = 0; i < line->count && count < VISITS; i += line->count / VISITS + 1) {
-        if (last && squared_distance(last, &points[i]) <= near / 16)
+        if (last && squared_distance(last, &points[i]) <= near / 8)
             continue;
         last = &points[i];
-        revisits[count] = (revisit){last, NULL};
+        revisits[count] = (revisit){i, i};
         double least = near;
         for (size_t k = 0; k < line->count; k++) {
             const double apart = squared_distance(last, &points[k]);
             if (apart < least && (k > i ? k - i : i - k) > WIDE * line->block) {
                 least = apart;
-                revisits[count].there = &points[k];
+                revisits[count].there = k;
             }
         }
-        count += revisits[count].there != NULL;
+        count += revisits[count].there != i;
     }
     return count;
 }
 
 /* How much closer the visits agree once these edges are taken out, as a share of what that changes: 1 for
  * steps without noise, and 0 or less for a wall. NaN when too few visits straddle them. */
-static double agreement(const revisit *revisits, size_t count, const rcal_shift *edges, size_t edge_count,
-                        double sd, double *gain) {
-    double along = 0, squares = 0, straddling = 0;
-    for (const revisit *r = revisits; r < revisits + count; r++) {
-        double step = 0;
-        for (const rcal_shift *edge = edges; edge < edges + edge_count; edge++)
-            step += edge->size * ((r->here->time >= edge->time) - (r->there->time >= edge->time));
-        const double limit = 2 * fabs(step) + 3 * sd;
-        along += step * fmax(-limit, fmin(limit, r->here->value - r->there->value));
+static double step_between(const series *line, revisit rows, const rcal_shift *edges, size_t count) {
+    double sum = 0;
+    for (const rcal_shift *edge = edges; edge < edges + count; edge++)
+        sum += edge->size *
+               ((line->points[rows.here].time >= edge->time) - (line->points[rows.there].time >= edge->time));
+    return sum;
+}
+
+static double level_near(const series *line, size_t row) {
+    const size_t begin = row < LEAST_BLOCK / 2 ? 0 : row - LEAST_BLOCK / 2;
+    const size_t end = begin + LEAST_BLOCK < line->count ? begin + LEAST_BLOCK : line->count;
+    return level(line, end - LEAST_BLOCK, end, -1);
+}
+
+/* The log odds of these edges being steps, by how much closer the visits agree without them. `differences`
+ * are between the visits' levels. It is NaN when too few visits straddle the edges. */
+static double log_odds(const series *line, const revisit *revisits, const double *differences, size_t count,
+                       const rcal_shift *edges, size_t edge_count) {
+    double along = 0, squares = 0, straddling = 0, by_chance = 0, left[VISITS];
+    for (size_t k = 0; k < count; k++) {
+        const double step = step_between(line, revisits[k], edges, edge_count);
+        const size_t apart = (size_t)labs((long)revisits[k].here - (long)revisits[k].there);
+        const size_t elsewhere =
+            (size_t)(fmod((double)k * RCAL_GOLDEN_ANGLE / (2 * RCAL_PI), 1) * (double)(line->count - apart));
+        by_chance += pow(step_between(line, (revisit){elsewhere, elsewhere + apart}, edges, edge_count), 2);
+        const double limit = 2 * fabs(step) + 3 * line->sd;
+        along += step * fmax(-limit, fmin(limit, differences[k]));
         squares += step * step;
-        straddling += fabs(step) > least_share * sd;
+        straddling += fabs(step) > least_share * line->sd;
+
+        left[k] = differences[k] - step;
     }
-    *gain = 2 * along - squares;
-    return straddling < LEAST_REVISITS ? NAN : along / squares;
+    if (straddling < LEAST_REVISITS)
+        return NAN;
+    /* Steps part two visits to one place as often as any two rows that far apart in time. A wall parts only
+     * those at its edge. */
+    if (squares < by_chance / 2 || along < 0.6 * squares)
+        return -INFINITY;
+    /* Each pair of visits is met from both ends. */
+    const double sd = rcal_robust_sd(left, count, NULL);
+    return (2 * along - squares) / (4 * sd * sd) - RCAL_DECISIVE_NATS * (double)edge_count;
 }
 
 /* Keeps the edges that revisits bear out, taking neighbours together since an offset may step and step back.
@@ -256,13 +285,17 @@ static size_t confirm(const series *line, rcal_shift *edges, size_t count, rcal_
     const size_t revisit_count = count ? find_revisits(line, revisits) : 0;
     size_t kept_count = 0;
     while (count > 0) {
+        double differences[VISITS];
+        for (size_t k = 0; k < revisit_count; k++)
+            differences[k] = level_near(line, revisits[k].here) - level_near(line, revisits[k].there);
         size_t first = 0, length = 0;
-        double most = -INFINITY, gain;
+        double most = -INFINITY;
         for (size_t a = 0; a < count; a++)
             for (size_t n = 1; a + n <= count; n++) {
-                const double share = agreement(revisits, revisit_count, edges + a, n, line->sd, &gain);
-                if ((share > 0.6 || (isnan(share) && n == 1 && edges->beacon < 0)) && gain > most) {
-                    most = gain;
+                double odds = log_odds(line, revisits, differences, revisit_count, edges + a, n);
+                odds = isnan(odds) && n == 1 && edges->beacon < 0 ? 0 : odds;
+                if (odds >= 0 && odds > most) {
+                    most = odds;
                     first = a;
                     length = n;
                 }

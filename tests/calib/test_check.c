@@ -1,6 +1,7 @@
 #include "calib/calibrate.h"
 #include "calib/check/check.h"
 #include "calib/screen/screen.h"
+#include "model/numeric/random.h"
 #include "model/truth/truth.h"
 #include "tests/support/mistakes.h"
 #include "tests/support/simulated.h"
@@ -117,32 +118,31 @@ Test(check, dates_a_step_in_ranges_or_differences) {
     }
 }
 
-Test(check, dates_a_moved_beacon) {
-    const rcal_simulation s = site(3);
+Test(check, dates_a_beacon_moved_in_any_direction) {
+    rcal_random random = rcal_random_seed(test_seed(3), 0);
     const double moves[] = {0.7, 5}, times[] = {60, 200};
-    bool placed = false;
-    for (size_t k = 0; k < 4; k++) {
+    size_t placed = 0, dated = 0;
+    for (size_t k = 0; k < 12; k++) {
+        rcal_simulation s = site((int)k);
+        s.site_seed = s.seed;
         rcal_run run = test_simulate(&s);
         rcal_truth truth = rcal_truth_over(run.truth, run.truth_count);
         const rcal_beacon *b = &run.beacons[1];
-        /* It moves along the line of sight, since no range could date a move across that. */
+        const double way = 2 * RCAL_PI * rcal_random_uniform(&random), time = times[k / 2 % 2];
+        const double x = b->x + moves[k % 2] * cos(way), y = b->y + moves[k % 2] * sin(way);
         rcal_pose at;
-        cr_assert(rcal_truth_at(&truth, run.ranges[0].time + times[k / 2], &at));
-        const double away = atan2(b->y - at.y, b->x - at.x);
-        const double x = b->x + moves[k % 2] * cos(away), y = b->y + moves[k % 2] * sin(away);
-        for (rcal_range *row = run.ranges; row < run.ranges + run.range_count; row++) {
-            if (row->beacon == 1 && row->time > run.ranges[0].time + times[k / 2] &&
+        for (rcal_range *row = run.ranges; row < run.ranges + run.range_count; row++)
+            if (row->beacon == 1 && row->time > run.ranges[0].time + time &&
                 rcal_truth_at(&truth, row->time, &at))
                 row->range += 1.03 * (hypot(at.x - x, at.y - y) - hypot(at.x - b->x, at.y - b->y));
-        }
         const outcome found = check_run(&s, run);
-        /* Seen from few directions, such a move may pass for an offset. */
         cr_assert(strstr(found.names, "beta[2] ") == found.names, "case %zu: %s", k, found.names);
         cr_assert_not(strpbrk(found.names, "134"), "case %zu: %s", k, found.names);
-        assert_close(found.since, times[k / 2], 15);
-        placed = placed || strstr(found.names, "beacon_");
+        dated += fabs(found.since - time) < 15;
+        placed += strstr(found.names, "beacon_") != NULL;
     }
-    cr_assert(placed);
+    /* Seen from few directions a move may pass for an offset, and one across the line of sight shows late. */
+    cr_assert(placed >= 10 && dated >= 11, "%zu placed and %zu dated", placed, dated);
 }
 
 Test(check, blames_a_babbling_beacon_alone) {

@@ -1,49 +1,10 @@
 #include "calib/screen/inspect.h"
-#include "calib/screen/screen.h"
-#include "model/numeric/random.h"
+#include "tests/calib/screening.h"
 #include "tests/support/mistakes.h"
-#include "tests/support/simulated.h"
-
-typedef struct {
-    bool refused;
-    const char *said; /* the refusal, or else the warnings */
-    double kept;      /* the share of the ranges */
-} verdict;
-
-static verdict screen(rcal_run *run, rcal_screen_purpose purpose) {
-    const double before = (double)(run->range_count + run->pair_count);
-    rcal_notes notes = {0};
-    rcal_error error;
-    const rcal_status status = rcal_screen(run, purpose, 0, &notes, &error);
-    cr_assert(status == RCAL_OK || status == RCAL_BAD_INPUT);
-    const verdict result = {status != RCAL_OK,
-                            status == RCAL_OK ? test_notes(&notes, RCAL_NOTE_WARNING)
-                                              : test_format("%s", error.message),
-                            (double)(run->range_count + run->pair_count) / before};
-    rcal_notes_free(&notes);
-    return result;
-}
-
-static verdict screen_and_free(rcal_run run, rcal_screen_purpose purpose) {
-    const verdict result = screen(&run, purpose);
-    rcal_run_free(&run);
-    return result;
-}
 
 static rcal_run spoiled(rcal_run run, test_mistake mistake) {
     test_make_mistake(&run, mistake);
     return run;
-}
-
-static rcal_simulation usual_site(int number) {
-    rcal_simulation s = rcal_simulation_defaults();
-    s.seed = test_seed((uint64_t)number);
-    return s;
-}
-
-static rcal_run usual_run(void) {
-    const rcal_simulation simulation = usual_site(1);
-    return test_simulate(&simulation);
 }
 
 typedef struct {
@@ -207,103 +168,7 @@ Test(screen, a_log_that_is_merely_hard_keeps_every_row) {
         shifted += run.shift_count > 0;
         rcal_run_free(&run);
     }
-    cr_assert_leq(shifted, 2);
-}
-
-Test(screen, dates_every_step_of_the_offsets_and_drops_no_row) {
-    const rcal_shift steps[] = {
-        {150, 0.4, -1}, {250, 0.7, 1}, {330, -0.3, -1}, {420, -0.7, 1}, {500, 0.6, 3}};
-    rcal_simulation s = usual_site(1);
-    s.duration = 600;
-    s.speed = 2;
-    rcal_run run = test_simulate(&s);
-    const double start = run.ranges[0].time;
-    for (rcal_range *row = run.ranges; row < run.ranges + run.range_count; row++)
-        for (const rcal_shift *step = steps; step < steps + RCAL_COUNT(steps); step++)
-            if (row->time - start > step->time && (step->beacon < 0 || step->beacon == row->beacon))
-                row->range += step->size;
-    const verdict got = screen(&run, RCAL_SCREEN_FOR_CALIBRATION);
-    cr_assert(got.kept == 1 && run.shift_count == RCAL_COUNT(steps), "%s", got.said);
-    for (size_t k = 0; k < RCAL_COUNT(steps); k++) {
-        cr_assert_eq(run.shifts[k].beacon, steps[k].beacon);
-        assert_close(run.shifts[k].time - start, steps[k].time, 6);
-        assert_close(run.shifts[k].size, steps[k].size, 0.25);
-    }
-    rcal_run_free(&run);
-}
-
-Test(screen, dates_a_staircase_and_a_step_behind_a_wall) {
-    size_t found = 0;
-    for (int k = 0; k < 6; k++) {
-        rcal_simulation s = usual_site(k);
-        s.size = 20;
-        s.beacon_count = 6;
-        s.noise.value[RCAL_SIGMA] = 0.05;
-        s.wall = k % 2 ? 0.6 : 0;
-        s.shift = k % 2 ? 0.3 : 0.15;
-        s.shift_count = k % 2 ? 1 : 5;
-        rcal_run run = test_simulate(&s);
-        screen(&run, RCAL_SCREEN_FOR_CALIBRATION);
-        size_t dated = 0;
-        for (size_t j = 0; j < run.shift_count; j++)
-            dated += fabs(remainder(run.shifts[j].time - s.start_time,
-                                    s.duration / (double)(s.shift_count + 1))) < 6;
-        found += dated >= s.shift_count;
-        rcal_run_free(&run);
-    }
-    cr_assert_geq(found, 4);
-}
-
-/* Five spots, with 20 s at each and 10 s between. `ends` says which of a stop's times the truth gives. */
-static rcal_run stop_and_go(bool both_ends) {
-    static const double spots[][2] = {{-10, -10}, {0, -12}, {8, 0}, {3, 9}, {-6, 4}, {-6, 4}};
-    rcal_random random = rcal_random_seed(test_seed(both_ends), 0);
-    rcal_run run = usual_run();
-    run.step_count = run.truth_count = 0;
-    run.range_count = 1400;
-    for (size_t i = 0; i < run.range_count; i++) {
-        rcal_range *row = &run.ranges[i];
-        const double *from = spots[i / 300], *to = spots[i / 300 + 1],
-                     share = fmax((double)(i % 300) - 200, 0) / 100;
-        const rcal_beacon *b = &run.beacons[row->beacon];
-        row->time = 0.1 * (double)i;
-        row->range =
-            hypot(from[0] + share * (to[0] - from[0]) - b->x, from[1] + share * (to[1] - from[1]) - b->y) +
-            0.1 * rcal_random_normal(&random) + (i % 97 == 0);
-        if (both_ends ? i % 300 == 10 || i % 300 == 190 : i % 300 == 60)
-            run.truth[run.truth_count++] =
-                (rcal_pose){.time = row->time, .x = from[0], .y = from[1], .heading = NAN};
-    }
-    return run;
-}
-
-Test(screen, the_stops_of_a_stop_and_go_survey_count_as_truth) {
-    for (int both_ends = 0; both_ends < 2; both_ends++) {
-        rcal_run run = stop_and_go(both_ends);
-        cr_assert_str_empty(screen(&run, RCAL_SCREEN_FOR_CALIBRATION).said);
-        rcal_truth truth = rcal_truth_over(run.truth, run.truth_count);
-        size_t at_rest = 0, moving = 0;
-        for (size_t i = 0; i < run.range_count; i++) {
-            rcal_pose pose;
-            *(i % 300 <= 200 ? &at_rest : &moving) += rcal_truth_at(&truth, run.ranges[i].time, &pose);
-        }
-        assert_between((double)at_rest, 780, 1005);
-        cr_assert_leq(moving, 2);
-        rcal_run_free(&run);
-    }
-}
-
-Test(screen, waypoints_of_a_robot_that_keeps_moving_are_no_stops) {
-    rcal_simulation s = usual_site(1);
-    for (int slow = 0; slow < 2; slow++) {
-        s.speed = slow ? 0.1 : 1;
-        rcal_run run = test_simulate(&s);
-        test_thin_truth(&run, (size_t)(20 * s.pose_rate));
-        const size_t waypoints = run.truth_count;
-        cr_assert(!screen(&run, RCAL_SCREEN_FOR_CALIBRATION).refused);
-        cr_assert_eq(run.truth_count, waypoints);
-        rcal_run_free(&run);
-    }
+    cr_assert_leq(shifted, 1);
 }
 
 Test(screen, measures_the_lag_of_the_odometry) {
@@ -481,7 +346,6 @@ static rcal_simulation varied_site(uint64_t seed) {
 
 Test(screen, raises_no_alarm_on_sound_simulated_runs) {
     test_is_long();
-    test_is_long();
     for (uint64_t seed = 1; seed <= 60; seed++) {
         const rcal_simulation s = varied_site(test_seed(seed));
         rcal_run run = test_simulate(&s);
@@ -490,25 +354,6 @@ Test(screen, raises_no_alarm_on_sound_simulated_runs) {
         const verdict got = screen_and_free(run, RCAL_SCREEN_FOR_CALIBRATION);
         cr_expect(!got.refused && got.kept > 0.997, "seed %d: %s", (int)seed, got.said);
     }
-}
-
-Test(screen, wandering_errors_blockage_and_a_curved_bias_are_seldom_taken_for_steps) {
-    test_is_long();
-    size_t shifted = 0;
-    for (int k = 0; k < 40; k++) {
-        rcal_simulation s = usual_site(k);
-        s.speed = k % 2 ? 0.2 : 1;
-        s.noise.family = k % 4 == 0 ? RCAL_FAMILY_NLOS : RCAL_FAMILY_NORMAL;
-        s.blockage.length = k % 4 == 0 ? 10 : 0;
-        s.mean.curve = k % 2 ? 0.8 : 0;
-        s.correlation = k % 4 == 2 ? 0.95 : 0;
-        s.noise.value[RCAL_SIGMA] = 0.05;
-        rcal_run run = test_simulate(&s);
-        screen(&run, RCAL_SCREEN_FOR_CALIBRATION);
-        shifted += run.shift_count > 0;
-        rcal_run_free(&run);
-    }
-    cr_assert_leq(shifted, 3);
 }
 
 Test(screen, a_long_lever_arm_on_a_slow_robot_is_no_wrong_clock) {
