@@ -137,28 +137,33 @@ RCAL_KERNEL static double bisect_threshold(const double *values, size_t count, s
     return high;
 }
 
+/* Lists the values that are at most the threshold. A mask of 64 comparisons costs less than one mispredicted
+ * branch. */
+RCAL_KERNEL static size_t gather_below(const double *values, size_t count, double threshold,
+                                       rcal_indexed *found) {
+    size_t taken = 0;
+    for (size_t start = 0; start < count; start += 64) {
+        const size_t width = count - start < 64 ? count - start : 64;
+        uint64_t mask = 0;
+#pragma omp simd reduction(| : mask)
+        for (uint64_t j = 0; j < width; j++)
+            mask |= (uint64_t)(values[start + j] <= threshold) << j;
+        for (; mask; mask &= mask - 1) {
+            const size_t draw = start + (size_t)__builtin_ctzll(mask);
+            found[taken++] = (rcal_indexed){values[draw], draw};
+        }
+    }
+    return taken;
+}
+
 /* Leaves the `wanted` smallest log-likelihoods, ascending, at the start of the candidates. A threshold that
- * admits the minima of that many lanes admits that many draws, and only those lanes need a look. */
+ * admits the minima of that many lanes admits that many draws. */
 static void select_smallest(rcal_psis *psis, const double *log_likelihood, size_t wanted) {
     const size_t lanes = 3 * wanted < psis->draws ? 3 * wanted : psis->draws;
-    double *minima = psis->scratch;
-    find_lane_minima(log_likelihood, psis->draws, lanes, minima);
-    const double threshold = bisect_threshold(minima, lanes, wanted);
-
-    rcal_indexed *admitted = psis->spare, *candidates = psis->candidates;
-    size_t admitted_count = 0, count = 0;
-    for (size_t lane = 0; lane < lanes; lane++) {
-        admitted[admitted_count].index = lane;
-        admitted_count += minima[lane] <= threshold;
-    }
-    for (size_t start = 0, draws = psis->draws; start < draws; start += lanes)
-        for (size_t j = 0; j < admitted_count && start + admitted[j].index < draws; j++) {
-            const size_t draw = start + admitted[j].index;
-            const double value = log_likelihood[draw];
-            candidates[count] = (rcal_indexed){value, draw};
-            count += value <= threshold;
-        }
-    rcal_sort_indexed(candidates, psis->spare, count);
+    find_lane_minima(log_likelihood, psis->draws, lanes, psis->scratch);
+    const double threshold = bisect_threshold(psis->scratch, lanes, wanted);
+    rcal_sort_indexed(psis->candidates, psis->spare,
+                      gather_below(log_likelihood, psis->draws, threshold, psis->candidates));
 }
 
 /* The log of the sum of smoothed / raw ratio over all draws. The raw ratio of a tail draw may have

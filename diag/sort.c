@@ -28,7 +28,7 @@ static void distribute(rcal_indexed *items, rcal_indexed *spare, size_t count) {
     }
     if (least >= most)
         return;
-    const int wanted = bit_length(count) + 1, range_bits = bit_length(most - least);
+    const int wanted = bit_length(count) + 2, range_bits = bit_length(most - least);
     const int digit_bits = wanted < LARGEST_DIGIT_BITS ? wanted : LARGEST_DIGIT_BITS;
     const int shift = range_bits > digit_bits ? range_bits - digit_bits : 0;
     const size_t buckets = ((most - least) >> shift) + 1;

@@ -81,8 +81,11 @@ static size_t prefix_length(const char *at, const char *end, const char *const *
 static void put_tag(FILE *stream, const char *at, const char *end, int number) {
     static const char *const before_an_id[] = {" id='", " id=\"", "href='#", "href=\"#", "url(#", NULL};
     const char *unwritten = at;
-    for (; at < end; at++) {
-        const size_t length = prefix_length(at, end, before_an_id);
+    /* Most of the bytes are in tags with neither. */
+    const bool may_have_id = memchr(at, '#', (size_t)(end - at)) || memmem(at, (size_t)(end - at), "id=", 3);
+    for (; may_have_id && at < end; at++) {
+        const size_t length =
+            *at == ' ' || *at == 'h' || *at == 'u' ? prefix_length(at, end, before_an_id) : 0;
         if (length > 0) {
             fprintf(stream, "%.*sf%d-", (int)(at + length - unwritten), unwritten, number);
             unwritten = at + length;

@@ -171,9 +171,7 @@ static rcal_status stage_draws(rcal_output *output, const char *folder, const ch
     FILE *stream = NULL;
     name_draws_file(model, name);
     const rcal_status status = rcal_output_add_in(output, folder, name, &stream, error);
-    if (status == RCAL_OK)
-        rcal_draws_print(stream, draws);
-    return status;
+    return status == RCAL_OK ? rcal_draws_print(stream, draws, error) : status;
 }
 
 static bool has_estimated_beacons(const rcal_calibration *calibration) {

@@ -1,10 +1,11 @@
 #include "calib/report/parts.h"
 
+#include "diag/sort.h"
 #include "model/numeric/random.h"
 
-#include <gsl/gsl_sort.h>
 #include <gsl/gsl_statistics.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 rcal_figure *rcal_add_figure(rcal_page *page, const char *name, const char *title, int columns, int height) {
@@ -81,16 +82,20 @@ rcal_sorted rcal_sort_values(rcal_page *page, const double *values, size_t count
     enum { MOST = 40000 };
     const size_t taken = count < MOST ? count : MOST;
     double *kept = rcal_page_allocate(page, taken, sizeof *kept);
-    if (!kept)
+    rcal_indexed *items = kept ? calloc(2 * taken + 1, sizeof *items) : NULL;
+    if (!items)
         return (rcal_sorted){0};
     rcal_random random = rcal_random_seed(0, 0);
     size_t finite = 0;
     for (size_t i = 0; i < taken; i++) {
         const size_t begin = i * count / taken, end = (i + 1) * count / taken;
-        kept[finite] = values[begin + rcal_random_index(&random, end - begin)];
-        finite += isfinite(kept[finite]) ? 1 : 0;
+        items[finite].value = values[begin + rcal_random_index(&random, end - begin)];
+        finite += isfinite(items[finite].value) ? 1 : 0;
     }
-    gsl_sort(kept, 1, finite);
+    rcal_sort_indexed(items, items + taken, finite);
+    for (size_t i = 0; i < finite; i++)
+        kept[i] = items[i].value;
+    free(items);
     return (rcal_sorted){finite, kept};
 }
 

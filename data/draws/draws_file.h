@@ -32,4 +32,4 @@ rcal_status rcal_draws_read(const char *const *paths, size_t count, rcal_draws *
 rcal_status rcal_draws_write(const char *path, const rcal_draws *draws, rcal_error *error);
 
 /* The same into a stream of data/output.h. */
-void rcal_draws_print(FILE *stream, const rcal_draws *draws);
+rcal_status rcal_draws_print(FILE *stream, const rcal_draws *draws, rcal_error *error);

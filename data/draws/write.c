@@ -2,33 +2,50 @@
 
 #include "data/output.h"
 #include "data/table/csv_write.h"
+#include "data/table/number.h"
 
-#include <math.h>
+#include <stdlib.h>
 
-void rcal_draws_print(FILE *stream, const rcal_draws *draws) {
+enum { BLOCK_VALUES = 8192 };
+
+static char *format_row(const rcal_draws *draws, size_t row, char *end) {
+    const size_t chain = row / draws->length + 1, draw = row % draws->length + 1;
+    end += rcal_number_format((double)chain, end);
+    for (size_t column = 0; column <= draws->columns; column++) {
+        *end++ = ',';
+        end += rcal_number_format(column ? rcal_draws_column(draws, column - 1)[row] : (double)draw, end);
+    }
+    *end = '\n';
+    return end + 1;
+}
+
+/* Threads format blocks of rows, and write them in turn. */
+rcal_status rcal_draws_print(FILE *stream, const rcal_draws *draws, rcal_error *error) {
+    const size_t rows = draws->chains * draws->length, width = draws->columns + 2,
+                 block = BLOCK_VALUES / width + 1;
+    bool allocated = true;
     fputs(draws->columns ? "chain,draw," : "chain,draw\n", stream);
     for (size_t column = 0; column < draws->columns; column++)
         rcal_csv_write_text(stream, draws->names[column], column + 1 < draws->columns ? ',' : '\n');
-    for (size_t row = 0; row < draws->chains * draws->length; row++) {
-        const size_t chain = row / draws->length + 1, draw = row % draws->length + 1;
-        rcal_csv_write_number(stream, (double)chain, ',');
-        rcal_csv_write_number(stream, (double)draw, draws->columns ? ',' : '\n');
-        for (size_t column = 0; column < draws->columns; column++) {
-            const double value = rcal_draws_column(draws, column)[row];
-            const char end = column + 1 < draws->columns ? ',' : '\n';
-            if (isnan(value))
-                rcal_csv_write_text(stream, "nan", end);
-            else
-                rcal_csv_write_number(stream, value, end);
-        }
+#pragma omp parallel for ordered schedule(dynamic) reduction(& : allocated)
+    for (size_t first = 0; first < rows; first += block) {
+        char *text = malloc(block * width * RCAL_NUMBER_SIZE), *end = text;
+        for (size_t row = first; text && row < first + block && row < rows; row++)
+            end = format_row(draws, row, end);
+        allocated &= text != NULL;
+#pragma omp ordered
+        if (text)
+            fwrite(text, 1, (size_t)(end - text), stream);
+        free(text);
     }
+    return allocated ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
 }
 
 rcal_status rcal_draws_write(const char *path, const rcal_draws *draws, rcal_error *error) {
     rcal_output output = {0};
     FILE *stream = NULL;
-    const rcal_status status = rcal_output_add(&output, path, &stream, error);
+    rcal_status status = rcal_output_add(&output, path, &stream, error);
     if (status == RCAL_OK)
-        rcal_draws_print(stream, draws);
+        status = rcal_draws_print(stream, draws, error);
     return rcal_output_finish(&output, status, error);
 }

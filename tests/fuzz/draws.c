@@ -27,7 +27,7 @@ static void read_back(const rcal_draws *draws) {
     char *text = NULL;
     size_t size = 0;
     FILE *stream = open_memstream(&text, &size);
-    rcal_draws_print(stream, draws);
+    (void)rcal_draws_print(stream, draws, NULL);
     FUZZ_REQUIRE(fclose(stream) == 0);
     const fuzz_files files = fuzz_split((const uint8_t *)text, size, names, 1);
     free(text);
