@@ -52,7 +52,7 @@ CONVERT_LIBS = -lmatio -lz -lnetcdf
 link = $(call step,LINK) $(CC) $(ALL_CFLAGS) $(LDFLAGS) $^
 
 $(BUILD)/command_list.c: calib/cli/commands
-	$(call step,WRITE) { echo '#include "calib/cli/command_list.h"'; \
+	$(call step,WRITE) { echo '#include "calib/cli/frame.h"'; \
 	    printf 'extern const cli_command cli_command_%s;\n' $(COMMANDS); \
 	    echo 'const cli_command *const cli_commands[] = {$(COMMANDS:%=&cli_command_%,) NULL};'; } > $@
 

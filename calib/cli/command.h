@@ -1,4 +1,5 @@
-/* What a command is, and what every command shares: options, messages and JSON output. */
+/* What a command is, and what every command shares: options, messages and JSON output.
+ * Bad usage and failure end the process where they are met, so a command reads as its path to success. */
 #pragma once
 
 #include "model/numeric/status.h"
@@ -28,6 +29,7 @@ typedef struct {
 
 typedef struct cli_command cli_command;
 
+/* One use of a command. */
 typedef struct {
     const cli_command *command;
     int operand_count;
@@ -38,7 +40,10 @@ typedef struct {
     int argc;      /* the whole command line, for provenance */
     char **argv;
     struct cli_values *values;
-} cli_arguments;
+    rcal_notes notes; /* gathered as it goes */
+    size_t notes_shown;
+    rcal_error error;
+} cli_call;
 
 enum { CLI_MAX_OPTION_GROUPS = 6 };
 
@@ -51,7 +56,7 @@ struct cli_command {
     const char *description; /* for --help and the manual page */
     /* Lists that each end with a zeroed option, so that commands can share some. */
     const cli_option *options[CLI_MAX_OPTION_GROUPS];
-    cli_exit (*run)(const cli_arguments *arguments);
+    cli_exit (*run)(cli_call *call);
     /* Patterns, with spaces between them, for the files that it reads in an input folder (null for those of a
      * run) and writes in an output folder. */
     const char *input_files, *output_files;
@@ -59,25 +64,34 @@ struct cli_command {
 };
 
 /* An option's value, or the fallback when it was not given. */
-bool cli_given(const cli_arguments *arguments, const char *name);
-const char *cli_text(const cli_arguments *arguments, const char *name, const char *fallback);
-long cli_integer(const cli_arguments *arguments, const char *name, long fallback);
-double cli_number(const cli_arguments *arguments, const char *name, double fallback);
+bool cli_given(const cli_call *call, const char *name);
+const char *cli_text(const cli_call *call, const char *name, const char *fallback);
+long cli_integer(const cli_call *call, const char *name, long fallback);
+double cli_number(const cli_call *call, const char *name, double fallback);
 
 /* Each value of an option that may be repeated; null past the last. */
-const char *cli_nth_text(const cli_arguments *arguments, const char *name, size_t index);
+const char *cli_nth_text(const cli_call *call, const char *name, size_t index);
 
-/* A list such as `--start 1,2,0.5`. Returns the count, 0 when the option was not given, and -1 after
- * reporting bad usage. */
-int cli_numbers(const cli_arguments *arguments, const char *name, int least, int most, double *numbers);
+/* A list such as `--start 1,2,0.5`. Returns the count, or 0 when the option was not given. */
+int cli_numbers(const cli_call *call, const char *name, int least, int most, double *numbers);
 
-/* The index of `word`, or -1 after reporting bad usage and the nearest choice. `what` is like "policy". */
+/* The index of `word`. Any other is bad usage, which names the nearest choice. `what` is like "policy". */
 int cli_choose(const char *what, const char *word, const char *const *choices, size_t count);
 
-/* Each prints to stderr. */
-cli_exit cli_fail(const rcal_error *error);
-cli_exit cli_bad_usage(const char *format, ...) RCAL_PRINTF(1);
-void cli_print_warnings(const rcal_notes *notes);
+/* These print to stderr. A failure first shows the warnings that the call has gathered. */
+_Noreturn void cli_bad_usage(const char *format, ...) RCAL_PRINTF(1);
+_Noreturn void cli_fail(cli_call *call, const char *format, ...) RCAL_PRINTF(2);
+void cli_print_error(const char *message);
+void cli_warn(cli_call *call); /* of what it has not shown yet */
+
+/* For a library call that was given `call->error`. */
+static inline void cli_require(cli_call *call, rcal_status status) {
+    if (status != RCAL_OK)
+        cli_fail(call, "%s", call->error.message);
+}
+
+/* Returns what was just allocated, and fails if that is null. */
+void *cli_allocated(void *memory);
 
 /* One line that rewrites itself, and only on a terminal; a share of 1 clears it. Safe from any thread. */
 void cli_progress(const char *label, double share);
@@ -86,4 +100,4 @@ void cli_progress(const char *label, double share);
 void cli_print_paragraph(const char *text);
 
 /* Prints the object on stdout and releases it. */
-cli_exit cli_print_json(json_t *object);
+void cli_print_json(json_t *object);

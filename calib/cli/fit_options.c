@@ -19,80 +19,70 @@ const cli_option cli_fit_options[] = {
     CLI_NO_SCREEN_OPTION,
     {0}};
 
-/* Whether the first `length` characters of `text` are one of the choices. */
-static bool is_choice(const char *what, const char *text, size_t length, const char *const *choices,
-                      size_t count) {
+/* The first `length` characters of `text` must be one of the choices. */
+static void check_choice(const char *what, const char *text, size_t length, const char *const *choices,
+                         size_t count) {
     char word[RCAL_NAME_SIZE];
     snprintf(word, sizeof word, "%.*s", (int)length, text);
-    return cli_choose(what, word, choices, count) >= 0;
+    cli_choose(what, word, choices, count);
 }
 
-static bool read_priors(const cli_arguments *arguments, rcal_priors *priors) {
+static void read_priors(cli_call *call, rcal_priors *priors) {
     const char *names[RCAL_PARAMETER_COUNT], *text;
     for (size_t k = 0; k < RCAL_PARAMETER_COUNT; k++)
         names[k] = rcal_parameter_at(k)->name;
-    for (size_t k = 0; (text = cli_nth_text(arguments, "prior", k)) != NULL; k++) {
-        rcal_error error;
-        if (!is_choice("parameter", text, strcspn(text, " =~"), names, RCAL_PARAMETER_COUNT))
-            return false;
-        if (rcal_priors_set(priors, text, &error) != RCAL_OK) {
-            cli_bad_usage("%s", error.message);
-            return false;
-        }
+    for (size_t k = 0; (text = cli_nth_text(call, "prior", k)) != NULL; k++) {
+        check_choice("parameter", text, strcspn(text, " =~"), names, RCAL_PARAMETER_COUNT);
+        if (rcal_priors_set(priors, text, &call->error) != RCAL_OK)
+            cli_bad_usage("%s", call->error.message);
     }
-    return true;
 }
 
-bool cli_read_fit_options(const cli_arguments *arguments, rcal_calibrate_options *options) {
+void cli_read_fit_options(cli_call *call, rcal_calibrate_options *options) {
     *options = rcal_calibrate_defaults();
     rcal_sample_options *sampler = &options->sampler;
-    sampler->seed = arguments->seed;
-    sampler->chains = (size_t)cli_integer(arguments, "chains", (long)sampler->chains);
-    sampler->warmup = (size_t)cli_integer(arguments, "warmup", (long)sampler->warmup);
-    sampler->draws = (size_t)cli_integer(arguments, "draws", (long)sampler->draws);
-    if (cli_given(arguments, "target-accept")) {
-        sampler->target_acceptance = cli_number(arguments, "target-accept", 0);
+    sampler->seed = call->seed;
+    sampler->chains = (size_t)cli_integer(call, "chains", (long)sampler->chains);
+    sampler->warmup = (size_t)cli_integer(call, "warmup", (long)sampler->warmup);
+    sampler->draws = (size_t)cli_integer(call, "draws", (long)sampler->draws);
+    if (cli_given(call, "target-accept")) {
+        sampler->target_acceptance = cli_number(call, "target-accept", 0);
         sampler->max_reruns = 0;
     }
-    options->may_lengthen = !cli_given(arguments, "draws");
-    options->tag_height = cli_number(arguments, "tag-height", 0);
-    options->independent = cli_given(arguments, "independent");
+    options->may_lengthen = !cli_given(call, "draws");
+    options->tag_height = cli_number(call, "tag-height", 0);
+    options->independent = cli_given(call, "independent");
     options->progress = cli_progress;
-    if (sampler->chains * sampler->draws > MOST_DRAWS) {
+    if (sampler->chains * sampler->draws > MOST_DRAWS)
         cli_bad_usage("--chains times --draws is past the limit of %d", MOST_DRAWS);
-        return false;
-    }
-    return read_priors(arguments, &options->priors);
+    read_priors(call, &options->priors);
 }
 
-bool cli_parse_model(const char *name, rcal_range_model *model) {
+rcal_range_model cli_parse_model(const char *name) {
     const char *words[64] = {"odometry"};
     size_t count = 1;
     while ((words[count] = rcal_range_word(count - 1)) != NULL)
         count++;
-    if (!is_choice("model", name, strcspn(name, "+"), words, 1 + RCAL_RANGE_BASES))
-        return false;
+    check_choice("model", name, strcspn(name, "+"), words, 1 + RCAL_RANGE_BASES);
     for (const char *plus = strchr(name, '+'); plus; plus = strchr(plus + 1, '+'))
-        if (!is_choice("term", plus + 1, strcspn(plus + 1, "+"), words + 1 + RCAL_RANGE_BASES,
-                       count - 1 - RCAL_RANGE_BASES))
-            return false;
+        check_choice("term", plus + 1, strcspn(plus + 1, "+"), words + 1 + RCAL_RANGE_BASES,
+                     count - 1 - RCAL_RANGE_BASES);
+    rcal_range_model model;
     rcal_error error;
-    if (rcal_range_model_parse(name, model, &error) == RCAL_OK)
-        return true;
-    cli_bad_usage("%s", error.message);
-    return false;
+    if (rcal_range_model_parse(name, &model, &error) != RCAL_OK)
+        cli_bad_usage("%s", error.message);
+    return model;
 }
 
-rcal_status cli_load_run(const cli_arguments *arguments, const char *folder, unsigned parts,
-                         rcal_screen_purpose purpose, double tag_height, rcal_run *run, rcal_notes *notes,
-                         rcal_error *error) {
+rcal_run cli_load_run(cli_call *call, const char *folder, unsigned parts, rcal_screen_purpose purpose,
+                      double tag_height) {
     const unsigned needed = purpose == RCAL_SCREEN_FOR_ODOMETRY_FIT ? RCAL_RUN_ODOMETRY : RCAL_RUN_RANGES;
-    rcal_status status = rcal_run_read(folder, parts | needed | RCAL_RUN_TRUTH, needed, run, notes, error);
-    if (status == RCAL_OK && !cli_given(arguments, "no-screen"))
-        status = rcal_screen(run, purpose, tag_height, notes, error);
-    if (status != RCAL_OK)
-        rcal_run_free(run);
-    return status;
+    rcal_run run;
+    cli_require(call, rcal_run_read(folder, parts | needed | RCAL_RUN_TRUTH, needed, &run, &call->notes,
+                                    &call->error));
+    if (!cli_given(call, "no-screen"))
+        cli_require(call, rcal_screen(&run, purpose, tag_height, &call->notes, &call->error));
+    return run;
 }
 
 void cli_print_notes(const char *heading, const rcal_notes *notes, rcal_note_kind kind) {
@@ -104,4 +94,9 @@ void cli_print_notes(const char *heading, const rcal_notes *notes, rcal_note_kin
         heading = NULL;
         printf("  - %s\n", note->text);
     }
+}
+
+void cli_print_findings(const rcal_notes *notes) {
+    cli_print_notes("Found:", notes, RCAL_NOTE_FINDING);
+    cli_print_notes("Not shown by this run:", notes, RCAL_NOTE_UNSEEN);
 }

@@ -8,15 +8,13 @@
 
 extern const cli_option cli_fit_options[];
 
-/* Each returns false after reporting bad usage. */
-bool cli_read_fit_options(const cli_arguments *arguments, rcal_calibrate_options *options);
-bool cli_parse_model(const char *name, rcal_range_model *model);
+void cli_read_fit_options(cli_call *call, rcal_calibrate_options *options);
+rcal_range_model cli_parse_model(const char *name);
 
-/* Reads the files that the purpose needs and any further `parts`, and screens them unless told not to. On
- * failure the run is zeroed. */
-rcal_status cli_load_run(const cli_arguments *arguments, const char *folder, unsigned parts,
-                         rcal_screen_purpose purpose, double tag_height, rcal_run *run, rcal_notes *notes,
-                         rcal_error *error);
+/* Reads the files that the purpose needs and any further `parts`, and screens them unless told not to. */
+rcal_run cli_load_run(cli_call *call, const char *folder, unsigned parts, rcal_screen_purpose purpose,
+                      double tag_height);
 
 /* Prints the notes of one kind on stdout as a list under a heading, if there are any. */
 void cli_print_notes(const char *heading, const rcal_notes *notes, rcal_note_kind kind);
+void cli_print_findings(const rcal_notes *notes); /* and what the run could not show */

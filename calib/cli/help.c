@@ -1,6 +1,6 @@
-#include "calib/cli/help.h"
+#include "calib/cli/frame.h"
 
-#include "calib/cli/options.h"
+#include "calib/cli/frame.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,8 +1,5 @@
 /* The `rangecal` program: finds the command and hands over to it. */
-#include "calib/cli/command_list.h"
-#include "calib/cli/help.h"
-#include "calib/cli/program.h"
-#include "calib/cli/suggest.h"
+#include "calib/cli/frame.h"
 
 #include <string.h>
 
@@ -19,7 +16,6 @@ static void print_overview(FILE *stream) {
           stream);
 }
 
-/* Null after reporting bad usage. */
 static const cli_command *find_command(const char *name) {
     cli_suggestion suggestion = cli_suggestion_for(name);
     for (const cli_command *const *command = cli_commands; *command; command++) {
@@ -31,24 +27,9 @@ static const cli_command *find_command(const char *name) {
     cli_suggestion_offer(&suggestion, "--version");
     if (suggestion.nearest)
         cli_bad_usage("unknown command '%s'; did you mean '%s'?", name, suggestion.nearest);
-    else if (name[0] == '-')
+    if (name[0] == '-')
         cli_bad_usage("the command comes first, before '%s'", name);
-    else
-        cli_bad_usage("unknown command '%s'", name);
-    fputs("Try 'rangecal --help'.\n", stderr);
-    return NULL;
-}
-
-static cli_exit print_help(const char *topic) {
-    if (!topic) {
-        print_overview(stdout);
-        return CLI_DONE;
-    }
-    const cli_command *command = find_command(topic);
-    if (!command)
-        return CLI_BAD_USAGE;
-    cli_print_command_help(command);
-    return CLI_DONE;
+    cli_bad_usage("unknown command '%s'", name);
 }
 
 int main(int argc, char **argv) {
@@ -56,12 +37,15 @@ int main(int argc, char **argv) {
         print_overview(stderr);
         return CLI_BAD_USAGE;
     }
-    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0)
-        return cli_finish(print_help(argv[2]));
-    if (strcmp(argv[1], "--version") == 0) {
+    const bool help =
+        strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0;
+    if (help && argv[2])
+        cli_print_command_help(find_command(argv[2]));
+    else if (help)
+        print_overview(stdout);
+    else if (strcmp(argv[1], "--version") == 0)
         cli_print_version();
-        return cli_finish(CLI_DONE);
-    }
-    const cli_command *command = find_command(argv[1]);
-    return command ? cli_run_command(command, argc, argv, 1) : CLI_BAD_USAGE;
+    else
+        return cli_run_command(find_command(argv[1]), argc, argv, 1);
+    return cli_finish(CLI_DONE);
 }

@@ -1,12 +1,16 @@
 /* What commands print besides their tables: failures, warnings, progress and JSON. */
-#include "calib/cli/command.h"
+#include "calib/cli/frame.h"
+
+#include "data/output.h"
 
 #include <errno.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 /* The percentage on the progress line, or -1 when none shows. The lock of stderr guards it. */
 static int shown_percent = -1;
+static cli_phrase help_title = {"rangecal"};
 
 static void clear_progress(void) {
     flockfile(stderr);
@@ -31,38 +35,65 @@ void cli_progress(const char *label, double share) {
     funlockfile(stderr);
 }
 
-cli_exit cli_fail(const rcal_error *error) {
+void cli_print_error(const char *message) {
     clear_progress();
-    fprintf(stderr, "%s: %s\n", program_invocation_short_name, error->message);
-    return CLI_FAILED;
+    fprintf(stderr, "%s: %s\n", program_invocation_short_name, message);
 }
 
-cli_exit cli_bad_usage(const char *format, ...) {
+/* No exit handler runs, since HDF5's crashes on a file that a full disk kept it from closing. */
+static _Noreturn void leave(cli_exit status) {
+    rcal_output_abandon_all();
+    fflush(stdout);
+    _exit(status);
+}
+
+void cli_fail(cli_call *call, const char *format, ...) {
+    char text[RCAL_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    rcal_error_set(&call->error, "%s", text);
+    cli_warn(call);
+    cli_print_error(call->error.message);
+    leave(CLI_FAILED);
+}
+
+void cli_set_title(const char *title) {
+    snprintf(help_title.text, sizeof help_title.text, "%s", title);
+}
+
+void cli_bad_usage(const char *format, ...) {
     clear_progress();
     fprintf(stderr, "%s: ", program_invocation_short_name);
     va_list arguments;
     va_start(arguments, format);
     vfprintf(stderr, format, arguments);
     va_end(arguments);
-    fputc('\n', stderr);
-    return CLI_BAD_USAGE;
+    fprintf(stderr, "\nTry '%s --help'.\n", help_title.text);
+    leave(CLI_BAD_USAGE);
 }
 
-void cli_print_warnings(const rcal_notes *notes) {
+void *cli_allocated(void *memory) {
+    if (!memory)
+        cli_fail(&(cli_call){0}, "out of memory");
+    return memory;
+}
+
+void cli_warn(cli_call *call) {
     clear_progress();
-    for (size_t i = 0; i < notes->count; i++)
-        if (notes->items[i].kind == RCAL_NOTE_WARNING)
-            fprintf(stderr, "warning: %s\n", notes->items[i].text);
-    if (notes->lost)
-        fprintf(stderr, "warning: there was no memory for %zu more notes\n", notes->lost);
+    for (; call->notes_shown < call->notes.count; call->notes_shown++)
+        if (call->notes.items[call->notes_shown].kind == RCAL_NOTE_WARNING)
+            fprintf(stderr, "warning: %s\n", call->notes.items[call->notes_shown].text);
+    if (call->notes.lost)
+        fprintf(stderr, "warning: there was no memory for %zu more notes\n", call->notes.lost);
+    call->notes.lost = 0;
 }
 
-cli_exit cli_print_json(json_t *object) {
-    if (!object)
-        return cli_fail(&(const rcal_error){"could not build the JSON output"});
-    const bool dumped = json_dumpf(object, stdout, JSON_INDENT(2)) == 0;
+/* A failed write is reported once, when the program ends. */
+void cli_print_json(json_t *object) {
+    char *text = cli_allocated(json_dumps(object, JSON_INDENT(2)));
+    puts(text);
+    free(text);
     json_decref(object);
-    putchar('\n');
-    /* A failed write is reported once, when the program ends. */
-    return dumped || ferror(stdout) ? CLI_DONE : cli_fail(&(const rcal_error){"out of memory"});
 }

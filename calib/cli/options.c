@@ -1,6 +1,6 @@
-#include "calib/cli/options.h"
+#include "calib/cli/frame.h"
 
-#include "calib/cli/suggest.h"
+#include "calib/cli/frame.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -51,36 +51,36 @@ char cli_short_form(const cli_option *option) {
     return strcmp(option->name, "help") == 0 ? 'h' : 0;
 }
 
-static const given_value *last_value(const cli_arguments *arguments, const char *name) {
-    for (size_t i = arguments->values->count; i-- > 0;)
-        if (strcmp(arguments->values->items[i].option->name, name) == 0)
-            return &arguments->values->items[i];
+static const given_value *last_value(const cli_call *call, const char *name) {
+    for (size_t i = call->values->count; i-- > 0;)
+        if (strcmp(call->values->items[i].option->name, name) == 0)
+            return &call->values->items[i];
     return NULL;
 }
 
-bool cli_given(const cli_arguments *arguments, const char *name) {
-    return last_value(arguments, name) != NULL;
+bool cli_given(const cli_call *call, const char *name) {
+    return last_value(call, name) != NULL;
 }
 
-const char *cli_text(const cli_arguments *arguments, const char *name, const char *fallback) {
-    const given_value *value = last_value(arguments, name);
+const char *cli_text(const cli_call *call, const char *name, const char *fallback) {
+    const given_value *value = last_value(call, name);
     return value ? value->text : fallback;
 }
 
-long cli_integer(const cli_arguments *arguments, const char *name, long fallback) {
-    const given_value *value = last_value(arguments, name);
+long cli_integer(const cli_call *call, const char *name, long fallback) {
+    const given_value *value = last_value(call, name);
     return value ? (long)value->number : fallback;
 }
 
-double cli_number(const cli_arguments *arguments, const char *name, double fallback) {
-    const given_value *value = last_value(arguments, name);
+double cli_number(const cli_call *call, const char *name, double fallback) {
+    const given_value *value = last_value(call, name);
     return value ? value->number : fallback;
 }
 
-const char *cli_nth_text(const cli_arguments *arguments, const char *name, size_t index) {
-    for (size_t i = 0; i < arguments->values->count; i++)
-        if (strcmp(arguments->values->items[i].option->name, name) == 0 && index-- == 0)
-            return arguments->values->items[i].text;
+const char *cli_nth_text(const cli_call *call, const char *name, size_t index) {
+    for (size_t i = 0; i < call->values->count; i++)
+        if (strcmp(call->values->items[i].option->name, name) == 0 && index-- == 0)
+            return call->values->items[i].text;
     return NULL;
 }
 
@@ -91,8 +91,8 @@ static const char *read_number(const char *text, double *number) {
     return end != text && isfinite(*number) ? end : NULL;
 }
 
-int cli_numbers(const cli_arguments *arguments, const char *name, int least, int most, double *numbers) {
-    const char *text = cli_text(arguments, name, NULL);
+int cli_numbers(const cli_call *call, const char *name, int least, int most, double *numbers) {
+    const char *text = cli_text(call, name, NULL);
     if (!text)
         return 0;
     const char *next = text;
@@ -105,32 +105,27 @@ int cli_numbers(const cli_arguments *arguments, const char *name, int least, int
     }
     if (least == most)
         cli_bad_usage("--%s needs %d numbers with commas between them, not '%s'", name, least, text);
-    else
-        cli_bad_usage("--%s needs %d to %d numbers with commas between them, not '%s'", name, least, most,
-                      text);
-    return -1;
+    cli_bad_usage("--%s needs %d to %d numbers with commas between them, not '%s'", name, least, most, text);
 }
 
-static cli_exit check_value(given_value *value) {
+static void check_value(given_value *value) {
     const cli_option *option = value->option;
     if (option->type == CLI_FLAG)
-        return CLI_DONE;
+        return;
     if (value->text[0] == '\0' || strncmp(value->text, "--", 2) == 0)
-        return cli_bad_usage("--%s needs a value", option->name);
+        cli_bad_usage("--%s needs a value", option->name);
     if (option->type != CLI_INTEGER && option->type != CLI_NUMBER)
-        return CLI_DONE;
+        return;
     const bool whole = option->type == CLI_INTEGER;
     const char *end = read_number(value->text, &value->number);
     if (!end || *end != '\0' || (whole && value->number != floor(value->number)))
-        return cli_bad_usage("--%s needs a %snumber, not '%s'", option->name, whole ? "whole " : "",
-                             value->text);
+        cli_bad_usage("--%s needs a %snumber, not '%s'", option->name, whole ? "whole " : "", value->text);
     if (value->number < option->low || value->number > option->high)
-        return cli_bad_usage("--%s must be from %.10g to %.10g, not %s", option->name, option->low,
-                             option->high, value->text);
-    return CLI_DONE;
+        cli_bad_usage("--%s must be from %.10g to %.10g, not %s", option->name, option->low, option->high,
+                      value->text);
 }
 
-static cli_exit report_unknown(const cli_command *command, const char *word) {
+static _Noreturn void report_unknown(const cli_command *command, const char *word) {
     char name[64];
     const char *bare = word + strspn(word, "-");
     snprintf(name, sizeof name, "%.*s", (int)strcspn(bare, "="), bare);
@@ -139,8 +134,8 @@ static cli_exit report_unknown(const cli_command *command, const char *word) {
     for (size_t i = 0; (option = cli_nth_option(command, i)); i++)
         cli_suggestion_offer(&suggestion, option->name);
     if (suggestion.nearest)
-        return cli_bad_usage("unknown option '%s'; did you mean '--%s'?", word, suggestion.nearest);
-    return cli_bad_usage("unknown option '%s'", word);
+        cli_bad_usage("unknown option '%s'; did you mean '--%s'?", word, suggestion.nearest);
+    cli_bad_usage("unknown option '%s'", word);
 }
 
 /* The option that getopt_long means by this code, or null. */
@@ -152,45 +147,44 @@ static const cli_option *option_of(const cli_command *command, int code) {
     return option;
 }
 
-static cli_exit take_word(cli_arguments *arguments, int code, const char *word) {
+static void take_word(cli_call *call, int code, const char *word) {
     if (code == OPERAND) {
-        arguments->operands[arguments->operand_count++] = optarg;
-        return CLI_DONE;
+        call->operands[call->operand_count++] = optarg;
+        return;
     }
-    const cli_option *option = option_of(arguments->command, code == ':' || code == '?' ? optopt : code);
+    const cli_option *option = option_of(call->command, code == ':' || code == '?' ? optopt : code);
     if (!option)
-        return report_unknown(arguments->command, word);
+        report_unknown(call->command, word);
     if (code == ':')
-        return cli_bad_usage("--%s needs a value", option->name);
+        cli_bad_usage("--%s needs a value", option->name);
     if (code == '?')
-        return cli_bad_usage("--%s takes no value", option->name);
-    given_value *value = &arguments->values->items[arguments->values->count++];
+        cli_bad_usage("--%s takes no value", option->name);
+    given_value *value = &call->values->items[call->values->count++];
     *value = (given_value){.option = option, .text = optarg ? optarg : ""};
-    return check_value(value);
+    check_value(value);
 }
 
-static cli_exit take_words(cli_arguments *arguments, const struct option *table, int argc, char **argv) {
+static void take_words(cli_call *call, const struct option *table, int argc, char **argv) {
     optind = 0; /* restarts getopt_long */
     for (int at = 1;; at = optind) {
         /* The leading '-' keeps argv in the order it was typed, which provenance records. */
         const int code = getopt_long(argc, argv, "-:ho:", table, NULL);
         if (code == -1)
             break;
-        const cli_exit status = take_word(arguments, code, argv[at]);
-        if (status != CLI_DONE || cli_given(arguments, "help"))
-            return status;
+        take_word(call, code, argv[at]);
+        if (cli_given(call, "help"))
+            return;
     }
     while (optind < argc)
-        arguments->operands[arguments->operand_count++] = argv[optind++];
-    return CLI_DONE;
+        call->operands[call->operand_count++] = argv[optind++];
 }
 
 static struct option *getopt_table(const cli_command *command) {
     size_t count = 0;
     while (cli_nth_option(command, count))
         count++;
-    struct option *table = calloc(count + 1, sizeof *table);
-    for (size_t i = 0; table && i < count; i++) {
+    struct option *table = cli_allocated(calloc(count + 1, sizeof *table));
+    for (size_t i = 0; i < count; i++) {
         const cli_option *option = cli_nth_option(command, i);
         table[i] = (struct option){option->name, option->type == CLI_FLAG ? no_argument : required_argument,
                                    NULL, FIRST_LONG + (int)i};
@@ -198,52 +192,43 @@ static struct option *getopt_table(const cli_command *command) {
     return table;
 }
 
-static cli_exit read_common_options(cli_arguments *arguments) {
-    arguments->json = cli_given(arguments, "json");
-    arguments->threads = (int)cli_integer(arguments, "threads", omp_get_max_threads());
-    const char *seed = cli_text(arguments, "seed", "1");
+static void read_common_options(cli_call *call) {
+    call->json = cli_given(call, "json");
+    call->threads = (int)cli_integer(call, "threads", omp_get_max_threads());
+    const char *seed = cli_text(call, "seed", "1");
     char *end;
     errno = 0;
-    arguments->seed = strtoull(seed, &end, 10);
+    call->seed = strtoull(seed, &end, 10);
     /* Seeds are recorded in JSON, whose integers are signed. */
-    if (!isdigit((unsigned char)seed[0]) || *end != '\0' || errno != 0 || arguments->seed > INT64_MAX)
-        return cli_bad_usage("--seed needs a whole number from 0 to %lld, not '%s'", (long long)INT64_MAX,
-                             seed);
-    return CLI_DONE;
+    if (!isdigit((unsigned char)seed[0]) || *end != '\0' || errno != 0 || call->seed > INT64_MAX)
+        cli_bad_usage("--seed needs a whole number from 0 to %lld, not '%s'", (long long)INT64_MAX, seed);
 }
 
-static cli_exit check_operands(const cli_arguments *arguments) {
-    const cli_command *command = arguments->command;
-    if (arguments->operand_count < command->min_operands)
-        return cli_bad_usage("too few arguments: %s takes %s", command->name, command->operands);
-    if (arguments->operand_count > command->max_operands)
-        return cli_bad_usage("unexpected argument '%s'", arguments->operands[command->max_operands]);
-    for (int i = 0; i < arguments->operand_count; i++)
-        if (arguments->operands[i][0] == '\0')
-            return cli_bad_usage("argument %d is empty", i + 1);
-    return CLI_DONE;
+static void check_operands(cli_call *call) {
+    const cli_command *command = call->command;
+    if (call->operand_count < command->min_operands)
+        cli_bad_usage("too few arguments: %s takes %s", command->name, command->operands);
+    if (call->operand_count > command->max_operands)
+        cli_bad_usage("unexpected argument '%s'", call->operands[command->max_operands]);
+    for (int i = 0; i < call->operand_count; i++)
+        if (call->operands[i][0] == '\0')
+            cli_bad_usage("argument %d is empty", i + 1);
 }
 
-cli_exit cli_parse(const cli_command *command, int argc, char **argv, int first, cli_arguments *arguments) {
-    *arguments = (cli_arguments){
+cli_call cli_parse(const cli_command *command, int argc, char **argv, int first) {
+    cli_call call = {
         .command = command,
         .argc = argc,
         .argv = argv,
-        .operands = calloc((size_t)argc, sizeof *arguments->operands),
-        .values = calloc(1, sizeof(struct cli_values) + (size_t)argc * sizeof(given_value)),
+        .operands = cli_allocated(calloc((size_t)argc, sizeof *call.operands)),
+        .values = cli_allocated(calloc(1, sizeof(struct cli_values) + (size_t)argc * sizeof(given_value))),
     };
     struct option *table = getopt_table(command);
-    const cli_exit status = table && arguments->operands && arguments->values
-                                ? take_words(arguments, table, argc - first, argv + first)
-                                : cli_fail(&(const rcal_error){"out of memory"});
+    take_words(&call, table, argc - first, argv + first);
     free(table);
-    if (status != CLI_DONE || cli_given(arguments, "help") || cli_given(arguments, "version"))
-        return status;
-    const cli_exit operands = check_operands(arguments);
-    return operands == CLI_DONE ? read_common_options(arguments) : operands;
-}
-
-void cli_arguments_free(cli_arguments *arguments) {
-    free(arguments->operands);
-    free(arguments->values);
+    if (!cli_given(&call, "help") && !cli_given(&call, "version")) {
+        check_operands(&call);
+        read_common_options(&call);
+    }
+    return call;
 }

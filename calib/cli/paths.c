@@ -1,6 +1,6 @@
-#include "calib/cli/paths.h"
+#include "calib/cli/frame.h"
 
-#include "calib/cli/options.h"
+#include "calib/cli/frame.h"
 #include "data/run_file.h"
 
 #include <dirent.h>
@@ -79,14 +79,12 @@ static bool is_part_of_a_run(const char *path) {
     return is_part;
 }
 
-static cli_exit check_against_inputs(const char *path, const glob_t *inputs) {
+static void check_against_inputs(const char *path, const glob_t *inputs) {
     const char *input = find_same(path, inputs);
     if (input && strcmp(input, path) == 0)
-        return cli_bad_usage("%s is an input, and would be overwritten; choose another output", path);
+        cli_bad_usage("%s is an input, and would be overwritten; choose another output", path);
     if (input)
-        return cli_bad_usage("%s is the input %s, and would be overwritten; choose another output", path,
-                             input);
-    return CLI_DONE;
+        cli_bad_usage("%s is the input %s, and would be overwritten; choose another output", path, input);
 }
 
 /* Where the file is or will be, whatever the spelling; "" for a device or a pipe. */
@@ -103,58 +101,55 @@ static void resolve(const char *path, char resolved[2 * PATH_MAX]) {
 }
 
 /* The path of the option with this index, if it is an output and was given. */
-static const char *nth_output(const cli_arguments *arguments, size_t index) {
-    const cli_option *option = cli_nth_option(arguments->command, index);
-    return option->type == CLI_OUTPUT ? cli_text(arguments, option->name, NULL) : NULL;
+static const char *nth_output(const cli_call *call, size_t index) {
+    const cli_option *option = cli_nth_option(call->command, index);
+    return option->type == CLI_OUTPUT ? cli_text(call, option->name, NULL) : NULL;
 }
 
-static cli_exit check_distinct(const cli_arguments *arguments, size_t index) {
+static void check_distinct(const cli_call *call, size_t index) {
     char own[2 * PATH_MAX];
     char other[2 * PATH_MAX];
-    resolve(nth_output(arguments, index), own);
+    resolve(nth_output(call, index), own);
     for (size_t i = 0; *own && i < index; i++) {
-        if (!nth_output(arguments, i))
+        if (!nth_output(call, i))
             continue;
-        resolve(nth_output(arguments, i), other);
+        resolve(nth_output(call, i), other);
         if (strcmp(own, other) == 0)
-            return cli_bad_usage("--%s and --%s both name %s", cli_nth_option(arguments->command, i)->name,
-                                 cli_nth_option(arguments->command, index)->name, nth_output(arguments, i));
+            cli_bad_usage("--%s and --%s both name %s", cli_nth_option(call->command, i)->name,
+                          cli_nth_option(call->command, index)->name, nth_output(call, i));
     }
-    return CLI_DONE;
 }
 
 /* A command that writes a run checks for itself whose files it replaces: see rcal_output_finish_as. */
-static cli_exit check_output(const cli_command *command, const char *path, const glob_t *inputs) {
+static void check_output(const cli_command *command, const char *path, const glob_t *inputs) {
     glob_t files = {0};
     if (command->output_files)
         find_in_folder(path, command->output_files, &files);
-    cli_exit status = check_against_inputs(path, inputs);
-    for (size_t i = 0; status == CLI_DONE && i < files.gl_pathc; i++)
-        status = check_against_inputs(files.gl_pathv[i], inputs);
+    check_against_inputs(path, inputs);
+    for (size_t i = 0; i < files.gl_pathc; i++)
+        check_against_inputs(files.gl_pathv[i], inputs);
     globfree(&files);
-    if (status == CLI_DONE && is_part_of_a_run(path))
-        return cli_bad_usage("%s is part of a run, and would be overwritten; choose another output", path);
-    return status;
+    if (is_part_of_a_run(path))
+        cli_bad_usage("%s is part of a run, and would be overwritten; choose another output", path);
 }
 
-cli_exit cli_check_paths(const cli_arguments *arguments) {
-    const cli_command *command = arguments->command;
-    const int input_count = arguments->operand_count - command->writes_last_operand;
+void cli_check_paths(const cli_call *call) {
+    const cli_command *command = call->command;
+    const int input_count = call->operand_count - command->writes_last_operand;
     const cli_option *option = NULL;
     const char *word = NULL;
     glob_t inputs = {0};
     for (int i = 0; i < input_count; i++)
-        find_inputs(command, arguments->operands[i], &inputs);
+        find_inputs(command, call->operands[i], &inputs);
     for (size_t i = 0; (option = cli_nth_option(command, i)); i++)
-        for (size_t k = 0; option->type == CLI_INPUT && (word = cli_nth_text(arguments, option->name, k));
-             k++)
+        for (size_t k = 0; option->type == CLI_INPUT && (word = cli_nth_text(call, option->name, k)); k++)
             find_inputs(command, word, &inputs);
-    cli_exit status = CLI_DONE;
     if (command->writes_last_operand)
-        status = check_output(command, arguments->operands[input_count], &inputs);
-    for (size_t i = 0; status == CLI_DONE && cli_nth_option(command, i); i++)
-        if ((word = nth_output(arguments, i)) && (status = check_output(command, word, &inputs)) == CLI_DONE)
-            status = check_distinct(arguments, i);
+        check_output(command, call->operands[input_count], &inputs);
+    for (size_t i = 0; cli_nth_option(command, i); i++)
+        if ((word = nth_output(call, i))) {
+            check_output(command, word, &inputs);
+            check_distinct(call, i);
+        }
     globfree(&inputs);
-    return status;
 }

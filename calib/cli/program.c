@@ -1,14 +1,13 @@
-#include "calib/cli/program.h"
+#include "calib/cli/frame.h"
 
-#include "calib/cli/help.h"
-#include "calib/cli/options.h"
-#include "calib/cli/paths.h"
+#include "calib/cli/frame.h"
 #include "data/output.h"
 
 #include <errno.h>
 #include <gsl/gsl_errno.h>
 #include <omp.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -18,11 +17,9 @@ void cli_print_version(void) {
 
 cli_exit cli_finish(cli_exit status) {
     const bool flushed = fflush(stdout) == 0;
-    if (flushed && !ferror(stdout))
-        return status;
-    rcal_error error;
-    rcal_error_set(&error, "standard output: %s", flushed ? "a write failed" : strerror(errno));
-    return cli_fail(&error);
+    if (!flushed || ferror(stdout))
+        cli_fail(&(cli_call){0}, "standard output: %s", flushed ? "a write failed" : strerror(errno));
+    return status;
 }
 
 /* The main thread writes the outputs, and holds signals back while it puts them in place. */
@@ -46,30 +43,23 @@ static void handle_signals(void) {
     signal(SIGXFSZ, SIG_IGN); /* a file-size limit then fails the write, and the writer cleans up */
 }
 
-static cli_exit dispatch(const cli_arguments *arguments) {
-    if (cli_given(arguments, "help")) {
-        cli_print_command_help(arguments->command);
-        return CLI_DONE;
-    }
-    if (cli_given(arguments, "version")) {
-        cli_print_version();
-        return CLI_DONE;
-    }
-    if (cli_check_paths(arguments) != CLI_DONE)
-        return CLI_BAD_USAGE;
-    gsl_set_error_handler_off(); /* it would abort, even on underflow */
-    handle_signals();
-    omp_set_num_threads(arguments->threads);
-    return arguments->command->run(arguments);
-}
-
 cli_exit cli_run_command(const cli_command *command, int argc, char **argv, int first) {
-    cli_arguments arguments;
-    cli_exit status = cli_parse(command, argc, argv, first, &arguments);
-    if (status == CLI_DONE)
-        status = dispatch(&arguments);
-    if (status == CLI_BAD_USAGE)
-        fprintf(stderr, "Try '%s --help'.\n", cli_command_title(command).text);
-    cli_arguments_free(&arguments);
+    cli_set_title(cli_command_title(command).text);
+    cli_call call = cli_parse(command, argc, argv, first);
+    cli_exit status = CLI_DONE;
+    if (cli_given(&call, "help")) {
+        cli_print_command_help(command);
+    } else if (cli_given(&call, "version")) {
+        cli_print_version();
+    } else {
+        cli_check_paths(&call);
+        gsl_set_error_handler_off(); /* it would abort, even on underflow */
+        handle_signals();
+        omp_set_num_threads(call.threads);
+        status = command->run(&call);
+    }
+    rcal_notes_free(&call.notes);
+    free(call.operands);
+    free(call.values);
     return cli_finish(status);
 }

@@ -32,19 +32,14 @@ static void write_track(FILE *stream, const rcal_replay_track *track) {
     }
 }
 
-static void write_tum(FILE *stream, const rcal_replay_track *track) {
-    rcal_track_write_tum(stream, track->poses, track->count);
-}
-
 /* A beacon that has not settled stays unsurveyed, so that the next run does not trust a guess. */
-static rcal_status write_map(FILE *stream, const rcal_replay_evidence *replay, rcal_error *error) {
+static void write_map(FILE *stream, const rcal_replay_evidence *replay) {
     rcal_filter *filter = replay->filter;
     static const char *const names[] = {"sd_x", "sd_y", "cov_xy"};
     const size_t count = rcal_filter_beacon_count(filter);
-    rcal_beacon *beacons = malloc(count * sizeof *beacons);
-    double(*extra)[RCAL_COUNT(names)] = malloc(count * sizeof *extra);
-    const bool allocated = beacons && extra;
-    for (size_t j = 0; allocated && j < count; j++) {
+    rcal_beacon *beacons = cli_allocated(malloc(count * sizeof *beacons));
+    double(*extra)[RCAL_COUNT(names)] = cli_allocated(malloc(count * sizeof *extra));
+    for (size_t j = 0; j < count; j++) {
         rcal_mapped_beacon mapped;
         beacons[j] = *rcal_filter_beacon(filter, j);
         extra[j][0] = extra[j][1] = extra[j][2] = NAN;
@@ -56,45 +51,41 @@ static rcal_status write_map(FILE *stream, const rcal_replay_evidence *replay, r
         extra[j][1] = sqrt(mapped.yy);
         extra[j][2] = mapped.xy;
     }
-    if (allocated)
-        rcal_beacons_write(stream, beacons, count, names, (const double *)extra, RCAL_COUNT(names));
+
+    rcal_beacons_write(stream, beacons, count, names, (const double *)extra, RCAL_COUNT(names));
     free(beacons);
     free(extra);
-    return allocated ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
 }
 
-static rcal_status write_animation(FILE *stream, const rcal_replay_evidence *replay, rcal_error *error) {
+static void write_animation(cli_call *call, FILE *stream, const rcal_replay_evidence *replay) {
     rcal_page *page = rcal_report_replay(replay);
-    rcal_status status = rcal_page_draw(page, RCAL_SVG, error);
+    cli_require(call, rcal_page_draw(page, RCAL_SVG, &call->error));
     rcal_image image = {0};
-    for (size_t i = 0; status == RCAL_OK && image.format != RCAL_GIF; i++)
+    for (size_t i = 0; image.format != RCAL_GIF; i++)
         if (!rcal_page_image(page, i, &image))
-            status = RCAL_FAIL(error, RCAL_BAD_INPUT, "the replay is too short to animate");
-    if (status == RCAL_OK)
-        fwrite(image.bytes, 1, image.size, stream);
+            cli_fail(call, "the replay is too short to animate");
+    fwrite(image.bytes, 1, image.size, stream);
     rcal_page_free(page);
-    return status;
 }
 
-rcal_status cli_write_replay(const cli_arguments *arguments, const rcal_replay_evidence *replay,
-                             rcal_error *error) {
+void cli_write_replay(cli_call *call, const rcal_replay_evidence *replay) {
     enum { TRACK, TUM, MAP, GIF, FILES };
     static const char *const options[FILES] = {"output", "tum", "map", "gif"};
     FILE *streams[FILES] = {NULL};
     rcal_output output = {0};
-    rcal_status status = RCAL_OK;
-    for (int k = 0; status == RCAL_OK && k < FILES; k++)
-        if (cli_given(arguments, options[k]))
-            status = rcal_output_add(&output, cli_text(arguments, options[k], NULL), &streams[k], error);
-    if (status == RCAL_OK && streams[TRACK])
+    for (int k = 0; k < FILES; k++)
+        if (cli_given(call, options[k]))
+            cli_require(
+                call, rcal_output_add(&output, cli_text(call, options[k], NULL), &streams[k], &call->error));
+    if (streams[TRACK])
         write_track(streams[TRACK], replay->track);
-    if (status == RCAL_OK && streams[TUM])
-        write_tum(streams[TUM], replay->track);
-    if (status == RCAL_OK && streams[MAP])
-        status = write_map(streams[MAP], replay, error);
-    if (status == RCAL_OK && streams[GIF])
-        status = write_animation(streams[GIF], replay, error);
-    return rcal_output_finish(&output, status, error);
+    if (streams[TUM])
+        rcal_track_write_tum(streams[TUM], replay->track->poses, replay->track->count);
+    if (streams[MAP])
+        write_map(streams[MAP], replay);
+    if (streams[GIF])
+        write_animation(call, streams[GIF], replay);
+    cli_require(call, rcal_output_finish(&output, RCAL_OK, &call->error));
 }
 
 static size_t rows_flagged(const rcal_replay_track *track, unsigned flag) {

@@ -5,8 +5,7 @@
 #include "calib/report/report.h"
 
 /* Writes whichever of --output, --tum, --map and --gif were given, all or none. */
-rcal_status cli_write_replay(const cli_arguments *arguments, const rcal_replay_evidence *replay,
-                             rcal_error *error);
+void cli_write_replay(cli_call *call, const rcal_replay_evidence *replay);
 
 void cli_print_replay(const rcal_replay_evidence *replay);
 json_t *cli_replay_json(const rcal_replay_evidence *replay);

@@ -1,5 +1,6 @@
 #include "calib/cli/replay_warnings.h"
 
+#include "calib/cli/command.h"
 #include "calib/cli/track_output.h"
 #include "model/sensor/path.h"
 #include "model/sensor/site.h"
@@ -22,9 +23,8 @@ struct cli_range_tally {
 };
 
 cli_range_tally *cli_range_tally_create(const rcal_calibration *calibration, const rcal_run *run) {
-    cli_range_tally *tally = calloc(1, sizeof *tally + run->beacon_count * sizeof *tally->beacons);
-    if (!tally)
-        return NULL;
+    cli_range_tally *tally =
+        cli_allocated(calloc(1, sizeof *tally + run->beacon_count * sizeof *tally->beacons));
     tally->run = run;
     const rcal_floor floor = rcal_floor_of(calibration, run->beacons, run->beacon_count);
     for (size_t j = 0; j < run->beacon_count; j++)

@@ -4,7 +4,7 @@
 #include "filter/replay/replay.h"
 #include "model/numeric/status.h"
 
-/* How well the track explains each beacon's ranges. Null when out of memory; free() releases it. */
+/* How well the track explains each beacon's ranges. free() releases it. */
 typedef struct cli_range_tally cli_range_tally;
 
 cli_range_tally *cli_range_tally_create(const rcal_calibration *calibration, const rcal_run *run);

@@ -8,21 +8,15 @@ const cli_option cli_report_options[] = {
     {"figure-format", CLI_TEXT, "FORMAT", "svg, png or pdf, for --figures (default svg)", 0, 0},
     {0}};
 
-bool cli_read_report_request(const cli_arguments *arguments, cli_report_request *request) {
+cli_report_request cli_read_report_request(const cli_call *call) {
     const char *const formats[] = {rcal_image_extension(RCAL_SVG), rcal_image_extension(RCAL_PNG),
                                    rcal_image_extension(RCAL_PDF)};
-    const int format = cli_choose("figure format", cli_text(arguments, "figure-format", "svg"), formats,
-                                  RCAL_COUNT(formats));
-    if (format < 0)
-        return false;
-    *request = (cli_report_request){.html = cli_text(arguments, "report", NULL),
-                                    .figures = cli_text(arguments, "figures", NULL),
-                                    .format = (rcal_image_format)format};
-    if (!request->figures && cli_given(arguments, "figure-format")) {
+    const int format =
+        cli_choose("figure format", cli_text(call, "figure-format", "svg"), formats, RCAL_COUNT(formats));
+    if (cli_given(call, "figure-format") && !cli_given(call, "figures"))
         cli_bad_usage("--figure-format needs --figures DIR");
-        return false;
-    }
-    return true;
+    return (cli_report_request){cli_text(call, "report", NULL), cli_text(call, "figures", NULL),
+                                (rcal_image_format)format};
 }
 
 static rcal_status stage_figures(rcal_output *output, const char *folder, rcal_page *page,

@@ -16,8 +16,8 @@ typedef struct {
     rcal_image_format format;
 } cli_report_request;
 
-/* Call it before the work, so that bad usage is refused at once. Returns false after reporting that. */
-bool cli_read_report_request(const cli_arguments *arguments, cli_report_request *request);
+/* Call it before the work, so that bad usage is refused at once. */
+cli_report_request cli_read_report_request(const cli_call *call);
 
 static inline bool cli_report_wanted(const cli_report_request *request) {
     return request->html || request->figures;

@@ -12,32 +12,24 @@ const cli_option cli_score_options[] = {
     {"align", CLI_FLAG, NULL, "score after the rigid motion that best fits the track to the truth", 0, 0},
     {0}};
 
-bool cli_read_score_options(const cli_arguments *arguments, const rcal_run *run, rcal_notes *notes,
-                            rcal_score_options *options) {
-    *options = rcal_score_defaults();
-    options->lock_radius = cli_number(arguments, "lock-radius", 0);
-    options->align = cli_given(arguments, "align");
-    options->notes = notes;
-    double window[2] = {options->from, options->to};
-    if (cli_numbers(arguments, "between", 2, 2, window) < 0)
-        return false;
-    if (window[0] > window[1]) {
+rcal_score_options cli_read_score_options(cli_call *call, const rcal_run *run) {
+    double window[2] = {-INFINITY, INFINITY};
+    cli_numbers(call, "between", 2, 2, window);
+    if (window[0] > window[1])
         cli_bad_usage("--between needs its earlier time first");
-        return false;
+    if (cli_given(call, "from") || cli_given(call, "duration")) {
+        if (run->range_count == 0)
+            cli_bad_usage(
+                "--from and --duration count from the first range, and the run has none; use --between");
+        const double start = run->ranges[0].time + cli_number(call, "from", 0);
+        window[0] = fmax(window[0], start);
+        window[1] = fmin(window[1], start + cli_number(call, "duration", INFINITY));
     }
-    options->from = window[0];
-    options->to = window[1];
-    if (!cli_given(arguments, "from") && !cli_given(arguments, "duration"))
-        return true;
-    if (run->range_count == 0) {
-        cli_bad_usage(
-            "--from and --duration count from the first range, and the run has none; use --between");
-        return false;
-    }
-    const double start = run->ranges[0].time + cli_number(arguments, "from", 0);
-    options->from = fmax(options->from, start);
-    options->to = fmin(options->to, start + cli_number(arguments, "duration", INFINITY));
-    return true;
+    return (rcal_score_options){.from = window[0],
+                                .to = window[1],
+                                .lock_radius = cli_number(call, "lock-radius", 0),
+                                .align = cli_given(call, "align"),
+                                .notes = &call->notes};
 }
 
 static void print_errors(const char *label, const rcal_error_summary *errors, double coverage) {

@@ -8,9 +8,8 @@
 extern const cli_option cli_score_options[];
 
 /* Reads those, and narrows the window to the command's own --from and --duration, which count from the
- * run's first range. Returns false after reporting bad usage. */
-bool cli_read_score_options(const cli_arguments *arguments, const rcal_run *run, rcal_notes *notes,
-                            rcal_score_options *options);
+ * run's first range. */
+rcal_score_options cli_read_score_options(cli_call *call, const rcal_run *run);
 
 void cli_print_score(const rcal_score *score);
 

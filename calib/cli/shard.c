@@ -7,23 +7,16 @@ const cli_option cli_shard_options[] = {
     {"merge", CLI_INPUT, "FILE", "summarise the rows that shards wrote; repeat for each file", 0, 0},
     {0}};
 
-bool cli_read_shard(const cli_arguments *arguments, cli_shard *shard) {
-    *shard = (cli_shard){.index = 0, .count = 1};
-    const char *text = cli_text(arguments, "shard", NULL);
-    if (!text)
-        return true;
+cli_shard cli_read_shard(const cli_call *call) {
+    const char *text = cli_text(call, "shard", "1/1");
     char *end;
     const long part = strtol(text, &end, 10);
     const long parts = *end == '/' ? strtol(end + 1, &end, 10) : 0;
     if (*end || part < 1 || part > parts)
         cli_bad_usage("--shard takes I/N with I from 1 to N, such as 2/8, not '%s'", text);
-    else if (cli_given(arguments, "merge"))
+    if (cli_given(call, "shard") && cli_given(call, "merge"))
         cli_bad_usage("--shard and --merge are separate steps");
-    else if (!cli_given(arguments, "output"))
+    if (cli_given(call, "shard") && !cli_given(call, "output"))
         cli_bad_usage("--shard needs -o FILE, for the rows to merge later");
-    else {
-        *shard = (cli_shard){.index = (size_t)part - 1, .count = (size_t)parts};
-        return true;
-    }
-    return false;
+    return (cli_shard){.index = (size_t)part - 1, .count = (size_t)parts};
 }

@@ -12,6 +12,5 @@ typedef struct {
     size_t index, count;
 } cli_shard;
 
-/* The user counts shards from 1. Without --shard there is one shard. A shard needs -o for its table and
- * cannot be asked to merge: returns false after reporting such bad usage. */
-bool cli_read_shard(const cli_arguments *arguments, cli_shard *shard);
+/* The user counts shards from 1. Without --shard there is one shard. */
+cli_shard cli_read_shard(const cli_call *call);

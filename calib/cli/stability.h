@@ -3,5 +3,5 @@
 
 #include "calib/cli/report_options.h"
 
-cli_exit cli_stability_corridor(const cli_arguments *arguments, const cli_report_request *report);
-cli_exit cli_stability_run(const cli_arguments *arguments, const cli_report_request *report);
+cli_exit cli_stability_corridor(cli_call *call, const cli_report_request *report);
+cli_exit cli_stability_run(cli_call *call, const cli_report_request *report);

@@ -11,22 +11,19 @@ enum { DEFAULT_CELLS = 40, DEFAULT_TRIALS = 96 };
 
 static const char *const WORLDS[] = {"symmetric", "asymmetric"};
 
-static bool read_corridor(const cli_arguments *arguments, rcal_corridor *corridor) {
-    *corridor = rcal_corridor_defaults((size_t)cli_integer(arguments, "cells", DEFAULT_CELLS));
-    corridor->slip = cli_number(arguments, "slip", corridor->slip);
-    corridor->sensor_error = cli_number(arguments, "sensor-error", corridor->sensor_error);
+static void read_corridor(const cli_call *call, rcal_corridor *corridor) {
+    *corridor = rcal_corridor_defaults((size_t)cli_integer(call, "cells", DEFAULT_CELLS));
+    corridor->slip = cli_number(call, "slip", corridor->slip);
+    corridor->sensor_error = cli_number(call, "sensor-error", corridor->sensor_error);
     double doors[RCAL_MAX_CELLS];
-    const int count = cli_numbers(arguments, "doors", 1, RCAL_MAX_CELLS, doors);
+    const int count = cli_numbers(call, "doors", 1, RCAL_MAX_CELLS, doors);
     if (count > 0)
         memset(corridor->door, 0, sizeof corridor->door);
     for (int i = 0; i < count; i++) {
-        if (doors[i] < 0 || doors[i] >= (double)corridor->cells || doors[i] != floor(doors[i])) {
+        if (doors[i] < 0 || doors[i] >= (double)corridor->cells || doors[i] != floor(doors[i]))
             cli_bad_usage("--doors needs cells from 0 to %zu, not %g", corridor->cells - 1, doors[i]);
-            return false;
-        }
         corridor->door[(size_t)doors[i]] = true;
     }
-    return count >= 0;
 }
 
 static void print_finding(const rcal_corridor_study *study, rcal_corridor_finding finding) {
@@ -131,20 +128,17 @@ static json_t *study_json(const rcal_corridor_study *study) {
     return object;
 }
 
-cli_exit cli_stability_corridor(const cli_arguments *arguments, const cli_report_request *report) {
+cli_exit cli_stability_corridor(cli_call *call, const cli_report_request *report) {
     rcal_corridor corridor;
-    if (!read_corridor(arguments, &corridor))
-        return CLI_BAD_USAGE;
-    const size_t trials = (size_t)cli_integer(arguments, "trials", DEFAULT_TRIALS);
+    read_corridor(call, &corridor);
+    const size_t trials = (size_t)cli_integer(call, "trials", DEFAULT_TRIALS);
     rcal_corridor_study study;
-    rcal_error error;
-    rcal_status status = rcal_corridor_experiments(&corridor, trials, arguments->seed, &study, &error);
-    if (status == RCAL_OK && cli_report_wanted(report))
-        status = cli_write_report(report, rcal_report_corridor(&corridor, &study), &error);
-    if (status != RCAL_OK)
-        return cli_fail(&error);
-    if (arguments->json)
-        return cli_print_json(study_json(&study));
-    print_study(&corridor, &study);
+    cli_require(call, rcal_corridor_experiments(&corridor, trials, call->seed, &study, &call->error));
+    if (cli_report_wanted(report))
+        cli_require(call, cli_write_report(report, rcal_report_corridor(&corridor, &study), &call->error));
+    if (call->json)
+        cli_print_json(study_json(&study));
+    else
+        print_study(&corridor, &study);
     return CLI_DONE;
 }

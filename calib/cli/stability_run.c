@@ -14,36 +14,33 @@ static void show_progress(double share) {
 }
 
 /* The values of a list, which must each be one that the filter's option `single` accepts. */
-static bool read_list(const cli_arguments *arguments, const char *name, const char *single, double *values,
+static void read_list(const cli_call *call, const char *name, const char *single, double *values,
                       size_t *count) {
     const cli_option *option = cli_filter_options;
     while (strcmp(option->name, single) != 0)
         option++;
-    const int given = cli_numbers(arguments, name, 1, RCAL_MAX_SWEEP_VALUES, values);
+    const int given = cli_numbers(call, name, 1, RCAL_MAX_SWEEP_VALUES, values);
     for (int i = 0; i < given; i++)
-        if (values[i] < option->low || values[i] > option->high) {
+        if (values[i] < option->low || values[i] > option->high)
             cli_bad_usage("each of --%s must be from %g to %g, not %g", name, option->low, option->high,
                           values[i]);
-            return false;
-        }
     if (given > 0)
         *count = (size_t)given;
-    return given >= 0;
 }
 
-static bool read_options(const cli_arguments *arguments, rcal_sweep_options *options) {
+static void read_options(const cli_call *call, rcal_sweep_options *options) {
     *options = rcal_sweep_defaults();
-    options->trials = (size_t)cli_integer(arguments, "trials", (long)options->trials);
-    options->from = cli_number(arguments, "from", options->from);
-    options->duration = cli_number(arguments, "duration", options->duration);
-    options->horizon = cli_number(arguments, "horizon", options->horizon);
+    options->trials = (size_t)cli_integer(call, "trials", (long)options->trials);
+    options->from = cli_number(call, "from", options->from);
+    options->duration = cli_number(call, "duration", options->duration);
+    options->horizon = cli_number(call, "horizon", options->horizon);
     options->progress = show_progress;
-    if (!cli_read_filter_options(arguments, &options->filter))
-        return false;
+    cli_read_filter_options(call, &options->filter);
     if (options->filter.engine == RCAL_ENGINE_BOOTSTRAP)
         options->slip_count = 0; /* it recovers by sensor resetting, whatever the slip */
-    return read_list(arguments, "slips", "slip", options->slips, &options->slip_count) &&
-           read_list(arguments, "inflations", "inflate", options->inflations, &options->inflation_count);
+    read_list(call, "slips", "slip", options->slips, &options->slip_count);
+
+    read_list(call, "inflations", "inflate", options->inflations, &options->inflation_count);
 }
 
 static void print_sweep(const rcal_sweep *sweep) {
@@ -98,38 +95,23 @@ static json_t *sweep_json(const rcal_sweep *sweep, const rcal_notes *notes) {
     return object;
 }
 
-static cli_exit sweep_and_tell(const cli_arguments *arguments, const cli_report_request *report,
-                               const rcal_sweep_options *options, cli_tracking_inputs *inputs,
-                               rcal_sweep *sweep) {
-    rcal_error error;
-    rcal_status status = sweep
-                             ? rcal_sweep_run(&inputs->file.calibration, &inputs->run, options, sweep, &error)
-                             : RCAL_OUT_OF_MEMORY(&error);
-    if (status == RCAL_OK)
-        rcal_sweep_warn(sweep, &inputs->notes);
-    if (status == RCAL_OK && cli_report_wanted(report))
-        status = cli_write_report(report, rcal_report_sweep(arguments->operands[2], sweep, &inputs->notes),
-                                  &error);
-    cli_print_warnings(&inputs->notes);
-    if (status != RCAL_OK)
-        return cli_fail(&error);
-    if (arguments->json)
-        return cli_print_json(sweep_json(sweep, &inputs->notes));
-    print_sweep(sweep);
-    return CLI_DONE;
-}
-
-cli_exit cli_stability_run(const cli_arguments *arguments, const cli_report_request *report) {
+cli_exit cli_stability_run(cli_call *call, const cli_report_request *report) {
     rcal_sweep_options options;
-    if (!read_options(arguments, &options))
-        return CLI_BAD_USAGE;
-    cli_tracking_inputs inputs = {0};
-    rcal_sweep *sweep = malloc(sizeof *sweep);
-    cli_exit outcome =
-        cli_read_tracking_inputs(arguments, RCAL_RUN_ALL, RCAL_RUN_RANGES, &options.filter, &inputs);
-    if (outcome == CLI_DONE)
-        outcome = sweep_and_tell(arguments, report, &options, &inputs, sweep);
+    read_options(call, &options);
+    cli_tracking_inputs inputs =
+        cli_read_tracking_inputs(call, RCAL_RUN_ALL, RCAL_RUN_RANGES, &options.filter);
+    rcal_sweep *sweep = cli_allocated(malloc(sizeof *sweep));
+    cli_require(call, rcal_sweep_run(&inputs.file.calibration, &inputs.run, &options, sweep, &call->error));
+    rcal_sweep_warn(sweep, &call->notes);
+    cli_warn(call);
+    if (cli_report_wanted(report))
+        cli_require(call, cli_write_report(report, rcal_report_sweep(call->operands[2], sweep, &call->notes),
+                                           &call->error));
+    if (call->json)
+        cli_print_json(sweep_json(sweep, &call->notes));
+    else
+        print_sweep(sweep);
     free(sweep);
     cli_tracking_inputs_free(&inputs);
-    return outcome;
+    return CLI_DONE;
 }

@@ -16,28 +16,27 @@ const cli_option cli_stored_loo_options[] = {
     {"y-rep", CLI_TEXT, "NAME", "the vector of replicated observations (default y_rep)", 0, 0},
     {0}};
 
-cli_exit cli_read_stored_loo_request(const cli_arguments *arguments, cli_stored_loo_request *request) {
-    *request = (cli_stored_loo_request){.options = rcal_draws_loo_defaults()};
-    rcal_draws_loo_options *options = &request->options;
-    options->log_likelihood = cli_text(arguments, "log-lik", options->log_likelihood);
-    options->replicates = cli_text(arguments, "y-rep", options->replicates);
-    options->seed = arguments->seed;
+rcal_draws_loo_options cli_read_stored_loo_options(cli_call *call) {
+    rcal_draws_loo_options options = rcal_draws_loo_defaults();
+    options.log_likelihood = cli_text(call, "log-lik", options.log_likelihood);
+    options.replicates = cli_text(call, "y-rep", options.replicates);
+    options.seed = call->seed;
 
-    const char *r_eff = cli_text(arguments, "r-eff", "1");
+    const char *r_eff = cli_text(call, "r-eff", "1");
     if (strcmp(r_eff, "auto") == 0)
-        options->r_eff = 0;
-    else if (!rcal_number_parse(r_eff, 0, &options->r_eff) || options->r_eff <= 0 || options->r_eff > 100)
-        return cli_bad_usage("--r-eff takes 'auto' or a number above 0 and up to 100, not '%s'", r_eff);
+        options.r_eff = 0;
+    else if (!rcal_number_parse(r_eff, 0, &options.r_eff) || options.r_eff <= 0 || options.r_eff > 100)
+        cli_bad_usage("--r-eff takes 'auto' or a number above 0 and up to 100, not '%s'", r_eff);
 
-    const char *path = cli_text(arguments, "observed", NULL);
-    if (!path && (cli_given(arguments, "y") || cli_given(arguments, "y-rep")))
-        return cli_bad_usage("--y and --y-rep need --observed");
-    rcal_error error;
-    if (path && rcal_column_read(path, cli_text(arguments, "y", "y"), &request->observed,
-                                 &options->observed_count, &error) != RCAL_OK)
-        return cli_fail(&error);
-    options->observed = request->observed;
-    return CLI_DONE;
+    const char *path = cli_text(call, "observed", NULL);
+    if (!path && (cli_given(call, "y") || cli_given(call, "y-rep")))
+        cli_bad_usage("--y and --y-rep need --observed");
+    double *observed = NULL;
+    if (path)
+        cli_require(call, rcal_column_read(path, cli_text(call, "y", "y"), &observed, &options.observed_count,
+                                           &call->error));
+    options.observed = observed;
+    return options;
 }
 
 rcal_status cli_stored_loo_run(const char *source, const rcal_draws_source *draws,

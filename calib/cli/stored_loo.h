@@ -9,17 +9,12 @@
 extern const cli_option cli_stored_loo_options[];
 
 typedef struct {
-    rcal_draws_loo_options options;
-    double *observed; /* owned; null without --observed */
-} cli_stored_loo_request;
-
-typedef struct {
     rcal_loo loo;
     rcal_uniformity uniformity; /* of loo.pit, if there is one */
 } cli_stored_loo;
 
-/* Reports its own failure. The caller frees `observed` either way. */
-cli_exit cli_read_stored_loo_request(const cli_arguments *arguments, cli_stored_loo_request *request);
+/* The caller frees `observed`. */
+rcal_draws_loo_options cli_read_stored_loo_options(cli_call *call);
 
 /* `source` names the draws in a message. The caller frees `result->loo` either way. */
 rcal_status cli_stored_loo_run(const char *source, const rcal_draws_source *draws,

@@ -1,6 +1,4 @@
-#include "calib/cli/suggest.h"
-
-#include "calib/cli/command.h"
+#include "calib/cli/frame.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -61,7 +59,5 @@ int cli_choose(const char *what, const char *word, const char *const *choices, s
     if (suggestion.nearest)
         cli_bad_usage("unknown %s '%s'; did you mean '%s'? The choices are %s", what, word,
                       suggestion.nearest, list);
-    else
-        cli_bad_usage("unknown %s '%s'; the choices are %s", what, word, list);
-    return -1;
+    cli_bad_usage("unknown %s '%s'; the choices are %s", what, word, list);
 }

@@ -84,19 +84,11 @@ static const char *format_summary(const void *context, size_t row, cell *cells) 
     return summary->name;
 }
 
-static void print_summaries(const rcal_summary *summaries, size_t count, bool sampled) {
+void cli_print_summaries(const rcal_summary *summaries, size_t count, bool sampled) {
     static const char *const headings[] = {"mean",     "sd",    "eti89_lb",  "eti89_ub", "ess_bulk",
                                            "ess_tail", "r_hat", "mcse_mean", "mcse_sd"};
     if (count > 0)
         print_table(&(table){headings, sampled ? RCAL_COUNT(headings) : 4, count, format_summary, summaries});
-}
-
-void cli_print_summaries(const rcal_summary *summaries, size_t count) {
-    print_summaries(summaries, count, true);
-}
-
-void cli_print_modes(const rcal_summary *summaries, size_t count) {
-    print_summaries(summaries, count, false);
 }
 
 static const char *plural(size_t count) {
@@ -121,7 +113,7 @@ void cli_print_verdict(const rcal_diagnosis *diagnosis) {
 }
 
 void cli_print_diagnosis(const rcal_diagnosis *diagnosis) {
-    cli_print_summaries(diagnosis->parameters, diagnosis->count);
+    cli_print_summaries(diagnosis->parameters, diagnosis->count, true);
     putchar('\n');
     cli_print_verdict(diagnosis);
 }

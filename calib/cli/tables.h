@@ -4,11 +4,9 @@
 #include "diag/compare.h"
 #include "diag/diagnosis.h"
 
-/* A row a parameter, with as many decimals as its posterior sd calls for. */
-void cli_print_summaries(const rcal_summary *summaries, size_t count);
-
-/* The same without the columns that only draws have. */
-void cli_print_modes(const rcal_summary *summaries, size_t count);
+/* A row a parameter, with as many decimals as its posterior sd calls for. `sampled` adds the columns that
+ * only draws have. */
+void cli_print_summaries(const rcal_summary *summaries, size_t count, bool sampled);
 
 /* A line on the sampler's health, then the verdict. */
 void cli_print_verdict(const rcal_diagnosis *diagnosis);

@@ -7,90 +7,31 @@
 #include "calib/verdict/refit.h"
 #include "data/json.h"
 #include "data/output.h"
+#include "data/table/spelling.h"
 
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-typedef struct {
-    const cli_arguments *arguments;
-    const char *folder;
-    rcal_calibrate_options options;
-    cli_report_request request;
-    char report_path[PATH_MAX];
-    rcal_run runs[RCAL_MAX_RUNS], holdout_run;
-    rcal_notes notes;
-    rcal_calibrate_result *result;
-    rcal_check holdout_check;
-    const rcal_check *holdout; /* null without --holdout */
-    rcal_verdict verdict;
-    rcal_error error;
-} job;
-
-static bool read_models(const char *list, rcal_calibrate_options *options) {
-    for (const char *at = list; at; at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL) {
-        char name[RCAL_RANGE_NAME_SIZE];
-        snprintf(name, sizeof name, "%.*s", (int)strcspn(at, ","), at);
+static void read_models(const char *list, rcal_calibrate_options *options) {
+    for (char name[RCAL_ITEM_SIZE]; rcal_list_next(&list, ',', name);) {
         if (strcmp(name, "odometry") == 0) /* it is fitted whenever the run has it */
             continue;
-        if (options->model_count == RCAL_MAX_FITS) {
+        if (options->model_count == RCAL_MAX_FITS)
             cli_bad_usage("--models takes at most %d models", RCAL_MAX_FITS);
-            return false;
-        }
-        if (!cli_parse_model(name, &options->models[options->model_count++]))
-            return false;
+        options->models[options->model_count++] = cli_parse_model(name);
     }
-    return true;
-}
-
-static rcal_status calibrate(job *j) {
-    const size_t count = (size_t)j->arguments->operand_count;
-    const char *holdout = cli_text(j->arguments, "holdout", NULL);
-    const double height = j->options.tag_height;
-    rcal_status status = RCAL_OK;
-    for (size_t k = 0; status == RCAL_OK && k < count; k++)
-        status = cli_load_run(j->arguments, j->arguments->operands[k], RCAL_RUN_ALL,
-                              RCAL_SCREEN_FOR_CALIBRATION, height, &j->runs[k], &j->notes, &j->error);
-    if (status == RCAL_OK && holdout)
-        status = cli_load_run(j->arguments, holdout, RCAL_RUN_ALL, RCAL_SCREEN_FOR_CHECK, height,
-                              &j->holdout_run, &j->notes, &j->error);
-    if (status == RCAL_OK)
-        status = rcal_calibrate(j->runs, count, &j->options, &j->notes, &j->result, &j->error);
-    cli_print_warnings(status == RCAL_OK ? &j->result->notes : &j->notes);
-    if (status == RCAL_OK && holdout) {
-        status = rcal_check_run(&j->result->file, &j->holdout_run, NAN, &j->holdout_check, &j->error);
-        if (status != RCAL_OK)
-            return status;
-        j->holdout = &j->holdout_check;
-        cli_print_warnings(&j->holdout->notes);
-        rcal_json_set(j->result->file.record, "holdout", cli_check_json(j->holdout));
-    }
-    if (status == RCAL_OK)
-        status = rcal_verdict_reach(j->result, holdout ? &j->holdout_run : NULL, &j->verdict, &j->error);
-    if (status == RCAL_OK)
-        rcal_json_set(j->result->file.record, "verdict", rcal_verdict_json(&j->verdict));
-    /* The lock lasts until the process ends, so that the report too is this calibration's. */
-    int lock = -1;
-    if (status == RCAL_OK)
-        status = rcal_output_lock(j->folder, &lock, &j->error);
-    return status == RCAL_OK ? rcal_calibrate_write(j->folder, j->result, &j->error) : status;
 }
 
 /* The calibration stands without its report, so a failure here is only a warning. */
-static void write_report(job *j) {
-    snprintf(j->report_path, sizeof j->report_path, "%s/report.html", j->folder);
-    j->request.html = cli_given(j->arguments, "no-report") ? NULL : j->report_path;
-    if (!cli_report_wanted(&j->request) ||
-        cli_write_report(&j->request, rcal_report_calibration(j->result, &j->verdict, j->holdout),
-                         &j->error) == RCAL_OK)
+static void write_report(cli_call *call, cli_report_request *request, rcal_page *page) {
+    if (cli_write_report(request, page, &call->error) == RCAL_OK)
         return;
-    rcal_notes warning = {0};
-    rcal_notes_add(&warning, RCAL_NOTE_WARNING, "The calibration is written, but not its report: %s",
-                   j->error.message);
-    cli_print_warnings(&warning);
-    rcal_notes_free(&warning);
-    j->request.html = NULL;
+    rcal_notes_add(&call->notes, RCAL_NOTE_WARNING, "The calibration is written, but not its report: %s",
+                   call->error.message);
+    cli_warn(call);
+    request->html = NULL;
 }
 
 static void print_benefit(const rcal_verdict *verdict) {
@@ -132,50 +73,81 @@ static void print_models(const rcal_calibrate_result *r) {
     }
 }
 
-static void print_text(const job *j) {
-    const rcal_calibrate_result *r = j->result;
-    print_benefit(&j->verdict);
+static void print_text(const rcal_calibrate_result *r, const rcal_verdict *verdict,
+                       const rcal_check *holdout) {
+    print_benefit(verdict);
     if (!r->fits[r->chosen].diagnosis.converged)
         printf("The sampler did not converge, so do not rely on this calibration.\n");
-    if (j->holdout) {
-        printf("\nOn %s:\n", j->holdout_run.name);
-        cli_print_check(j->holdout);
+    if (holdout) {
+        printf("\nOn %s:\n", holdout->run.name);
+        cli_print_check(holdout);
     }
-    cli_print_notes("Found:", &r->notes, RCAL_NOTE_FINDING);
-    cli_print_notes("Not shown by this run:", &r->notes, RCAL_NOTE_UNSEEN);
+    cli_print_findings(&r->notes);
     print_models(r);
-    printf("\nWrote %s/calibration.json%s%s\n", j->folder, j->request.html ? " and " : "",
-           j->request.html ? j->request.html : "");
 }
 
-static cli_exit present(job *j) {
-    write_report(j);
-    cli_exit result = CLI_DONE;
-    if (j->arguments->json)
-        result = cli_print_json(json_incref(j->result->file.record));
-    else
-        print_text(j);
-    const bool good =
-        j->result->fits[j->result->chosen].diagnosis.converged && (!j->holdout || j->holdout->holds);
-    return result == CLI_DONE && !good ? CLI_BAD_VERDICT : result;
+/* `other` is the run of --holdout, or null. */
+static cli_exit judge_and_write(cli_call *call, rcal_calibrate_result *result, const rcal_run *other,
+                                cli_report_request request) {
+    const char *folder = cli_text(call, "output", NULL);
+    rcal_check check = {0};
+    const rcal_check *holdout = other ? &check : NULL;
+    if (other) {
+        cli_require(call, rcal_check_run(&result->file, other, NAN, &check, &call->error));
+        rcal_notes_append(&call->notes, &check.notes);
+        cli_warn(call);
+        rcal_json_set(result->file.record, "holdout", cli_check_json(&check));
+    }
+    rcal_verdict verdict = {0};
+    cli_require(call, rcal_verdict_reach(result, other, &verdict, &call->error));
+    rcal_json_set(result->file.record, "verdict", rcal_verdict_json(&verdict));
+    /* The lock lasts until the process ends, so that the report too is this calibration's. */
+    int lock = -1;
+    cli_require(call, rcal_output_lock(folder, &lock, &call->error));
+    cli_require(call, rcal_calibrate_write(folder, result, &call->error));
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/report.html", folder);
+    request.html = cli_given(call, "no-report") ? NULL : path;
+    if (cli_report_wanted(&request))
+        write_report(call, &request, rcal_report_calibration(result, &verdict, holdout));
+    if (call->json) {
+        cli_print_json(json_incref(result->file.record));
+    } else {
+        print_text(result, &verdict, holdout);
+        printf("\nWrote %s/calibration.json%s%s\n", folder, request.html ? " and " : "",
+               request.html ? path : "");
+    }
+    const bool good = result->fits[result->chosen].diagnosis.converged && (!other || check.holds);
+    rcal_verdict_free(&verdict);
+    rcal_check_free(&check);
+    return good ? CLI_DONE : CLI_BAD_VERDICT;
 }
 
-static cli_exit run(const cli_arguments *arguments) {
-    job j = {.arguments = arguments, .folder = cli_text(arguments, "output", NULL)};
-    if (!j.folder)
-        return cli_bad_usage("calibrate needs -o DIR");
-    if (!cli_read_fit_options(arguments, &j.options) || !cli_read_report_request(arguments, &j.request) ||
-        !read_models(cli_text(arguments, "models", NULL), &j.options))
-        return CLI_BAD_USAGE;
-    const cli_exit result = calibrate(&j) == RCAL_OK ? present(&j) : cli_fail(&j.error);
-    rcal_verdict_free(&j.verdict);
-    rcal_check_free(&j.holdout_check);
-    rcal_calibrate_result_free(j.result);
-    rcal_notes_free(&j.notes);
-    rcal_run_free(&j.holdout_run);
-    for (size_t k = 0; k < RCAL_MAX_RUNS; k++)
-        rcal_run_free(&j.runs[k]);
-    return result;
+static cli_exit run(cli_call *call) {
+    if (!cli_given(call, "output"))
+        cli_bad_usage("calibrate needs -o DIR");
+    rcal_calibrate_options options;
+    cli_read_fit_options(call, &options);
+    const cli_report_request request = cli_read_report_request(call);
+    read_models(cli_text(call, "models", NULL), &options);
+    const size_t count = (size_t)call->operand_count;
+    const char *holdout = cli_text(call, "holdout", NULL);
+    rcal_run runs[RCAL_MAX_RUNS], other = {0};
+    for (size_t k = 0; k < count; k++)
+        runs[k] = cli_load_run(call, call->operands[k], RCAL_RUN_ALL, RCAL_SCREEN_FOR_CALIBRATION,
+                               options.tag_height);
+    if (holdout)
+        other = cli_load_run(call, holdout, RCAL_RUN_ALL, RCAL_SCREEN_FOR_CHECK, options.tag_height);
+    rcal_calibrate_result *result = NULL;
+    cli_require(call, rcal_calibrate(runs, count, &options, &call->notes, &result, &call->error));
+    rcal_notes_append(&call->notes, &result->notes);
+    cli_warn(call);
+    const cli_exit outcome = judge_and_write(call, result, holdout ? &other : NULL, request);
+    rcal_calibrate_result_free(result);
+    rcal_run_free(&other);
+    for (size_t k = 0; k < count; k++)
+        rcal_run_free(&runs[k]);
+    return outcome;
 }
 
 static const cli_option options[] = {

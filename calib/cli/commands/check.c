@@ -5,41 +5,32 @@
 
 #include <math.h>
 
-static cli_exit run(const cli_arguments *arguments) {
-    cli_report_request request;
-    if (!cli_read_report_request(arguments, &request))
-        return CLI_BAD_USAGE;
+static cli_exit run(cli_call *call) {
+    const cli_report_request request = cli_read_report_request(call);
     rcal_calibration_file file;
-    rcal_run log = {0};
-    rcal_notes notes = {0};
-    rcal_check check = {0};
-    rcal_error error;
-    rcal_status status = rcal_calibration_file_read(arguments->operands[0], &file, &error);
-    const double tag_height = cli_number(arguments, "tag-height", file.calibration.mean.tag_height);
-    if (status == RCAL_OK)
-        status = cli_load_run(arguments, arguments->operands[1], RCAL_RUN_ALL, RCAL_SCREEN_FOR_CHECK,
-                              tag_height, &log, &notes, &error);
-    if (status == RCAL_OK)
-        status = rcal_check_run(&file, &log, tag_height, &check, &error);
+    cli_require(call, rcal_calibration_file_read(call->operands[0], &file, &call->error));
+    const double tag_height = cli_number(call, "tag-height", file.calibration.mean.tag_height);
+    rcal_run log = cli_load_run(call, call->operands[1], RCAL_RUN_ALL, RCAL_SCREEN_FOR_CHECK, tag_height);
+    rcal_check check;
+    cli_require(call, rcal_check_run(&file, &log, tag_height, &check, &call->error));
     /* A check's findings are its changes, which those of reading the run are not. */
-    for (rcal_note *note = notes.items; note < notes.items + notes.count; note++)
-        note->kind = note->kind == RCAL_NOTE_FINDING ? RCAL_NOTE_UNSEEN : note->kind;
-    rcal_notes_append(&check.notes, &notes);
-    cli_print_warnings(&check.notes);
-    if (status == RCAL_OK && cli_report_wanted(&request))
-        status = cli_write_report(&request, rcal_report_check(&file.calibration, &check), &error);
-    cli_exit result = status == RCAL_OK ? CLI_DONE : cli_fail(&error);
-    if (result == CLI_DONE && arguments->json)
-        result = cli_print_json(cli_check_json(&check));
-    else if (result == CLI_DONE)
+    for (const rcal_note *note = call->notes.items; note < call->notes.items + call->notes.count; note++)
+        rcal_notes_add(&check.notes, note->kind == RCAL_NOTE_FINDING ? RCAL_NOTE_UNSEEN : note->kind, "%s",
+                       note->text);
+    rcal_notes_append(&call->notes, &check.notes);
+    cli_warn(call);
+    if (cli_report_wanted(&request))
+        cli_require(call,
+                    cli_write_report(&request, rcal_report_check(&file.calibration, &check), &call->error));
+    if (call->json)
+        cli_print_json(cli_check_json(&check));
+    else
         cli_print_check(&check);
-    if (result == CLI_DONE && !check.holds)
-        result = CLI_BAD_VERDICT;
+    const bool holds = check.holds;
     rcal_check_free(&check);
-    rcal_notes_free(&notes);
     rcal_run_free(&log);
     rcal_calibration_file_free(&file);
-    return result;
+    return holds ? CLI_DONE : CLI_BAD_VERDICT;
 }
 
 static const cli_option options[] = {

@@ -48,7 +48,7 @@ static size_t count_named(const contest *models, const char *name) {
 }
 
 /* Files that share a stem, such as a/fit.csv and b/fit.csv, go by their paths. */
-static cli_exit name_models(char *const *operands, contest *models) {
+static void name_models(char *const *operands, contest *models) {
     for (size_t i = 0; i < models->count; i++)
         name_model(operands[i], models->name_storage[i]);
     for (size_t i = 0; i < models->count; i++) {
@@ -56,54 +56,44 @@ static cli_exit name_models(char *const *operands, contest *models) {
         models->names[i] = count_named(models, stem) == 1 ? stem : operands[i];
         for (size_t earlier = 0; earlier < i; earlier++)
             if (strcmp(models->names[earlier], models->names[i]) == 0)
-                return cli_bad_usage("'%s' is given twice", models->names[i]);
+                cli_bad_usage("'%s' is given twice", models->names[i]);
     }
-    return CLI_DONE;
 }
 
-static rcal_status open_model(const char *files, rcal_draws_file *draws, rcal_notes *notes,
-                              rcal_error *error) {
-    if (is_file(files))
-        return rcal_draws_open(&files, 1, draws, notes, error);
-    char *list = strdup(files), *rest = list;
-    if (!list)
-        return RCAL_OUT_OF_MEMORY(error);
-    const char *paths[MOST_FILES];
-    size_t count = 0;
-    while (rest && count < MOST_FILES)
+static rcal_draws_file open_model(cli_call *call, const char *files) {
+    char *list = cli_allocated(strdup(files));
+    const char *paths[MOST_FILES] = {files};
+    size_t count = is_file(files);
+    for (char *rest = count ? NULL : list; rest;) {
+        if (count == MOST_FILES)
+            cli_fail(call, "a model has over %d files", MOST_FILES);
         paths[count++] = strsep(&rest, ",");
-    const rcal_status status =
-        rest ? RCAL_FAIL(error, RCAL_PAST_LIMIT, "a model has over %d files", MOST_FILES)
-             : rcal_draws_open(paths, count, draws, notes, error);
+    }
+    rcal_draws_file draws;
+    cli_require(call, rcal_draws_open(paths, count, &draws, &call->notes, &call->error));
     free(list);
-    return status;
+    return draws;
 }
 
-static rcal_status score_models(char *const *operands, const rcal_draws_loo_options *options, contest *models,
-                                rcal_notes *notes, rcal_error *error) {
+static void score_models(cli_call *call, const rcal_draws_loo_options *options, contest *models) {
     for (size_t i = 0; i < models->count; i++) {
-        const char *files = files_of(operands[i]);
-        rcal_draws_file draws = {0};
-        rcal_status status = open_model(files, &draws, notes, error);
-        if (status == RCAL_OK)
-            status = cli_stored_loo_run(files, &draws.source, options, &models->results[i], error);
+        const char *files = files_of(call->operands[i]);
+        rcal_draws_file draws = open_model(call, files);
         if (draws.approximation)
-            rcal_notes_add(notes, RCAL_NOTE_WARNING,
+            rcal_notes_add(&call->notes, RCAL_NOTE_WARNING,
                            "%s: these are %s draws, so LOO scores that approximation, not the posterior",
                            files, draws.approximation);
+        cli_require(call,
+                    cli_stored_loo_run(files, &draws.source, options, &models->results[i], &call->error));
         rcal_draws_close(&draws);
-        if (status != RCAL_OK)
-            return status;
         models->loos[i] = &models->results[i].loo;
         if (models->loos[i]->observations != models->loos[0]->observations)
-            return RCAL_FAIL(error, RCAL_BAD_INPUT,
-                             "%s: has %zu observations, but %s has %zu; models must share their data", files,
-                             models->loos[i]->observations, operands[0], models->loos[0]->observations);
+            cli_fail(call, "%s: has %zu observations, but %s has %zu; models must share their data", files,
+                     models->loos[i]->observations, call->operands[0], models->loos[0]->observations);
     }
-    const rcal_status status = rcal_compare(models->loos, models->count, NULL, models->rows, error);
-    if (status != RCAL_OK)
-        return status;
-    return rcal_compare_pseudo_bma(models->loos, models->count, options->seed, models->rows, error);
+    cli_require(call, rcal_compare(models->loos, models->count, NULL, models->rows, &call->error));
+    cli_require(call, rcal_compare_pseudo_bma(models->loos, models->count, options->seed, models->rows,
+                                              &call->error));
 }
 
 static json_t *contest_json(const contest *models, const rcal_notes *notes) {
@@ -119,35 +109,23 @@ static json_t *contest_json(const contest *models, const rcal_notes *notes) {
     return object;
 }
 
-static cli_exit hold_contest(const cli_arguments *arguments, const rcal_draws_loo_options *options,
-                             contest *models, rcal_notes *notes) {
-    rcal_error error;
-    const rcal_status status = score_models(arguments->operands, options, models, notes, &error);
-    cli_print_warnings(notes);
-    if (status != RCAL_OK)
-        return cli_fail(&error);
-    if (arguments->json)
-        return cli_print_json(contest_json(models, notes));
-    cli_print_comparison(models->names, models->loos, models->rows, models->count);
-    for (size_t i = 0; i < models->count; i++)
-        cli_print_loo_pit(models->names[i], &models->results[i]);
-    return CLI_DONE;
-}
-
-static cli_exit run(const cli_arguments *arguments) {
-    contest models = {.count = (size_t)arguments->operand_count};
-    cli_stored_loo_request request = {0};
-    rcal_notes notes = {0};
-    cli_exit outcome = name_models(arguments->operands, &models);
-    if (outcome == CLI_DONE)
-        outcome = cli_read_stored_loo_request(arguments, &request);
-    if (outcome == CLI_DONE)
-        outcome = hold_contest(arguments, &request.options, &models, &notes);
-    for (size_t i = 0; i < models.count; i++)
+static cli_exit run(cli_call *call) {
+    contest models = {.count = (size_t)call->operand_count};
+    name_models(call->operands, &models);
+    const rcal_draws_loo_options options = cli_read_stored_loo_options(call);
+    score_models(call, &options, &models);
+    cli_warn(call);
+    if (call->json)
+        cli_print_json(contest_json(&models, &call->notes));
+    else
+        cli_print_comparison(models.names, models.loos, models.rows, models.count);
+    for (size_t i = 0; i < models.count; i++) {
+        if (!call->json)
+            cli_print_loo_pit(models.names[i], &models.results[i]);
         rcal_loo_free(&models.results[i].loo);
-    rcal_notes_free(&notes);
-    free(request.observed);
-    return outcome;
+    }
+    free((void *)options.observed);
+    return CLI_DONE;
 }
 
 const cli_command cli_command_compare = {

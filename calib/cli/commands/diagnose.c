@@ -18,12 +18,11 @@ static const cli_option own_options[] = {
     {0}};
 
 typedef struct {
-    cli_report_request report;
-    cli_stored_loo_request request;
+    rcal_draws_loo_options options;
     rcal_draws_file file;
     rcal_diagnosis diagnosis;
     cli_stored_loo scores; /* of no observations when the draws hold no usable log-likelihood */
-    rcal_notes notes;
+
 } examination;
 
 static bool has_vector(const rcal_draws_source *draws, const char *vector) {
@@ -34,41 +33,40 @@ static bool has_vector(const rcal_draws_source *draws, const char *vector) {
 }
 
 /* LOO is a bonus here: unless an option asks for it, its failure is a warning. */
-static rcal_status score(const cli_arguments *arguments, examination *exam, rcal_error *error) {
+static void score(cli_call *call, examination *exam) {
     bool asked = false;
     for (const cli_option *option = cli_stored_loo_options; option->name; option++)
-        asked |= cli_given(arguments, option->name);
-    if (!asked && !has_vector(&exam->file.source, exam->request.options.log_likelihood))
-        return RCAL_OK;
-    const rcal_status status = cli_stored_loo_run(arguments->operands[0], &exam->file.source,
-                                                  &exam->request.options, &exam->scores, error);
+        asked |= cli_given(call, option->name);
+    if (!asked && !has_vector(&exam->file.source, exam->options.log_likelihood))
+        return;
+    const rcal_status status = cli_stored_loo_run(call->operands[0], &exam->file.source, &exam->options,
+                                                  &exam->scores, &call->error);
     if (asked || status != RCAL_BAD_INPUT)
-        return status;
-    rcal_notes_add(&exam->notes, RCAL_NOTE_WARNING, "%s", error->message);
-    return RCAL_OK;
+        cli_require(call, status);
+    else
+        rcal_notes_add(&call->notes, RCAL_NOTE_WARNING, "%s", call->error.message);
 }
 
-static rcal_status examine(const cli_arguments *arguments, examination *exam, rcal_error *error) {
+static void examine(cli_call *call, examination *exam) {
     rcal_diagnosis_options options = rcal_diagnosis_defaults();
-    rcal_status status = rcal_draws_open((const char *const *)arguments->operands,
-                                         (size_t)arguments->operand_count, &exam->file, &exam->notes, error);
+    cli_require(call, rcal_draws_open((const char *const *)call->operands, (size_t)call->operand_count,
+                                      &exam->file, &call->notes, &call->error));
     options.approximation = exam->file.approximation;
     if (exam->file.tree_depth_limit > 0)
         options.tree_depth_limit = exam->file.tree_depth_limit;
-    options.tail_probability = cli_number(arguments, "tail", options.tail_probability);
-    options.tree_depth_limit = (int)cli_integer(arguments, "max-depth", options.tree_depth_limit);
-    if (status == RCAL_OK)
-        status = rcal_diagnose_source(&exam->file.source, &options, &exam->diagnosis, error);
-    return status == RCAL_OK ? score(arguments, exam, error) : status;
+    options.tail_probability = cli_number(call, "tail", options.tail_probability);
+    options.tree_depth_limit = (int)cli_integer(call, "max-depth", options.tree_depth_limit);
+    cli_require(call, rcal_diagnose_source(&exam->file.source, &options, &exam->diagnosis, &call->error));
+    score(call, exam);
 }
 
-static json_t *examination_json(const examination *exam) {
+static json_t *examination_json(const examination *exam, const rcal_notes *notes) {
     json_t *object = rcal_diagnosis_json(&exam->diagnosis);
     if (exam->scores.loo.observations > 0)
         rcal_json_set(object, "loo", cli_stored_loo_json(&exam->scores, NULL));
     if (exam->file.approximation)
         rcal_json_set_text(object, "approximation", exam->file.approximation);
-    rcal_json_set(object, "notes", rcal_json_notes(&exam->notes));
+    rcal_json_set(object, "notes", rcal_json_notes(notes));
     return object;
 }
 
@@ -79,8 +77,8 @@ static size_t hide_pointwise(examination *exam) {
     diagnosis->count = 0;
     for (size_t i = 0; i < before; i++) {
         const rcal_summary summary = diagnosis->parameters[i];
-        if (!rcal_is_element_of(summary.name, exam->request.options.log_likelihood) &&
-            !rcal_is_element_of(summary.name, exam->request.options.replicates))
+        if (!rcal_is_element_of(summary.name, exam->options.log_likelihood) &&
+            !rcal_is_element_of(summary.name, exam->options.replicates))
             diagnosis->parameters[diagnosis->count++] = summary;
     }
     return before - diagnosis->count;
@@ -88,7 +86,7 @@ static size_t hide_pointwise(examination *exam) {
 
 static void print_examination(const examination *exam, size_t hidden) {
     const rcal_loo *loo = &exam->scores.loo;
-    cli_print_summaries(exam->diagnosis.parameters, exam->diagnosis.count);
+    cli_print_summaries(exam->diagnosis.parameters, exam->diagnosis.count, true);
     if (hidden > 0)
         printf("(and %zu pointwise columns, which --all lists)\n", hidden);
     putchar('\n');
@@ -101,51 +99,34 @@ static void print_examination(const examination *exam, size_t hidden) {
     cli_print_loo_pit("LOO", &exam->scores);
 }
 
-static rcal_status write_report(const cli_arguments *arguments, examination *exam, rcal_error *error) {
-    if (!cli_report_wanted(&exam->report))
-        return RCAL_OK;
+static rcal_page *report_on(cli_call *call, examination *exam) {
     const rcal_loo *loo = exam->scores.loo.observations > 0 ? &exam->scores.loo : NULL;
     rcal_draws shown;
-    const rcal_status status = rcal_report_take_shown(&exam->file.source, &exam->diagnosis, &shown, error);
-    if (status != RCAL_OK)
-        return status;
-    rcal_page *page = rcal_report_draws(arguments->operands[0], &shown, &exam->diagnosis, loo);
+    cli_require(call, rcal_report_take_shown(&exam->file.source, &exam->diagnosis, &shown, &call->error));
+    rcal_page *page = rcal_report_draws(call->operands[0], &shown, &exam->diagnosis, loo);
     rcal_draws_free(&shown);
-    return cli_write_report(&exam->report, page, error);
+    return page;
 }
 
-static cli_exit examine_and_tell(const cli_arguments *arguments, examination *exam) {
-    rcal_error error;
-    const rcal_status status = examine(arguments, exam, &error);
-    cli_print_warnings(&exam->notes);
-    if (status != RCAL_OK)
-        return cli_fail(&error);
-    json_t *object = arguments->json ? examination_json(exam) : NULL;
-    const size_t hidden = cli_given(arguments, "all") ? 0 : hide_pointwise(exam);
-    if (write_report(arguments, exam, &error) != RCAL_OK) {
-        json_decref(object);
-        return cli_fail(&error);
-    }
-    if (!arguments->json)
-        print_examination(exam, hidden);
-    else if (cli_print_json(object) != CLI_DONE)
-        return CLI_FAILED;
-    return exam->diagnosis.converged ? CLI_DONE : CLI_BAD_VERDICT;
-}
-
-static cli_exit run(const cli_arguments *arguments) {
-    examination exam = {0};
-    if (!cli_read_report_request(arguments, &exam.report))
-        return CLI_BAD_USAGE;
-    cli_exit outcome = cli_read_stored_loo_request(arguments, &exam.request);
-    if (outcome == CLI_DONE)
-        outcome = examine_and_tell(arguments, &exam);
-    free(exam.request.observed);
+static cli_exit run(cli_call *call) {
+    const cli_report_request report = cli_read_report_request(call);
+    examination exam = {.options = cli_read_stored_loo_options(call)};
+    examine(call, &exam);
+    cli_warn(call);
+    json_t *object = call->json ? examination_json(&exam, &call->notes) : NULL;
+    const size_t hidden = cli_given(call, "all") ? 0 : hide_pointwise(&exam);
+    if (cli_report_wanted(&report))
+        cli_require(call, cli_write_report(&report, report_on(call, &exam), &call->error));
+    if (call->json)
+        cli_print_json(object);
+    else
+        print_examination(&exam, hidden);
+    const bool converged = exam.diagnosis.converged;
+    free((void *)exam.options.observed);
     rcal_draws_close(&exam.file);
     rcal_diagnosis_free(&exam.diagnosis);
     rcal_loo_free(&exam.scores.loo);
-    rcal_notes_free(&exam.notes);
-    return outcome;
+    return converged ? CLI_DONE : CLI_BAD_VERDICT;
 }
 
 const cli_command cli_command_diagnose = {

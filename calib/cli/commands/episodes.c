@@ -4,6 +4,7 @@
 #include "calib/cli/shard.h"
 #include "calib/report/report.h"
 #include "data/run_file.h"
+#include "data/table/spelling.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,145 +27,96 @@ static const cli_option options[] = {
     {"unaware", CLI_FLAG, NULL, "do not tell the filter of the contamination", 0, 0},
     {0}};
 
-typedef struct {
-    const cli_arguments *arguments;
-    rcal_episode_options options;
-    cli_shard shard;
-    cli_report_request report;
-    cli_tracking_inputs inputs;
-    rcal_study study;
-    rcal_study_summary summary;
-    rcal_error error;
-} job;
-
-static bool read_policies(const char *list, rcal_episode_options *chosen) {
+static void read_policies(const char *list, rcal_episode_options *chosen) {
+    bool listed[RCAL_POLICY_COUNT] = {false};
     chosen->policy_count = 0;
-    for (size_t length = 0;; list += length + 1) {
-        char word[RCAL_ID_SIZE];
-        length = strcspn(list, ",");
-        snprintf(word, sizeof word, "%.*s", (int)length, list);
-        const int policy = cli_choose("policy", word, rcal_policy_names, RCAL_POLICY_COUNT);
-        if (policy < 0)
-            return false;
-        bool repeated = false;
-        for (size_t p = 0; p < chosen->policy_count; p++)
-            repeated |= chosen->policies[p] == (rcal_policy)policy;
-        if (!repeated)
-            chosen->policies[chosen->policy_count++] = (rcal_policy)policy;
-        if (list[length] == '\0')
-            return true;
+    for (char word[RCAL_ITEM_SIZE]; rcal_list_next(&list, ',', word);) {
+        const rcal_policy policy = cli_parse_policy(word);
+        if (!listed[policy])
+            chosen->policies[chosen->policy_count++] = policy;
+        listed[policy] = true;
     }
 }
 
-static bool read_options(const cli_arguments *arguments, rcal_episode_options *chosen) {
-    const rcal_episode_options usual = rcal_episode_defaults(cli_given(arguments, "hide"));
+static void read_options(const cli_call *call, rcal_episode_options *chosen) {
+    const rcal_episode_options usual = rcal_episode_defaults(cli_given(call, "hide"));
     *chosen = usual;
-    chosen->seeds = (size_t)cli_integer(arguments, "seeds", (long)usual.seeds);
-    chosen->window = cli_number(arguments, "window", usual.window);
-    chosen->duration = cli_number(arguments, "duration", usual.duration);
-    chosen->from = cli_number(arguments, "from", usual.from);
-    chosen->every = cli_number(arguments, "every", chosen->duration * usual.every / usual.duration);
-    chosen->lock_radius = cli_number(arguments, "lock-radius", 0);
-    chosen->counterfactuals &= !cli_given(arguments, "no-counterfactuals");
-    chosen->contamination =
-        (rcal_contamination){cli_number(arguments, "contaminate", 0), cli_number(arguments, "delay", 0),
-                             cli_given(arguments, "unaware")};
-    if (!cli_given(arguments, "contaminate") &&
-        (cli_given(arguments, "delay") || cli_given(arguments, "unaware"))) {
+    chosen->seeds = (size_t)cli_integer(call, "seeds", (long)usual.seeds);
+    chosen->window = cli_number(call, "window", usual.window);
+    chosen->duration = cli_number(call, "duration", usual.duration);
+    chosen->from = cli_number(call, "from", usual.from);
+    chosen->every = cli_number(call, "every", chosen->duration * usual.every / usual.duration);
+    chosen->lock_radius = cli_number(call, "lock-radius", 0);
+    chosen->counterfactuals &= !cli_given(call, "no-counterfactuals");
+    chosen->contamination = (rcal_contamination){cli_number(call, "contaminate", 0),
+                                                 cli_number(call, "delay", 0), cli_given(call, "unaware")};
+    if (!cli_given(call, "contaminate") && (cli_given(call, "delay") || cli_given(call, "unaware")))
         cli_bad_usage("--delay and --unaware need --contaminate");
-        return false;
-    }
-    if (chosen->window > chosen->duration) {
+    if (chosen->window > chosen->duration)
         cli_bad_usage("a --window of %g s is longer than an episode of %g s", chosen->window,
                       chosen->duration);
-        return false;
-    }
-    const char *policies = cli_text(arguments, "policies", NULL);
-    return cli_read_filter_options(arguments, &chosen->filter) &&
-           (!policies || read_policies(policies, chosen));
-}
-
-static rcal_status plan(job *work) {
-    const rcal_status status = rcal_study_plan(&work->study, &work->inputs.file.calibration,
-                                               &work->inputs.run, &work->options, &work->error);
-    if (work->study.starts_left_out > 0)
-        rcal_notes_add(&work->inputs.notes, RCAL_NOTE_WARNING,
-                       "%zu of %zu starts are left out, for gaps in the ranges or the truth.",
-                       work->study.starts_left_out, work->study.starts_left_out + work->study.start_count);
-    return status;
+    cli_read_filter_options(call, &chosen->filter);
+    if (cli_given(call, "policies"))
+        read_policies(cli_text(call, "policies", NULL), chosen);
 }
 
 static void show_progress(double share) {
     cli_progress("episodes", share);
 }
 
-static rcal_status play_or_merge(job *work) {
-    if (!cli_given(work->arguments, "merge"))
-        return rcal_study_run(&work->study, work->shard.index, work->shard.count, show_progress,
-                              &work->error);
-    rcal_status status = RCAL_OK;
-    const char *path;
-    for (size_t n = 0; status == RCAL_OK && (path = cli_nth_text(work->arguments, "merge", n)) != NULL; n++)
-        status = cli_read_episode_rows(path, &work->study, &work->error);
-    return status;
-}
-
-static rcal_status write_report(job *work) {
-    rcal_example_decision *example = malloc(sizeof *example);
-    if (!example)
-        return RCAL_OUT_OF_MEMORY(&work->error);
-    rcal_status status = rcal_study_example(&work->study, example, &work->error);
-    if (status == RCAL_OK)
-        status = cli_write_report(
-            &work->report, rcal_report_episodes(&work->study, &work->summary, example, &work->inputs.notes),
-            &work->error);
-    free(example);
-    return status;
-}
-
 /* The rows are staged first, so that a path that cannot be written fails before the work. */
-static rcal_status study(job *work) {
-    const char *path = cli_text(work->arguments, "output", NULL);
+static void play_or_merge(cli_call *call, cli_shard shard, rcal_study *study, rcal_study_summary *summary) {
+    const char *path = cli_text(call, "output", NULL);
     rcal_output output = {0};
     FILE *rows = NULL;
-    rcal_status status = plan(work);
-    if (status == RCAL_OK && path)
-        status = rcal_output_add(&output, path, &rows, &work->error);
-    if (status == RCAL_OK)
-        status = play_or_merge(work);
-    if (status == RCAL_OK && work->shard.count == 1)
-        status = rcal_study_summarise(&work->study, &work->summary, &work->error);
-    if (status == RCAL_OK && rows)
-        cli_write_episode_rows(rows, &work->study);
-    status = rcal_output_finish(&output, status, &work->error);
-    return status == RCAL_OK && cli_report_wanted(&work->report) ? write_report(work) : status;
+    if (path)
+        cli_require(call, rcal_output_add(&output, path, &rows, &call->error));
+    if (!cli_given(call, "merge"))
+        cli_require(call, rcal_study_run(study, shard.index, shard.count, show_progress, &call->error));
+    for (size_t n = 0; (path = cli_nth_text(call, "merge", n)) != NULL; n++)
+        cli_require(call, cli_read_episode_rows(path, study, &call->error));
+    if (summary)
+        cli_require(call, rcal_study_summarise(study, summary, &call->error));
+    if (rows)
+        cli_write_episode_rows(rows, study);
+    cli_require(call, rcal_output_finish(&output, RCAL_OK, &call->error));
 }
 
-static cli_exit tell(const job *work, rcal_status status) {
-    const rcal_study_summary *summary = work->shard.count == 1 ? &work->summary : NULL;
-    cli_print_warnings(&work->inputs.notes);
-    if (status != RCAL_OK)
-        return cli_fail(&work->error);
-    if (work->arguments->json)
-        return cli_print_json(cli_study_json(&work->study, summary, &work->inputs.notes));
-    cli_print_study(&work->study, summary);
+static cli_exit run_episodes(cli_call *call) {
+    rcal_episode_options chosen;
+    read_options(call, &chosen);
+    const cli_shard shard = cli_read_shard(call);
+    const cli_report_request report = cli_read_report_request(call);
+    if (shard.count > 1 && cli_report_wanted(&report))
+        cli_bad_usage("a shard has no report; ask for one when merging");
+    cli_tracking_inputs inputs =
+        cli_read_tracking_inputs(call, RCAL_RUN_ALL, RCAL_RUN_RANGES | RCAL_RUN_TRUTH, &chosen.filter);
+    rcal_study study = {0};
+    rcal_study_summary whole = {0}, *summary = shard.count == 1 ? &whole : NULL;
+    const rcal_status planned =
+        rcal_study_plan(&study, &inputs.file.calibration, &inputs.run, &chosen, &call->error);
+    if (study.starts_left_out > 0)
+        rcal_notes_add(&call->notes, RCAL_NOTE_WARNING,
+                       "%zu of %zu starts are left out, for gaps in the ranges or the truth.",
+                       study.starts_left_out, study.starts_left_out + study.start_count);
+    cli_require(call, planned);
+    play_or_merge(call, shard, &study, summary);
+    if (cli_report_wanted(&report)) {
+        rcal_example_decision *example = cli_allocated(malloc(sizeof *example));
+        cli_require(call, rcal_study_example(&study, example, &call->error));
+        cli_require(call,
+                    cli_write_report(&report, rcal_report_episodes(&study, summary, example, &call->notes),
+                                     &call->error));
+        free(example);
+    }
+    cli_warn(call);
+    if (call->json)
+        cli_print_json(cli_study_json(&study, summary, &call->notes));
+    else
+        cli_print_study(&study, summary);
+    rcal_study_free(&study);
+    cli_tracking_inputs_free(&inputs);
     return CLI_DONE;
-}
-
-static cli_exit run_episodes(const cli_arguments *arguments) {
-    job work = {.arguments = arguments};
-    if (!read_options(arguments, &work.options) || !cli_read_shard(arguments, &work.shard) ||
-        !cli_read_report_request(arguments, &work.report))
-        return CLI_BAD_USAGE;
-    if (work.shard.count > 1 && cli_report_wanted(&work.report))
-        return cli_bad_usage("a shard has no report; ask for one when merging");
-    cli_exit outcome = cli_read_tracking_inputs(arguments, RCAL_RUN_ALL, RCAL_RUN_RANGES | RCAL_RUN_TRUTH,
-                                                &work.options.filter, &work.inputs);
-    if (outcome == CLI_DONE)
-        outcome = tell(&work, study(&work));
-    rcal_study_free(&work.study);
-    cli_tracking_inputs_free(&work.inputs);
-    return outcome;
 }
 
 const cli_command cli_command_episodes = {

@@ -22,14 +22,18 @@ static const cli_option options[] = {
      0, 0},
     {0}};
 
-static rcal_status write_header(const char *path, const rcal_calibration_file *file, const char *name,
-                                rcal_error *error) {
+static void write_header(cli_call *call, const char *path, const rcal_calibration_file *file,
+                         const char *name) {
     rcal_output output = {0};
     FILE *stream = stdout;
-    const rcal_status status = path ? rcal_output_add(&output, path, &stream, error) : RCAL_OK;
-    if (status == RCAL_OK)
-        rcal_calibration_header_write(stream, file, name);
-    return rcal_output_finish(&output, status, error);
+    if (path)
+        cli_require(call, rcal_output_add(&output, path, &stream, &call->error));
+    rcal_calibration_header_write(stream, file, name);
+    cli_require(call, rcal_output_finish(&output, RCAL_OK, &call->error));
+    if (call->json)
+        cli_print_json(json_pack("{s:o, s:s, s:s, s:I}", "header", rcal_json_text(path), "name", name,
+                                 "model", file->model, "beacons",
+                                 (json_int_t)file->calibration.beacon_count));
 }
 
 typedef struct {
@@ -65,19 +69,18 @@ static size_t list_radios(const rcal_calibration *c, radio *radios) {
 }
 
 /* A value that names a radio outranks one that names none, in any order. */
-static cli_exit read_registers(const cli_arguments *arguments, radio *radios, size_t count) {
+static void read_registers(const cli_call *call, radio *radios, size_t count) {
     for (size_t k = 0; k < count; k++)
         radios[k].now = NAN;
     const char *text;
     for (int named = 0; named < 2; named++)
-        for (size_t i = 0; (text = cli_nth_text(arguments, "antenna-delay", i)); i++) {
+        for (size_t i = 0; (text = cli_nth_text(call, "antenna-delay", i)); i++) {
             const char *equals = strrchr(text, '='), *digits = equals ? equals + 1 : text;
             char *end;
             const long now = strtol(digits, &end, strpbrk(digits, "xX") ? 16 : 10);
             if (end == digits || *end || now < 0 || now > REGISTER_MAX)
-                return cli_bad_usage(
-                    "--antenna-delay needs a register value from 0 to %d, such as 16384, not '%s'",
-                    REGISTER_MAX, digits);
+                cli_bad_usage("--antenna-delay needs a register value from 0 to %d, such as 16384, not '%s'",
+                              REGISTER_MAX, digits);
             const size_t length = equals ? (size_t)(equals - text) : 0;
             bool is_known = !equals;
             for (radio *r = radios; (equals != NULL) == named && r < radios + count; r++)
@@ -86,12 +89,11 @@ static cli_exit read_registers(const cli_arguments *arguments, radio *radios, si
                     is_known = true;
                 }
             if (named && !is_known)
-                return cli_bad_usage("the calibration has no radio '%.*s'", (int)length, text);
+                cli_bad_usage("the calibration has no radio '%.*s'", (int)length, text);
         }
     for (size_t k = 0; k < count; k++)
         if (isnan(radios[k].now))
-            return cli_bad_usage("--antenna-delay gives no value for radio '%s'", radios[k].name);
-    return CLI_DONE;
+            cli_bad_usage("--antenna-delay gives no value for radio '%s'", radios[k].name);
 }
 
 static void print_delays(const rcal_calibration *c, const radio *radios, size_t count) {
@@ -114,64 +116,51 @@ static void print_delays(const rcal_calibration *c, const radio *radios, size_t 
                100 * c->mean.kappa, left, c->min_distance, c->max_distance);
 }
 
-static cli_exit export_delays(const cli_arguments *arguments, const rcal_calibration *c) {
+static void export_delays(cli_call *call, const rcal_calibration *c) {
     radio radios[RCAL_MAX_BEACONS + RCAL_MAX_TAGS];
-    rcal_error error;
-    if (c->beacon_count == 0 || c->beacon_count > RCAL_MAX_BEACONS) {
-        rcal_error_set(&error, "%s lists %zu radios; antenna delays need 1 to %d", arguments->operands[0],
-                       c->beacon_count, RCAL_MAX_BEACONS);
-        return cli_fail(&error);
-    }
+    if (c->beacon_count == 0 || c->beacon_count > RCAL_MAX_BEACONS)
+        cli_fail(call, "%s lists %zu radios; antenna delays need 1 to %d", call->operands[0], c->beacon_count,
+                 RCAL_MAX_BEACONS);
     const size_t count = list_radios(c, radios);
-    if (read_registers(arguments, radios, count) != CLI_DONE)
-        return CLI_BAD_USAGE;
+    read_registers(call, radios, count);
     for (radio *r = radios; r < radios + count; r++) {
         r->value = round(r->now + r->delay / tick);
-        if (r->value >= 0 && r->value <= REGISTER_MAX)
-            continue;
-        rcal_error_set(
-            &error,
-            "radio %s is off by %.3g m, which would take its register from %.0f to %.0f, outside 0 to %d",
-            r->name, r->delay, r->now, r->value, REGISTER_MAX);
-        return cli_fail(&error);
+        if (!(r->value >= 0 && r->value <= REGISTER_MAX))
+            cli_fail(
+                call,
+                "radio %s is off by %.3g m, which would take its register from %.0f to %.0f, outside 0 to %d",
+                r->name, r->delay, r->now, r->value, REGISTER_MAX);
     }
-    if (!arguments->json) {
+    if (!call->json) {
         print_delays(c, radios, count);
-        return CLI_DONE;
+        return;
     }
     json_t *delays = json_object();
     for (const radio *r = radios; r < radios + count; r++)
         rcal_json_set(delays, r->name,
                       json_pack("{s:I, s:f, s:I, s:f}", "value", (json_int_t)r->value, "sd", r->sd / tick,
                                 "now", (json_int_t)r->now, "delay_m", r->delay));
-    return cli_print_json(json_pack("{s:o}", "antenna_delay", delays));
+    cli_print_json(json_pack("{s:o}", "antenna_delay", delays));
 }
 
-static cli_exit run_export(const cli_arguments *arguments) {
-    const bool delays = cli_given(arguments, "antenna-delay");
-    if (delays && (cli_given(arguments, "output") || cli_given(arguments, "name")))
-        return cli_bad_usage(
-            "--antenna-delay prints its values and writes no header, so it takes no -o or --name");
-    const char *path = cli_text(arguments, "output", NULL);
-    const char *name = cli_text(arguments, "name", "robot_calibration");
+static cli_exit run_export(cli_call *call) {
+    const bool delays = cli_given(call, "antenna-delay");
+    if (delays && (cli_given(call, "output") || cli_given(call, "name")))
+        cli_bad_usage("--antenna-delay prints its values and writes no header, so it takes no -o or --name");
+    const char *path = cli_text(call, "output", NULL);
+    const char *name = cli_text(call, "name", "robot_calibration");
     if (!rcal_calibration_header_accepts(name))
-        return cli_bad_usage("--name must be a C identifier of at most 48 characters");
-    if (arguments->json && !path && !delays)
-        return cli_bad_usage("--json takes standard output, so name the header with -o");
+        cli_bad_usage("--name must be a C identifier of at most 48 characters");
+    if (call->json && !path && !delays)
+        cli_bad_usage("--json takes standard output, so name the header with -o");
     rcal_calibration_file file;
-    rcal_error error;
-    rcal_status status = rcal_calibration_file_read(arguments->operands[0], &file, &error);
-    if (status == RCAL_OK && !delays)
-        status = write_header(path, &file, name, &error);
-    cli_exit result = status == RCAL_OK ? CLI_DONE : cli_fail(&error);
-    if (status == RCAL_OK && delays)
-        result = export_delays(arguments, &file.calibration);
-    else if (status == RCAL_OK && arguments->json)
-        result = cli_print_json(json_pack("{s:o, s:s, s:s, s:I}", "header", rcal_json_text(path), "name",
-                                          name, "model", file.model, "beacons",
-                                          (json_int_t)file.calibration.beacon_count));
+    cli_require(call, rcal_calibration_file_read(call->operands[0], &file, &call->error));
+    if (delays)
+        export_delays(call, &file.calibration);
+    else
+        write_header(call, path, &file, name);
     rcal_calibration_file_free(&file);
-    return result;
+    return CLI_DONE;
 }
 
 const cli_command cli_command_export = {

@@ -1,6 +1,6 @@
 /* rangecal import: makes a run from logs in other layouts. */
 #include "data/run/import.h"
-#include "calib/cli/paths.h"
+#include "calib/cli/frame.h"
 #include "data/json.h"
 #include "data/run_file.h"
 
@@ -43,7 +43,7 @@ static const cli_option options[] = {
     {0}};
 
 typedef struct {
-    const cli_arguments *arguments;
+    cli_call *call;
     rcal_import import;
     glob_t found[RCAL_LOG_KINDS];
     char mappings[RCAL_LOG_KINDS][LIST_SIZE], conditions[RCAL_LOG_KINDS][LIST_SIZE];
@@ -52,36 +52,32 @@ typedef struct {
 } request;
 
 /* Joins with commas the values of an option that may be repeated; null when it was not given. */
-static const char *join(const cli_arguments *arguments, const char *name, const char *suffix,
-                        char list[LIST_SIZE], cli_exit *status) {
+static const char *join(cli_call *call, const char *name, const char *suffix, char list[LIST_SIZE]) {
     char option[32];
     snprintf(option, sizeof option, "%s%s", name, suffix);
     const char *text = NULL;
     size_t length = 0;
-    for (size_t i = 0; length < LIST_SIZE && (text = cli_nth_text(arguments, option, i)); i++)
+    for (size_t i = 0; length < LIST_SIZE && (text = cli_nth_text(call, option, i)); i++)
         length += (size_t)snprintf(list + length, LIST_SIZE - length, "%s%s", i ? "," : "", text);
     if (length >= LIST_SIZE)
-        *status = cli_bad_usage("--%s is longer than the limit of %d bytes", option, LIST_SIZE - 1);
+        cli_bad_usage("--%s is longer than the limit of %d bytes", option, LIST_SIZE - 1);
     return length > 0 ? list : NULL;
 }
 
-static cli_exit find_files(request *r, rcal_log_kind kind) {
+static void find_files(request *r, rcal_log_kind kind) {
     glob_t *found = &r->found[kind];
     const char *name = NULL;
-    for (size_t i = 0; (name = cli_nth_text(r->arguments, kinds[kind], i)); i++)
+    for (size_t i = 0; (name = cli_nth_text(r->call, kinds[kind], i)); i++)
         if (!cli_find_files(name, found))
-            return cli_fail(&(rcal_error){"cannot list the files"});
-    cli_exit status = CLI_DONE;
+            cli_fail(r->call, "cannot list the files");
     rcal_import_files *files = &r->import.files[kind];
     *files = (rcal_import_files){.paths = (const char *const *)found->gl_pathv, .count = found->gl_pathc};
-    files->mapping = join(r->arguments, kinds[kind], "-columns", r->mappings[kind], &status);
-    files->where = join(r->arguments, kinds[kind], "-where", r->conditions[kind], &status);
+    files->mapping = join(r->call, kinds[kind], "-columns", r->mappings[kind]);
+    files->where = join(r->call, kinds[kind], "-where", r->conditions[kind]);
     if (files->count > 1 && kind >= RCAL_LOG_BEACONS && kind <= RCAL_LOG_ODOMETRY)
-        return cli_bad_usage("--%s takes one file", kinds[kind]);
+        cli_bad_usage("--%s takes one file", kinds[kind]);
     if (files->count == 0 && (files->mapping || files->where))
-        return cli_bad_usage("--%s-%s needs --%s", kinds[kind], files->mapping ? "columns" : "where",
-                             kinds[kind]);
-    return status;
+        cli_bad_usage("--%s-%s needs --%s", kinds[kind], files->mapping ? "columns" : "where", kinds[kind]);
 }
 
 static bool is_list_of_renamings(const char *list) {
@@ -93,52 +89,50 @@ static bool is_list_of_renamings(const char *list) {
     return true;
 }
 
-static cli_exit read_request(request *r) {
+static void read_request(request *r) {
     static const char *const moments[] = {"mean", "start", "end"};
     static const char *const axes[] = {"z", "y"};
-    const cli_arguments *arguments = r->arguments;
+    cli_call *call = r->call;
     rcal_import *import = &r->import;
-    cli_exit status = CLI_DONE;
+
     size_t total = 0;
-    for (rcal_log_kind kind = 0; status == CLI_DONE && kind < RCAL_LOG_KINDS; kind++) {
-        status = find_files(r, kind);
+    for (rcal_log_kind kind = 0; kind < RCAL_LOG_KINDS; kind++) {
+        find_files(r, kind);
         total += import->files[kind].count;
     }
-    import->renamed = join(arguments, "rename", "", r->renamed, &status);
-    import->ignored = join(arguments, "ignore", "", r->ignored, &status);
-    if (status != CLI_DONE)
-        return status;
+    import->renamed = join(call, "rename", "", r->renamed);
+    import->ignored = join(call, "ignore", "", r->ignored);
+
     if (total == 0)
-        return cli_bad_usage(
+        cli_bad_usage(
             "name the files to import, with --ranges, --tdoa, --beacons, --truth, --odometry or --pairs");
     if (!is_list_of_renamings(import->renamed))
-        return cli_bad_usage("--rename needs OLD=NEW, not '%s'", import->renamed);
-    const int given = cli_numbers(arguments, "distances", 1, MAX_DISTANCES, r->distances);
+        cli_bad_usage("--rename needs OLD=NEW, not '%s'", import->renamed);
+    const int given = cli_numbers(call, "distances", 1, MAX_DISTANCES, r->distances);
     const int moment =
-        cli_choose("moment", cli_text(arguments, "speeds-at", "mean"), moments, RCAL_COUNT(moments));
-    const int up = cli_choose("axis", cli_text(arguments, "up", "z"), axes, RCAL_COUNT(axes));
-    if (given < 0 || moment < 0 || up < 0)
-        return CLI_BAD_USAGE;
+        cli_choose("moment", cli_text(call, "speeds-at", "mean"), moments, RCAL_COUNT(moments));
+    const int up = cli_choose("axis", cli_text(call, "up", "z"), axes, RCAL_COUNT(axes));
+
     if (given > 0 && (size_t)given != import->files[RCAL_LOG_PAIRS].count)
-        return cli_bad_usage("--distances has %d values for %zu files of pairs", given,
-                             import->files[RCAL_LOG_PAIRS].count);
+        cli_bad_usage("--distances has %d values for %zu files of pairs", given,
+                      import->files[RCAL_LOG_PAIRS].count);
     import->distances = given > 0 ? r->distances : NULL;
     import->speeds_at = (rcal_speeds_at)moment;
     import->y_up = up == 1;
-    import->wide = cli_given(arguments, "wide");
-    import->rise = cli_number(arguments, "rise", 0);
-    return CLI_DONE;
+    import->wide = cli_given(call, "wide");
+    import->rise = cli_number(call, "rise", 0);
 }
 
-static cli_exit describe(const cli_arguments *arguments, const rcal_run *run, const rcal_notes *notes) {
-    const char *folder = cli_text(arguments, "output", "");
-    if (arguments->json) {
+static void describe(const cli_call *call, const rcal_run *run, const rcal_notes *notes) {
+    const char *folder = cli_text(call, "output", "");
+    if (call->json) {
         json_t *object =
             json_pack("{s:o, s:o}", "run", rcal_json_text(folder), "notes", rcal_json_notes(notes));
         for (rcal_log_kind kind = 0; kind < RCAL_LOG_KINDS; kind++)
             rcal_json_set_count(object, kinds[kind], rcal_run_rows(run, kind));
         rcal_json_set_count(object, "tags", run->tag_count);
-        return cli_print_json(object);
+        cli_print_json(object);
+        return;
     }
     for (size_t i = 0; i < notes->count; i++)
         if (notes->items[i].kind != RCAL_NOTE_WARNING)
@@ -149,39 +143,28 @@ static cli_exit describe(const cli_arguments *arguments, const rcal_run *run, co
     if (run->tag_count > 0)
         printf("%-9s %9zu\n", "tags", run->tag_count);
     printf("Wrote %s. `rangecal inspect` looks it over for mistakes.\n", folder);
-    return CLI_DONE;
 }
 
-static cli_exit import_and_write(const cli_arguments *arguments, const rcal_import *import) {
+static cli_exit run_import(cli_call *call) {
+    if (!cli_given(call, "output"))
+        cli_bad_usage("name the folder to write with -o RUN");
+    request r = {.call = call};
+    read_request(&r);
     rcal_run run;
-    rcal_notes notes = {0};
-    rcal_error error = {""};
-    rcal_status status = rcal_import_run(import, &run, &notes, &error);
+    cli_require(call, rcal_import_run(&r.import, &run, &call->notes, &call->error));
     size_t unsurveyed = 0;
     for (size_t j = 0; run.range_count > 0 && j < run.beacon_count; j++)
         unsurveyed += isnan(run.beacons[j].x) != 0;
     if (unsurveyed > 0)
-        rcal_notes_add(&notes, RCAL_NOTE_WARNING, "no position is given for %zu of the %zu beacons",
+        rcal_notes_add(&call->notes, RCAL_NOTE_WARNING, "no position is given for %zu of the %zu beacons",
                        unsurveyed, run.beacon_count);
-    if (status == RCAL_OK)
-        status = rcal_run_update(cli_text(arguments, "output", ""), &run, &notes, &error);
-    cli_print_warnings(&notes);
-    const cli_exit result = status == RCAL_OK ? describe(arguments, &run, &notes) : cli_fail(&error);
-    rcal_notes_free(&notes);
+    cli_require(call, rcal_run_update(cli_text(call, "output", ""), &run, &call->notes, &call->error));
+    cli_warn(call);
+    describe(call, &run, &call->notes);
     rcal_run_free(&run);
-    return result;
-}
-
-static cli_exit run_import(const cli_arguments *arguments) {
-    if (!cli_given(arguments, "output"))
-        return cli_bad_usage("name the folder to write with -o RUN");
-    request r = {.arguments = arguments};
-    cli_exit result = read_request(&r);
-    if (result == CLI_DONE)
-        result = import_and_write(arguments, &r.import);
     for (size_t kind = 0; kind < RCAL_LOG_KINDS; kind++)
         globfree(&r.found[kind]);
-    return result;
+    return CLI_DONE;
 }
 
 const cli_command cli_command_import = {

@@ -144,29 +144,25 @@ static void print_notes(const rcal_notes *notes, bool screened) {
     fflush(stdout);
 }
 
-static cli_exit run_inspect(const cli_arguments *arguments) {
-    rcal_error error;
-    rcal_notes notes = {0};
+static cli_exit run_inspect(cli_call *call) {
+    const bool screen = !cli_given(call, "no-screen");
     rcal_run run;
-    rcal_inspection found = {0};
-    rcal_status status =
-        rcal_run_read(arguments->operands[0], RCAL_RUN_ALL, RCAL_RUN_RANGES, &run, &notes, &error);
-    if (status == RCAL_OK)
-        status = rcal_inspect(&run, cli_number(arguments, "tag-height", 0),
-                              !cli_given(arguments, "no-screen"), &found, &notes, &error);
-    cli_exit outcome = CLI_DONE;
-    if (status == RCAL_OK && arguments->json) {
-        outcome = cli_print_json(inspection_json(&run, &found, &notes));
-    } else if (status == RCAL_OK) {
+    rcal_inspection found;
+    cli_require(call, rcal_run_read(call->operands[0], RCAL_RUN_ALL, RCAL_RUN_RANGES, &run, &call->notes,
+                                    &call->error));
+    cli_require(call, rcal_inspect(&run, cli_number(call, "tag-height", 0), screen, &found, &call->notes,
+                                   &call->error));
+    if (call->json) {
+        cli_print_json(inspection_json(&run, &found, &call->notes));
+    } else {
         print_files(&run, &found);
         print_beacons(&run, &found);
-        print_notes(&notes, !cli_given(arguments, "no-screen"));
+        print_notes(&call->notes, screen);
     }
-    cli_print_warnings(&notes);
+    cli_warn(call);
     rcal_inspection_free(&found);
     rcal_run_free(&run);
-    rcal_notes_free(&notes);
-    return status == RCAL_OK ? outcome : cli_fail(&error);
+    return CLI_DONE;
 }
 
 static const cli_option options[] = {

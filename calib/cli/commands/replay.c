@@ -28,128 +28,101 @@ static const cli_option replay_options[] = {
      0},
     {0}};
 
+/* What follows the filter as it goes. */
 typedef struct {
-    const cli_arguments *arguments;
-    rcal_filter_options filter_options;
-    rcal_replay_options options;
-    rcal_score_options score_options;
-    rcal_policy policy;
-    cli_report_request report;
-    cli_tracking_inputs inputs;
     cli_range_tally *tally;
-    rcal_filter *filter;
-    rcal_scheduler *scheduler;
-    rcal_film *film;
-    rcal_replay_track track;
-} replay_job;
+    rcal_scheduler *scheduler; /* null without a policy */
+    rcal_film *film;           /* null with nothing to draw */
+    bool has_windows;
+} followers;
 
 static size_t choose(void *context, rcal_filter *filter, const rcal_decision *decision) {
-    const replay_job *job = context;
-    return rcal_scheduler_choose(job->scheduler, filter, decision->start, decision->beacons, decision->count);
+    const followers *each = context;
+    return rcal_scheduler_choose(each->scheduler, filter, decision->start, decision->beacons,
+                                 decision->count);
 }
 
 static void observe(void *context, rcal_filter *filter, const rcal_estimate *row) {
-    replay_job *job = context;
-    if (job->options.window == 0)
-        cli_range_tally_add(job->tally, filter, row);
-    rcal_film_observe(job->film, filter, row);
+    const followers *each = context;
+    if (!each->has_windows)
+        cli_range_tally_add(each->tally, filter, row);
+    rcal_film_observe(each->film, filter, row);
 }
 
-static bool read_options(replay_job *job) {
-    const cli_arguments *arguments = job->arguments;
+static rcal_replay_options read_options(const cli_call *call, bool chooses, followers *each) {
     double kidnap[4] = {NAN, 0, 0, 0};
-    if (!cli_read_policy(arguments, &job->policy) || cli_numbers(arguments, "kidnap", 3, 4, kidnap) < 0)
-        return false;
-    const bool chooses = job->policy != RCAL_POLICY_ALL;
-    job->options =
-        (rcal_replay_options){.from = cli_number(arguments, "from", 0),
-                              .duration = cli_number(arguments, "duration", INFINITY),
-                              .window = cli_number(arguments, "window", chooses ? default_window : 0),
-                              .kidnap = {kidnap[0], kidnap[1], kidnap[2], kidnap[3]},
-                              .choose = chooses ? choose : NULL,
-                              .observe = observe,
-                              .context = job,
-                              .smooth = cli_given(arguments, "smooth")};
-    return cli_read_filter_options(arguments, &job->filter_options) &&
-           cli_read_report_request(arguments, &job->report);
-}
-
-static rcal_status make_track(replay_job *job, rcal_error *error) {
-    const rcal_calibration *calibration = &job->inputs.file.calibration;
-    const rcal_run *run = &job->inputs.run;
-    job->tally = cli_range_tally_create(calibration, run);
-    if (!job->tally)
-        return RCAL_OUT_OF_MEMORY(error);
-    rcal_status status = rcal_filter_create(&job->filter, calibration, run->beacons, run->beacon_count,
-                                            &job->filter_options, error);
-    if (status == RCAL_OK && job->options.choose)
-        status = rcal_scheduler_create(&job->scheduler, job->filter, job->policy, error);
-    if (status == RCAL_OK && (cli_report_wanted(&job->report) || cli_given(job->arguments, "gif"))) {
-        job->film = rcal_film_create(&job->inputs.run, &job->options);
-        status = job->film ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
-    }
-    return status == RCAL_OK ? rcal_replay(job->filter, &job->inputs.run, &job->options, &job->track, error)
-                             : status;
+    cli_numbers(call, "kidnap", 3, 4, kidnap);
+    each->has_windows = chooses || cli_given(call, "window");
+    return (rcal_replay_options){.from = cli_number(call, "from", 0),
+                                 .duration = cli_number(call, "duration", INFINITY),
+                                 .window = cli_number(call, "window", chooses ? default_window : 0),
+                                 .kidnap = {kidnap[0], kidnap[1], kidnap[2], kidnap[3]},
+                                 .choose = chooses ? choose : NULL,
+                                 .observe = observe,
+                                 .context = each,
+                                 .smooth = cli_given(call, "smooth")};
 }
 
 /* The track stands without a truth, so one that does not overlap it is only a warning. */
-static bool score_track(replay_job *job, rcal_score *score) {
-    rcal_error reason;
-    if (job->inputs.run.truth_count == 0)
-        return false;
-    if (rcal_replay_score(&job->track, &job->inputs.run, &job->score_options, score, &reason) == RCAL_OK)
-        return true;
-    rcal_notes_add(&job->inputs.notes, RCAL_NOTE_WARNING, "The track is not scored: %s", reason.message);
-    return false;
-}
-
-static cli_exit do_job(replay_job *job) {
-    rcal_error error;
-    if (!read_options(job))
-        return CLI_BAD_USAGE;
-    const unsigned parts =
-        RCAL_RUN_ALL & ~(cli_given(job->arguments, "no-odometry") ? RCAL_RUN_ODOMETRY : 0U);
-    const cli_exit outcome =
-        cli_read_tracking_inputs(job->arguments, parts, RCAL_RUN_RANGES, &job->filter_options, &job->inputs);
-    if (outcome != CLI_DONE)
-        return outcome;
-    if (!cli_read_score_options(job->arguments, &job->inputs.run, &job->inputs.notes, &job->score_options))
-        return CLI_BAD_USAGE;
-    if (make_track(job, &error) != RCAL_OK)
-        return cli_fail(&error);
-    cli_note_replay(job->tally, job->filter, &job->filter_options, &job->track, &job->inputs.notes);
-    rcal_run as_surveyed = job->inputs.run;
-    as_surveyed.beacons = job->inputs.surveyed;
+static void score_and_tell(cli_call *call, rcal_replay_evidence replay, const rcal_score_options *options,
+                           const cli_report_request *report) {
     rcal_score score;
-    const rcal_replay_evidence replay = {.run = &as_surveyed,
-                                         .filter = job->filter,
-                                         .track = &job->track,
-                                         .score = score_track(job, &score) ? &score : NULL,
-                                         .film = job->film,
-                                         .notes = &job->inputs.notes,
-                                         .policy = rcal_policy_names[job->policy],
-                                         .smoothed = job->options.smooth};
-    cli_print_warnings(&job->inputs.notes);
-    if (cli_write_replay(job->arguments, &replay, &error) != RCAL_OK ||
-        (cli_report_wanted(&job->report) &&
-         cli_write_report(&job->report, rcal_report_replay(&replay), &error) != RCAL_OK))
-        return cli_fail(&error);
-    if (job->arguments->json)
-        return cli_print_json(cli_replay_json(&replay));
-    cli_print_replay(&replay);
-    return CLI_DONE;
+    if (replay.run->truth_count > 0 &&
+        rcal_replay_score(replay.track, replay.run, options, &score, &call->error) == RCAL_OK)
+        replay.score = &score;
+    else if (replay.run->truth_count > 0)
+        rcal_notes_add(&call->notes, RCAL_NOTE_WARNING, "The track is not scored: %s", call->error.message);
+    cli_warn(call);
+    cli_write_replay(call, &replay);
+    if (cli_report_wanted(report))
+        cli_require(call, cli_write_report(report, rcal_report_replay(&replay), &call->error));
+    if (call->json)
+        cli_print_json(cli_replay_json(&replay));
+    else
+        cli_print_replay(&replay);
 }
 
-static cli_exit run_replay(const cli_arguments *arguments) {
-    replay_job job = {.arguments = arguments};
-    const cli_exit outcome = do_job(&job);
-    rcal_replay_track_free(&job.track);
-    free(job.film);
-    rcal_scheduler_free(job.scheduler);
-    rcal_filter_free(job.filter);
-    free(job.tally);
-    cli_tracking_inputs_free(&job.inputs);
-    return outcome;
+static cli_exit run_replay(cli_call *call) {
+    const rcal_policy policy = cli_parse_policy(cli_text(call, "policy", "all"));
+    followers each = {0};
+    const rcal_replay_options options = read_options(call, policy != RCAL_POLICY_ALL, &each);
+    rcal_filter_options settings;
+    cli_read_filter_options(call, &settings);
+    const cli_report_request report = cli_read_report_request(call);
+    const unsigned parts = RCAL_RUN_ALL & ~(cli_given(call, "no-odometry") ? RCAL_RUN_ODOMETRY : 0U);
+    cli_tracking_inputs inputs = cli_read_tracking_inputs(call, parts, RCAL_RUN_RANGES, &settings);
+    const rcal_run *run = &inputs.run;
+    const rcal_score_options score_options = cli_read_score_options(call, run);
+
+    rcal_filter *filter = NULL;
+    rcal_replay_track track = {0};
+    cli_require(call, rcal_filter_create(&filter, &inputs.file.calibration, run->beacons, run->beacon_count,
+                                         &settings, &call->error));
+    each.tally = cli_range_tally_create(&inputs.file.calibration, run);
+    if (options.choose)
+        cli_require(call, rcal_scheduler_create(&each.scheduler, filter, policy, &call->error));
+    if (cli_report_wanted(&report) || cli_given(call, "gif"))
+        each.film = cli_allocated(rcal_film_create(run, &options));
+    cli_require(call, rcal_replay(filter, run, &options, &track, &call->error));
+    cli_note_replay(each.tally, filter, &settings, &track, &call->notes);
+
+    rcal_run as_surveyed = *run;
+    as_surveyed.beacons = inputs.surveyed;
+    const rcal_replay_evidence replay = {.run = &as_surveyed,
+                                         .filter = filter,
+                                         .track = &track,
+                                         .film = each.film,
+                                         .notes = &call->notes,
+                                         .policy = rcal_policy_names[policy],
+                                         .smoothed = options.smooth};
+    score_and_tell(call, replay, &score_options, &report);
+    rcal_replay_track_free(&track);
+    free(each.film);
+    rcal_scheduler_free(each.scheduler);
+    free(each.tally);
+    rcal_filter_free(filter);
+    cli_tracking_inputs_free(&inputs);
+    return CLI_DONE;
 }
 
 const cli_command cli_command_replay = {

@@ -20,34 +20,30 @@ static void show_progress(double share) {
     cli_progress("fitting simulated data", share);
 }
 
-static cli_exit simulate(const cli_arguments *arguments, cli_shard shard, rcal_sbc *study) {
+static void simulate(cli_call *call, cli_shard shard, rcal_sbc *study) {
     rcal_sbc_plan plan = rcal_sbc_defaults();
-    if (cli_given(arguments, "models") && snprintf(plan.models, sizeof plan.models, "%s",
-                                                   cli_text(arguments, "models", "")) >= RCAL_SBC_LIST_SIZE)
-        return cli_bad_usage("--models is longer than %d characters", RCAL_SBC_LIST_SIZE - 1);
-    plan.replicates = (size_t)cli_integer(arguments, "replicates", (long)plan.replicates);
-    plan.observations = (size_t)cli_integer(arguments, "observations", (long)plan.observations);
-    plan.seed = arguments->seed;
-    rcal_error error;
-    const rcal_status status = rcal_sbc_create(&plan, study, &error);
-    if (status != RCAL_OK)
-        return status == RCAL_NO_MEMORY ? cli_fail(&error) : cli_bad_usage("%s", error.message);
+    if (cli_given(call, "models") &&
+        snprintf(plan.models, sizeof plan.models, "%s", cli_text(call, "models", "")) >= RCAL_SBC_LIST_SIZE)
+        cli_bad_usage("--models is longer than %d characters", RCAL_SBC_LIST_SIZE - 1);
+    plan.replicates = (size_t)cli_integer(call, "replicates", (long)plan.replicates);
+    plan.observations = (size_t)cli_integer(call, "observations", (long)plan.observations);
+    plan.seed = call->seed;
+    const rcal_status status = rcal_sbc_create(&plan, study, &call->error);
+    if (status != RCAL_OK && status != RCAL_NO_MEMORY)
+        cli_bad_usage("%s", call->error.message);
+    cli_require(call, status);
     const rcal_sbc_options run = {.shard = shard.index, .shards = shard.count, .progress = show_progress};
-    return rcal_sbc_run(study, &run, &error) == RCAL_OK ? CLI_DONE : cli_fail(&error);
+    cli_require(call, rcal_sbc_run(study, &run, &call->error));
 }
 
-static cli_exit merge(const cli_arguments *arguments, rcal_sbc *study) {
+static void merge(cli_call *call, rcal_sbc *study) {
     for (const cli_option *option = options; strcmp(option->name, "output") != 0; option++)
-        if (cli_given(arguments, option->name))
-            return cli_bad_usage("--merge takes the value of --%s from the files", option->name);
-    rcal_error error;
-    for (size_t i = 0; cli_nth_text(arguments, "merge", i); i++)
-        if (rcal_sbc_merge(study, cli_nth_text(arguments, "merge", i), &error) != RCAL_OK)
-            return cli_fail(&error);
-    if (study->replicates)
-        return CLI_DONE;
-    rcal_error_set(&error, "%s: there are no ranks to merge", cli_nth_text(arguments, "merge", 0));
-    return cli_fail(&error);
+        if (cli_given(call, option->name))
+            cli_bad_usage("--merge takes the value of --%s from the files", option->name);
+    for (size_t i = 0; cli_nth_text(call, "merge", i); i++)
+        cli_require(call, rcal_sbc_merge(study, cli_nth_text(call, "merge", i), &call->error));
+    if (!study->replicates)
+        cli_fail(call, "%s: there are no ranks to merge", cli_nth_text(call, "merge", 0));
 }
 
 static json_t *verdict_json(const rcal_sbc *study, const rcal_sbc_verdict *verdict) {
@@ -83,57 +79,45 @@ static void print_verdict(const rcal_sbc *study, const rcal_sbc_verdict *verdict
            verdict->threshold);
 }
 
-static cli_exit conclude(const cli_arguments *arguments, const rcal_sbc *study,
-                         const cli_report_request *report) {
-    rcal_error error;
-    rcal_sbc_verdict *verdict = NULL;
-    rcal_status status = rcal_sbc_judge(study, &verdict, &error);
-    if (status == RCAL_OK && cli_given(arguments, "output"))
-        status = rcal_sbc_write(study, cli_text(arguments, "output", NULL), &error);
-    if (status == RCAL_OK && cli_report_wanted(report))
-        status = cli_write_report(report, rcal_report_sbc(study, verdict), &error);
-    cli_exit result = CLI_DONE;
-    if (status != RCAL_OK)
-        result = cli_fail(&error);
-    else if (arguments->json)
-        result = cli_print_json(verdict_json(study, verdict));
-    else
-        print_verdict(study, verdict);
-    if (result == CLI_DONE && !verdict->uniform)
-        result = CLI_BAD_VERDICT;
-    free(verdict);
-    return result;
-}
-
-static cli_exit save_shard(const cli_arguments *arguments, const rcal_sbc *study) {
-    const char *path = cli_text(arguments, "output", NULL);
-    rcal_error error;
-    if (rcal_sbc_write(study, path, &error) != RCAL_OK)
-        return cli_fail(&error);
+static void describe_shard(const cli_call *call, const rcal_sbc *study) {
     size_t fits = 0;
     for (size_t job = 0; job < study->model_count * study->plan.replicates; job++)
         fits += study->replicates[job].done;
-    if (arguments->json)
-        return cli_print_json(json_pack("{s:I}", "fits", (json_int_t)fits));
-    printf("Wrote the ranks of %zu fits to %s. Join the shards with `rangecal sbc --merge`.\n", fits, path);
-    return CLI_DONE;
+    if (call->json)
+        cli_print_json(json_pack("{s:I}", "fits", (json_int_t)fits));
+    else
+        printf("Wrote the ranks of %zu fits to %s. Join the shards with `rangecal sbc --merge`.\n", fits,
+               cli_text(call, "output", NULL));
 }
 
-static cli_exit run(const cli_arguments *arguments) {
-    cli_shard shard;
-    cli_report_request report;
-    if (!cli_read_shard(arguments, &shard) || !cli_read_report_request(arguments, &report))
-        return CLI_BAD_USAGE;
-    const bool partial = cli_given(arguments, "shard");
+static cli_exit run(cli_call *call) {
+    const cli_shard shard = cli_read_shard(call);
+    const cli_report_request report = cli_read_report_request(call);
+    const bool partial = cli_given(call, "shard");
     if (partial && cli_report_wanted(&report))
-        return cli_bad_usage("a report needs every shard: ask for it with --merge");
+        cli_bad_usage("a report needs every shard: ask for it with --merge");
     rcal_sbc study = {0};
-    cli_exit result =
-        cli_given(arguments, "merge") ? merge(arguments, &study) : simulate(arguments, shard, &study);
-    if (result == CLI_DONE)
-        result = partial ? save_shard(arguments, &study) : conclude(arguments, &study, &report);
+    rcal_sbc_verdict *verdict = NULL;
+    if (cli_given(call, "merge"))
+        merge(call, &study);
+    else
+        simulate(call, shard, &study);
+    if (!partial)
+        cli_require(call, rcal_sbc_judge(&study, &verdict, &call->error));
+    if (cli_given(call, "output"))
+        cli_require(call, rcal_sbc_write(&study, cli_text(call, "output", NULL), &call->error));
+    if (cli_report_wanted(&report))
+        cli_require(call, cli_write_report(&report, rcal_report_sbc(&study, verdict), &call->error));
+    if (partial)
+        describe_shard(call, &study);
+    else if (call->json)
+        cli_print_json(verdict_json(&study, verdict));
+    else
+        print_verdict(&study, verdict);
+    const bool good = partial || verdict->uniform;
+    free(verdict);
     rcal_sbc_free(&study);
-    return result;
+    return good ? CLI_DONE : CLI_BAD_VERDICT;
 }
 
 const cli_command cli_command_sbc = {

@@ -12,16 +12,14 @@ static const cli_option options[] = {
     {"duration", CLI_NUMBER, "S", "score this many seconds (default: to the end)", 1e-9, 1e12},
     {0}};
 
-static rcal_status score_file(const char *path, const rcal_run *run, const rcal_score_options *window,
-                              rcal_score *score, rcal_notes *notes, rcal_error *error) {
+static rcal_replay_track read_track(cli_call *call, const char *path) {
     rcal_track_point *points = NULL;
     size_t count = 0;
-    rcal_status status = rcal_track_read(path, &points, &count, notes, error);
-    if (status != RCAL_OK)
-        return status;
+    cli_require(call, rcal_track_read(path, &points, &count, &call->notes, &call->error));
     rcal_replay_track track = {0};
-    const bool allocated = rcal_track_allocate(&track, count, true);
-    for (size_t i = 0; allocated && i < count; i++) {
+    if (!rcal_track_allocate(&track, count, true))
+        cli_fail(call, "out of memory");
+    for (size_t i = 0; i < count; i++) {
         const rcal_track_point *point = &points[i];
         track.poses[i] = point->pose;
         track.covariances[i][0] = point->sd_x * point->sd_x;
@@ -29,43 +27,28 @@ static rcal_status score_file(const char *path, const rcal_run *run, const rcal_
         track.covariances[i][2] = point->sd_y * point->sd_y;
         track.z_variances[i] = point->sd_z * point->sd_z;
     }
-    rcal_error cause;
-    status = allocated ? rcal_replay_score(&track, run, window, score, &cause) : RCAL_OUT_OF_MEMORY(&cause);
-    rcal_replay_track_free(&track);
     free(points);
-    return status == RCAL_OK ? status : RCAL_FAIL(error, status, "%s: %s", path, cause.message);
+    return track;
 }
 
-static cli_exit score_against(const cli_arguments *arguments, const rcal_run *run, rcal_notes *notes) {
-    rcal_score_options window;
-    if (!cli_read_score_options(arguments, run, notes, &window))
-        return CLI_BAD_USAGE;
-    rcal_score score;
-    rcal_error error;
-    const rcal_status status = score_file(arguments->operands[0], run, &window, &score, notes, &error);
-    cli_print_warnings(notes);
-    if (status != RCAL_OK)
-        return cli_fail(&error);
-    if (!arguments->json) {
-        cli_print_score(&score);
-        return CLI_DONE;
-    }
-    json_t *object = json_object();
-    rcal_json_set(object, "score", cli_score_json(&score));
-    rcal_json_set(object, "notes", rcal_json_notes(notes));
-    return cli_print_json(object);
-}
-
-static cli_exit run_score(const cli_arguments *arguments) {
+static cli_exit run_score(cli_call *call) {
     rcal_run run;
-    rcal_notes notes = {0};
-    rcal_error error;
-    const rcal_status status = rcal_run_read(arguments->operands[1], RCAL_RUN_RANGES | RCAL_RUN_TRUTH,
-                                             RCAL_RUN_TRUTH, &run, &notes, &error);
-    const cli_exit outcome = status == RCAL_OK ? score_against(arguments, &run, &notes) : cli_fail(&error);
+    cli_require(call, rcal_run_read(call->operands[1], RCAL_RUN_RANGES | RCAL_RUN_TRUTH, RCAL_RUN_TRUTH, &run,
+                                    &call->notes, &call->error));
+    const rcal_score_options window = cli_read_score_options(call, &run);
+    rcal_replay_track track = read_track(call, call->operands[0]);
+    rcal_score score;
+    if (rcal_replay_score(&track, &run, &window, &score, &call->error) != RCAL_OK)
+        cli_fail(call, "%s: %s", call->operands[0], call->error.message);
+    cli_warn(call);
+    if (call->json)
+        cli_print_json(
+            json_pack("{s:o, s:o}", "score", cli_score_json(&score), "notes", rcal_json_notes(&call->notes)));
+    else
+        cli_print_score(&score);
+    rcal_replay_track_free(&track);
     rcal_run_free(&run);
-    rcal_notes_free(&notes);
-    return outcome;
+    return CLI_DONE;
 }
 
 const cli_command cli_command_score = {

@@ -98,64 +98,59 @@ static const cli_option options[] = {
     {"no-beacon-z", CLI_FLAG, NULL, "leave the beacons' heights out of beacons.csv", 0, 0},
     {0}};
 
-#define READ_NUMBER(name, member) s->member = cli_number(arguments, name, s->member);
-#define READ_INTEGER(name, member) s->member = (uint64_t)cli_integer(arguments, name, (long)s->member);
+#define READ_NUMBER(name, member) s->member = cli_number(call, name, s->member);
+#define READ_INTEGER(name, member) s->member = (uint64_t)cli_integer(call, name, (long)s->member);
 #define READ(name, type, placeholder, member, ...) READ_##type(name, member)
-static void read_members(const cli_arguments *arguments, rcal_simulation *s) {
+static void read_members(const cli_call *call, rcal_simulation *s) {
     SITE_OPTIONS(READ) ROBOT_OPTIONS(READ) RADIO_OPTIONS(READ) NOISE_OPTIONS(READ) LOG_OPTIONS(READ)
 }
 /* clang-format on */
 
-static cli_exit read_family(const cli_arguments *arguments, rcal_noise *noise) {
-    const bool delayed = cli_given(arguments, "pi-nlos") || cli_given(arguments, "tau") ||
-                         cli_given(arguments, "blockage-length") || cli_given(arguments, "blockage-growth") ||
-                         cli_given(arguments, "blockage-sd");
-    const bool heavy = cli_given(arguments, "nu");
+static void read_family(const cli_call *call, rcal_noise *noise) {
+    const bool delayed = cli_given(call, "pi-nlos") || cli_given(call, "tau") ||
+                         cli_given(call, "blockage-length") || cli_given(call, "blockage-growth") ||
+                         cli_given(call, "blockage-sd");
+    const bool heavy = cli_given(call, "nu");
     const char *names[RCAL_FAMILY_COUNT];
     for (int family = 0; family < RCAL_FAMILY_COUNT; family++)
         names[family] = rcal_family_name(family);
     const rcal_family_kind implied =
         delayed ? RCAL_FAMILY_NLOS : (heavy ? RCAL_FAMILY_STUDENT : noise->family);
-    const int family =
-        cli_choose("noise", cli_text(arguments, "noise", names[implied]), names, RCAL_FAMILY_COUNT);
-    if (family < 0)
-        return CLI_BAD_USAGE;
+    const int family = cli_choose("noise", cli_text(call, "noise", names[implied]), names, RCAL_FAMILY_COUNT);
+
     if ((delayed && family != RCAL_FAMILY_NLOS) || (heavy && family != RCAL_FAMILY_STUDENT))
-        return cli_bad_usage("--pi-nlos, --tau and blockage belong to nlos noise, and --nu to student noise");
+        cli_bad_usage("--pi-nlos, --tau and blockage belong to nlos noise, and --nu to student noise");
     noise->family = family;
-    return CLI_DONE;
 }
 
-static cli_exit read_options(const cli_arguments *arguments, rcal_simulation *s) {
+static void read_options(const cli_call *call, rcal_simulation *s) {
     double origin[2] = {0, 0};
-    if (cli_numbers(arguments, "origin", 2, 2, origin) < 0)
-        return CLI_BAD_USAGE;
+    cli_numbers(call, "origin", 2, 2, origin);
     s->origin_x = origin[0];
     s->origin_y = origin[1];
-    s->seed = arguments->seed;
-    s->speed = cli_number(arguments, "size", s->size) / 40;
+    s->seed = call->seed;
+    s->speed = cli_number(call, "size", s->size) / 40;
     s->shift_count = 1;
-    if (cli_given(arguments, "correlation-share") && s->multipath.length == 0 && s->multipath.time == 0)
+    if (cli_given(call, "correlation-share") && s->multipath.length == 0 && s->multipath.time == 0)
         s->multipath.length = 1;
-    if (cli_given(arguments, "correlation"))
+    if (cli_given(call, "correlation"))
         s->multipath = (rcal_correlation){0};
-    read_members(arguments, s);
-    s->between_beacons = cli_given(arguments, "between-beacons");
-    s->has_odometry = !cli_given(arguments, "no-odometry");
-    s->has_truth = !cli_given(arguments, "no-truth");
-    s->has_truth_heading = !cli_given(arguments, "no-heading");
-    s->has_beacon_z = !cli_given(arguments, "no-beacon-z");
+    read_members(call, s);
+    s->between_beacons = cli_given(call, "between-beacons");
+    s->has_odometry = !cli_given(call, "no-odometry");
+    s->has_truth = !cli_given(call, "no-truth");
+    s->has_truth_heading = !cli_given(call, "no-heading");
+    s->has_beacon_z = !cli_given(call, "no-beacon-z");
     /* Other radios than the calibration's, or other offsets, come from its population. */
-    if (cli_given(arguments, "beacons") || cli_given(arguments, "offset") ||
-        cli_given(arguments, "offset-sd"))
+    if (cli_given(call, "beacons") || cli_given(call, "offset") || cli_given(call, "offset-sd"))
         s->radios = NULL;
-    if (cli_given(arguments, "tags") || cli_given(arguments, "tag-spread"))
+    if (cli_given(call, "tags") || cli_given(call, "tag-spread"))
         s->tags = NULL;
-    if (cli_given(arguments, "link-sd") && s->links == 0 && !s->between_beacons)
-        return cli_bad_usage("--link-sd needs --links");
-    if (s->links && (s->difference_share > 0 || cli_given(arguments, "tags")))
-        return cli_bad_usage("--links makes plain ranges, without --differences or --tags");
-    return read_family(arguments, &s->noise);
+    if (cli_given(call, "link-sd") && s->links == 0 && !s->between_beacons)
+        cli_bad_usage("--link-sd needs --links");
+    if (s->links && (s->difference_share > 0 || cli_given(call, "tags")))
+        cli_bad_usage("--links makes plain ranges, without --differences or --tags");
+    read_family(call, &s->noise);
 }
 
 /* Under the names that a fit gives them. */
@@ -193,62 +188,45 @@ static json_t *describe(const rcal_simulation *s, const rcal_run *run, const rca
     return object;
 }
 
-static rcal_status write_all(const char *folder, const rcal_run *run, const rcal_calibration_file *truth,
-                             rcal_error *error) {
-    rcal_output output = {0};
-    FILE *stream = NULL;
-    rcal_status status = rcal_run_stage(&output, folder, run, error);
-    if (status == RCAL_OK)
-        status = rcal_output_add_in(&output, folder, "true_calibration.json", &stream, error);
-    if (status == RCAL_OK)
-        status = rcal_calibration_file_write(stream, truth, error);
-    return rcal_output_finish_as(&output, folder, "simulate", status, error);
-}
-
-static cli_exit simulate_into(const cli_arguments *arguments, const rcal_simulation *s, const char *folder) {
-    rcal_error error;
+static void simulate_into(cli_call *call, const rcal_simulation *s, const char *folder) {
     rcal_run run;
-    if (rcal_simulate(s, &run, &error) != RCAL_OK)
-        return cli_fail(&error);
+    cli_require(call, rcal_simulate(s, &run, &call->error));
     rcal_beacon_calibration beacons[RCAL_MAX_BEACONS];
     rcal_calibration_file truth = {.calibration = rcal_simulated_calibration(s, beacons),
                                    .model = "simulated"};
     rcal_tag_calibration tags[RCAL_MAX_TAGS];
     rcal_simulated_tags(s, tags, &truth.calibration);
     truth.record = describe(s, &run, &truth.calibration);
-
-    cli_exit outcome = CLI_DONE;
-    if (write_all(folder, &run, &truth, &error) != RCAL_OK)
-        outcome = cli_fail(&error);
-    else if (arguments->json)
-        outcome = cli_print_json(json_incref(truth.record));
+    rcal_output output = {0};
+    FILE *stream = NULL;
+    cli_require(call, rcal_run_stage(&output, folder, &run, &call->error));
+    cli_require(call, rcal_output_add_in(&output, folder, "true_calibration.json", &stream, &call->error));
+    cli_require(call, rcal_calibration_file_write(stream, &truth, &call->error));
+    cli_require(call, rcal_output_finish_as(&output, folder, "simulate", RCAL_OK, &call->error));
+    if (call->json)
+        cli_print_json(json_incref(truth.record));
     else
         printf("Wrote %zu ranges from %zu beacons to %s. The true parameters are in true_calibration.json "
                "there.\n",
                run.range_count + run.pair_count, run.beacon_count, folder);
     json_decref(truth.record);
     rcal_run_free(&run);
-    return outcome;
 }
 
-static cli_exit run_simulate(const cli_arguments *arguments) {
-    const char *folder = cli_text(arguments, "output", NULL),
-               *source = cli_text(arguments, "calibration", NULL);
+static cli_exit run_simulate(cli_call *call) {
+    const char *folder = cli_text(call, "output", NULL), *source = cli_text(call, "calibration", NULL);
     if (!folder)
-        return cli_bad_usage("simulate needs a folder to write: -o RUN");
+        cli_bad_usage("simulate needs a folder to write: -o RUN");
     rcal_simulation simulation = rcal_simulation_defaults();
     rcal_calibration_file file = {0};
     if (source) {
-        rcal_error error;
-        if (rcal_calibration_file_read(source, &file, &error) != RCAL_OK)
-            return cli_fail(&error);
+        cli_require(call, rcal_calibration_file_read(source, &file, &call->error));
         rcal_simulation_adopt(&simulation, &file.calibration);
     }
-    cli_exit outcome = read_options(arguments, &simulation);
-    if (outcome == CLI_DONE)
-        outcome = simulate_into(arguments, &simulation, folder);
+    read_options(call, &simulation);
+    simulate_into(call, &simulation, folder);
     rcal_calibration_file_free(&file);
-    return outcome;
+    return CLI_DONE;
 }
 
 const cli_command cli_command_simulate = {

@@ -24,31 +24,28 @@ static const cli_option own_options[] = {
 };
 
 /* The first given option that belongs to the other half of the command, or null. */
-static const char *misplaced_option(const cli_arguments *arguments, bool corridor) {
+static const char *misplaced_option(const cli_call *call, bool corridor) {
     const char *other = corridor ? "run:" : "corridor:";
     for (const cli_option *option = own_options; option->name; option++)
-        if (strncmp(option->help, other, strlen(other)) == 0 && cli_given(arguments, option->name))
+        if (strncmp(option->help, other, strlen(other)) == 0 && cli_given(call, option->name))
             return option->name;
     for (const cli_option *option = cli_filter_options; corridor && option->name; option++)
-        if (strcmp(option->name, "slip") != 0 && cli_given(arguments, option->name))
+        if (strcmp(option->name, "slip") != 0 && cli_given(call, option->name))
             return option->name;
     return NULL;
 }
 
-static cli_exit run(const cli_arguments *arguments) {
+static cli_exit run(cli_call *call) {
     static const char *const halves[] = {"corridor", "run"};
-    const int half = cli_choose("experiment", arguments->operands[0], halves, RCAL_COUNT(halves));
-    cli_report_request report;
-    if (half < 0 || !cli_read_report_request(arguments, &report))
-        return CLI_BAD_USAGE;
+    const int half = cli_choose("experiment", call->operands[0], halves, RCAL_COUNT(halves));
+    const cli_report_request report = cli_read_report_request(call);
     const bool corridor = half == 0;
-    if (arguments->operand_count != (corridor ? 1 : 3))
-        return cli_bad_usage("stability %s takes %s", halves[half],
-                             corridor ? "options alone" : "CALIBRATION RUN");
-    const char *misplaced = misplaced_option(arguments, corridor);
+    if (call->operand_count != (corridor ? 1 : 3))
+        cli_bad_usage("stability %s takes %s", halves[half], corridor ? "options alone" : "CALIBRATION RUN");
+    const char *misplaced = misplaced_option(call, corridor);
     if (misplaced)
-        return cli_bad_usage("--%s does not apply to stability %s", misplaced, halves[half]);
-    return corridor ? cli_stability_corridor(arguments, &report) : cli_stability_run(arguments, &report);
+        cli_bad_usage("--%s does not apply to stability %s", misplaced, halves[half]);
+    return corridor ? cli_stability_corridor(call, &report) : cli_stability_run(call, &report);
 }
 
 const cli_command cli_command_stability = {

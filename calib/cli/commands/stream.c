@@ -20,7 +20,7 @@ static const cli_option options[] = {
     {0}};
 
 typedef struct {
-    const cli_arguments *arguments;
+    cli_call *call;
     cli_tracking_inputs inputs;
     rcal_filter_options settings;
     rcal_policy policy;
@@ -58,25 +58,20 @@ static rcal_status replace_filter(stream *self, const rcal_filter_options *setti
     return RCAL_OK;
 }
 
-static cli_exit prepare(stream *self) {
+static void prepare(stream *self) {
+    cli_call *call = self->call;
     rcal_filter_options settings;
-    if (!cli_read_policy(self->arguments, &self->policy) ||
-        !cli_read_filter_options(self->arguments, &settings))
-        return CLI_BAD_USAGE;
-    const cli_exit outcome = cli_read_tracking_inputs(self->arguments, 0, 0, &settings, &self->inputs);
-    if (outcome != CLI_DONE)
-        return outcome;
+    self->policy = cli_parse_policy(cli_text(call, "policy", "all"));
+    cli_read_filter_options(call, &settings);
+    self->inputs = cli_read_tracking_inputs(call, 0, 0, &settings);
     const rcal_calibration *calibration = &self->inputs.file.calibration;
     for (size_t k = 0; k < calibration->tag_count && k < RCAL_MAX_TAGS; k++)
         memcpy(self->tags[settings.tag_count++], calibration->tags[k].id, RCAL_ID_SIZE);
     settings.tags = settings.tag_count ? (const char(*)[RCAL_ID_SIZE])self->tags : NULL;
-    settings.odometry = cli_given(self->arguments, "odometry");
-    cli_print_warnings(&self->inputs.notes);
-    rcal_error error;
-    self->backlog = malloc(BACKLOG * sizeof *self->backlog);
-    const rcal_status status =
-        self->backlog ? replace_filter(self, &settings, &error) : RCAL_OUT_OF_MEMORY(&error);
-    return status == RCAL_OK ? CLI_DONE : cli_fail(&error);
+    settings.odometry = cli_given(call, "odometry");
+    cli_warn(call);
+    self->backlog = cli_allocated(malloc(BACKLOG * sizeof *self->backlog));
+    cli_require(call, replace_filter(self, &settings, &call->error));
 }
 
 static bool tracks_height(const stream *self) {
@@ -91,7 +86,7 @@ static void report_pose(stream *self, double time, const size_t *candidates, siz
             candidates[rcal_scheduler_choose(self->scheduler, self->filter, time, candidates, count)];
     else if (self->scheduler && self->ping == SIZE_MAX)
         self->ping = rcal_scheduler_choose(self->scheduler, self->filter, time, NULL, site->beacon_count);
-    if (!self->arguments->json)
+    if (!self->call->json)
         cli_write_track_row(stdout, &self->last, self->scheduler ? site->beacons[self->ping].id : NULL,
                             tracks_height(self));
 }
@@ -191,10 +186,8 @@ static rcal_status take_line(stream *self, char *text, rcal_error *error) {
 }
 
 static void warn_of_intake(stream *self, const rcal_intake_counts *noted) {
-    rcal_notes notes = {0};
-    cli_note_intake(self->filter, noted, &notes);
-    cli_print_warnings(&notes);
-    rcal_notes_free(&notes);
+    cli_note_intake(self->filter, noted, &self->call->notes);
+    cli_warn(self->call);
     self->noted = *rcal_filter_intake_counts(self->filter);
 }
 
@@ -221,7 +214,7 @@ static json_t *summary_json(const stream *self) {
 static cli_exit follow(stream *self) {
     char text[LINE_BYTES];
     rcal_error cause, error;
-    if (!self->arguments->json)
+    if (!self->call->json)
         cli_write_track_header(stdout, self->scheduler != NULL, tracks_height(self));
     while (fflush(stdout) == 0 && fgets(text, sizeof text, stdin)) {
         self->lines++;
@@ -232,24 +225,25 @@ static cli_exit follow(stream *self) {
         self->skipped++;
         self->noted = *rcal_filter_intake_counts(self->filter);
         rcal_error_set(&error, "stdin:%zu: %s; the line is skipped", self->lines, cause.message);
-        cli_fail(&error);
+        cli_print_error(error.message);
     }
-    if (ferror(stdin) || ferror(stdout)) {
-        rcal_error_set(&error, "%s: %s", ferror(stdin) ? "stdin" : "stdout", strerror(errno));
-        return cli_fail(&error);
-    }
+    if (ferror(stdin) || ferror(stdout))
+        cli_fail(self->call, "%s: %s", ferror(stdin) ? "stdin" : "stdout", strerror(errno));
+    /* The totals are given even where they repeat a first warning. */
+    rcal_notes_free(&self->call->notes);
+    self->call->notes_shown = 0;
     warn_of_intake(self, NULL);
-    const cli_exit outcome = self->arguments->json ? cli_print_json(summary_json(self)) : CLI_DONE;
-    return self->skipped > 0 ? CLI_FAILED : outcome;
+    if (self->call->json)
+        cli_print_json(summary_json(self));
+    return self->skipped > 0 ? CLI_FAILED : CLI_DONE;
 }
 
-static cli_exit run_stream(const cli_arguments *arguments) {
-    stream self = {.arguments = arguments,
+static cli_exit run_stream(cli_call *call) {
+    stream self = {.call = call,
                    .last = {.time = NAN, .x = NAN, .y = NAN, .z = NAN, .heading = NAN, .lost = true},
                    .ping = SIZE_MAX};
-    cli_exit outcome = prepare(&self);
-    if (outcome == CLI_DONE)
-        outcome = follow(&self);
+    prepare(&self);
+    const cli_exit outcome = follow(&self);
     rcal_scheduler_free(self.scheduler);
     rcal_filter_free(self.filter);
     free(self.backlog);

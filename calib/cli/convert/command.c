@@ -1,10 +1,8 @@
 /* rangecal-convert: the formats whose libraries are too heavy to load with every command. */
-#include "calib/cli/command_list.h"
-#include "calib/cli/convert/mat_import.h"
-#include "calib/cli/convert/netcdf_export.h"
+#include "calib/cli/convert/convert.h"
+#include "calib/cli/frame.h"
 #include "data/json.h"
 
-#include <stdlib.h>
 #include <sys/stat.h>
 
 static const cli_option options[] = {
@@ -12,30 +10,25 @@ static const cli_option options[] = {
      "add what LOO and LOO-PIT need: a log-likelihood and a replicate for every draw", 0, 0},
     {0}};
 
-static cli_exit run_convert(const cli_arguments *arguments) {
-    const char *source = arguments->operands[0];
-    const char *target = arguments->operands[1];
-    const bool log_likelihood = cli_given(arguments, "log-likelihood");
+static cli_exit run_convert(cli_call *call) {
+    const char *source = call->operands[0];
+    const char *target = call->operands[1];
+    const bool log_likelihood = cli_given(call, "log-likelihood");
     struct stat file;
     const bool exists = stat(source, &file) == 0;
     const bool is_folder = exists && S_ISDIR(file.st_mode);
     if (exists && !is_folder && log_likelihood)
-        return cli_bad_usage("--log-likelihood applies to a folder from `rangecal calibrate`");
+        cli_bad_usage("--log-likelihood applies to a folder from `rangecal calibrate`");
     json_t *result = json_pack("{s:o}", "output", rcal_json_text(target));
-    rcal_error error;
-    const rcal_status status =
-        is_folder
-            ? convert_to_netcdf(source, target, &(convert_request){log_likelihood, arguments->seed}, &error)
-            : convert_from_mat(source, target, result, &error);
-    if (status == RCAL_OK && arguments->json)
-        return cli_print_json(result);
+    cli_require(call, is_folder
+                          ? convert_to_netcdf(source, target, &(convert_request){log_likelihood, call->seed},
+                                              &call->error)
+                          : convert_from_mat(source, target, result, &call->error));
+    if (call->json)
+        cli_print_json(json_incref(result));
+    else
+        printf("Wrote %s.\n", target);
     json_decref(result);
-    /* HDF5's exit handler crashes on a file that a full disk kept it from closing. */
-    if (is_folder && status == RCAL_IO_FAILURE)
-        _Exit(cli_fail(&error));
-    if (status != RCAL_OK)
-        return cli_fail(&error);
-    printf("Wrote %s.\n", target);
     return CLI_DONE;
 }
 

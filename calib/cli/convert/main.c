@@ -1,5 +1,4 @@
-#include "calib/cli/command_list.h"
-#include "calib/cli/program.h"
+#include "calib/cli/frame.h"
 
 int main(int argc, char **argv) {
     return (int)cli_run_command(&cli_command_convert, argc, argv, 0);

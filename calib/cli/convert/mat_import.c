@@ -1,4 +1,4 @@
-#include "calib/cli/convert/mat_import.h"
+#include "calib/cli/convert/convert.h"
 
 #include "data/json.h"
 #include "data/output.h"

@@ -1,6 +1,6 @@
 /* libnetcdf writes only to a path. It gets a scratch file that loses its name once open, so that Ctrl-C
  * leaves nothing behind, and the finished bytes go through data/output.h like any other result. */
-#include "calib/cli/convert/netcdf_export.h"
+#include "calib/cli/convert/convert.h"
 
 #include "data/output.h"
 

@@ -1,6 +1,6 @@
-#include "calib/cli/convert/netcdf_groups.h"
+#include "calib/cli/convert/convert.h"
 
-#include "calib/cli/convert/pointwise.h"
+#include "calib/cli/convert/convert.h"
 #include "diag/diagnosis.h"
 
 #include <netcdf.h>

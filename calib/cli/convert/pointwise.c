@@ -1,4 +1,4 @@
-#include "calib/cli/convert/pointwise.h"
+#include "calib/cli/convert/convert.h"
 
 #include "calib/fit/errors.h"
 

@@ -1,5 +1,5 @@
 /* Completion for bash. Where it has no word to offer, bash offers file names. */
-#include "calib/cli/options.h"
+#include "calib/cli/frame.h"
 #include "calib/cli/reference/reference.h"
 
 #include <ctype.h>

@@ -1,6 +1,5 @@
 /* The manual page, in man(7) markup. */
-#include "calib/cli/help.h"
-#include "calib/cli/options.h"
+#include "calib/cli/frame.h"
 #include "calib/cli/reference/reference.h"
 
 /* A blank line starts a paragraph, and a lone newline breaks the line. */

@@ -1,6 +1,5 @@
 /* docs/commands.md. */
-#include "calib/cli/help.h"
-#include "calib/cli/options.h"
+#include "calib/cli/frame.h"
 #include "calib/cli/reference/reference.h"
 
 #include <string.h>
