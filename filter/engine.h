@@ -39,6 +39,7 @@ typedef struct {
     double mode_radius;      /* m; places nearer than this are one mode */
     rcal_direction sideslip; /* the mean of the heading against the course */
     double heading_noise;    /* rad per root second, inflated */
+    double turning_noise;    /* rad per root radian, inflated */
     double position_noise;   /* m per root metre, inflated */
     double speed_sd;         /* m/s on each axis, when nothing tells of the motion */
     double acceleration;     /* m/s per root second on each axis, likewise, inflated */
@@ -76,6 +77,7 @@ typedef struct {
     rcal_measurement_kind kind;
     size_t tag, count;
     rcal_observed_path paths[RCAL_MOST_PATHS];
+    double elapsed, travel; /* s and m since any link was */
     double value;
     rcal_motion motion;        /* from the state to the moment of the measurement */
     double motion_variance;    /* m^2 on each axis, that getting there adds */

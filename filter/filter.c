@@ -128,6 +128,8 @@ rcal_observation rcal_filter_observation(const rcal_filter *filter, const rcal_r
     rcal_observation out = {.kind = measurement->kind,
                             .tag = (size_t)measurement->tag,
                             .count = paths.count,
+                            .elapsed = fabs(time - filter->progress.latest.time),
+                            .travel = filter->progress.travel - filter->progress.latest.travel,
                             .value = measurement->range,
                             .motion = rcal_filter_motion_to(filter, time),
                             .distance = setup->calibration.pivot_distance};
@@ -160,9 +162,9 @@ static void take_measurement(rcal_filter *filter, rcal_range measurement) {
     advance(filter, measurement.time);
     const rcal_observation observation = rcal_filter_observation(filter, &measurement);
     filter->type->update(filter->engine, &observation);
+    filter->progress.latest = (rcal_hearing){measurement.time, filter->progress.travel};
     for (size_t k = 0; k < observation.count; k++)
-        filter->hearings[observation.paths[k].link] =
-            (rcal_hearing){measurement.time, filter->progress.travel};
+        filter->hearings[observation.paths[k].link] = filter->progress.latest;
     filter->progress.informed |= filter->setup.map_index[measurement.beacon] < 0;
 }
 

@@ -4,20 +4,21 @@
 #include "filter/intake.h"
 #include "filter/odometer.h"
 
+/* When a link was last heard, and how far the robot had travelled by then. */
+typedef struct {
+    double time, travel;
+} rcal_hearing;
+
 /* Plain data, which may be copied. */
 typedef struct {
     bool started;        /* the clock has been set */
     bool informed;       /* there was a start, or a measurement */
     double began;        /* when */
     double travel, turn; /* m and rad since then */
+    rcal_hearing latest; /* of any link */
     rcal_intake intake;
     rcal_odometer odometer; /* without odometry only its time is used, as that of the belief */
 } rcal_filter_progress;
-
-/* When a link was last heard, and how far the robot had travelled by then. */
-typedef struct {
-    double time, travel;
-} rcal_hearing;
 
 /* Hears each measurement that the intake passes, before the engine does. A copy of the filter has none. */
 typedef struct {

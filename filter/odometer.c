@@ -52,7 +52,8 @@ static void compose(rcal_motion *motion, const rcal_setup *setup, const rcal_pas
     const double along = cos(course), across = sin(course);
     const double dx = step->distance * along - step->lateral * across,
                  dy = step->distance * across + step->lateral * along;
-    const double turn_variance = square(setup->heading_noise) * step->duration;
+    const double turn_variance =
+        square(setup->heading_noise) * step->duration + square(setup->turning_noise) * fabs(step->turn);
     /* An error in the heading so far swings this step; its own error swings half of it. */
     const double swing[2] = {-dy, dx};
     double(*c)[3] = motion->covariance;

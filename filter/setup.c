@@ -11,8 +11,8 @@ static const double default_heading_noise = 0.008, default_bias_walk = 1e-4;
 /* Point particles need more than the gyro has, to stay apart. These factors give the published filter. */
 static const double particle_heading_factor = 2.5, particle_walk_factor = 5;
 /* A track's bends are mostly gentle and now and then sharp, and a filter too stiff for the sharp ones loses
- * far more than one too loose for the rest. */
-static const double acceleration_margin = 2;
+ * far more than one too loose for the rest. This doubles the variance. */
+static const double acceleration_margin = 1.4;
 static const double default_heading_sd = 0.05;
 /* Wheels wear and loads change, so even a measured scale is a little off in the next run. */
 static const double least_scale_sd = 0.005;
@@ -208,6 +208,7 @@ static void derive_odometry(rcal_setup *setup) {
     setup->heading_noise = inflation * (odometry->heading_noise > 0
                                             ? odometry->heading_noise
                                             : default_heading_noise * (points ? particle_heading_factor : 1));
+    setup->turning_noise = inflation * known_or(odometry->turning_noise, 0);
 
     /* Unmeasured odometry is taken to drift by one range's noise in some 200 of them travelled. */
     setup->position_noise = inflation * known_or(odometry->sig1, sqrt(usual_sd(setup) / 200));

@@ -71,8 +71,8 @@ typedef struct {
 } rcal_beacon_calibration;
 
 /* A window of odometry u moves the robot by Normal(s R(alpha) u, (sig0^2 + sig1^2 |u|) I).
- * A step turns it by turn_gain dheading + gyro_bias t + Normal(0, heading_noise^2 t).
- * A quantity that the run could not show is NaN, and the filter then uses its own default. */
+ * A step turns it by turn_gain dheading + gyro_bias t + Normal(0, heading_noise^2 t + turning_noise^2
+ * |dheading|). A quantity that the run could not show is NaN, and the filter then uses its own default. */
 typedef struct {
     double s, alpha;
     double sig0; /* m */
@@ -81,7 +81,8 @@ typedef struct {
     double gyro_bias;     /* rad/s, in the calibration run */
     double heading_noise; /* rad per root second */
     double s_sd, turn_gain_sd;
-    double current; /* m/s; root mean square on each axis of a drift that the odometry did not see */
+    double current;       /* m/s; root mean square on each axis of a drift that the odometry did not see */
+    double turning_noise; /* rad per root radian */
 } rcal_odometry_calibration;
 
 /* How the truth moved, for tracking without odometry. NaN when there was no track. */
@@ -101,6 +102,7 @@ typedef struct {
     double share;  /* of sigma^2; the rest is white, with the family's shape */
     double time;   /* s */
     double length; /* m */
+    double common; /* of that share, the part that is the same on every range */
 } rcal_correlation;
 
 /* Whether the `nlos` family delays a range is a Markov chain along the robot's path: model/sensor/memory.h.

@@ -9,6 +9,7 @@ static const struct {
     double low, high;
 } figures[] = {
     FIGURE(correlation.share, 0, 1),
+    FIGURE(correlation.common, 0, 1),
     FIGURE(pivot_distance, 0, RCAL_FAR),
     FIGURE(min_distance, 0, RCAL_FAR),
     FIGURE(max_distance, 0, RCAL_FAR),

@@ -112,7 +112,7 @@ static const rcal_parameter table[RCAL_PARAMETER_COUNT] = {
     [RCAL_SPIN_NOISE] = {"spin_noise", "rad/s", "change of turn rate in a second", 0,
         HALF_NORMAL(1), RCAL_SCOPE_ROBOT, RCAL_ONCE, NOWHERE, NOWHERE, 0, FAR, 0},
     [RCAL_TURNING_NOISE] = {"turning_noise", "rad", "heading noise in a radian of turning", 0,
-        HALF_NORMAL(0.05), RCAL_SCOPE_ROBOT, RCAL_ONCE, NOWHERE, NOWHERE, 0, FAR, 0},
+        HALF_NORMAL(0.05), RCAL_SCOPE_ROBOT, RCAL_ONCE, IN(odometry.turning_noise), NOWHERE, 0, 100, 0},
     [RCAL_GYRO_WANDER] = {"gyro_wander", "rad/s", "wander of the gyro bias", 0,
         HALF_NORMAL(0.005), RCAL_SCOPE_ROBOT, RCAL_ONCE, NOWHERE, NOWHERE, 0, FAR, 0},
     [RCAL_CURRENT] = {"current", "m/s", "drift that the odometry does not see", 0,

@@ -69,18 +69,20 @@ static void match_correlation(const rcal_exporter *e) {
     const double length = -e->rows->usual_travel / log(kept);
     rcal_calibration *c = e->calibration;
     const double *noise = c->noise.value, pi = noise[RCAL_PI_NLOS];
-    /* Where delays make most of the variance, it is they that last. */
+    /* Where delays make most of the variance, it is they that last. So does the rest, but a state for it
+     * would learn the delays, so it stays white and is made as wide as it is in the sum of two ranges. */
     if (c->noise.family == RCAL_FAMILY_NLOS && rcal_distance_count(e->rows->kind_count) == e->rows->count &&
         pi * (2 - pi) * noise[RCAL_TAU] * noise[RCAL_TAU] > noise[RCAL_SIGMA] * noise[RCAL_SIGMA]) {
         c->blockage.length = c->blockage.length > 0 ? c->blockage.length : length;
+        c->noise.value[RCAL_SIGMA] *= sqrt(1 + first);
         return;
     }
-    /* The filter's lasting part is Gaussian, so where that makes most of the error it must hold the tails
-     * too. */
+    /* The filter's lasting part is Gaussian, so it holds the tails too, as far as it makes up the error. */
     const double share = fmin(first / kept, sqrt(first)), sigma = noise[RCAL_SIGMA];
-    const bool holds_tails = share > 0.5 && noise[RCAL_NOISE_GROWTH] == 0 && c->difference_sigma == 0;
+    const bool holds_tails = noise[RCAL_NOISE_GROWTH] == 0 && c->difference_sigma == 0;
     const double spread = seen->clipped_sd / (rcal_distance_count(e->rows->kind_count) ? 1 : sqrt(2));
-    const double lasting = share * pow(holds_tails ? fmax(sigma, spread) : sigma, 2),
+    const double tails = holds_tails ? fmax(0, spread * spread - sigma * sigma) : 0;
+    const double lasting = share * (sigma * sigma + share * tails),
                  total = lasting + (1 - share) * sigma * sigma;
     c->noise.value[RCAL_SIGMA] = sqrt(total);
     c->correlation = (rcal_correlation){lasting / total, length / RCAL_STANDING_SPEED, length};
@@ -168,12 +170,13 @@ static rcal_status export_ranges(rcal_exporter *e, rcal_tag_calibration *tags, r
     measure_draws(e);
     rcal_point_store(&(rcal_range_state){e->rows, e->posterior->model, e->fit->mean}, e->sds, e->entries,
                      tags, e->calibration);
+    match_correlation(e);
+    e->calibration->correlation.common = e->result->details->dependence.common;
+    undo_optimism(e);
     if (status == RCAL_OK)
         status = rcal_export_offsets(e, error);
     if (status != RCAL_OK)
         return status;
-    match_correlation(e);
-    undo_optimism(e);
     rcal_export_delays(e);
     spread_lag(e);
     e->calibration->site.frame_sd = e->result->details->joint ? frame_sd(e) : 0;

@@ -107,6 +107,15 @@ static drift expect_drift(const rcal_exporter *e) {
     return (drift){fmax(seen.whole, least), seen.measured ? seen.own : least, seen.measured};
 }
 
+/* Errors that are correlated over several scales have slower ones than the filter's multipath, which it can
+ * only take for a change of the offsets. Between real runs that is about half their sd. Returns its variance.
+ */
+static double slowest_errors(const rcal_exporter *e) {
+    const rcal_calibration *c = e->calibration;
+    const double sd = c->noise.value[RCAL_SIGMA] * rcal_noise_stretch(&c->noise, c->pivot_distance);
+    return e->posterior->model.inflation > 0 ? 0.25 * c->correlation.share * sd * sd : 0;
+}
+
 /* The sd of what all offsets may creep together: anything up to as far again. */
 static double expect_creep(const rcal_exporter *e) {
     double crept = 0;
@@ -140,6 +149,7 @@ static void shrink_offsets(const rcal_exporter *e) {
     rcal_calibration *c = e->calibration;
     const double n = (double)c->beacon_count, noise = e->result->details->dependence.robust_sd;
     const drift expected = expect_drift(e);
+    const double slowest = expected.measured ? 0 : slowest_errors(e), common = c->correlation.common;
     double mean = 0, squares = 0, passing = 0;
     for (size_t j = 0; j < c->beacon_count; j++) {
         mean += e->entries[j].offset / n;
@@ -153,7 +163,7 @@ static void shrink_offsets(const rcal_exporter *e) {
         rcal_beacon_calibration *entry = &e->entries[j];
         const double variance = beacon->variance / beacon->runs, own = variance + expected.own / beacon->runs;
         entry->offset = mean + (lasting + own > 0 ? lasting / (lasting + own) : 1) * (entry->offset - mean);
-        entry->offset_sd = sqrt(variance + expected.whole * (1 + 1 / beacon->runs));
+        entry->offset_sd = sqrt(variance + expected.whole * (1 + 1 / beacon->runs) + (1 - common) * slowest);
         /* A move along the line of sight may be the antenna's pattern and not the survey, and the offset took
          * up the rest. */
         entry->offset_sd_elsewhere =
@@ -164,9 +174,10 @@ static void shrink_offsets(const rcal_exporter *e) {
     c->unseen.offset = mean;
     c->unseen.offset_sd = hypot(c->unseen.offset_sd, sqrt((squares + noise * noise) / n * (1 + 1 / n)));
     c->offset_drift = sqrt(expected.whole);
-    /* What the beacons' errors share does not average out over them. */
-    c->mean.tag_offset_sd =
-        hypot(hypot(e->result->details->dependence.shared_sd, expect_creep(e)), sqrt(e->shared_variance));
+    /* What the beacons' errors share does not average out over them. The calibration's run had one value of
+     * it, and the next has another. */
+    c->mean.tag_offset_sd = hypot(hypot(sqrt(2) * e->result->details->dependence.shared_sd, expect_creep(e)),
+                                  sqrt(e->shared_variance + common * slowest));
 }
 
 rcal_status rcal_export_offsets(rcal_exporter *e, rcal_error *error) {

@@ -43,6 +43,7 @@ json_t *rcal_odometry_fit_json(const rcal_odometry_fit *fit, const rcal_diagnosi
     rcal_json_set_number(object, "gyro_bias_deg_s", degrees * fit->calibration.gyro_bias);
     rcal_json_set_number(object, "gyro_bias_sd_deg_s", degrees * fit->gyro_bias_sd);
     rcal_json_set_number(object, "heading_noise", fit->calibration.heading_noise);
+    rcal_json_set_number(object, "turning_noise", fit->calibration.turning_noise);
     for (size_t k = 0; k < diagnosis->count; k++) {
         char text[64];
         const rcal_prior prior = rcal_priors_get(priors, diagnosis->parameters[k].name);

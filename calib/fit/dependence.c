@@ -59,9 +59,9 @@ static double integrate_autocorrelation(const rcal_observations *rows, const dou
 
 /* The covariance of two series' mean residuals over the same period of a run, if it is two standard errors
  * from zero. */
-static double shared_variance(const rcal_observations *rows, const double *z) {
+static void find_shared(const rcal_observations *rows, const double *z, rcal_dependence *dependence) {
     const double *time = rows->column[RCAL_COLUMN_TIME];
-    double total = 0, squares = 0, periods = 0;
+    double total = 0, whole = 0, squares = 0, periods = 0;
     for (const rcal_group *group = rows->groups, *end = group + rows->group_count; group < end;) {
         const size_t run = group->run;
         const double start = rows->source.runs[run].ranges[0].time, span = group->last_time - start + 1e-9;
@@ -84,11 +84,15 @@ static double shared_variance(const rcal_observations *rows, const double *z) {
             const double covariance =
                 series[k] > 1 ? (sum[k] * sum[k] - own[k]) / (series[k] * (series[k] - 1)) : 0;
             total += covariance;
+            whole += series[k] > 1 ? own[k] / series[k] : 0;
             squares += covariance * covariance;
             periods += series[k] > 1;
         }
     }
-    return periods > 0 && total > 2 * sqrt(squares) ? total / periods : 0;
+    if (periods == 0 || total <= 2 * sqrt(squares))
+        return;
+    dependence->shared_sd = dependence->robust_sd * sqrt(total / periods);
+    dependence->common = total / whole;
 }
 
 rcal_status rcal_dependence_find(const rcal_range_state *state, rcal_dependence *dependence,
@@ -105,7 +109,7 @@ rcal_status rcal_dependence_find(const rcal_range_state *state, rcal_dependence 
             integrate_autocorrelation(state->rows, z, squares, dependence->autocorrelation);
     dependence->correlated = dependence->inflation > inflation_that_matters;
     if (dependence->correlated && !state->rows->is_static)
-        dependence->shared_sd = dependence->robust_sd * sqrt(shared_variance(state->rows, z));
+        find_shared(state->rows, z, dependence);
     free(z);
     return RCAL_OK;
 }

@@ -11,6 +11,7 @@ typedef struct {
     double robust_sd;                            /* m; of the residuals */
     double clipped_sd;                           /* m; the same, with the tails that reach three of those */
     double shared_sd; /* m; of the slow error that a run's beacons have in common */
+    double common;    /* the share of their slow errors' variance that this is */
     bool correlated;  /* that inflation would make intervals 14% too narrow */
 } rcal_dependence;
 

@@ -207,12 +207,11 @@ rcal_status rcal_joint_odometry(const rcal_joint *joint, const rcal_range_fit *f
         return status;
     rcal_draws_copy_columns(all, first, count, &out->sampled.draws, 0);
     rcal_draws_copy_columns(all, all->columns - RCAL_STATISTICS, RCAL_STATISTICS, &out->sampled.draws, count);
-    double duration = 0, turn = 0, swept = 0;
+    double duration = 0, turn = 0;
     for (const rcal_run *run = joint->log.runs; run < joint->log.runs + joint->log.run_count; run++)
         for (size_t i = 1; i < run->step_count; i++) {
             duration += run->steps[i].time - run->steps[i - 1].time;
             turn += run->steps[i].dheading;
-            swept += fabs(run->steps[i].dheading);
         }
     rcal_odometry_calibration *c = &out->calibration;
     c->s = summarise(fit, RCAL_ODOMETRY_SCALE, &c->s_sd);
@@ -223,8 +222,8 @@ rcal_status rcal_joint_odometry(const rcal_joint *joint, const rcal_range_fit *f
     out->turn_gain_sd = c->turn_gain_sd;
     c->turn_gain_sd = hypot(c->turn_gain_sd, 0.005);
     c->gyro_bias = summarise(fit, RCAL_GYRO_BIAS, &out->gyro_bias_sd);
-    c->heading_noise = hypot(summarise(fit, RCAL_HEADING_NOISE, NULL),
-                             summarise(fit, RCAL_TURNING_NOISE, NULL) * sqrt(swept / fmax(duration, 1)));
+    c->heading_noise = summarise(fit, RCAL_HEADING_NOISE, NULL);
+    c->turning_noise = summarise(fit, RCAL_TURNING_NOISE, NULL);
     c->current = summarise(fit, RCAL_CURRENT, NULL);
     out->gyro_drift = c->gyro_bias + (c->turn_gain - 1) * turn / fmax(duration, 1);
     return RCAL_OK;

@@ -52,7 +52,8 @@ rcal_status rcal_odometry_evidence_create(const rcal_run *run, const rcal_turnin
 }
 
 void rcal_odometry_evidence_centre(rcal_odometry_evidence *evidence,
-                                   const double value[RCAL_ODOMETRY_PARAMETERS]) {
+                                   const double value[RCAL_ODOMETRY_PARAMETERS], double grip) {
+    evidence->grip = grip;
     for (size_t k = 0; k < evidence->window_count; k++) {
         const rcal_odometry_window mean = rcal_odometry_mean(value, evidence->window_length[k]);
         evidence->residual_along[k] -= mean.along;

@@ -9,5 +9,5 @@ rcal_status rcal_odometry_evidence_create(const rcal_run *run, const rcal_turnin
                                           const rcal_odometry_windows *windows,
                                           rcal_odometry_evidence *evidence, rcal_error *error);
 void rcal_odometry_evidence_centre(rcal_odometry_evidence *evidence,
-                                   const double value[RCAL_ODOMETRY_PARAMETERS]);
+                                   const double value[RCAL_ODOMETRY_PARAMETERS], double grip);
 void rcal_odometry_evidence_free(rcal_odometry_evidence *evidence);

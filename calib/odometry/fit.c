@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     rcal_odometry_windows windows;
-    pool gain, bias, drift, noise_squared, current_squared, lost_share;
+    pool gain, bias, drift, noise_squared, turning_squared, current_squared, lost_share;
     rcal_odometry_posterior posterior;
 } gathered;
 
@@ -98,6 +98,7 @@ static rcal_status gather(const rcal_run *runs, size_t index, gathered *all, rca
         pool_add(&all->bias, turning.bias, turning.bias_sd, turning.duration);
         pool_add(&all->drift, turning.drift, 0, turning.duration);
         pool_add(&all->noise_squared, turning.noise * turning.noise, 0, turning.duration);
+        pool_add(&all->turning_squared, pow(turning.turning_noise, 2), 0, turning.swept);
         if (earlier == 0) {
             status = rcal_odometry_evidence_create(run, &turning, &all->windows, evidence, error);
             evidence->run = index;
@@ -109,7 +110,7 @@ static rcal_status gather(const rcal_run *runs, size_t index, gathered *all, rca
 
 /* The factor by which the windows' errors add up faster than independent ones, as when a wheel slips for
  * seconds. */
-static double lasting_variance(const rcal_odometry_windows *windows, const double *value) {
+static double lasting_variance(const rcal_odometry_windows *windows, const double *value, double grip) {
     double squares = 0, variance = 0, count = 0;
     for (size_t first = 0; first + RCAL_LASTING_SPAN <= windows->count; first++) {
         double along = 0, across = 0;
@@ -117,7 +118,7 @@ static double lasting_variance(const rcal_odometry_windows *windows, const doubl
              w < windows->items + first + RCAL_LASTING_SPAN; w++) {
             const rcal_odometry_window mean = rcal_odometry_mean(value, w->length);
             along += w->along - mean.along;
-            across += w->across - mean.across;
+            across += grip * (w->across - mean.across);
             variance += 2 * pow(rcal_odometry_sd(value, w->length), 2);
         }
         squares += along * along + across * across;
@@ -133,16 +134,20 @@ static void summarise(const gathered *all, rcal_odometry_fit *fit, rcal_notes *n
     for (int p = 0; p < RCAL_ODOMETRY_PARAMETERS; p++)
         for (size_t i = 0; i < count; i++)
             mean[p] += rcal_draws_column(draws, p)[i] / (double)count;
-    const double lasting = sqrt(lasting_variance(&all->windows, mean));
-    fit->calibration = (rcal_odometry_calibration){.s = mean[RCAL_S],
-                                                   .alpha = mean[RCAL_ALPHA],
-                                                   .sig0 = lasting * mean[RCAL_SIG0],
-                                                   .sig1 = lasting * mean[RCAL_SIG1],
-                                                   .turn_gain = pool_mean(&all->gain),
-                                                   .gyro_bias = pool_mean(&all->bias),
-                                                   .heading_noise = sqrt(pool_mean(&all->noise_squared)),
-                                                   .turn_gain_sd = pool_sd(&all->gain),
-                                                   .current = sqrt(pool_mean(&all->current_squared))};
+    const double grip = all->posterior.sums.grip, lasting = sqrt(lasting_variance(&all->windows, mean, grip));
+    /* A filter takes one sd for both axes. */
+    const double factor = lasting * sqrt((1 + 1 / (grip * grip)) / 2);
+    fit->calibration =
+        (rcal_odometry_calibration){.s = mean[RCAL_S],
+                                    .alpha = mean[RCAL_ALPHA],
+                                    .sig0 = factor * mean[RCAL_SIG0],
+                                    .sig1 = factor * mean[RCAL_SIG1],
+                                    .turn_gain = pool_mean(&all->gain),
+                                    .gyro_bias = pool_mean(&all->bias),
+                                    .heading_noise = sqrt(pool_mean(&all->noise_squared)),
+                                    .turn_gain_sd = pool_sd(&all->gain),
+                                    .current = sqrt(pool_mean(&all->current_squared)),
+                                    .turning_noise = sqrt(fmax(pool_mean(&all->turning_squared), 0))};
     /* The next log from this robot may lose rows too. */
     fit->calibration.s_sd = hypot(lasting * gsl_stats_sd(rcal_draws_column(draws, RCAL_S), 1, count),
                                   pool_mean(&all->lost_share));
@@ -150,7 +155,7 @@ static void summarise(const gathered *all, rcal_odometry_fit *fit, rcal_notes *n
     fit->gyro_drift = pool_mean(&all->drift);
     fit->gyro_bias_sd = pool_sd(&all->bias);
     fit->window_count = all->windows.count;
-    rcal_odometry_evidence_centre(&fit->evidence, mean);
+    rcal_odometry_evidence_centre(&fit->evidence, mean, grip);
     rcal_notes_add(
         notes, RCAL_NOTE_FINDING,
         "The robot goes %.3f times as far as its odometry reports, give or take %.2g m over a metre.",

@@ -17,6 +17,8 @@ typedef struct {
      * (0 where those are unknown), in radians. */
     size_t drift_count;
     double *drift_time, *drift, *drift_fitted;
+
+    double grip; /* the sd across u is this many times smaller */
 } rcal_odometry_evidence;
 
 typedef struct {

@@ -37,20 +37,25 @@ static double evaluate(const void *context, const double *position, double *grad
 
 void rcal_odometry_posterior_init(rcal_odometry_posterior *posterior, const rcal_odometry_window *windows,
                                   size_t count, const rcal_priors *priors) {
-    rcal_odometry_summarise(windows, count, &posterior->sums);
     for (int p = 0; p < RCAL_ODOMETRY_PARAMETERS; p++)
         posterior->prior[p] = rcal_priors_get(priors, rcal_odometry_parameter_name(p));
 
     /* Least squares give the start. One imagined metre, exact but for a millimetre, keeps it finite. */
-    double length = 1, along = 1, across = 0, squares = 1e-6;
+    double length = 1, along = 1, across = 0, ahead = 5e-7, aside = 5e-7;
     for (size_t i = 0; i < count; i++) {
         length += windows[i].length;
         along += windows[i].along;
         across += windows[i].across;
     }
-    for (size_t i = 0; i < count; i++)
-        squares += pow(windows[i].along - along / length * windows[i].length, 2) +
-                   pow(windows[i].across - across / length * windows[i].length, 2);
+    for (size_t i = 0; i < count; i++) {
+        ahead += pow(windows[i].along - along / length * windows[i].length, 2);
+        aside += pow(windows[i].across - across / length * windows[i].length, 2);
+    }
+    /* Narrow errors across the path say nothing of s, and pooling them would make it too sure. The log of the
+     * ratio has an sd of 2 over the root of the count. */
+    const double grip = log(ahead / aside) * sqrt((double)count) > 3 * 2 ? sqrt(ahead / aside) : 1;
+    const double squares = ahead + grip * grip * aside;
+    rcal_odometry_summarise(windows, count, grip, &posterior->sums);
     posterior->root_length = sqrt(length / ((double)count + 1));
     posterior->initial[RCAL_S] = hypot(along, across) / length;
     posterior->initial[RCAL_ALPHA] = atan2(across, along);

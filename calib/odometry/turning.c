@@ -1,6 +1,7 @@
 /* Each turn's error is a random walk plus the difference of two errors of the truth's heading: a moving
  * average of order one. Generalised least squares give the gain and the bias, and the walk's share of the
- * error is chosen by maximum likelihood (the local level model of Durbin and Koopman 2012, chapter 2). */
+ * error is chosen by maximum likelihood (the local level model of Durbin and Koopman 2012, chapter 2). A
+ * gyro's walk goes with time, and that of wheels with turning; the same likelihood shares it between them. */
 #include "calib/odometry/turning.h"
 
 #include "model/numeric/order.h"
@@ -64,6 +65,16 @@ static size_t sample_courses(const rcal_course *course, double gain, rcal_turn *
     return count;
 }
 
+static void measure_sweeps(const rcal_run *run, rcal_turning *turning) {
+    const rcal_odometry_step *step = run->steps, *end = step + run->step_count;
+    for (rcal_turn *turn = turning->turns; turn < turning->turns + turning->turn_count; turn++) {
+        for (; step < end && step->time <= turn->time; step++)
+            turn->swept += step->time > turn->time - turn->duration ? fabs(step->dheading) : 0;
+        turning->duration += turn->duration;
+        turning->swept += turn->swept;
+    }
+}
+
 /* Drops turns that no noise explains, as when the robot is picked up. */
 static void drop_wild_turns(rcal_turning *turning, double gain, double *scratch) {
     rcal_turn *turns = turning->turns;
@@ -98,17 +109,25 @@ static bool is_copy(const rcal_turning *turning, double *scratch) {
 typedef struct {
     double excess, excess_sd; /* of the gain over 1 */
     double bias, bias_sd;
-    double noise, scatter; /* the walk in a second, and that with the truth's own error */
+    double noise, scatter; /* the walk in an average second, and that with the truth's own error */
+    double by_turning;     /* the share of its variance that comes of turning */
     double log_likelihood;
 } regression;
 
+/* How many average seconds' worth of the walk a turn holds. */
+static double exposure(const rcal_turning *turning, const rcal_turn *turn, double by_turning) {
+    return (1 - by_turning) * turn->duration +
+           by_turning * turn->swept * turning->duration / (turning->swept + 1e-30);
+}
+
 /* `walk` is the walk's variance in a second over the variance of the truth's heading. */
-static regression regress(const rcal_turning *turning, double walk, bool with_gain) {
+static regression regress(const rcal_turning *turning, double walk, double by_turning, bool with_gain) {
     double yy = 0, hh = 0, tt = 0, hy = 0, ty = 0, ht = 0, log_determinant = 0;
     double y = 0, h = 0, t = 0, precision = 0;
     for (const rcal_turn *turn = turning->turns; turn < turning->turns + turning->turn_count; turn++) {
         /* The innovations, by the Cholesky factor of a tridiagonal covariance. */
-        const double carried = turn->follows ? precision : 0, variance = walk * turn->duration + 2 - carried;
+        const double carried = turn->follows ? precision : 0,
+                     variance = walk * exposure(turning, turn, by_turning) + 2 - carried;
         y = turn->turn - turn->reported + carried * y;
         h = turn->reported + carried * h;
         t = turn->duration + carried * t;
@@ -122,7 +141,7 @@ static regression regress(const rcal_turning *turning, double walk, bool with_ga
         ht += precision * h * t;
     }
     const double count = (double)turning->turn_count, own_hh = fmax(hh - ht * ht / tt, 1e-30);
-    regression fit = {.excess = with_gain ? (hy - ht * ty / tt) / own_hh : 0};
+    regression fit = {.excess = with_gain ? (hy - ht * ty / tt) / own_hh : 0, .by_turning = by_turning};
     fit.bias = (ty - fit.excess * ht) / tt;
     const double variance = fmax(yy - fit.excess * hy - fit.bias * ty, 1e-14 * yy + 1e-30) / (count - 2);
     fit.excess_sd = sqrt(variance / own_hh);
@@ -136,9 +155,9 @@ static regression regress(const rcal_turning *turning, double walk, bool with_ga
 /* The noise is NaN unless the walk is plainly there. Under a coarse truth the likeliest walk is often 0, so
  * the errors are those of the largest walk within one nat of it, or four for a course, whose own errors last.
  */
-static regression best_regression(const rcal_turning *turning, bool with_gain) {
+static regression best_walk(const rcal_turning *turning, double by_turning, bool with_gain) {
     const double lowest = -12, highest = 12; /* of the walk's log */
-    const regression still = regress(turning, 0, with_gain);
+    const regression still = regress(turning, 0, by_turning, with_gain);
     regression best = still;
     double centre = lowest;
     for (int stride = 8; stride >= 1; stride /= 2) {
@@ -146,7 +165,7 @@ static regression best_regression(const rcal_turning *turning, bool with_gain) {
         const int reach = stride == 8 ? 3 : 1;
         for (int k = -reach; k <= reach; k++) {
             const double log_walk = from + 0.5 * stride * k;
-            const regression fit = regress(turning, exp(log_walk), with_gain);
+            const regression fit = regress(turning, exp(log_walk), by_turning, with_gain);
             if (fit.log_likelihood > best.log_likelihood) {
                 best = fit;
                 centre = log_walk;
@@ -154,7 +173,7 @@ static regression best_regression(const rcal_turning *turning, bool with_gain) {
         }
     }
     for (int k = 1; centre + 0.5 * k <= highest; k++) {
-        const regression wider = regress(turning, exp(centre + 0.5 * k), with_gain);
+        const regression wider = regress(turning, exp(centre + 0.5 * k), by_turning, with_gain);
         if (wider.log_likelihood < best.log_likelihood - (turning->source <= RCAL_HEADING_REVERSED ? 1 : 4))
             break;
         best.excess_sd = fmax(best.excess_sd, wider.excess_sd);
@@ -162,6 +181,18 @@ static regression best_regression(const rcal_turning *turning, bool with_gain) {
     }
     if (best.log_likelihood < still.log_likelihood + 3)
         best.noise = NAN;
+    return best;
+}
+
+/* The share that goes with time is quartered for as long as that gains a nat. */
+static regression best_regression(const rcal_turning *turning, bool with_gain) {
+    regression best = best_walk(turning, 0, with_gain);
+    for (int quarterings = 1; quarterings <= 3; quarterings++) {
+        const regression fit = best_walk(turning, 1 - pow(0.25, quarterings), with_gain);
+        if (fit.log_likelihood < best.log_likelihood + 1)
+            break;
+        best = fit;
+    }
     return best;
 }
 
@@ -184,7 +215,8 @@ static double drift_slope(const rcal_turning *turning) {
  * cannot tell the two apart, so that share counts as uncertainty. On a straight run it is all of the
  * variance. */
 static double gain_sd_of(const rcal_turning *turning, const regression *fit) {
-    const double gain = 1 + fit->excess, noise = isnan(fit->noise) ? 0 : fit->noise;
+    const double gain = 1 + fit->excess,
+                 noise = isnan(fit->noise) ? 0 : fit->noise * sqrt(1 - fit->by_turning);
     const rcal_turn *end = turning->turns + turning->turn_count;
     double rate = 0, squares = 0;
     for (const rcal_turn *turn = turning->turns; turn < end; turn++)
@@ -207,7 +239,7 @@ static double lasting_noise(const rcal_turning *turning, const regression *fit) 
              turn < turning->turns + first + RCAL_LASTING_SPAN; turn++) {
             sum += turn->turn - (1 + fit->excess) * turn->reported - fit->bias * turn->duration;
             joined &= duration == 0 || turn->follows;
-            duration += turn->duration;
+            duration += exposure(turning, turn, fit->by_turning);
         }
         squares += joined ? sum * sum - (fit->scatter * fit->scatter - fit->noise * fit->noise) : 0;
         time += joined ? duration : 0;
@@ -224,7 +256,7 @@ double rcal_lasting_factor(double ratio, double sums) {
 static void estimate(rcal_turning *turning) {
     const regression full = best_regression(turning, true);
     const double gain_sd = gain_sd_of(turning, &full);
-    const bool gain_shown = gain_sd < vaguest_gain;
+    const bool gain_shown = gain_sd < fmax(vaguest_gain, fabs(full.excess) / 2);
     const regression fit = gain_shown ? full : best_regression(turning, false);
     if (gain_shown) {
         turning->gain = 1 + full.excess;
@@ -235,7 +267,9 @@ static void estimate(rcal_turning *turning) {
         turning->bias_sd = fit.bias_sd;
     }
     /* A truth that agrees with the odometry this closely got its heading from the same gyro. */
-    turning->noise = fit.scatter > 2 * rounding ? lasting_noise(turning, &fit) : NAN;
+    const double noise = fit.scatter > 2 * rounding ? lasting_noise(turning, &fit) : NAN;
+    turning->noise = noise * sqrt(1 - fit.by_turning);
+    turning->turning_noise = noise * sqrt(fit.by_turning * turning->duration / (turning->swept + 1e-30));
     turning->drift = drift_slope(turning);
 }
 
@@ -248,8 +282,7 @@ static void fit_turns(const rcal_run *run, const rcal_course *course, rcal_turni
     turning->turn_count = given ? sample_headings(run, course, turning->poses, turning->turns)
                                 : sample_courses(course, gain, turning->turns);
     drop_wild_turns(turning, gain, scratch);
-    for (size_t k = 0; k < turning->turn_count; k++)
-        turning->duration += turning->turns[k].duration;
+    measure_sweeps(run, turning);
     if (turning->turn_count < LEAST_TURNS)
         return;
     turning->copied = given && is_copy(turning, scratch);
@@ -264,6 +297,7 @@ rcal_status rcal_turning_fit(const rcal_run *run, rcal_turning *turning, rcal_er
                               .bias = NAN,
                               .bias_sd = NAN,
                               .noise = NAN,
+                              .turning_noise = NAN,
                               .drift = NAN,
                               .turns = malloc(room * sizeof *turning->turns),
                               .poses = malloc(room * sizeof *turning->poses)};

@@ -1,6 +1,6 @@
 /* How the robot truly turns, given the turns that its odometry reports:
  *
- *     true turn = gain dheading + bias t + Normal(0, noise^2 t)
+ *     true turn = gain dheading + bias t + Normal(0, noise^2 t + turning_noise^2 |dheading|)
  */
 #pragma once
 
@@ -12,6 +12,7 @@ typedef struct {
     double time, duration; /* s; the time is that of the later sample */
     double turn, reported; /* rad */
     bool follows;          /* it starts at the sample where the one before it ended */
+    double swept;          /* rad; the steps' turns, whichever way */
 } rcal_turn;
 
 /* What the run cannot show is NaN. */
@@ -19,10 +20,11 @@ typedef struct {
     rcal_heading_source source;
     bool copied; /* the truth's heading is the odometry's, so it shows nothing of a gyro */
     double gain, gain_sd;
-    double bias, bias_sd; /* rad/s */
-    double noise;         /* rad per root second */
-    double drift;         /* rad/s; the slope of the true heading less the odometry's */
-    double duration;      /* s, of the turns */
+    double bias, bias_sd;   /* rad/s */
+    double noise;           /* rad per root second */
+    double turning_noise;   /* rad per root radian */
+    double drift;           /* rad/s; the slope of the true heading less the odometry's */
+    double duration, swept; /* s and rad, of the turns */
 
     rcal_turn *turns;
     size_t turn_count;

@@ -4,7 +4,7 @@
 
 /* Returns the share of the windows inside the band. */
 static double draw_residuals(rcal_figure *figure, const char *title, const rcal_odometry_evidence *evidence,
-                             const double *residual) {
+                             const double *residual, double grip) {
     rcal_panel *panel =
         ADD_PANEL(figure, .title = title, .x.label = "time into the run (s)", .y.label = "residual (m)");
     rcal_series *band =
@@ -13,7 +13,7 @@ static double draw_residuals(rcal_figure *figure, const char *title, const rcal_
         rcal_panel_series(panel, RCAL_POINTS, rcal_cloud_pen("one second of motion", RCAL_BLUE));
     double inside = 0;
     for (size_t i = 0; i < evidence->window_count; i++) {
-        const double reach = 2 * evidence->residual_sd[i];
+        const double reach = 2 * evidence->residual_sd[i] / grip;
         rcal_series_span(band, evidence->window_time[i], -reach, reach);
         rcal_series_point(points, evidence->window_time[i], residual[i]);
         inside += fabs(residual[i]) <= reach ? 1 : 0;
@@ -25,8 +25,9 @@ static void report_residuals(rcal_page *page, const rcal_odometry_evidence *evid
     if (evidence->window_count == 0)
         return;
     rcal_figure *figure = rcal_page_figure(page, "odometry-residuals", "Odometry residuals", 2);
-    const double along = draw_residuals(figure, "Along the motion", evidence, evidence->residual_along);
-    const double across = draw_residuals(figure, "Across it", evidence, evidence->residual_across);
+    const double along = draw_residuals(figure, "Along the motion", evidence, evidence->residual_along, 1);
+    const double across =
+        draw_residuals(figure, "Across it", evidence, evidence->residual_across, evidence->grip);
     rcal_figure_caption(figure,
                         "The true displacement in each window, less the calibrated odometry's. Wheel slip "
                         "shows along the motion, and heading error across it. The band should hold about "

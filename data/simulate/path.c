@@ -137,8 +137,9 @@ void rcal_simulate_path(const rcal_simulation *simulation, size_t count, rcal_po
         const double slip_sd = length == 0 ? 0 : sqrt(sig0 * sig0 * dt + sig1 * sig1 * fabs(distance));
         poses[i].x += slip_sd * rcal_random_normal(&slip);
         poses[i].y += slip_sd * rcal_random_normal(&slip);
-        const double unreported =
-            known(o->gyro_bias, 0) * dt + known(o->heading_noise, 0) * sqrt(dt) * rcal_random_normal(&slip);
+        const double turn_sd =
+            sqrt(pow(known(o->heading_noise, 0), 2) * dt + pow(known(o->turning_noise, 0), 2) * fabs(turn));
+        const double unreported = known(o->gyro_bias, 0) * dt + turn_sd * rcal_random_normal(&slip);
         steps[i - 1] = (rcal_odometry_step){.time = poses[i].time,
                                             .distance = distance * cos(crab),
                                             .dheading = (turn - unreported) / known(o->turn_gain, 1),

@@ -1,7 +1,8 @@
 /* A run may depart from its calibration: a current sets in, a clock slips, a tag is moved, the room is
  * noisier. Any of these makes a beacon's innovations keep their sign, which a CUSUM test (Page 1954) notices.
  * Each kind of departure then gets a copy of the leading tracks that allows for it, and the measurements
- * choose among them. */
+ * choose among them. Added noise must go on earning its place against a copy with less, so a track climbs and
+ * descends the same ladder, and no single verdict lasts. */
 #include "filter/mixture/mixture.h"
 
 #include <float.h>
@@ -15,8 +16,6 @@ static const double copy_share = 0.1, least_parent = 0.05;
 /* Departures have this many measurements to prove themselves. One that falls this low has failed already. */
 enum { TRIAL = 200, MOST_FAILURES = 3 };
 static const double failed = 1e-3;
-/* s; over which a track returns to the calibration's noise. */
-static const double departure_memory = 300;
 
 typedef enum { RANGE_NOISE, MOTION_NOISE, ODOMETRY_ERRORS, DEPARTURES } departure;
 
@@ -40,13 +39,14 @@ static double typical(rcal_parameter_id id) {
     return rcal_parameter_at(id)->typical_sd;
 }
 
-static void depart(const rcal_mixture *mixture, rcal_hypothesis h, departure kind) {
+/* A step up the ladder doubles the ranges' variance or the motion's sd, and a step `back` undoes one. */
+static void depart(const rcal_mixture *mixture, rcal_hypothesis h, departure kind, bool back) {
     const rcal_setup *setup = mixture->setup;
     const rcal_motion_model *model = &setup->motion;
     if (kind == RANGE_NOISE) {
-        h.extras->noise = 2 * h.extras->noise + 1;
+        h.extras->noise = (1 + h.extras->noise) * (back ? 0.5 : 2) - 1;
     } else if (kind == MOTION_NOISE) {
-        h.extras->agility = 4 * h.extras->agility + 3;
+        h.extras->agility = (1 + h.extras->agility) * (back ? 0.25 : 4) - 1;
     } else {
         /* A robot makes headway, so a current is a small part of its speed. */
         widen(&mixture->tracks, h, model->velocity + RCAL_X, 0.1 * setup->speed_sd);
@@ -59,28 +59,35 @@ static void depart(const rcal_mixture *mixture, rcal_hypothesis h, departure kin
     }
 }
 
-static void try_departures(rcal_mixture *mixture) {
+static bool can_depart(const rcal_bank *tracks, rcal_hypothesis h, departure kind, bool back) {
+    if (kind == ODOMETRY_ERRORS)
+        return !back && rcal_motion_has_odometry(tracks->model);
+    return !back || (kind == RANGE_NOISE ? h.extras->noise : h.extras->agility) > 0;
+}
+
+static void try_departures(rcal_mixture *mixture, bool back) {
     rcal_bank *tracks = &mixture->tracks;
     const size_t parents = tracks->count;
-    const departure kinds = rcal_motion_has_odometry(tracks->model) ? DEPARTURES : ODOMETRY_ERRORS;
-    for (departure kind = 0; kind < kinds; kind++) {
+    mixture->tally.watch.calm = 0;
+    for (departure kind = 0; kind < DEPARTURES; kind++) {
         mixture->tally.watch.variants++;
         for (size_t k = 0; k < parents && tracks->count < tracks->capacity; k++) {
             const rcal_hypothesis parent = rcal_bank_at(tracks, k);
-            if (*parent.weight < least_parent)
+            if (*parent.weight < least_parent || !can_depart(tracks, parent, kind, back))
                 continue;
             const rcal_hypothesis copy = rcal_bank_at(tracks, tracks->count++);
             memcpy(copy.mean, parent.mean, tracks->stride * sizeof *copy.mean);
             *copy.weight *= copy_share;
             *parent.weight -= *copy.weight;
             copy.extras->variant = (double)mixture->tally.watch.variants;
-            depart(mixture, copy, kind);
+            depart(mixture, copy, kind, back);
+            mixture->tally.watch.trial = TRIAL;
         }
     }
 }
 
 /* Only the leading variant outlasts a trial. When that is the old one, the misfit is of some other kind, and
- * the next alarm must be twice as loud. */
+ * the next alarm must be twice as loud, or the next calm twice as long. */
 static void judge_departures(rcal_mixture *mixture) {
     rcal_bank *tracks = &mixture->tracks;
     rcal_watch *watch = &mixture->tally.watch;
@@ -116,20 +123,11 @@ bool rcal_mixture_watch(rcal_mixture *mixture, const rcal_observation *observati
     watch->alarm = watch->alarm > 0 ? watch->alarm : 0;
     if (watch->trial > 0)
         judge_departures(mixture);
-    if (watch->trial > 0 || watch->alarm <= threshold * (double)(1U << watch->failures) ||
-        mixture->tracks.count == 0)
+    if (watch->trial > 0 || mixture->tracks.count == 0)
         return false;
-    watch->alarm = 0;
-    watch->trial = TRIAL;
-    try_departures(mixture);
-    return true;
-}
-
-void rcal_mixture_age_departures(rcal_mixture *mixture, double seconds) {
-    const double kept = rcal_exp(-seconds / departure_memory);
-    for (size_t k = 0; k < mixture->tracks.count; k++) {
-        rcal_track_extras *extras = rcal_bank_at(&mixture->tracks, k).extras;
-        extras->agility *= kept;
-        extras->noise *= kept;
-    }
+    const bool alarmed = watch->alarm > threshold * (double)(1U << watch->failures);
+    if (alarmed || ++watch->calm >= (size_t)TRIAL << watch->failures)
+        try_departures(mixture, !alarmed);
+    watch->alarm = alarmed ? 0 : watch->alarm;
+    return alarmed;
 }

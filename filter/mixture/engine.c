@@ -16,6 +16,8 @@ enum {
 
 /* Of the noise's variance; a calibration cannot show less. */
 static const double least_multipath = 0.01;
+/* An error with this effect is held back until a departure makes it four times as unsure. */
+static const double held_effect = 0.25;
 
 typedef struct {
     size_t next;  /* the first free state */
@@ -31,8 +33,16 @@ static size_t take_repeated(state_budget *budget, size_t count) {
     return budget->next - count;
 }
 
-/* A lag acts through the speed, and kappa through the spread of the distances about the pivot. */
+/* A lag acts through the speed, and kappa through the spread of the distances about the pivot. A lever arm
+ * that was measured is held back however unsure it is: the odometry has a turning centre of its own, and the
+ * arm's error is mostly one that the fit's other terms make up for. */
 static double effect_of(const rcal_setup *setup, rcal_parameter_id id) {
+    const rcal_range_mean *mean = &setup->calibration.mean;
+    if (rcal_parameter_at(id)->term == RCAL_TERM_LEVER &&
+        (mean->lever_x != 0 || mean->lever_y != 0 || setup->calibration.tag_count > 0))
+        return held_effect;
+    const rcal_correlation *correlation = &setup->calibration.correlation;
+    const double own = rcal_parameter_at(id)->each == RCAL_EACH_BEACON ? 1 - correlation->common : 1;
     const double pivot = setup->calibration.pivot_distance;
     const double slope = id == RCAL_TIME_OFFSET ? setup->speed_sd
                          : id == RCAL_KAPPA     ? pivot / 2
@@ -41,7 +51,7 @@ static double effect_of(const rcal_setup *setup, rcal_parameter_id id) {
     return pow(slope * setup->largest_sd[id] /
                    (setup->noise_sd * rcal_noise_stretch(&setup->calibration.noise, pivot)),
                2) /
-           fmax(setup->calibration.correlation.share, least_multipath);
+           fmax(own * correlation->share, least_multipath);
 }
 
 /* Each parameter of a path that has an sd gets states, in the table's order. The multipath comes after the
@@ -65,6 +75,8 @@ static size_t lay_out_errors(rcal_mixture *mixture) {
         if (id == RCAL_BETA && (setup->calibration.correlation.share > 0 || links <= FEW_LINKS))
             layout->multipath = take_repeated(&budget, links);
     }
+    if (layout->multipath && setup->calibration.correlation.common > 0)
+        layout->common = budget.next++;
     return budget.next;
 }
 

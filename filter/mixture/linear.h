@@ -5,8 +5,8 @@
 
 #include "filter/mixture/update.h"
 
-/* Each path's parameters and multipath, and a mapped beacon's x and y. */
-enum { RCAL_MOST_LINEAR_TERMS = RCAL_MOST_PATHS * (RCAL_PATH_END - RCAL_KAPPA + 1) + 2 };
+/* Each path's parameters and multipath, what all paths share, and a mapped beacon's x and y. */
+enum { RCAL_MOST_LINEAR_TERMS = RCAL_MOST_PATHS * (RCAL_PATH_END - RCAL_KAPPA + 1) + 3 };
 
 typedef double rcal_quad __attribute__((vector_size(32), aligned(8), may_alias));
 
@@ -149,7 +149,14 @@ RCAL_INLINE void add_multipath(rcal_hypothesis h, const rcal_reading *reading, r
     const size_t first = reading->layout->multipath;
     const double variance = reading->noise->path_variance * line->stretch * line->stretch;
     const double lasting = first ? 2 * h.extras->noise / 3 : 0;
-    const double sd = sqrt(variance * (reading->setup->calibration.correlation.share + lasting));
+    const rcal_correlation *correlation = &reading->setup->calibration.correlation;
+    const size_t common = rcal_is_distance(reading->observation->kind) ? reading->layout->common : 0;
+    const double shared = common ? correlation->share * correlation->common : 0;
+    const double sd = sqrt(variance * (correlation->share - shared + lasting));
+    if (common) {
+        add_term(line, common, sqrt(variance * shared));
+        line->value += sqrt(variance * shared) * h.mean[common];
+    }
     for (size_t k = 0; k < reading->observation->count; k++) {
         const rcal_observed_path *path = &reading->observation->paths[k];
         line->variance += variance * (h.extras->noise - lasting);

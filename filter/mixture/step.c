@@ -141,7 +141,6 @@ static void age_slowly(rcal_mixture *mixture, double seconds) {
     }
     if (mixture->setup->motion.axes == 3 && mixture->tracks.count > 1)
         weigh_heights(mixture, mixture->tally.unaged);
-    rcal_mixture_age_departures(mixture, mixture->tally.unaged);
     mixture->tally.unaged = 0;
 }
 
@@ -295,6 +294,9 @@ static void age_multipath(rcal_mixture *mixture, const rcal_observation *observa
         rcal_bank_relax(&mixture->tracks, mixture->layout.multipath + path->link,
                         rcal_correlation_kept(correlation, path->elapsed, path->travel));
     }
+    if (mixture->layout.common)
+        rcal_bank_relax(&mixture->tracks, mixture->layout.common,
+                        rcal_correlation_kept(correlation, observation->elapsed, observation->travel));
 }
 
 static void update_robot(rcal_mixture *mixture, const rcal_observation *observation) {

@@ -17,6 +17,7 @@ typedef struct {
     rcal_error_states errors[RCAL_PATH_END - RCAL_KAPPA];
     size_t count;
     size_t multipath; /* where the lasting part of each link's noise begins, in units of its sd; or 0 */
+    size_t common;    /* likewise of the part that all ranges share */
     size_t end;       /* of the last error that is no multipath */
 } rcal_error_layout;
 

@@ -68,7 +68,8 @@ static void describe_motion(rcal_smoothing_priors *priors, const rcal_setup *set
     value[RCAL_SLIP_BY_DISTANCE] = setup->position_noise;
     value[RCAL_HEADING_NOISE] = setup->heading_noise;
     /* With no gyro measured, fast turns are taken to slip by about a degree in each radian. */
-    value[RCAL_TURNING_NOISE] = odometry->heading_noise > 0 ? 0 : setup->options.inflation * 0.015;
+    value[RCAL_TURNING_NOISE] =
+        odometry->heading_noise > 0 ? setup->turning_noise : setup->options.inflation * 0.015;
     value[RCAL_GYRO_WANDER] = model->rate_walk * sqrt(RCAL_WANDER_TIME / 2.0);
     value[RCAL_CURRENT] = model->velocity_sd[RCAL_X];
     priors->leg.scale =

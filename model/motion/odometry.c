@@ -41,7 +41,7 @@ rcal_odometry_window rcal_odometry_draw(const double value[RCAL_ODOMETRY_PARAMET
 RCAL_KERNEL static void share_out(const rcal_odometry_window *windows, size_t count, const double *log_node,
                                   const double *barycentric, rcal_odometry_sums *sums) {
     for (const rcal_odometry_window *w = windows; w < windows + count; w++) {
-        const double at = rcal_log(w->length), ahead = w->along - w->length;
+        const double at = rcal_log(w->length), ahead = w->along - w->length, aside = sums->grip * w->across;
         double weight[NODES], total = 0;
 #pragma omp simd reduction(+ : total)
         for (int k = 0; k < NODES; k++) {
@@ -54,15 +54,16 @@ RCAL_KERNEL static void share_out(const rcal_odometry_window *windows, size_t co
         for (int k = 0; k < NODES; k++) {
             const double share = weight[k] * scale;
             sums->count[k] += share;
-            sums->e_squared[k] += share * (ahead * ahead + w->across * w->across);
+            sums->e_squared[k] += share * (ahead * ahead + aside * aside);
             sums->u_squared[k] += share * (w->length * w->length);
             sums->u_dot_e[k] += share * (w->length * ahead);
-            sums->u_cross_e[k] += share * (w->length * w->across);
+            sums->u_cross_e[k] += share * (w->length * aside);
         }
     }
 }
 
-void rcal_odometry_summarise(const rcal_odometry_window *windows, size_t count, rcal_odometry_sums *sums) {
+void rcal_odometry_summarise(const rcal_odometry_window *windows, size_t count, double grip,
+                             rcal_odometry_sums *sums) {
     double shortest = count ? windows[0].length : 1, longest = shortest;
     for (size_t i = 1; i < count; i++) {
         shortest = fmin(shortest, windows[i].length);
@@ -71,7 +72,7 @@ void rcal_odometry_summarise(const rcal_odometry_window *windows, size_t count, 
     /* The margin keeps the nodes apart when every window is equally long. */
     const double middle = log(longest * shortest) / 2, reach = log(longest / shortest) / 2 + 0.1;
     double log_node[NODES], barycentric[NODES];
-    *sums = (rcal_odometry_sums){0};
+    *sums = (rcal_odometry_sums){.grip = grip};
     for (int k = 0; k < NODES; k++) {
         const double angle = RCAL_PI * (k + 0.5) / NODES;
         log_node[k] = middle + reach * cos(angle);
@@ -92,7 +93,8 @@ RCAL_KERNEL static double sum_nodes(const rcal_odometry_sums *sums, const double
         const double across = sums->u_cross_e[k] - swing * sums->u_squared[k];
         const double squares =
             sums->e_squared[k] - stretch * (sums->u_dot_e[k] + along) - swing * (sums->u_cross_e[k] + across);
-        total -= sums->count[k] * (rcal_log(variance) + 2 * RCAL_LOG_ROOT_2PI) + 0.5 * squares * precision;
+        total -= sums->count[k] * (rcal_log(variance / sums->grip) + 2 * RCAL_LOG_ROOT_2PI) +
+                 0.5 * squares * precision;
         d_stretch += along * precision;
         d_swing += across * precision;
         const double d_variance = (0.5 * squares * precision - sums->count[k]) * precision;
@@ -110,8 +112,8 @@ double rcal_odometry_log_likelihood(const rcal_odometry_sums *sums,
                                     const double value[RCAL_ODOMETRY_PARAMETERS],
                                     double gradient[RCAL_ODOMETRY_PARAMETERS]) {
     const double s = value[RCAL_S], cosine = cos(value[RCAL_ALPHA]), sine = sin(value[RCAL_ALPHA]);
-    const double total = sum_nodes(sums, value, s * cosine - 1, s * sine, gradient);
-    const double d_stretch = gradient[0], d_swing = gradient[1];
+    const double total = sum_nodes(sums, value, s * cosine - 1, sums->grip * s * sine, gradient);
+    const double d_stretch = gradient[0], d_swing = sums->grip * gradient[1];
     gradient[RCAL_S] = d_stretch * cosine + d_swing * sine;
     gradient[RCAL_ALPHA] = s * (d_swing * cosine - d_stretch * sine);
     return isnormal(variance_at(value, 1)) ? total : NAN;

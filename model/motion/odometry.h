@@ -1,6 +1,8 @@
 /* The odometry model. Over a window in which the odometry sums to u, the robot truly moves by
  *
  *     g ~ Normal(s R(alpha) u, (sig0^2 + sig1^2 |u|) I)
+ *
+ * Wheels that slip along their path, but hardly sideways, have a smaller sd across u than that.
  */
 #pragma once
 
@@ -26,17 +28,19 @@ rcal_odometry_window rcal_odometry_draw(const double value[RCAL_ODOMETRY_PARAMET
 
 enum { RCAL_ODOMETRY_NODES = 32 };
 
-/* All that the likelihood needs of any number of windows. With e = g - u, each array holds a sum over the
- * windows, shared out among the nodes. */
+/* All that the likelihood needs of any number of windows. With e = g - u, times the grip across u, each array
+ * holds a sum over the windows, shared out among the nodes. */
 typedef struct {
     double length[RCAL_ODOMETRY_NODES]; /* of the node */
     double count[RCAL_ODOMETRY_NODES];
     double e_squared[RCAL_ODOMETRY_NODES], u_squared[RCAL_ODOMETRY_NODES];
     double u_dot_e[RCAL_ODOMETRY_NODES], u_cross_e[RCAL_ODOMETRY_NODES];
+    double grip; /* the sd along u over that across it; 1 or more */
 } rcal_odometry_sums;
 
 /* The likelihood keeps about 12 digits when the lengths span a factor of 100, and 8 for 10,000. */
-void rcal_odometry_summarise(const rcal_odometry_window *windows, size_t count, rcal_odometry_sums *sums);
+void rcal_odometry_summarise(const rcal_odometry_window *windows, size_t count, double grip,
+                             rcal_odometry_sums *sums);
 
 /* The normalised log likelihood and its gradient, in a time that does not depend on the windows' count. */
 double rcal_odometry_log_likelihood(const rcal_odometry_sums *sums,

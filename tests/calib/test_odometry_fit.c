@@ -38,7 +38,8 @@ static outcome fit_runs(rcal_run *runs, size_t count) {
     double squares = 0;
     const rcal_odometry_evidence *e = &fit.evidence;
     for (size_t k = 0; k < e->window_count; k++)
-        squares += pow(hypot(e->residual_along[k], e->residual_across[k]) / e->residual_sd[k], 2) / 2;
+        squares +=
+            pow(hypot(e->residual_along[k], e->grip * e->residual_across[k]) / e->residual_sd[k], 2) / 2;
     assert_close(squares / (double)e->window_count, 1, 0.3);
     rcal_odometry_fit_free(&fit);
     rcal_notes_free(&notes);
@@ -117,6 +118,30 @@ Test(odometry_fit, the_errors_of_gain_and_bias_are_as_large_as_it_says) {
     }
     assert_between(sqrt(gain), 0.45, 1.8);
     assert_between(sqrt(bias), 0.45, 1.8);
+}
+
+Test(odometry_fit, slip_along_the_path_alone_leaves_s_as_unsure_as_it_is) {
+    rcal_simulation s = awkward_robot();
+    s.speed_variation = s.reverse_share = 0;
+    s.odometry.sig0 = s.odometry.sig1 = s.odometry.heading_noise = 0.001;
+    rcal_random random = rcal_random_seed(test_seed(3), 0);
+    rcal_run run = test_simulate(&s);
+    double travel = 0;
+    for (size_t i = 0; i < run.step_count; i++) {
+        travel += run.steps[i].distance;
+        run.steps[i].distance += 0.02 * sqrt(fabs(run.steps[i].distance)) * rcal_random_normal(&random);
+    }
+    assert_relative(fit_runs(&run, 1).sd[RCAL_S], 0.95 * 0.02 / sqrt(travel), 0.12);
+}
+
+Test(odometry_fit, tells_heading_noise_in_turns_from_that_in_time) {
+    rcal_simulation s = awkward_robot();
+    assert_between(fit_simulated(&s).found.turning_noise, 0, 0.01);
+    s.odometry.turning_noise = 0.03;
+    const outcome fit = fit_simulated(&s);
+    assert_relative(fit.found.turning_noise, 0.03, 0.3);
+    /* The noise of the steps counts as turning, here as in a filter, so some of the rest goes with it. */
+    assert_between(fit.found.heading_noise, 0, 0.007);
 }
 
 Test(odometry_fit, works_in_a_maze_with_no_true_heading) {
@@ -394,7 +419,8 @@ Test(odometry_fit, errors_that_last_widen_what_the_filter_is_given) {
         run.steps[i].dheading += swerve / s.pose_rate;
     }
     const outcome fit = fit_runs(&run, 1);
-    /* Errors held for 4 s have 27/8 times the variance over 8 s that independent seconds would have. */
-    assert_relative(fit.found.sig1 / fit.mean[RCAL_SIG1], sqrt(27.0 / 8), 0.2);
+    /* Errors held for 4 s have 27/8 times the variance over 8 s that independent seconds would have. They are
+     * all along the path, and the filter's sd is of both axes. */
+    assert_relative(fit.found.sig1 / fit.mean[RCAL_SIG1], sqrt(27.0 / 8 / 2), 0.2);
     assert_relative(fit.found.heading_noise, 1.08 * 0.005 * sqrt(27.0 / 8), 0.25);
 }

@@ -158,5 +158,5 @@ Test(broken_odometry, with_neither_odometry_nor_ranges_the_robot_is_soon_lost) {
                         later = rcal_filter_estimate(filter, end + 100);
     cr_assert(!now.lost && later.lost);
     /* The hypotheses' spread may change too, by at most the variance of a uniform heading. */
-    assert_between(later.covariance[2][2] - now.covariance[2][2] - 0.5 * 0.5 * 100, -3.3, 3.3);
+    assert_between(later.covariance[2][2] - now.covariance[2][2] - pow(1.4 * 0.25, 2) * 100, -3.3, 3.3);
 }

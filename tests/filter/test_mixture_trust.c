@@ -90,6 +90,73 @@ Test(mixture_trust, a_parked_robot_does_not_average_multipath_away) {
     }
 }
 
+static rcal_filter *parked_in_a_cross(const rcal_calibration *calibration) {
+    static const rcal_beacon cross[] = {
+        {"e", 10, 0, NAN}, {"n", 0, 10, NAN}, {"w", -10, 0, NAN}, {"s", 0, -10, NAN}};
+    rcal_filter_options options = rcal_filter_defaults();
+    options.start = (rcal_start){0, 0, 0, 1, NAN};
+    rcal_filter *filter;
+    rcal_error error;
+    assert_ok(rcal_filter_create(&filter, calibration, cross, 4, &options, &error), error);
+    return filter;
+}
+
+/* Each beacon in turn, with an error that is white and one that is each beacon's for 2 s. Returns the sd of
+ * x. */
+static double listen_parked(rcal_filter *filter, size_t from, size_t to, double white, double lasting) {
+    rcal_random random = rcal_random_seed(test_seed(1), from);
+    double bias[4] = {0};
+    for (size_t k = from; k < to; k++) {
+        bias[k % 4] = k % 40 < 4 ? lasting * rcal_random_normal(&random) : bias[k % 4];
+        rcal_filter_odometry(filter, 0.05 * (double)k, 0, 0);
+        rcal_filter_range(filter, 0.05 * (double)k, k % 4,
+                          10 + bias[k % 4] + white * rcal_random_normal(&random));
+    }
+    return sqrt(rcal_filter_estimate(filter, 0.05 * (double)to).covariance[0][0]);
+}
+
+/* Opposite beacons cancel it, which leaves sigma root(share (1 - common) / 2). */
+Test(mixture_trust, an_error_that_all_beacons_share_does_not_move_a_robot_among_them) {
+    rcal_calibration calibration = rcal_calibration_ideal(0.1);
+    calibration.correlation = (rcal_correlation){.share = 0.8, .length = 0.5, .common = 0.75};
+    rcal_filter *filter = parked_in_a_cross(&calibration);
+    assert_relative(listen_parked(filter, 0, 2000, 1e-3, 0), 0.1 * sqrt(0.1), 0.05);
+    rcal_filter_free(filter);
+}
+
+Test(mixture_trust, noise_that_a_bad_spell_added_is_given_back) {
+    rcal_calibration calibration = rcal_calibration_ideal(0.1);
+    calibration.correlation = (rcal_correlation){.share = 0.3, .time = 2};
+    rcal_filter *filter = parked_in_a_cross(&calibration);
+    const rcal_forecast *forecast;
+    double variance[3];
+    for (size_t spell = 0, from = 0; spell < 3; spell++) {
+        const size_t to = from + (spell == 2 ? 6000 : 1000);
+        listen_parked(filter, from, to, 0.08, spell == 1 ? 0.2 : 0);
+        rcal_filter_forecast(filter, 0.05 * (double)(to - 1), 0, &forecast);
+        variance[spell] = forecast->variance;
+        from = to;
+    }
+    assert_between(variance[1] / variance[0], 1.5, INFINITY);
+    assert_between(variance[2] / variance[0], 0, 1.1);
+    rcal_filter_free(filter);
+}
+
+Test(mixture_trust, the_heading_grows_unsure_with_turning) {
+    double variance[2];
+    for (size_t slips = 0; slips < 2; slips++) {
+        rcal_calibration calibration = rcal_calibration_ideal(0.1);
+        calibration.odometry.turning_noise = 0.1 * (double)slips;
+        rcal_filter *filter = parked_in_a_cross(&calibration);
+        for (int k = 0; k <= 40; k++)
+            rcal_filter_odometry(filter, 0.1 * k, 0, k == 0 ? 0 : k % 2 ? 0.05 : -0.05);
+        listen_parked(filter, 81, 82, 0, 0);
+        variance[slips] = rcal_filter_estimate(filter, 4.1).covariance[2][2];
+        rcal_filter_free(filter);
+    }
+    assert_relative(variance[1] - variance[0], 0.1 * 0.1 * 2, 0.01);
+}
+
 static void forget_that_walls_last(test_scene *scene) {
     scene->calibration.blockage = (rcal_blockage){0};
 }

@@ -18,7 +18,7 @@ static double direct_sum(const rcal_odometry_window *windows, size_t count, cons
 static double likelihood_of(const rcal_odometry_window *windows, size_t count, const double *value,
                             double *gradient) {
     rcal_odometry_sums sums;
-    rcal_odometry_summarise(windows, count, &sums);
+    rcal_odometry_summarise(windows, count, 1, &sums);
     return rcal_odometry_log_likelihood(&sums, value, gradient);
 }
 
