@@ -1,10 +1,10 @@
 #include "diag/diagnosis.h"
 
 #include "diag/streamed.h"
+#include "model/numeric/text.h"
 
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -97,76 +97,68 @@ static culprits find_culprits(rcal_diagnosis *diagnosis) {
     return worst;
 }
 
-/* Appends to a text of RCAL_MESSAGE_SIZE bytes, after the separator unless it is the first part. */
-RCAL_PRINTF(3) static void append(char *text, const char *separator, const char *format, ...) {
-    char part[RCAL_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(part, sizeof part, format, arguments);
-    va_end(arguments);
-    const size_t used = strlen(text);
-    (void)snprintf(text + used, RCAL_MESSAGE_SIZE - used, "%s%s", used ? separator : "", part);
-}
-
 static void list_faults(const rcal_diagnosis *diagnosis, const culprits *worst, char *faults) {
     const double ess_limit = RCAL_ESS_PER_CHAIN * (double)diagnosis->chains;
     const size_t divergences = diagnosis->health.divergences;
     if (worst->constants == diagnosis->count)
-        append(faults, "; ", "no parameter varies");
+        rcal_append(faults, "; ", "no parameter varies");
     if (divergences > 0)
-        append(faults, "; ", "%zu of %zu transitions diverged", divergences,
-               diagnosis->chains * diagnosis->length);
+        rcal_append(faults, "; ", "%zu of %zu transitions diverged", divergences,
+                    diagnosis->chains * diagnosis->length);
     if (worst->identical)
-        append(faults, "; ", "chains of %s are identical, which r_hat cannot see (a repeated seed or file?)",
-               worst->identical->name);
+        rcal_append(faults, "; ",
+                    "chains of %s are identical, which r_hat cannot see (a repeated seed or file?)",
+                    worst->identical->name);
     if (worst->not_finite)
-        append(faults, "; ", "%s has draws that are not finite", worst->not_finite->name);
+        rcal_append(faults, "; ", "%s has draws that are not finite", worst->not_finite->name);
     if (worst->unmeasured)
-        append(faults, "; ", "the chains are too short to measure the ESS of %s", worst->unmeasured->name);
+        rcal_append(faults, "; ", "the chains are too short to measure the ESS of %s",
+                    worst->unmeasured->name);
     if (worst->by_r_hat && worst->by_r_hat->r_hat > RCAL_R_HAT_LIMIT)
-        append(faults, "; ", "r_hat of %s is %.3f (limit %g)", worst->by_r_hat->name, worst->by_r_hat->r_hat,
-               RCAL_R_HAT_LIMIT);
+        rcal_append(faults, "; ", "r_hat of %s is %.3f (limit %g)", worst->by_r_hat->name,
+                    worst->by_r_hat->r_hat, RCAL_R_HAT_LIMIT);
     if (worst->by_bulk && worst->by_bulk->ess_bulk < ess_limit)
-        append(faults, "; ", "bulk ESS of %s is %.0f (%.0f needed)", worst->by_bulk->name,
-               floor(worst->by_bulk->ess_bulk), ess_limit);
+        rcal_append(faults, "; ", "bulk ESS of %s is %.0f (%.0f needed)", worst->by_bulk->name,
+                    floor(worst->by_bulk->ess_bulk), ess_limit);
     if (worst->by_tail && worst->by_tail->ess_tail < ess_limit)
-        append(faults, "; ", "tail ESS of %s is %.0f (%.0f needed)", worst->by_tail->name,
-               floor(worst->by_tail->ess_tail), ess_limit);
+        rcal_append(faults, "; ", "tail ESS of %s is %.0f (%.0f needed)", worst->by_tail->name,
+                    floor(worst->by_tail->ess_tail), ess_limit);
 }
 
 static void add_cautions(rcal_diagnosis *diagnosis, const culprits *worst, int depth_limit) {
     const rcal_sampler_health *health = &diagnosis->health;
     char *verdict = diagnosis->verdict;
     if (health->min_e_bfmi < RCAL_E_BFMI_LIMIT)
-        append(verdict, " ", "E-BFMI falls to %.2f (limit %g), so the tails may be poorly explored.",
-               health->min_e_bfmi, RCAL_E_BFMI_LIMIT);
+        rcal_append(verdict, " ", "E-BFMI falls to %.2f (limit %g), so the tails may be poorly explored.",
+                    health->min_e_bfmi, RCAL_E_BFMI_LIMIT);
     if (health->at_depth_limit > 0)
-        append(verdict, " ", "The tree depth limit of %d was reached by %zu of the transitions.", depth_limit,
-               health->at_depth_limit);
+        rcal_append(verdict, " ", "The tree depth limit of %d was reached by %zu of the transitions.",
+                    depth_limit, health->at_depth_limit);
     if (diagnosis->chains == 1)
-        append(verdict, " ", "With one chain, r_hat only compares its halves.");
+        rcal_append(verdict, " ", "With one chain, r_hat only compares its halves.");
     if (worst->constants > 0 && worst->constants < diagnosis->count)
-        append(verdict, " ", "Constant columns (%zu) are not judged.", worst->constants);
+        rcal_append(verdict, " ", "Constant columns (%zu) are not judged.", worst->constants);
 }
 
 static void judge(rcal_diagnosis *diagnosis, const rcal_diagnosis_options *options) {
     const culprits worst = find_culprits(diagnosis);
     if (options->approximation) {
-        append(diagnosis->verdict, "",
-               "Not judged: these are %s draws, not Markov chains, so r_hat and ESS cannot tell whether they "
-               "follow the posterior.",
-               options->approximation);
+        rcal_append(
+            diagnosis->verdict, "",
+            "Not judged: these are %s draws, not Markov chains, so r_hat and ESS cannot tell whether they "
+            "follow the posterior.",
+            options->approximation);
         return;
     }
     char faults[RCAL_MESSAGE_SIZE] = "";
     list_faults(diagnosis, &worst, faults);
     diagnosis->converged = faults[0] == '\0';
     if (diagnosis->converged)
-        append(diagnosis->verdict, "", "Converged: r_hat is at most %.3f and ESS at least %.0f%s.",
-               diagnosis->max_r_hat, floor(fmin(diagnosis->min_ess_bulk, diagnosis->min_ess_tail)),
-               diagnosis->health.has_divergences ? ", with no divergences" : "");
+        rcal_append(diagnosis->verdict, "", "Converged: r_hat is at most %.3f and ESS at least %.0f%s.",
+                    diagnosis->max_r_hat, floor(fmin(diagnosis->min_ess_bulk, diagnosis->min_ess_tail)),
+                    diagnosis->health.has_divergences ? ", with no divergences" : "");
     else
-        append(diagnosis->verdict, "", "Not converged: %s.", faults);
+        rcal_append(diagnosis->verdict, "", "Not converged: %s.", faults);
     add_cautions(diagnosis, &worst, options->tree_depth_limit);
 }
 

@@ -10,13 +10,14 @@ typedef struct {
     size_t paths;
     double sign[RCAL_MOST_PATHS];
     const char *file, *column; /* in a run's folder */
-    const char *noun, *ideal;  /* for a row, and for what it would be with no error */
+    const char *word;          /* that starts its line in a stream */
+    const char *noun, *ideal;  /* for a row, and for the axis of what it would be with no error */
 } rcal_kind;
 
 static const rcal_kind rcal_kinds[RCAL_KIND_COUNT] = {
-    [RCAL_KIND_RANGE] = {1, {1}, "ranges.csv", "range", "range", "distance"},
+    [RCAL_KIND_RANGE] = {1, {1}, "ranges.csv", "range", "range", "range", "distance (m)"},
     [RCAL_KIND_DIFFERENCE] =
-        {2, {1, -1}, "tdoa.csv", "difference", "time difference", "difference of distances"},
+        {2, {1, -1}, "tdoa.csv", "difference", "tdoa", "time difference", "difference of distances (m)"},
 };
 
 /* Whether one row puts the tag on a sphere about its beacon. Any other kind has a `reference`. */

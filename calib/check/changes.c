@@ -7,6 +7,7 @@
 #include "calib/check/dates.h"
 #include "diag/pit.h"
 #include "model/numeric/order.h"
+#include "model/numeric/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -146,30 +147,23 @@ static rcal_parameter_change *list_change(judge *j, const rcal_adjustment *a, do
     return change;
 }
 
-typedef struct {
-    char text[80];
-} date;
-
-static date date_of(const judge *j, double since) {
-    date when = {"from the start of the run"};
-    if (!isnan(since))
-        snprintf(when.text, sizeof when.text, "from %.1f s into the run (time %.3f)",
-                 since - j->check->run.ranges[0].time, since);
-    return when;
+static rcal_text date_of(const judge *j, double since) {
+    return isnan(since) ? (rcal_text){"from the start of the run"}
+                        : rcal_format("from %.1f s into the run (time %.3f)",
+                                      since - j->check->run.ranges[0].time, since);
 }
 
 static void note_cause(const judge *j, const rcal_adjustment *cause, const rcal_parameter_change *listed,
                        size_t size) {
-    char text[RCAL_MESSAGE_SIZE / 2] = "";
+    char text[RCAL_MESSAGE_SIZE] = "";
     double since = NAN;
-    for (size_t k = 0, used = 0; k < size && used < sizeof text; k++) {
+    for (size_t k = 0; k < size; k++) {
         const rcal_parameter *parameter = rcal_parameter_at(cause[k].id);
         if (!listed[k].changed)
             continue;
         since = listed[k].since;
-        used += (size_t)snprintf(text + used, sizeof text - used, "%s%s (%s) by %+.3g%s%s", used ? ", " : "",
-                                 listed[k].name, parameter->label, listed[k].change,
-                                 *parameter->unit ? " " : "", parameter->unit);
+        rcal_append(text, ", ", "%s (%s) by %+.3g%s%s", listed[k].name, parameter->label, listed[k].change,
+                    *parameter->unit ? " " : "", parameter->unit);
     }
     const rcal_scope scope = rcal_parameter_at(cause->id)->scope;
     rcal_notes_add(&j->check->notes, RCAL_NOTE_FINDING, "%s, %s: %s.",
@@ -339,7 +333,7 @@ static void judge_offsets(judge *j, beacon_level *beacons) {
         const bool scattered = total.count > 40 && total.inside[2] < total.count / 2 &&
                                all.inside[2] > all.count / 2 && !j->check->fitted_to;
         const bool moved = has_moved(j, b);
-        const date when = date_of(j, list_change(j, &a, a.sd, shifted || scattered || moved)->since);
+        const rcal_text when = date_of(j, list_change(j, &a, a.sd, shifted || scattered || moved)->since);
         if (scattered && !moved)
             rcal_notes_add(&j->check->notes, RCAL_NOTE_FINDING,
                            "Beacon %s: its errors are %.2g times as wide as the calibration's, %s, and no "
@@ -374,12 +368,11 @@ static void judge_noise(judge *j) {
                  masses[k] - fmax(slack[k], chance_sds * each * sqrt(masses[k] * (1 - masses[k])));
     const double robust_sd_error = 1.17;
     const rcal_adjustment a = {RCAL_SIGMA, 0, log_ratio / count, robust_sd_error * each};
-    const date when = date_of(j, list_change(j, &a, a.sd, wider)->since);
+    const rcal_text when = date_of(j, list_change(j, &a, a.sd, wider)->since);
     if (wider)
         rcal_notes_add(&j->check->notes, RCAL_NOTE_FINDING,
                        "The noise is wider than the calibration's, %s: its robust sd is %.2f times as large, "
-                       "and %.0f%% of "
-                       "errors lie in the 90%% interval once all else is allowed for.",
+                       "and %.0f%% of errors lie in the 90%% interval once all else is allowed for.",
                        when.text, exp(a.value), 100 * inside[1] / count);
 }
 

@@ -5,6 +5,7 @@
 #include "calib/joint/truth.h"
 #include "diag/pit.h"
 #include "filter/replay/replay.h"
+#include "model/numeric/text.h"
 
 #include <gsl/gsl_cdf.h>
 #include <stdio.h>
@@ -153,14 +154,13 @@ static void name_unchecked(const rcal_run *run, rcal_check *check) {
     bool checked[RCAL_MAX_BEACONS] = {false};
     for (size_t j = 0; j < check->rows.beacon_count; j++)
         checked[rcal_run_find_beacon(run, check->rows.beacons[j].id)] = true;
-    const size_t others = run->beacon_count - check->rows.beacon_count, used = strlen(check->verdict);
+    const size_t others = run->beacon_count - check->rows.beacon_count;
     size_t first = 0;
     while (first < run->beacon_count && checked[first])
         first++;
     if (others > 0)
-        snprintf(check->verdict + used, sizeof check->verdict - used,
-                 " Beacon %s%s had no usable range, and %s not checked.", run->beacons[first].id,
-                 others > 1 ? " and others" : "", others > 1 ? "were" : "was");
+        rcal_append(check->verdict, " ", "Beacon %s%s had no usable range, and %s not checked.",
+                    run->beacons[first].id, others > 1 ? " and others" : "", others > 1 ? "were" : "was");
 }
 
 static void give_verdict(rcal_check *check) {

@@ -2,7 +2,7 @@
  * Bad usage and failure end the process where they are met, so a command reads as its path to success. */
 #pragma once
 
-#include "model/numeric/status.h"
+#include "model/numeric/text.h"
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -79,8 +79,10 @@ int cli_numbers(const cli_call *call, const char *name, int least, int most, dou
 int cli_choose(const char *what, const char *word, const char *const *choices, size_t count);
 
 /* These print to stderr. A failure first shows the warnings that the call has gathered. */
-_Noreturn void cli_bad_usage(const char *format, ...) RCAL_PRINTF(1);
-_Noreturn void cli_fail(cli_call *call, const char *format, ...) RCAL_PRINTF(2);
+_Noreturn void cli_bad_usage_with(rcal_text cause);
+_Noreturn void cli_fail_with(cli_call *call, rcal_text cause);
+#define cli_bad_usage(...) cli_bad_usage_with(rcal_format(__VA_ARGS__))
+#define cli_fail(call, ...) cli_fail_with(call, rcal_format(__VA_ARGS__))
 void cli_print_error(const char *message);
 void cli_warn(cli_call *call); /* of what it has not shown yet */
 

@@ -47,18 +47,18 @@ static void print_locks(const rcal_study *study, const rcal_study_summary *summa
 
 static void print_maps(const rcal_study *study, const rcal_study_summary *summary) {
     const int width = name_width(study);
-    char labels[3][96];
-    snprintf(labels[0], sizeof labels[0], "median map error (m) at %g, %g, %g s", summary->checkpoints[0],
-             summary->checkpoints[1], summary->checkpoints[2]);
-    snprintf(labels[1], sizeof labels[1], "within %.3g m at %g s", summary->map_radius,
-             summary->checkpoints[1]);
-    snprintf(labels[2], sizeof labels[2], "robot ever %.3g m off", summary->stray_radius);
-    printf("\n%-*s  %s  %s  %s\n", width, "policy", labels[0], labels[1], labels[2]);
+    const rcal_text labels[] = {
+        rcal_format("median map error (m) at %g, %g, %g s", summary->checkpoints[0], summary->checkpoints[1],
+                    summary->checkpoints[2]),
+        rcal_format("within %.3g m at %g s", summary->map_radius, summary->checkpoints[1]),
+        rcal_format("robot ever %.3g m off", summary->stray_radius)};
+    printf("\n%-*s  %s  %s  %s\n", width, "policy", labels[0].text, labels[1].text, labels[2].text);
     for (const rcal_policy_summary *p = summary->policies;
          p < summary->policies + study->options.policy_count; p++)
         printf("%-*s  %*.2f %7.2f %7.2f  %*.0f%%  %*.0f%%\n", width, rcal_policy_names[p->policy],
-               (int)strlen(labels[0]) - 16, p->map_error[0], p->map_error[1], p->map_error[2],
-               (int)strlen(labels[1]) - 1, 100 * p->mapped, (int)strlen(labels[2]) - 1, 100 * p->strayed);
+               (int)strlen(labels[0].text) - 16, p->map_error[0], p->map_error[1], p->map_error[2],
+               (int)strlen(labels[1].text) - 1, 100 * p->mapped, (int)strlen(labels[2].text) - 1,
+               100 * p->strayed);
 }
 
 static void print_differences(const rcal_study *study, const rcal_study_summary *summary) {

@@ -11,7 +11,6 @@
 static const char leading[] = "policy,start_s,seed,hidden,lock_s,never_locked,worst_error_m,wrong_windows,"
                               "episode,study,decisions";
 enum { WRONG_WINDOWS = 7, EPISODE, STUDY, DECISIONS, MISPLACED, ERRORS = MISPLACED + RCAL_MISPLACED_COUNT };
-enum { FINGERPRINT_SIZE = 18 };
 
 /* FNV-1a, a number at a time, with a shift to carry the high bits down. */
 static uint64_t mix(uint64_t hash, const double *values, size_t count) {
@@ -44,7 +43,7 @@ static uint64_t mix_inputs(uint64_t hash, const rcal_calibration *c, const rcal_
 }
 
 /* Tells apart studies with other options or inputs. The letter keeps it text in a spreadsheet. */
-static void fingerprint(const rcal_study *study, char text[FINGERPRINT_SIZE]) {
+static rcal_text fingerprint(const rcal_study *study) {
     const rcal_episode_options *o = &study->options;
     const rcal_filter_options *f = &o->filter;
     uint64_t hash =
@@ -54,7 +53,7 @@ static void fingerprint(const rcal_study *study, char text[FINGERPRINT_SIZE]) {
                f->resetting, f->slip, f->inflation, f->dimensions, f->unscreened);
     for (size_t p = 0; p < o->policy_count; p++)
         hash = MIX(hash, o->policies[p]);
-    snprintf(text, FINGERPRINT_SIZE, "s%016" PRIx64, mix_inputs(hash, study->calibration, study->run));
+    return rcal_format("s%016" PRIx64, mix_inputs(hash, study->calibration, study->run));
 }
 
 static void write_header(FILE *stream, const rcal_study *study) {
@@ -69,8 +68,7 @@ static void write_header(FILE *stream, const rcal_study *study) {
 }
 
 void cli_write_episode_rows(FILE *stream, const rcal_study *study) {
-    char mark[FINGERPRINT_SIZE];
-    fingerprint(study, mark);
+    const rcal_text mark = fingerprint(study);
     write_header(stream, study);
     for (size_t i = 0; i < study->episode_count; i++) {
         const rcal_episode *episode = &study->episodes[i];
@@ -84,7 +82,7 @@ void cli_write_episode_rows(FILE *stream, const rcal_study *study) {
         rcal_csv_write_text(stream, episode->hidden < 0 ? "" : study->run->beacons[episode->hidden].id, ',');
         rcal_csv_write_numbers(stream, (double[]){lock.lock, lock.never, robot.worst, episode->wrong_windows},
                                4, ',');
-        fprintf(stream, "%zu,%s,%zu,", i + 1, mark, episode->counterfactuals.decisions);
+        fprintf(stream, "%zu,%s,%zu,", i + 1, mark.text, episode->counterfactuals.decisions);
         for (size_t m = 0; m < RCAL_MISPLACED_COUNT; m++)
             rcal_csv_write_number(
                 stream, episode->counterfactuals.decisions ? episode->counterfactuals.misplaced[m] : NAN,
@@ -103,18 +101,13 @@ static rcal_status read_numbers(rcal_table *table, size_t first, size_t count, d
     return status;
 }
 
-static rcal_status refuse(const rcal_table *table, const char *cause, rcal_error *error) {
-    return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s:%d: %s", rcal_table_path(table), rcal_table_line(table),
-                     cause);
-}
-
 static rcal_status read_row(rcal_table *table, rcal_study *study, const char *mark, rcal_error *error) {
     if (strcmp(rcal_table_text(table, STUDY), mark) != 0)
-        return refuse(table,
-                      "this episode is from another study; merge with the shards' own options and inputs",
-                      error);
+        return rcal_table_fail(
+            table, error,
+            "this episode is from another study; merge with the shards' own options and inputs");
     if (rcal_table_cells(table) != ERRORS + (study->options.hide ? 2 : 1) * study->windows)
-        return refuse(table, "the row is cut short", error);
+        return rcal_table_fail(table, error, "the row is cut short");
     double wrong_and_number[2], decisions;
     rcal_status status = read_numbers(table, WRONG_WINDOWS, 2, wrong_and_number, error);
     if (status == RCAL_OK)
@@ -124,10 +117,10 @@ static rcal_status read_row(rcal_table *table, rcal_study *study, const char *ma
     const double number = wrong_and_number[1];
     if (!(number >= 1 && number <= (double)study->episode_count && decisions >= 0 &&
           decisions <= (double)study->windows))
-        return refuse(table, "the study has no such episode", error);
+        return rcal_table_fail(table, error, "the study has no such episode");
     rcal_episode *episode = &study->episodes[(size_t)number - 1];
     if (episode->done)
-        return refuse(table, "this episode has been merged already", error);
+        return rcal_table_fail(table, error, "this episode has been merged already");
     episode->done = true;
     episode->wrong_windows = wrong_and_number[0];
     episode->counterfactuals.decisions = (size_t)decisions;
@@ -147,16 +140,15 @@ static size_t count_known_names(const char *const *cells, size_t count, void *co
 }
 
 rcal_status cli_read_episode_rows(const char *path, rcal_study *study, rcal_error *error) {
-    char mark[FINGERPRINT_SIZE];
-    fingerprint(study, mark);
+    const rcal_text mark = fingerprint(study);
     rcal_table *table = NULL;
     rcal_status status =
         rcal_table_open(path, &(rcal_table_options){.count_wanted = count_known_names}, &table, error);
     if (status == RCAL_OK &&
         (rcal_table_columns(table) <= ERRORS || strcmp(rcal_table_name(table, STUDY), "study") != 0))
-        status = refuse(table, "this is not a table that `episodes -o` wrote", error);
+        status = rcal_table_fail(table, error, "this is not a table that `episodes -o` wrote");
     while (status == RCAL_OK && rcal_table_next(table, &status, error))
-        status = read_row(table, study, mark, error);
+        status = read_row(table, study, mark.text, error);
     rcal_table_free(table);
     return status;
 }

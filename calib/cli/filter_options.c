@@ -1,7 +1,7 @@
 #include "calib/cli/filter_options.h"
 
 #include "calib/screen/screen.h"
-#include "data/run/beacons_file.h"
+#include "data/run/import.h"
 #include "data/run_file.h"
 #include "data/table/spelling.h"
 #include "filter/replay/replay.h"
@@ -71,15 +71,14 @@ static void hide_beacons(const cli_call *call, const rcal_run *run) {
 
 static void note_beacons(const rcal_calibration *calibration, const rcal_beacon *beacons, size_t count,
                          rcal_notes *notes) {
-    char ids[MOST_IDS_NAMED * (RCAL_ID_SIZE + 2) + 32] = "";
-    size_t unseen = 0, length = 0;
+    char ids[RCAL_MESSAGE_SIZE] = "";
+    size_t unseen = 0;
     for (size_t j = 0; j < count; j++)
         if (rcal_calibration_beacon(calibration, beacons[j].id) == &calibration->unseen &&
             ++unseen <= MOST_IDS_NAMED)
-            length += (size_t)snprintf(ids + length, sizeof ids - length, "%s%s", length ? ", " : "",
-                                       beacons[j].id);
+            rcal_append(ids, ", ", "%s", beacons[j].id);
     if (unseen > MOST_IDS_NAMED)
-        snprintf(ids + length, sizeof ids - length, " and %zu more", unseen - MOST_IDS_NAMED);
+        rcal_append(ids, " ", "and %zu more", unseen - MOST_IDS_NAMED);
     if (unseen > 0)
         rcal_notes_add(
             notes, RCAL_NOTE_WARNING,

@@ -22,9 +22,7 @@ const cli_option cli_fit_options[] = {
 /* The first `length` characters of `text` must be one of the choices. */
 static void check_choice(const char *what, const char *text, size_t length, const char *const *choices,
                          size_t count) {
-    char word[RCAL_NAME_SIZE];
-    snprintf(word, sizeof word, "%.*s", (int)length, text);
-    cli_choose(what, word, choices, count);
+    cli_choose(what, rcal_format("%.*s", (int)length, text).text, choices, count);
 }
 
 static void read_priors(cli_call *call, rcal_priors *priors) {

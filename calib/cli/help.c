@@ -7,28 +7,22 @@
 
 enum { PAGE_WIDTH = 100, HELP_COLUMN = 28 };
 
-cli_phrase cli_command_title(const cli_command *command) {
+rcal_text cli_command_title(const cli_command *command) {
     const bool own_program = strncmp(command->name, "rangecal-", strlen("rangecal-")) == 0;
-    cli_phrase title;
-    snprintf(title.text, sizeof title.text, "%s%s", own_program ? "" : "rangecal ", command->name);
-    return title;
+    return rcal_format("%s%s", own_program ? "" : "rangecal ", command->name);
 }
 
-cli_phrase cli_command_synopsis(const cli_command *command) {
+rcal_text cli_command_synopsis(const cli_command *command) {
     const bool has_operands = command->operands && command->operands[0];
-    cli_phrase synopsis;
-    snprintf(synopsis.text, sizeof synopsis.text, "%s %s%s[OPTION]...", cli_command_title(command).text,
-             has_operands ? command->operands : "", has_operands ? " " : "");
-    return synopsis;
+    return rcal_format("%s %s%s[OPTION]...", cli_command_title(command).text,
+                       has_operands ? command->operands : "", has_operands ? " " : "");
 }
 
-cli_phrase cli_option_synopsis(const cli_option *option) {
+rcal_text cli_option_synopsis(const cli_option *option) {
     const char short_form[] = {'-', cli_short_form(option), ',', ' ', '\0'};
     const bool flag = option->type == CLI_FLAG;
-    cli_phrase synopsis;
-    snprintf(synopsis.text, sizeof synopsis.text, "%s--%s%s%s", short_form[1] ? short_form : "", option->name,
-             flag ? "" : " ", flag ? "" : option->placeholder);
-    return synopsis;
+    return rcal_format("%s--%s%s%s", short_form[1] ? short_form : "", option->name, flag ? "" : " ",
+                       flag ? "" : option->placeholder);
 }
 
 /* Breaks long lines at spaces. The cursor is already at `indent`. */

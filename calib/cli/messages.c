@@ -4,13 +4,13 @@
 #include "data/output.h"
 
 #include <errno.h>
-#include <stdarg.h>
+
 #include <stdlib.h>
 #include <unistd.h>
 
 /* The percentage on the progress line, or -1 when none shows. The lock of stderr guards it. */
 static int shown_percent = -1;
-static cli_phrase help_title = {"rangecal"};
+static rcal_text help_title = {"rangecal"};
 
 static void clear_progress(void) {
     flockfile(stderr);
@@ -47,30 +47,20 @@ static _Noreturn void leave(cli_exit status) {
     _exit(status);
 }
 
-void cli_fail(cli_call *call, const char *format, ...) {
-    char text[RCAL_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    rcal_error_set(&call->error, "%s", text);
+void cli_fail_with(cli_call *call, rcal_text cause) {
+    rcal_error_set(&call->error, "%s", cause.text);
     cli_warn(call);
     cli_print_error(call->error.message);
     leave(CLI_FAILED);
 }
 
 void cli_set_title(const char *title) {
-    snprintf(help_title.text, sizeof help_title.text, "%s", title);
+    help_title = rcal_format("%s", title);
 }
 
-void cli_bad_usage(const char *format, ...) {
-    clear_progress();
-    fprintf(stderr, "%s: ", program_invocation_short_name);
-    va_list arguments;
-    va_start(arguments, format);
-    vfprintf(stderr, format, arguments);
-    va_end(arguments);
-    fprintf(stderr, "\nTry '%s --help'.\n", help_title.text);
+void cli_bad_usage_with(rcal_text cause) {
+    cli_print_error(cause.text);
+    fprintf(stderr, "Try '%s --help'.\n", help_title.text);
     leave(CLI_BAD_USAGE);
 }
 

@@ -1,6 +1,7 @@
 #include "calib/cli/stream_line.h"
 
 #include "data/table/number.h"
+#include "model/kind.h"
 
 #include <math.h>
 #include <string.h>
@@ -51,9 +52,9 @@ static int find_beacon(fields *from, const rcal_run *site, const char *id) {
 }
 
 static bool take_measurement(fields *from, const rcal_run *site, cli_stream_line *line) {
-    const bool difference = line->kind == CLI_LINE_TDOA;
     rcal_range *row = &line->measurement;
-    *row = (rcal_range){.time = line->time, .kind = difference ? RCAL_KIND_DIFFERENCE : RCAL_KIND_RANGE};
+    const bool difference = !rcal_is_distance(row->kind);
+    row->time = line->time;
     if ((row->beacon = find_beacon(from, site, next_field(from))) < 0 ||
         (difference && (row->reference = (short)find_beacon(from, site, next_field(from))) < 0))
         return false;
@@ -61,7 +62,7 @@ static bool take_measurement(fields *from, const rcal_run *site, cli_stream_line
         rcal_error_set(from->error, "beacon '%s' is its own reference", site->beacons[row->beacon].id);
         return false;
     }
-    if (!take_number(from, difference ? "difference" : "range", &row->range))
+    if (!take_number(from, rcal_kinds[row->kind].column, &row->range))
         return false;
     line->tag = next_field(from);
     return true;
@@ -98,19 +99,21 @@ static bool take_values(fields *from, const rcal_run *site, cli_stream_line *lin
 
 rcal_status cli_parse_stream_line(char *text, const rcal_run *site, cli_stream_line *line,
                                   rcal_error *error) {
-    static const char *const words[] = {[CLI_LINE_ODOMETRY] = "odometry",
-                                        [CLI_LINE_RANGE] = "range",
-                                        [CLI_LINE_TDOA] = "tdoa",
-                                        [CLI_LINE_POSE] = "pose"};
+
     fields from = {.rest = text, .separators = strchr(text, ',') ? "," : blanks, .error = error};
     const char *word = next_field(&from);
     line->kind = CLI_LINE_BLANK;
     line->candidate_count = 0;
     if (!word || word[0] == '#')
         return RCAL_OK;
-    for (cli_line_kind kind = CLI_LINE_ODOMETRY; kind <= CLI_LINE_POSE; kind++)
-        if (strcasecmp(word, words[kind]) == 0)
-            line->kind = kind;
+    line->kind = strcasecmp(word, "odometry") == 0 ? CLI_LINE_ODOMETRY
+                 : strcasecmp(word, "pose") == 0   ? CLI_LINE_POSE
+                                                   : CLI_LINE_BLANK;
+    for (rcal_measurement_kind kind = 0; kind < RCAL_KIND_COUNT; kind++)
+        if (strcasecmp(word, rcal_kinds[kind].word) == 0) {
+            line->kind = CLI_LINE_MEASUREMENT;
+            line->measurement = (rcal_range){.kind = kind};
+        }
     if (line->kind == CLI_LINE_BLANK)
         return RCAL_FAIL(error, RCAL_BAD_INPUT,
                          "a line starts with odometry, range, tdoa or pose, not '%.40s'", word);

@@ -5,13 +5,7 @@
 #include "model/numeric/status.h"
 #include "model/run.h"
 
-typedef enum {
-    CLI_LINE_BLANK,
-    CLI_LINE_ODOMETRY,
-    CLI_LINE_RANGE,
-    CLI_LINE_TDOA,
-    CLI_LINE_POSE
-} cli_line_kind;
+typedef enum { CLI_LINE_BLANK, CLI_LINE_ODOMETRY, CLI_LINE_MEASUREMENT, CLI_LINE_POSE } cli_line_kind;
 
 typedef struct {
     cli_line_kind kind;

@@ -53,8 +53,7 @@ int cli_choose(const char *what, const char *word, const char *const *choices, s
         if (strcmp(word, choices[i]) == 0)
             return (int)i;
         cli_suggestion_offer(&suggestion, choices[i]);
-        const size_t used = strlen(list);
-        snprintf(list + used, sizeof list - used, "%s%s", i ? ", " : "", choices[i]);
+        rcal_append(list, ", ", "%s", choices[i]);
     }
     if (suggestion.nearest)
         cli_bad_usage("unknown %s '%s'; did you mean '%s'? The choices are %s", what, word,

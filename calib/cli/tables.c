@@ -1,4 +1,5 @@
 #include "calib/cli/tables.h"
+#include "model/numeric/text.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -91,17 +92,13 @@ void cli_print_summaries(const rcal_summary *summaries, size_t count, bool sampl
         print_table(&(table){headings, sampled ? RCAL_COUNT(headings) : 4, count, format_summary, summaries});
 }
 
-static const char *plural(size_t count) {
-    return count == 1 ? "" : "s";
-}
-
 void cli_print_verdict(const rcal_diagnosis *diagnosis) {
     enum { MOST_CHAINS_LISTED = 8 };
     const rcal_sampler_health *health = &diagnosis->health;
-    printf("%zu chain%s of %zu draw%s", diagnosis->chains, plural(diagnosis->chains), diagnosis->length,
-           plural(diagnosis->length));
+    printf("%zu chain%s of %zu draw%s", diagnosis->chains, rcal_plural(diagnosis->chains), diagnosis->length,
+           rcal_plural(diagnosis->length));
     if (health->has_divergences)
-        printf("; %zu divergence%s", health->divergences, plural(health->divergences));
+        printf("; %zu divergence%s", health->divergences, rcal_plural(health->divergences));
     if (health->has_tree_depth)
         printf("; tree depth up to %d", health->deepest_tree);
     if (health->e_bfmi && diagnosis->chains > MOST_CHAINS_LISTED)
@@ -152,7 +149,7 @@ void cli_print_loo_cautions(const char *name, const rcal_loo *loo) {
     if (loo->high_k == 0)
         return;
     printf("%s: Pareto k is above %.2f for %zu of %zu observations (number%s", name, loo->k_threshold,
-           loo->high_k, loo->evaluated, plural(loo->high_k));
+           loo->high_k, loo->evaluated, rcal_plural(loo->high_k));
     for (size_t i = 0, listed = 0; i < loo->evaluated && listed < MOST_ROWS_LISTED; i++)
         if (loo->pareto_k[i] > loo->k_threshold)
             printf("%s %zu", listed++ ? "," : "", loo->rows[i] + 1);

@@ -2,6 +2,7 @@
 
 #include "data/json.h"
 #include "data/table/csv_write.h"
+#include "model/numeric/text.h"
 
 #include <math.h>
 
@@ -51,13 +52,11 @@ static size_t count_of(const rcal_intake_counts *counts, int finding) {
     return finding < RESTAMPED ? counts->rejected[finding] : repairs[finding - RESTAMPED];
 }
 
-static void describe(const rcal_range *row, const rcal_beacon *beacons, char text[RCAL_MESSAGE_SIZE]) {
+static rcal_text describe(const rcal_range *row, const rcal_beacon *beacons) {
     if (row->beacon < 0)
-        snprintf(text, RCAL_MESSAGE_SIZE, "; the first, at time %.3f, has distance %g", row->time,
-                 row->range);
-    else
-        snprintf(text, RCAL_MESSAGE_SIZE, "; the first, on line %d, has %g from beacon %s at time %.3f",
-                 row->line, row->range, beacons[row->beacon].id, row->time);
+        return rcal_format("; the first, at time %.3f, has distance %g", row->time, row->range);
+    return rcal_format("; the first, on line %d, has %g from beacon %s at time %.3f", row->line, row->range,
+                       beacons[row->beacon].id, row->time);
 }
 
 void cli_note_intake(const rcal_filter *filter, const rcal_intake_counts *noted, rcal_notes *notes) {
@@ -66,11 +65,11 @@ void cli_note_intake(const rcal_filter *filter, const rcal_intake_counts *noted,
         const size_t count = count_of(counts, k);
         if (count == 0 || (noted && count_of(noted, k) > 0))
             continue;
-        char first[RCAL_MESSAGE_SIZE] = "";
+        rcal_text first = {""};
         if (k > RCAL_REJECTED_INVALID && k < RESTAMPED)
-            describe(&counts->first[k], rcal_filter_beacon(filter, 0), first);
+            first = describe(&counts->first[k], rcal_filter_beacon(filter, 0));
         rcal_notes_add(notes, RCAL_NOTE_WARNING, "%s %zu %s%s %s%s.", findings[k].verb, count,
-                       findings[k].noun, count == 1 ? "" : "s", findings[k].reason, first);
+                       findings[k].noun, rcal_plural(count), findings[k].reason, first.text);
     }
 }
 

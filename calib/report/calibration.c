@@ -180,11 +180,10 @@ static rcal_observations with_fitted_places(rcal_page *page, const rcal_range_st
 
 rcal_page *rcal_report_calibration(const rcal_calibrate_result *result, const rcal_verdict *verdict,
                                    const rcal_check *holdout) {
-    const rcal_short_name name = rcal_shorten(result->details->rows.source.runs->name);
+    const rcal_text name = rcal_shorten(result->details->rows.source.runs->name);
     const size_t runs = result->details->rows.source.run_count;
-    rcal_page *page =
-        runs > 1 ? rcal_page_create("Calibration on %.*s and %zu more", name.length, name.text, runs - 1)
-                 : rcal_page_create("Calibration on %.*s", name.length, name.text);
+    rcal_page *page = runs > 1 ? rcal_page_create("Calibration on %s and %zu more", name.text, runs - 1)
+                               : rcal_page_create("Calibration on %s", name.text);
     const rcal_range_fit *fit = &result->fits[result->chosen];
     const rcal_range_state state = {fit->estimate->state.rows, fit->estimate->state.model, fit->mean};
     const size_t count = state.rows->count;

@@ -94,9 +94,9 @@ static void report_changes(rcal_page *page, const rcal_check *check) {
 }
 
 rcal_page *rcal_report_check(const rcal_calibration *calibration, const rcal_check *check) {
-    const rcal_short_name name = rcal_shorten(check->rows.source.runs->name);
     const rcal_residuals residuals = {&check->rows, check->residual, calibration};
-    rcal_page *page = rcal_page_create("Check of a calibration on %.*s", name.length, name.text);
+    rcal_page *page =
+        rcal_page_create("Check of a calibration on %s", rcal_shorten(check->rows.source.runs->name).text);
     rcal_page_add(page, check->holds ? RCAL_GOOD_VERDICT : RCAL_BAD_VERDICT, "%s", check->verdict);
     rcal_report_notes(page, &check->notes);
     rcal_page_add(page, RCAL_HEADING, "Coverage");

@@ -8,46 +8,41 @@
 /* Rounding noise is left off the log axes. */
 static const rcal_axis HILBERT_AXIS = {.label = "Hilbert distance", .low = 1e-11, .high = 100, .log = true};
 
-static void describe_kidnap(const rcal_corridor_kidnap *kidnap, rcal_note *note) {
-    if (isinf(kidnap->merged.median)) {
-        snprintf(note->text, sizeof note->text,
-                 "After a jump of %zu cells the filter does not merge with one started at the truth within "
-                 "%d steps.",
-                 kidnap->jump, RCAL_CORRIDOR_STEPS);
-        return;
-    }
-    snprintf(note->text, sizeof note->text,
-             "After a jump of %zu cells the filter merges with one started at the truth, by %.3f a step. "
-             "Merged is not found: from then on, the mass within %d cells of the robot is above %g in %.0f%% "
-             "of the steps.",
-             kidnap->jump, kidnap->after.factor, RCAL_NEAR_CELLS, RCAL_FOUND_MASS, 100 * kidnap->found_share);
+static rcal_text describe_kidnap(const rcal_corridor_kidnap *kidnap) {
+    if (isinf(kidnap->merged.median))
+        return rcal_format(
+            "After a jump of %zu cells the filter does not merge with one started at the truth within "
+            "%d steps.",
+            kidnap->jump, RCAL_CORRIDOR_STEPS);
+    return rcal_format(
+        "After a jump of %zu cells the filter merges with one started at the truth, by %.3f a step. "
+        "Merged is not found: from then on, the mass within %d cells of the robot is above %g in %.0f%% "
+        "of the steps.",
+        kidnap->jump, kidnap->after.factor, RCAL_NEAR_CELLS, RCAL_FOUND_MASS, 100 * kidnap->found_share);
 }
 
-rcal_note rcal_corridor_sentence(const rcal_corridor_study *study, rcal_corridor_finding finding) {
-    rcal_note note = {.kind = RCAL_NOTE_FINDING};
+rcal_text rcal_corridor_sentence(const rcal_corridor_study *study, rcal_corridor_finding finding) {
     const rcal_forgetting *chosen = &study->chosen;
     const rcal_merging *still = study->two_by_two[0];
     if (finding == RCAL_FORGETTING_FINDING && chosen->slip == 0)
-        snprintf(note.text, sizeof note.text, "Without slip the Hilbert distance never shrinks.");
-    else if (finding == RCAL_FORGETTING_FINDING)
-        snprintf(note.text, sizeof note.text,
-                 "At slip %g a step multiplies the Hilbert distance by %.3f on average (Birkhoff's bound is "
-                 "%.4f), so the prior's influence is down to 1%% after %.0f steps.",
-                 chosen->slip, chosen->factor, chosen->bound, fmax(ceil(log(0.01) / log(chosen->factor)), 1));
-    else if (finding == RCAL_STAIRCASE_FINDING)
-        snprintf(note.text, sizeof note.text,
-                 "Only prediction shrinks the distance. In all the experiments, no update moved it by more "
-                 "than %.1e.",
-                 study->largest_update_change);
-    else if (finding == RCAL_TWO_BY_TWO_FINDING)
-        snprintf(note.text, sizeof note.text,
-                 "Without slip the Hilbert distance stays at %.1f. Observations alone take the total "
-                 "variation to %.2g in the symmetric corridor and to %.2g in the asymmetric one.",
-                 still[1].hilbert[RCAL_CORRIDOR_STEPS], still[0].variation[RCAL_CORRIDOR_STEPS],
-                 still[1].variation[RCAL_CORRIDOR_STEPS]);
-    else
-        describe_kidnap(&study->kidnap, &note);
-    return note;
+        return rcal_format("Without slip the Hilbert distance never shrinks.");
+    if (finding == RCAL_FORGETTING_FINDING)
+        return rcal_format(
+            "At slip %g a step multiplies the Hilbert distance by %.3f on average (Birkhoff's bound is "
+            "%.4f), so the prior's influence is down to 1%% after %.0f steps.",
+            chosen->slip, chosen->factor, chosen->bound, fmax(ceil(log(0.01) / log(chosen->factor)), 1));
+    if (finding == RCAL_STAIRCASE_FINDING)
+        return rcal_format(
+            "Only prediction shrinks the distance. In all the experiments, no update moved it by more "
+            "than %.1e.",
+            study->largest_update_change);
+    if (finding == RCAL_TWO_BY_TWO_FINDING)
+        return rcal_format(
+            "Without slip the Hilbert distance stays at %.1f. Observations alone take the total "
+            "variation to %.2g in the symmetric corridor and to %.2g in the asymmetric one.",
+            still[1].hilbert[RCAL_CORRIDOR_STEPS], still[0].variation[RCAL_CORRIDOR_STEPS],
+            still[1].variation[RCAL_CORRIDOR_STEPS]);
+    return describe_kidnap(&study->kidnap);
 }
 
 static void add_curve(rcal_panel *panel, const double *values, rcal_pen pen) {
@@ -78,8 +73,7 @@ static void add_forgetting(rcal_page *page, const rcal_corridor_study *study) {
     rcal_series *measured = ADD_LINE(factors, .colour = RCAL_GREY);
     for (size_t i = 0; i < RCAL_CORRIDOR_SLIPS; i++) {
         const rcal_forgetting *row = &study->sweep[i];
-        char label[32];
-        snprintf(label, sizeof label, "slip %g", row->slip);
+        const char *label = rcal_page_format(page, "slip %g", row->slip);
         add_curve(curves, row->merging.hilbert, (rcal_pen){.label = label, .colour = rcal_nth_colour(i)});
         rcal_series_point(bound, row->slip, row->bound);
         rcal_series_point(measured, row->slip, row->factor);
@@ -127,9 +121,8 @@ static void add_two_by_two(rcal_page *page, const rcal_corridor_study *study) {
     rcal_figure *figure = rcal_page_figure(page, "two-by-two", "Slip and symmetry", 2);
     for (int slips = 0; slips < 2; slips++)
         for (int world = 0; world < 2; world++) {
-            char title[64];
-            snprintf(title, sizeof title, "slip %g, %ssymmetric", slips ? study->chosen.slip : 0,
-                     world ? "a" : "");
+            const char *title = rcal_page_format(page, "slip %g, %ssymmetric", slips ? study->chosen.slip : 0,
+                                                 world ? "a" : "");
             add_distances(rcal_figure_panel(figure, distance_axes(title, "step")),
                           &study->two_by_two[slips][world]);
         }

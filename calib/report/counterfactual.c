@@ -1,4 +1,5 @@
-#include "calib/report/counterfactual.h"
+/* What the pings that a policy did not choose would have done. */
+#include "calib/report/parts.h"
 
 #include "calib/report/map.h"
 

@@ -73,8 +73,7 @@ rcal_status rcal_report_take_shown(const rcal_draws_source *source, rcal_diagnos
 
 rcal_page *rcal_report_draws(const char *source, const rcal_draws *draws, const rcal_diagnosis *diagnosis,
                              const rcal_loo *loo) {
-    const rcal_short_name name = rcal_shorten(source);
-    rcal_page *page = rcal_page_create("Diagnostics of %.*s", name.length, name.text);
+    rcal_page *page = rcal_page_create("Diagnostics of %s", rcal_shorten(source).text);
     const rcal_sampled sampled = {.draws = draws, .diagnosis = diagnosis};
     rcal_page_add(page, diagnosis->converged ? RCAL_GOOD_VERDICT : RCAL_BAD_VERDICT, "%s",
                   diagnosis->verdict);

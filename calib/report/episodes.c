@@ -1,5 +1,5 @@
 /* The report on a study of ping policies. */
-#include "calib/report/counterfactual.h"
+#include "calib/report/parts.h"
 #include "model/numeric/order.h"
 
 #include <math.h>
@@ -187,8 +187,7 @@ static void report_design(rcal_page *page, const rcal_study *study) {
 
 rcal_page *rcal_report_episodes(const rcal_study *study, const rcal_study_summary *summary,
                                 const rcal_example_decision *example, const rcal_notes *notes) {
-    const rcal_short_name name = rcal_shorten(study->run->name);
-    rcal_page *page = rcal_page_create("Ping schedules on %.*s", name.length, name.text);
+    rcal_page *page = rcal_page_create("Ping schedules on %s", rcal_shorten(study->run->name).text);
     double *scratch = rcal_page_allocate(page, episodes_each(study), sizeof *scratch);
     if (!scratch)
         return page;

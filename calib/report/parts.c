@@ -4,6 +4,8 @@
 #include "model/numeric/random.h"
 
 #include <gsl/gsl_statistics.h>
+#include <libgen.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,24 +16,18 @@ rcal_figure *rcal_add_figure(rcal_page *page, const char *name, const char *titl
     return figure;
 }
 
-rcal_short_name rcal_shorten(const char *path) {
-    path = path ? path : "the run";
-    size_t end = strlen(path);
-    while (end > 1 && path[end - 1] == '/')
-        end--;
-    size_t begin = end > 0 ? end - 1 : 0;
-    while (begin > 0 && path[begin - 1] != '/')
-        begin--;
-    return (rcal_short_name){(int)(end - begin), path + begin};
+rcal_text rcal_shorten(const char *path) {
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", path ? path : "the run");
+    return rcal_format("%s", basename(copy));
 }
 
 const char *rcal_run_title(rcal_page *page, const rcal_run *run, size_t index) {
-    const rcal_short_name name = rcal_shorten(run->name);
-    return rcal_page_format(page, "Run %zu: %.*s", index + 1, name.length, name.text);
+    return rcal_page_format(page, "Run %zu: %s", index + 1, rcal_shorten(run->name).text);
 }
 
 const char *rcal_counted(rcal_page *page, size_t count, const char *noun) {
-    const char *text = rcal_page_format(page, " %s%s", noun, count == 1 ? "" : "s");
+    const char *text = rcal_page_format(page, " %s%s", noun, rcal_plural(count));
     for (; count >= 1000; count /= 1000)
         text = rcal_page_format(page, ",%03zu%s", count % 1000, text);
     return rcal_page_format(page, "%zu%s", count, text);

@@ -3,6 +3,7 @@
 
 #include "calib/report/report.h"
 #include "diag/pit.h"
+#include "model/numeric/text.h"
 
 #define RCAL_DEGREES_PER_RADIAN (180 / RCAL_PI)
 
@@ -15,13 +16,8 @@
 /* A figure whose rows are so many pixels high. */
 rcal_figure *rcal_add_figure(rcal_page *page, const char *name, const char *title, int columns, int height);
 
-/* The last part of a path, within the path. It may end in slashes, so print `length` bytes of it. */
-typedef struct {
-    int length;
-    const char *text;
-} rcal_short_name;
-
-rcal_short_name rcal_shorten(const char *path);
+/* The last part of a path, which may be null. */
+rcal_text rcal_shorten(const char *path);
 
 /* "Run 2: yard". */
 const char *rcal_run_title(rcal_page *page, const rcal_run *run, size_t index);
@@ -95,3 +91,8 @@ typedef struct {
 /* A figure with such a panel for each set. */
 void rcal_report_pit(rcal_page *page, const char *name, const char *title, const rcal_pit_values *sets,
                      size_t set_count);
+
+/* What the pings that a policy did not choose would have done. Adds nothing when the study followed up no
+ * decision. `example` may be null. */
+void rcal_report_counterfactuals(rcal_page *page, const rcal_study *study, const rcal_counterfactuals *means,
+                                 const rcal_example_decision *example);

@@ -108,8 +108,7 @@ static void report_map_convergence(rcal_page *page, const rcal_replay_evidence *
 }
 
 rcal_page *rcal_report_replay(const rcal_replay_evidence *replay) {
-    const rcal_short_name name = rcal_shorten(replay->run->name);
-    rcal_page *page = rcal_page_create("Replay of %.*s", name.length, name.text);
+    rcal_page *page = rcal_page_create("Replay of %s", rcal_shorten(replay->run->name).text);
     report_verdict(page, replay);
     rcal_page_add(page, RCAL_HEADING, "The track");
     rcal_report_track(page, replay);

@@ -4,6 +4,7 @@
 
 #include "calib/check/check.h"
 #include "calib/details.h"
+#include "calib/sbc/sbc.h"
 #include "calib/verdict/verdict.h"
 #include "diag/diagnosis.h"
 #include "diag/loo.h"
@@ -52,3 +53,5 @@ rcal_page *rcal_report_replay(const rcal_replay_evidence *replay);
 /* `example` and `notes` may be null. */
 rcal_page *rcal_report_episodes(const rcal_study *study, const rcal_study_summary *summary,
                                 const rcal_example_decision *example, const rcal_notes *notes);
+
+rcal_page *rcal_report_sbc(const rcal_sbc *study, const rcal_sbc_verdict *verdict);

@@ -14,9 +14,8 @@ const char *rcal_row_noun(const rcal_observations *rows) {
 }
 
 const char *rcal_true_label(const rcal_observations *rows) {
-    return rcal_distance_count(rows->kind_count) == rows->count ? "distance (m)"
-           : rcal_distance_count(rows->kind_count) == 0         ? "difference of distances (m)"
-                                                                : "distance, or difference (m)";
+    const rcal_measurement_kind kind = rcal_usual_kind(rows->kind_count);
+    return rows->kind_count[kind] == rows->count ? rcal_kinds[kind].ideal : "distance, or difference (m)";
 }
 
 const double *rcal_raw_errors(rcal_page *page, const rcal_observations *rows, const double *range) {

@@ -1,4 +1,4 @@
-#include "calib/report/sbc.h"
+#include "calib/report/report.h"
 
 #include "calib/report/draws.h"
 

@@ -5,9 +5,8 @@
 
 #include <math.h>
 
-static void describe_method(const rcal_sweep *sweep, rcal_note *note) {
-    snprintf(
-        note->text, sizeof note->text,
+static rcal_text describe_method(const rcal_sweep *sweep) {
+    return rcal_format(
         "At %zu moments in %.0f s of log, the filter's belief is nudged by %.2g m, or carried off by %.2g to "
         "%.3g m, and compared for %.3g s with a copy that was left alone. The measure is the 2-Wasserstein "
         "distance between Gaussians with the beliefs' means and covariances. Memory is the time for a nudge "
@@ -17,36 +16,31 @@ static void describe_method(const rcal_sweep *sweep, rcal_note *note) {
         sweep->radius, RCAL_LONGEST_BURST, RCAL_BURST_PERIOD);
 }
 
-static void describe_setting(const rcal_sweep *sweep, const char *opening, size_t index, rcal_note *note) {
+static rcal_text describe_setting(const rcal_sweep *sweep, const char *opening, size_t index) {
     const rcal_setting *setting = &sweep->settings[index];
-    char memory[64] = "does not forget a small error", recovery[96];
-    if (isfinite(setting->memory))
-        snprintf(memory, sizeof memory, "has a memory of %.1f s", setting->memory);
-    if (setting->unrecovered)
-        snprintf(recovery, sizeof recovery, "stays lost after %zu of %zu kidnaps", setting->unrecovered,
-                 sweep->trials);
-    else
-        snprintf(recovery, sizeof recovery, "recovers from a kidnap in %.1f s", setting->recovery);
-    snprintf(
-        note->text, sizeof note->text,
+    const rcal_text memory = isfinite(setting->memory)
+                                 ? rcal_format("has a memory of %.1f s", setting->memory)
+                                 : (rcal_text){"does not forget a small error"};
+    const rcal_text recovery =
+        setting->unrecovered
+            ? rcal_format("stays lost after %zu of %zu kidnaps", setting->unrecovered, sweep->trials)
+            : rcal_format("recovers from a kidnap in %.1f s", setting->recovery);
+    return rcal_format(
         "%s --slip %g --inflate %g: the filter %s, %s and has an RMSE of %.3f m (%.3f m with wild ranges).",
-        opening, setting->slip, setting->inflation, memory, recovery, setting->rmse, setting->wild_rmse);
+        opening, setting->slip, setting->inflation, memory.text, recovery.text, setting->rmse,
+        setting->wild_rmse);
 }
 
-rcal_note rcal_sweep_sentence(const rcal_sweep *sweep, rcal_sweep_finding finding) {
-    rcal_note note = {.kind = RCAL_NOTE_FINDING};
+rcal_text rcal_sweep_sentence(const rcal_sweep *sweep, rcal_sweep_finding finding) {
     const rcal_setting *current = &sweep->settings[sweep->current];
     if (finding == RCAL_SWEEP_METHOD)
-        describe_method(sweep, &note);
-    else if (finding == RCAL_SWEEP_CURRENT)
-        describe_setting(sweep, "The current setting is", sweep->current, &note);
-    else if (sweep->recommended != sweep->current)
-        describe_setting(sweep, "Use", sweep->recommended, &note);
-    else
-        snprintf(note.text, sizeof note.text,
-                 "Keep --slip %g --inflate %g: it is near the best in both recovery and accuracy.",
-                 current->slip, current->inflation);
-    return note;
+        return describe_method(sweep);
+    if (finding == RCAL_SWEEP_CURRENT)
+        return describe_setting(sweep, "The current setting is", sweep->current);
+    if (sweep->recommended != sweep->current)
+        return describe_setting(sweep, "Use", sweep->recommended);
+    return rcal_format("Keep --slip %g --inflate %g: it is near the best in both recovery and accuracy.",
+                       current->slip, current->inflation);
 }
 
 void rcal_sweep_warn(const rcal_sweep *sweep, rcal_notes *notes) {
@@ -99,9 +93,7 @@ static void extend_trail(trail path, double x, double y) {
 }
 
 static void name_point(rcal_panel *panel, double x, double y, double value) {
-    char name[32];
-    snprintf(name, sizeof name, "%g", value);
-    rcal_panel_text(panel, x, y, name);
+    rcal_panel_text(panel, x, y, rcal_format("%g", value).text);
 }
 
 /* The sweep's column and row through the recommended setting. */
@@ -150,9 +142,8 @@ static void add_merging(rcal_page *page, const rcal_sweep *sweep, bool kidnap) {
         figure, .x = {.label = "time since the disturbance (s)", .high = sweep->horizon}, .y = distance);
     for (size_t i = 0; i < (kidnap ? sweep->slip_count : columns); i++) {
         const rcal_setting *setting = &sweep->settings[first + i * stride];
-        char label[32];
-        snprintf(label, sizeof label, "%s %g", kidnap ? "--slip" : "inflation",
-                 kidnap ? setting->slip : setting->inflation);
+        const char *label = rcal_page_format(page, "%s %g", kidnap ? "--slip" : "inflation",
+                                             kidnap ? setting->slip : setting->inflation);
         rcal_series *line = ADD_LINE(panel, .label = label, .colour = rcal_nth_colour(i));
         for (size_t point = 0; point <= RCAL_SWEEP_POINTS; point++)
             rcal_series_point(line, sweep->horizon * (double)point / RCAL_SWEEP_POINTS,

@@ -1,4 +1,5 @@
-#include "calib/sbc/ranks_file.h"
+/* A study's ranks as a table, with a row for each quantity of each replicate. */
+#include "calib/sbc/sbc.h"
 
 #include "data/output.h"
 #include "data/table/csv_write.h"
@@ -134,9 +135,9 @@ rcal_status rcal_sbc_merge(rcal_sbc *study, const char *path, rcal_error *error)
     for (size_t column = 0; status == RCAL_OK && column < COLUMNS; column++)
         if (column >= rcal_table_columns(file.table) ||
             strcmp(rcal_table_name(file.table, column), NAMES[column]) != 0)
-            status = RCAL_FAIL(error, RCAL_BAD_INPUT,
-                               "%s:%d: column %zu is not %s, so sbc did not write this file", path,
-                               rcal_table_line(file.table), column + 1, NAMES[column]);
+            status =
+                rcal_table_fail(file.table, error, "column %zu is not %s, so sbc did not write this file",
+                                column + 1, NAMES[column]);
     while (status == RCAL_OK && rcal_table_next(file.table, &status, error)) {
         rcal_error cause;
         status = read_row(&file, study, &cause);
@@ -144,8 +145,7 @@ rcal_status rcal_sbc_merge(rcal_sbc *study, const char *path, rcal_error *error)
             rcal_error_set(error, "%s:%d: %s", path, rcal_table_line(file.table), cause.message);
     }
     if (status == RCAL_OK && file.quantity > 0)
-        status = RCAL_FAIL(error, RCAL_BAD_INPUT, "%s:%d: the file ends inside a replicate", path,
-                           rcal_table_line(file.table));
+        status = rcal_table_fail(file.table, error, "the file ends inside a replicate");
     rcal_table_free(file.table);
     return status;
 }

@@ -77,3 +77,11 @@ typedef struct {
 
 /* Fails unless every replicate is done. The caller frees the verdict with free(). */
 rcal_status rcal_sbc_judge(const rcal_sbc *study, rcal_sbc_verdict **verdict, rcal_error *error);
+
+/* Writes the ranks that are done as a CSV table, whole or not at all. Every row repeats the plan, so shards
+ * can be merged with no options, and those of different studies cannot. */
+rcal_status rcal_sbc_write(const rcal_sbc *study, const char *path, rcal_error *error);
+
+/* Adds a file's replicates to the study, which starts zeroed and takes the plan of the first row read.
+ * The caller frees the study, on failure too. */
+rcal_status rcal_sbc_merge(rcal_sbc *study, const char *path, rcal_error *error);

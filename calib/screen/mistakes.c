@@ -7,7 +7,7 @@
 
 #include <complex.h>
 #include <math.h>
-#include <stdio.h>
+
 #include <stdlib.h>
 
 enum { ROWS = 512, ROWS_PER_SERIES = 24, MOST_ROWS = 32768, SUSPECTS = 4, CLOCK_GRID = 600 };
@@ -26,7 +26,7 @@ typedef struct {
     rcal_beacon *beacons; /* the best's own */
     double gain;
     const char *file;
-    char message[RCAL_MESSAGE_SIZE];
+    rcal_text message;
 } search;
 
 /* Whether the amendment is the best so far, in which case the caller words it. A tie goes to the earlier. */
@@ -60,13 +60,12 @@ static double median_ratio(const rcal_row_sample *sample, spread_ratio ratio) {
 
 static void word_range_unit(search *h, double factor) {
     if (factor > 1)
-        snprintf(h->message, sizeof h->message,
-                 "the ranges are %.3g times the true distances, but must be one way and in metres%s", factor,
-                 rcal_hint_at_unit(factor).text);
+        h->message =
+            rcal_format("the ranges are %.3g times the true distances, but must be one way and in metres%s",
+                        factor, rcal_hint_at_unit(factor).text);
     else
-        snprintf(h->message, sizeof h->message,
-                 "the true distances are %.3g times the ranges, but both must be in metres%s", 1 / factor,
-                 rcal_hint_at_unit(1 / factor).text);
+        h->message = rcal_format("the true distances are %.3g times the ranges, but both must be in metres%s",
+                                 1 / factor, rcal_hint_at_unit(1 / factor).text);
 }
 
 /* A unit scales the ranges' spread, which no offset does. */
@@ -98,9 +97,9 @@ static void try_position_units(search *h) {
             amendment.axes[axis][axis] = 1 / unit->per_metre;
         scale_beacons(h, &amendment, of_truth ? 1 : 1 / unit->per_metre);
         if (try(h, &amendment, of_truth ? "truth.csv" : "beacons.csv"))
-            snprintf(h->message, sizeof h->message,
-                     "the log fits only if its positions%s are in %s, but they must be in metres",
-                     with_ranges ? " and the ranges" : "", unit->name);
+            h->message =
+                rcal_format("the log fits only if its positions%s are in %s, but they must be in metres",
+                            with_ranges ? " and the ranges" : "", unit->name);
     }
 }
 
@@ -122,10 +121,10 @@ static void try_up_axes(search *h) {
             amendment.axes[2][1] = 1;
         }
         if (try(h, &amendment, of_truth ? "truth.csv" : "beacons.csv"))
-            snprintf(h->message, sizeof h->message,
-                     "the log fits only if this file has y up%s, but z must be up; `rangecal import --up y` "
-                     "turns it",
-                     north > 0 ? " and is left-handed" : "");
+            h->message = rcal_format(
+                "the log fits only if this file has y up%s, but z must be up; `rangecal import --up y` "
+                "turns it",
+                north > 0 ? " and is left-handed" : "");
     }
 }
 
@@ -141,8 +140,7 @@ static void try_altitude(search *h) {
     }
     amendment.rise = sum / count - s->truth.poses[s->truth.count / 2].z - s->tag_height;
     if (fabs(amendment.rise) > tallest_room && try(h, &amendment, "truth.csv"))
-        snprintf(
-            h->message, sizeof h->message,
+        h->message = rcal_format(
             "its z is about %.0f m %s the beacons', but the ranges put the tag near their level; give both "
             "one origin, or the difference as --tag-height",
             fabs(amendment.rise), amendment.rise > 0 ? "below" : "above");
@@ -200,13 +198,12 @@ static rcal_status try_frames(search *h) {
             continue;
         while (isnan(first->x))
             first++;
-        snprintf(h->message, sizeof h->message,
-                 "it is in another frame than truth.csv: the ranges fit when it is %sturned by %.0f degrees "
-                 "and moved so "
-                 "that beacon %s is at (%.1f, %.1f). Put both in one frame, or leave x and y empty to have "
-                 "them estimated",
-                 mirrored ? "mirrored in y, " : "", round(carg(turn) * 180 / RCAL_PI) + 0, first->id,
-                 first->x, first->y);
+        h->message = rcal_format(
+            "it is in another frame than truth.csv: the ranges fit when it is %sturned by %.0f degrees "
+            "and moved so that beacon %s is at (%.1f, %.1f). Put both in one frame, or leave x and y empty "
+            "to have them estimated",
+            mirrored ? "mirrored in y, " : "", round(carg(turn) * 180 / RCAL_PI) + 0, first->id, first->x,
+            first->y);
     }
     free(placed);
     return status;
@@ -268,9 +265,9 @@ static void try_swaps(search *h) {
                 continue;
             swap_places(&beacons[a], &beacons[b]);
             if (consider(h, &amendment, rcal_amendment_gain(sample, &amendment, a, b), "beacons.csv"))
-                snprintf(h->message, sizeof h->message,
-                         "beacons %s and %s are swapped: the ranges of each fit the other's position",
-                         beacons[a < b ? a : b].id, beacons[a < b ? b : a].id);
+                h->message =
+                    rcal_format("beacons %s and %s are swapped: the ranges of each fit the other's position",
+                                beacons[a < b ? a : b].id, beacons[a < b ? b : a].id);
             swap_places(&beacons[a], &beacons[b]);
         }
     }
@@ -372,7 +369,7 @@ static rcal_status judge(const search *h) {
         amended.log_posterior - as_logged.log_posterior * rows / (double)as_logged.count < RCAL_DECISIVE_NATS)
         return RCAL_OK;
     return h->best.lag != 0 ? judge_clock(h, &amended)
-                            : rcal_screen_refuse(sample->s, h->file, "%s", h->message);
+                            : rcal_screen_refuse(sample->s, h->file, "%s", h->message.text);
 }
 
 /* At one distance nothing varies that could show a unit. But no offset is a hundred or a thousand times the
@@ -390,7 +387,7 @@ static rcal_status check_level(search *h) {
           median_ratio(sample, RANGES_OVER_EXPECTED) > level / 2))
         return RCAL_OK;
     word_range_unit(h, level);
-    return rcal_screen_refuse(sample->s, sample->s->file, "%s", h->message);
+    return rcal_screen_refuse(sample->s, sample->s->file, "%s", h->message.text);
 }
 
 static rcal_status check_overlap(const rcal_screener *s) {

@@ -79,14 +79,13 @@ void rcal_screen_wild_steps(const rcal_screener *s) {
         rcal_screen_warn(
             s, "odometry.csv",
             "left out %zu impossible step%s; the first, at time %.3f, has distance %g and dheading %g",
-            wild.count, wild.count == 1 ? "" : "s", wild.first.time, wild.first.distance,
-            wild.first.dheading);
+            wild.count, rcal_plural(wild.count), wild.first.time, wild.first.distance, wild.first.dheading);
     if (wrapped.count)
         rcal_screen_warn(
             s, "odometry.csv",
             "took a whole turn off %zu step%s where the heading seems to wrap round; the first, at "
             "time %.3f, has dheading %g",
-            wrapped.count, wrapped.count == 1 ? "" : "s", wrapped.first.time, wrapped.first.dheading);
+            wrapped.count, rcal_plural(wrapped.count), wrapped.first.time, wrapped.first.dheading);
 }
 
 /* Spans that miss each other by less than their length may be one log cut short. */

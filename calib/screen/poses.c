@@ -57,7 +57,7 @@ void rcal_screen_wild_poses(rcal_run *run, rcal_notes *notes) {
     if (lost)
         rcal_notes_add(notes, RCAL_NOTE_WARNING,
                        "%s/truth.csv: left out %zu pose%s that leap%s off the track, the first at time %.3f",
-                       run->name, lost, lost == 1 ? "" : "s", lost == 1 ? "s" : "", first_lost);
+                       run->name, lost, rcal_plural(lost), lost == 1 ? "s" : "", first_lost);
 }
 
 typedef struct {

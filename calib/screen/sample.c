@@ -147,16 +147,12 @@ static double amended_spread(const rcal_row_sample *sample, const rcal_sample_se
     return error_spread(sample, series, count);
 }
 
-static bool involves(const rcal_range *row, int beacon) {
-    return row->beacon == beacon || (!rcal_is_distance(row->kind) && row->reference == beacon);
-}
-
 double rcal_amendment_gain(const rcal_row_sample *sample, const rcal_amendment *amendment, int a, int b) {
     double sum = 0, rows = 0;
     for (const rcal_sample_series *series = sample->series; series < sample->series + sample->series_count;
          series++) {
         const rcal_range *first = &sample->rows[series->begin];
-        if (a >= 0 && !involves(first, a) && !involves(first, b))
+        if (a >= 0 && rcal_offset_gain(first, a) == 0 && rcal_offset_gain(first, b) == 0)
             continue;
         const double before = isnan(series->error_sd) ? series->range_sd : series->error_sd;
         const double gain = log(before / amended_spread(sample, series, amendment));

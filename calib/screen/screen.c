@@ -51,7 +51,7 @@ static void note_thin_beacons(const rcal_screener *s) {
         last = count[j] > 0 ? j : last;
         if (count[j] > 0 && count[j] < FEW_RANGES)
             rcal_screen_warn(s, s->file, "beacon %s has only %zu range%s, so its offset is barely known",
-                             s->run->beacons[j].id, count[j], count[j] == 1 ? "" : "s");
+                             s->run->beacons[j].id, count[j], rcal_plural(count[j]));
     }
     if (heard == 1 && s->run->range_count)
         rcal_screen_warn(s, s->file,

@@ -3,11 +3,8 @@
 #include "model/sensor/path.h"
 
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
 
-enum { LISTED_SPANS = 6, LIST_SIZE = 192 };
+enum { LISTED_SPANS = 6 };
 
 double rcal_ideal_reading(const rcal_range *row, const rcal_pose *pose, const rcal_beacon *beacons,
                           double tag_height) {
@@ -28,27 +25,25 @@ double rcal_ideal_reading(const rcal_range *row, const rcal_pose *pose, const rc
 }
 
 /* "2-40, 77, ..."; pairs have no lines, so they are counted from 1 instead. */
-static void list_marked(const rcal_screener *s, char text[LIST_SIZE]) {
-    int used = 0, spans = 0;
-    for (size_t i = 0; i < s->count && spans <= LISTED_SPANS; i++) {
+static rcal_text list_marked(const rcal_screener *s) {
+    rcal_text list = {""};
+    for (size_t i = 0, spans = 0; i < s->count && spans <= LISTED_SPANS; i++) {
         if (!s->aside[i])
             continue;
         const int first = s->rows[i].line;
         while (i + 1 < s->count && s->aside[i + 1] && s->rows[i + 1].line == s->rows[i].line + 1)
             i++;
-        const char *comma = spans++ ? ", " : "";
-        if (spans > LISTED_SPANS)
-            used += snprintf(text + used, LIST_SIZE - used, ", ...");
-        else if (s->rows[i].line == first)
-            used += snprintf(text + used, LIST_SIZE - used, "%s%d", comma, first);
-        else
-            used += snprintf(text + used, LIST_SIZE - used, "%s%d-%d", comma, first, s->rows[i].line);
+        rcal_append(list.text, ", ",
+                    ++spans > LISTED_SPANS     ? "..."
+                    : s->rows[i].line == first ? "%d"
+                                               : "%d-%d",
+                    first, s->rows[i].line);
     }
+    return list;
 }
 
-void rcal_screen_set_aside(rcal_screener *s, const char *format, ...) {
-    char lines[LIST_SIZE], why[RCAL_MESSAGE_SIZE];
-    list_marked(s, lines);
+void rcal_screen_set_aside_as(rcal_screener *s, const char *why) {
+    const rcal_text lines = list_marked(s);
     size_t kept = 0;
     while (kept < s->count && !s->aside[kept])
         kept++;
@@ -60,33 +55,9 @@ void rcal_screen_set_aside(rcal_screener *s, const char *format, ...) {
     }
     const size_t lost = s->count - kept;
     s->count = kept;
-    if (lost == 0)
-        return;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(why, sizeof why, format, arguments);
-    va_end(arguments);
-    const char *plural = lost == 1 ? "" : "s";
-    rcal_notes_add(s->notes, RCAL_NOTE_WARNING, "%s/%s: left out %zu range%s %s (%s%s %s)", s->run->name,
-                   s->file, lost, plural, why, s->run->range_count ? "line" : "pair", plural, lines);
-}
-
-rcal_status rcal_screen_refuse(const rcal_screener *s, const char *file, const char *format, ...) {
-    char why[RCAL_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(why, sizeof why, format, arguments);
-    va_end(arguments);
-    return RCAL_FAIL(s->error, RCAL_BAD_INPUT, "%s/%s: %s", s->run->name, file, why);
-}
-
-void rcal_screen_warn(const rcal_screener *s, const char *file, const char *format, ...) {
-    char why[RCAL_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(why, sizeof why, format, arguments);
-    va_end(arguments);
-    rcal_notes_add(s->notes, RCAL_NOTE_WARNING, "%s/%s: %s", s->run->name, file, why);
+    if (lost > 0)
+        rcal_screen_warn(s, s->file, "left out %zu range%s %s (%s%s %s)", lost, rcal_plural(lost), why,
+                         s->run->range_count ? "line" : "pair", rcal_plural(lost), lines.text);
 }
 
 const rcal_length_unit rcal_length_units[RCAL_LENGTH_UNITS] = {{1000, "millimetres"},
@@ -95,10 +66,9 @@ const rcal_length_unit rcal_length_units[RCAL_LENGTH_UNITS] = {{1000, "millimetr
                                                                {10, "decimetres"},
                                                                {1 / 0.3048, "feet"}};
 
-rcal_unit_hint rcal_hint_at_unit(double too_large_by) {
-    rcal_unit_hint hint = {""};
+rcal_text rcal_hint_at_unit(double too_large_by) {
     for (size_t k = 0; k < RCAL_LENGTH_UNITS; k++)
         if (fabs(log(too_large_by / rcal_length_units[k].per_metre)) < 0.25)
-            snprintf(hint.text, sizeof hint.text, "; is the unit %s?", rcal_length_units[k].name);
-    return hint;
+            return rcal_format("; is the unit %s?", rcal_length_units[k].name);
+    return (rcal_text){""};
 }

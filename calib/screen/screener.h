@@ -3,6 +3,7 @@
 
 #include "calib/screen/screen.h"
 #include "model/kind.h"
+#include "model/numeric/text.h"
 #include "model/truth/truth.h"
 
 typedef struct {
@@ -44,12 +45,15 @@ double rcal_ideal_reading(const rcal_range *row, const rcal_pose *pose, const rc
                           double tag_height);
 
 /* Leaves out the marked rows, if there are any, and says which. The text follows "left out 12 ranges". */
-void rcal_screen_set_aside(rcal_screener *s, const char *format, ...) RCAL_PRINTF(2);
+void rcal_screen_set_aside_as(rcal_screener *s, const char *why);
+#define rcal_screen_set_aside(s, ...) rcal_screen_set_aside_as(s, rcal_format(__VA_ARGS__).text)
 
-/* Sets the error to "RUN/FILE: text". */
-rcal_status rcal_screen_refuse(const rcal_screener *s, const char *file, const char *format, ...)
-    RCAL_PRINTF(3);
-void rcal_screen_warn(const rcal_screener *s, const char *file, const char *format, ...) RCAL_PRINTF(3);
+/* Each says "RUN/FILE: text". */
+#define rcal_screen_refuse(s, file, ...) \
+    RCAL_FAIL((s)->error, RCAL_BAD_INPUT, "%s/%s: %s", (s)->run->name, file, rcal_format(__VA_ARGS__).text)
+#define rcal_screen_warn(s, file, ...)                                               \
+    rcal_notes_add((s)->notes, RCAL_NOTE_WARNING, "%s/%s: %s", (s)->run->name, file, \
+                   rcal_format(__VA_ARGS__).text)
 
 typedef struct {
     double per_metre;
@@ -60,10 +64,7 @@ enum { RCAL_LENGTH_UNITS = 5 };
 extern const rcal_length_unit rcal_length_units[RCAL_LENGTH_UNITS];
 
 /* "; is the unit millimetres?" for lengths that are about 1,000 times too large, and so on, or "". */
-typedef struct {
-    char text[40];
-} rcal_unit_hint;
-rcal_unit_hint rcal_hint_at_unit(double too_large_by);
+rcal_text rcal_hint_at_unit(double too_large_by);
 
 /* Repairs. */
 void rcal_screen_wild_poses(rcal_run *run, rcal_notes *notes);

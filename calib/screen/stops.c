@@ -134,10 +134,10 @@ static rcal_status rewrite_truth(rcal_screener *s, const stop *stops, size_t cou
         s->notes, RCAL_NOTE_FINDING,
         "%s is a stop-and-go survey: the ranges hold steady at %zu stop%s, and those %.0f s count as "
         "truth.",
-        s->run->name, count, count == 1 ? "" : "s", stood);
+        s->run->name, count, rcal_plural(count), stood);
     if (passed)
         rcal_screen_warn(s, "truth.csv", "left out %zu spot%s at which the tag did not stand still", passed,
-                         passed == 1 ? "" : "s");
+                         rcal_plural(passed));
     free(s->run->truth);
     s->run->truth = poses;
     s->run->truth_count = used;

@@ -3,6 +3,7 @@
 #include "data/draws/draws_file.h"
 #include "data/table/csv_write.h"
 #include "data/table/table.h"
+#include "data/table/tally.h"
 
 #include <math.h>
 #include <stdint.h>
@@ -16,11 +17,6 @@ typedef struct {
     size_t column; /* in the cells */
 } field;
 
-typedef struct {
-    size_t count;
-    int first_line;
-} tally;
-
 /* One file being read. */
 typedef struct {
     rcal_draws_cells *cells;
@@ -30,7 +26,7 @@ typedef struct {
     double *row;
     bool saves_warmup, fixed_parameters;
     size_t warmup, thin;
-    tally empty, footer;
+    rcal_tally empty, footer;
 } file_reader;
 
 /* CmdStan writes its settings as "#     num_warmup = 1000 (Default)", and RStan without the spaces. */
@@ -99,8 +95,7 @@ static rcal_status match_columns(file_reader *in, field *fields, rcal_error *err
         count += *name != '\0';
     }
     if (count == 0)
-        return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s:%d: expected a header such as chain,draw,NAME,...", path,
-                         line);
+        return rcal_table_fail(in->table, error, "expected a header such as chain,draw,NAME,...");
     if (in->file == 0 && adopt_columns(cells, fields, count, error) != RCAL_OK)
         return RCAL_OUT_OF_MEMORY(error);
     field *first = fields + count;
@@ -113,23 +108,17 @@ static rcal_status match_columns(file_reader *in, field *fields, rcal_error *err
                           : i >= cells->column_count ? -1
                                                      : strcmp(fields[i].name, first[i].name);
         if (order != 0)
-            return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s:%d: %s the column '%s', unlike %s: not the same fit",
-                             path, line, order < 0 ? "has" : "lacks", (order < 0 ? fields : first)[i].name,
-                             cells->paths[0]);
+            return rcal_table_fail(in->table, error, "%s the column '%s', unlike %s: not the same fit",
+                                   order < 0 ? "has" : "lacks", (order < 0 ? fields : first)[i].name,
+                                   cells->paths[0]);
         /* An index may share its name with one variable. */
         const size_t back =
             strcmp(fields[i].name, "chain") == 0 || strcmp(fields[i].name, "draw") == 0 ? 2 : 1;
         if (i >= back && strcmp(fields[i - back].name, fields[i].name) == 0)
-            return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s:%d: two columns are named '%s'", path, line,
-                             fields[i].name);
+            return rcal_table_fail(in->table, error, "two columns are named '%s'", fields[i].name);
         in->column_of[fields[i].cell] = first[i].column;
     }
     return RCAL_OK;
-}
-
-static void count_line(tally *lines, const rcal_table *table) {
-    if (lines->count++ == 0)
-        lines->first_line = rcal_table_line(table);
 }
 
 static double read_cell(file_reader *in, size_t cell, rcal_cell_column *column) {
@@ -142,7 +131,7 @@ static double read_cell(file_reader *in, size_t cell, rcal_cell_column *column) 
             (void)snprintf(column->text, sizeof column->text, "%.*s", (int)strcspn(text, "\r\n"), text);
         }
     } else if (isnan(value) && column->texts == 0 && !*rcal_table_text(in->table, cell)) {
-        count_line(&in->empty, in->table);
+        rcal_tally_add(&in->empty, rcal_table_line(in->table));
     }
     column->numbers += !isnan(value);
     return value;
@@ -162,9 +151,8 @@ static rcal_status parse_row(file_reader *in, rcal_error *error) {
         if (column == SIZE_MAX)
             continue;
         if (cell >= present)
-            return RCAL_FAIL(error, RCAL_BAD_INPUT,
-                             "%s:%d: the row ends after %zu of %zu cells; is it cut off?",
-                             in->cells->paths[in->file], rcal_table_line(in->table), present, width);
+            return rcal_table_fail(in->table, error, "the row ends after %zu of %zu cells; is it cut off?",
+                                   present, width);
         in->row[column] = read_cell(in, cell, &in->cells->columns[column]);
     }
     return RCAL_OK;
@@ -202,10 +190,9 @@ static rcal_status read_rows(file_reader *in, rcal_notes *notes, rcal_error *err
     rcal_status status = RCAL_OK;
     for (size_t row = 0; status == RCAL_OK && rcal_table_next(in->table, &status, error); row++) {
         if (looks_like_footer(in))
-            count_line(&in->footer, in->table);
+            rcal_tally_add(&in->footer, rcal_table_line(in->table));
         else if (in->footer.count > 0)
-            return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s:%d: text among the draws", path,
-                             in->footer.first_line);
+            return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s:%d: text among the draws", path, in->footer.lines[0]);
         if (in->footer.count > 0 || row < warmup)
             continue;
         status = parse_row(in, error);
@@ -222,10 +209,10 @@ static rcal_status read_rows(file_reader *in, rcal_notes *notes, rcal_error *err
         rcal_notes_add(notes, RCAL_NOTE_WARNING, "%s: left out %zu rows of saved warm-up", path, warmup);
     if (in->empty.count > 0)
         rcal_notes_add(notes, RCAL_NOTE_WARNING, "%s:%d: an empty cell is read as nan (%zu in all)", path,
-                       in->empty.first_line, in->empty.count);
+                       in->empty.lines[0], in->empty.count);
     if (in->footer.count > 0)
         rcal_notes_add(notes, RCAL_NOTE_WARNING, "%s:%d: left out the text from here to the end", path,
-                       in->footer.first_line);
+                       in->footer.lines[0]);
     return RCAL_OK;
 }
 

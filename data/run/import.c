@@ -67,15 +67,13 @@ static rcal_status read_measurements(importer *self) {
     rcal_run *run = self->roster.run;
     rcal_rows rows = {.size = sizeof(rcal_range)};
     rcal_status status = RCAL_OK;
-    for (size_t i = 0; status == RCAL_OK && i < count_files(self, RCAL_LOG_RANGES); i++) {
-        const rcal_source source = source_of(self, RCAL_LOG_RANGES, i);
-        status = self->import->wide ? rcal_read_wide_ranges(&source, &self->roster, &rows)
-                                    : rcal_read_ranges(&source, RCAL_KIND_RANGE, &self->roster, &rows);
-    }
-    for (size_t i = 0; status == RCAL_OK && i < count_files(self, RCAL_LOG_TDOA); i++) {
-        const rcal_source source = source_of(self, RCAL_LOG_TDOA, i);
-        status = rcal_read_ranges(&source, RCAL_KIND_DIFFERENCE, &self->roster, &rows);
-    }
+    for (rcal_log_kind kind = 0; kind < RCAL_LOG_BEACONS; kind++)
+        for (size_t i = 0; status == RCAL_OK && i < count_files(self, kind); i++) {
+            const rcal_source source = source_of(self, kind, i);
+            status = self->import->wide && kind == RCAL_LOG_RANGES
+                         ? rcal_read_wide_ranges(&source, &self->roster, &rows)
+                         : rcal_read_ranges(&source, (rcal_measurement_kind)kind, &self->roster, &rows);
+        }
     if (status == RCAL_OK)
         status = rcal_rows_sort(&rows, self->error);
     run->ranges = rcal_rows_release(&rows, &run->range_count);

@@ -4,10 +4,11 @@
 #include "model/numeric/status.h"
 #include "model/run.h"
 
+/* Each kind of measurement is a kind of log, with the same number. */
 typedef enum {
-    RCAL_LOG_RANGES,
-    RCAL_LOG_TDOA,
-    RCAL_LOG_BEACONS,
+    RCAL_LOG_RANGES = RCAL_KIND_RANGE,
+    RCAL_LOG_TDOA = RCAL_KIND_DIFFERENCE,
+    RCAL_LOG_BEACONS = RCAL_KIND_COUNT,
     RCAL_LOG_TRUTH,
     RCAL_LOG_ODOMETRY,
     RCAL_LOG_PAIRS,
@@ -40,8 +41,14 @@ typedef struct {
     const rcal_run *survey;  /* gives the distances that a static run's pairs leave empty; may be null */
 } rcal_import;
 
+/* Its name in a run's folder. */
+const char *rcal_log_file(rcal_log_kind kind);
+
 /* How many rows the run has of this kind. */
 size_t rcal_run_rows(const rcal_run *run, rcal_log_kind kind);
 
 /* On failure the run is zeroed. */
 rcal_status rcal_import_run(const rcal_import *import, rcal_run *run, rcal_notes *notes, rcal_error *error);
+
+/* Reads a beacons.csv on its own, as a run with beacons alone, in id order. On failure it is zeroed. */
+rcal_status rcal_beacons_read(const char *path, rcal_run *run, rcal_notes *notes, rcal_error *error);

@@ -24,16 +24,12 @@ static const rcal_column_layout range_layouts[] = {
     {3, "time=1,beacon=2,range=3", false}, {4, "time=1,beacon=3,range=4", false}, {0}};
 
 /* Names such as idA and idB do not say which is the reference, so they need a mapping. */
-static const rcal_field difference_fields[] = {
-    {"time", RCAL_QUANTITY_TIME, RCAL_TIME_NAMES},
-    {"difference", RCAL_QUANTITY_LENGTH,
-     "difference rangedifference distancedifference distancediff diff tdoa"},
-    {"beacon", RCAL_QUANTITY_ID, RCAL_BEACON_NAMES},
-    {"tag", RCAL_QUANTITY_ID, TAG_NAMES},
-    {"reference", RCAL_QUANTITY_ID,
-     "reference referenceid referencebeacon referenceanchor ref refid refanchor"}};
-static const rcal_column_layout difference_layouts[] = {
-    {4, "time=1,beacon=2,reference=3,difference=4", false}, {0}};
+static const rcal_field reference_field = {
+    "reference", RCAL_QUANTITY_ID,
+    "reference referenceid referencebeacon referenceanchor ref refid refanchor"};
+/* For the value of a kind with a reference, where it has more names than its own. */
+static const char *const value_names[RCAL_KIND_COUNT] = {
+    [RCAL_KIND_DIFFERENCE] = "difference rangedifference distancedifference distancediff diff tdoa"};
 
 /* `row` comes with its kind and value. Its beacon is -1 when it is left out. */
 static rcal_status add_row(rcal_records *records, rcal_roster *roster, const char *id, size_t tag_field,
@@ -127,10 +123,18 @@ rcal_status rcal_read_ranges(const rcal_source *source, rcal_measurement_kind ki
     rcal_rows rows = {.size = sizeof(rcal_range)};
     const bool is_range = rcal_is_distance(kind);
     const bool has_positions = is_range && !roster->survey && !source->is_run;
+    const char *name = rcal_kinds[kind].column;
+    const rcal_field fields[] = {range_fields[TIME],
+                                 {name, RCAL_QUANTITY_LENGTH, value_names[kind] ? value_names[kind] : name},
+                                 range_fields[BEACON],
+                                 range_fields[TAG],
+                                 reference_field};
+    const rcal_text mapping = rcal_format("time=1,beacon=2,reference=3,%s=4", name);
+    const rcal_column_layout layouts[] = {{4, mapping.text, false}, {0}};
     rcal_status status = rcal_records_open(
         &records, source,
         is_range ? (rcal_schema){range_fields, has_positions ? Z + 1 : TAG + 1, range_layouts}
-                 : (rcal_schema){difference_fields, RCAL_COUNT(difference_fields), difference_layouts});
+                 : (rcal_schema){fields, RCAL_COUNT(fields), layouts});
     if (status == RCAL_OK && has_positions && source->y_up)
         rcal_records_turn_y_up(&records, Y);
     if (status == RCAL_OK && is_range && !source->is_run && !rcal_records_has(&records, BEACON))
@@ -157,7 +161,7 @@ rcal_status rcal_read_ranges(const rcal_source *source, rcal_measurement_kind ki
         rcal_notes_add(source->notes, RCAL_NOTE_WARNING,
                        "%s: the ranges jump with %s. If it names tags on one body, map it as tag=COLUMN; if "
                        "different robots, import one, as with --%s-where '%s'",
-                       source->path, column, is_range ? "ranges" : "tdoa", condition);
+                       source->path, column, is_range ? "ranges" : rcal_kinds[kind].word, condition);
     return finish_file(&records, status, &rows, ranges);
 }
 

@@ -3,7 +3,7 @@
 #include "model/numeric/order.h"
 
 #include <math.h>
-#include <stdio.h>
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -149,15 +149,14 @@ double rcal_rows_period(const rcal_rows *rows) {
  * No robot's log has a quarter of an hour between rows, and few have more than some seconds. */
 static rcal_status check_time_unit(const rcal_rows *rows, const rcal_source *source, const char *column) {
     const double period = rcal_rows_period(rows);
-    char advice[RCAL_MESSAGE_SIZE];
-    snprintf(advice, sizeof advice,
-             "%s: the times have no unit, and would put the rows %g s apart; give one in the mapping: "
-             "time=%s:ns, us, ms or s",
-             source->path, period, column);
+    const rcal_text advice =
+        rcal_format("%s: the times have no unit, and would put the rows %g s apart; give one in the mapping: "
+                    "time=%s:ns, us, ms or s",
+                    source->path, period, column);
     if (period >= 1000)
-        return RCAL_FAIL(source->error, RCAL_BAD_INPUT, "%s", advice);
+        return RCAL_FAIL(source->error, RCAL_BAD_INPUT, "%s", advice.text);
     if (period >= 5 && period == floor(period))
-        rcal_notes_add(source->notes, RCAL_NOTE_WARNING, "%s", advice);
+        rcal_notes_add(source->notes, RCAL_NOTE_WARNING, "%s", advice.text);
     return RCAL_OK;
 }
 

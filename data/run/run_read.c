@@ -1,6 +1,6 @@
 #include "data/run_file.h"
 
-#include "data/run/beacons_file.h"
+#include "data/run/import.h"
 #include "data/run/run_folder.h"
 
 #include <errno.h>
@@ -10,21 +10,18 @@
 /* Leaves in the listing only the files to read. */
 static rcal_status choose_files(const char *folder, unsigned wanted, unsigned needed, rcal_run_listing *files,
                                 rcal_error *error) {
-    static const struct {
-        rcal_run_part part;
-        const char *columns;
-    } kinds[RCAL_LOG_KINDS] = {
-        [RCAL_LOG_RANGES] = {RCAL_RUN_RANGES, "time,beacon,range (or tdoa.csv, with time,beacon,reference,"
-                                              "difference; or pairs.csv, with distance,range)"},
-        [RCAL_LOG_TDOA] = {RCAL_RUN_RANGES, ""},
-        [RCAL_LOG_BEACONS] = {RCAL_RUN_RANGES, "beacon,x,y; x and y may be empty"},
-        [RCAL_LOG_TRUTH] = {RCAL_RUN_TRUTH, "time,x,y"},
-        [RCAL_LOG_ODOMETRY] = {RCAL_RUN_ODOMETRY, "time,distance,dheading"},
-        [RCAL_LOG_PAIRS] = {RCAL_RUN_RANGES, ""}};
+    static const char *const columns[RCAL_LOG_KINDS] = {
+        [RCAL_LOG_RANGES] = "time,beacon,range (or tdoa.csv, with time,beacon,reference,difference; or "
+                            "pairs.csv, with distance,range)",
+        [RCAL_LOG_BEACONS] = "beacon,x,y; x and y may be empty",
+        [RCAL_LOG_TRUTH] = "time,x,y",
+        [RCAL_LOG_ODOMETRY] = "time,distance,dheading"};
     bool *has = files->has;
     for (size_t kind = 0; kind < RCAL_LOG_KINDS; kind++)
-        has[kind] = has[kind] && (wanted & kinds[kind].part);
-    const bool moves = has[RCAL_LOG_RANGES] || has[RCAL_LOG_TDOA];
+        has[kind] = has[kind] && wanted & (kind == RCAL_LOG_TRUTH      ? RCAL_RUN_TRUTH
+                                           : kind == RCAL_LOG_ODOMETRY ? RCAL_RUN_ODOMETRY
+                                                                       : RCAL_RUN_RANGES);
+    const bool moves = files->moves && wanted & RCAL_RUN_RANGES;
     if (!moves && has[RCAL_LOG_PAIRS]) {
         has[RCAL_LOG_BEACONS] = has[RCAL_LOG_TRUTH] = has[RCAL_LOG_ODOMETRY] = false;
         return RCAL_OK;
@@ -37,7 +34,7 @@ static rcal_status choose_files(const char *folder, unsigned wanted, unsigned ne
     for (size_t kind = 0; kind < RCAL_LOG_KINDS; kind++)
         if (needs[kind] && !has[kind])
             return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s: %s is missing; it holds the columns %s", folder,
-                             files->names[kind], kinds[kind].columns);
+                             files->names[kind], columns[kind]);
     return RCAL_OK;
 }
 
@@ -61,7 +58,7 @@ rcal_status rcal_run_read(const char *folder, unsigned wanted, unsigned needed, 
     }
     /* A static run needs no beacons.csv, so one that cannot be read is as good as none. */
     rcal_run survey = {0};
-    if (files.has[RCAL_LOG_PAIRS] && !files.has[RCAL_LOG_RANGES] && !files.has[RCAL_LOG_TDOA] &&
+    if (files.has[RCAL_LOG_PAIRS] && !files.moves &&
         rcal_beacons_read(paths[RCAL_LOG_BEACONS], &survey, NULL, NULL) == RCAL_OK)
         import.survey = &survey;
     if (status == RCAL_OK)

@@ -1,6 +1,6 @@
 #include "data/run_file.h"
 
-#include "data/run/beacons_file.h"
+#include "data/run/import.h"
 #include "data/run/run_folder.h"
 #include "data/table/csv_write.h"
 #include "model/kind.h"
@@ -37,7 +37,7 @@ static void write_beacons(FILE *stream, const rcal_run *run) {
 
 static void write_measurements(FILE *stream, const rcal_run *run, rcal_measurement_kind kind) {
     const bool is_range = rcal_is_distance(kind);
-    fprintf(stream, "time,beacon,%s%s\n", is_range ? "range" : "reference,difference",
+    fprintf(stream, "time,beacon,%s%s%s\n", is_range ? "" : "reference,", rcal_kinds[kind].column,
             run->tag_count ? ",tag" : "");
     for (const rcal_range *row = run->ranges; row < run->ranges + run->range_count; row++) {
         if (row->kind != kind)
@@ -50,14 +50,6 @@ static void write_measurements(FILE *stream, const rcal_run *run, rcal_measureme
         if (run->tag_count)
             rcal_csv_write_text(stream, run->tags[row->tag], '\n');
     }
-}
-
-static void write_ranges(FILE *stream, const rcal_run *run) {
-    write_measurements(stream, run, RCAL_KIND_RANGE);
-}
-
-static void write_differences(FILE *stream, const rcal_run *run) {
-    write_measurements(stream, run, RCAL_KIND_DIFFERENCE);
 }
 
 static void write_truth(FILE *stream, const rcal_run *run) {
@@ -124,15 +116,9 @@ static size_t count_surveyed(const rcal_run *run) {
 }
 
 size_t rcal_run_rows(const rcal_run *run, rcal_log_kind kind) {
-    size_t differences = 0;
-    for (size_t i = 0; i < run->range_count; i++)
-        differences += !rcal_is_distance(run->ranges[i].kind);
-    const size_t rows[RCAL_LOG_KINDS] = {[RCAL_LOG_RANGES] = run->range_count - differences,
-                                         [RCAL_LOG_TDOA] = differences,
-                                         [RCAL_LOG_BEACONS] = run->beacon_count,
-                                         [RCAL_LOG_TRUTH] = run->truth_count,
-                                         [RCAL_LOG_ODOMETRY] = run->step_count,
-                                         [RCAL_LOG_PAIRS] = run->pair_count};
+    size_t rows[RCAL_LOG_KINDS] = {
+        [RCAL_LOG_BEACONS] = run->beacon_count, run->truth_count, run->step_count, run->pair_count};
+    rcal_count_kinds(run, rows);
     return rows[kind];
 }
 
@@ -146,11 +132,13 @@ static bool has_file(const rcal_run *run, rcal_log_kind kind) {
 
 static rcal_status stage_file(rcal_output *output, const char *folder, const char *name, const rcal_run *run,
                               rcal_log_kind kind, rcal_error *error) {
-    static void (*const writers[RCAL_LOG_KINDS])(FILE *, const rcal_run *) = {
-        write_ranges, write_differences, write_beacons, write_truth, write_steps, write_pairs};
+    static void (*const writers[])(FILE *, const rcal_run *) = {
+        [RCAL_LOG_BEACONS] = write_beacons, write_truth, write_steps, write_pairs};
     FILE *stream = NULL;
     const rcal_status status = rcal_output_add_in(output, folder, name, &stream, error);
-    if (status == RCAL_OK)
+    if (status == RCAL_OK && kind < RCAL_LOG_BEACONS)
+        write_measurements(stream, run, (rcal_measurement_kind)kind);
+    else if (status == RCAL_OK)
         writers[kind](stream, run);
     return status;
 }
@@ -189,8 +177,7 @@ static bool is_worth_keeping(const char *folder, const char *name, const rcal_ru
 rcal_status rcal_run_update(const char *folder, const rcal_run *run, rcal_notes *notes, rcal_error *error) {
     rcal_run_listing there;
     rcal_run_list(folder, &there);
-    if (run->pair_count > 0 && !has_both_ends(run) &&
-        (there.has[RCAL_LOG_RANGES] || there.has[RCAL_LOG_TDOA]))
+    if (run->pair_count > 0 && !has_both_ends(run) && there.moves)
         return RCAL_FAIL(error, RCAL_BAD_INPUT,
                          "%s holds a robot's ranges, so taped pairs need a folder of their own", folder);
     rcal_output output = {0};

@@ -413,8 +413,8 @@ rcal_status rcal_records_close(rcal_records *records, rcal_status status) {
                         records->schema.fields[field].name);
     for (rcal_skip kind = 0; status == RCAL_OK && kind < RCAL_SKIP_KINDS; kind++)
         rcal_tally_note(&records->skipped[kind], source,
-                        kind < RCAL_SKIP_UNWANTED ? RCAL_NOTE_WARNING : RCAL_NOTE_FINDING, "skipped # %s",
-                        reasons[kind]);
+                        kind < RCAL_SKIP_UNWANTED ? RCAL_NOTE_WARNING : RCAL_NOTE_FINDING,
+                        rcal_format("skipped # %s", reasons[kind]).text);
     rcal_table_free(records->table);
     free(records->bindings);
     free(records->values);

@@ -5,7 +5,7 @@
 #include "data/table/spelling.h"
 
 #include <ctype.h>
-#include <stdarg.h>
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,15 +26,6 @@ struct rcal_table {
         char text[16];
     } first_with[RCAL_MARK_KINDS];
 };
-
-void rcal_table_error(const rcal_table *table, rcal_error *error, const char *format, ...) {
-    char cause[RCAL_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(cause, sizeof cause, format, arguments);
-    va_end(arguments);
-    rcal_error_set(error, "%s:%d: %s", table->path, table->line, cause);
-}
 
 static rcal_status pass_comment(const rcal_table *table, rcal_error *error) {
     if (!table->options.on_comment)

@@ -10,7 +10,7 @@
  * data/table/records.h adds named fields, units and skipped rows on top of it. */
 #pragma once
 
-#include "model/numeric/status.h"
+#include "model/numeric/text.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -64,8 +64,9 @@ rcal_status rcal_table_number(rcal_table *table, size_t column, double *value, r
 bool rcal_table_try_number(rcal_table *table, size_t column, int power, double *value);
 
 /* Fails with "PATH:LINE: cause", for the current row. */
-void rcal_table_error(const rcal_table *table, rcal_error *error, const char *format, ...) RCAL_PRINTF(3);
-#define rcal_table_fail(table, error, ...) (rcal_table_error(table, error, __VA_ARGS__), RCAL_BAD_INPUT)
+#define rcal_table_fail(table, error, ...)                                                        \
+    RCAL_FAIL(error, RCAL_BAD_INPUT, "%s:%d: %s", rcal_table_path(table), rcal_table_line(table), \
+              rcal_format(__VA_ARGS__).text)
 
 /* ' ' for aligned spaces, between which a short row does not say which cell is missing; ':' for labels. */
 char rcal_table_separator(const rcal_table *table);

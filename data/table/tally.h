@@ -1,7 +1,7 @@
 /* A file being read, and the rows of it that the user is told about. */
 #pragma once
 
-#include "model/numeric/status.h"
+#include "model/numeric/text.h"
 
 #include <stdbool.h>
 
@@ -23,5 +23,6 @@ void rcal_tally_add(rcal_tally *tally, int line);
 
 /* "skipped # stamped 0" becomes "PATH: skipped 2 rows stamped 0 (lines 5, 9)", unless there were none. */
 void rcal_tally_note(const rcal_tally *tally, const rcal_source *source, rcal_note_kind kind,
-                     const char *format, ...) RCAL_PRINTF(4);
-#define rcal_tally_warn(tally, source, ...) rcal_tally_note(tally, source, RCAL_NOTE_WARNING, __VA_ARGS__)
+                     const char *text);
+#define rcal_tally_warn(tally, source, ...) \
+    rcal_tally_note(tally, source, RCAL_NOTE_WARNING, rcal_format(__VA_ARGS__).text)

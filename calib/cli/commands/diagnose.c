@@ -139,9 +139,8 @@ const cli_command cli_command_diagnose = {
         "Prints each parameter's mean, sd, 89% interval, bulk and tail ESS, r_hat and Monte Carlo errors; "
         "the divergences, tree depth and E-BFMI; and a verdict. Draws with the columns log_lik.1, log_lik.2, "
         "... also get PSIS-LOO.\n\n"
-        "The files are the chains of one fit: rangecal's own, with the header chain,draw,NAME,..., or "
-        "those of CmdStan, cmdstanpy or R. The exit status is 3 when they have not converged, and for "
-        "variational, "
+        "The files are the chains of one fit: rangecal's own, with the header chain,draw,NAME,..., or those "
+        "of CmdStan, cmdstanpy or R. The exit status is 3 when they have not converged, and for variational, "
         "Pathfinder and Laplace draws, which cannot be judged.",
     .options = {own_options, cli_stored_loo_options, cli_report_options},
     .run = run};

@@ -125,18 +125,15 @@ const cli_command cli_command_episodes = {
     .min_operands = 2,
     .max_operands = 2,
     .summary = "compare ping schedules by how soon they find the robot",
-    .description =
-        "Cuts short episodes from RUN. In each the robot starts lost, and may ping one of the beacons that "
-        "answered in each window. Every policy meets the same episodes; the output gives their lock times, "
-        "the "
-        "paired differences, what the pings that eig passed over would have done, and a recommendation.\n\n"
-        "The policies are all (every range, as a ceiling), round-robin, random, nearest, spread (the largest "
-        "variance of the predicted range), eig (the largest expected information gain), eig2 (the same, "
-        "looking "
-        "two pings ahead) and eig-then-round-robin (for mapping). With --hide the default is round-robin, "
-        "spread, "
-        "eig and eig-then-round-robin.\n\n"
-        "To share the work between machines, run the same command with each --shard I/N and its own -o, then "
-        "once more with a --merge for each file.",
+    .description = "Cuts short episodes from RUN. In each the robot starts lost, and may ping one of the "
+                   "beacons that answered in each window. Every policy meets the same episodes; the output "
+                   "gives their lock times, the paired differences, what the pings that eig passed over "
+                   "would have done, and a recommendation.\n\n"
+                   "The policies are all (every range, as a ceiling), round-robin, random, nearest, spread "
+                   "(the largest variance of the predicted range), eig (the largest expected information "
+                   "gain), eig2 (the same, looking two pings ahead) and eig-then-round-robin (for mapping). "
+                   "With --hide the default is round-robin, spread, eig and eig-then-round-robin.\n\n"
+                   "To share the work between machines, run the same command with each --shard I/N and its "
+                   "own -o, then once more with a --merge for each file.",
     .options = {options, cli_filter_options, cli_shard_options, cli_report_options},
     .run = run_episodes};

@@ -3,6 +3,7 @@
 #include "calib/cli/frame.h"
 #include "data/json.h"
 #include "data/run_file.h"
+#include "model/numeric/text.h"
 
 #include <math.h>
 #include <string.h>
@@ -10,7 +11,9 @@
 enum { MAX_DISTANCES = 4096, LIST_SIZE = 4096 };
 
 /* Each kind of log has three options, named after it. */
-static const char *const kinds[RCAL_LOG_KINDS] = {"ranges", "tdoa", "beacons", "truth", "odometry", "pairs"};
+static rcal_text name_of(rcal_log_kind kind) {
+    return rcal_format("%.*s", (int)strcspn(rcal_log_file(kind), "."), rcal_log_file(kind));
+}
 
 #define LOG_OPTIONS(kind, files, fields)                                                        \
     {kind, CLI_INPUT, "FILE", files, 0, 0}, {kind "-columns", CLI_TEXT, "MAP", fields, 0, 0}, { \
@@ -53,31 +56,31 @@ typedef struct {
 
 /* Joins with commas the values of an option that may be repeated; null when it was not given. */
 static const char *join(cli_call *call, const char *name, const char *suffix, char list[LIST_SIZE]) {
-    char option[32];
-    snprintf(option, sizeof option, "%s%s", name, suffix);
+    const rcal_text option = rcal_format("%s%s", name, suffix);
     const char *text = NULL;
     size_t length = 0;
-    for (size_t i = 0; length < LIST_SIZE && (text = cli_nth_text(call, option, i)); i++)
+    for (size_t i = 0; length < LIST_SIZE && (text = cli_nth_text(call, option.text, i)); i++)
         length += (size_t)snprintf(list + length, LIST_SIZE - length, "%s%s", i ? "," : "", text);
     if (length >= LIST_SIZE)
-        cli_bad_usage("--%s is longer than the limit of %d bytes", option, LIST_SIZE - 1);
+        cli_bad_usage("--%s is longer than the limit of %d bytes", option.text, LIST_SIZE - 1);
     return length > 0 ? list : NULL;
 }
 
 static void find_files(request *r, rcal_log_kind kind) {
     glob_t *found = &r->found[kind];
     const char *name = NULL;
-    for (size_t i = 0; (name = cli_nth_text(r->call, kinds[kind], i)); i++)
+    for (size_t i = 0; (name = cli_nth_text(r->call, name_of(kind).text, i)); i++)
         if (!cli_find_files(name, found))
             cli_fail(r->call, "cannot list the files");
     rcal_import_files *files = &r->import.files[kind];
     *files = (rcal_import_files){.paths = (const char *const *)found->gl_pathv, .count = found->gl_pathc};
-    files->mapping = join(r->call, kinds[kind], "-columns", r->mappings[kind]);
-    files->where = join(r->call, kinds[kind], "-where", r->conditions[kind]);
+    files->mapping = join(r->call, name_of(kind).text, "-columns", r->mappings[kind]);
+    files->where = join(r->call, name_of(kind).text, "-where", r->conditions[kind]);
     if (files->count > 1 && kind >= RCAL_LOG_BEACONS && kind <= RCAL_LOG_ODOMETRY)
-        cli_bad_usage("--%s takes one file", kinds[kind]);
+        cli_bad_usage("--%s takes one file", name_of(kind).text);
     if (files->count == 0 && (files->mapping || files->where))
-        cli_bad_usage("--%s-%s needs --%s", kinds[kind], files->mapping ? "columns" : "where", kinds[kind]);
+        cli_bad_usage("--%s-%s needs --%s", name_of(kind).text, files->mapping ? "columns" : "where",
+                      name_of(kind).text);
 }
 
 static bool is_list_of_renamings(const char *list) {
@@ -129,7 +132,7 @@ static void describe(const cli_call *call, const rcal_run *run, const rcal_notes
         json_t *object =
             json_pack("{s:o, s:o}", "run", rcal_json_text(folder), "notes", rcal_json_notes(notes));
         for (rcal_log_kind kind = 0; kind < RCAL_LOG_KINDS; kind++)
-            rcal_json_set_count(object, kinds[kind], rcal_run_rows(run, kind));
+            rcal_json_set_count(object, name_of(kind).text, rcal_run_rows(run, kind));
         rcal_json_set_count(object, "tags", run->tag_count);
         cli_print_json(object);
         return;
@@ -139,7 +142,7 @@ static void describe(const cli_call *call, const rcal_run *run, const rcal_notes
             puts(notes->items[i].text);
     for (rcal_log_kind kind = 0; kind < RCAL_LOG_KINDS; kind++)
         if (rcal_run_rows(run, kind) > 0)
-            printf("%-9s %9zu\n", kinds[kind], rcal_run_rows(run, kind));
+            printf("%-9s %9zu\n", name_of(kind).text, rcal_run_rows(run, kind));
     if (run->tag_count > 0)
         printf("%-9s %9zu\n", "tags", run->tag_count);
     printf("Wrote %s. `rangecal inspect` looks it over for mistakes.\n", folder);
@@ -173,10 +176,9 @@ const cli_command cli_command_import = {
     .summary = "make a run from logs in other layouts",
     .description =
         "Reads tables with any usual separator, names and units, and writes them as a run, in seconds, "
-        "metres "
-        "and radians. It knows ROS exports, motion capture, TUM trajectories, headerless text, a serial "
-        "monitor's lines, a file or a column a beacon, and odometry as poses or speeds. It prints the column "
-        "that it took for each field. Files of RUN that the import does not replace are kept.\n\n"
+        "metres and radians. It knows ROS exports, motion capture, TUM trajectories, headerless text, a "
+        "serial monitor's lines, a file or a column a beacon, and odometry as poses or speeds. It prints the "
+        "column that it took for each field. Files of RUN that the import does not replace are kept.\n\n"
         "A MAP says what the names in the header do not. It is a list, with commas, of FIELD=COLUMN, "
         "FIELD=COLUMN:UNIT, FIELD=:UNIT or FIELD=@VALUE, where a column is a name or a number from 1. For "
         "example: --ranges-columns time=1:ms,beacon=@A0,range=dist:cm. A time may be a frame number, "

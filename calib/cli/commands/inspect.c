@@ -71,13 +71,13 @@ static json_t *inspection_json(const rcal_run *run, const rcal_inspection *found
 
 static void print_files(const rcal_run *run, const rcal_inspection *found) {
     printf("%s\n  ranges    %zu from %zu beacon%s", run->name, found->ranges, run->beacon_count,
-           run->beacon_count == 1 ? "" : "s");
+           rcal_plural(run->beacon_count));
     if (run->tag_count > 1)
         printf(" and %zu tags", run->tag_count);
     if (found->differences)
         printf(", %s of them time differences,", found->differences == found->ranges ? "all" : "some");
     if (isnan(found->duration)) {
-        printf(", at measured distances, in %zu link%s\n", found->links, found->links == 1 ? "" : "s");
+        printf(", at measured distances, in %zu link%s\n", found->links, rcal_plural(found->links));
         return;
     }
     printf(" over %.1f s, from time %.3f; the longest silence is %.1f s\n", found->duration,
@@ -138,7 +138,7 @@ static void print_notes(const rcal_notes *notes, bool screened) {
             printf("%s\n", notes->items[k].text);
     }
     if (warnings)
-        printf("%zu warning%s.\n", warnings, warnings == 1 ? "" : "s");
+        printf("%zu warning%s.\n", warnings, rcal_plural(warnings));
     else if (screened)
         printf("Nothing looks wrong.\n");
     fflush(stdout);

@@ -131,12 +131,10 @@ const cli_command cli_command_replay = {
     .min_operands = 2,
     .max_operands = 2,
     .summary = "filter a log with a calibration, and score the track",
-    .description =
-        "Feeds the run's odometry, ranges and time differences to the filter in time order, as a robot "
-        "would. Without "
-        "odometry.csv it tracks at constant velocity. The filter never sees truth.csv; when there is "
-        "one, the finished track is scored against it.\n\n"
-        "The track has a row after each range, or at each window's end, on the truth's clock. Beacons "
-        "that are unsurveyed, or named by --unknown, are mapped on the way.",
+    .description = "Feeds the run's odometry, ranges and time differences to the filter in time order, as a "
+                   "robot would. Without odometry.csv it tracks at constant velocity. The filter never sees "
+                   "truth.csv; when there is one, the finished track is scored against it.\n\n"
+                   "The track has a row after each range, or at each window's end, on the truth's clock. "
+                   "Beacons that are unsurveyed, or named by --unknown, are mapped on the way.",
     .options = {replay_options, cli_start_options, cli_filter_options, cli_score_options, cli_report_options},
     .run = run_replay};

@@ -1,7 +1,7 @@
-#include "calib/report/sbc.h"
+#include "calib/sbc/sbc.h"
 #include "calib/cli/report_options.h"
 #include "calib/cli/shard.h"
-#include "calib/sbc/ranks_file.h"
+#include "calib/report/report.h"
 #include "data/json.h"
 
 #include <stdlib.h>

@@ -59,13 +59,10 @@ const cli_command cli_command_score = {
     .summary = "score anyone's track against a run's truth",
     .description =
         "Measures the distance in the plane from each point of TRACK to the truth of RUN at that time, and "
-        "in "
-        "space too when the track has a z. TRACK is a table with the columns time, x and y, or a TUM "
-        "trajectory, "
-        "on the truth's clock. It is in the truth's frame, unless --align is given.\n\n"
+        "in space too when the track has a z. TRACK is a table with the columns time, x and y, or a TUM "
+        "trajectory, on the truth's clock. It is in the truth's frame, unless --align is given.\n\n"
         "The truth is interpolated linearly, but never across a gap; the output says how much of the track "
-        "it "
-        "covered. The lock time is that of the last point whose error is the lock radius or more, and the "
+        "it covered. The lock time is that of the last point whose error is the lock radius or more, and the "
         "errors are given again for the points after it.",
     .options = {options, cli_score_options},
     .run = run_score};

@@ -233,18 +233,13 @@ const cli_command cli_command_simulate = {
     .name = "simulate",
     .operands = "",
     .summary = "write a run with known parameters",
-    .description =
-        "Drives or flies a robot between random waypoints and writes its ranges, truth and odometry. The "
-        "true "
-        "parameters go beside them in true_calibration.json, which replay and check accept. The offsets and "
-        "the "
-        "lag there are those at the end of the run.\n\n"
-        "--seed changes the path and the noise. The layout and the radios stay the same, so one simulated "
-        "run "
-        "calibrates another. Options that spoil or omit the truth or the survey change nothing else, so the "
-        "same "
-        "command without them gives a run to score against. With --calibration the defaults of the radio and "
-        "odometry options come from that file.",
+    .description = "Drives or flies a robot between random waypoints and writes its ranges, truth and "
+                   "odometry. The true parameters go beside them in true_calibration.json, which replay and "
+                   "check accept. The offsets and the lag there are those at the end of the run.\n\n"
+                   "--seed changes the path and the noise. The layout and the radios stay the same, so one "
+                   "simulated run calibrates another. Options that spoil or omit the truth or the survey "
+                   "change nothing else, so the same command without them gives a run to score against. With "
+                   "--calibration the defaults of the radio and odometry options come from that file.",
     .options = {options},
     .run = run_simulate,
     .output_files = RCAL_RUN_FILES " true_calibration.json"};

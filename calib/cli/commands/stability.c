@@ -54,18 +54,15 @@ const cli_command cli_command_stability = {
     .min_operands = 1,
     .max_operands = 3,
     .summary = "measure how fast a filter forgets a wrong prior",
-    .description =
-        "Measures how fast a filter forgets a wrong prior.\n\n"
-        "'stability corridor' runs four experiments with an exact filter in a ring of cells: forgetting "
-        "against "
-        "Birkhoff's bound, the staircase of prediction and update, slip against symmetry, and a kidnap. "
-        "There, "
-        "--slip is the chance in each step that the robot lands in any cell (default 0.05).\n\n"
-        "'stability run' asks the same of the filter that replay uses, on a recorded run. It sweeps the slip "
-        "and the "
-        "noise inflation, reports each setting's forgetting rate, memory, time to recover from a kidnap and "
-        "tracking "
-        "error, and recommends one. --slip and --inflate give the current setting, which joins the sweep.",
+    .description = "Measures how fast a filter forgets a wrong prior.\n\n"
+                   "'stability corridor' runs four experiments with an exact filter in a ring of cells: "
+                   "forgetting against Birkhoff's bound, the staircase of prediction and update, slip "
+                   "against symmetry, and a kidnap. There, --slip is the chance in each step that the robot "
+                   "lands in any cell (default 0.05).\n\n"
+                   "'stability run' asks the same of the filter that replay uses, on a recorded run. It "
+                   "sweeps the slip and the noise inflation, reports each setting's forgetting rate, memory, "
+                   "time to recover from a kidnap and tracking error, and recommends one. --slip and "
+                   "--inflate give the current setting, which joins the sweep.",
     .options = {own_options, cli_filter_options, cli_report_options},
     .run = run,
 };

@@ -38,12 +38,10 @@ const cli_command cli_command_convert = {
     .min_operands = 2,
     .max_operands = 2,
     .summary = "turn a MATLAB log into a run, or a fit into netCDF for ArviZ",
-    .description =
-        "`rangecal-convert Plaza1.mat RUN` writes the variables TD, TL, GT and DR of a CMU ranging "
-        "log as a run. Their names may have a prefix, as in Plaza1_GT.\n\n"
-        "`rangecal-convert DIR fit.nc` writes the chosen model from the folder that `rangecal calibrate` "
-        "made, "
-        "as a file that ArviZ opens with from_netcdf.",
+    .description = "`rangecal-convert Plaza1.mat RUN` writes the variables TD, TL, GT and DR of a CMU "
+                   "ranging log as a run. Their names may have a prefix, as in Plaza1_GT.\n\n"
+                   "`rangecal-convert DIR fit.nc` writes the chosen model from the folder that `rangecal "
+                   "calibrate` made, as a file that ArviZ opens with from_netcdf.",
     .options = {options},
     .run = run_convert,
     .input_files = "calibration.json draws/*.csv",

@@ -2,10 +2,11 @@
 #include "filter/study/episodes/episodes.h"
 #include "filter/study/episodes/overlap.h"
 #include "model/numeric/order.h"
+#include "model/numeric/text.h"
 
 #include <float.h>
 #include <math.h>
-#include <stdarg.h>
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -136,13 +137,7 @@ rcal_policy_difference rcal_study_difference(const rcal_study_summary *summary, 
     return (rcal_policy_difference){.first = first, .second = second};
 }
 
-static void RCAL_PRINTF(2) say(rcal_study_summary *summary, const char *format, ...) {
-    const size_t used = strlen(summary->recommendation);
-    va_list values;
-    va_start(values, format);
-    vsnprintf(summary->recommendation + used, sizeof summary->recommendation - used, format, values);
-    va_end(values);
-}
+#define say(summary, ...) rcal_append((summary)->recommendation, "", __VA_ARGS__)
 
 static void say_interval(rcal_study_summary *summary, rcal_policy_difference difference) {
     if (!isnan(difference.low))
