@@ -33,9 +33,10 @@ static void allow_for_lag(const rcal_setup *setup, rcal_moments *moments) {
             moments->covariance[i][j] += sd * sd * velocity[i] * velocity[j];
 }
 
-/* No range shows an error that all the beacons' fitted positions share. */
+/* No range shows an error that all the beacons' fitted positions share, or one that a track absorbs. */
 static void allow_for_frame(const rcal_setup *setup, rcal_moments *moments) {
-    const double sd = setup->paths[0].same_site ? setup->calibration.site.frame_sd : 0;
+    const rcal_site_calibration *site = &setup->calibration.site;
+    const double sd = setup->floor.same_site ? fmax(site->frame_sd, site->absorbed_sd) : 0;
     moments->covariance[RCAL_X][RCAL_X] += sd * sd;
     moments->covariance[RCAL_Y][RCAL_Y] += sd * sd;
 }

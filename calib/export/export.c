@@ -215,6 +215,6 @@ rcal_status rcal_calibrate_export(rcal_calibrate_result *result, rcal_error *err
     if (status == RCAL_OK)
         status = rcal_motion_calibrate(rows->source.runs, rows->source.run_count, &c->motion, error);
     if (status == RCAL_OK && result->details->joint)
-        rcal_joint_amend(result->details->joint, entries, c);
+        rcal_joint_amend(result->details->joint, c);
     return status == RCAL_OK ? thin_draws(&fit->draws, &result->file.draws, error) : status;
 }

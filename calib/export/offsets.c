@@ -161,7 +161,9 @@ static void shrink_offsets(const rcal_exporter *e) {
     for (size_t j = 0; j < c->beacon_count; j++) {
         const rcal_beacon_evidence *beacon = &e->beacons[j];
         rcal_beacon_calibration *entry = &e->entries[j];
-        const double variance = beacon->variance / beacon->runs, own = variance + expected.own / beacon->runs;
+        /* An estimate with its track has pooled the offsets already. */
+        const double variance = beacon->variance / beacon->runs;
+        const double own = (e->result->details->joint ? 0 : variance) + expected.own / beacon->runs;
         entry->offset = mean + (lasting + own > 0 ? lasting / (lasting + own) : 1) * (entry->offset - mean);
         entry->offset_sd = sqrt(variance + expected.whole * (1 + 1 / beacon->runs) + (1 - common) * slowest);
         /* A move along the line of sight may be the antenna's pattern and not the survey, and the offset took

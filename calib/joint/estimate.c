@@ -81,6 +81,15 @@ static void set_memory(rcal_parameter_id id, double span, double *value) {
     value[id] = span;
 }
 
+/* An error that lasts very long can stand in for the motion itself, the more so when nothing else measures
+ * that. */
+static double longest_memory(const rcal_joint_estimate *e) {
+    const rcal_prior prior = rcal_priors_at(e->log->priors, e->memory.id, true);
+    return prior.kind != RCAL_PRIOR_LOGNORMAL
+               ? INFINITY
+               : exp(prior.a + (e->log->odometry || e->log->truth ? 2 * prior.b : 0));
+}
+
 static void list_noise(rcal_joint_estimate *e, const rcal_joint_estimate *start) {
     const rcal_observations *rows = &e->log->rows;
     const unsigned terms = e->model.range.terms;
@@ -105,10 +114,13 @@ static void list_noise(rcal_joint_estimate *e, const rcal_joint_estimate *start)
         const bool timed = terms & RCAL_TERM_TIMED;
         const rcal_parameter_id id = timed ? RCAL_CORRELATION_TIME : RCAL_CORRELATION_LENGTH;
         const bool known = start && start->memory.id == id;
-        e->memory = known ? (rcal_memory_profile){id, start->memory.sd} : (rcal_memory_profile){id, 1};
-        set_memory(id,
-                   known ? start->value[id] : 5 * (timed ? rows->usual_period : rows->usual_travel) + 1e-3,
-                   value);
+        e->memory = known ? (rcal_memory_profile){id, start->memory.sd, .is_cut = start->memory.is_cut}
+                          : (rcal_memory_profile){id, 1};
+        set_memory(
+            id,
+            fmin(known ? start->value[id] : 5 * (timed ? rows->usual_period : rows->usual_travel) + 1e-3,
+                 longest_memory(e)),
+            value);
     }
     /* The sum of Gaussians that stands for a family ends somewhere, and a measurement past that must not
      * count. */
@@ -293,12 +305,7 @@ static rcal_status probe_at(rcal_joint_estimate *e, rcal_parameter_id id, double
 
 /* Doubles or halves the length while the evidence rises, then fits a parabola to the three best. */
 static rcal_status profile_memory(rcal_joint_estimate *e, rcal_memory_profile *profile, rcal_error *error) {
-    /* An error that lasts very long can stand in for the motion itself, the more so when nothing else
-     * measures that. */
-    const rcal_prior prior = rcal_priors_at(e->log->priors, profile->id, true);
-    const double longest = prior.kind != RCAL_PRIOR_LOGNORMAL
-                               ? INFINITY
-                               : prior.a + (e->log->odometry || e->log->truth ? 2 : 1) * prior.b;
+    const double longest = log(longest_memory(e));
     const double stride = RCAL_LOG_2, here = fmin(log(e->value[profile->id]), longest - stride);
     probe low = {0}, middle = {0}, high = {0};
     rcal_status status = probe_at(e, profile->id, here, &middle, error);
@@ -309,7 +316,7 @@ static rcal_status profile_memory(rcal_joint_estimate *e, rcal_memory_profile *p
         status = probe_at(e, profile->id, here - stride, &low, error);
     probe *ahead = rising ? &high : &low, *behind = rising ? &low : &high;
     for (int k = 0; status == RCAL_OK && k < MOST_PROFILE_STEPS && ahead->evidence > middle.evidence &&
-                    ahead->place < longest;
+                    ahead->place + stride < longest + 1e-6;
          k++) {
         *behind = middle;
         middle = *ahead;
@@ -321,9 +328,11 @@ static rcal_status profile_memory(rcal_joint_estimate *e, rcal_memory_profile *p
     const double shift = fmax(-1, fmin(1, (high.evidence - low.evidence) / (2 * bend))) * stride;
     double *value = rcal_problem_values(e->problem);
     set_memory(profile->id, exp(middle.place + shift), value);
+    profile->is_cut = rising && high.evidence > middle.evidence;
     profile->sd = stride / sqrt(bend);
     for (size_t k = 0; k < e->slopes.count; k++) {
-        profile->by_log[k] = (high.noise[k] - low.noise[k]) / (2 * stride);
+        /* No noise changes faster than the memory itself; a probe that says so had not come to rest. */
+        profile->by_log[k] = fmax(-1, fmin(1, (high.noise[k] - low.noise[k]) / (2 * stride)));
         value[e->slopes.id[k]] = exp(middle.noise[k] + profile->by_log[k] * shift);
         if (e->priors[k].kind == RCAL_PRIOR_BETA)
             value[e->slopes.id[k]] = fmin(value[e->slopes.id[k]], 0.95);
@@ -331,10 +340,16 @@ static rcal_status profile_memory(rcal_joint_estimate *e, rcal_memory_profile *p
     return RCAL_OK;
 }
 
-double rcal_joint_kept_effect(const rcal_joint_estimate *e, size_t k, size_t unknown) {
-    const size_t kept = (size_t)e->unknowns.kept[k];
-    return e->unknowns.kept_sd[k] * rcal_problem_covariance(e->problem, unknown, kept) /
-           rcal_problem_covariance(e->problem, kept, kept);
+double rcal_joint_track_variance(const rcal_joint_estimate *e) {
+    enum { SAMPLES = 64 };
+    const rcal_run *run = e->log->runs;
+    double variance = 0;
+    for (size_t k = 0; k < SAMPLES; k++) {
+        const rcal_smoothed at =
+            rcal_problem_at(e->problem, 0, run->ranges[k * run->range_count / SAMPLES].time, RCAL_KNOWN);
+        variance += (at.variance[0] + at.variance[1]) / SAMPLES;
+    }
+    return variance;
 }
 
 rcal_run *rcal_joint_estimate_lay(const rcal_joint_estimate *e) {
@@ -421,6 +436,11 @@ rcal_status rcal_joint_estimate_create(const rcal_joint_log *log, const rcal_joi
         list_noise(e, start);
         e->slopes.sensitivity = calloc(e->slopes.count * e->unknowns.spec.unknown_count + 1, sizeof(double));
         status = e->slopes.sensitivity ? find_mode(e, start, effort, error) : RCAL_OUT_OF_MEMORY(error);
+    }
+    if (status == RCAL_OK && model->dispersion > 0) {
+        const double before = rcal_joint_track_variance(e);
+        rcal_problem_widen(e->problem);
+        e->tempered_variance = fmax(0, rcal_joint_track_variance(e) - before);
     }
     if (status == RCAL_OK)
         *estimate = e;

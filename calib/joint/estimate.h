@@ -8,6 +8,7 @@ typedef struct {
     rcal_parameter_id id;          /* 0 when errors are independent */
     double sd;                     /* of its logarithm */
     double by_log[RCAL_MAX_TUNED]; /* how the logarithms of the others follow it */
+    bool is_cut;                   /* the errors would last longer than they may */
 } rcal_memory_profile;
 
 typedef struct {
@@ -24,6 +25,7 @@ typedef struct {
     rcal_joint_blockage blockage;
     double to_beat; /* a trial that is far below this evidence gives up */
     double log_evidence;
+    double tempered_variance; /* the part of rcal_joint_track_variance that the model's dispersion adds */
     size_t solves;
     double moved; /* sds, in the last of them */
     bool settled;
@@ -44,8 +46,8 @@ rcal_status rcal_joint_estimate_create(const rcal_joint_log *log, const rcal_joi
                                        rcal_joint_estimate **estimate, rcal_error *error);
 void rcal_joint_estimate_free(rcal_joint_estimate *estimate);
 
-/* How far an unknown moves with one sd of the `k`th that keeps its prior. */
-double rcal_joint_kept_effect(const rcal_joint_estimate *estimate, size_t k, size_t unknown);
+/* m^2; the sum of x's and y's, on average over the first run. */
+double rcal_joint_track_variance(const rcal_joint_estimate *estimate);
 
 /* The log's runs, each with the body's estimated track as its truth. Null when memory runs out. */
 rcal_run *rcal_joint_estimate_lay(const rcal_joint_estimate *estimate);

@@ -8,15 +8,7 @@ static double sd_of(const rcal_joint_estimate *e, rcal_parameter_id id, int owne
 }
 
 static void describe_track(const rcal_joint_estimate *e, rcal_notes *notes) {
-    enum { SAMPLES = 64 };
     const rcal_joint_log *log = e->log;
-    const rcal_run *run = log->runs;
-    double variance = 0;
-    for (size_t k = 0; k < SAMPLES; k++) {
-        const rcal_smoothed at =
-            rcal_problem_at(e->problem, 0, run->ranges[k * run->range_count / SAMPLES].time, RCAL_KNOWN);
-        variance += (at.variance[0] + at.variance[1]) / SAMPLES;
-    }
     if (log->truth)
         rcal_notes_add(notes, RCAL_NOTE_FINDING,
                        "The truth is not exact, so it is taken as one more sensor, with jitter of %.2g m and "
@@ -26,7 +18,7 @@ static void describe_track(const rcal_joint_estimate *e, rcal_notes *notes) {
                    "%s track is estimated with the calibration, %s%s, to about %.2g m.",
                    log->truth ? "The" : "There is no truth, so the",
                    log->odometry ? "from the ranges and the odometry" : "from the ranges and a smooth motion",
-                   e->model.spatial ? " in three dimensions" : "", sqrt(variance));
+                   e->model.spatial ? " in three dimensions" : "", sqrt(rcal_joint_track_variance(e)));
     if (e->model.current)
         rcal_notes_add(notes, RCAL_NOTE_FINDING,
                        "A drift of about %.2g m/s carries the robot without its odometry seeing it.",
@@ -93,7 +85,7 @@ static void describe_limits(const rcal_joint_estimate *e, rcal_notes *notes) {
         rcal_notes_add(notes, RCAL_NOTE_FINDING,
                        "The odometry shows no lag or lever arm that matters, so tracks are the antenna's.");
     const double kappa = sd_of(e, RCAL_KAPPA, RCAL_KAPPA), common = sd_of(e, RCAL_BETA, RCAL_NO_SLOT);
-    if (e->model.unscaled || kappa > 0.5 * rcal_parameter_at(RCAL_KAPPA)->typical_sd ||
+    if (kappa > 0.5 * rcal_parameter_at(RCAL_KAPPA)->typical_sd ||
         (rcal_distance_count(rows->kind_count) > 0 && common > rcal_parameter_at(RCAL_BETA)->typical_sd))
         rcal_notes_add(
             notes, RCAL_NOTE_UNSEEN,

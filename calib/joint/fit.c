@@ -243,8 +243,6 @@ static double unknown_sd(const rcal_joint_estimate *e, size_t j) {
     const double *sensitivity = e->slopes.sensitivity + j;
     const size_t stride = e->unknowns.spec.unknown_count;
     double variance = rcal_problem_covariance(e->problem, j, j);
-    for (size_t k = 0; k < e->unknowns.kept_count; k++)
-        variance += pow(rcal_joint_kept_effect(e, k, j), 2);
     for (size_t a = 0; a < e->slopes.count; a++)
         for (size_t b = 0; b < e->slopes.count; b++)
             variance += sensitivity[a * stride] * e->step.covariance[a][b] * sensitivity[b * stride];

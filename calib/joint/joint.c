@@ -37,7 +37,32 @@ rcal_status rcal_joint_lay(rcal_joint *joint, rcal_observations *rows, rcal_erro
     return rcal_observations_create(&source, rows, error);
 }
 
-void rcal_joint_amend(const rcal_joint *joint, rcal_beacon_calibration *entries, rcal_calibration *c) {
+/* What would have misled a whole log would mislead a filter among the same beacons. */
+static void allow_for_absorbed(const rcal_joint_estimate *e, rcal_calibration *c) {
+    c->site.absorbed_sd = sqrt(e->tempered_variance / 2);
+    /* A climb can hide in errors that last, so a body that climbs is taken to be a third as agile that way.
+     */
+    rcal_motion_calibration *motion = &c->motion;
+    if (e->model.spatial) {
+        motion->vertical_acceleration_noise =
+            fmax(motion->vertical_acceleration_noise, motion->acceleration_noise / 3);
+        motion->vertical_speed = fmax(motion->vertical_speed, motion->speed / 3);
+    }
+    /* The log measured how fast those errors change, and what they add up to is now in `absorbed_sd`. Past a
+     * second, in which a robot keeps its velocity, they would only pass for its motion. */
+    rcal_correlation *correlation = &c->correlation;
+    const double kept = fmax(1, 2 * e->log->rows.usual_period) * e->log->speed / correlation->length;
+    if (e->log->odometry || !(kept < 1))
+        return;
+    const double variance = 1 - (1 - kept) * correlation->share;
+    c->noise.value[RCAL_SIGMA] *= sqrt(variance);
+    c->difference_sigma *= sqrt(variance);
+    correlation->share *= kept / variance;
+    correlation->time *= kept;
+    correlation->length *= kept;
+}
+
+void rcal_joint_amend(const rcal_joint *joint, rcal_calibration *c) {
     const rcal_joint_estimate *e = joint->leader;
     /* The estimated track is smoother than the robot. */
     if (e->value[RCAL_ACCELERATION_NOISE] > 0)
@@ -49,18 +74,8 @@ void rcal_joint_amend(const rcal_joint *joint, rcal_beacon_calibration *entries,
         c->mean.time_offset_sd = 0;
     if (e->model.centred)
         c->mean.lever_x_sd = c->mean.lever_y_sd = 0;
-    if (!e->model.unscaled)
-        return;
-    /* What misled a whole log would mislead a filter among the same beacons, so it is left to learn only
-     * elsewhere. */
-    const bool offset_kept = e->unknowns.kept_count > 1;
-    for (size_t j = 0; j < c->beacon_count && offset_kept; j++) {
-        entries[j].offset_sd_elsewhere =
-            hypot(c->mean.tag_offset_sd, c->kappa_sd * joint->log.rows.usual_distance);
-        entries[j].offset_sd = c->offset_drift;
-    }
-    c->kappa_sd = 0;
-    c->mean.tag_offset_sd = offset_kept ? 0 : c->mean.tag_offset_sd;
+    if (e->model.dispersion > 0)
+        allow_for_absorbed(e, c);
 }
 
 void rcal_joint_write_track(const rcal_joint *joint, size_t run, FILE *stream) {

@@ -38,9 +38,8 @@ rcal_status rcal_joint_odometry(const rcal_joint *joint, const rcal_range_fit *f
  * caller frees them. Null when memory runs out. */
 rcal_summary *rcal_joint_mode(const rcal_joint *joint, size_t *count);
 
-/* Amends a calibration that was exported as if the estimated track were true. `entries` are its beacons. */
-void rcal_joint_amend(const rcal_joint *joint, rcal_beacon_calibration *entries,
-                      rcal_calibration *calibration);
+/* Amends a calibration that was exported as if the estimated track were true. */
+void rcal_joint_amend(const rcal_joint *joint, rcal_calibration *calibration);
 
 /* Says what stood in for the truth, what fixed the frame and the scale, and what the log cannot tell. */
 void rcal_joint_describe(const rcal_joint *joint, rcal_notes *notes);

@@ -1,6 +1,7 @@
 #include "calib/joint/log.h"
 
 #include "model/numeric/order.h"
+#include "model/truth/truth.h"
 
 #include <stdlib.h>
 
@@ -11,6 +12,14 @@ bool rcal_run_reckons(const rcal_run *run) {
         if (run->steps[i].distance != 0 || run->steps[i].lateral != 0)
             return true;
     return false;
+}
+
+bool rcal_truth_is_dense(const rcal_run *run) {
+    const rcal_truth truth = rcal_truth_over(run->truth, run->truth_count);
+    bool moves = false;
+    for (size_t i = 1; i < run->truth_count && !moves; i++)
+        moves = run->truth[i].x != run->truth->x || run->truth[i].y != run->truth->y;
+    return run->truth_count > 1 && !(moves && rcal_truth_is_waypoints(&truth));
 }
 
 rcal_run rcal_run_laid_on(const rcal_run *run, rcal_pose *poses, size_t count) {

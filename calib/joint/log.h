@@ -29,6 +29,9 @@ void rcal_joint_log_free(rcal_joint_log *log);
 /* Whether the run's odometry shows any travel. */
 bool rcal_run_reckons(const rcal_run *run);
 
+/* Whether the run has true poses, and more than a few waypoints. */
+bool rcal_truth_is_dense(const rcal_run *run);
+
 /* The run with these poses as its truth, and no odometry. It borrows everything. */
 rcal_run rcal_run_laid_on(const rcal_run *run, rcal_pose *poses, size_t count);
 

@@ -172,11 +172,6 @@ static void complete_draw(const expansion *x, const rcal_draws *sampled, uint64_
             for (size_t j = 0; j < count; j++)
                 unknowns[j] += straight[k] * e->slopes.sensitivity[k * count + j];
     }
-    for (size_t k = 0; k < e->unknowns.kept_count; k++) {
-        const double normal = rcal_random_normal(&random);
-        for (size_t j = 0; j < count; j++)
-            unknowns[j] += normal * rcal_joint_kept_effect(e, k, j);
-    }
 }
 
 static rcal_status run_chains(expansion *x, const rcal_sample_options *wanted, rcal_joint_draws *draws,
@@ -208,7 +203,8 @@ static rcal_status run_chains(expansion *x, const rcal_sample_options *wanted, r
 
 rcal_status rcal_joint_sample(const rcal_joint_estimate *e, const rcal_sample_options *options, bool verify,
                               rcal_joint_draws *draws, rcal_error *error) {
-    *draws = (rcal_joint_draws){.exact = verify && rcal_marginal_cost(e->problem) < most_exact_cost};
+    *draws = (rcal_joint_draws){.exact = verify && e->model.dispersion == 0 &&
+                                         rcal_marginal_cost(e->problem) < most_exact_cost};
     expansion x = expand(e);
     rcal_marginal *marginal = draws->exact ? rcal_marginal_create(e->problem) : NULL;
     x.marginal = marginal;

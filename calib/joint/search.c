@@ -1,6 +1,5 @@
 #include "calib/joint/search.h"
 
-#include "calib/joint/truth.h"
 #include "model/layout.h"
 
 #include <stdio.h>
@@ -63,7 +62,8 @@ static rcal_status try_from(searcher *s, rcal_joint_model model, bool afresh, rc
     if (status != RCAL_OK)
         return status == RCAL_NO_MEMORY ? status : RCAL_OK;
     s->delayed |= trial->value[RCAL_PI_NLOS] * (double)s->log->rows.count > 20 &&
-                  trial->value[RCAL_TAU] > 5 * trial->value[RCAL_SIGMA];
+                  (trial->value[RCAL_TAU] > 5 * trial->value[RCAL_SIGMA] ||
+                   trial->log_evidence > s->best->log_evidence);
     const int added = complexity(&model) - complexity(&s->best->model);
     /* Left-out predictions count each step of a chain twice, so it gains no more than its own fit found. */
     const double gain =
@@ -110,34 +110,19 @@ static bool errors_linger(const rcal_joint_estimate *e) {
     return sum > 0;
 }
 
-/* The share of a scale error that no track can absorb: what it would add to the residuals, over what it adds
- * to the ranges. It is about a tenth among beacons, and tiny when they all lie one way. */
-static double scale_leverage(const rcal_joint_estimate *e) {
-    const rcal_observations *rows = &e->log->rows;
-    const double information =
-        1 / rcal_problem_covariance(e->problem, 0, 0) - pow(e->unknowns.unknowns[0].sd, -2);
-    const double sigma = hypot(e->value[RCAL_SIGMA], e->value[RCAL_CORRELATED_SIGMA]);
-    return sigma * sqrt(fmax(information, 0) / (double)rows->count) / rows->usual_distance;
-}
-
 static bool is_clustered(const rcal_joint_log *log) {
     const rcal_layout layout = rcal_layout_of(log->rows.beacons, log->rows.beacon_count, NAN);
     return layout.surveyed == log->rows.beacon_count && layout.reach < log->rows.usual_distance / 4;
 }
 
-/* The model has a scale term. A radio's bias strays from a line by a few hundredths of what its scale error
- * adds. */
-static rcal_status estimate_afresh(searcher *s, rcal_joint_model model, rcal_joint_effort effort,
-                                   rcal_error *error) {
-    const double least_leverage = 0.015;
-    const rcal_status status = rcal_joint_estimate_create(s->log, &model, NULL, effort, &s->best, error);
-    if (status == RCAL_NO_MEMORY || model.unscaled || rcal_truth_is_dense(s->log->runs) ||
-        (s->log->rough->mapped && !s->log->odometry) || (s->log->odometry && !is_clustered(s->log)) ||
-        (status == RCAL_OK && scale_leverage(s->best) > least_leverage))
-        return status;
-    rcal_joint_estimate_free(s->best);
-    model.unscaled = true;
-    return rcal_joint_estimate_create(s->log, &model, NULL, effort, &s->best, error);
+/* Odometry among the beacons, or a truth, shows what the ranges' errors are. Otherwise only the finest of
+ * them speak to the scale and the offsets. They are believed unless they contradict each other, or last as
+ * long as the model lets them. */
+static double dispersion_of(const rcal_joint_estimate *e) {
+    if (rcal_truth_is_dense(e->log->runs) || (e->log->odometry && !is_clustered(e->log)))
+        return 0;
+    const double discord = rcal_problem_discord(e->problem);
+    return discord > 1 || e->memory.is_cut ? fmax(discord, rcal_problem_dispersion(e->problem)) : 0;
 }
 
 /* A robot with no odometry may be flying, which beacons of known heights can show. */
@@ -255,7 +240,7 @@ static rcal_status search_log(searcher *s, unsigned open, rcal_error *error) {
     s->open = open & trusted_terms(log);
     const unsigned seen = mounting_terms(log);
     const rcal_joint_model start = {{RCAL_FAMILY_STUDENT, RCAL_TERM_SCALE | seen}, log->rows.is_spatial};
-    rcal_status status = estimate_afresh(s, start, RCAL_JOINT_TRIAL, error);
+    rcal_status status = rcal_joint_estimate_create(log, &start, NULL, RCAL_JOINT_TRIAL, &s->best, error);
     for (size_t k = 0, end = MOVES; status == RCAL_OK && k < end && k < MOST_ROUNDS * (size_t)MOVES; k++) {
         const double before = s->best->log_evidence;
         s->round = k / MOVES;
@@ -304,8 +289,10 @@ static rcal_status search_excerpts(const rcal_joint_log *log, unsigned open, rca
         status = RCAL_BAD_INPUT;
     if (status == RCAL_OK)
         status = search_log(&s, open & log->possible_terms, error);
-    if (status == RCAL_OK)
+    if (status == RCAL_OK) {
         *model = s.best->model;
+        model->dispersion = dispersion_of(s.best);
+    }
     rcal_joint_estimate_free(s.best);
     rcal_joint_log_free(&small);
     for (size_t k = 0; k < count; k++)
@@ -322,12 +309,18 @@ rcal_status rcal_joint_search_run(const rcal_joint_log *log, unsigned open, rcal
         log->rows.count > MOST_SEARCHED ? search_excerpts(log, open, search, &model, error) : RCAL_BAD_INPUT;
     if (status == RCAL_OK) {
         model.range.terms |= model.centred ? 0 : mounting_terms(log);
+    } else if (status == RCAL_BAD_INPUT && (status = search_log(&s, open, error)) == RCAL_OK) {
+        model = s.best->model;
+        model.dispersion = dispersion_of(s.best);
+    }
+    if (status == RCAL_OK && s.best && model.dispersion > 0) {
+        rcal_joint_estimate *plain = s.best;
+        status = rcal_joint_estimate_create(log, &model, plain, RCAL_JOINT_RIVAL, &s.best, error);
+        rcal_joint_estimate_free(plain);
+    } else if (status == RCAL_OK && !s.best) {
         rcal_joint_model plain = model;
         plain.range.terms &= ~RCAL_CORRELATION_TERMS;
         status = rcal_joint_estimate_create(log, &plain, NULL, RCAL_JOINT_TRIAL, &s.best, error);
-    } else if (status == RCAL_BAD_INPUT) {
-        status = search_log(&s, open, error);
-        model = status == RCAL_OK ? s.best->model : (rcal_joint_model){0};
     }
     if (status == RCAL_OK)
         status = rcal_joint_estimate_create(log, &model, s.best, RCAL_JOINT_FINAL, found, error);
@@ -346,18 +339,20 @@ rcal_status rcal_joint_estimate_named(const rcal_joint_log *log, rcal_range_mode
                                       rcal_joint_estimate **estimate, rcal_error *error) {
     searcher s = {log};
     rcal_joint_model named = {{model.family, model.terms | RCAL_TERM_SCALE}, log->rows.is_spatial};
-    rcal_status status = estimate_afresh(&s, named, RCAL_JOINT_FINAL, error);
+    rcal_status status = rcal_joint_estimate_create(log, &named, NULL, RCAL_JOINT_FINAL, &s.best, error);
     named.spatial = true;
     if (status == RCAL_OK && may_climb(log) && !(model.terms & RCAL_TERM_RISE))
         status = try_model(&s, named, error);
     if (status == RCAL_OK && !independent && !(model.terms & RCAL_TERM_CORRELATED))
         status = try_term(&s, RCAL_TERM_CORRELATED, error);
-    if (status == RCAL_OK && s.changes == 0 && model.terms & RCAL_TERM_SCALE) {
+    const double dispersion = status == RCAL_OK ? dispersion_of(s.best) : 0;
+    if (status == RCAL_OK && s.changes == 0 && dispersion == 0 && model.terms & RCAL_TERM_SCALE) {
         *estimate = s.best;
         return RCAL_OK;
     }
     if (status == RCAL_OK) {
         named = s.best->model;
+        named.dispersion = dispersion;
         named.range.terms &= model.terms | ~(unsigned)RCAL_TERM_SCALE;
         status = rcal_joint_estimate_create(log, &named, s.best, RCAL_JOINT_FINAL, estimate, error);
     }

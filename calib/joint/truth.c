@@ -6,6 +6,8 @@
 
 #include "calib/fit/estimate.h"
 #include "calib/fit/mean.h"
+#include "calib/joint/estimate.h"
+#include "calib/select/search.h"
 #include "model/numeric/order.h"
 #include "model/truth/truth.h"
 
@@ -17,14 +19,6 @@ enum { SAMPLES = 512, NEIGHBOURS = 4, BLOCKS = 16, FITTED_ROWS = 3000, MOST_MOVE
 static const double poor_share = 0.25;
 /* s; a drift is the same over this long. */
 static const double moment = 1;
-
-bool rcal_truth_is_dense(const rcal_run *run) {
-    const rcal_truth truth = rcal_truth_over(run->truth, run->truth_count);
-    bool moves = false;
-    for (size_t i = 1; i < run->truth_count && !moves; i++)
-        moves = run->truth[i].x != run->truth->x || run->truth[i].y != run->truth->y;
-    return run->truth_count > 1 && !(moves && rcal_truth_is_waypoints(&truth));
-}
 
 /* The variance on each axis that the user states, or that the fourth differences show, which no smooth motion
  * has. */
@@ -66,12 +60,14 @@ static void remove_line(const double *distance, double *residual, size_t count, 
 
 /* Without an estimate, each series loses a line in the distance. Returns the variance of the residuals' core.
  */
-static double find_residuals(const rcal_observations *rows, const rcal_range_estimate *fitted,
+static double find_residuals(const rcal_observations *rows, const rcal_range_state *fitted,
                              double *residual) {
     if (fitted) {
-        rcal_range_evaluate(&(rcal_range_state){rows, fitted->state.model, fitted->point}, 0, rows->count,
+        rcal_range_evaluate(&(rcal_range_state){rows, fitted->model, fitted->point}, 0, rows->count,
                             &(rcal_range_pointwise){.residual = residual});
-        return pow(fitted->point[RCAL_SIGMA], 2) * (rcal_distance_count(rows->kind_count) > 0 ? 1 : 2);
+        const rcal_noise noise = rcal_range_state_noise(fitted);
+        return pow(noise.value[RCAL_SIGMA] * rcal_noise_stretch(&noise, rows->usual_distance), 2) *
+               (rcal_distance_count(rows->kind_count) > 0 ? 1 : 2);
     }
     for (size_t i = 0; i < rows->count; i++)
         residual[i] = rows->column[RCAL_COLUMN_RANGE][i] - rows->column[RCAL_COLUMN_TRUE][i];
@@ -121,7 +117,7 @@ static bool share_a_beacon(const rcal_range *a, const rcal_range *b) {
     return shared;
 }
 
-/* The regression of the products on u.u', less three of its standard errors, which come from blocks of the
+/* The regression of the products on u.u', if it is over two standard errors, which come from blocks of the
  * run. It is scaled to what it adds to a measurement's variance. */
 static double drift_of(const rcal_run *run, const sighted *all) {
     double n[BLOCKS] = {0}, x[BLOCKS] = {0}, y[BLOCKS] = {0}, xx[BLOCKS] = {0}, xy[BLOCKS] = {0}, size = 0;
@@ -146,11 +142,11 @@ static double drift_of(const rcal_run *run, const sighted *all) {
         squares +=
             pow(xy[b] - level * x[b] - slope * xx[b] - mean_x * (y[b] - level * n[b] - slope * x[b]), 2);
     /* Beacons that all lie one way cannot show it. */
-    return spread > 0.05 * count && slope > 3 * sqrt(squares) / spread ? slope * size / count : 0;
+    return spread > 0.05 * count && slope > 2 * sqrt(squares) / spread ? slope * size / count : 0;
 }
 
 /* The largest share of the residuals' variance that any run's truth explains. */
-static rcal_status measure(const rcal_observations *rows, const rcal_range_estimate *fitted, double *share,
+static rcal_status measure(const rcal_observations *rows, const rcal_range_state *fitted, double *share,
                            rcal_error *error) {
     size_t longest = 1;
     for (size_t k = 0; k < rows->source.run_count; k++)
@@ -170,8 +166,9 @@ static rcal_status measure(const rcal_observations *rows, const rcal_range_estim
     return allocated ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
 }
 
-static rcal_status measure_beyond(const rcal_observations *given, rcal_range_model model, double *share,
-                                  rcal_error *error) {
+/* A lag, a lever arm or a wrong survey also moves the ranges as a wrong position would, and so may any
+ * mixture of the causes that the search knows. The first three are quick to try. */
+static rcal_status measure_beyond(const rcal_observations *given, double *share, rcal_error *error) {
     rcal_observation_source source = given->source;
     rcal_observations rows, sample = {0};
     rcal_range_estimate *fitted = NULL;
@@ -179,7 +176,9 @@ static rcal_status measure_beyond(const rcal_observations *given, rcal_range_mod
     rcal_status status = rcal_observations_create(&source, &rows, error);
     if (status == RCAL_OK)
         status = rcal_observations_thin(&rows, FITTED_ROWS, 1, &sample, error);
-    model.terms &= rows.possible_terms & ~(rows.beacon_count > MOST_MOVED_BEACONS ? RCAL_TERM_SURVEY : 0U);
+    const unsigned geometry = RCAL_TERM_SCALE | RCAL_TERM_LAG | RCAL_TERM_DRIFT | RCAL_TERM_LEVER |
+                              (rows.beacon_count > MOST_MOVED_BEACONS ? 0U : RCAL_TERM_SURVEY);
+    const rcal_range_model model = {RCAL_FAMILY_STUDENT, geometry & rows.possible_terms};
     if (status == RCAL_OK)
         status = rcal_range_estimate_create(&sample, model, NULL, NULL, &fitted, error);
     if (status == RCAL_OK) {
@@ -191,11 +190,40 @@ static rcal_status measure_beyond(const rcal_observations *given, rcal_range_mod
         if (rows.slots[slot].name[0])
             fitted->point[slot] += fitted->state.rows->slots[slot].origin - rows.slots[slot].origin;
     if (status == RCAL_OK)
-        status = measure(&rows, fitted, share, error);
+        status = measure(&rows, &fitted->state, share, error);
+    rcal_range_estimate *found = NULL;
+    if (status == RCAL_OK && *share > poor_share)
+        status = rcal_range_search_run(&rows, rcal_range_base(1), RCAL_ALL_TERMS, NULL, NULL, &found, error);
+    if (found)
+        status = measure(found->state.rows, &found->state, share, error);
+    rcal_range_estimate_free(found);
     rcal_range_estimate_free(fitted);
     rcal_observations_free(&sample);
     rcal_observations_free(&rows);
     return status;
+}
+
+/* A cause that the search misses mimics a wrong position only roughly. So the last word goes to a fit in
+ * which the truth's errors compete with errors that last on each path. */
+static rcal_status measure_jointly(const rcal_observation_source *source, double *share, rcal_error *error) {
+    rcal_joint_log log;
+    rcal_joint_estimate *e = NULL;
+    rcal_status status =
+        rcal_joint_log_create(source->runs, source->run_count, source->tag_height, true, NULL, &log, error);
+    const unsigned terms = RCAL_TERM_SCALE | RCAL_TERM_LAG | RCAL_TERM_LEVER | RCAL_TERM_CORRELATED;
+    const rcal_joint_model model = {{RCAL_FAMILY_STUDENT, terms & log.possible_terms}, log.rows.is_spatial};
+    if (status == RCAL_OK)
+        status = rcal_joint_estimate_create(&log, &model, NULL, RCAL_JOINT_PROFILED, &e, error);
+    if (status == RCAL_OK) {
+        double jitter = 0;
+        for (size_t k = 0; k < source->run_count; k++)
+            jitter = fmax(jitter, jitter_of(&source->runs[k]));
+        const double own = jitter + pow(e->value[RCAL_TRUTH_DRIFT], 2);
+        *share = own / (own + pow(e->value[RCAL_SIGMA], 2) + pow(e->value[RCAL_CORRELATED_SIGMA], 2));
+    }
+    rcal_joint_estimate_free(e);
+    rcal_joint_log_free(&log);
+    return status == RCAL_NO_MEMORY ? status : RCAL_OK;
 }
 
 rcal_status rcal_observations_if_exact(const rcal_observation_source *source, rcal_observations *rows,
@@ -208,12 +236,10 @@ rcal_status rcal_observations_if_exact(const rcal_observation_source *source, rc
     rcal_status status = rcal_observations_create(source, rows, error);
     if (status == RCAL_OK && !rows->is_static)
         status = measure(rows, NULL, &share, error);
-    /* A lag, a lever arm, a wrong survey or a wall also moves the ranges as a wrong position would. */
-    const unsigned geometry = RCAL_TERM_SCALE | RCAL_TERM_LAG | RCAL_TERM_DRIFT | RCAL_TERM_LEVER;
-    const rcal_range_model causes[] = {{RCAL_FAMILY_STUDENT, geometry | RCAL_TERM_SURVEY},
-                                       {RCAL_FAMILY_NLOS, geometry}};
-    for (size_t k = 0; status == RCAL_OK && share > poor_share && k < RCAL_COUNT(causes); k++)
-        status = measure_beyond(rows, causes[k], &share, error);
+    if (status == RCAL_OK && share > poor_share)
+        status = measure_beyond(rows, &share, error);
+    if (status == RCAL_OK && share > poor_share)
+        status = measure_jointly(source, &share, error);
     if (status != RCAL_OK || share > poor_share)
         rcal_observations_free(rows);
     return status;

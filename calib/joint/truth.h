@@ -1,10 +1,7 @@
 /* Whether a truth may be taken as exact, or is one more noisy sensor. */
 #pragma once
 
-#include "calib/fit/observations.h"
-
-/* Whether the run has true poses, and more than a few waypoints. */
-bool rcal_truth_is_dense(const rcal_run *run);
+#include "calib/joint/log.h"
 
 /* Makes observations, unless the truth is not dense, or its own errors are a good part of what they leave
  * unexplained. Then `rows` is left empty, with a count of 0. */

@@ -92,6 +92,9 @@ static int add_parameter(lister *l, const rcal_range_parameter *parameter) {
     if (earlier != RCAL_KNOWN && l->runs_share)
         return earlier;
     rcal_unknown unknown = with_prior(slot->id, (int)parameter->slot, &parameter->prior);
+    /* Ranges alone say little of their own scale or shared offset, so the priors are what radios are like. */
+    if ((slot->id == RCAL_KAPPA || slot->id == RCAL_BETA) && !chosen && !l->log->odometry && !l->log->truth)
+        unknown.sd = rcal_parameter_at(slot->id)->typical_sd;
     if (slot->beacon >= 0 && !slot->term && !isnan(rough_value(l, slot)))
         unknown.value = rough_value(l, slot) - slot->origin;
     if (slot->id == RCAL_BETA && earlier != RCAL_KNOWN) {
@@ -113,9 +116,6 @@ static int add_parameter(lister *l, const rcal_range_parameter *parameter) {
     } else if ((slot->id == RCAL_LEVER_X || slot->id == RCAL_LEVER_Y) && l->log->facing) {
         mount_tag(l, slot, &unknown);
     }
-    /* Ranges alone say little of their own scale, so its prior is what radios are like. */
-    if (slot->id == RCAL_KAPPA && !chosen && !l->log->odometry && !l->log->truth)
-        unknown.sd = rcal_parameter_at(RCAL_KAPPA)->typical_sd;
     if (slot->id == RCAL_KAPPA && l->out->scale_held && !l->log->odometry)
         unknown.sd = held;
     return add(l, unknown);
@@ -273,26 +273,6 @@ static void fix_frame(const lister *l) {
             (rcal_unknown){furthest->id, furthest->owner, furthest->value, furthest->value, 100 * held};
 }
 
-/* Where only the ranges' finest errors speak to the scale and the shared offset, they speak wrongly. The
- * first beacon's offset stands for the shared one, which odometry or a waypoint can fix by itself. */
-static void keep_priors(const lister *l) {
-    static const rcal_parameter_id ids[] = {RCAL_KAPPA, RCAL_BETA};
-    rcal_joint_unknowns *u = l->out;
-    for (size_t j = 0, k = 0; j < u->spec.unknown_count && k < RCAL_COUNT(ids); j++) {
-        rcal_unknown *unknown = &u->unknowns[j];
-        k += k == 0 && unknown->id != RCAL_KAPPA;
-        if (unknown->id != ids[k] || unknown->owner < 0 || (k > 0 && (l->log->odometry || l->log->truth)))
-            continue;
-        const rcal_prior prior = rcal_priors_at(l->log->priors, ids[k], true);
-        const bool chosen = rcal_priors_changed(l->log->priors, ids[k]);
-        const double mean = chosen ? prior.a : unknown->value;
-        *unknown = (rcal_unknown){unknown->id, unknown->owner, mean, mean, 10 * held};
-        u->kept[u->kept_count] = (int)j;
-        u->kept_sd[u->kept_count++] = chosen ? prior.b : rcal_parameter_at(ids[k])->typical_sd;
-        k++;
-    }
-}
-
 static bool describe(lister *l, const rcal_joint_model *model, rcal_range_parameter *parameters) {
     const size_t count = rcal_range_parameters(l->rows, model->range, l->log->priors, parameters);
     for (size_t slot = 0; slot < l->rows->slot_count; slot++)
@@ -300,8 +280,8 @@ static bool describe(lister *l, const rcal_joint_model *model, rcal_range_parame
     for (size_t k = 0; k < count; k++)
         if (parameters[k].id >= RCAL_KAPPA && parameters[k].id < RCAL_PATH_END)
             l->out->of_slot[parameters[k].slot] = add_parameter(l, &parameters[k]);
-    if (model->unscaled)
-        keep_priors(l);
+    for (size_t j = 0; j < l->out->spec.unknown_count; j++)
+        l->out->unknowns[j].dispersion = model->dispersion;
     describe_legs(l);
     describe_links(l);
     for (size_t k = 0; k < l->log->run_count; k++)

@@ -8,9 +8,8 @@
 typedef struct {
     rcal_range_model range;
     bool spatial, current, wander;
-    bool unscaled; /* the log cannot fix kappa or the offset that all beacons share, so they keep their priors
-                    */
-    bool centred;  /* the log shows that the lag and the lever arm are negligible */
+    bool centred;      /* the log shows that the lag and the lever arm are negligible */
+    double dispersion; /* of every path's unknowns, or 0 */
 } rcal_joint_model;
 
 /* An unknown's `owner` is its slot in the log's rows. One that has no slot has this, less any run's index. */
@@ -24,10 +23,6 @@ typedef struct {
     rcal_baseline *baselines;
     int *of_slot;    /* each slot's unknown, or RCAL_KNOWN. Many runs share one */
     bool scale_held; /* nothing measures the metre, so the odometry's or the radios' stands for it */
-    /* Unknowns that the solver holds at their priors' means, and the sds that they keep all the same. */
-    size_t kept_count;
-    int kept[2];
-    double kept_sd[2];
 } rcal_joint_unknowns;
 
 /* Each starts from the rough tracks' guess. On failure `unknowns` is still to be freed. */

@@ -1,5 +1,6 @@
 /* Chooses among the sampled models by PSIS-LOO. */
 #include "calib/calibrate_private.h"
+#include "calib/joint/joint.h"
 
 #include <stdio.h>
 
@@ -7,8 +8,11 @@ static double deficit_of(const rcal_calibrate_result *r, size_t k) {
     return -r->comparison[k].difference.elpd_diff;
 }
 
-/* By over 4 nats and two standard errors (Sivula et al. 2022). */
+/* By over 4 nats and two standard errors (Sivula et al. 2022). LOO rewards the very fit that tempering gives
+ * up. */
 static bool is_clearly_worse(const rcal_calibrate_result *r, size_t k) {
+    if (k == r->found && r->details->joint && r->details->joint->leader->model.dispersion > 0)
+        return false;
     return deficit_of(r, k) > 4 && deficit_of(r, k) > 2 * r->comparison[k].difference.dse;
 }
 

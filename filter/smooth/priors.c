@@ -10,8 +10,6 @@
  * are no more than this. The rest are errors that last while the robot is near. */
 enum { MOST_UNKNOWNS = 96 };
 
-enum { FEW_PATCHES = 4 };
-
 static double known_or(double value, double fallback) {
     return isnan(value) ? fallback : value;
 }
@@ -232,34 +230,15 @@ static void allow_departures(rcal_smoothing_priors *priors, const rcal_setup *se
         value[RCAL_CORRELATED_SIGMA] = fmax(value[RCAL_CORRELATED_SIGMA], setup->noise_sd / 2);
 }
 
-/* Multipath is fixed in space, so some of it returns on every lap and never averages away. A long log would
- * take that part for an error of the calibration, and move the whole track to fit it. So what the log says of
- * the paths is tempered, to about what FEW_PATCHES independent patches of multipath on each would say. */
-static void temper(rcal_smoothing_priors *priors, const rcal_setup *setup, const rcal_run *run) {
-    const double *value = priors->spec.value, lasting = value[RCAL_CORRELATED_SIGMA];
-    const double share = lasting * lasting / (lasting * lasting + value[RCAL_SIGMA] * value[RCAL_SIGMA]);
-    const double duration = run->ranges[run->range_count - 1].time - run->ranges[0].time;
-    const double time = value[RCAL_CORRELATION_TIME], length = value[RCAL_CORRELATION_LENGTH];
-    const double patches =
-        fmin(duration * ((time > 0 ? 1 / time : 0) + (length > 0 ? setup->speed_sd / length : 0)),
-             (double)run->range_count / (double)setup->beacon_count);
-    /* Walls are fixed in space too. Without odometry to tell them from offsets, they stand for half the
-     * error. */
-    const double wall =
-        priors->spec.family == RCAL_FAMILY_NLOS && !priors->leg.odometry ? value[RCAL_BLOCKAGE_LENGTH] : 0;
-    const double walls = wall > 0 ? fmin(duration * setup->speed_sd / wall,
-                                         (double)run->range_count / (double)setup->beacon_count)
-                                  : 0;
-    const double widening = sqrt(1 + fmax(share * patches, walls / 2) / FEW_PATCHES);
-    for (size_t k = 0; k < priors->spec.unknown_count; k++) {
-        rcal_unknown *unknown = &priors->unknowns[k];
-        priors->widening[k] = unknown->id < RCAL_PATH_END && unknown->sd < setup->reach ? widening : 1;
+void rcal_smoothing_priors_temper(rcal_smoothing_priors *priors, const rcal_setup *setup, double dispersion) {
+    for (rcal_unknown *unknown = priors->unknowns; unknown < priors->unknowns + priors->spec.unknown_count;
+         unknown++) {
+        unknown->dispersion = unknown->id < RCAL_PATH_END && unknown->sd < setup->reach ? dispersion : 1;
         /* Odometry has a delay and a turning centre of its own, so it may not move a lag or a lever arm that
          * was measured against a truth. */
         if (unknown->id >= RCAL_TIME_OFFSET && unknown->id <= RCAL_LEVER_Y &&
             unknown->sd < typical_sd(unknown->id) / 3)
-            priors->widening[k] = fmax(widening, 10);
-        unknown->sd /= priors->widening[k];
+            unknown->dispersion = fmax(dispersion, 100);
     }
 }
 
@@ -269,8 +248,7 @@ rcal_status rcal_smoothing_priors_create(rcal_smoothing_priors *priors, rcal_fil
     const size_t most = (beacons + tags) * RCAL_PATH_END;
     *priors = (rcal_smoothing_priors){.departures = departures,
                                       .links = malloc(beacons * tags * sizeof(rcal_link)),
-                                      .unknowns = malloc(most * sizeof(rcal_unknown)),
-                                      .widening = malloc(most * sizeof(double))};
+                                      .unknowns = malloc(most * sizeof(rcal_unknown))};
     /* The mixture's settings, without the noise that point particles need to stay apart. */
     rcal_filter_options options = filter->given;
     options.engine = RCAL_ENGINE_MIXTURE;
@@ -278,7 +256,7 @@ rcal_status rcal_smoothing_priors_create(rcal_smoothing_priors *priors, rcal_fil
     const rcal_status status =
         rcal_setup_derive(&setup, &filter->setup.calibration, filter->beacons, beacons, &options, error);
     rcal_path *paths = malloc(beacons * tags * sizeof *paths);
-    if (status != RCAL_OK || !paths || !priors->links || !priors->unknowns || !priors->widening) {
+    if (status != RCAL_OK || !paths || !priors->links || !priors->unknowns) {
         free(paths);
         return status != RCAL_OK ? status : RCAL_OUT_OF_MEMORY(error);
     }
@@ -297,7 +275,6 @@ rcal_status rcal_smoothing_priors_create(rcal_smoothing_priors *priors, rcal_fil
     allow_departures(priors, &setup, paths);
     describe_links(priors, &filter->setup, paths);
     free(paths);
-    temper(priors, &setup, run);
     priors->spec.spacing = rcal_problem_spacing(&priors->spec);
     return RCAL_OK;
 }
@@ -305,5 +282,4 @@ rcal_status rcal_smoothing_priors_create(rcal_smoothing_priors *priors, rcal_fil
 void rcal_smoothing_priors_free(rcal_smoothing_priors *priors) {
     free(priors->links);
     free(priors->unknowns);
-    free(priors->widening);
 }

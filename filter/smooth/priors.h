@@ -1,7 +1,7 @@
 /* Internal: the problem that a filter's calibration and settings pose. */
 #pragma once
 
-#include "filter/filter.h"
+#include "filter/setup.h"
 #include "filter/smooth/problem.h"
 
 /* Ways in which a run may depart from its calibration. They may be combined. */
@@ -18,7 +18,6 @@ typedef struct {
     unsigned departures;
     rcal_link *links;
     rcal_unknown *unknowns;
-    double *widening; /* for rcal_problem_widen, since tempering is done by narrowing the priors */
 } rcal_smoothing_priors;
 
 /* In the user's frame, and complete but for the leg's start. The run has a range, and the filter has been
@@ -26,3 +25,6 @@ typedef struct {
 rcal_status rcal_smoothing_priors_create(rcal_smoothing_priors *priors, rcal_filter *filter,
                                          const rcal_run *run, unsigned departures, rcal_error *error);
 void rcal_smoothing_priors_free(rcal_smoothing_priors *priors);
+
+/* Gives the paths' unknowns a dispersion. */
+void rcal_smoothing_priors_temper(rcal_smoothing_priors *priors, const rcal_setup *setup, double dispersion);

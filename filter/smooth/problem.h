@@ -31,6 +31,9 @@ typedef struct {
     double slope;             /* 0 for no parent */
     rcal_parameter_id spread; /* a noise parameter, or 0 for none */
     bool yields;              /* the prior has heavy tails, and gives way to data that contradict it */
+    /* 0, or the factor by which the log overstates what it says of this. The solver tempers the likelihood by
+     * weighting the prior so much more, and rcal_problem_widen then gives the covariance. */
+    double dispersion;
 } rcal_unknown;
 
 /* The path from one tag to one beacon. */
@@ -117,9 +120,17 @@ double rcal_problem_solve(rcal_problem *problem);
  * solves find the unknowns' mode with the track integrated out, by adding the slope of (log det H) / 2. */
 void rcal_problem_correct(rcal_problem *problem);
 
-/* Multiplies each unknown's sd by its factor, and widens the track's covariance to match, until the next
- * solve. */
-void rcal_problem_widen(rcal_problem *problem, const double *factors);
+/* The dispersion at which each path counts for a few independent patches of its lasting errors. */
+double rcal_problem_dispersion(const rcal_problem *problem);
+
+/* By what factor the quarters of the log disagree on the unknowns more than they should; 1 if chance would
+ * do. */
+double rcal_problem_discord(const rcal_problem *problem);
+
+/* Multiplies each unknown's variance by its dispersion, and widens the track's to match, until the next
+ * solve.
+ */
+void rcal_problem_widen(rcal_problem *problem);
 
 /* Marks the leg's ranges where the odometry had to yield. False if none was new. */
 bool rcal_problem_find_slips(const rcal_problem *problem, size_t leg, bool *suspect);

@@ -129,6 +129,18 @@ static inline double rcal_row_gaussian(const rcal_row *row, const double *value)
     return variance;
 }
 
+/* What a row's weight is multiplied by: a prior's dispersion, and otherwise 1. */
+static inline double rcal_row_emphasis(const rcal_problem *p, const rcal_row *row) {
+    const rcal_row *priors = p->rows + p->first_prior;
+    return row >= priors && p->spec.unknowns[row - priors].dispersion > 1
+               ? p->spec.unknowns[row - priors].dispersion
+               : 1;
+}
+
+static inline double rcal_widening_of(const rcal_problem *p, size_t unknown) {
+    return sqrt(rcal_row_emphasis(p, p->rows + p->first_prior + unknown));
+}
+
 /* Whether a measurement's own noise is one of its row's terms. Otherwise it needs a site. */
 static inline bool rcal_problem_is_gaussian(const rcal_problem *p) {
     const double *value = p->spec.value;

@@ -31,8 +31,8 @@ static void add_effect(effects *e, size_t place, double score, double force) {
 
 static void add_terms(sums *s, const rcal_row *row, effects *e) {
     const double *value = s->problem->spec.value;
-    const double pull = row->fitted / row->variance,
-                 stiffness = (1 - row->spread / row->variance) / row->variance;
+    const double own = row->variance * rcal_row_emphasis(s->problem, row);
+    const double pull = row->fitted / own, stiffness = (1 - row->spread / row->variance) / own;
     for (size_t t = 0; t < row->term_count; t++) {
         const int place = s->place[row->parameter[t]];
         const double variance =
@@ -40,7 +40,7 @@ static void add_terms(sums *s, const rcal_row *row, effects *e) {
         if (place < 0)
             continue;
         add_effect(e, (size_t)place, variance * (pull * pull - stiffness),
-                   -2 * variance * pull / row->variance);
+                   -2 * variance * pull / sqrt(own * row->variance));
         s->out->freedom[place] += variance * stiffness;
     }
 }

@@ -187,6 +187,8 @@ static rcal_status attempt(search *at, unsigned departures, double rival) {
         anchor(pass, at->start, leg);
         status = rcal_problem_create(&s->priors.spec, &s->problem, at->error);
     }
+    if (status == RCAL_OK)
+        rcal_smoothing_priors_temper(&s->priors, &pass->filter->setup, rcal_problem_dispersion(s->problem));
     const bool wins = status == RCAL_OK && converge(s, rival);
     rcal_solution_free(wins ? at->best : s);
     at->best = wins ? s : at->best;
@@ -205,7 +207,7 @@ rcal_status rcal_solution_find(const rcal_forward_pass *pass, rcal_pose *start, 
         if (status == RCAL_OK && at.best && suggests(at.best, kind))
             status = attempt(&at, at.best->priors.departures | kind, at.best->log_evidence + penalty);
     if (at.best)
-        rcal_problem_widen(at.best->problem, at.best->priors.widening);
+        rcal_problem_widen(at.best->problem);
     free(at.suspect);
     *solution = at.best;
     return status;

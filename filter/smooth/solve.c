@@ -68,7 +68,7 @@ static double dimension_of(const rcal_problem *p) {
 
 static void weigh_gaussian(rcal_problem *p, size_t first) {
     for (rcal_row *row = p->rows + first; row < p->rows + p->row_count; row++) {
-        row->variance = row->inflation * rcal_row_gaussian(row, p->spec.value);
+        row->variance = row->inflation * rcal_row_gaussian(row, p->spec.value) / rcal_row_emphasis(p, row);
         row->shift = 0;
     }
 }
@@ -201,7 +201,7 @@ double rcal_problem_solve(rcal_problem *p) {
     double farthest = 0;
     for (size_t j = 0; j < p->spec.unknown_count; j++)
         farthest = fmax(farthest, fabs(p->step[rcal_banded_shared_start(&p->factor) + j]) /
-                                      sqrt(rcal_problem_covariance(p, j, j)));
+                                      (rcal_widening_of(p, j) * sqrt(rcal_problem_covariance(p, j, j))));
     return fmax(farthest, sqrt(moved / dimension_of(p)));
 }
 
@@ -249,10 +249,6 @@ void rcal_problem_correct(rcal_problem *p) {
         p->estimate[i] = p->point[i] + p->step[i];
 }
 
-void rcal_problem_widen(rcal_problem *p, const double *factors) {
-    rcal_banded_invert(&p->factor, factors, &p->covariance, p->front);
-}
-
 /* A slip drags the track on either side, so the segments there are marked too. */
 bool rcal_problem_find_slips(const rcal_problem *p, size_t leg_index, bool *suspect) {
     const rcal_leg_state *leg = &p->legs[leg_index];
@@ -289,5 +285,5 @@ void rcal_problem_draw(const rcal_problem *p, const double *normals, double *unk
     memcpy(unknowns, normals, p->spec.unknown_count * sizeof *unknowns);
     rcal_banded_backward_shared(&p->factor, unknowns);
     for (size_t j = 0; j < p->spec.unknown_count; j++)
-        unknowns[j] += rcal_problem_unknowns(p)[j];
+        unknowns[j] = unknowns[j] * rcal_widening_of(p, j) + rcal_problem_unknowns(p)[j];
 }

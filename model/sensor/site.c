@@ -36,7 +36,7 @@ static void include(average *a, double value) {
 /* The same layout at another altitude is another storey. On another site the floor is taken to keep its z
  * while the beacons are within a storey of their old level, and otherwise to be as far below them as it was.
  */
-rcal_floor rcal_floor_of(const rcal_calibration *calibration, const rcal_beacon *beacons, size_t count) {
+static rcal_floor level_of(const rcal_calibration *calibration, const rcal_beacon *beacons, size_t count) {
     const double storey = 2.5, mounting_sd = 1;
     const double floor = isnan(calibration->motion.height) ? 0 : calibration->motion.height;
     average level = {0}, old_level = {0}, lifted = {0};
@@ -60,6 +60,13 @@ rcal_floor rcal_floor_of(const rcal_calibration *calibration, const rcal_beacon 
     return fabs(rise) < fmax(calibration->max_distance, 4 * storey) || calibration->max_distance == 0
                ? (rcal_floor){floor, 0}
                : (rcal_floor){floor + rise - mounting_sd, mounting_sd};
+}
+
+rcal_floor rcal_floor_of(const rcal_calibration *calibration, const rcal_beacon *beacons, size_t count) {
+    rcal_floor floor = level_of(calibration, beacons, count);
+    for (const rcal_beacon *beacon = beacons; beacon < beacons + count; beacon++)
+        floor.same_site |= is_on_site(calibration, rcal_calibration_beacon(calibration, beacon->id), beacon);
+    return floor;
 }
 
 static void place_beacon(const rcal_calibration *calibration, const rcal_beacon_calibration *entry,
@@ -111,6 +118,10 @@ rcal_path rcal_path_of(const rcal_calibration *calibration, const rcal_floor *fl
             path.terms |= parameter->term;
     }
     place_beacon(calibration, entry, floor, beacon, &path);
+    if (floor->same_site && calibration->site.absorbed_sd > 0) {
+        path.sd[RCAL_KAPPA] = path.sd[RCAL_TAG_OFFSET] = 0;
+        path.sd[RCAL_BETA] = entry == &calibration->unseen ? path.sd[RCAL_BETA] : calibration->offset_drift;
+    }
     const double pi = fmin(calibration->noise.value[RCAL_PI_NLOS], 1 - 1e-9);
     path.blockage = exp(path.same_site ? entry->blockage : calibration->unseen.blockage) * pi / (1 - pi);
     return path;

@@ -133,14 +133,17 @@ Test(joint, kappa_is_unbiased_where_the_joint_mode_is_not) {
 }
 
 Test(joint, a_wall_is_not_taken_for_a_scale_error) {
-    rcal_simulation s = blind(2);
-    s.beacon_count = 6;
-    s.duration = 200;
-    s.wall = 0.7;
-    fitted f = {{test_simulate(&s)}};
-    cr_assert(estimate(&f, 1, NULL)->model.range.terms & RCAL_TERM_BLOCKED);
-    assert_close(mode_of(&f, "kappa").mean, s.mean.kappa, 0.02);
-    leave(&f);
+    for (int odometry = 0; odometry < 2; odometry++) {
+        rcal_simulation s = blind(2);
+        s.beacon_count = 6;
+        s.duration = 200;
+        s.wall = 0.7;
+        s.has_odometry = odometry;
+        fitted f = {{test_simulate(&s)}};
+        cr_assert(estimate(&f, 1, NULL)->model.range.terms & RCAL_TERM_BLOCKED);
+        assert_close(mode_of(&f, "kappa").mean, s.mean.kappa, odometry ? 0.02 : 0.03);
+        leave(&f);
+    }
 }
 
 Test(joint, a_flight_is_tracked_in_three_dimensions_from_differences) {
@@ -211,7 +214,8 @@ Test(joint, ranges_between_beacons_make_a_map_without_odometry) {
     leave(&f);
 }
 
-Test(joint, clustered_beacons_leave_the_scale_at_its_prior) {
+/* Each radio has a bias of a few centimetres by direction, which alone speaks to the scale here. */
+Test(joint, clustered_beacons_leave_the_scale_near_its_prior) {
     rcal_simulation s = blind(8);
     s.has_odometry = false;
     s.has_truth = true;
@@ -224,13 +228,14 @@ Test(joint, clustered_beacons_leave_the_scale_at_its_prior) {
     for (rcal_range *range = run->ranges; range < run->ranges + run->range_count; range++) {
         rcal_pose pose = run->truth[0];
         rcal_truth_at(&truth, range->time, &pose);
-        range->range = hypot(pose.x - run->beacons[range->beacon].x, pose.y - run->beacons[range->beacon].y) +
-                       0.03 * rcal_random_normal(&random);
+        const double x = run->beacons[range->beacon].x - pose.x, y = run->beacons[range->beacon].y - pose.y;
+        range->range = hypot(x, y) + 0.05 * cos(7 * atan2(y, x) + 2 * range->beacon) +
+                       0.01 * rcal_random_normal(&random);
     }
     run->truth_count = 0;
-    cr_assert(estimate(&f, 1, "scale")->model.unscaled);
-    assert_close(mode_of(&f, "kappa").mean, 0, 1e-3);
-    assert_relative(mode_of(&f, "kappa").sd, rcal_parameter_at(RCAL_KAPPA)->typical_sd, 0.01);
+    cr_assert_gt(estimate(&f, 1, "scale")->model.dispersion, 1);
+    assert_finds(&f, "kappa", 0, 0.035);
+    cr_assert_gt(mode_of(&f, "kappa").sd, 0.015);
     assert_contains(notes_of(&f, RCAL_NOTE_UNSEEN), "stay near their priors");
     leave(&f);
 }

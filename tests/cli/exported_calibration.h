@@ -144,6 +144,7 @@ static const rcal_calibration exported = {
         .dimensions = 0.0,
         .survey_sd = 0.0,
         .frame_sd = 0.0,
+        .absorbed_sd = 0.0,
     },
     .difference_sigma = 0.0,
     .tags = NULL,

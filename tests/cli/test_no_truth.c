@@ -62,3 +62,32 @@ Test(no_truth, a_term_that_needs_odometry_is_refused_without_it) {
     cr_assert_eq(result.status, 1);
     assert_contains(result.err, "+lag needs odometry");
 }
+
+Test(no_truth, a_mixture_of_other_causes_leaves_a_truth_exact) {
+    test_is_long();
+    static const char *const causes[][2] = {{"--misplaced=1", "--shift=0.3"},
+                                            {"--curve=0.3", "--correlation-length=4"}};
+    for (size_t k = 0; k < RCAL_COUNT(causes); k++) {
+        const char *run = test_path(test_format("run%zu", k));
+        test_run_json("simulate", "-o", run, "--size=20", "--beacons=6", "--sigma=0.06", "--speed=0.8",
+                      "--rate=15", "--wall", k ? "0.2" : "0.5", "--correlation-share=0.6", causes[k][0],
+                      causes[k][1], "--seed", test_seed_text(5));
+        const test_result result = test_run("fit", run, "--model", "scale", "--independent", "--mode");
+        cr_assert(result.status == 0 && !strstr(result.out, "truth_drift"), "case %zu", k);
+    }
+}
+
+/* With no calibration but the true size of the raw errors, the filter tracks this run to 0.78 m. */
+Test(no_truth, clustered_real_radios_are_calibrated_without_harm) {
+    test_is_long();
+    static const char *const files[] = {"beacons.csv", "ranges.csv"};
+    for (size_t k = 0; k < RCAL_COUNT(files); k++)
+        test_write(test_format("run/%s", files[k]),
+                   test_read(test_data(test_format("data/hanyang/los_a1/%s", files[k]))));
+    test_run("calibrate", test_path("run"), "-o", test_path("out"), "--tag-height=1", "--draws=200",
+             "--no-report");
+    json_t *out =
+        test_run_json("replay", test_path("out/calibration.json"), test_data("data/hanyang/nlos_a1"));
+    assert_between(test_number(out, "score.rmse_m"), 0, 0.78);
+    assert_between(test_number(out, "score.coverage_90"), 0.8, 1);
+}

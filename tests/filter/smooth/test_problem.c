@@ -250,21 +250,23 @@ Test(problem, errors_match_their_sds_whatever_the_noise) {
     assert_between(kappa / (3 * RUNS), 0.25, 2.5);
 }
 
-Test(problem, widening_the_unknowns_scales_their_part_of_every_variance) {
+Test(problem, a_dispersion_divides_what_the_log_says_of_the_unknowns) {
     scene s;
     const rcal_simulation simulation = drive(4, 30, true);
     describe(&s, &simulation);
-    solve(&s);
-    const double kappa = rcal_problem_covariance(s.problem, KAPPA, KAPPA);
-    const double whole = rcal_problem_at(s.problem, 0, 11, RCAL_KNOWN).variance[0];
-    double factors[UNKNOWNS] = {0};
-    rcal_problem_widen(s.problem, factors);
-    const double own = rcal_problem_at(s.problem, 0, 11, RCAL_KNOWN).variance[0];
     for (size_t j = 0; j < UNKNOWNS; j++)
-        factors[j] = 3;
-    rcal_problem_widen(s.problem, factors);
-    assert_between(own, 0, 0.9 * whole);
-    assert_relative(rcal_problem_covariance(s.problem, KAPPA, KAPPA), 9 * kappa, 1e-9);
-    assert_relative(rcal_problem_at(s.problem, 0, 11, RCAL_KNOWN).variance[0], own + 9 * (whole - own), 1e-6);
+        s.unknowns[j].sd = j == KAPPA ? 0.002 : 1e-7;
+    solve(&s);
+    const double prior = 1 / (0.002 * 0.002),
+                 told = 1 / rcal_problem_covariance(s.problem, KAPPA, KAPPA) - prior;
+    const double plain = rcal_problem_unknowns(s.problem)[KAPPA] - s.unknowns[KAPPA].mean;
+    s.unknowns[KAPPA].dispersion = 9;
+    rcal_problem_solve(s.problem);
+    const double narrow = rcal_problem_at(s.problem, 0, 11, RCAL_KNOWN).variance[0];
+    rcal_problem_widen(s.problem);
+    assert_relative(rcal_problem_covariance(s.problem, KAPPA, KAPPA), 1 / (prior + told / 9), 0.02);
+    assert_close(rcal_problem_unknowns(s.problem)[KAPPA] - s.unknowns[KAPPA].mean,
+                 plain * (prior + told) / (9 * prior + told), 0.03 * fabs(plain) + 1e-4);
+    cr_assert_gt(rcal_problem_at(s.problem, 0, 11, RCAL_KNOWN).variance[0], narrow);
     leave(&s);
 }
