@@ -4,6 +4,7 @@
 
 #include "model/numeric/vector.h"
 
+#include <lapacke.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -87,6 +88,7 @@ void rcal_range_posterior_free(rcal_range_posterior *posterior) {
     free(posterior->parameters);
     free(posterior->moments);
     free(posterior->level);
+    free(posterior->bend);
     rcal_surrogate_free(posterior->surrogate);
     *posterior = (rcal_range_posterior){0};
 }
@@ -147,9 +149,13 @@ static double height_knee(const rcal_range_posterior *p) {
            sqrt((double)p->rows->count * rcal_range_row_weight(p->model));
 }
 
+static double softplus(double u) {
+    return fmax(u, 0) + log1p(exp(-fabs(u)));
+}
+
 /* The log of knee softplus(u). */
 static rcal_constrained soften(double u, double knee) {
-    const double soft = u > 0 ? u + log1p(exp(-u)) : log1p(exp(u)), rise = 1 / (1 + exp(-u)),
+    const double soft = softplus(u), rise = 1 / (1 + exp(-u)),
                  slope = rise / soft;
     return (rcal_constrained){log(knee * soft), slope, log(slope), 1 - rise - slope};
 }
@@ -167,6 +173,54 @@ static rcal_constrained height_at(const rcal_range_posterior *p, double u) {
                               square.slope / 2 + square.d_log_jacobian};
 }
 
+/* The other parameters of the mean follow a height's square, so their ridge bends where its coordinate turns
+ * logarithmic. This is how far softplus(u) has left its tangent at the mode, and the slope of that. */
+static double departure(const rcal_range_posterior *p, size_t height, const double *position, double *slope) {
+    const double *anchor = p->bend + p->height_count * p->first_noise + 3 * height,
+                 u = position[p->first_height + height];
+    *slope = 1 / (1 + exp(-u)) - anchor[2];
+    return softplus(u) - anchor[1] - anchor[2] * (u - anchor[0]);
+}
+
+/* Adds `sign` times that ridge to the mean's coordinates, which leaves the heights' own as they are. */
+static void follow_heights(const rcal_range_posterior *p, double sign, double *position) {
+    for (size_t h = 0; h < p->height_count; h++) {
+        double slope;
+        const double amount = sign * departure(p, h, position, &slope);
+        for (size_t k = 0; k < p->first_noise; k++)
+            position[k] += amount * p->bend[h * p->first_noise + k];
+    }
+}
+
+/* The ridge is the regression of each coordinate on the heights'. */
+void rcal_range_straighten(rcal_range_posterior *posterior, const rcal_mode *mode) {
+    rcal_range_posterior *p = posterior;
+    const size_t n = p->dimension, width = p->first_noise;
+    size_t first = 0, count = 0;
+    for (size_t k = 0; k < width; k++)
+        if (p->parameters[k].id == RCAL_HEIGHT)
+            first = k - count++;
+    double *work = count && mode->usable && !p->bend ? malloc(count * n * sizeof *work) : NULL;
+    if (!work)
+        return;
+    memcpy(work, mode->covariance + first * n, count * n * sizeof *work);
+    p->bend = malloc(count * (width + 3) * sizeof *p->bend);
+    for (size_t h = 0; p->bend && h < count; h++)
+        memcpy(p->bend + h * width, work + h * n, width * sizeof *work);
+    if (p->bend && LAPACKE_dposv(LAPACK_ROW_MAJOR, 'L', (lapack_int)count, (lapack_int)width, work + first,
+                                 (lapack_int)n, p->bend, (lapack_int)width) == 0) {
+        p->first_height = first;
+        p->height_count = count;
+    }
+    for (size_t h = 0; h < p->height_count; h++) {
+        const double u = mode->position[first + h], anchor[] = {u, softplus(u), 1 / (1 + exp(-u))};
+        memcpy(p->bend + count * width + 3 * h, anchor, sizeof anchor);
+        for (size_t k = 0; k < width; k++)
+            p->bend[h * width + k] *= p->parameters[k].id == RCAL_HEIGHT ? 0 : 1 / anchor[2];
+    }
+    free(work);
+}
+
 /* What the chain rule needs. */
 typedef struct {
     rcal_constrained softened;
@@ -178,6 +232,11 @@ static void transform(const rcal_range_posterior *p, const double *position, dou
     memcpy(point, p->rows->rest, p->rows->slot_count * sizeof *point);
     out->log_jacobian = 0;
     out->softened = (rcal_constrained){0};
+    double straight[RCAL_MAX_DIMENSION];
+    if (p->height_count) {
+        follow_heights(p, 1, memcpy(straight, position, p->dimension * sizeof *position));
+        position = straight;
+    }
     /* The noise goes first, and backwards: tau, then pi_nlos, then sigma. */
     const size_t noises = p->dimension - p->first_noise;
     for (size_t step = 0; step < p->dimension; step++) {
@@ -215,6 +274,7 @@ void rcal_range_to_position(const rcal_range_posterior *posterior, const double 
         if (parameter->id == RCAL_HEIGHT)
             position[k] = unsoften(2 * position[k], height_knee(posterior));
     }
+    follow_heights(posterior, -1, position);
 }
 
 /* Turns a gradient by slot, which it overwrites, into one by coordinate, the log Jacobian's included. */
@@ -318,6 +378,11 @@ static double log_posterior(const rcal_range_posterior *p, bool exact, const dou
     }
     if (gradient)
         chain_rule(p, point, &t, by_slot, gradient);
+    for (size_t h = 0; gradient && h < p->height_count; h++) {
+        double slope;
+        departure(p, h, position, &slope);
+        gradient[p->first_height + h] += slope * rcal_dot(p->first_noise, p->bend + h * p->first_noise, gradient);
+    }
     return total + t.log_jacobian;
 }
 

@@ -21,6 +21,8 @@ typedef struct {
     /* These shape the coordinates, not the posterior: an sd in metres, and by slot an offset's mean distance.
      */
     double noise_scale, *level;
+    size_t first_height, height_count; /* the coordinates that rcal_range_straighten has the mean follow */
+    double *bend; /* by how much, a row for each; then for each its mode, with softplus and its slope there */
     struct rcal_group_moments *moments;
     rcal_surrogate *surrogate; /* about the latest position expanded at, or null */
 } rcal_range_posterior;
@@ -34,6 +36,10 @@ rcal_status rcal_range_posterior_create(const rcal_observations *rows, rcal_rang
                                         const rcal_priors *priors, double noise_scale,
                                         rcal_range_posterior *posterior, rcal_error *error);
 void rcal_range_posterior_free(rcal_range_posterior *posterior);
+
+/* Shears the coordinates so that a height's ridge is straight. The mode and its curvature stay as they are.
+ * Without a usable mode, or memory, it does nothing. */
+void rcal_range_straighten(rcal_range_posterior *posterior, const rcal_mode *mode);
 
 /* Whether the density costs the same however many rows there are. */
 bool rcal_range_has_shortcut(const rcal_observations *rows, rcal_range_model model);

@@ -133,6 +133,7 @@ rcal_status rcal_route_choose(rcal_range_estimate *estimate, const rcal_sample_o
                               rcal_route *route, rcal_error *error) {
     rcal_range_posterior *posterior = &estimate->posterior;
     const size_t cost = cost_of(posterior);
+    rcal_range_straighten(posterior, &estimate->mode);
     *route = direct_route(estimate);
     if (!posterior->surrogate || cost <= CHEAP_ROWS + SERIES_COST * posterior->rows->group_count ||
         (!estimate->mode.usable && cost <= AFFORDABLE_TEST))

@@ -107,15 +107,23 @@ static double mean_moved(const rcal_range_estimate *a, const rcal_range_estimate
     return sqrt(squares / (double)count);
 }
 
-/* A physical term that the data do not clearly exclude stays when leaving it out would misstate kappa. */
+/* What stating one Gaussian costs in nats when the other is right: their Kullback-Leibler divergence. */
+static double cost_of_stating(double gap, double stated_sd, double right_sd) {
+    return (gap * gap + right_sd * right_sd) / (2 * stated_sd * stated_sd) - 0.5 - log(right_sd / stated_sd);
+}
+
+/* One model is reported, though either may be right. A physical term stays when that lowers the expected log
+ * loss of the stated kappa, with the two models weighed by their evidence. */
 static bool guards_kappa(const rcal_range_estimate *richer, const rcal_range_estimate *plainer) {
     const unsigned physical = RCAL_TERM_LAG | RCAL_TERM_LEVER | RCAL_TERM_RISE | RCAL_TERM_SURVEY;
     const unsigned changed = richer->state.model.terms ^ plainer->state.model.terms;
-    return changed && !(changed & ~physical) && richer->state.model.family == plainer->state.model.family &&
-           richer->log_evidence - plainer->log_evidence > -clear_evidence &&
-           plainer->posterior.parameters[0].id == RCAL_KAPPA &&
-           fabs(richer->point[RCAL_KAPPA] - plainer->point[RCAL_KAPPA]) >
-               3 * sqrt(plainer->mode.covariance[0]);
+    if (!changed || changed & ~physical || richer->state.model.family != plainer->state.model.family ||
+        plainer->posterior.parameters[0].id != RCAL_KAPPA)
+        return false;
+    const double chance = 1 / (1 + exp(plainer->log_evidence - richer->log_evidence)),
+                 gap = richer->point[RCAL_KAPPA] - plainer->point[RCAL_KAPPA],
+                 wide = sqrt(richer->mode.covariance[0]), narrow = sqrt(plainer->mode.covariance[0]);
+    return chance * cost_of_stating(gap, narrow, wide) > (1 - chance) * cost_of_stating(gap, wide, narrow) + 0.5;
 }
 
 /* Whether `richer` earns its place beside `plainer`. */

@@ -69,6 +69,7 @@ static void set_up_sized(scene *s, const variant *v, double duration) {
 
 static void set_up_small(scene *s, variant v) {
     set_up_sized(s, &v, 30);
+    rcal_range_straighten(&s->estimate->posterior, &s->estimate->mode);
 }
 
 enum { MOST = 64 };
