@@ -8,7 +8,7 @@
 
 /* A longer log shows nothing more that matters, so the search reads a sample. A term is not tried when it has
  * more parameters than that could fix. */
-enum { SEARCHED_ROWS = 8000, MOST_NEW_PARAMETERS = 400, MOST_MOVES = 24, MOST_ROUNDS = 6 };
+enum { SEARCHED_ROWS = 8000, MOST_NEW_PARAMETERS = 400, MOST_MOVES = 24, MOST_ROUNDS = 12 };
 
 /* A Bayes factor of 20. */
 static const double clear_evidence = 3;
@@ -243,22 +243,12 @@ static rcal_status run_round(searcher *s, const change *changes, size_t count, b
     return status;
 }
 
-static rcal_status run_search(searcher *s, rcal_error *error) {
-    rcal_status status = RCAL_OK;
-    for (bool moved = true; status == RCAL_OK && moved && s->round < 2 * (size_t)MOST_ROUNDS;) {
-        change changes[MOST_MOVES];
-        status = run_round(s, changes, list_changes(s, changes), &moved, error);
-        if (status == RCAL_OK && !moved && !(s->current->state.model.terms & RCAL_TERM_CURVE))
-            status = run_round(s, &(change){RCAL_FAMILY_COUNT, RCAL_TERM_CURVE}, 1, &moved, error);
-    }
-    return status;
-}
-
 /* A correlated likelihood is mostly about the step from each row to the next. Real multipath has many scales,
  * so it can win by far and still misstate the errors' size and mean, which a filter needs most. The fit that
  * takes rows one by one is right about those whatever the correlation, so the two must agree (Hausman 1978).
- * If they do not, the search goes on from that one, with each row weighted by what it adds. */
-static rcal_status test_correlation(searcher *s, rcal_error *error) {
+ * If they do not, the search goes on from that one, with each row weighted by what it adds. A model that may
+ * yet gain a term must disagree by twice as much. */
+static rcal_status test_correlation(searcher *s, bool *moved, rcal_error *error) {
     const rcal_range_state *now = &s->current->state;
     move plain = {.model = {now->model.family, now->model.terms & ~(s->open & RCAL_MEMORY_TERMS)}};
     double point[RCAL_MAX_SLOTS];
@@ -277,10 +267,10 @@ static rcal_status test_correlation(searcher *s, rcal_error *error) {
             ? 0
             : rcal_range_total_log_likelihood(&alone->state, NULL) -
                   rcal_range_total_log_likelihood(&(rcal_range_state){now->rows, summed, point}, NULL);
-    const double count = (double)now->rows->count, size = (double)size_of(s, summed);
+    const double margin = *moved ? 2 : 1, count = (double)now->rows->count, size = (double)size_of(s, summed);
     /* Were the model right, twice the weighted gap would average under the number of parameters. It matters
      * from what moving the mean by a fifth of the noise would cost. */
-    if (2 * gap / dependence.inflation > size && gap > 2 * mattering_share * mattering_share * count) {
+    if (2 * gap / dependence.inflation > margin * size && gap > margin * 2 * mattering_share * mattering_share * count) {
         s->open &= ~(unsigned)RCAL_MEMORY_TERMS;
         plain.model.inflation = dependence.inflation;
         status = rcal_range_estimate_try(now->rows, plain.model, s->priors, alone, &plain.estimate, error);
@@ -288,8 +278,37 @@ static rcal_status test_correlation(searcher *s, rcal_error *error) {
     rcal_range_estimate_free(alone);
     if (status != RCAL_OK || !plain.estimate)
         return status == RCAL_NUMERIC_FAILURE ? RCAL_OK : status;
-    status = take(s, &plain, error);
-    return status == RCAL_OK ? run_search(s, error) : status;
+    *moved = true;
+    return take(s, &plain, error);
+}
+
+/* A missing term passes for correlation, so the rows' weight follows the model. */
+static rcal_status reweigh(searcher *s, bool *moved, rcal_error *error) {
+    move m = {s->current->state.model};
+    if (fabs(log(s->dependence.inflation / m.model.inflation)) < mattering_share)
+        return RCAL_OK;
+    m.model.inflation = s->dependence.inflation;
+    const rcal_status status =
+        rcal_range_estimate_try(rows_of(s), m.model, s->priors, s->current, &m.estimate, error);
+    s->left_count = 0;
+    *moved = true;
+    return status == RCAL_OK ? take(s, &m, error) : status;
+}
+
+static rcal_status run_search(searcher *s, rcal_error *error) {
+    rcal_status status = RCAL_OK;
+    for (bool moved = true; status == RCAL_OK && moved && s->round < MOST_ROUNDS;) {
+        change changes[MOST_MOVES];
+        status = run_round(s, changes, list_changes(s, changes), &moved, error);
+        if (status == RCAL_OK && !moved && !(s->current->state.model.terms & RCAL_TERM_CURVE))
+            status = run_round(s, &(change){RCAL_FAMILY_COUNT, RCAL_TERM_CURVE}, 1, &moved, error);
+        if (status == RCAL_OK && s->current->state.model.terms & s->open & RCAL_TERM_CORRELATED &&
+            !s->all->is_static)
+            status = test_correlation(s, &moved, error);
+        else if (status == RCAL_OK && s->current->state.model.inflation > 0)
+            status = reweigh(s, &moved, error);
+    }
+    return status;
 }
 
 static size_t count_placements(const rcal_observations *rows) {
@@ -332,8 +351,6 @@ rcal_status rcal_range_search_run(const rcal_observations *rows, rcal_range_mode
     /* Where only correlation is in question, independent residuals settle it. */
     if (status == RCAL_OK && (s.open & ~(unsigned)RCAL_CORRELATION_TERMS || s.dependence.correlated))
         status = run_search(&s, error);
-    if (status == RCAL_OK && s.current->state.model.terms & s.open & RCAL_TERM_CORRELATED && !rows->is_static)
-        status = test_correlation(&s, error);
     if (status == RCAL_OK && sample == rows && s.left_count == 0) {
         *found = s.current;
         s.current = NULL;
