@@ -3,10 +3,10 @@
 #include "model/noise.h"
 #include "model/sensor/memory.h"
 
-/* Unless the noise is Gaussian, the Kalman filter takes an innovation of z sds as z / (1 + z^2 / 25): the
- * score of a Student's t, so that an outlier hardly moves it (Harvey and Luati 2014). A wall's delays come
- * hundreds in a row, so beside a Markov chain the weight is 1 / (1 + (z^2 / 25)^2). */
-static const double robustness = 1.0 / 25;
+/* Unless the noise is Gaussian, the Kalman filter divides its gain by 1 + z^2 / 25 for an innovation of z sds:
+ * the score of a Student's t, so that an outlier hardly moves it (Harvey and Luati 2014). A wall's delays come
+ * hundreds in a row and must not move it at all, so beside a Markov chain the divisor is 1 + (z^2 / 9)^4. */
+static const double robustness = 1.0 / 25, robustness_to_walls = 1.0 / 9;
 /* With that weighting, a delay of mean t sds counts as about t / (1 + 0.2 t^2). */
 static const double delay_discount = 0.2;
 
@@ -67,8 +67,7 @@ typedef struct {
     const double *time, *travel, *distance;
     const double *innovation;
     row_values shrink, shrunk; /* growth */
-    row_values kept, precision, gain, miss, weight,
-        level; /* the Kalman filter; `level` is after its update */
+    row_values kept, level, variance, precision, miss; /* the Kalman filter, before each update */
     row_values scale, scaled;
     row_values beyond, stays, chance, clear, delayed, top, prior, mixed, blocked; /* the Markov chain */
 } pass;
@@ -77,6 +76,13 @@ RCAL_INLINE double step_of(const double *column, size_t i) {
     return column[i] - column[i - 1];
 }
 
+static double robustness_of(const rcal_error_model *m) {
+    return m->terms & RCAL_TERM_BLOCKED                                              ? robustness_to_walls
+           : m->noise.family != RCAL_FAMILY_NORMAL || m->terms & RCAL_TERM_OUTLIERS ? robustness
+                                                                                     : 0;
+}
+
+/* Each row waits for the one before, so this loop holds one division and nothing that could be done apart. */
 RCAL_INLINE void run_kalman(const rcal_error_model *m, pass *restrict p) {
     const size_t n = p->count;
     const rcal_correlation correlation = m->correlation;
@@ -84,26 +90,22 @@ RCAL_INLINE void run_kalman(const rcal_error_model *m, pass *restrict p) {
     p->kept[0] = 0;
     for (size_t i = 1; i < n; i++)
         p->kept[i] = rcal_correlation_kept(&correlation, step_of(time, i), step_of(travel, i));
-    const bool gaussian = m->noise.family == RCAL_FAMILY_NORMAL && !(m->terms & RCAL_TERM_OUTLIERS);
-    const double white = m->white, lasting = m->lasting, centre = m->centre, r = gaussian ? 0 : robustness;
+    const double white = m->white, lasting = m->lasting, centre = m->centre, r = robustness_of(m);
     const bool steep = m->terms & RCAL_TERM_BLOCKED;
-    double level = 0, gain = 0;
+    double level = 0, left = 0;
     for (size_t i = 0; i < n; i++) {
-        const double kept = p->kept[i], carried = kept * kept;
-        const double variance = lasting * (1 - carried) + carried * white * gain, total = variance + white;
-        const double precision = 1 / total, miss = (error[i] - centre) - kept * level;
-        const double size = r * precision * miss * miss,
-                     weight = gaussian ? 1 : 1 / (1 + (steep ? size * size : size));
-        gain = variance * precision;
-        level = kept * level + gain * miss * weight;
-        p->precision[i] = precision;
-        p->gain[i] = gain;
-        p->miss[i] = miss;
-        p->weight[i] = weight;
-        p->level[i] = level;
+        const double kept = p->kept[i], carried = kept * kept, miss = (error[i] - centre) - kept * level;
+        const double variance = p->variance[i] = lasting * (1 - carried) + carried * left;
+        const double total = variance + white, square = total * total, size = r * miss * miss;
+        const double gain = steep ? variance * total * square / (square * square + size * size * (size * size))
+                                  : variance / (total + size);
+        level = (p->level[i] = kept * level) + gain * miss;
+        left = variance - gain * variance;
     }
     const double sigma = m->noise.value[RCAL_SIGMA];
     for (size_t i = 0; i < n; i++) {
+        p->precision[i] = 1 / (p->variance[i] + white);
+        p->miss[i] = error[i] - centre - p->level[i];
         p->scale[i] = sigma * sqrt(p->precision[i]);
         p->scaled[i] = (p->miss[i] + centre) * p->scale[i];
     }
@@ -246,19 +248,28 @@ void rcal_errors_evaluate(const rcal_error_model *errors, size_t begin, size_t l
 RCAL_INLINE void reverse_chain(const rcal_error_model *m, pass *restrict p, double *restrict pull,
                                double *by_noise, double *gradient) {
     const size_t n = p->count;
-    double by_blocked = 0, by_length = 0;
-    row_values by_odds, spare;
-    for (size_t i = n; i-- > 0;) {
-        const double inverse = 1 / p->mixed[i],
-                     by_mixed = ((i >= p->lead_in) - by_blocked * p->blocked[i]) * inverse;
-        const double by_prior =
-            by_mixed * (p->delayed[i] - p->clear[i]) + by_blocked * p->delayed[i] * inverse;
-        p->clear[i] *= by_mixed * (1 - p->prior[i]);
-        p->delayed[i] = by_mixed * p->prior[i] * p->delayed[i] + by_blocked * p->blocked[i];
-        by_blocked = by_prior * p->stays[i];
-        by_odds[i] = by_prior * (1 - p->stays[i]) * p->chance[i] * (1 - p->chance[i]);
-        by_length += i > 0 ? by_blocked * (p->blocked[i - 1] - p->chance[i]) * step_of(p->travel, i) : 0;
+    row_values inverse, direct, onward, by_blocked, by_odds, spare;
+    for (size_t i = 0; i < n; i++) {
+        inverse[i] = 1 / p->mixed[i];
+        const double contrast = (p->delayed[i] - p->clear[i]) * inverse[i];
+        direct[i] = i >= p->lead_in ? contrast : 0;
+        onward[i] = p->delayed[i] * inverse[i] - p->blocked[i] * contrast;
     }
+    double later = 0;
+    for (size_t i = n; i-- > 0;) {
+        by_blocked[i] = later;
+        later = p->stays[i] * direct[i] + p->stays[i] * onward[i] * later;
+    }
+    for (size_t i = 0; i < n; i++) {
+        const double by_mixed = ((i >= p->lead_in) - by_blocked[i] * p->blocked[i]) * inverse[i],
+                     by_prior = direct[i] + onward[i] * by_blocked[i];
+        p->clear[i] *= by_mixed * (1 - p->prior[i]);
+        p->delayed[i] = by_mixed * p->prior[i] * p->delayed[i] + by_blocked[i] * p->blocked[i];
+        by_odds[i] = by_prior * (1 - p->stays[i]) * p->chance[i] * (1 - p->chance[i]);
+    }
+    for (size_t i = 1; i < n; i++)
+        spare[i - 1] = (p->blocked[i - 1] - p->chance[i]) * step_of(p->travel, i);
+    const double by_length = rcal_dot(n - 1, by_blocked, spare);
     const double *restrict distance = p->distance, pivot = m->rows->usual_distance + 1e-9,
                            pi = m->point[RCAL_PI_NLOS];
     for (size_t i = 0; i < n; i++)
@@ -285,33 +296,41 @@ typedef struct {
 RCAL_INLINE kalman_partials reverse_kalman(const rcal_error_model *m, const pass *restrict p,
                                            double *restrict pull, double *by_sigma) {
     const size_t n = p->count;
-    const double white = m->white, lasting = m->lasting,
+    const double lasting = m->lasting, r = robustness_of(m),
                  *along = m->terms & RCAL_TERM_TIMED ? p->time : p->travel;
-    const double power = m->terms & RCAL_TERM_BLOCKED ? 2 : 1;
-    row_values by_total;
+    const bool steep = m->terms & RCAL_TERM_BLOCKED;
+    /* The gain, with its slopes by the variance (and so the total), by the total alone and by the miss. */
+    row_values by_total, gain, by_prior, gain_by_variance, gain_by_total, gain_by_miss, by_gain, by_level;
     for (size_t i = 0; i < n; i++) {
-        by_total[i] = pull[i] * p->scaled[i] + (i >= p->lead_in);
+        const double pace = r * p->precision[i] * p->miss[i], size = pace * p->miss[i];
+        const double power = steep ? 4 : 1, rest = steep ? size * size * size : 1, weight = 1 / (1 + size * rest);
+        gain[i] = p->variance[i] * p->precision[i] * weight;
+        gain_by_total[i] = gain[i] * p->precision[i] * (power * (1 - weight) - 1);
+        gain_by_variance[i] = p->precision[i] * weight + gain_by_total[i];
+        gain_by_miss[i] = -2 * power * gain[i] * weight * rest * pace;
+        by_prior[i] = pull[i] * p->scaled[i] + (i >= p->lead_in);
+        by_total[i] = -0.5 * by_prior[i] * p->precision[i];
         pull[i] *= p->scale[i];
     }
-    *by_sigma += rcal_sum(n, by_total) / m->noise.value[RCAL_SIGMA];
+    *by_sigma += rcal_sum(n, by_prior) / m->noise.value[RCAL_SIGMA];
     kalman_partials by = {.centre = rcal_sum(n, pull)};
-    double by_level = 0, by_variance = 0; /* by those after the update */
+    double level = 0, left = 0; /* the partials by those after the update */
     for (size_t i = n; i-- > 0;) {
-        const double h = p->weight[i], heeded = p->miss[i] * h, gain = p->gain[i], kept = p->kept[i];
-        const double by_gain = by_level * heeded + by_variance * white;
-        const double total =
-            (by_level * gain * heeded * power * (1 - h) - by_gain * gain - 0.5 * by_total[i]) *
-            p->precision[i];
-        const double by_prior_variance = by_gain * p->precision[i] + total;
-        pull[i] += by_level * gain * h * (1 - 2 * power * (1 - h));
-        by.white += by_variance * gain + total;
-        by.lasting += by_prior_variance * (1 - kept * kept);
-        by_level = (by_level - pull[i]) * kept;
-        by_variance = by_prior_variance * kept * kept;
-        if (i > 0)
-            by.rate -= (by_level * p->level[i - 1] + 2 * by_variance * (p->gain[i - 1] * white - lasting)) *
-                       step_of(along, i);
+        const double spared = 1 - gain[i], before = level;
+        by_gain[i] = level * p->miss[i] - left * p->variance[i];
+        by_prior[i] = left * spared + by_total[i] + by_gain[i] * gain_by_variance[i];
+        by_level[i] = level * spared - pull[i] - by_gain[i] * gain_by_miss[i];
+        level = by_level[i] * p->kept[i];
+        left = by_prior[i] * (p->kept[i] * p->kept[i]);
+        pull[i] = before - by_level[i];
     }
+    by.white = rcal_sum(n, by_total) + rcal_dot(n, by_gain, gain_by_total);
+    for (size_t i = 0; i < n; i++)
+        gain[i] = 1 - p->kept[i] * p->kept[i];
+    by.lasting = rcal_dot(n, by_prior, gain);
+    for (size_t i = 1; i < n; i++)
+        gain[i] = (by_level[i] * p->level[i] + 2 * by_prior[i] * (p->variance[i] - lasting)) * step_of(along, i);
+    by.rate = -rcal_sum(n - 1, gain + 1);
     by.centre -= rcal_sum(n, pull);
     return by;
 }
