@@ -142,11 +142,11 @@ static rcal_status fit_ranges(rcal_calibrate_result *r, rcal_error *error) {
         char name[RCAL_RANGE_NAME_SIZE];
         rcal_range_model_name(r->fits[k].estimate->state.model, name);
         stage sampling = {r->options.progress, name};
-        const rcal_range_fit_options options = {sampler_for(r, &sampling), r->options.may_lengthen};
+        const rcal_range_fit_options options = {sampler_for(r, &sampling), r->options.may_lengthen,
+                                                r->options.model_count == 0 && k != r->found};
         status = rcal_range_fit_run(r->fits[k].estimate, &options, &r->fits[k], error);
         if (status == RCAL_OK)
-            status =
-                rcal_range_assess(&r->fits[k], r->details->dependence.inflation, options.sampler.seed, error);
+            status = rcal_range_assess(&r->fits[k], &options, r->details->dependence.inflation, error);
     }
     return status;
 }

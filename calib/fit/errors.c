@@ -3,9 +3,10 @@
 #include "model/noise.h"
 #include "model/sensor/memory.h"
 
-/* Unless the noise is Gaussian, the Kalman filter divides its gain by 1 + z^2 / 25 for an innovation of z sds:
- * the score of a Student's t, so that an outlier hardly moves it (Harvey and Luati 2014). A wall's delays come
- * hundreds in a row and must not move it at all, so beside a Markov chain the divisor is 1 + (z^2 / 9)^4. */
+/* Unless the noise is Gaussian, the Kalman filter divides its gain by 1 + z^2 / 25 for an innovation of z
+ * sds: the score of a Student's t, so that an outlier hardly moves it (Harvey and Luati 2014). A wall's
+ * delays come hundreds in a row and must not move it at all, so beside a Markov chain the divisor is 1 + (z^2
+ * / 9)^4. */
 static const double robustness = 1.0 / 25, robustness_to_walls = 1.0 / 9;
 /* With that weighting, a delay of mean t sds counts as about t / (1 + 0.2 t^2). */
 static const double delay_discount = 0.2;
@@ -66,7 +67,7 @@ typedef struct {
     size_t lead_in, count;
     const double *time, *travel, *distance;
     const double *innovation;
-    row_values shrink, shrunk; /* growth */
+    row_values shrink, shrunk;                         /* growth */
     row_values kept, level, variance, precision, miss; /* the Kalman filter, before each update */
     row_values scale, scaled;
     row_values beyond, stays, chance, clear, delayed, top, prior, mixed, blocked; /* the Markov chain */
@@ -77,9 +78,9 @@ RCAL_INLINE double step_of(const double *column, size_t i) {
 }
 
 static double robustness_of(const rcal_error_model *m) {
-    return m->terms & RCAL_TERM_BLOCKED                                              ? robustness_to_walls
+    return m->terms & RCAL_TERM_BLOCKED                                             ? robustness_to_walls
            : m->noise.family != RCAL_FAMILY_NORMAL || m->terms & RCAL_TERM_OUTLIERS ? robustness
-                                                                                     : 0;
+                                                                                    : 0;
 }
 
 /* Each row waits for the one before, so this loop holds one division and nothing that could be done apart. */
@@ -97,8 +98,9 @@ RCAL_INLINE void run_kalman(const rcal_error_model *m, pass *restrict p) {
         const double kept = p->kept[i], carried = kept * kept, miss = (error[i] - centre) - kept * level;
         const double variance = p->variance[i] = lasting * (1 - carried) + carried * left;
         const double total = variance + white, square = total * total, size = r * miss * miss;
-        const double gain = steep ? variance * total * square / (square * square + size * size * (size * size))
-                                  : variance / (total + size);
+        const double gain = steep
+                                ? variance * total * square / (square * square + size * size * (size * size))
+                                : variance / (total + size);
         level = (p->level[i] = kept * level) + gain * miss;
         left = variance - gain * variance;
     }
@@ -303,7 +305,8 @@ RCAL_INLINE kalman_partials reverse_kalman(const rcal_error_model *m, const pass
     row_values by_total, gain, by_prior, gain_by_variance, gain_by_total, gain_by_miss, by_gain, by_level;
     for (size_t i = 0; i < n; i++) {
         const double pace = r * p->precision[i] * p->miss[i], size = pace * p->miss[i];
-        const double power = steep ? 4 : 1, rest = steep ? size * size * size : 1, weight = 1 / (1 + size * rest);
+        const double power = steep ? 4 : 1, rest = steep ? size * size * size : 1,
+                     weight = 1 / (1 + size * rest);
         gain[i] = p->variance[i] * p->precision[i] * weight;
         gain_by_total[i] = gain[i] * p->precision[i] * (power * (1 - weight) - 1);
         gain_by_variance[i] = p->precision[i] * weight + gain_by_total[i];
@@ -329,7 +332,8 @@ RCAL_INLINE kalman_partials reverse_kalman(const rcal_error_model *m, const pass
         gain[i] = 1 - p->kept[i] * p->kept[i];
     by.lasting = rcal_dot(n, by_prior, gain);
     for (size_t i = 1; i < n; i++)
-        gain[i] = (by_level[i] * p->level[i] + 2 * by_prior[i] * (p->variance[i] - lasting)) * step_of(along, i);
+        gain[i] =
+            (by_level[i] * p->level[i] + 2 * by_prior[i] * (p->variance[i] - lasting)) * step_of(along, i);
     by.rate = -rcal_sum(n - 1, gain + 1);
     by.centre -= rcal_sum(n, pull);
     return by;

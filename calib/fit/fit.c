@@ -123,20 +123,24 @@ rcal_status rcal_range_fit_run(rcal_range_estimate *estimate, const rcal_range_f
     fit->mean = calloc(estimate->state.rows->slot_count, sizeof *fit->mean);
     rcal_sample_options sampler = options->sampler;
     rcal_route route = {0};
-    rcal_status status =
-        fit->mean ? rcal_route_choose(estimate, &sampler, &route, error) : RCAL_OUT_OF_MEMORY(error);
-    if (status == RCAL_OK)
+    rcal_status status = fit->mean ? rcal_route_choose(estimate, &sampler, options->is_rival, &route, error)
+                                   : RCAL_OUT_OF_MEMORY(error);
+    /* Chains that are merely short run longer, and others leave their surrogate. */
+    for (bool retreated = false; status == RCAL_OK;) {
         status = sample_and_diagnose(fit, &route, &sampler, error);
-    if (status == RCAL_OK && !fit->diagnosis.converged && !rcal_is_merely_short(&fit->diagnosis) &&
-        rcal_route_can_retreat(&route)) {
+        const bool is_short = rcal_is_merely_short(&fit->diagnosis),
+                   lengthened = sampler.draws > options->sampler.draws;
+        if (status != RCAL_OK || fit->diagnosis.converged || (is_short && !options->may_lengthen))
+            break;
+        sampler.draws = options->sampler.draws * (is_short && !lengthened ? 3 : 1);
+        if (is_short && !lengthened)
+            continue;
+        if (retreated || !rcal_route_can_retreat(&route))
+            break;
+        retreated = true;
         status = rcal_route_retreat(&route, &sampler, error);
-        if (status == RCAL_OK)
-            status = sample_and_diagnose(fit, &route, &sampler, error);
     }
     fit->efficiency = route.exact ? 1 : route.efficiency;
-    sampler.draws *= 3;
-    if (status == RCAL_OK && options->may_lengthen && rcal_is_merely_short(&fit->diagnosis))
-        status = sample_and_diagnose(fit, &route, &sampler, error);
     rcal_route_free(&route);
     if (status != RCAL_OK)
         rcal_range_fit_free(fit);

@@ -8,6 +8,7 @@
 typedef struct {
     rcal_sample_options sampler; /* a target acceptance of 0 picks one that suits the model */
     bool may_lengthen; /* a fit that narrowly fails to converge is repeated once, three times as long */
+    bool is_rival;     /* it is there for comparison, so a good stand-in's draws will do */
 } rcal_range_fit_options;
 
 /* Takes over the estimate, on failure too. */

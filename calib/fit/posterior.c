@@ -155,8 +155,7 @@ static double softplus(double u) {
 
 /* The log of knee softplus(u). */
 static rcal_constrained soften(double u, double knee) {
-    const double soft = softplus(u), rise = 1 / (1 + exp(-u)),
-                 slope = rise / soft;
+    const double soft = softplus(u), rise = 1 / (1 + exp(-u)), slope = rise / soft;
     return (rcal_constrained){log(knee * soft), slope, log(slope), 1 - rise - slope};
 }
 
@@ -381,7 +380,8 @@ static double log_posterior(const rcal_range_posterior *p, bool exact, const dou
     for (size_t h = 0; gradient && h < p->height_count; h++) {
         double slope;
         departure(p, h, position, &slope);
-        gradient[p->first_height + h] += slope * rcal_dot(p->first_noise, p->bend + h * p->first_noise, gradient);
+        gradient[p->first_height + h] +=
+            slope * rcal_dot(p->first_noise, p->bend + h * p->first_noise, gradient);
     }
     return total + t.log_jacobian;
 }

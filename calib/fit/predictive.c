@@ -7,6 +7,8 @@
 
 /* Above so many rows PSIS runs on a sample of them. A correlated model costs four times as much a row. */
 enum { FULL_LOO_ROWS = 20000, FULL_CORRELATED_LOO_ROWS = 2500, LOO_SAMPLE = 3072, LOO_STRETCH = 64 };
+/* The first leave an error of about 0.1 nats, far under a sample's own or what decides between rivals. */
+enum { FEW_DRAWS = 1000, MOST_CORRELATED_DRAWS = 4000 };
 enum { PIT_DRAWS = 500, TILE_ROWS = 256, TILE_DRAWS = 8 };
 
 rcal_status rcal_range_points_create(const rcal_observations *rows, rcal_range_model model,
@@ -109,8 +111,9 @@ rcal_pointwise_likelihood rcal_range_pointwise_likelihood(const rcal_range_point
                                        points};
 }
 
-static rcal_status loo_on(const rcal_range_fit *fit, const rcal_observations *rows, size_t stride,
+static rcal_status loo_on(const rcal_range_fit *fit, const rcal_observations *rows, size_t most_draws,
                           const rcal_loo_options *options, rcal_loo *loo, rcal_error *error) {
+    const size_t stride = 1 + (fit->draws.chains * fit->draws.length - 1) / most_draws;
     rcal_range_points points;
     rcal_status status =
         rcal_range_points_create(rows, fit->estimate->state.model, &fit->draws, stride, &points, error);
@@ -122,7 +125,8 @@ static rcal_status loo_on(const rcal_range_fit *fit, const rcal_observations *ro
     return status;
 }
 
-static rcal_status score(const rcal_range_fit *fit, uint64_t seed, rcal_loo *loo, rcal_error *error) {
+static rcal_status score(const rcal_range_fit *fit, bool is_rival, uint64_t seed, rcal_loo *loo,
+                         rcal_error *error) {
     const rcal_observations *rows = fit->estimate->state.rows;
     rcal_loo_options options = rcal_loo_defaults();
     double *at_mode = NULL;
@@ -139,15 +143,19 @@ static rcal_status score(const rcal_range_fit *fit, uint64_t seed, rcal_loo *loo
         options.sample_stretch = LOO_STRETCH;
         options.seed = seed;
     }
-    const rcal_status status = loo_on(fit, rows, 1, &options, loo, error);
+    const bool dear = model.terms & RCAL_MEMORY_TERMS;
+    const size_t most = at_mode || (dear && is_rival) ? FEW_DRAWS : dear ? MOST_CORRELATED_DRAWS : SIZE_MAX;
+    const rcal_status status = loo_on(fit, rows, most, &options, loo, error);
     free(at_mode);
     return status;
 }
 
-rcal_status rcal_range_assess(rcal_range_fit *fit, double inflation, uint64_t seed, rcal_error *error) {
+rcal_status rcal_range_assess(rcal_range_fit *fit, const rcal_range_fit_options *options, double inflation,
+                              rcal_error *error) {
+    const uint64_t seed = options->sampler.seed;
     const rcal_range_model model = fit->estimate->state.model;
     const bool remembers = model.terms & RCAL_MEMORY_TERMS || model.inflation > 0;
-    const rcal_status status = score(fit, seed, &fit->loo, error);
+    const rcal_status status = score(fit, options->is_rival, seed, &fit->loo, error);
     return status == RCAL_OK ? rcal_range_binned_check(fit, remembers ? inflation : 1, seed, &fit->ppc, error)
                              : status;
 }
@@ -166,8 +174,7 @@ rcal_status rcal_range_loo_pit(const rcal_range_fit *fit, size_t most, rcal_loo 
         return status;
     rcal_loo_options options = rcal_loo_defaults();
     options.pit = true;
-    status = loo_on(fit, &thinned, (fit->draws.chains * fit->draws.length + PIT_DRAWS - 1) / PIT_DRAWS,
-                    &options, loo, error);
+    status = loo_on(fit, &thinned, PIT_DRAWS, &options, loo, error);
     rcal_observations_free(&thinned);
     return status;
 }

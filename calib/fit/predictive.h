@@ -25,7 +25,8 @@ void rcal_range_points_at(const rcal_range_points *points, size_t draw, double *
 rcal_pointwise_likelihood rcal_range_pointwise_likelihood(const rcal_range_points *points);
 
 /* Fills the fit's `loo` and `ppc`. `inflation` is the dependence's. */
-rcal_status rcal_range_assess(rcal_range_fit *fit, double inflation, uint64_t seed, rcal_error *error);
+rcal_status rcal_range_assess(rcal_range_fit *fit, const rcal_range_fit_options *options, double inflation,
+                              rcal_error *error);
 
 /* LOO-PIT in `loo->pit`, for a figure: of about `most` rows, from about 500 draws. */
 rcal_status rcal_range_loo_pit(const rcal_range_fit *fit, size_t most, rcal_loo *loo, rcal_error *error);

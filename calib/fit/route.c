@@ -130,7 +130,7 @@ rcal_status rcal_route_retreat(rcal_route *route, const rcal_sample_options *opt
 }
 
 rcal_status rcal_route_choose(rcal_range_estimate *estimate, const rcal_sample_options *options,
-                              rcal_route *route, rcal_error *error) {
+                              bool is_rival, rcal_route *route, rcal_error *error) {
     rcal_range_posterior *posterior = &estimate->posterior;
     const size_t cost = cost_of(posterior);
     rcal_range_straighten(posterior, &estimate->mode);
@@ -147,7 +147,7 @@ rcal_status rcal_route_choose(rcal_range_estimate *estimate, const rcal_sample_o
         rcal_route_free(route);
         *route = direct_route(estimate);
     } else if (route->efficiency >= fit_to_correct && route->efficiency < as_good_as_exact &&
-               cost <= AFFORDABLE_TEST && posterior->model.inflation == 0) {
+               cost <= AFFORDABLE_TEST && posterior->model.inflation == 0 && !is_rival) {
         /* A composite likelihood's weight is less sure than what the test would mend. */
         route->exact = route->corrected = true;
     }

@@ -21,7 +21,7 @@ typedef struct {
 
 /* The route must be freed on failure too. */
 rcal_status rcal_route_choose(rcal_range_estimate *estimate, const rcal_sample_options *options,
-                              rcal_route *route, rcal_error *error);
+                              bool is_rival, rcal_route *route, rcal_error *error);
 /* Leaves a surrogate on which the chains failed, for the posterior itself or else Laplace's approximation. */
 static inline bool rcal_route_can_retreat(const rcal_route *route) {
     return route->stand_in.evaluate && !route->precision && route->estimate->mode.usable;

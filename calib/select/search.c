@@ -123,7 +123,8 @@ static bool guards_kappa(const rcal_range_estimate *richer, const rcal_range_est
     const double chance = 1 / (1 + exp(plainer->log_evidence - richer->log_evidence)),
                  gap = richer->point[RCAL_KAPPA] - plainer->point[RCAL_KAPPA],
                  wide = sqrt(richer->mode.covariance[0]), narrow = sqrt(plainer->mode.covariance[0]);
-    return chance * cost_of_stating(gap, narrow, wide) > (1 - chance) * cost_of_stating(gap, wide, narrow) + 0.5;
+    return chance * cost_of_stating(gap, narrow, wide) >
+           (1 - chance) * cost_of_stating(gap, wide, narrow) + 0.5;
 }
 
 /* Whether `richer` earns its place beside `plainer`. */
@@ -270,7 +271,8 @@ static rcal_status test_correlation(searcher *s, bool *moved, rcal_error *error)
     const double margin = *moved ? 2 : 1, count = (double)now->rows->count, size = (double)size_of(s, summed);
     /* Were the model right, twice the weighted gap would average under the number of parameters. It matters
      * from what moving the mean by a fifth of the noise would cost. */
-    if (2 * gap / dependence.inflation > margin * size && gap > margin * 2 * mattering_share * mattering_share * count) {
+    if (2 * gap / dependence.inflation > margin * size &&
+        gap > margin * 2 * mattering_share * mattering_share * count) {
         s->open &= ~(unsigned)RCAL_MEMORY_TERMS;
         plain.model.inflation = dependence.inflation;
         status = rcal_range_estimate_try(now->rows, plain.model, s->priors, alone, &plain.estimate, error);

@@ -284,3 +284,20 @@ Test(range_fit, lengthens_chains_that_narrowly_fail_when_allowed) {
         cr_assert_eq(short_fit(test_seed(++number), false, &merely_short), 100);
     cr_assert_eq(short_fit(test_seed(number), true, &merely_short), 300);
 }
+
+Test(range_fit, samples_a_height_that_the_data_barely_show) {
+    rcal_simulation simulation = rcal_simulation_defaults();
+    simulation.seed = simulation.site_seed = test_seed(20);
+    simulation.noise.value[RCAL_SIGMA] = 0.05;
+    simulation.size = 100;
+    scene s;
+    set_up(&s, &simulation, "scale+rise", 0);
+    rcal_range_fit fit;
+    cr_assert_eq(
+        rcal_range_fit_run(s.estimate, &(rcal_range_fit_options){rcal_sample_defaults()}, &fit, NULL),
+        RCAL_OK);
+    s.estimate = NULL;
+    cr_assert_gt(fit.diagnosis.min_ess_bulk, 1000);
+    rcal_range_fit_free(&fit);
+    tear_down(&s);
+}

@@ -207,3 +207,52 @@ Test(search, bends_no_line_through_three_placements) {
         assert_found(&simulation, "scale");
     }
 }
+
+/* Kappa's error in sds, in the search's result or, given a model, in that. */
+static double kappa_miss(const rcal_simulation *simulation, const rcal_range_model *model) {
+    rcal_run run = test_simulate(simulation);
+    rcal_observations rows;
+    rcal_range_estimate *found;
+    rcal_error error;
+    assert_ok(rcal_observations_create(&(rcal_observation_source){&run, 1, .geometry = true}, &rows, &error),
+              error);
+    assert_ok(
+        model ? rcal_range_estimate_create(&rows, *model, NULL, NULL, &found, &error)
+              : rcal_range_search_run(&rows, rcal_range_base(1), RCAL_TERM_RISE, NULL, NULL, &found, &error),
+        error);
+    const double miss = (found->point[RCAL_KAPPA] - simulation->mean.kappa) / sqrt(found->mode.covariance[0]);
+    rcal_range_estimate_free(found);
+    rcal_observations_free(&rows);
+    rcal_run_free(&run);
+    return miss;
+}
+
+/* The evidence for such a height is about even, and leaving it out costs kappa three sds or more. */
+Test(search, keeps_a_doubtful_height_that_bears_on_kappa) {
+    enum { SITES = 40 };
+    double far = 0;
+    for (uint64_t k = 0; k < SITES; k++) {
+        rcal_simulation simulation = simulation_of(100 + k);
+        simulation.size = 60;
+        simulation.beacon_height = 1.2;
+        simulation.height_spread = 0;
+        simulation.has_beacon_z = false;
+        far += fabs(kappa_miss(&simulation, NULL)) > 3;
+    }
+    cr_assert_leq(far, 0.2 * SITES);
+}
+
+Test(search, keeps_a_wall_out_of_the_multipath) {
+    enum { SITES = 30 };
+    const rcal_range_model model = {RCAL_FAMILY_NLOS,
+                                    RCAL_TERM_SCALE | RCAL_TERM_BLOCKED | RCAL_TERM_CORRELATED};
+    double squares = 0;
+    for (uint64_t k = 0; k < SITES; k++) {
+        rcal_simulation simulation = simulation_of(200 + k);
+        simulation.wall = 0.5;
+        simulation.noise.value[RCAL_SIGMA] = 0.08;
+        simulation.multipath = (rcal_correlation){.share = 0.6, .length = 1};
+        squares += pow(kappa_miss(&simulation, &model), 2);
+    }
+    cr_assert(sqrt(squares / SITES) > 0.4 && sqrt(squares / SITES) < 1.8, "%g", sqrt(squares / SITES));
+}
