@@ -85,5 +85,5 @@ cc -Wall -Wextra -Werror compatibility/documented.c "${cflags[@]}" "${shared[@]}
 robot_symbols=$(exported rangecal-filter | wc -l)
 echo "the interface: ${#headers[@]} headers, and $robot_symbols symbols in the robot's library"
 grep -oE '[a-z/]+/[a-z_]+\.h' "$prefix/share/doc/rangecal/docs/libraries.md" | (cd "$prefix/include/rangecal" && xargs ls >/dev/null)
-[ "${#headers[@]}" -le 25 ]
+[ "${#headers[@]}" -le 23 ]
 [ "$robot_symbols" -lt 60 ]

@@ -39,4 +39,5 @@ forbid 'a library may not print or exit' '\b(printf|puts|putchar|perror|exit|abo
     "$programs" "${libraries[@]}"
 forbid "the robot's library may not include the tools built on it" 'include "filter/(replay|smooth|study)/' \
     '^filter/(replay|smooth|study|example)/' filter
+forbid 'only model/kind.h may tell kinds of measurement apart' '[=!]= RCAL_KIND_[RD]' '^$' "${libraries[@]}"
 exit $status

@@ -1,3 +1,4 @@
+#include "data/run/import.h"
 #include "data/run/track_file.h"
 #include "data/run_file.h"
 #include "tests/support/support.h"
@@ -381,4 +382,9 @@ Test(track_file, tum_reads_back) {
         assert_close(read[i].pose.heading, poses[i].heading, 1e-15);
     }
     free(read);
+}
+
+Test(run_file, the_guard_against_overwriting_knows_every_file_of_a_run) {
+    for (rcal_log_kind kind = 0; kind < RCAL_LOG_KINDS; kind++)
+        assert_contains(RCAL_RUN_FILES, rcal_log_file(kind));
 }
