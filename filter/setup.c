@@ -97,6 +97,30 @@ static rcal_status validate(const rcal_calibration *calibration, const rcal_beac
     return status != RCAL_OK ? status : rcal_calibration_validate(calibration, error);
 }
 
+static int dimensions_of(const rcal_calibration *calibration, const rcal_filter_options *options) {
+    return options->dimensions ? options->dimensions : calibration->site.dimensions == 3 ? 3 : 2;
+}
+
+/* With odometry one range at a time will do. Without it the beacons alone must fix the position. */
+rcal_status rcal_setup_check_beacons(const rcal_calibration *calibration, const rcal_beacon *beacons,
+                                     size_t count, const rcal_filter_options *options, const char *source,
+                                     const char *file, rcal_error *error) {
+    const int axes = dimensions_of(calibration, options), fewest = options->odometry ? axes : axes + 1;
+    int surveyed = 0;
+    for (size_t j = 0; j < count; j++)
+        surveyed += !isnan(beacons[j].x);
+    if (options->differences && surveyed < fewest)
+        return RCAL_FAIL(error, RCAL_BAD_INPUT,
+                         "%s%s: time differences in %d dimensions need %d surveyed beacons, and there are %d",
+                         source, file, axes, fewest, surveyed);
+    if (axes == 3 && !options->odometry && count < 3)
+        return RCAL_FAIL(error, RCAL_BAD_INPUT,
+                         "%s%s: without odometry 3 dimensions need 3 beacons, and there are %zu; set the "
+                         "dimensions to 2 to keep the height fixed",
+                         source, file, count);
+    return RCAL_OK;
+}
+
 static double known_or(double value, double fallback) {
     return isnan(value) ? fallback : value;
 }
@@ -217,8 +241,7 @@ static void derive_odometry(rcal_setup *setup) {
 static void derive_motion(rcal_setup *setup) {
     const rcal_motion_calibration *seen = &setup->calibration.motion;
     rcal_filter_options *options = &setup->options;
-    if (options->dimensions == 0)
-        options->dimensions = setup->calibration.site.dimensions == 3 ? 3 : 2;
+    options->dimensions = dimensions_of(&setup->calibration, options);
     rcal_motion_model *model = &setup->motion;
     *model = rcal_motion_states((size_t)options->dimensions, options->odometry, tags_show_heading(setup));
     /* With no track to learn from: a robot that crosses the site in a minute, and turns in two seconds. */
@@ -280,23 +303,6 @@ rcal_path rcal_setup_path(const rcal_setup *setup, const rcal_beacon *beacons, s
     return path;
 }
 
-/* With odometry one range at a time will do. Without it the beacons alone must fix the position. */
-static rcal_status check_beacon_count(const rcal_setup *setup, rcal_error *error) {
-    const rcal_filter_options *options = &setup->options;
-    const size_t axes = setup->motion.axes, surveyed = setup->beacon_count - setup->unsurveyed_count;
-    const size_t fewest_differences = options->odometry ? axes : axes + 1;
-    if (options->differences && surveyed < fewest_differences)
-        return RCAL_FAIL(error, RCAL_BAD_INPUT,
-                         "time differences in %zu dimensions need %zu surveyed beacons, and there are %zu",
-                         axes, fewest_differences, surveyed);
-    if (axes == 3 && !options->odometry && setup->beacon_count < 3)
-        return RCAL_FAIL(error, RCAL_BAD_INPUT,
-                         "3 dimensions need 3 beacons, and there are %zu; set the dimensions to 2 to keep "
-                         "the height fixed",
-                         setup->beacon_count);
-    return RCAL_OK;
-}
-
 rcal_status rcal_setup_derive(rcal_setup *setup, const rcal_calibration *calibration,
                               const rcal_beacon *beacons, size_t count, const rcal_filter_options *options,
                               rcal_error *error) {
@@ -328,7 +334,7 @@ rcal_status rcal_setup_derive(rcal_setup *setup, const rcal_calibration *calibra
         for (size_t id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
             setup->largest_sd[id] = fmax(setup->largest_sd[id], path.sd[id]);
     }
-    return check_beacon_count(setup, error);
+    return rcal_setup_check_beacons(calibration, beacons, count, options, "", "the beacons", error);
 }
 
 /* A start is taken to be as good as a fix from four ranges on each axis. */

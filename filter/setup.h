@@ -11,6 +11,12 @@ rcal_status rcal_setup_derive(rcal_setup *setup, const rcal_calibration *calibra
                               const rcal_beacon *beacons, size_t count, const rcal_filter_options *options,
                               rcal_error *error);
 
+/* Whether there are enough beacons for the dimensions. A message begins with `source` and `file`, which say
+ * where they were listed. */
+rcal_status rcal_setup_check_beacons(const rcal_calibration *calibration, const rcal_beacon *beacons,
+                                     size_t count, const rcal_filter_options *options, const char *source,
+                                     const char *file, rcal_error *error);
+
 /* A link's path in the local frame, without what the motion has no states to show. */
 rcal_path rcal_setup_path(const rcal_setup *setup, const rcal_beacon *beacons, size_t link);
 

@@ -49,7 +49,7 @@ static double pace_of(const rcal_odometry_step *step, double period) {
 /* None are if the step is long enough for its time, or if its neighbours make that time up, as after a late
  * stamp. Nor if the one before has the travel: two rows shared a stamp, and the reader has joined them. */
 double rcal_steps_lost(const rcal_odometry_step *steps, size_t count, size_t i, double period) {
-    enum { NEIGHBOURS = 4 };
+    enum { NEIGHBOURS = 7 };
     if (i < 2 || i + 1 >= count || !rcal_step_is_long(steps[i].time - steps[i - 1].time, period))
         return 0;
     const double extra = (steps[i].time - steps[i - 1].time) / period - 1;
@@ -57,13 +57,10 @@ double rcal_steps_lost(const rcal_odometry_step *steps, size_t count, size_t i, 
     const double length = hypot(steps[i].distance, steps[i].lateral);
     if (length > (1 + extra / 2) * (before + after) / 2 || before > 1.6 * length)
         return 0;
-    size_t first = i - 1;
-    while (first > 1 && steps[first - 1].time == steps[first].time)
-        first--;
     double lost = extra;
-    for (size_t last = i; last < count && (double)(last - i + 1) < extra + NEIGHBOURS; last++) {
-        lost = fmin(lost, (steps[last].time - steps[i - 1].time) / period - (double)(last - i + 1));
-        lost = fmin(lost, (steps[last].time - steps[first - 1].time) / period - (double)(last - first + 1));
-    }
+    for (size_t first = i; first > 0 && (first + 1 >= i || steps[first].time == steps[i - 1].time); first--)
+        for (size_t last = i; last < count && (double)(last - i) < extra + NEIGHBOURS; last++)
+            lost =
+                fmin(lost, (steps[last].time - steps[first - 1].time) / period - (double)(last - first + 1));
     return lost < 0.5 ? 0 : lost;
 }

@@ -5,6 +5,7 @@
 #include "data/run_file.h"
 #include "data/table/spelling.h"
 #include "filter/replay/replay.h"
+#include "filter/setup.h"
 #include "model/layout.h"
 
 #include <math.h>
@@ -108,6 +109,9 @@ cli_tracking_inputs cli_read_tracking_inputs(cli_call *call, unsigned wanted, un
         cli_require(call, rcal_screen(run, RCAL_SCREEN_FOR_TRACKING, 0, &call->notes, &call->error));
     note_beacons(&inputs.file.calibration, run->beacons, run->beacon_count, &call->notes);
     rcal_filter_options_for(options, run);
+    if (wanted)
+        cli_require(call, rcal_setup_check_beacons(&inputs.file.calibration, run->beacons, run->beacon_count,
+                                                   options, run->name, "/beacons.csv", &call->error));
     return inputs;
 }
 

@@ -9,6 +9,9 @@ enum { MOST_TO_MERGE = 160 };
 
 /* Headings further apart than this (rad) lead to different places, however unsure each is. */
 static const double widest_merged_turn = 0.2;
+/* In squared sds. Equals merge within 1, and one that is so light that it makes no peak of its own within
+ * this. */
+static const double widest_merged_gap = 4;
 
 rcal_bank rcal_bank_create(rcal_bank bank, rcal_pool *pool) {
     bank = rcal_bank_sized(bank);
@@ -103,17 +106,17 @@ void rcal_bank_absorb(const rcal_bank *bank, rcal_hypothesis into, rcal_hypothes
     *into.weight += *other.weight;
 }
 
-/* Whether b's mean is within one sd of a's, by a's own covariance. */
-static bool covers(const rcal_bank *bank, rcal_hypothesis a, rcal_hypothesis b) {
+/* Whether b's mean is within `limit` squared sds of a's, by a's own covariance. */
+static bool covers(const rcal_bank *bank, rcal_hypothesis a, rcal_hypothesis b, double limit) {
     const size_t width = bank->width;
     const double dx = b.mean[RCAL_X] - a.mean[RCAL_X], dy = b.mean[RCAL_Y] - a.mean[RCAL_Y];
     const double xx = a.covariance[0], xy = a.covariance[1], yy = a.covariance[width + 1];
-    if (dx * dx > xx || yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy > xx * yy - xy * xy)
+    if (yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy > limit * (xx * yy - xy * xy))
         return false;
     for (size_t i = RCAL_Y + 1; i < bank->size; i++) {
         const double plain = b.mean[i] - a.mean[i],
                      gap = i == bank->model->heading ? rcal_principal_angle(plain) : plain;
-        if (gap * gap > a.covariance[i * width + i])
+        if (gap * gap > limit * a.covariance[i * width + i])
             return false;
     }
     return true;
@@ -123,7 +126,7 @@ static bool covers(const rcal_bank *bank, rcal_hypothesis a, rcal_hypothesis b) 
 static inline bool may_merge(const rcal_bank *bank, rcal_hypothesis a, rcal_hypothesis b) {
     const size_t heading = bank->model->heading;
     const double dx = b.mean[RCAL_X] - a.mean[RCAL_X];
-    return dx * dx <= a.covariance[0] && a.extras->variant == b.extras->variant &&
+    return dx * dx <= widest_merged_gap * a.covariance[0] && a.extras->variant == b.extras->variant &&
            (!rcal_motion_has_odometry(bank->model) ||
             fabs(rcal_principal_angle(b.mean[heading] - a.mean[heading])) <= widest_merged_turn);
 }
@@ -134,7 +137,10 @@ void rcal_bank_merge(rcal_bank *bank) {
     for (size_t k = 0; k + 1 < bank->count; k++)
         for (size_t m = bank->count - 1; m > k; m--) {
             const rcal_hypothesis a = rcal_bank_at(bank, k), b = rcal_bank_at(bank, m);
-            if (may_merge(bank, a, b) && covers(bank, a, b) && covers(bank, b, a)) {
+            if (!may_merge(bank, a, b))
+                continue;
+            const double limit = fmin(widest_merged_gap, 1 + fabs(rcal_log(*a.weight / *b.weight)));
+            if (covers(bank, a, b, limit) && covers(bank, b, a, limit)) {
                 rcal_bank_absorb(bank, a, b);
                 drop(bank, m);
             }
@@ -229,7 +235,16 @@ void rcal_bank_confine(rcal_bank *bank, const rcal_box *box) {
     }
 }
 
-void rcal_bank_relax(rcal_bank *bank, size_t state, double kept) {
-    for (size_t k = 0; k < bank->count; k++)
-        rcal_gaussian_relax(rcal_bank_gaussian(bank, rcal_bank_at(bank, k)), state, kept, 1);
+RCAL_KERNEL static void relax_kernel(const rcal_bank *bank, size_t first, size_t count, double kept) {
+    for (size_t k = 0; k < bank->count; k++) {
+        const rcal_gaussian g = rcal_bank_gaussian(bank, rcal_bank_at(bank, k));
+        if (count == 1) /* as a constant, which spares each row a vector loop */
+            rcal_gaussian_relax(g, first, 1, kept, 1);
+        else
+            rcal_gaussian_relax(g, first, count, kept, 1);
+    }
+}
+
+void rcal_bank_relax(rcal_bank *bank, size_t first, size_t count, double kept) {
+    relax_kernel(bank, first, count, kept);
 }

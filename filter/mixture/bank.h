@@ -125,5 +125,5 @@ void rcal_bank_displace(rcal_bank *bank, double dx, double dy, double dheading);
 /* Brings each hypothesis outside the box back to its edge, and takes weight for how many sds that was. */
 void rcal_bank_confine(rcal_bank *bank, const rcal_box *box);
 
-/* Lets an error, whose variance is 1 in the long run, keep only so much of itself. */
-void rcal_bank_relax(rcal_bank *bank, size_t state, double kept);
+/* Lets errors, whose variance is 1 in the long run, keep only so much of themselves. */
+void rcal_bank_relax(rcal_bank *bank, size_t first, size_t count, double kept);

@@ -136,8 +136,8 @@ static void age_slowly(rcal_mixture *mixture, double seconds) {
         for (size_t k = 0; errors->id == RCAL_TIME_OFFSET && k < mixture->tracks.count; k++)
             rcal_bank_at(&mixture->tracks, k).covariance[errors->first * (mixture->tracks.width + 1)] +=
                 1 - kept;
-        for (size_t i = 0; drifts && errors->first && i < errors->count; i++)
-            rcal_bank_relax(&mixture->tracks, errors->first + i, kept);
+        if (drifts && errors->first)
+            rcal_bank_relax(&mixture->tracks, errors->first, errors->count, kept);
     }
     if (mixture->setup->motion.axes == 3 && mixture->tracks.count > 1)
         weigh_heights(mixture, mixture->tally.unaged);
@@ -291,11 +291,11 @@ static void age_multipath(rcal_mixture *mixture, const rcal_observation *observa
     const rcal_correlation *correlation = &mixture->setup->calibration.correlation;
     for (size_t k = 0; mixture->layout.multipath && k < observation->count; k++) {
         const rcal_observed_path *path = &observation->paths[k];
-        rcal_bank_relax(&mixture->tracks, mixture->layout.multipath + path->link,
+        rcal_bank_relax(&mixture->tracks, mixture->layout.multipath + path->link, 1,
                         rcal_correlation_kept(correlation, path->elapsed, path->travel));
     }
     if (mixture->layout.common)
-        rcal_bank_relax(&mixture->tracks, mixture->layout.common,
+        rcal_bank_relax(&mixture->tracks, mixture->layout.common, 1,
                         rcal_correlation_kept(correlation, observation->elapsed, observation->travel));
 }
 

@@ -157,14 +157,20 @@ RCAL_INLINE void rcal_gaussian_shear(rcal_gaussian g, const rcal_transition *mov
             g.covariance[j * g.width + i] = g.covariance[i * g.width + j];
 }
 
-/* Lets a state keep only so much of itself, and makes up `variance` in the long run (Ornstein-Uhlenbeck). */
-RCAL_INLINE void rcal_gaussian_relax(rcal_gaussian g, size_t state, double kept, double variance) {
-    double *row = g.covariance + state * g.width;
-    const double own = row[state];
-    for (size_t j = 0; j < g.size; j++)
-        g.covariance[j * g.width + state] = row[j] *= kept;
-    row[state] = variance + kept * kept * (own - variance);
-    g.mean[state] *= kept;
+/* Lets states keep only so much of themselves, and makes up `variance` in the long run (Ornstein-Uhlenbeck).
+ */
+RCAL_INLINE void rcal_gaussian_relax(rcal_gaussian g, size_t first, size_t count, double kept,
+                                     double variance) {
+    for (size_t i = 0; i < g.size; i++)
+        for (size_t j = first; j < first + count; j++)
+            g.covariance[i * g.width + j] *= kept;
+    for (size_t i = first; i < first + count; i++) {
+        double *row = g.covariance + i * g.width;
+        for (size_t j = 0; j < g.size; j++)
+            row[j] *= kept;
+        row[i] += (1 - kept * kept) * variance;
+        g.mean[i] *= kept;
+    }
 }
 
 RCAL_INLINE void rcal_motion_add_step_noise(const rcal_motion_model *model, rcal_gaussian g,
@@ -220,7 +226,7 @@ RCAL_INLINE void rcal_motion_predict(const rcal_motion_model *model, rcal_gaussi
     g.mean[heading] = rcal_principal_angle(moved.heading);
     if (model->rate_decay > 0) {
         const double faded = model->rate_decay * fabs(t), variance = model->rate_sd * model->rate_sd;
-        rcal_gaussian_relax(g, heading + 1, 1 / (1 + faded), variance);
+        rcal_gaussian_relax(g, heading + 1, 1, 1 / (1 + faded), variance);
         rcal_gaussian_add(g, heading, heading, 2 * variance * t * t * faded / (3 + faded * faded));
     } else {
         rcal_gaussian_add(g, heading + 1, heading + 1, model->rate_walk * model->rate_walk * fabs(t));

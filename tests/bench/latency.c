@@ -44,13 +44,16 @@ static double lap(robot *state, call which, double began) {
     return seconds_now();
 }
 
-/* Ranges fix the position at once; the heading takes some travel, and until then many hypotheses live. */
-static phase phase_of(const rcal_estimate *estimate, bool has_heading) {
+/* Ranges fix the position at once; the heading takes some travel, and a velocity as many ranges again. Until
+ * then many hypotheses live. */
+static phase phase_of(const rcal_estimate *estimate, bool has_heading, size_t heard) {
     const double known_heading_sd = 0.2;
     if (estimate->lost || estimate->ambiguous)
         return SEARCHING;
-    return has_heading && estimate->covariance[2][2] > known_heading_sd * known_heading_sd ? SETTLING
-                                                                                           : LOCKED;
+    const size_t axes = isnan(estimate->z) ? 2 : 3;
+    const bool unsure =
+        has_heading ? estimate->covariance[2][2] > known_heading_sd * known_heading_sd : heard < 2 * axes;
+    return unsure ? SETTLING : LOCKED;
 }
 
 /* The choices are timed and not obeyed: the log holds one beacon's range at each time. */
@@ -71,7 +74,7 @@ static void feed(robot *state, const rcal_run *run) {
         clock = lap(state, RANGE, clock);
         const rcal_estimate estimate = rcal_filter_estimate(state->filter, range->time);
         lap(state, ESTIMATE, clock);
-        state->now = phase_of(&estimate, run->step_count > 0);
+        state->now = phase_of(&estimate, run->step_count > 0, (size_t)(range - run->ranges) + 1);
     }
 }
 

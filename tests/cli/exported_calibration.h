@@ -87,6 +87,7 @@ static const rcal_calibration exported = {
         .share = 0.6,
         .time = 2.5,
         .length = 0.0,
+        .common = 0.0,
     },
     .kappa_sd = 0.0007,
     .pivot_distance = 21.5,
@@ -125,6 +126,7 @@ static const rcal_calibration exported = {
         .s_sd = 0.0,
         .turn_gain_sd = 0.0,
         .current = 0.0,
+        .turning_noise = 0.0,
     },
     .motion = {
         .acceleration_noise = 0.7,

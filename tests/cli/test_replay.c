@@ -120,3 +120,13 @@ Test(cli_replay, says_when_nothing_ties_the_map_to_a_frame) {
         strstr(test_run("replay", calibration, run, "--unknown", "1,2,3,4", "--start", "0,0,1").err,
                "No beacon is surveyed, so"));
 }
+
+Test(cli_replay, too_few_beacons_for_the_dimensions_are_refused_with_their_file) {
+    const char *run = test_path("pair");
+    test_run_json("simulate", "-o", run, "--duration", "20", "--beacons", "2");
+    const test_result result =
+        test_run("replay", calibration_path(), run, "--dimensions", "3", "--no-odometry");
+    cr_assert_eq(result.status, 1);
+    assert_contains(result.err,
+                    "pair/beacons.csv: without odometry 3 dimensions need 3 beacons, and there are 2");
+}

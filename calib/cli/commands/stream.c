@@ -3,6 +3,7 @@
 #include "calib/cli/stream_line.h"
 #include "calib/cli/track_output.h"
 #include "data/json.h"
+#include "filter/setup.h"
 #include "model/kind.h"
 
 #include <errno.h>
@@ -37,8 +38,12 @@ typedef struct {
 static rcal_status create_filter(const stream *self, const rcal_filter_options *settings,
                                  rcal_filter **filter, rcal_error *error) {
     const rcal_run *site = &self->inputs.run;
-    return rcal_filter_create(filter, &self->inputs.file.calibration, site->beacons, site->beacon_count,
-                              settings, error);
+    const rcal_calibration *calibration = &self->inputs.file.calibration;
+    const rcal_status status = rcal_setup_check_beacons(calibration, site->beacons, site->beacon_count,
+                                                        settings, "", self->call->operands[1], error);
+    return status != RCAL_OK
+               ? status
+               : rcal_filter_create(filter, calibration, site->beacons, site->beacon_count, settings, error);
 }
 
 /* On failure the last filter stays. */
