@@ -28,3 +28,10 @@ rcal_layout rcal_layout_of_run(const rcal_run *run, double range_sd);
 
 /* Adds a warning that says what is ambiguous and what would cure it, unless there is no symmetry. */
 void rcal_layout_warn(const rcal_layout *layout, rcal_notes *notes);
+
+static inline size_t rcal_surveyed_count(const rcal_run *run) {
+    size_t count = 0;
+    for (size_t j = 0; j < run->beacon_count; j++)
+        count += !isnan(run->beacons[j].x);
+    return count;
+}

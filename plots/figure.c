@@ -3,7 +3,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 static const char *keep(rcal_page *page, const char *text) {
     return text ? rcal_page_format(page, "%s", text) : NULL;

@@ -11,7 +11,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 static const double chance_sds = 4;
 static const double allowed_sds = 2;     /* of a term in the calibration; its intervals cover that much */

@@ -3,7 +3,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 enum { CELL_SIZE = 32, MOST_COLUMNS = 9 };
 typedef char cell[CELL_SIZE];

@@ -1,8 +1,6 @@
 /* What a range model learned: each beacon's offset, and its posteriors against its priors. */
 #include "calib/report/models.h"
 
-#include <math.h>
-
 enum { MOST_NAMED_ROWS = 48 };
 
 void rcal_report_offsets(rcal_page *page, const rcal_range_fit *fit) {

@@ -2,7 +2,6 @@
 #include "data/run/logs.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { DISTANCE = POSE_FIELDS, DHEADING, LATERAL, SPEED, TURN_RATE, LATERAL_SPEED };
 static const rcal_field fields[] = {

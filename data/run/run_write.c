@@ -4,6 +4,7 @@
 #include "data/run/run_folder.h"
 #include "data/table/csv_write.h"
 #include "model/kind.h"
+#include "model/layout.h"
 
 #include <limits.h>
 #include <math.h>
@@ -108,13 +109,6 @@ static void write_pairs(FILE *stream, const rcal_run *run) {
     }
 }
 
-static size_t count_surveyed(const rcal_run *run) {
-    size_t count = 0;
-    for (size_t j = 0; j < run->beacon_count; j++)
-        count += !isnan(run->beacons[j].x);
-    return count;
-}
-
 size_t rcal_run_rows(const rcal_run *run, rcal_log_kind kind) {
     size_t rows[RCAL_LOG_KINDS] = {
         [RCAL_LOG_BEACONS] = run->beacon_count, run->truth_count, run->step_count, run->pair_count};
@@ -125,7 +119,7 @@ size_t rcal_run_rows(const rcal_run *run, rcal_log_kind kind) {
 /* The radios of a static run are listed in its pairs. */
 static bool has_file(const rcal_run *run, rcal_log_kind kind) {
     const bool is_static = run->pair_count > 0 && run->range_count == 0;
-    if (kind == RCAL_LOG_BEACONS && is_static && (!has_both_ends(run) || count_surveyed(run) == 0))
+    if (kind == RCAL_LOG_BEACONS && is_static && (!has_both_ends(run) || rcal_surveyed_count(run) == 0))
         return false;
     return rcal_run_rows(run, kind) > 0;
 }
@@ -169,7 +163,7 @@ static bool is_worth_keeping(const char *folder, const char *name, const rcal_ru
     bool lists_all = true;
     for (size_t j = 0; j < run->beacon_count; j++)
         lists_all &= rcal_run_find_beacon(&listed, run->beacons[j].id) >= 0;
-    const bool has_positions = count_surveyed(&listed) > 0;
+    const bool has_positions = rcal_surveyed_count(&listed) > 0;
     rcal_run_free(&listed);
     return lists_all || has_positions;
 }
@@ -184,7 +178,7 @@ rcal_status rcal_run_update(const char *folder, const rcal_run *run, rcal_notes 
     rcal_status status = RCAL_OK;
     for (rcal_log_kind kind = 0; status == RCAL_OK && kind < RCAL_LOG_KINDS; kind++) {
         const bool has_rows = has_file(run, kind);
-        if (there.has[kind] && (!has_rows || (kind == RCAL_LOG_BEACONS && count_surveyed(run) == 0 &&
+        if (there.has[kind] && (!has_rows || (kind == RCAL_LOG_BEACONS && rcal_surveyed_count(run) == 0 &&
                                               is_worth_keeping(folder, there.names[kind], run))))
             rcal_notes_add(notes, RCAL_NOTE_WARNING, "%s: kept the %s that was already there", folder,
                            there.names[kind]);

@@ -7,7 +7,6 @@
 #include "data/table/spelling.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static const cli_option options[] = {
     {"policies", CLI_TEXT, "A,B", "the policies to compare (default: the first six)", 0, 0},

@@ -3,6 +3,7 @@
 #include "calib/cli/frame.h"
 #include "data/json.h"
 #include "data/run_file.h"
+#include "model/layout.h"
 #include "model/numeric/text.h"
 
 #include <math.h>
@@ -155,9 +156,7 @@ static cli_exit run_import(cli_call *call) {
     read_request(&r);
     rcal_run run;
     cli_require(call, rcal_import_run(&r.import, &run, &call->notes, &call->error));
-    size_t unsurveyed = 0;
-    for (size_t j = 0; run.range_count > 0 && j < run.beacon_count; j++)
-        unsurveyed += isnan(run.beacons[j].x) != 0;
+    const size_t unsurveyed = run.range_count > 0 ? run.beacon_count - rcal_surveyed_count(&run) : 0;
     if (unsurveyed > 0)
         rcal_notes_add(&call->notes, RCAL_NOTE_WARNING, "no position is given for %zu of the %zu beacons",
                        unsurveyed, run.beacon_count);

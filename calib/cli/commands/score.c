@@ -4,7 +4,6 @@
 #include "data/run_file.h"
 #include "filter/replay/track.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 static const cli_option options[] = {

@@ -6,7 +6,6 @@
 #include "model/calibration_fields.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* clang-format off */
 /* Options that set one member of rcal_simulation each: name, type, placeholder, member, bounds and help. */

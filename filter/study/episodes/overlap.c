@@ -1,21 +1,7 @@
 #include "filter/study/episodes/overlap.h"
 
-#include "model/noise.h"
-
+#include <gsl/gsl_cdf.h>
 #include <math.h>
-
-static double student_upper_quantile(double degrees) {
-    const rcal_noise student = {.family = RCAL_FAMILY_STUDENT,
-                                .value = {[RCAL_SIGMA] = 1, [RCAL_NU] = degrees}};
-    double low = 1.9, high = 13;
-    for (int step = 0; step < 30; step++) {
-        const double middle = (low + high) / 2;
-        double cdf;
-        rcal_noise_cdf(&student, 1, &middle, NULL, &cdf);
-        *(cdf < 0.975 ? &low : &high) = middle;
-    }
-    return high;
-}
 
 /* The variance of a sum is the sum of the covariances of the pairs that overlap (Hansen and Hodrick 1980).
  * That estimate is noisy, so it is never taken below the one for independent values, and the degrees of
@@ -41,6 +27,6 @@ rcal_overlap_mean rcal_mean_with_overlap(const double *starts, const double *val
         return (rcal_overlap_mean){mean, NAN, NAN};
     /* Each of the pairs loses the mean's own variance to the centring. */
     const double variance = fmax(squares / (n * n - n), (squares + products) / (n * n - pairs));
-    const double half_width = student_upper_quantile(fmin(degrees, 200)) * sqrt(variance);
+    const double half_width = gsl_cdf_tdist_Pinv(0.975, fmin(degrees, 200)) * sqrt(variance);
     return (rcal_overlap_mean){mean, mean - half_width, mean + half_width};
 }

@@ -3,6 +3,7 @@
 
 #include "filter/replay/player.h"
 #include "filter/replay/score.h"
+#include "model/layout.h"
 #include "model/truth/truth.h"
 
 #include <math.h>
@@ -29,13 +30,6 @@ void rcal_study_free(rcal_study *study) {
     free(study->episodes);
     free(study->storage);
     *study = (rcal_study){0};
-}
-
-static size_t count_surveyed(const rcal_run *run) {
-    size_t count = 0;
-    for (size_t j = 0; j < run->beacon_count; j++)
-        count += !isnan(run->beacons[j].x);
-    return count;
 }
 
 /* An episode can be judged when most of its windows have a truth and both its halves have ranges. A known
@@ -125,7 +119,7 @@ rcal_status rcal_study_plan(rcal_study *study, const rcal_calibration *calibrati
     if (options->duration / options->window > RCAL_MAX_EPISODE_WINDOWS)
         return RCAL_FAIL(error, RCAL_PAST_LIMIT, "an episode of %.0f windows is past the limit of %d",
                          options->duration / options->window, RCAL_MAX_EPISODE_WINDOWS);
-    const size_t surveyed = count_surveyed(run);
+    const size_t surveyed = rcal_surveyed_count(run);
     if (run->range_count == 0 || run->truth_count < 2 || surveyed == 0)
         return RCAL_FAIL(error, RCAL_BAD_INPUT,
                          "%s: episodes need timed ranges, a truth and a surveyed beacon", run->name);

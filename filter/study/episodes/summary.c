@@ -7,9 +7,7 @@
 #include <float.h>
 #include <math.h>
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 rcal_lock rcal_episode_lock(const rcal_study *study, const double *errors) {
     rcal_lock out = {0};
