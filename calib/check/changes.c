@@ -147,9 +147,9 @@ static rcal_parameter_change *list_change(judge *j, const rcal_adjustment *a, do
 }
 
 static rcal_text date_of(const judge *j, double since) {
-    return isnan(since) ? (rcal_text){"from the start of the run"}
-                        : rcal_format("from %.1f s into the run (time %.3f)",
-                                      since - j->check->run.ranges[0].time, since);
+    if (isnan(since))
+        return rcal_format("from the start of the run");
+    return rcal_format("from %.1f s into the run (time %.3f)", since - j->check->run.ranges[0].time, since);
 }
 
 static void note_cause(const judge *j, const rcal_adjustment *cause, const rcal_parameter_change *listed,

@@ -1,7 +1,5 @@
 #include "calib/cli/frame.h"
 
-#include "calib/cli/frame.h"
-
 #include <ctype.h>
 #include <errno.h>
 #include <getopt.h>

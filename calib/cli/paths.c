@@ -1,6 +1,5 @@
 #include "calib/cli/frame.h"
 
-#include "calib/cli/frame.h"
 #include "data/run_file.h"
 
 #include <dirent.h>

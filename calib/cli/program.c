@@ -1,6 +1,5 @@
 #include "calib/cli/frame.h"
 
-#include "calib/cli/frame.h"
 #include "data/output.h"
 
 #include <errno.h>

@@ -11,8 +11,8 @@
 static rcal_status choose_files(const char *folder, unsigned wanted, unsigned needed, rcal_run_listing *files,
                                 rcal_error *error) {
     static const char *const columns[RCAL_LOG_KINDS] = {
-        [RCAL_LOG_RANGES] = "time,beacon,range (or tdoa.csv, with time,beacon,reference,difference; or "
-                            "pairs.csv, with distance,range)",
+        [RCAL_LOG_RANGES] = ("time,beacon,range (or tdoa.csv, with time,beacon,reference,difference; or "
+                             "pairs.csv, with distance,range)"),
         [RCAL_LOG_BEACONS] = "beacon,x,y; x and y may be empty",
         [RCAL_LOG_TRUTH] = "time,x,y",
         [RCAL_LOG_ODOMETRY] = "time,distance,dheading"};

@@ -64,11 +64,11 @@ static rcal_draws_file open_model(cli_call *call, const char *files) {
     char *list = cli_allocated(strdup(files));
     const char *paths[MOST_FILES] = {files};
     size_t count = is_file(files);
-    for (char *rest = count ? NULL : list; rest;) {
-        if (count == MOST_FILES)
-            cli_fail(call, "a model has over %d files", MOST_FILES);
+    char *rest = count ? NULL : list;
+    while (rest && count < MOST_FILES)
         paths[count++] = strsep(&rest, ",");
-    }
+    if (rest)
+        cli_fail(call, "a model has over %d files", MOST_FILES);
     rcal_draws_file draws;
     cli_require(call, rcal_draws_open(paths, count, &draws, &call->notes, &call->error));
     free(list);

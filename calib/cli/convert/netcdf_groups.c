@@ -1,6 +1,5 @@
 #include "calib/cli/convert/convert.h"
 
-#include "calib/cli/convert/convert.h"
 #include "diag/diagnosis.h"
 
 #include <netcdf.h>
