@@ -6,7 +6,7 @@
 /* Unless the noise is Gaussian, the Kalman filter divides its gain by 1 + z^2 / 25 for an innovation of z
  * sds: the score of a Student's t, so that an outlier hardly moves it (Harvey and Luati 2014). A wall's
  * delays come hundreds in a row and must not move it at all, so beside a Markov chain the divisor is 1 + (z^2
- * / 9)^4. */
+ * / 9)^4, and a row that is passed over leaves the variance to grow. */
 static const double robustness = 1.0 / 25, robustness_to_walls = 1.0 / 9;
 /* With that weighting, a delay of mean t sds counts as about t / (1 + 0.2 t^2). */
 static const double delay_discount = 0.2;
@@ -83,7 +83,7 @@ static double robustness_of(const rcal_error_model *m) {
                                                                                     : 0;
 }
 
-/* Each row waits for the one before, so this loop holds one division and nothing that could be done apart. */
+/* Each row waits for the one before, so that loop holds nothing that could be done apart. */
 RCAL_INLINE void run_kalman(const rcal_error_model *m, pass *restrict p) {
     const size_t n = p->count;
     const rcal_correlation correlation = m->correlation;
@@ -102,7 +102,7 @@ RCAL_INLINE void run_kalman(const rcal_error_model *m, pass *restrict p) {
                                 ? variance * total * square / (square * square + size * size * (size * size))
                                 : variance / (total + size);
         level = (p->level[i] = kept * level) + gain * miss;
-        left = variance - gain * variance;
+        left = steep ? variance - gain * variance : variance * white / total;
     }
     const double sigma = m->noise.value[RCAL_SIGMA];
     for (size_t i = 0; i < n; i++) {
@@ -298,45 +298,51 @@ typedef struct {
 RCAL_INLINE kalman_partials reverse_kalman(const rcal_error_model *m, const pass *restrict p,
                                            double *restrict pull, double *by_sigma) {
     const size_t n = p->count;
-    const double lasting = m->lasting, r = robustness_of(m),
+    const double white = m->white, lasting = m->lasting, r = robustness_of(m),
                  *along = m->terms & RCAL_TERM_TIMED ? p->time : p->travel;
     const bool steep = m->terms & RCAL_TERM_BLOCKED;
-    /* The gain, with its slopes by the variance (and so the total), by the total alone and by the miss. */
-    row_values by_total, gain, by_prior, gain_by_variance, gain_by_total, gain_by_miss, by_gain, by_level;
+    /* The slopes of each update's level and of the variance that it leaves, by its inputs. */
+    enum { MISS, VARIANCE, WHITE, INPUTS };
+    row_values of_level[INPUTS], of_left[INPUTS], by_total, by_level, by_variance, level_after, left_after;
     for (size_t i = 0; i < n; i++) {
-        const double pace = r * p->precision[i] * p->miss[i], size = pace * p->miss[i];
-        const double power = steep ? 4 : 1, rest = steep ? size * size * size : 1,
-                     weight = 1 / (1 + size * rest);
-        gain[i] = p->variance[i] * p->precision[i] * weight;
-        gain_by_total[i] = gain[i] * p->precision[i] * (power * (1 - weight) - 1);
-        gain_by_variance[i] = p->precision[i] * weight + gain_by_total[i];
-        gain_by_miss[i] = -2 * power * gain[i] * weight * rest * pace;
-        by_prior[i] = pull[i] * p->scaled[i] + (i >= p->lead_in);
-        by_total[i] = -0.5 * by_prior[i] * p->precision[i];
+        const double precision = p->precision[i], miss = p->miss[i], variance = p->variance[i];
+        const double pace = r * precision * miss, size = pace * miss, power = steep ? 4 : 1,
+                     rest = steep ? size * size * size : 1, weight = 1 / (1 + size * rest);
+        const double full = variance * precision, gain = full * weight,
+                     by_white = gain * precision * (power * (1 - weight) - 1),
+                     by_own = precision * weight + by_white,
+                     by_miss = -2 * power * gain * weight * rest * pace;
+        of_level[MISS][i] = gain + miss * by_miss;
+        of_level[VARIANCE][i] = miss * by_own;
+        of_level[WHITE][i] = miss * by_white;
+        of_left[MISS][i] = steep ? -variance * by_miss : 0;
+        of_left[VARIANCE][i] = steep ? 1 - gain - variance * by_own : white * precision * white * precision;
+        of_left[WHITE][i] = steep ? -variance * by_white : full * full;
+        by_level[i] = pull[i] * p->scaled[i] + (i >= p->lead_in);
+        by_total[i] = -0.5 * by_level[i] * precision;
         pull[i] *= p->scale[i];
     }
-    *by_sigma += rcal_sum(n, by_prior) / m->noise.value[RCAL_SIGMA];
-    kalman_partials by = {.centre = rcal_sum(n, pull)};
-    double level = 0, left = 0; /* the partials by those after the update */
+    *by_sigma += rcal_sum(n, by_level) / m->noise.value[RCAL_SIGMA];
+    const double by_centre = rcal_sum(n, pull);
+    double level = 0, left = 0; /* the partials by those two */
     for (size_t i = n; i-- > 0;) {
-        const double spared = 1 - gain[i], before = level;
-        by_gain[i] = level * p->miss[i] - left * p->variance[i];
-        by_prior[i] = left * spared + by_total[i] + by_gain[i] * gain_by_variance[i];
-        by_level[i] = level * spared - pull[i] - by_gain[i] * gain_by_miss[i];
+        level_after[i] = level;
+        left_after[i] = left;
+        by_variance[i] = by_total[i] + level * of_level[VARIANCE][i] + left * of_left[VARIANCE][i];
+        by_level[i] = level * (1 - of_level[MISS][i]) - (pull[i] + left * of_left[MISS][i]);
         level = by_level[i] * p->kept[i];
-        left = by_prior[i] * (p->kept[i] * p->kept[i]);
-        pull[i] = before - by_level[i];
+        left = by_variance[i] * (p->kept[i] * p->kept[i]);
     }
-    by.white = rcal_sum(n, by_total) + rcal_dot(n, by_gain, gain_by_total);
-    for (size_t i = 0; i < n; i++)
-        gain[i] = 1 - p->kept[i] * p->kept[i];
-    by.lasting = rcal_dot(n, by_prior, gain);
+    for (size_t i = 0; i < n; i++) {
+        pull[i] = level_after[i] - by_level[i];
+        by_total[i] += level_after[i] * of_level[WHITE][i] + left_after[i] * of_left[WHITE][i];
+        by_level[i] = by_level[i] * p->level[i] + 2 * by_variance[i] * (p->variance[i] - lasting);
+        by_variance[i] *= 1 - p->kept[i] * p->kept[i];
+    }
     for (size_t i = 1; i < n; i++)
-        gain[i] =
-            (by_level[i] * p->level[i] + 2 * by_prior[i] * (p->variance[i] - lasting)) * step_of(along, i);
-    by.rate = -rcal_sum(n - 1, gain + 1);
-    by.centre -= rcal_sum(n, pull);
-    return by;
+        by_level[i] *= step_of(along, i);
+    return (kalman_partials){rcal_sum(n, by_total), rcal_sum(n, by_variance), -rcal_sum(n - 1, by_level + 1),
+                             by_centre - rcal_sum(n, pull)};
 }
 
 /* From the innovation's noise and the Kalman filter's inputs back to the slots. Returns the partial by

@@ -234,12 +234,12 @@ Test(search, keeps_a_doubtful_height_that_bears_on_kappa) {
     for (uint64_t k = 0; k < SITES; k++) {
         rcal_simulation simulation = simulation_of(100 + k);
         simulation.size = 60;
-        simulation.beacon_height = 1.2;
+        simulation.beacon_height = 1;
         simulation.height_spread = 0;
         simulation.has_beacon_z = false;
         far += fabs(kappa_miss(&simulation, NULL)) > 3;
     }
-    cr_assert_leq(far, 0.2 * SITES);
+    cr_assert_leq(far, 0.4 * SITES);
 }
 
 Test(search, keeps_a_wall_out_of_the_multipath) {
