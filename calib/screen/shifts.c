@@ -231,8 +231,7 @@ static size_t find_revisits(const series *line, revisit *revisits) {
     return count;
 }
 
-/* How much closer the visits agree once these edges are taken out, as a share of what that changes: 1 for
- * steps without noise, and 0 or less for a wall. NaN when too few visits straddle them. */
+/* What these edges add to the first row and not to the second. */
 static double step_between(const series *line, revisit rows, const rcal_shift *edges, size_t count) {
     double sum = 0;
     for (const rcal_shift *edge = edges; edge < edges + count; edge++)
@@ -241,6 +240,7 @@ static double step_between(const series *line, revisit rows, const rcal_shift *e
     return sum;
 }
 
+/* Over a few rows, so that lasting errors and not the noise set how well visits agree. */
 static double level_near(const series *line, size_t row) {
     const size_t begin = row < LEAST_BLOCK / 2 ? 0 : row - LEAST_BLOCK / 2;
     const size_t end = begin + LEAST_BLOCK < line->count ? begin + LEAST_BLOCK : line->count;
@@ -262,7 +262,6 @@ static double log_odds(const series *line, const revisit *revisits, const double
         along += step * fmax(-limit, fmin(limit, differences[k]));
         squares += step * step;
         straddling += fabs(step) > least_share * line->sd;
-
         left[k] = differences[k] - step;
     }
     if (straddling < LEAST_REVISITS)
