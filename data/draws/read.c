@@ -37,7 +37,7 @@ static size_t find_any(const rcal_draws_cells *cells, const char *const *names) 
 }
 
 static bool is_any(const char *name, const char *const *names) {
-    while (*names && strcmp(name, *names) != 0)
+    while (*names && strcasecmp(name, *names) != 0)
         names++;
     return *names;
 }

@@ -68,6 +68,8 @@ Test(draws_file, ordinary_spellings_give_the_same_draws) {
          "\"3\",3.5,-3,2,1,3\n\"4\",4.5,-4,2,2,4\n")};
     for (size_t i = 0; i < RCAL_COUNT(spellings); i++)
         assert_two_chains_of_two(spellings[i], NULL);
+    assert_two_chains_of_two(
+        "Chain__,Iter__,Draw__,a,B\n1,1,1,1.5,-1\n1,2,2,2.5,-2\n2,1,3,3.5,-3\n2,2,4,4.5,-4\n", NULL);
     assert_two_chains_of_two("chain,a,B\n1,1.5,-1\n1,2.5,-2\n", "B,a,chain\n-3,3.5,1\n-4,4.5,1\n");
 }
 
