@@ -5,8 +5,7 @@
 
 /* Unless the noise is Gaussian, the Kalman filter divides its gain by 1 + z^2 / 25 for an innovation of z
  * sds: the score of a Student's t, so that an outlier hardly moves it (Harvey and Luati 2014). A wall's
- * delays come hundreds in a row and must not move it at all, so beside a Markov chain the divisor is 1 + (z^2
- * / 9)^4, and a row that is passed over leaves the variance to grow. */
+ * delays come hundreds in a row and must not move it at all, so beside a Markov chain the divisor is 1 + (z^2 / 9)^4. */
 static const double robustness = 1.0 / 25, robustness_to_walls = 1.0 / 9;
 /* With that weighting, a delay of mean t sds counts as about t / (1 + 0.2 t^2). */
 static const double delay_discount = 0.2;
@@ -102,7 +101,7 @@ RCAL_INLINE void run_kalman(const rcal_error_model *m, pass *restrict p) {
                                 ? variance * total * square / (square * square + size * size * (size * size))
                                 : variance / (total + size);
         level = (p->level[i] = kept * level) + gain * miss;
-        left = steep ? variance - gain * variance : variance * white / total;
+        left = variance * white / total;
     }
     const double sigma = m->noise.value[RCAL_SIGMA];
     for (size_t i = 0; i < n; i++) {
@@ -114,11 +113,12 @@ RCAL_INLINE void run_kalman(const rcal_error_model *m, pass *restrict p) {
     p->innovation = p->scaled;
 }
 
-/* The family's noise on a clear path and on a blocked one. */
+/* The family's noise on a clear path and on a blocked one, where the Kalman filter has nothing to go by. */
 RCAL_INLINE rcal_noise noise_when(const rcal_error_model *m, bool blocked) {
     rcal_noise noise = m->noise;
     noise.family = blocked ? RCAL_FAMILY_NLOS : RCAL_FAMILY_NORMAL;
     noise.value[RCAL_PI_NLOS] = 1;
+    noise.value[RCAL_SIGMA] = blocked ? sqrt(m->white + m->lasting) : noise.value[RCAL_SIGMA];
     return noise;
 }
 
@@ -277,11 +277,15 @@ RCAL_INLINE void reverse_chain(const rcal_error_model *m, pass *restrict p, doub
     for (size_t i = 0; i < n; i++)
         spare[i] = rcal_log((distance[i] + 1e-9) / pivot);
     gradient[RCAL_BLOCKAGE_GROWTH] += rcal_dot(n, by_odds, spare);
-    gradient[RCAL_BLOCKAGE_LENGTH] += by_length / (m->blockage.length * m->blockage.length);
+    gradient[RCAL_BLOCKAGE_LENGTH] += m->blockage.length > 0 ? by_length / (m->blockage.length * m->blockage.length) : 0;
     gradient[m->group->blockage_slot] += rcal_sum(n, by_odds);
     const rcal_noise clear = noise_when(m, false), delayed = noise_when(m, true);
-    rcal_noise_gradient(&clear, n, p->innovation, p->clear, pull, by_noise);
     rcal_noise_gradient(&delayed, n, p->beyond, p->delayed, spare, by_noise);
+    const double by_variance = by_noise[RCAL_SIGMA] / delayed.value[RCAL_SIGMA];
+    gradient[RCAL_SIGMA] += by_variance * m->point[RCAL_SIGMA];
+    gradient[RCAL_CORRELATED_SIGMA] += by_variance * m->point[RCAL_CORRELATED_SIGMA];
+    by_noise[RCAL_SIGMA] = 0;
+    rcal_noise_gradient(&clear, n, p->innovation, p->clear, pull, by_noise);
     gradient[RCAL_BLOCKAGE_DELAY] -= rcal_sum(n, spare);
     by_noise[RCAL_PI_NLOS] = rcal_sum(n, by_odds) / (pi * (1 - pi));
     for (size_t i = 0; i < n; i++)
@@ -301,41 +305,35 @@ RCAL_INLINE kalman_partials reverse_kalman(const rcal_error_model *m, const pass
     const double white = m->white, lasting = m->lasting, r = robustness_of(m),
                  *along = m->terms & RCAL_TERM_TIMED ? p->time : p->travel;
     const bool steep = m->terms & RCAL_TERM_BLOCKED;
-    /* The slopes of each update's level and of the variance that it leaves, by its inputs. */
-    enum { MISS, VARIANCE, WHITE, INPUTS };
-    row_values of_level[INPUTS], of_left[INPUTS], by_total, by_level, by_variance, level_after, left_after;
+    /* The slopes of the level's update by the miss, by the level's variance and by the white variance. */
+    row_values by_miss, by_own, by_white, by_total, by_level, by_variance, level_after, left_after;
     for (size_t i = 0; i < n; i++) {
-        const double precision = p->precision[i], miss = p->miss[i], variance = p->variance[i];
-        const double pace = r * precision * miss, size = pace * miss, power = steep ? 4 : 1,
-                     rest = steep ? size * size * size : 1, weight = 1 / (1 + size * rest);
-        const double full = variance * precision, gain = full * weight,
-                     by_white = gain * precision * (power * (1 - weight) - 1),
-                     by_own = precision * weight + by_white,
-                     by_miss = -2 * power * gain * weight * rest * pace;
-        of_level[MISS][i] = gain + miss * by_miss;
-        of_level[VARIANCE][i] = miss * by_own;
-        of_level[WHITE][i] = miss * by_white;
-        of_left[MISS][i] = steep ? -variance * by_miss : 0;
-        of_left[VARIANCE][i] = steep ? 1 - gain - variance * by_own : white * precision * white * precision;
-        of_left[WHITE][i] = steep ? -variance * by_white : full * full;
+        const double precision = p->precision[i], size = r * precision * p->miss[i] * p->miss[i];
+        const double weight = 1 / (1 + (steep ? size * size * (size * size) : size)),
+                     lost = (steep ? 4 : 1) * (1 - weight), gain = p->variance[i] * precision * weight;
+        by_miss[i] = gain * (1 - 2 * lost);
+        by_white[i] = gain * p->miss[i] * precision * (lost - 1);
+        by_own[i] = precision * weight * p->miss[i] + by_white[i];
         by_level[i] = pull[i] * p->scaled[i] + (i >= p->lead_in);
         by_total[i] = -0.5 * by_level[i] * precision;
         pull[i] *= p->scale[i];
     }
     *by_sigma += rcal_sum(n, by_level) / m->noise.value[RCAL_SIGMA];
     const double by_centre = rcal_sum(n, pull);
-    double level = 0, left = 0; /* the partials by those two */
+    double level = 0, left = 0; /* the partials by the level and its variance, after the update */
     for (size_t i = n; i-- > 0;) {
+        const double spared = white * p->precision[i], kept = p->kept[i];
         level_after[i] = level;
         left_after[i] = left;
-        by_variance[i] = by_total[i] + level * of_level[VARIANCE][i] + left * of_left[VARIANCE][i];
-        by_level[i] = level * (1 - of_level[MISS][i]) - (pull[i] + left * of_left[MISS][i]);
-        level = by_level[i] * p->kept[i];
-        left = by_variance[i] * (p->kept[i] * p->kept[i]);
+        by_variance[i] = by_total[i] + level * by_own[i] + left * (spared * spared);
+        by_level[i] = level * (1 - by_miss[i]) - pull[i];
+        level = by_level[i] * kept;
+        left = by_variance[i] * (kept * kept);
     }
     for (size_t i = 0; i < n; i++) {
+        const double gain = p->variance[i] * p->precision[i];
         pull[i] = level_after[i] - by_level[i];
-        by_total[i] += level_after[i] * of_level[WHITE][i] + left_after[i] * of_left[WHITE][i];
+        by_total[i] += level_after[i] * by_white[i] + left_after[i] * gain * gain;
         by_level[i] = by_level[i] * p->level[i] + 2 * by_variance[i] * (p->variance[i] - lasting);
         by_variance[i] *= 1 - p->kept[i] * p->kept[i];
     }

@@ -113,5 +113,7 @@ bool rcal_slot_is_fitted(const rcal_observations *rows, rcal_range_model model, 
         return !(model.terms & RCAL_TERM_HEIGHTS);
     if (slot == RCAL_CORRELATION_LENGTH)
         return !(model.terms & RCAL_TERM_TIMED);
+    if (slot == RCAL_BLOCKAGE_LENGTH)
+        return model.inflation == 0;
     return slot >= RCAL_NOISE_PARAMETERS || s->term || rcal_family_uses(model.family, slot);
 }
