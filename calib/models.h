@@ -23,7 +23,8 @@ typedef struct {
     rcal_family_kind family;
     unsigned terms;
     /* 0, or for correlated errors that no term describes, how many rows say as much as one independent row.
-     * The log likelihood is then a composite one, divided by this (Ribatet et al. 2012). */
+     * The log likelihood is then a composite one, divided by this (Ribatet et al. 2012), and a blockage has
+     * no length. */
     double inflation;
 } rcal_range_model;
 

@@ -63,11 +63,11 @@ static json_t *describe_layout(const rcal_range_posterior *posterior) {
     for (const rcal_range_parameter *q = posterior->parameters;
          q < posterior->parameters + posterior->dimension; q++)
         json_array_append_new(priors, json_pack("[iff]", q->prior.kind, q->prior.a, q->prior.b));
-    return json_pack("{si si si si sb s[fff] so so so so}", "parameters", RCAL_PARAMETER_COUNT, "rows",
-                     (int)rows->count, "terms", posterior->model.terms, "forced_terms", rows->forced_terms,
-                     "static", rows->is_static, "usual", rows->usual_distance, rows->usual_travel,
-                     rows->usual_period, "beacons", beacons, "slots", slots, "series", groups, "priors",
-                     priors);
+    return json_pack("{si si si sf si sb s[fff] so so so so}", "parameters", RCAL_PARAMETER_COUNT, "rows",
+                     (int)rows->count, "terms", posterior->model.terms, "inflation",
+                     posterior->model.inflation, "forced_terms", rows->forced_terms, "static",
+                     rows->is_static, "usual", rows->usual_distance, rows->usual_travel, rows->usual_period,
+                     "beacons", beacons, "slots", slots, "series", groups, "priors", priors);
 }
 
 rcal_status rcal_range_observed_stage(rcal_output *output, const char *folder, const rcal_range_fit *fit,
@@ -125,10 +125,11 @@ static bool read_group(json_t *array, rcal_observations *rows, size_t index) {
 static bool read_layout(json_t *layout, rcal_observations *rows, rcal_range_model *model) {
     int parameters, count, is_static;
     json_t *beacons, *slots, *groups;
-    if (json_unpack(layout, "{si si si si sb s[FFF] so so so}", "parameters", &parameters, "rows", &count,
-                    "terms", &model->terms, "forced_terms", &rows->forced_terms, "static", &is_static,
-                    "usual", &rows->usual_distance, &rows->usual_travel, &rows->usual_period, "beacons",
-                    &beacons, "slots", &slots, "series", &groups))
+    if (json_unpack(layout, "{si si si sF si sb s[FFF] so so so}", "parameters", &parameters, "rows", &count,
+                    "terms", &model->terms, "inflation", &model->inflation, "forced_terms",
+                    &rows->forced_terms, "static", &is_static, "usual", &rows->usual_distance,
+                    &rows->usual_travel, &rows->usual_period, "beacons", &beacons, "slots", &slots, "series",
+                    &groups))
         return false;
     rows->is_static = is_static;
     rows->source.geometry = columns_for(rows, *model) == RCAL_COLUMNS;

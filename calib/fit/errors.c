@@ -5,7 +5,8 @@
 
 /* Unless the noise is Gaussian, the Kalman filter divides its gain by 1 + z^2 / 25 for an innovation of z
  * sds: the score of a Student's t, so that an outlier hardly moves it (Harvey and Luati 2014). A wall's
- * delays come hundreds in a row and must not move it at all, so beside a Markov chain the divisor is 1 + (z^2 / 9)^4. */
+ * delays come hundreds in a row and must not move it at all, so beside a Markov chain the divisor is 1 + (z^2
+ * / 9)^4. */
 static const double robustness = 1.0 / 25, robustness_to_walls = 1.0 / 9;
 /* With that weighting, a delay of mean t sds counts as about t / (1 + 0.2 t^2). */
 static const double delay_discount = 0.2;
@@ -277,7 +278,8 @@ RCAL_INLINE void reverse_chain(const rcal_error_model *m, pass *restrict p, doub
     for (size_t i = 0; i < n; i++)
         spare[i] = rcal_log((distance[i] + 1e-9) / pivot);
     gradient[RCAL_BLOCKAGE_GROWTH] += rcal_dot(n, by_odds, spare);
-    gradient[RCAL_BLOCKAGE_LENGTH] += m->blockage.length > 0 ? by_length / (m->blockage.length * m->blockage.length) : 0;
+    gradient[RCAL_BLOCKAGE_LENGTH] +=
+        m->blockage.length > 0 ? by_length / (m->blockage.length * m->blockage.length) : 0;
     gradient[m->group->blockage_slot] += rcal_sum(n, by_odds);
     const rcal_noise clear = noise_when(m, false), delayed = noise_when(m, true);
     rcal_noise_gradient(&delayed, n, p->beyond, p->delayed, spare, by_noise);

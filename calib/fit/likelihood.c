@@ -11,8 +11,12 @@ static size_t least(size_t a, size_t b) {
     return a < b ? a : b;
 }
 
+static bool has_memory(rcal_range_model model) {
+    return model.terms & RCAL_MEMORY_TERMS && model.inflation == 0;
+}
+
 static size_t lead_in_of(const rcal_range_state *state, const rcal_group *group, size_t row) {
-    return state->model.terms & RCAL_MEMORY_TERMS ? least(row - group->begin, RCAL_LEAD_IN) : 0;
+    return has_memory(state->model) ? least(row - group->begin, RCAL_LEAD_IN) : 0;
 }
 
 double rcal_range_log_likelihood(const rcal_range_state *state, size_t group, double *gradient) {
@@ -53,7 +57,7 @@ static double *from(double *values, size_t index) {
 void rcal_range_evaluate(const rcal_range_state *state, size_t begin, size_t end,
                          const rcal_range_pointwise *out) {
     const bool scored = out->innovation || out->log_density || out->cdf || out->redrawn;
-    const bool remembers = scored && state->model.terms & RCAL_MEMORY_TERMS;
+    const bool remembers = scored && has_memory(state->model);
     const rcal_group *group = &state->rows->groups[rcal_observations_group_of(state->rows, begin)];
     for (size_t row = begin; row < end; group++) {
         if (group->begin == group->end)

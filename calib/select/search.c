@@ -265,7 +265,8 @@ static rcal_status test_correlation(searcher *s, bool *moved, rcal_error *error)
     if (status == RCAL_OK)
         status = rcal_dependence_find(&alone->state, &dependence, error);
     /* How often a path is blocked rests on a few walls, so the two need not agree on that. */
-    for (size_t slot = 0; status == RCAL_OK && summed.terms & RCAL_TERM_BLOCKED && slot < now->rows->slot_count; slot++) {
+    for (size_t slot = 0;
+         status == RCAL_OK && summed.terms & RCAL_TERM_BLOCKED && slot < now->rows->slot_count; slot++) {
         const rcal_parameter_id id = now->rows->slots[slot].id;
         if (id == RCAL_PI_NLOS || id == RCAL_BLOCKAGE || id == RCAL_BLOCKAGE_GROWTH)
             point[slot] = alone->point[slot];

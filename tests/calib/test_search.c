@@ -256,3 +256,11 @@ Test(search, keeps_a_wall_out_of_the_multipath) {
     }
     cr_assert(sqrt(squares / SITES) > 0.4 && sqrt(squares / SITES) < 1.8, "%g", sqrt(squares / SITES));
 }
+
+Test(search, keeps_a_wall_when_rows_count_one_by_one) {
+    rcal_simulation simulation = simulation_of(300);
+    simulation.wall = 0.5;
+    simulation.correlation = 0.8;
+    const rcal_range_model composite = {RCAL_FAMILY_NLOS, RCAL_TERM_SCALE | RCAL_TERM_BLOCKED, 20};
+    cr_assert_lt(fabs(kappa_miss(&simulation, &composite)), 4.5);
+}
