@@ -176,8 +176,8 @@ static bool take(rcal_filter *filter, rcal_rejection fault, rcal_input input) {
     rcal_input due[2];
     const size_t count = rcal_intake_admit(intake, filter->streaks, input, due);
     for (size_t k = 0; k < count; k++) {
-        if (filter->listener.hear)
-            filter->listener.hear(filter->listener.context, &due[k]);
+        if (filter->listener.hear && !filter->listener.hear(filter->listener.context, &due[k]))
+            continue;
         if (due[k].source == RCAL_SOURCE_ODOMETRY)
             take_step(filter, &due[k].step);
         else

@@ -22,7 +22,7 @@ typedef struct {
 
 /* Hears each measurement that the intake passes, before the engine does. A copy of the filter has none. */
 typedef struct {
-    void (*hear)(void *context, const rcal_input *input);
+    bool (*hear)(void *context, const rcal_input *input); /* false keeps it from the engine */
     void *context;
 } rcal_listener;
 

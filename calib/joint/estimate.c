@@ -407,6 +407,19 @@ static rcal_status find_mode(rcal_joint_estimate *e, const rcal_joint_estimate *
     return converge(e, MOST_TRIAL_SOLVES, 0.3, true, error);
 }
 
+/* Gives the covariance its dispersion, and finds the radios' part in it. */
+static void widen(rcal_joint_estimate *e) {
+    bool of_radios[RCAL_MAX_UNKNOWNS];
+    for (size_t j = 0; j < e->unknowns.spec.unknown_count; j++) {
+        const rcal_parameter *parameter = rcal_parameter_at(e->unknowns.unknowns[j].id);
+        of_radios[j] = parameter->scope == RCAL_SCOPE_RADIO || parameter->scope == RCAL_SCOPE_SITE;
+    }
+    rcal_problem_widen(e->problem, of_radios);
+    const double without = rcal_joint_track_variance(e);
+    rcal_problem_widen(e->problem, NULL);
+    e->radio_variance = fmax(0, rcal_joint_track_variance(e) - without);
+}
+
 static rcal_status refuse_terms(const rcal_joint_log *log, rcal_range_model model, rcal_error *error) {
     if (model.terms & ~log->rows.possible_terms)
         return rcal_range_refuse_terms(&log->rows, model, error);
@@ -437,11 +450,8 @@ rcal_status rcal_joint_estimate_create(const rcal_joint_log *log, const rcal_joi
         e->slopes.sensitivity = calloc(e->slopes.count * e->unknowns.spec.unknown_count + 1, sizeof(double));
         status = e->slopes.sensitivity ? find_mode(e, start, effort, error) : RCAL_OUT_OF_MEMORY(error);
     }
-    if (status == RCAL_OK && model->dispersion > 0) {
-        const double before = rcal_joint_track_variance(e);
-        rcal_problem_widen(e->problem);
-        e->tempered_variance = fmax(0, rcal_joint_track_variance(e) - before);
-    }
+    if (status == RCAL_OK && (model->dispersion > 0 || (e->memory.id && effort >= RCAL_JOINT_RIVAL)))
+        widen(e);
     if (status == RCAL_OK)
         *estimate = e;
     else

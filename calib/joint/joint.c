@@ -39,7 +39,7 @@ rcal_status rcal_joint_lay(rcal_joint *joint, rcal_observations *rows, rcal_erro
 
 /* What would have misled a whole log would mislead a filter among the same beacons. */
 static void allow_for_absorbed(const rcal_joint_estimate *e, rcal_calibration *c) {
-    c->site.absorbed_sd = sqrt(e->tempered_variance / 2);
+    c->site.absorbed_sd = sqrt(e->radio_variance / 2);
     /* A climb can hide in errors that last, so a body that climbs is taken to be a third as agile that way.
      */
     rcal_motion_calibration *motion = &c->motion;
@@ -76,6 +76,10 @@ void rcal_joint_amend(const rcal_joint *joint, rcal_calibration *c) {
         c->mean.lever_x_sd = c->mean.lever_y_sd = 0;
     if (e->model.dispersion > 0)
         allow_for_absorbed(e, c);
+    /* The offsets are least sure in the patterns that move a whole track, which independent sds understate by
+     * about half. Among errors that last, a whole run of the filter only halves that. */
+    else if (!joint->log.rough->mapped)
+        c->site.frame_sd = fmax(c->site.frame_sd, sqrt(e->radio_variance / 8));
 }
 
 void rcal_joint_write_track(const rcal_joint *joint, size_t run, FILE *stream) {

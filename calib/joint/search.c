@@ -61,9 +61,11 @@ static rcal_status try_from(searcher *s, rcal_joint_model model, bool afresh, rc
                                                           &trial, error);
     if (status != RCAL_OK)
         return status == RCAL_NO_MEMORY ? status : RCAL_OK;
-    s->delayed |= trial->value[RCAL_PI_NLOS] * (double)s->log->rows.count > 20 &&
-                  (trial->value[RCAL_TAU] > 5 * trial->value[RCAL_SIGMA] ||
-                   trial->log_evidence > s->best->log_evidence);
+    /* Without odometry the track follows much of a wall's delay, which then looks little longer than the
+     * noise. */
+    const bool long_delays = trial->value[RCAL_TAU] > 5 * trial->value[RCAL_SIGMA] ||
+                             (!s->log->odometry && trial->log_evidence > s->best->log_evidence);
+    s->delayed |= long_delays && trial->value[RCAL_PI_NLOS] * (double)s->log->rows.count > 20;
     const int added = complexity(&model) - complexity(&s->best->model);
     /* Left-out predictions count each step of a chain twice, so it gains no more than its own fit found. */
     const double gain =
@@ -88,26 +90,6 @@ static rcal_status try_from(searcher *s, rcal_joint_model model, bool afresh, rc
 
 static rcal_status try_model(searcher *s, rcal_joint_model model, rcal_error *error) {
     return try_from(s, model, false, error);
-}
-
-/* With independent errors, a series' left-out residuals are correlated negatively through the track that they
- * share. */
-static bool errors_linger(const rcal_joint_estimate *e) {
-    enum { LAGS = 3 };
-    const rcal_observations *rows = &e->log->rows;
-    double sum = 0;
-    for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++) {
-        const rcal_left_out *left_out = rcal_problem_left_out(e->problem, group->run);
-        double recent[LAGS] = {0};
-        for (size_t i = group->begin; i < group->end; i++) {
-            const rcal_left_out *one = &left_out[(size_t)rows->column[RCAL_COLUMN_INDEX][i]];
-            const double sigma = e->value[RCAL_SIGMA] * (1 + e->value[RCAL_NOISE_GROWTH] * one->distance);
-            const double z = one->residual / sqrt(one->variance + sigma * sigma), kept = fabs(z) < 3 ? z : 0;
-            sum += kept * rcal_sum(LAGS, recent);
-            recent[i % LAGS] = kept;
-        }
-    }
-    return sum > 0;
 }
 
 static bool is_clustered(const rcal_joint_log *log) {
@@ -146,7 +128,7 @@ static rcal_status try_term(searcher *s, unsigned term, rcal_error *error) {
     const bool adding = !(model.range.terms & term);
     /* A search without odometry always tries correlation, since its track can hide it. */
     if ((term == RCAL_TERM_CORRELATED && adding && !(s->open && !s->log->odometry) &&
-         !errors_linger(s->best)) ||
+         !rcal_problem_errors_linger(s->best->problem)) ||
 
         (term == RCAL_TERM_HEIGHTS && adding && !(model.range.terms & RCAL_TERM_RISE)) ||
         (term == RCAL_TERM_RISE && model.spatial && !s->log->truth))

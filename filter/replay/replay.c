@@ -150,6 +150,7 @@ static rcal_status play(session *replay, rcal_filter *filter, const rcal_run *ru
     rcal_player *player = &replay->player;
     rcal_forward_pass *pass = &replay->pass;
     *player = rcal_player_at(filter, run, replay->options->from > 0 ? start : -INFINITY);
+    pass->may_thin = replay->options->window == 0;
     player->kidnap = replay->options->kidnap;
     player->kidnap.after += start;
     (replay->options->window > 0 ? play_windows : play_ranges)(replay);

@@ -37,11 +37,12 @@ static double coast(const rcal_problem *p, const double *const ends[2], size_t a
 /* The odometry's shape, turned to the keyframes' mean heading and sheared to meet both. It slips by distance,
  * so the shear follows its travel. */
 static void reckon(const rcal_problem *p, const double *point, const double *const ends[2], double time,
-                   size_t *cursor, rcal_between *out) {
+                   bool velocity, rcal_between *out) {
     const rcal_keyframe *from = &p->keyframes[out->keyframe];
     const rcal_leg_state *leg = &p->legs[from->leg];
     const rcal_reckoned *a = &from->reckoned, *b = &from[1].reckoned;
-    const rcal_reckoned now = rcal_reckoning_at(&leg->reckoning, time, cursor);
+    size_t cursor = from->node + (size_t)(fmax(0, fmin(out->share, 1)) * (double)(from[1].node - from->node));
+    const rcal_reckoned now = rcal_reckoning_at(&leg->reckoning, time, &cursor);
     const double pace = leg->reckoning.speed + 1e-9, duration = b->time - a->time;
     const double w = (now.travel - a->travel + pace * (now.silent - a->silent + 0.01 * (time - a->time))) /
                      (b->travel - a->travel + pace * (b->silent - a->silent + 0.01 * duration));
@@ -66,22 +67,19 @@ static void reckon(const rcal_problem *p, const double *point, const double *con
     out->by_position[0][RCAL_FACING] = 1 - out->share;
     out->by_position[1][RCAL_FACING] = out->share;
     out->heading = now.heading + first + out->share * (last - first);
-}
-
-static void reckon_velocity(const rcal_leg_state *leg, double time, size_t cursor, rcal_between *out) {
-    const double heading = rcal_reckoning_at(&leg->reckoning, time, &cursor).heading;
-    const rcal_reckoned a = rcal_reckoning_at(&leg->reckoning, time - velocity_window / 2, &cursor);
-    const rcal_reckoned b = rcal_reckoning_at(&leg->reckoning, time + velocity_window / 2, &cursor);
-    const rcal_direction turn = rcal_direction_of(out->heading - heading);
-    const double x = out->scale * (b.x - a.x) / velocity_window,
-                 y = out->scale * (b.y - a.y) / velocity_window;
-    out->body.velocity[0] = turn.c * x - turn.s * y;
-    out->body.velocity[1] = turn.s * x + turn.c * y;
-    out->body.turn_rate = (b.heading - a.heading) / velocity_window;
+    if (!velocity)
+        return;
+    const rcal_reckoned early = rcal_reckoning_at(&leg->reckoning, time - velocity_window / 2, &cursor);
+    const rcal_reckoned late = rcal_reckoning_at(&leg->reckoning, time + velocity_window / 2, &cursor);
+    const double ahead = out->scale * (late.x - early.x) / velocity_window,
+                 aside = out->scale * (late.y - early.y) / velocity_window;
+    out->body.velocity[0] = turn.c * ahead - turn.s * aside;
+    out->body.velocity[1] = turn.s * ahead + turn.c * aside;
+    out->body.turn_rate = (late.heading - early.heading) / velocity_window;
 }
 
 void rcal_between_at(const rcal_problem *p, const double *point, size_t keyframe, double time, bool velocity,
-                     size_t *cursor, rcal_between *out) {
+                     rcal_between *out) {
     const rcal_keyframe *from = &p->keyframes[keyframe];
     const rcal_leg_state *leg = &p->legs[from->leg];
     const double *const ends[2] = {point + keyframe * p->factor.stride,
@@ -95,15 +93,12 @@ void rcal_between_at(const rcal_problem *p, const double *point, size_t keyframe
     for (size_t axis = 0; axis < RCAL_FACING; axis++)
         if (rcal_axis_coasts(p, leg, axis))
             body->velocity[axis] = coast(p, ends, axis, duration, out, &body->position[axis]);
-    if (leg->given.odometry) {
-        reckon(p, point, ends, time, cursor, out);
-        if (velocity)
-            reckon_velocity(leg, time, *cursor, out);
-    } else if (rcal_axis_coasts(p, leg, RCAL_FACING)) {
+    if (leg->given.odometry)
+        reckon(p, point, ends, time, velocity, out);
+    else if (p->spec.has_facing)
         body->turn_rate = coast(p, ends, RCAL_FACING, duration, out, &out->heading);
-    } else if (velocity || p->spec.terms & (RCAL_TERM_LEVER | RCAL_TERM_BEARING)) {
-        out->heading = atan2(body->velocity[1], body->velocity[0]);
-    }
+    else
+        out->heading = from->course + out->share * (from[1].course - from->course);
     if (p->spec.terms & (RCAL_TERM_LEVER | RCAL_TERM_BEARING)) {
         const rcal_direction facing = rcal_direction_of(out->heading);
         body->rotation[0][0] = body->rotation[1][1] = facing.c;
@@ -132,29 +127,34 @@ void rcal_between_push(const rcal_problem *p, const rcal_between *at, const doub
         rcal_push_unknown(p, row, leg->given.scale, by_axis[0] * at->bulge[0] + by_axis[1] * at->bulge[1]);
 }
 
-/* Of a sum of the axes, at the end of a lever arm that may be null. */
-static double variance_of(const rcal_problem *p, const rcal_between *at, const rcal_link *link,
-                          const double arm[2], const double by_axis[RCAL_AXES]) {
+/* The covariance of the axes, at the end of a lever arm that may be null. The rows share their columns. */
+static void find_covariance(const rcal_problem *p, const rcal_between *at, const rcal_link *link,
+                            const double arm[2], rcal_smoothed *out) {
     uint16_t column[RCAL_WIDEST_ROW];
-    double slope[RCAL_WIDEST_ROW];
-    rcal_sparse row = {.keyframe = (uint32_t)at->keyframe, .column = column, .slope = slope};
-    const double x = by_axis[0], y = by_axis[1], z = by_axis[2];
-    rcal_between_push(p, at, (double[]){x, y, z, by_axis[RCAL_FACING] + y * arm[0] - x * arm[1]}, &row);
-    for (size_t k = 0; link && k < 2; k++)
-        rcal_push_unknown(p, &row, link->unknown[RCAL_LEVER_X + k],
-                          x * at->body.rotation[0][k] + y * at->body.rotation[1][k]);
-    return rcal_banded_quadratic(&p->covariance, &row) + x * x * at->slack[0] + y * y * at->slack[1] +
-           z * z * at->slack[2];
+    double slope[RCAL_FACING][RCAL_WIDEST_ROW], product[RCAL_WIDEST_ROW];
+    for (size_t axis = 0; axis < rcal_problem_dimensions(p); axis++) {
+        rcal_sparse row = {.keyframe = (uint32_t)at->keyframe, .column = column, .slope = slope[axis]};
+        const double x = axis == 0, y = axis == 1;
+        rcal_between_push(p, at, (double[]){x, y, axis == 2, y * arm[0] - x * arm[1]}, &row);
+        for (size_t k = 0; link && k < 2; k++)
+            rcal_push_unknown(p, &row, link->unknown[RCAL_LEVER_X + k],
+                              x * at->body.rotation[0][k] + y * at->body.rotation[1][k]);
+        rcal_banded_times(&p->covariance, &row, product);
+        out->variance[axis] = rcal_dot(row.count, product, slope[axis]) + at->slack[axis];
+        if (axis == 1)
+            out->cov_xy = rcal_dot(row.count, product, slope[0]);
+    }
 }
 
 rcal_smoothed rcal_problem_at(const rcal_problem *p, size_t leg_index, double time, int tag) {
     const rcal_leg_state *leg = &p->legs[leg_index];
     const rcal_link *link =
         tag == RCAL_KNOWN ? NULL : leg->given.links + (size_t)tag * leg->given.run->beacon_count;
-    size_t cursor = 0;
     rcal_between at;
-    rcal_between_at(p, p->estimate, rcal_segment_at(p, leg, time - leg->origin), time - leg->origin, true,
-                    &cursor, &at);
+    rcal_between_at(p, p->estimate, rcal_segment_at(p, leg, time - leg->origin), time - leg->origin, false,
+                    &at);
+    if (!leg->given.odometry && !p->spec.has_facing)
+        at.heading = atan2(at.body.velocity[1], at.body.velocity[0]);
     double arm[2] = {0, 0};
     for (size_t k = 0; link && p->spec.terms & RCAL_TERM_LEVER && k < 2; k++) {
         const double lever =
@@ -170,13 +170,8 @@ rcal_smoothed rcal_problem_at(const rcal_problem *p, size_t leg_index, double ti
             out.velocity_variance[axis] =
                 p->covariance.blocks[at.keyframe * p->factor.states * p->factor.width +
                                      (size_t)p->states.rate[axis] * (p->factor.width + 1)];
-        out.variance[axis] = variance_of(p, &at, link, arm, (double[]){axis == 0, axis == 1, axis == 2, 0});
     }
-    out.cov_xy =
-        (variance_of(p, &at, link, arm, (double[]){1, 1, 0, 0}) - out.variance[0] - out.variance[1]) / 2;
-    out.heading_variance = leg->given.odometry || p->spec.has_facing
-                               ? variance_of(p, &at, NULL, arm, (double[]){0, 0, 0, 1})
-                               : NAN;
+    find_covariance(p, &at, link, arm, &out);
     out.gyro_bias = rcal_value_at(p, p->estimate, p->spec.value[RCAL_GYRO_BIAS], leg->given.gyro_bias);
     if (p->states.gyro_wander != RCAL_NO_STATE)
         out.gyro_bias += p->estimate[at.keyframe * p->factor.stride + (size_t)p->states.gyro_wander];
@@ -188,7 +183,7 @@ static size_t trace_track(const rcal_problem *p, const rcal_leg_state *leg, doub
     const rcal_run *run = leg->given.run;
     const double lag = p->keyframes[leg->first_keyframe].time, before = fmin(lag, 0), after = fmax(lag, 0);
     const double longest_gap = 2;
-    size_t count = 0, cursor = 0;
+    size_t count = 0;
     double time = -INFINITY;
     for (size_t i = 0; i < run->range_count; i++) {
         const double stamp = run->ranges[i].time - leg->origin;
@@ -199,7 +194,7 @@ static size_t trace_track(const rcal_problem *p, const rcal_leg_state *leg, doub
             if (!poses)
                 continue;
             rcal_between at;
-            rcal_between_at(p, p->estimate, rcal_segment_at(p, leg, time), time, false, &cursor, &at);
+            rcal_between_at(p, p->estimate, rcal_segment_at(p, leg, time), time, false, &at);
             const double *place = at.body.position;
             poses[count] = (rcal_pose){.time = leg->origin + time,
                                        place[0],

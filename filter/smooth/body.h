@@ -17,9 +17,9 @@ typedef struct {
 /* The segment that holds a time, or the nearest. */
 size_t rcal_segment_at(const rcal_problem *p, const rcal_leg_state *leg, double time);
 
-/* `cursor` is rcal_reckoning_at's. The velocity is filled only if asked for. */
+/* The odometry's velocity is filled only if asked for. */
 void rcal_between_at(const rcal_problem *p, const double *point, size_t keyframe, double time, bool velocity,
-                     size_t *cursor, rcal_between *out);
+                     rcal_between *out);
 
 /* Adds the slopes of something that changes so with the body's x, y, z and heading. */
 void rcal_between_push(const rcal_problem *p, const rcal_between *at, const double by_axis[RCAL_AXES],

@@ -7,6 +7,28 @@
 
 enum { FEW_PATCHES = 4, QUARTERS = 4 };
 
+/* Independent errors leave residuals that are correlated negatively, through the track that they share. */
+bool rcal_problem_errors_linger(const rcal_problem *p) {
+    enum { LAGS = 3 };
+    const double *value = p->spec.value;
+    double sum = 0;
+    for (const rcal_leg_state *leg = p->legs; leg < p->legs + p->spec.leg_count; leg++) {
+        const rcal_run *run = leg->given.run;
+        double(*recent)[LAGS] = calloc(rcal_link_count(run), sizeof *recent);
+        for (size_t i = 0; recent && i < run->range_count; i++) {
+            const rcal_left_out *one = &p->left_out[leg->first_row + i];
+            const double sigma = value[RCAL_SIGMA] * (1 + value[RCAL_NOISE_GROWTH] * one->distance);
+            const double z = one->residual / sqrt(one->variance + sigma * sigma), kept = fabs(z) < 3 ? z : 0;
+            double *before = recent[rcal_link_index(run, &run->ranges[i], run->ranges[i].beacon)];
+            sum += kept * rcal_sum(LAGS, before);
+            memmove(before + 1, before, (LAGS - 1) * sizeof *before);
+            *before = kept;
+        }
+        free(recent);
+    }
+    return sum > 0;
+}
+
 double rcal_problem_dispersion(const rcal_problem *p) {
     const double *value = p->spec.value, lasting = pow(value[RCAL_CORRELATED_SIGMA], 2);
     const double share = lasting / (lasting + pow(value[RCAL_SIGMA], 2));
@@ -47,10 +69,9 @@ double rcal_problem_discord(const rcal_problem *p) {
     return ratio > 1 + 3 * sqrt(2 / ((QUARTERS - 1) * freedom)) ? ratio : 1;
 }
 
-void rcal_problem_widen(rcal_problem *p) {
-    double factors[RCAL_MAX_UNKNOWNS], largest = 1;
+void rcal_problem_widen(rcal_problem *p, const bool *left_out) {
+    double factors[RCAL_MAX_UNKNOWNS];
     for (size_t j = 0; j < p->spec.unknown_count; j++)
-        largest = fmax(largest, factors[j] = rcal_widening_of(p, j));
-    if (largest > 1)
-        rcal_banded_invert(&p->factor, factors, &p->covariance, p->front);
+        factors[j] = left_out && left_out[j] ? 0 : rcal_widening_of(p, j);
+    rcal_banded_invert(&p->factor, factors, &p->covariance, p->front);
 }

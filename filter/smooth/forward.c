@@ -7,22 +7,42 @@
 
 #include <stdlib.h>
 
+enum { FEWEST_SURE = 50 };
+
 /* A squared distance, in variances, past which two poses are of different places. */
 static const double disagreement = 25;
 /* Nats by which the ranges must favour one of two places before the other is given up. */
 static const double decisive = 30;
 
-static void hear(void *context, const rcal_input *input) {
+/* The solver needs only a start, which odometry carries from range to range. So while the filter is sure it
+ * is given a range in four, and never none for long. The golden ratio picks them, since beacons answer in
+ * turn and a stride could miss some. Walls and a map need them all. */
+static bool is_needed(rcal_forward_pass *pass, const rcal_range *range) {
+    const rcal_setup *setup = &pass->filter->setup;
+    const double longest_rest = 0.5, pick = (double)pass->run.range_count * RCAL_GOLDEN_ANGLE / (2 * RCAL_PI);
+    const rcal_estimate *last = pass->fix_count > 0 ? &pass->fixes[pass->fix_count - 1].estimate : NULL;
+    const bool easy = pass->may_thin && pass->run.step_count > 0 && setup->unsurveyed_count == 0 &&
+                      setup->calibration.noise.family != RCAL_FAMILY_NLOS;
+    pass->sure = easy && last && !last->lost && !last->ambiguous && last->misses == 0 ? pass->sure + 1 : 0;
+    if (pass->sure > FEWEST_SURE && range->time - pass->last_given < longest_rest &&
+        pick - floor(pick) > 0.25)
+        return false;
+    pass->last_given = range->time;
+    return true;
+}
+
+static bool hear(void *context, const rcal_input *input) {
     rcal_forward_pass *pass = context;
     rcal_run *run = &pass->run;
     if (input->source == RCAL_SOURCE_ODOMETRY) {
         run->steps[run->step_count++] = input->step;
-        return;
+        return true;
     }
     if (run->range_count == 0)
         pass->prior = rcal_filter_estimate(pass->filter,
                                            input->time + pass->filter->setup.calibration.mean.time_offset);
     run->ranges[run->range_count++] = input->range;
+    return is_needed(pass, &input->range);
 }
 
 bool rcal_forward_pass_begin(rcal_forward_pass *pass, rcal_filter *filter, size_t ranges, size_t steps,

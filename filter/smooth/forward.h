@@ -18,6 +18,9 @@ typedef struct {
     rcal_estimate prior; /* at the first range, and without it */
     rcal_fix *fixes;
     size_t fix_count;
+    bool may_thin;     /* the caller's to set: no policy rests on the filter's belief */
+    size_t sure;       /* ranges for which it has been sure and has missed none */
+    double last_given; /* the time of the last range that the engine had */
 } rcal_forward_pass;
 
 /* Listens to the filter until rcal_forward_pass_end, with room for so many of each. False without memory. */

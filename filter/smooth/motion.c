@@ -91,6 +91,7 @@ static void reckon_leg(rcal_problem *p, rcal_leg_state *leg) {
         const size_t before = cursor;
         rcal_keyframe *to = &p->keyframes[k];
         to->reckoned = rcal_reckoning_at(&leg->reckoning, to->time, &cursor);
+        to->node = cursor;
         if (k == leg->first_keyframe)
             continue;
         rcal_keyframe *from = to - 1;
@@ -229,11 +230,16 @@ static void error_row(const rcal_problem *p, size_t keyframe, int state, bool fi
     const size_t from = first ? keyframe : keyframe - 1;
     const double duration = p->keyframes[keyframe].time - p->keyframes[from].time;
     rcal_parameter_id sd = state == states->gyro_wander ? RCAL_GYRO_WANDER : RCAL_CURRENT;
-    double fading = duration / RCAL_WANDER_TIME;
-    if (states->lasting != RCAL_NO_STATE && state >= states->lasting) {
+    double fading = duration / RCAL_WANDER_TIME, share = 1;
+    if (state == states->common) {
+        sd = RCAL_CORRELATED_SIGMA;
+        share = p->spec.common;
+        fading = p->keyframes[from].fading;
+    } else if (states->lasting != RCAL_NO_STATE && state >= states->lasting) {
         const size_t slots = (size_t)(states->count - states->lasting);
         const int *owner = p->owners + (state - states->lasting);
         sd = RCAL_CORRELATED_SIGMA;
+        share = 1 - p->spec.common;
         fading = owner[from * slots] == owner[keyframe * slots] ? p->keyframes[from].fading : INFINITY;
     } else if (states->truth_drift != RCAL_NO_STATE && state >= states->truth_drift) {
         sd = RCAL_TRUTH_DRIFT;
@@ -245,7 +251,7 @@ static void error_row(const rcal_problem *p, size_t keyframe, int state, bool fi
         rcal_push_state(p, &row->jacobian, 0, state, -kept);
     rcal_push_state(p, &row->jacobian, !first, state, 1);
     row->residual = -rcal_sparse_dot(&p->factor, &row->jacobian, p->point);
-    rcal_row_add_term(row, sd, 1 - kept * kept);
+    rcal_row_add_term(row, sd, share * (1 - kept * kept));
 }
 
 /* A state with no past: a leg's first, or one that this leg has no use for. */

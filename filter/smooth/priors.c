@@ -33,14 +33,17 @@ static void describe_noise(rcal_problem_spec *spec, const rcal_setup *setup, con
         value[RCAL_DIFFERENCE_SIGMA] = calibration->difference_sigma;
     else
         value[RCAL_SIGMA] = rcal_noise_of_kind(calibration, RCAL_KIND_DIFFERENCE).value[RCAL_SIGMA] / sqrt(2);
-    const double share = fmin(correlation->share, 0.99);
-    value[RCAL_CORRELATED_SIGMA] = value[RCAL_SIGMA] * sqrt(share);
-    value[RCAL_SIGMA] *= sqrt(1 - share);
-    value[RCAL_DIFFERENCE_SIGMA] *= sqrt(1 - share);
+    /* Lasting errors now and then jump, and a track that may call no such jump noise swerves to follow it. So
+     * the white part is at least half their size. */
+    const double white = fmax(sqrt(1 - correlation->share), sqrt(correlation->share) / 2);
+    value[RCAL_CORRELATED_SIGMA] = value[RCAL_SIGMA] * sqrt(correlation->share);
+    value[RCAL_SIGMA] *= white;
+    value[RCAL_DIFFERENCE_SIGMA] *= white;
     value[RCAL_CORRELATION_TIME] = correlation->time;
     value[RCAL_CORRELATION_LENGTH] = correlation->length;
     value[RCAL_BLOCKAGE_GROWTH] = calibration->blockage.growth;
     value[RCAL_BLOCKAGE_LENGTH] = calibration->blockage.length;
+    spec->common = fmin(correlation->common, 0.99);
     spec->family = calibration->noise.family;
     spec->blocks = spec->starts_near = spec->delays_last = true;
     spec->pivot_distance = calibration->pivot_distance;
@@ -226,8 +229,11 @@ static void allow_departures(rcal_smoothing_priors *priors, const rcal_setup *se
         if (value[RCAL_BLOCKAGE_LENGTH] == 0)
             value[RCAL_BLOCKAGE_LENGTH] = exp(rcal_parameter_at(RCAL_BLOCKAGE_LENGTH)->prior.a);
     }
-    if (priors->departures & RCAL_DEPARTS_BY_MULTIPATH)
-        value[RCAL_CORRELATED_SIGMA] = fmax(value[RCAL_CORRELATED_SIGMA], setup->noise_sd / 2);
+    /* Most of what the calibration calls noise may be multipath. */
+    if (priors->departures & RCAL_DEPARTS_BY_MULTIPATH) {
+        value[RCAL_CORRELATED_SIGMA] = value[RCAL_SIGMA] * sqrt(0.75);
+        value[RCAL_SIGMA] /= 2;
+    }
 }
 
 void rcal_smoothing_priors_temper(rcal_smoothing_priors *priors, const rcal_setup *setup, double dispersion) {

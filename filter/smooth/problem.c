@@ -76,6 +76,7 @@ static rcal_states states_of(const rcal_problem_spec *spec) {
     s.gyro_wander = take(&s.count, reckons && value[RCAL_GYRO_WANDER] > 0, 1);
     s.current = take(&s.count, reckons && value[RCAL_CURRENT] > 0, 2);
     s.truth_drift = take(&s.count, truth && value[RCAL_TRUTH_DRIFT] > 0, spec->spatial ? 3 : 2);
+    s.common = take(&s.count, value[RCAL_CORRELATED_SIGMA] > 0 && spec->common > 0, 1);
     s.lasting = take(&s.count, value[RCAL_CORRELATED_SIGMA] > 0,
                      links < RCAL_MAX_LASTING ? (int)links : RCAL_MAX_LASTING);
     return s;
@@ -165,7 +166,7 @@ static void start_states(rcal_problem *p, rcal_leg_state *leg) {
                 heading += p->keyframes[k].reckoned.heading - p->keyframes[k - 1].reckoned.heading;
         }
         heading += isnan(pose[RCAL_FACING]) ? 0 : rcal_wrap_angle(pose[RCAL_FACING] - heading);
-        pose[RCAL_FACING] = heading;
+        pose[RCAL_FACING] = p->keyframes[k].course = heading;
         for (size_t axis = 0; axis < RCAL_AXES; axis++)
             if (p->states.position[axis] != RCAL_NO_STATE)
                 p->point[k * stride + (size_t)p->states.position[axis]] = pose[axis];
@@ -272,7 +273,7 @@ static size_t widest_measurement(const rcal_problem *p) {
         for (size_t i = 0; paths == 1 && i < leg->run->range_count; i++)
             paths = rcal_paths_of(&leg->run->ranges[i]).count;
     }
-    return 2 * (size_t)p->states.moving + 1 +
+    return 2 * (size_t)p->states.moving + 1 + (p->states.common == RCAL_NO_STATE ? 0 : 2) +
            paths * (unknowns + (p->states.lasting == RCAL_NO_STATE ? 0 : 2));
 }
 
@@ -353,7 +354,7 @@ rcal_status rcal_problem_create(const rcal_problem_spec *spec, rcal_problem **pr
     for (size_t n = 0; n < spec->leg_count; n++)
         start_states(p, &p->legs[n]);
     memcpy(p->estimate, p->point, p->factor.length * sizeof *p->point);
-    rcal_rows_linearise(p);
+    rcal_rows_linearise(p, 0);
     *problem = p;
     return RCAL_OK;
 }

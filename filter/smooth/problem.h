@@ -82,6 +82,7 @@ typedef struct {
     /* The noise and the odometry. `sigma` is the part that does not last. Where sigma_correlated,
      * gyro_wander, current or truth_drift is positive, that error becomes a Gauss-Markov state. */
     double value[RCAL_PARAMETER_COUNT];
+    double common;  /* the share of sigma_correlated squared that is the same on every path */
     double spacing; /* s between keyframes */
     /* With `blocks` the `nlos` family's delays follow the chain of model/sensor/memory.h. */
     bool blocks;
@@ -120,6 +121,9 @@ double rcal_problem_solve(rcal_problem *problem);
  * solves find the unknowns' mode with the track integrated out, by adding the slope of (log det H) / 2. */
 void rcal_problem_correct(rcal_problem *problem);
 
+/* Whether each left-out residual tends to follow those before it on its path. */
+bool rcal_problem_errors_linger(const rcal_problem *problem);
+
 /* The dispersion at which each path counts for a few independent patches of its lasting errors. */
 double rcal_problem_dispersion(const rcal_problem *problem);
 
@@ -128,9 +132,8 @@ double rcal_problem_dispersion(const rcal_problem *problem);
 double rcal_problem_discord(const rcal_problem *problem);
 
 /* Multiplies each unknown's variance by its dispersion, and widens the track's to match, until the next
- * solve.
- */
-void rcal_problem_widen(rcal_problem *problem);
+ * solve. Those that `left_out` marks, unless it is null, get no variance. */
+void rcal_problem_widen(rcal_problem *problem, const bool *left_out);
 
 /* Marks the leg's ranges where the odometry had to yield. False if none was new. */
 bool rcal_problem_find_slips(const rcal_problem *problem, size_t leg, bool *suspect);
@@ -143,8 +146,8 @@ double rcal_problem_covariance(const rcal_problem *problem, size_t first, size_t
 
 typedef struct {
     rcal_pose pose;                           /* its heading does not wrap */
-    double velocity[3], velocity_variance[3]; /* the variance is 0 where the odometry gives the velocity */
-    double variance[3], cov_xy, heading_variance;
+    double velocity[3], velocity_variance[3]; /* 0 where the odometry gives the velocity */
+    double variance[3], cov_xy;
     double gyro_bias;
 } rcal_smoothed;
 

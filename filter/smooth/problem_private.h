@@ -27,7 +27,7 @@ enum { RCAL_AXES = 4, RCAL_FACING = 3 };
 /* Where each state is in a keyframe, or RCAL_NO_STATE. Those before `moving` say where the body is. */
 typedef struct {
     int position[RCAL_AXES], rate[RCAL_AXES];
-    int moving, gyro_wander, current, truth_drift, lasting, count;
+    int moving, gyro_wander, current, truth_drift, common, lasting, count;
 } rcal_states;
 
 /* The odometry from a keyframe to the next, along and across its chord. An error in the heading swings what
@@ -46,10 +46,13 @@ typedef struct {
     size_t first_pose, pose_count; /* of the truth */
     bool suspect;                  /* its motion */
     rcal_reckoned reckoned;
+    size_t node; /* of the reckoning: the last that is not later */
     rcal_chord chord;
     double slack;  /* m^2 on each axis; what the odometry's noise adds over the segment */
     double travel; /* m over it */
     double fading; /* minus the log of the lasting errors' correlation across it */
+    double course; /* rad; the start's. It stands for a heading, and held still it cannot flip at a stop */
+    double shifted, turned; /* m and rad; the most that the last step moved either end */
 } rcal_keyframe;
 
 typedef struct {

@@ -49,7 +49,10 @@ static void add_lasting(const rcal_problem *p, const rcal_run *run, const rcal_r
     const int slots = p->states.count - p->states.lasting, *owner = p->owners + keyframe * (size_t)slots;
     const bridge inside = bridge_at(p->keyframes[keyframe].fading, share);
     const rcal_paths paths = rcal_paths_of(measurement);
-    double variance = 0;
+    const double sum = rcal_sum(paths.count, paths.sign), common = p->spec.common;
+    if (p->states.common != RCAL_NO_STATE)
+        row->residual -= push_bridged(p, &inside, p->states.common, sum * stretch, &row->jacobian);
+    double variance = common * sum * sum * inside.variance;
     for (size_t k = 0; k < paths.count; k++) {
         const int link = (int)rcal_link_index(run, measurement, paths.beacon[k]);
         int slot = 0;
@@ -58,19 +61,19 @@ static void add_lasting(const rcal_problem *p, const rcal_run *run, const rcal_r
         if (slot < slots)
             row->residual -=
                 push_bridged(p, &inside, p->states.lasting + slot, paths.sign[k] * stretch, &row->jacobian);
-        variance += slot < slots ? inside.variance : 1;
+        variance += (1 - common) * (slot < slots ? inside.variance : 1);
     }
     rcal_row_add_term(row, RCAL_CORRELATED_SIGMA, variance * stretch * stretch);
 }
 
 /* Returns the mean distance of its paths. */
 RCAL_KERNEL static double measurement_row(const rcal_problem *p, const rcal_range *measurement,
-                                          size_t keyframe, size_t *cursor, rcal_row *row) {
+                                          size_t keyframe, double time, rcal_row *row) {
     const rcal_leg_state *leg = &p->legs[p->keyframes[keyframe].leg];
     const rcal_run *run = leg->given.run;
     const bool timed = leg->given.links->unknown[RCAL_TIME_OFFSET] != RCAL_KNOWN;
     rcal_between at;
-    rcal_between_at(p, p->point, keyframe, body_time(p, leg, measurement), timed, cursor, &at);
+    rcal_between_at(p, p->point, keyframe, time, timed, &at);
     at.body.age = age_of(run, measurement);
     rcal_row_begin(row, keyframe, true, false);
     row->residual = measurement->range;
@@ -105,7 +108,7 @@ RCAL_KERNEL static double measurement_row(const rcal_problem *p, const rcal_rang
 
 /* The mean of a segment's true poses on one axis. They share the error of the track between keyframes, so
  * taken one by one they would seem to say more than they do. */
-static void truth_row(const rcal_problem *p, size_t keyframe, size_t axis, size_t *cursor, rcal_row *row) {
+static void truth_row(const rcal_problem *p, size_t keyframe, size_t axis, rcal_row *row) {
     const rcal_keyframe *from = &p->keyframes[keyframe];
     const rcal_leg_state *leg = &p->legs[from->leg];
     rcal_row_begin(row, keyframe, true, true);
@@ -119,7 +122,7 @@ static void truth_row(const rcal_problem *p, size_t keyframe, size_t axis, size_
     for (size_t i = 0; i < from->pose_count; i++) {
         const rcal_pose *pose = &leg->given.run->truth[from->first_pose + i];
         rcal_between at;
-        rcal_between_at(p, p->point, keyframe, pose->time - leg->origin, false, cursor, &at);
+        rcal_between_at(p, p->point, keyframe, pose->time - leg->origin, false, &at);
         rcal_between_push(p, &at, by_axis, &row->jacobian);
         row->residual += each * ((axis == 0   ? pose->x
                                   : axis == 1 ? pose->y
@@ -181,26 +184,19 @@ static void prior_row(const rcal_problem *p, size_t index, rcal_row *row) {
         rcal_row_add_term(row, unknown->spread, 1);
 }
 
-/* The cursor belongs to one leg's reckoning, and may be past the end of another's. */
-static size_t *cursor_for(const rcal_problem *p, size_t keyframe, size_t *cursor) {
-    if (*cursor >= p->legs[p->keyframes[keyframe].leg].reckoning.count)
-        *cursor = 0;
-    return cursor;
-}
-
-void rcal_rows_rewrite(const rcal_problem *p, size_t index, size_t *cursor, rcal_row *row) {
+void rcal_rows_rewrite(const rcal_problem *p, size_t index, rcal_row *row) {
     const size_t states = (size_t)p->states.count, dimensions = rcal_problem_dimensions(p);
     if (index < p->measurement_count) {
         const size_t keyframe = p->rows[index].jacobian.keyframe;
         const rcal_leg_state *leg = &p->legs[p->keyframes[keyframe].leg];
-        measurement_row(p, &leg->given.run->ranges[index - leg->first_row], keyframe,
-                        cursor_for(p, keyframe, cursor), row);
+        const rcal_range *measurement = &leg->given.run->ranges[index - leg->first_row];
+        measurement_row(p, measurement, keyframe, body_time(p, leg, measurement), row);
     } else if (index < p->first_truth) {
         const size_t place = index - p->measurement_count;
         rcal_motion_row(p, place / states, (int)(place % states), row);
     } else if (index < p->first_baseline) {
         const size_t keyframe = (index - p->first_truth) / dimensions;
-        truth_row(p, keyframe, (index - p->first_truth) % dimensions, cursor_for(p, keyframe, cursor), row);
+        truth_row(p, keyframe, (index - p->first_truth) % dimensions, row);
     } else if (index < p->first_prior) {
         baseline_row(p, &p->spec.baselines[index - p->first_baseline], row);
     } else {
@@ -208,30 +204,62 @@ void rcal_rows_rewrite(const rcal_problem *p, size_t index, size_t *cursor, rcal
     }
 }
 
-static void linearise_ranges(rcal_problem *p, const rcal_leg_state *leg, size_t first) {
-    const rcal_run *run = leg->given.run;
-    size_t cursor = 0, keyframe = rcal_segment_at(p, leg, body_time(p, leg, &run->ranges[first]));
-    for (size_t i = first; i < run->range_count && i < first + RCAL_ROWS_A_TASK; i++) {
-        const double time = body_time(p, leg, &run->ranges[i]);
-        while (keyframe + 2 < leg->end_keyframe && p->keyframes[keyframe + 1].time <= time)
-            keyframe++;
-        p->left_out[leg->first_row + i].distance =
-            measurement_row(p, &run->ranges[i], keyframe, &cursor, &p->rows[leg->first_row + i]);
+/* Whether a step was so short that a segment's measurements are still on their tangents, to a fiftieth of the
+ * noise. The others alone are written again, as in iSAM2 (Kaess et al. 2012). */
+static bool stays_straight(const rcal_problem *p, size_t index, double share) {
+    const rcal_row *row = &p->rows[index];
+    const rcal_keyframe *from = &p->keyframes[row->jacobian.keyframe];
+    const double shift = share * from->shifted, turn = share * from->turned;
+    double along = 0;
+    for (size_t a = row->jacobian.states; a < row->jacobian.count; a++)
+        along +=
+            fabs(share * row->jacobian.slope[a] * p->step[rcal_sparse_place(&p->factor, &row->jacobian, a)]);
+    const double moved = fabs(shift) + along + fabs(turn) * from->travel;
+    return moved * (moved / p->left_out[index].distance + fabs(turn)) < 0.02 * p->spec.value[RCAL_SIGMA];
+}
+
+static void measure_step(rcal_problem *p) {
+    for (size_t k = 0; k + 1 < p->factor.keyframes; k++) {
+        rcal_keyframe *from = &p->keyframes[k];
+        double largest[RCAL_AXES] = {0};
+        for (size_t axis = 0; axis < RCAL_AXES; axis++)
+            for (size_t end = k; p->states.position[axis] != RCAL_NO_STATE && end < k + 2; end++)
+                largest[axis] = fmax(
+                    largest[axis], fabs(p->step[end * p->factor.stride + (size_t)p->states.position[axis]]));
+        from->shifted = from->suspect ? INFINITY : rcal_sum(RCAL_FACING, largest);
+        from->turned = largest[RCAL_FACING];
     }
 }
 
-void rcal_rows_linearise(rcal_problem *p) {
+static void linearise_ranges(rcal_problem *p, const rcal_leg_state *leg, size_t first, double share) {
+    const rcal_run *run = leg->given.run;
+    size_t keyframe = rcal_segment_at(p, leg, body_time(p, leg, &run->ranges[first]));
+    for (size_t i = first; i < run->range_count && i < first + RCAL_ROWS_A_TASK; i++) {
+        rcal_row *row = &p->rows[leg->first_row + i];
+        if (share != 0 && stays_straight(p, leg->first_row + i, share)) {
+            row->residual -= share * rcal_sparse_dot(&p->factor, &row->jacobian, p->step);
+            continue;
+        }
+        const double time = body_time(p, leg, &run->ranges[i]);
+        while (keyframe + 2 < leg->end_keyframe && p->keyframes[keyframe + 1].time <= time)
+            keyframe++;
+        p->left_out[leg->first_row + i].distance = measurement_row(p, &run->ranges[i], keyframe, time, row);
+    }
+}
+
+void rcal_rows_linearise(rcal_problem *p, double share) {
     rcal_motion_prepare(p);
+    if (share != 0)
+        measure_step(p);
 #pragma omp parallel if (p->row_count > 2 * RCAL_ROWS_A_TASK)
     {
         for (const rcal_leg_state *leg = p->legs; leg < p->legs + p->spec.leg_count; leg++) {
 #pragma omp for schedule(dynamic) nowait
             for (size_t first = 0; first < leg->given.run->range_count; first += RCAL_ROWS_A_TASK)
-                linearise_ranges(p, leg, first);
+                linearise_ranges(p, leg, first, share);
         }
-        size_t cursor = 0;
 #pragma omp for schedule(dynamic, RCAL_ROWS_A_TASK)
         for (size_t index = p->measurement_count; index < p->row_count; index++)
-            rcal_rows_rewrite(p, index, &cursor, &p->rows[index]);
+            rcal_rows_rewrite(p, index, &p->rows[index]);
     }
 }

@@ -50,10 +50,10 @@ static void anchor(const rcal_forward_pass *pass, rcal_pose *start, rcal_leg *le
 }
 
 /* Errors that last look like motion, so a log can show more noise than the calibration measured but not less.
- * Where none last, it may take back the margin that the filter puts on the acceleration. */
+ * It may only take back the margin that the filter puts on the acceleration. */
 static double least_scale(const double *given, rcal_parameter_id id) {
     const bool has_margin = id == RCAL_ACCELERATION_NOISE || id == RCAL_VERTICAL_NOISE;
-    return has_margin && given[RCAL_CORRELATED_SIGMA] == 0 ? given[id] / 2 : given[id];
+    return has_margin ? given[id] / 2 : given[id];
 }
 
 /* Takes each noise scale a step towards its posterior mode. Returns whether the step was worth taking. */
@@ -81,7 +81,9 @@ static bool adapt_noise(const rcal_solution *s) {
     for (size_t k = 0; k < slopes.count; k++) {
         step.factor[k] =
             held[k] ? 1 : fmax(step.factor[k], least_scale(given, slopes.id[k]) / value[slopes.id[k]]);
-        largest = fmax(largest, fmax(step.factor[k], 1 / step.factor[k]));
+        /* The track's sd follows about the root of the motion's noise. */
+        const double effect = slopes.id[k] < RCAL_RADIO_END ? step.factor[k] : sqrt(step.factor[k]);
+        largest = fmax(largest, fmax(effect, 1 / effect));
     }
     if (step.gain < least_gain || largest < least_factor)
         return false;
@@ -116,7 +118,7 @@ static bool converge(rcal_solution *s, double rival) {
             return false;
         /* What is left of a slow creep is small beside the errors. */
         const bool still = moved < tolerance || (moved < 2 * tolerance && moved > 0.8 * last);
-        if (k > 0 && k + 1 < MOST_SOLVES && !adapt_noise(s) && still)
+        if ((k > 0 || still) && k + 1 < MOST_SOLVES && !adapt_noise(s) && still)
             break;
         last = moved;
     }
@@ -132,12 +134,19 @@ static bool suggests(const rcal_solution *s, unsigned departure) {
     if (departure == RCAL_DEPARTS_IN_MOTION)
         return slips;
     if (departure == RCAL_DEPARTS_BY_MULTIPATH)
-        return (slips || noisy) && s->priors.spec.value[RCAL_CORRELATED_SIGMA] == 0;
+        return s->priors.spec.value[RCAL_CORRELATED_SIGMA] == 0 &&
+               (slips || noisy || rcal_problem_errors_linger(s->problem));
     const double chance = log(2 * s->priors.spec.wild_density);
-    size_t wild = 0;
-    for (size_t i = 0; i < count; i++)
+    size_t wild = 0, early = 0, late = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double sigma = s->priors.spec.value[RCAL_SIGMA], residual = left_out[i].residual;
+        const bool far = residual * residual > 9 * (left_out[i].variance + sigma * sigma);
+        const bool short_range = residual < 0 && rcal_is_distance(s->priors.leg.run->ranges[i].kind);
         wild += left_out[i].log_density < chance;
-    return noisy || 20 * wild > count;
+        early += far && short_range;
+        late += far && !short_range;
+    }
+    return (noisy && late > 2 * early) || 20 * wild > count;
 }
 
 bool rcal_solution_is_supported(const rcal_solution *s, size_t range) {
@@ -207,7 +216,7 @@ rcal_status rcal_solution_find(const rcal_forward_pass *pass, rcal_pose *start, 
         if (status == RCAL_OK && at.best && suggests(at.best, kind))
             status = attempt(&at, at.best->priors.departures | kind, at.best->log_evidence + penalty);
     if (at.best)
-        rcal_problem_widen(at.best->problem);
+        rcal_problem_widen(at.best->problem, NULL);
     free(at.suspect);
     *solution = at.best;
     return status;

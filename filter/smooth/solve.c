@@ -30,8 +30,8 @@ static void advance(rcal_problem *p) {
         const double share = ldexp(1, -attempt);
         for (size_t i = 0; i < p->factor.length; i++)
             p->point[i] += (share - taken) * p->step[i];
+        rcal_rows_linearise(p, p->spec.starts_near ? share - taken : 0);
         taken = share;
-        rcal_rows_linearise(p);
         if (cost_of(p) <= allowed)
             break;
     }
@@ -126,7 +126,9 @@ double rcal_problem_settle(rcal_problem *p) {
         const double moved = find_step(p);
         if (isnan(moved))
             return NAN;
-        if (moved < (p->spec.from_below ? 0.01 : 0.1) * dimension_of(p) && scale > 0.9 * last)
+        /* A filter's track is about one of the smoothed track's sds from it, and so needs only that step. */
+        if (k == 0 ? p->spec.starts_near && !p->blocking && moved < 3 * dimension_of(p)
+                   : moved < (p->spec.from_below ? 0.01 : 0.1) * dimension_of(p) && scale > 0.9 * last)
             break;
     }
     for (size_t i = 0; i < p->measurement_count; i++)
@@ -154,9 +156,20 @@ static void leave_out(rcal_problem *p) {
     p->has_cavities = true;
 }
 
-static double take_step(rcal_problem *p) {
+static void seed_sites(rcal_problem *p) {
+    const double lasting = p->spec.starts_solved ? p->spec.value[RCAL_CORRELATED_SIGMA] : 0;
+    for (size_t i = 0; i < p->measurement_count; i++) {
+        p->left_out[i].residual = p->rows[i].residual;
+        p->left_out[i].variance = lasting * lasting + rcal_row_gaussian(&p->rows[i], p->spec.value);
+        p->rows[i].variance = INFINITY;
+    }
+}
+
+static double take_step(rcal_problem *p, bool seeded) {
     const bool gaussian = rcal_problem_is_gaussian(p);
     advance(p);
+    if (seeded)
+        seed_sites(p);
     for (rcal_row *row = p->rows + p->measurement_count; p->has_cavities && row < p->rows + p->row_count;
          row++)
         yield_to(row, row->fitted * row->fitted + row->spread, p->spec.value);
@@ -168,25 +181,14 @@ static double take_step(rcal_problem *p) {
     return find_step(p);
 }
 
-/* A start that is near enough stands for the first predictions. */
-static void seed_sites(rcal_problem *p) {
-    const double lasting = p->spec.value[RCAL_CORRELATED_SIGMA];
-    for (size_t i = 0; i < p->measurement_count; i++) {
-        p->left_out[i].residual = p->rows[i].residual;
-        p->left_out[i].variance = lasting * lasting + rcal_row_gaussian(&p->rows[i], p->spec.value);
-        p->rows[i].variance = INFINITY;
-    }
-}
-
 double rcal_problem_solve(rcal_problem *p) {
-    /* Sites need predictions to start from, which the last step of settling gives. */
+    /* Sites need predictions to start from. The last step of settling gives them, unless the start is so near
+     * that its own residuals will do. */
     const bool unpredicted = !rcal_problem_is_gaussian(p) && !p->has_cavities;
-    const bool first = unpredicted && !p->spec.starts_solved;
-    if (unpredicted && !first)
-        seed_sites(p);
-    if (first && !p->has_step && isnan(rcal_problem_settle(p)))
+    if (unpredicted && !p->spec.starts_solved && !p->has_step && isnan(rcal_problem_settle(p)))
         return NAN;
-    const double moved = first ? dimension_of(p) : take_step(p);
+    const bool seeded = unpredicted && (p->spec.starts_solved || (p->spec.starts_near && !p->blocking));
+    const double moved = unpredicted && !seeded ? dimension_of(p) : take_step(p, seeded);
     if (isnan(moved))
         return NAN;
     rcal_banded_invert(&p->factor, NULL, &p->covariance, p->front);
@@ -199,7 +201,7 @@ double rcal_problem_solve(rcal_problem *p) {
     }
     leave_out(p);
     double farthest = 0;
-    for (size_t j = 0; j < p->spec.unknown_count; j++)
+    for (size_t j = 0; !p->spec.starts_near && j < p->spec.unknown_count; j++)
         farthest = fmax(farthest, fabs(p->step[rcal_banded_shared_start(&p->factor) + j]) /
                                       (rcal_widening_of(p, j) * sqrt(rcal_problem_covariance(p, j, j))));
     return fmax(farthest, sqrt(moved / dimension_of(p)));
@@ -208,7 +210,7 @@ double rcal_problem_solve(rcal_problem *p) {
 /* Adds Hessian C J' / v: the change of the row's Jacobian along C J', by a difference of a hundredth of an
  * sd.
  */
-static void add_curvature(rcal_problem *p, size_t index, size_t *cursor, double *slope) {
+static void add_curvature(rcal_problem *p, size_t index, double *slope) {
     const rcal_row *row = &p->rows[index];
     const rcal_sparse *jacobian = &row->jacobian;
     uint16_t columns[RCAL_WIDEST_ROW];
@@ -221,7 +223,7 @@ static void add_curvature(rcal_problem *p, size_t index, size_t *cursor, double 
         *value += reach * direction[a];
     }
     rcal_row moved = {.jacobian = {.column = columns, .slope = slopes}};
-    rcal_rows_rewrite(p, index, cursor, &moved);
+    rcal_rows_rewrite(p, index, &moved);
     for (size_t a = 0; a < jacobian->count; a++) {
         const size_t place = rcal_sparse_place(&p->factor, jacobian, a);
         p->point[place] = saved[a];
@@ -234,9 +236,9 @@ void rcal_problem_correct(rcal_problem *p) {
                  width = p->factor.width;
     double *slope = p->estimate;
     memset(slope, 0, length * sizeof *slope);
-    for (size_t index = 0, cursor = 0; index < p->row_count; index++)
+    for (size_t index = 0; index < p->row_count; index++)
         if (p->rows[index].curved && p->rows[index].spread > 0)
-            add_curvature(p, index, &cursor, slope);
+            add_curvature(p, index, slope);
     /* What reaches the unknowns once the track has followed them: R' y, in the corner alone. */
     rcal_banded_forward(&p->factor, slope);
     for (size_t j = 0; j < p->spec.unknown_count; j++) {
@@ -249,17 +251,25 @@ void rcal_problem_correct(rcal_problem *p) {
         p->estimate[i] = p->point[i] + p->step[i];
 }
 
+static bool must_yield(const rcal_problem *p, const rcal_row *row) {
+    return row->fitted * row->fitted + row->spread > 2 * most_squared * rcal_row_gaussian(row, p->spec.value);
+}
+
 /* A slip drags the track on either side, so the segments there are marked too. */
 bool rcal_problem_find_slips(const rcal_problem *p, size_t leg_index, bool *suspect) {
     const rcal_leg_state *leg = &p->legs[leg_index];
-    bool found = false;
-    for (size_t i = 0; leg->given.odometry && i < leg->given.run->range_count; i++) {
-        const size_t segment = p->rows[leg->first_row + i].jacobian.keyframe;
-        for (size_t k = segment; !suspect[i] && k <= segment + 2 && k < leg->end_keyframe; k++)
-            for (size_t axis = 0; k > leg->first_keyframe && !p->keyframes[k - 1].suspect && axis < RCAL_AXES;
-                 axis++)
-                if (axis != 2 && rcal_state_row(p, k, p->states.position[axis])->inflation > 2)
-                    found = suspect[i] = true;
+    bool found = false, slipped = false;
+    for (size_t i = 0, segment = SIZE_MAX; leg->given.odometry && i < leg->given.run->range_count; i++) {
+        if (segment != p->rows[leg->first_row + i].jacobian.keyframe) {
+            segment = p->rows[leg->first_row + i].jacobian.keyframe;
+            slipped = false;
+            for (size_t k = segment; k <= segment + 2 && k < leg->end_keyframe; k++)
+                for (size_t axis = 0;
+                     k > leg->first_keyframe && !p->keyframes[k - 1].suspect && axis < RCAL_AXES; axis++)
+                    slipped |= axis != 2 && must_yield(p, rcal_state_row(p, k, p->states.position[axis]));
+        }
+        found |= slipped && !suspect[i];
+        suspect[i] |= slipped;
     }
     return found;
 }

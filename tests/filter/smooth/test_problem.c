@@ -92,7 +92,7 @@ static void leave(scene *s) {
 
 static void compare_slopes(rcal_problem *p, size_t index) {
     const rcal_sparse *jacobian = &p->rows[index].jacobian;
-    for (size_t a = 0, cursor = 0; a < jacobian->count; a++) {
+    for (size_t a = 0; a < jacobian->count; a++) {
         const size_t place = rcal_sparse_place(&p->factor, jacobian, a);
         uint16_t columns[RCAL_WIDEST_ROW];
         double slopes[RCAL_WIDEST_ROW], residual[2];
@@ -100,7 +100,7 @@ static void compare_slopes(rcal_problem *p, size_t index) {
         const double held = p->point[place];
         for (int side = 0; side < 2; side++) {
             p->point[place] = held + (side ? 1e-5 : -1e-5);
-            rcal_rows_rewrite(p, index, &cursor, &row);
+            rcal_rows_rewrite(p, index, &row);
             residual[side] = row.residual;
         }
         p->point[place] = held;
@@ -136,7 +136,7 @@ Test(problem, every_row_has_the_slopes_of_its_residual) {
         rcal_random random = rcal_random_seed(test_seed(1), 0);
         for (size_t i = 0; i < s.problem->factor.length; i++)
             s.problem->point[i] += 0.05 * rcal_random_normal(&random);
-        rcal_rows_linearise(s.problem);
+        rcal_rows_linearise(s.problem, 0);
         for (size_t index = 0; index < s.problem->row_count; index++)
             compare_slopes(s.problem, index);
         leave(&s);
@@ -263,7 +263,7 @@ Test(problem, a_dispersion_divides_what_the_log_says_of_the_unknowns) {
     s.unknowns[KAPPA].dispersion = 9;
     rcal_problem_solve(s.problem);
     const double narrow = rcal_problem_at(s.problem, 0, 11, RCAL_KNOWN).variance[0];
-    rcal_problem_widen(s.problem);
+    rcal_problem_widen(s.problem, NULL);
     assert_relative(rcal_problem_covariance(s.problem, KAPPA, KAPPA), 1 / (prior + told / 9), 0.02);
     assert_close(rcal_problem_unknowns(s.problem)[KAPPA] - s.unknowns[KAPPA].mean,
                  plain * (prior + told) / (9 * prior + told), 0.03 * fabs(plain) + 1e-4);
