@@ -4,6 +4,7 @@
 #include "calib/joint/joint.h"
 #include "calib/odometry/motion.h"
 #include "model/numeric/order.h"
+#include "model/sensor/memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -57,6 +58,19 @@ static void spread_lag(const rcal_exporter *e) {
     mean->time_offset = rcal_sum(runs, lags) / (double)runs;
     const double between = runs > 1 ? sd_of(lags, runs) * sqrt(1 + 1 / (double)runs) : fabs(lags[0]) / 3;
     mean->time_offset_sd = hypot(hypot(mean->time_offset_sd, drifted), between);
+}
+
+/* A field that is smooth between two ranges passes for an exponential one with more of the variance and a
+ * longer tail. A filter averages, so it needs the autocorrelations' sum. Where the residuals' is the
+ * smaller by over a standard error (Sokal 1997), the share gives way. */
+static void match_smoothness(const rcal_exporter *e) {
+    const rcal_dependence *seen = &e->result->details->dependence;
+    rcal_correlation *correlation = &e->calibration->correlation;
+    if (e->posterior->model.inflation > 0 || e->rows->is_static || !seen->correlated)
+        return;
+    const double largest = seen->inflation * (1 + sqrt(6 * seen->inflation / (double)e->rows->count));
+    const double kept = rcal_correlation_kept(correlation, e->rows->usual_period, e->rows->usual_travel);
+    correlation->share *= fmin(1, (largest - 1) * (1 - kept) / (2 * seen->autocorrelation[1]));
 }
 
 /* A composite likelihood fits no correlation, so the filter is given the one with the residuals' first
@@ -170,6 +184,7 @@ static rcal_status export_ranges(rcal_exporter *e, rcal_tag_calibration *tags, r
     measure_draws(e);
     rcal_point_store(&(rcal_range_state){e->rows, e->posterior->model, e->fit->mean}, e->sds, e->entries,
                      tags, e->calibration);
+    match_smoothness(e);
     match_correlation(e);
     e->calibration->correlation.common = e->result->details->dependence.common;
     undo_optimism(e);

@@ -118,8 +118,8 @@ static double lasting_variance(const rcal_odometry_windows *windows, const doubl
              w < windows->items + first + RCAL_LASTING_SPAN; w++) {
             const rcal_odometry_window mean = rcal_odometry_mean(value, w->length);
             along += w->along - mean.along;
-            across += grip * (w->across - mean.across);
-            variance += 2 * pow(rcal_odometry_sd(value, w->length), 2);
+            across += w->across - mean.across;
+            variance += (1 + 1 / (grip * grip)) * pow(rcal_odometry_sd(value, w->length), 2);
         }
         squares += along * along + across * across;
         count += 2;

@@ -1,7 +1,8 @@
 /* Each turn's error is a random walk plus the difference of two errors of the truth's heading: a moving
  * average of order one. Generalised least squares give the gain and the bias, and the walk's share of the
  * error is chosen by maximum likelihood (the local level model of Durbin and Koopman 2012, chapter 2). A
- * gyro's walk goes with time, and that of wheels with turning; the same likelihood shares it between them. */
+ * gyro's walk goes with time, and that of wheels with turning; the same likelihood shares it between them. A
+ * stamp that is off errs by about a step, but that error does not add up. */
 #include "calib/odometry/turning.h"
 
 #include "model/numeric/order.h"
@@ -70,6 +71,9 @@ static void measure_sweeps(const rcal_run *run, rcal_turning *turning) {
     for (rcal_turn *turn = turning->turns; turn < turning->turns + turning->turn_count; turn++) {
         for (; step < end && step->time <= turn->time; step++)
             turn->swept += step->time > turn->time - turn->duration ? fabs(step->dheading) : 0;
+        if (step > run->steps && step < end)
+            turn->at_stake = pow(step[-1].dheading, 2) + pow(step->dheading, 2);
+        turning->at_stake += turn->at_stake / (double)turning->turn_count;
         turning->duration += turn->duration;
         turning->swept += turn->swept;
     }
@@ -107,10 +111,17 @@ static bool is_copy(const rcal_turning *turning, double *scratch) {
 }
 
 typedef struct {
+    double by_turning; /* the share of the walk's variance that comes of turning */
+    double
+        by_stamps; /* the mean variance of a stamp's error, in units of the walk's and the truth's together */
+} error_shape;
+
+typedef struct {
     double excess, excess_sd; /* of the gain over 1 */
     double bias, bias_sd;
     double noise, scatter; /* the walk in an average second, and that with the truth's own error */
-    double by_turning;     /* the share of its variance that comes of turning */
+    double per_stake;      /* a stamp's variance, over what is at stake */
+    error_shape shape;
     double log_likelihood;
 } regression;
 
@@ -121,13 +132,18 @@ static double exposure(const rcal_turning *turning, const rcal_turn *turn, doubl
 }
 
 /* `walk` is the walk's variance in a second over the variance of the truth's heading. */
-static regression regress(const rcal_turning *turning, double walk, double by_turning, bool with_gain) {
+static regression regress(const rcal_turning *turning, double walk, error_shape shape, bool with_gain) {
     double yy = 0, hh = 0, tt = 0, hy = 0, ty = 0, ht = 0, log_determinant = 0;
-    double y = 0, h = 0, t = 0, precision = 0;
+    double y = 0, h = 0, t = 0, precision = 0, earlier = 1;
+    const double by_stamps = shape.by_stamps * (1 + walk),
+                 per_stake = by_stamps / (turning->at_stake + 1e-30);
     for (const rcal_turn *turn = turning->turns; turn < turning->turns + turning->turn_count; turn++) {
         /* The innovations, by the Cholesky factor of a tridiagonal covariance. */
-        const double carried = turn->follows ? precision : 0,
-                     variance = walk * exposure(turning, turn, by_turning) + 2 - carried;
+        const double later = 1 + per_stake * turn->at_stake,
+                     carried = turn->follows ? earlier * precision : 0;
+        const double variance =
+            walk * exposure(turning, turn, shape.by_turning) + earlier * (1 - carried) + later;
+        earlier = later;
         y = turn->turn - turn->reported + carried * y;
         h = turn->reported + carried * h;
         t = turn->duration + carried * t;
@@ -141,13 +157,14 @@ static regression regress(const rcal_turning *turning, double walk, double by_tu
         ht += precision * h * t;
     }
     const double count = (double)turning->turn_count, own_hh = fmax(hh - ht * ht / tt, 1e-30);
-    regression fit = {.excess = with_gain ? (hy - ht * ty / tt) / own_hh : 0, .by_turning = by_turning};
+    regression fit = {.excess = with_gain ? (hy - ht * ty / tt) / own_hh : 0, .shape = shape};
     fit.bias = (ty - fit.excess * ht) / tt;
     const double variance = fmax(yy - fit.excess * hy - fit.bias * ty, 1e-14 * yy + 1e-30) / (count - 2);
     fit.excess_sd = sqrt(variance / own_hh);
     fit.bias_sd = sqrt(variance / tt + (with_gain ? pow(fit.excess_sd * ht / tt, 2) : 0));
     fit.noise = sqrt(walk * variance);
     fit.scatter = sqrt((walk + 2) * variance);
+    fit.per_stake = per_stake * variance;
     fit.log_likelihood = -0.5 * (count * log(variance) + log_determinant);
     return fit;
 }
@@ -155,9 +172,9 @@ static regression regress(const rcal_turning *turning, double walk, double by_tu
 /* The noise is NaN unless the walk is plainly there. Under a coarse truth the likeliest walk is often 0, so
  * the errors are those of the largest walk within one nat of it, or four for a course, whose own errors last.
  */
-static regression best_walk(const rcal_turning *turning, double by_turning, bool with_gain) {
+static regression best_walk(const rcal_turning *turning, error_shape shape, bool with_gain) {
     const double lowest = -12, highest = 12; /* of the walk's log */
-    const regression still = regress(turning, 0, by_turning, with_gain);
+    const regression still = regress(turning, 0, shape, with_gain);
     regression best = still;
     double centre = lowest;
     for (int stride = 8; stride >= 1; stride /= 2) {
@@ -165,7 +182,7 @@ static regression best_walk(const rcal_turning *turning, double by_turning, bool
         const int reach = stride == 8 ? 3 : 1;
         for (int k = -reach; k <= reach; k++) {
             const double log_walk = from + 0.5 * stride * k;
-            const regression fit = regress(turning, exp(log_walk), by_turning, with_gain);
+            const regression fit = regress(turning, exp(log_walk), shape, with_gain);
             if (fit.log_likelihood > best.log_likelihood) {
                 best = fit;
                 centre = log_walk;
@@ -173,7 +190,7 @@ static regression best_walk(const rcal_turning *turning, double by_turning, bool
         }
     }
     for (int k = 1; centre + 0.5 * k <= highest; k++) {
-        const regression wider = regress(turning, exp(centre + 0.5 * k), by_turning, with_gain);
+        const regression wider = regress(turning, exp(centre + 0.5 * k), shape, with_gain);
         if (wider.log_likelihood < best.log_likelihood - (turning->source <= RCAL_HEADING_REVERSED ? 1 : 4))
             break;
         best.excess_sd = fmax(best.excess_sd, wider.excess_sd);
@@ -184,15 +201,18 @@ static regression best_walk(const rcal_turning *turning, double by_turning, bool
     return best;
 }
 
-/* The share that goes with time is quartered for as long as that gains a nat. */
+/* Tries each size of the stamps' errors, then each share of turning, and a size must gain a nat. The stamps
+ * go first, since their errors would pass for slip in turns, and again last, to give back what was slip. */
 static regression best_regression(const rcal_turning *turning, bool with_gain) {
-    regression best = best_walk(turning, 0, with_gain);
-    for (int quarterings = 1; quarterings <= 3; quarterings++) {
-        const regression fit = best_walk(turning, 1 - pow(0.25, quarterings), with_gain);
-        if (fit.log_likelihood < best.log_likelihood + 1)
-            break;
-        best = fit;
-    }
+    static const double by_stamps[] = {0, 0.25, 2, 16}, by_turning[] = {0, 0.75, 0.94, 0.985};
+    regression best = best_walk(turning, (error_shape){0}, with_gain);
+    for (int round = 0; round < (best.shape.by_turning > 0 ? 3 : 2); round++)
+        for (size_t k = round < 2; k < RCAL_COUNT(by_stamps); k++) {
+            const error_shape shape = round == 1 ? (error_shape){by_turning[k], best.shape.by_stamps}
+                                                 : (error_shape){best.shape.by_turning, by_stamps[k]};
+            const regression fit = best_walk(turning, shape, with_gain);
+            best = fit.log_likelihood > best.log_likelihood + 1 ? fit : best;
+        }
     return best;
 }
 
@@ -216,7 +236,7 @@ static double drift_slope(const rcal_turning *turning) {
  * variance. */
 static double gain_sd_of(const rcal_turning *turning, const regression *fit) {
     const double gain = 1 + fit->excess,
-                 noise = isnan(fit->noise) ? 0 : fit->noise * sqrt(1 - fit->by_turning);
+                 noise = isnan(fit->noise) ? 0 : fit->noise * sqrt(1 - fit->shape.by_turning);
     const rcal_turn *end = turning->turns + turning->turn_count;
     double rate = 0, squares = 0;
     for (const rcal_turn *turn = turning->turns; turn < end; turn++)
@@ -229,21 +249,26 @@ static double gain_sd_of(const rcal_turning *turning, const regression *fit) {
 }
 
 /* Errors that last for seconds add up faster than a walk fitted to single seconds says, so the walk is also
- * read from sums of turns, as Allan's variance is. Each sum holds the error of two true headings. */
+ * read from sums of turns, as Allan's variance is. Each sum holds the error of two true headings, and
+ * counts for less as its two stamps may err. */
 static double lasting_noise(const rcal_turning *turning, const regression *fit) {
     double squares = 0, time = 0, count = 0;
-    for (size_t first = 0; first + RCAL_LASTING_SPAN <= turning->turn_count; first++) {
+    for (size_t first = 1; first + RCAL_LASTING_SPAN <= turning->turn_count; first++) {
         double sum = 0, duration = 0;
         bool joined = true;
         for (const rcal_turn *turn = turning->turns + first;
              turn < turning->turns + first + RCAL_LASTING_SPAN; turn++) {
             sum += turn->turn - (1 + fit->excess) * turn->reported - fit->bias * turn->duration;
-            joined &= duration == 0 || turn->follows;
-            duration += exposure(turning, turn, fit->by_turning);
+            joined &= turn->follows;
+            duration += exposure(turning, turn, fit->shape.by_turning);
         }
-        squares += joined ? sum * sum - (fit->scatter * fit->scatter - fit->noise * fit->noise) : 0;
-        time += joined ? duration : 0;
-        count += joined;
+        const double stamps = fit->per_stake * (turning->turns[first - 1].at_stake +
+                                                turning->turns[first + RCAL_LASTING_SPAN - 1].at_stake);
+        const double weight =
+            joined ? 1 / pow(1 + stamps / (RCAL_LASTING_SPAN * fit->noise * fit->noise), 2) : 0;
+        squares += weight * (sum * sum - stamps - (fit->scatter * fit->scatter - fit->noise * fit->noise));
+        time += weight * duration;
+        count += weight;
     }
     return fit->noise * sqrt(rcal_lasting_factor(squares / time / (fit->noise * fit->noise), count));
 }
@@ -268,8 +293,9 @@ static void estimate(rcal_turning *turning) {
     }
     /* A truth that agrees with the odometry this closely got its heading from the same gyro. */
     const double noise = fit.scatter > 2 * rounding ? lasting_noise(turning, &fit) : NAN;
-    turning->noise = noise * sqrt(1 - fit.by_turning);
-    turning->turning_noise = noise * sqrt(fit.by_turning * turning->duration / (turning->swept + 1e-30));
+    turning->noise = noise * sqrt(1 - fit.shape.by_turning);
+    turning->turning_noise =
+        noise * sqrt(fit.shape.by_turning * turning->duration / (turning->swept + 1e-30));
     turning->drift = drift_slope(turning);
 }
 

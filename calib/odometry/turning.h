@@ -13,6 +13,7 @@ typedef struct {
     double turn, reported; /* rad */
     bool follows;          /* it starts at the sample where the one before it ended */
     double swept;          /* rad; the steps' turns, whichever way */
+    double at_stake;       /* rad^2; of the steps on either side of the later sample */
 } rcal_turn;
 
 /* What the run cannot show is NaN. */
@@ -25,6 +26,7 @@ typedef struct {
     double turning_noise;   /* rad per root radian */
     double drift;           /* rad/s; the slope of the true heading less the odometry's */
     double duration, swept; /* s and rad, of the turns */
+    double at_stake;        /* their mean */
 
     rcal_turn *turns;
     size_t turn_count;

@@ -109,7 +109,7 @@ static void judge_departures(rcal_mixture *mixture) {
     watch->variant = leader;
 }
 
-bool rcal_mixture_watch(rcal_mixture *mixture, const rcal_observation *observation, double score) {
+void rcal_mixture_watch(rcal_mixture *mixture, const rcal_observation *observation, double score) {
     rcal_watch *watch = &mixture->tally.watch;
     double expected = 0;
     for (size_t k = 0; k < observation->count; k++) {
@@ -124,10 +124,9 @@ bool rcal_mixture_watch(rcal_mixture *mixture, const rcal_observation *observati
     if (watch->trial > 0)
         judge_departures(mixture);
     if (watch->trial > 0 || mixture->tracks.count == 0)
-        return false;
+        return;
     const bool alarmed = watch->alarm > threshold * (double)(1U << watch->failures);
     if (alarmed || ++watch->calm >= (size_t)TRIAL << watch->failures)
         try_departures(mixture, !alarmed);
     watch->alarm = alarmed ? 0 : watch->alarm;
-    return alarmed;
 }

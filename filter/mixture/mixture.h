@@ -65,8 +65,8 @@ size_t rcal_mixture_beacon_belief(void *engine, size_t beacon, rcal_blob *blobs)
 size_t rcal_mixture_forecast(void *engine, const rcal_observation *observation, rcal_forecast *forecasts);
 
 /* Takes an observation's score from rcal_update_sums, and in time tries tracks that depart from the
- * calibration. It returns true at an alarm. */
-bool rcal_mixture_watch(rcal_mixture *mixture, const rcal_observation *observation, double score);
+ * calibration. */
+void rcal_mixture_watch(rcal_mixture *mixture, const rcal_observation *observation, double score);
 
 /* The calls that change the belief (step.c). */
 void rcal_mixture_reset(void *engine, const rcal_start *start, rcal_random random);

@@ -219,15 +219,8 @@ static bool is_time_to_challenge(size_t misses) {
            ((misses & (misses - 1)) == 0 || misses % LONGEST_BETWEEN_CHALLENGES == 0);
 }
 
-/* Correlated innovations may mean a wrong place too. Far from the beacons, though, any place along the ring
- * suits them for a while, and only the track's past tells them apart. */
-static bool is_among_beacons(const rcal_mixture *mixture) {
-    const double *position = rcal_bank_best(&mixture->tracks).mean;
-    return !rcal_setup_is_far(mixture->setup, position[RCAL_X], position[RCAL_Y]);
-}
-
 /* The share that stays uniform is the chance that this measurement is itself wild. */
-static void consider_seeding(rcal_mixture *mixture, const rcal_reading *reading, bool alarmed) {
+static void consider_seeding(rcal_mixture *mixture, const rcal_reading *reading) {
     const rcal_filter_options *options = &mixture->setup->options;
     double *uniform = &mixture->tally.uniform;
     if (*uniform > seeding_mass) {
@@ -235,8 +228,7 @@ static void consider_seeding(rcal_mixture *mixture, const rcal_reading *reading,
         seed_search(mixture, reading, *uniform - stays);
         *uniform = stays;
     } else if (options->resetting && options->slip > 0 &&
-               (alarmed ||
-                is_time_to_challenge(mixture->records[reading->observation->paths[0].beacon].misses))) {
+               is_time_to_challenge(mixture->records[reading->observation->paths[0].beacon].misses)) {
         seed_search(mixture, reading, challenger_mass);
     }
 }
@@ -320,10 +312,9 @@ static void update_robot(rcal_mixture *mixture, const rcal_observation *observat
     tally->misses = found.missed ? tally->misses + 1 : 0;
     tally->missing *= found.missed;
     thin_out(mixture);
-    const bool alarmed =
-        rcal_mixture_watch(mixture, observation, tracked.score / placed) && is_among_beacons(mixture);
+    rcal_mixture_watch(mixture, observation, tracked.score / placed);
     if (possible)
-        consider_seeding(mixture, &searching, alarmed);
+        consider_seeding(mixture, &searching);
     mixture->records[observation->paths[0].beacon].search = tally->searches;
 
     split_curved_tracks(mixture);

@@ -1,6 +1,7 @@
 /* The intervals and the exported calibration, on runs with known parameters. */
 #include "calib/details.h"
 #include "filter/replay/score.h"
+#include "model/sensor/memory.h"
 #include "model/sensor/site.h"
 #include "tests/support/simulated.h"
 
@@ -78,6 +79,46 @@ static rcal_calibrate_result *calibrate_scale(const rcal_run *runs, size_t count
     rcal_error error;
     assert_ok(rcal_calibrate(runs, count, &options, NULL, &result, &error), error);
     return result;
+}
+
+static rcal_correlation correlation_of(rcal_run *run) {
+    rcal_calibrate_result *result = calibrate_scale(run, 1);
+    const rcal_correlation found = result->file.calibration.correlation;
+    rcal_calibrate_result_free(result);
+    rcal_run_free(run);
+    return found;
+}
+
+Test(calibrate, tells_an_error_that_beacons_share_from_their_own) {
+    rcal_simulation simulation = rcal_simulation_defaults();
+    simulation.seed = test_seed(1);
+    simulation.noise.value[RCAL_SIGMA] = 0.05;
+    rcal_run run = test_simulate(&simulation);
+    add_shared_error(&run, 0.15, simulation.seed);
+    assert_between(correlation_of(&run).common, 0.85, 1);
+    simulation.correlation = 0.7;
+    run = test_simulate(&simulation);
+    assert_between(correlation_of(&run).common, 0, 0.25);
+}
+
+/* Errors that are sums of two shocks have correlation 1/2 at lag 1 and none beyond, so a mean of many has
+ * twice the variance of independent ones. The likeliest exponential makes that 3. */
+Test(calibrate, smooth_multipath_is_given_the_sum_of_its_correlations) {
+    rcal_simulation simulation = rcal_simulation_defaults();
+    simulation.seed = test_seed(1);
+    simulation.duration = 1200;
+    simulation.speed_variation = 0;
+    simulation.noise.value[RCAL_SIGMA] = 0.001;
+    rcal_run run = test_simulate(&simulation);
+    rcal_random random = rcal_random_seed(test_seed(2), 0);
+    double shock[4] = {0};
+    for (rcal_range *row = run.ranges; row < run.ranges + run.range_count; row++) {
+        row->range += shock[row->beacon];
+        row->range += shock[row->beacon] = 0.1 * rcal_random_normal(&random);
+    }
+    const rcal_correlation found = correlation_of(&run);
+    const double kept = rcal_correlation_kept(&found, 0.4, 0.4);
+    assert_between(1 + 2 * found.share * kept / (1 - kept), 1.8, 2.5);
 }
 
 Test(calibrate, measures_the_drift_between_runs_and_shrinks_by_it) {

@@ -321,6 +321,8 @@ Test(odometry_fit, uneven_stamps_add_no_travel_and_lost_rows_add_uncertainty) {
         cr_expect(fabs(fit.found.s - 0.95) < 4.5 * fit.sd[RCAL_S] + 0.002, "fault %d: %g", fault,
                   fit.found.s);
         cr_expect_eq(strstr(fit.warnings, "rows are missing") != NULL, fault == LOST_ROWS, "fault %d", fault);
+        cr_expect(fault == LOST_ROWS || fit.found.turning_noise < 0.008, "fault %d: %g", fault,
+                  fit.found.turning_noise);
         assert_close(fit.found.s_sd, fault == LOST_ROWS ? 0.1 : 0, fault == LOST_ROWS ? 0.02 : 0.003);
     }
 }
