@@ -1,6 +1,7 @@
 #include "calib/fit/estimate.h"
 
 #include "calib/fit/guess.h"
+#include "model/numeric/order.h"
 
 #include <stdlib.h>
 
@@ -39,16 +40,30 @@ static rcal_status follow_lag(rcal_range_estimate *e, rcal_error *error) {
     return RCAL_OK;
 }
 
-/* A radio with no antenna delay set reads 150 m long. The default prior would push part of that into the
- * other parameters, so for an offset far outside it, it moves to the nearest whole metre. */
+static bool is_offset(const rcal_range_parameter *q, const rcal_priors *priors) {
+    return (q->id == RCAL_BETA || q->id == RCAL_TAG_OFFSET) && !rcal_priors_changed(priors, q->id);
+}
+
+/* A radio with no antenna delay set reads 150 m long, and the tag's delay is in every offset. The default
+ * prior would push part of that into the other parameters. So it moves to the nearest whole metre, for all
+ * beacons when their mean is three of its own sds out, and for any radio that is then six out. */
 static void follow_far_offsets(rcal_range_estimate *e, const rcal_priors *priors) {
-    for (rcal_range_parameter *q = e->posterior.parameters;
-         q < e->posterior.parameters + e->posterior.first_noise; q++)
-        if ((q->id == RCAL_BETA || q->id == RCAL_TAG_OFFSET) && !rcal_priors_changed(priors, q->id) &&
-            fabs(e->point[q->slot] - q->prior.a) > 6 * hypot(q->prior.b, e->posterior.noise_scale)) {
+    rcal_range_parameter *const first = e->posterior.parameters, *const end =
+                                                                     first + e->posterior.first_noise;
+    double offsets[RCAL_MAX_DIMENSION];
+    size_t count = 0;
+    for (const rcal_range_parameter *q = first; q < end; q++)
+        if (q->id == RCAL_BETA)
+            offsets[count++] = e->point[q->slot];
+    const double common = count ? round(rcal_median(offsets, count)) : 0;
+    for (rcal_range_parameter *q = first; q < end; q++) {
+        const double sd = hypot(q->prior.b, e->posterior.noise_scale), before = q->prior.a;
+        if (is_offset(q, priors) && q->id == RCAL_BETA && fabs(common) * sqrt((double)count) > 3 * sd)
+            q->prior.a = common;
+        if (is_offset(q, priors) && fabs(e->point[q->slot] - q->prior.a) > 6 * sd)
             q->prior.a = round(e->point[q->slot]);
-            e->moved_prior = true;
-        }
+        e->moved_prior |= q->prior.a != before;
+    }
 }
 
 /* Builds the posterior about the current point, and climbs. */

@@ -119,10 +119,13 @@ static rcal_route direct_route(const rcal_range_estimate *estimate) {
 
 rcal_status rcal_route_retreat(rcal_route *route, const rcal_sample_options *options, rcal_error *error) {
     if (cost_of(&route->estimate->posterior) <= AFFORDABLE_GRADIENT) {
+        rcal_route_free(route);
         *route = direct_route(route->estimate);
         return RCAL_OK;
     }
     route->exact = route->corrected = false;
+    if (route->precision || !route->estimate->mode.usable)
+        return RCAL_OK;
     route->efficiency = -1;
     const rcal_status status = try_laplace(route, options, error);
     route->efficiency = fmax(route->efficiency, 0);

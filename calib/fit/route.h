@@ -22,9 +22,11 @@ typedef struct {
 /* The route must be freed on failure too. */
 rcal_status rcal_route_choose(rcal_range_estimate *estimate, const rcal_sample_options *options,
                               bool is_rival, rcal_route *route, rcal_error *error);
-/* Leaves a surrogate on which the chains failed, for the posterior itself or else Laplace's approximation. */
+/* Leaves a route on which the chains failed, for the posterior itself or else Laplace's approximation alone.
+ */
 static inline bool rcal_route_can_retreat(const rcal_route *route) {
-    return route->stand_in.evaluate && !route->precision && route->estimate->mode.usable;
+    return route->corrected ||
+           (route->stand_in.evaluate && !route->precision && route->estimate->mode.usable);
 }
 rcal_status rcal_route_retreat(rcal_route *route, const rcal_sample_options *options, rcal_error *error);
 void rcal_route_free(rcal_route *route);

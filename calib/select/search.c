@@ -74,14 +74,16 @@ static bool is_open(const searcher *s, rcal_range_model model) {
 }
 
 /* `nlos` gains most beside outliers or a Markov chain, and a wall first passes for correlation, so no single
- * change may lead to those. The empirical `curve` is left until no physical term would do its work. */
+ * change may lead to those. The empirical `curve` is left until no physical term would do its work, and
+ * never replaces a height, which it mimics. */
 static size_t list_changes(const searcher *s, change *changes) {
     const rcal_range_model from = s->current->state.model;
     size_t count = 0;
     for (rcal_family_kind family = 0; family < RCAL_FAMILY_COUNT; family++)
         changes[count++] = (change){family, 0};
     for (unsigned term = RCAL_TERM_LAG; term < RCAL_TERM_END; term <<= 1)
-        if (term != RCAL_TERM_CURVE || from.terms & term)
+        if (from.terms & RCAL_TERM_CURVE ? !(from.terms & term & (RCAL_TERM_RISE | RCAL_TERM_HEIGHTS))
+                                         : term != RCAL_TERM_CURVE)
             changes[count++] =
                 (change){term == RCAL_TERM_BLOCKED ? RCAL_FAMILY_NLOS : RCAL_FAMILY_COUNT, term};
     if (from.family == RCAL_FAMILY_STUDENT) {

@@ -76,19 +76,23 @@ RCAL_INLINE void rcal_path_predict(const double *value, unsigned terms, const rc
     double gx = gain * ux, gy = gain * uy, gz = gain * uz, by_heading = 0;
     out->by[RCAL_BEARING_COS] = out->by[RCAL_BEARING_SIN] = 0;
     if (terms & RCAL_TERM_BEARING) {
-        /* Direction cosines stand for the bearing's, so the bias fades for a beacon overhead. */
+        /* A beacon overhead has no bearing, so the bias fades within about 13 degrees of that. */
         const double ahead = r[0][0] * ux + r[1][0] * uy + r[2][0] * uz;
         const double left = r[0][1] * ux + r[1][1] * uy + r[2][1] * uz;
-        const double by_ahead = 2 * (value[RCAL_BEARING_COS] * ahead + value[RCAL_BEARING_SIN] * left);
-        const double by_left = 2 * (value[RCAL_BEARING_SIN] * ahead - value[RCAL_BEARING_COS] * left);
+        const double cone = 0.05, spread = 1 / (ahead * ahead + left * left + cone),
+                     unit = (1 + cone) * spread;
+        const double c = value[RCAL_BEARING_COS] * unit, s = value[RCAL_BEARING_SIN] * unit;
+        const double bias = c * (ahead * ahead - left * left) + 2 * s * ahead * left;
+        const double by_ahead = 2 * ((c - bias * spread) * ahead + s * left);
+        const double by_left = 2 * (s * ahead - (c + bias * spread) * left);
         const double wx = r[0][0] * by_ahead + r[0][1] * by_left, wy = r[1][0] * by_ahead + r[1][1] * by_left;
-        const double wz = r[2][0] * by_ahead + r[2][1] * by_left, twice = by_ahead * ahead + by_left * left;
-        out->by[RCAL_BEARING_COS] = ahead * ahead - left * left;
-        out->by[RCAL_BEARING_SIN] = 2 * ahead * left;
-        range += twice / 2;
-        gx += (wx - twice * ux) * inverse;
-        gy += (wy - twice * uy) * inverse;
-        gz += (wz - twice * uz) * inverse;
+        const double wz = r[2][0] * by_ahead + r[2][1] * by_left, outward = by_ahead * ahead + by_left * left;
+        out->by[RCAL_BEARING_COS] = unit * (ahead * ahead - left * left);
+        out->by[RCAL_BEARING_SIN] = unit * 2 * ahead * left;
+        range += bias;
+        gx += (wx - outward * ux) * inverse;
+        gy += (wy - outward * uy) * inverse;
+        gz += (wz - outward * uz) * inverse;
         by_heading = uy * wx - ux * wy;
     }
     out->range = range;

@@ -264,3 +264,13 @@ Test(search, keeps_a_wall_when_rows_count_one_by_one) {
     const rcal_range_model composite = {RCAL_FAMILY_NLOS, RCAL_TERM_SCALE | RCAL_TERM_BLOCKED, 20};
     cr_assert_lt(fabs(kappa_miss(&simulation, &composite)), 4.5);
 }
+
+/* A prior that held the offsets near zero would pay for a curve and a height that cancel. */
+Test(search, adds_nothing_for_an_offset_that_all_beacons_share) {
+    rcal_simulation simulation = simulation_of(301);
+    simulation.size = 100;
+    simulation.noise.value[RCAL_SIGMA] = 0.2;
+    simulation.beacon_count = 8;
+    simulation.offset_mean = 4;
+    assert_found(&simulation, "scale");
+}

@@ -57,7 +57,7 @@ Test(path, has_the_closed_form) {
     rcal_prediction at;
     rcal_path_predict(value, RCAL_ALL_TERMS, &body, &at);
     const double by_distance = 1.1 * 5 + 0.2 * log(6) + 0.3;
-    assert_close(at.range, by_distance + 0.5 * 0.6 * 0.6, 1e-12);
+    assert_close(at.range, by_distance + 0.5 * 1.05 * 0.36 / 0.41, 1e-12);
     assert_close(rcal_path_distance_at(value, by_distance), 5, 1e-12);
 }
 
