@@ -31,24 +31,6 @@ typedef struct {
 /* "normal", "nlos", "student". */
 const char *rcal_family_name(rcal_family_kind family);
 
-/* With d the distance from the tag to beacon j, and b the beacon's bearing in the body frame, a range has
- * mean
- *
- *     (1 + kappa) d + curve log(1 + d) + offset[j] + tag_offset + bearing_cos cos 2b + bearing_sin sin 2b
- *
- * Each sd is of the value in a new run, and a filter learns the value within it. */
-typedef struct {
-    double kappa;
-    double curve;            /* m */
-    double time_offset;      /* s; added to a range's time, it gives the truth's and the odometry's */
-    double lever_x, lever_y; /* m; the tag in the body frame, x forward and y left */
-    double tag_height;       /* m; added to the truth's z */
-    double lever_z, tag_offset, bearing_cos, bearing_sin; /* m */
-    double curve_sd, time_offset_sd, lever_x_sd, lever_y_sd, lever_z_sd, tag_height_sd;
-    double tag_offset_sd; /* of what all the tag's ranges share, so that more beacons do not average it out */
-    double bearing_cos_sd, bearing_sin_sd;
-} rcal_range_mean;
-
 /* One of several tags on the body. Only the members that repeat for each tag are read. */
 typedef struct {
     char id[RCAL_ID_SIZE];

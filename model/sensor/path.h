@@ -5,7 +5,7 @@
  *
  *     position + rotation lever + (0, 0, tag_height)
  *
- * and the beacon at (beacon_x, beacon_y, beacon_z - height). model/calibration.h has the mean. A first
+ * and the beacon at (beacon_x, beacon_y, beacon_z - height). model/parameter.h has the mean. A first
  * harmonic of the bearing is a lever arm to within its square over the distance, so only the second has
  * parameters. */
 #pragma once

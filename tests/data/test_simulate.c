@@ -35,7 +35,8 @@ static double mean_range(const rcal_simulation *s, const rcal_range_mean *m, con
     turn(pose, -1, to);
     const double flat = hypot(to[0], to[1]), d = hypot(flat, to[2]), bearing = atan2(to[1], to[0]);
     return (1 + m->kappa) * d + m->curve * log(1 + d) + rcal_simulated_offset(s, (size_t)j) + m->tag_offset +
-           1.05 / (1 + 0.05 * pow(d / flat, 2)) * (m->bearing_cos * cos(2 * bearing) + m->bearing_sin * sin(2 * bearing)) +
+           1.05 / (1 + 0.05 * pow(d / flat, 2)) *
+               (m->bearing_cos * cos(2 * bearing) + m->bearing_sin * sin(2 * bearing)) +
            s->creep * (pose->time - s->duration);
 }
 
