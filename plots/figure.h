@@ -1,9 +1,10 @@
 /* Figures described as data: a figure is a grid of panels, and a panel holds series of points.
  *
  *     rcal_figure *figure = rcal_page_figure(page, "error", "Error over time", 1);
- *     rcal_panel *panel = rcal_figure_panel(figure, (rcal_axes){.x.label = "time (s)", .y.label = "error
- * (m)"}); rcal_series_points(rcal_panel_series(panel, RCAL_LINE, (rcal_pen){.label = "filter"}), n, time,
- * error); rcal_figure_caption(figure, "Lower is better. The worst error is %.2f m.", worst);
+ *     rcal_axes axes = {.x.label = "time (s)", .y.label = "error (m)"};
+ *     rcal_series *line = rcal_panel_series(rcal_figure_panel(figure, axes), RCAL_LINE, (rcal_pen){0});
+ *     rcal_series_points(line, n, time, error);
+ *     rcal_figure_caption(figure, "Lower is better. The worst error is %.2f m.", worst);
  *
  * The page owns everything, and every call copies what it is given. Every call accepts a null object, so
  * callers check nothing: a failed allocation is reported when the page is drawn. All text is shown as typed.

@@ -53,7 +53,7 @@ typedef enum { RCAL_SVG, RCAL_PNG, RCAL_PDF, RCAL_GIF } rcal_image_format;
 /* "svg", "png", "pdf", "gif". */
 const char *rcal_image_extension(rcal_image_format format);
 
-/* Draws every figure in this format, and every animation as a GIF, through one gnuplot process. */
+/* Draws every figure in this format, and every animation as a GIF, with gnuplot. */
 rcal_status rcal_page_draw(rcal_page *page, rcal_image_format format, rcal_error *error);
 
 typedef struct {
