@@ -111,8 +111,8 @@ typedef struct {
     size_t default_particles;
     /* What it cannot take, as a phrase such as "time differences", or null. */
     const char *(*unable)(const rcal_setup *setup);
-    /* Null when the pool only counts, and then the setup has no paths. `reset` follows. `blobs` is scratch.
-     */
+    /* Null when the pool only counts, and then the setup has no paths. `reset` follows. `blobs`
+     * is scratch. */
     void *(*create)(const rcal_setup *setup, rcal_pool *pool, rcal_blob *blobs);
     /* The start is local, with its sds filled in. */
     void (*reset)(void *engine, const rcal_start *start, rcal_random random);
@@ -124,8 +124,8 @@ typedef struct {
     double (*speed)(const void *engine);
     void (*moments)(void *engine, const rcal_motion *motion, rcal_moments *moments);
     /* These three write at most options.particles items, with weights that add to 1, and return the count.
-     * For an unsurveyed beacon that has not been heard it is 0. A forecast ignores the observation's value.
-     */
+     * For an unsurveyed beacon that has not been heard it is 0. A forecast ignores the
+     * observation's value. */
     size_t (*belief)(void *engine, const rcal_motion *motion, rcal_blob *blobs);
     size_t (*beacon_belief)(void *engine, size_t beacon, rcal_blob *blobs);
     size_t (*forecast)(void *engine, const rcal_observation *observation, rcal_forecast *forecasts);

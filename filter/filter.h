@@ -2,8 +2,8 @@
  * and allocates nothing after creation. One filter serves one thread at a time.
  *
  * Units are seconds, metres and radians, in the beacons' frame. Coordinates may be UTM and times Unix.
- * A range carries the radio's own stamp; every other time is on the odometry's (and the truth's) clock.
- */
+ * A range carries the radio's own stamp; every other time is on the odometry's (and the
+ * truth's) clock. */
 #ifndef RCAL_FILTER_FILTER_H
 #define RCAL_FILTER_FILTER_H
 

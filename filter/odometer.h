@@ -29,8 +29,8 @@ typedef struct {
 /* Adds a step to the pending motion. It never adds travel for rows that seem lost, only variance. */
 void rcal_odometer_step(rcal_odometer *odometer, const rcal_setup *setup, const rcal_odometry_step *row);
 
-/* When the odometry has fallen silent before `time`, adds to the pending noise what the robot may have done.
- */
+/* When the odometry has fallen silent before `time`, adds to the pending noise what the robot may
+ * have done. */
 void rcal_odometer_coast(rcal_odometer *odometer, const rcal_setup *setup, double time);
 
 /* The motion to the body at `time`, from before the pending one. It goes back through the steps, or on at

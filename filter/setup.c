@@ -5,8 +5,8 @@
 #include <math.h>
 #include <string.h>
 
-/* What a run that shows no gyro leaves open. They describe a consumer gyro or wheel odometry, at any scale.
- */
+/* What a run that shows no gyro leaves open. They describe a consumer gyro or wheel odometry, at
+ * any scale. */
 static const double default_heading_noise = 0.008, default_bias_walk = 1e-4;
 /* Point particles need more than the gyro has, to stay apart. These factors give the published filter. */
 static const double particle_heading_factor = 2.5, particle_walk_factor = 5;

@@ -23,8 +23,8 @@ enum { RCAL_LONGEST_REPEAT = 24 };
 /* Whether the value is a code for "no reply". */
 bool rcal_is_no_reply(const rcal_range *row);
 
-/* Whether a radio that has read one value so many times is stuck, when the others changed so often meanwhile.
- */
+/* Whether a radio that has read one value so many times is stuck, when the others changed so
+ * often meanwhile. */
 bool rcal_is_stuck(size_t repeats, size_t changes);
 
 typedef enum { RCAL_STEP_SOUND, RCAL_STEP_WRAPPED, RCAL_STEP_IMPOSSIBLE } rcal_step_verdict;

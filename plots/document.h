@@ -58,8 +58,8 @@ typedef struct rcal_block {
     const rcal_figure *figure; /* in place of the text */
 } rcal_block;
 
-/* That share a page's figures. Not the count of threads, since a figure's bytes depend on the one before it.
- */
+/* That share a page's figures. Not the count of threads, since a figure's bytes depend on the one
+ * before it. */
 enum { RCAL_GNUPLOTS = 2 };
 
 struct rcal_page {

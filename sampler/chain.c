@@ -166,8 +166,8 @@ static bool run(rcal_nuts_chain *chain, rcal_draws *draws, size_t index, double 
         const rcal_step_size diverged = chain->step;
         if (!warm_up(chain, options->warmup / 2, 1 - (1 - diverged.target) / 4))
             return false;
-        /* Divergences are too rare to move the mean acceptance, so a higher target alone may change little.
-         */
+        /* Divergences are too rare to move the mean acceptance, so a higher target alone may
+         * change little. */
         chain->step.settled = fmin(chain->step.settled, RERUN_STEP_SHARE * diverged.settled);
     }
 }

@@ -11,8 +11,8 @@ extern const cli_option cli_filter_options[];
 /* --start and --unknown. */
 extern const cli_option cli_start_options[];
 
-/* The defaults, changed by whichever of those options the command has, --unknown aside, and by --seed.
- */
+/* The defaults, changed by whichever of those options the command has, --unknown aside, and
+ * by --seed. */
 void cli_read_filter_options(const cli_call *call, rcal_filter_options *options);
 rcal_policy cli_parse_policy(const char *name);
 

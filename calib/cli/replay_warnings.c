@@ -45,8 +45,8 @@ static double tail_beyond(rcal_filter *filter, const rcal_path *path, const rcal
     return fmin(below, 1 - below);
 }
 
-/* The track has already been pulled towards the range, so a calibration that holds leaves under a tenth out.
- */
+/* The track has already been pulled towards the range, so a calibration that holds leaves under a
+ * tenth out. */
 void cli_range_tally_add(cli_range_tally *tally, rcal_filter *filter, const rcal_estimate *row) {
     const rcal_run *run = tally->run;
     while (run->ranges[tally->next_range].time + rcal_filter_calibration(filter)->mean.time_offset <

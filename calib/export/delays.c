@@ -4,8 +4,8 @@
 enum { LEAST_SQUARES_PASSES = 50 };
 
 /* A register takes one constant, which must also stand for the scale error at the distances that were
- * measured. Each radio gets the share of those distances that least squares gives it, by coordinate descent.
- */
+ * measured. Each radio gets the share of those distances that least squares gives it, by
+ * coordinate descent. */
 static void share_distances(const rcal_exporter *e, double *distance) {
     const rcal_observations *rows = e->rows;
     memset(distance, 0, rows->beacon_count * sizeof *distance);

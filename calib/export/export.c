@@ -32,8 +32,8 @@ static void measure_draws(rcal_exporter *e) {
         const double pivot = -gsl_stats_covariance(kappa, 1, e->common, 1, e->draws) / (kappa_sd * kappa_sd);
         c->pivot_distance = fmax(c->min_distance, fmin(c->max_distance, pivot));
     }
-    /* With a curve, kappa alone is the slope far away, which is much less sure than the slope among the data.
-     */
+    /* With a curve, kappa alone is the slope far away, which is much less sure than the slope among
+     * the data. */
     for (size_t s = 0; s < e->draws; s++)
         bias_at(e, s, c->pivot_distance, &e->scratch[s]);
     e->sds[RCAL_KAPPA] = sd_of(e->scratch, e->draws);
@@ -138,8 +138,8 @@ static void allow_for_unseen(const rcal_exporter *e, const double *bound) {
         driven |= e->rows->source.runs[k].step_count > 0 || e->result->has_odometry;
     for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++) {
         const rcal_parameter *parameter = rcal_parameter_at(id);
-        /* Without odometry nothing turns an arm, and the point that is tracked is the one that the truth had.
-         */
+        /* Without odometry nothing turns an arm, and the point that is tracked is the one that the
+         * truth had. */
         const bool matters =
             parameter->each != RCAL_EACH_BEACON && (driven || parameter->term != RCAL_TERM_LEVER);
         if (parameter->term & left_out && parameter->sd.path && matters) {

@@ -108,8 +108,8 @@ static drift expect_drift(const rcal_exporter *e) {
 }
 
 /* Errors that are correlated over several scales have slower ones than the filter's multipath, which it can
- * only take for a change of the offsets. Between real runs that is about half their sd. Returns its variance.
- */
+ * only take for a change of the offsets. Between real runs that is about half their sd. Returns
+ * its variance. */
 static double slowest_errors(const rcal_exporter *e) {
     const rcal_calibration *c = e->calibration;
     const double sd = c->noise.value[RCAL_SIGMA] * rcal_noise_stretch(&c->noise, c->pivot_distance);

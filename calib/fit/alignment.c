@@ -70,8 +70,8 @@ static void store_body(rcal_observations *rows, size_t row, const rcal_body *bod
     rows->column[RCAL_COLUMN_TURN_RATE][row] = body->turn_rate;
 }
 
-/* In the plane a beacon with no z is level with the floor, whatever the truth's z. Returns whether all are.
- */
+/* In the plane a beacon with no z is level with the floor, whatever the truth's z. Returns whether
+ * all are. */
 static bool place_paths(rcal_observations *rows, rcal_group *group, double floor) {
     size_t level = 0;
     const size_t paths = rcal_group_paths(group).count;

@@ -246,8 +246,8 @@ void rcal_errors_evaluate(const rcal_error_model *errors, size_t begin, size_t l
     evaluate_kernel(errors, begin, lead_in, count, residual, out);
 }
 
-/* The backward algorithm gives each row's weight under either density. Fills the partials by the innovations.
- */
+/* The backward algorithm gives each row's weight under either density. Fills the partials by
+ * the innovations. */
 RCAL_INLINE void reverse_chain(const rcal_error_model *m, pass *restrict p, double *restrict pull,
                                double *by_noise, double *gradient) {
     const size_t n = p->count;
@@ -299,8 +299,8 @@ typedef struct {
     double white, lasting, rate, centre;
 } kalman_partials;
 
-/* Turns the partials by the innovations into those by the errors, and completes the one by the noise's sigma.
- */
+/* Turns the partials by the innovations into those by the errors, and completes the one by the
+ * noise's sigma. */
 RCAL_INLINE kalman_partials reverse_kalman(const rcal_error_model *m, const pass *restrict p,
                                            double *restrict pull, double *by_sigma) {
     const size_t n = p->count;

@@ -202,8 +202,8 @@ void rcal_range_estimate_sds(const rcal_range_estimate *estimate, double *sds) {
     double position[RCAL_MAX_DIMENSION], point[RCAL_MAX_SLOTS], along[RCAL_MAX_DIMENSION];
     memset(sds, 0, posterior->rows->slot_count * sizeof *sds);
     for (size_t k = 0; k < n; k++) {
-        /* A parameter is its own coordinate less a shear by kappa and the noise, so those are all its slopes.
-         */
+        /* A parameter is its own coordinate less a shear by kappa and the noise, so those are all
+         * its slopes. */
         const size_t slot = posterior->parameters[k].slot;
         memset(along, 0, n * sizeof *along);
         for (size_t j = 0; j < n; j++) {

@@ -15,14 +15,14 @@ typedef struct rcal_range_estimate {
     double *point;
 } rcal_range_estimate;
 
-/* Borrows the rows. `start` may be null, or an estimate of a nearby model on these rows or a sample of them.
- */
+/* Borrows the rows. `start` may be null, or an estimate of a nearby model on these rows or a sample
+ * of them. */
 rcal_status rcal_range_estimate_create(const rcal_observations *rows, rcal_range_model model,
                                        const rcal_priors *priors, const rcal_range_estimate *start,
                                        rcal_range_estimate **estimate, rcal_error *error);
 
-/* The same, but the rows stay at the lag that they were made at, and any other is reached in a straight line.
- */
+/* The same, but the rows stay at the lag that they were made at, and any other is reached in a
+ * straight line. */
 rcal_status rcal_range_estimate_try(const rcal_observations *rows, rcal_range_model model,
                                     const rcal_priors *priors, const rcal_range_estimate *start,
                                     rcal_range_estimate **estimate, rcal_error *error);

@@ -20,8 +20,8 @@ void rcal_range_fit_free(rcal_range_fit *fit);
 rcal_status rcal_range_prior_draws(const rcal_range_posterior *posterior, size_t count, uint64_t seed,
                                    rcal_draws *draws, rcal_error *error);
 
-/* Replaces the fit's draws and mean with those of these coordinates, which the sampler's statistics follow.
- */
+/* Replaces the fit's draws and mean with those of these coordinates, which the sampler's
+ * statistics follow. */
 rcal_status rcal_range_fit_name(rcal_range_fit *fit, const rcal_draws *coordinates, rcal_error *error);
 
 /* Chains that mix, but too slowly to pass, as between the two ways in which a mixture can be empty. */

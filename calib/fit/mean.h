@@ -19,7 +19,7 @@ void rcal_group_values_at(const rcal_group *group, const double *point, rcal_gro
 void rcal_mean_residuals(const rcal_observations *rows, const rcal_group_values *values, unsigned terms,
                          size_t begin, size_t count, double *residual);
 
-/* Given the partials by those residuals, which it pads with zeros, adds the partials by slot to `gradient`.
- */
+/* Given the partials by those residuals, which it pads with zeros, adds the partials by slot
+ * to `gradient`. */
 void rcal_mean_pull_back(const rcal_observations *rows, const rcal_group_values *values, unsigned terms,
                          size_t begin, size_t count, double *by_residual, double *gradient);

@@ -95,8 +95,8 @@ rcal_status rcal_observations_pick(const rcal_observations *rows, const size_t *
 rcal_status rcal_observations_thin(const rcal_observations *rows, size_t most, size_t stretch,
                                    rcal_observations *thinned, rcal_error *error);
 
-/* The same in stretches long enough to show correlation. Rows made again from its source are the same sample.
- */
+/* The same in stretches long enough to show correlation. Rows made again from its source are the
+ * same sample. */
 rcal_status rcal_observations_sample(const rcal_observations *rows, size_t most, rcal_observations *sample,
                                      rcal_error *error);
 

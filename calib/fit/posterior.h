@@ -18,8 +18,8 @@ typedef struct {
     size_t dimension;
     rcal_range_parameter *parameters; /* those of the mean, then from `first_noise` those of the noise */
     size_t first_noise;
-    /* These shape the coordinates, not the posterior: an sd in metres, and by slot an offset's mean distance.
-     */
+    /* These shape the coordinates, not the posterior: an sd in metres, and by slot an offset's
+     * mean distance. */
     double noise_scale, *level;
     size_t first_height, height_count; /* the coordinates that rcal_range_straighten has the mean follow */
     double *bend; /* by how much, a row for each; then for each its mode, with softplus and its slope there */

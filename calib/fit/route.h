@@ -1,5 +1,5 @@
-/* How NUTS meets a range model's posterior. A gradient of a long log is dear, so it may walk on a stand-in.
- */
+/* How NUTS meets a range model's posterior. A gradient of a long log is dear, so it may walk on
+ * a stand-in. */
 #pragma once
 
 #include "calib/fit/estimate.h"

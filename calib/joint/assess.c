@@ -10,8 +10,8 @@ static const rcal_left_out *left_out_of(const rcal_joint_estimate *e, const rcal
     return rcal_problem_left_out(e->problem, run) + (size_t)rows->column[RCAL_COLUMN_INDEX][row];
 }
 
-/* No importance sampling is needed, so no Pareto k is defined. Leverages add up to the effective parameters.
- */
+/* No importance sampling is needed, so no Pareto k is defined. Leverages add up to the
+ * effective parameters. */
 static rcal_status score(const rcal_joint_estimate *e, const rcal_observations *rows, rcal_loo *loo,
                          rcal_error *error) {
     const size_t n = rows->count;

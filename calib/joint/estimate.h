@@ -25,8 +25,8 @@ typedef struct {
     rcal_joint_blockage blockage;
     double to_beat; /* a trial that is far below this evidence gives up */
     double log_evidence;
-    /* Where errors last, the part of rcal_joint_track_variance that the radios and the site's unknowns add.
-     */
+    /* Where errors last, the part of rcal_joint_track_variance that the radios and the site's
+     * unknowns add. */
     double radio_variance;
     size_t solves;
     double moved; /* sds, in the last of them */

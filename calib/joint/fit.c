@@ -69,8 +69,8 @@ static void align_map(const rcal_joint_estimate *e, double *unknowns) {
         }
 }
 
-/* The blockage has its own Laplace approximation. A parameter that only the laid rows have keeps its prior.
- */
+/* The blockage has its own Laplace approximation. A parameter that only the laid rows have keeps
+ * its prior. */
 static double draw_apart(const rcal_joint_estimate *e, const rcal_range_parameter *p, double value,
                          rcal_random *random) {
     if (p->id >= RCAL_KAPPA && p->id < RCAL_PATH_END && e->unknowns.of_slot[p->slot] == RCAL_KNOWN)

@@ -40,8 +40,8 @@ rcal_status rcal_joint_lay(rcal_joint *joint, rcal_observations *rows, rcal_erro
 /* What would have misled a whole log would mislead a filter among the same beacons. */
 static void allow_for_absorbed(const rcal_joint_estimate *e, rcal_calibration *c) {
     c->site.absorbed_sd = sqrt(e->radio_variance / 2);
-    /* A climb can hide in errors that last, so a body that climbs is taken to be a third as agile that way.
-     */
+    /* A climb can hide in errors that last, so a body that climbs is taken to be a third as agile
+     * that way. */
     rcal_motion_calibration *motion = &c->motion;
     if (e->model.spatial) {
         motion->vertical_acceleration_noise =

@@ -24,8 +24,8 @@ void rcal_joint_free(rcal_joint *joint);
 rcal_status rcal_joint_lay(rcal_joint *joint, rcal_observations *rows, rcal_error *error);
 
 /* Samples a model. Beside a range model's columns, the draws have those of the odometry, the motion and the
- * truth. With `assess` it also fills `loo`, its `pit` included, and `ppc`, all from the left-out residuals.
- */
+ * truth. With `assess` it also fills `loo`, its `pit` included, and `ppc`, all from the
+ * left-out residuals. */
 rcal_status rcal_joint_fit(const rcal_joint *joint, const rcal_observations *rows, rcal_range_model model,
                            const rcal_range_fit_options *options, bool assess, rcal_range_fit *fit,
                            rcal_error *error);

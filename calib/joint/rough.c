@@ -211,8 +211,8 @@ static rcal_status place_run(rcal_placing *p, const rcal_beacon *known, rcal_err
     return RCAL_OK;
 }
 
-/* A robot on wheels keeps to the floor. Any other takes its height from the truth, if the beacons' are known.
- */
+/* A robot on wheels keeps to the floor. Any other takes its height from the truth, if the beacons'
+ * are known. */
 static void write_poses(const rcal_placing *p) {
     rcal_truth truth = rcal_truth_over(p->run->truth, p->run->truth_count);
     bool climbs = !p->reckoning.nodes;

@@ -58,8 +58,8 @@ static void remove_line(const double *distance, double *residual, size_t count, 
         residual[i] -= centre + (sum[2] - slope * sum[1]) / sum[0] + slope * (distance[i] - distance[0]);
 }
 
-/* Without an estimate, each series loses a line in the distance. Returns the variance of the residuals' core.
- */
+/* Without an estimate, each series loses a line in the distance. Returns the variance of the
+ * residuals' core. */
 static double find_residuals(const rcal_observations *rows, const rcal_range_state *fitted,
                              double *residual) {
     if (fitted) {

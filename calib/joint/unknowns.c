@@ -5,11 +5,11 @@
 
 #include <stdlib.h>
 
-/* Work grows with the square of the unknowns, so past this many, runs share their offsets, lag and gyro bias.
- */
+/* Work grows with the square of the unknowns, so past this many, runs share their offsets, lag and
+ * gyro bias. */
 enum { MOST_OF_RUNS = 64 };
-/* The sd that holds an unknown still. m; how far an offset moves between runs, and a height between beacons.
- */
+/* The sd that holds an unknown still. m; how far an offset moves between runs, and a height
+ * between beacons. */
 static const double held = 1e-6, offset_drift = 0.03, height_spread = 0.5;
 
 typedef struct {

@@ -170,8 +170,8 @@ static regression regress(const rcal_turning *turning, double walk, error_shape 
 }
 
 /* The noise is NaN unless the walk is plainly there. Under a coarse truth the likeliest walk is often 0, so
- * the errors are those of the largest walk within one nat of it, or four for a course, whose own errors last.
- */
+ * the errors are those of the largest walk within one nat of it, or four for a course, whose own
+ * errors last. */
 static regression best_walk(const rcal_turning *turning, error_shape shape, bool with_gain) {
     const double lowest = -12, highest = 12; /* of the walk's log */
     const regression still = regress(turning, 0, shape, with_gain);

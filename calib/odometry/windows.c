@@ -43,8 +43,8 @@ static bool measure(cutter *c, size_t first, size_t end, double began, rcal_odom
             if (c->skips_overdue)
                 continue;
         }
-        /* A step of k periods stands for k steps, whose mean starting heading is (k - 1) / 2k into its turn.
-         */
+        /* A step of k periods stands for k steps, whose mean starting heading is (k - 1) / 2k into
+         * its turn. */
         const double turn = c->gain * step->dheading + c->bias * elapsed;
         const double facing =
             heading + (rcal_step_is_long(elapsed, c->period) ? turn * (1 - c->period / elapsed) / 2 : 0);
@@ -62,8 +62,8 @@ static bool measure(cutter *c, size_t first, size_t end, double began, rcal_odom
     return true;
 }
 
-/* For a sparse truth: the pose nearest to `seconds` after `began`, so that no window's end is interpolated.
- */
+/* For a sparse truth: the pose nearest to `seconds` after `began`, so that no window's end
+ * is interpolated. */
 static double pose_after(rcal_truth truth, double began, double seconds) {
     rcal_pose pose;
     if (!rcal_truth_at(&truth, began + seconds, &pose))

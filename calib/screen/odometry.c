@@ -1,6 +1,6 @@
 /* Mistakes in the odometry. With a truth each is a hypothesis, scored by how well short stretches of dead
- * reckoning take the shape of the true path. That needs no true heading, and a drifting gyro hardly counts.
- */
+ * reckoning take the shape of the true path. That needs no true heading, and a drifting gyro
+ * hardly counts. */
 #include "calib/joint/rough.h"
 #include "calib/screen/screener.h"
 #include "model/faults.h"

@@ -13,8 +13,8 @@ enum { SEARCHED_ROWS = 8000, MOST_NEW_PARAMETERS = 400, MOST_MOVES = 24, MOST_RO
 /* A Bayes factor of 20. */
 static const double clear_evidence = 3;
 /* Real errors are never quite as modelled, so a long log finds evidence for effects too small to matter. One
- * matters when it moves the mean by a tenth of the noise, or gains as much: half that squared, in nats a row.
- */
+ * matters when it moves the mean by a tenth of the noise, or gains as much: half that squared, in nats
+ * a row. */
 static const double mattering_share = 0.1;
 
 typedef struct {
@@ -206,8 +206,8 @@ static rcal_status take(searcher *s, move *m, rcal_error *error) {
     return status == RCAL_OK ? rcal_dependence_find(&s->current->state, &s->dependence, error) : status;
 }
 
-/* Tries every change at once, takes the best, and then each other clear one that is still clear, best first.
- */
+/* Tries every change at once, takes the best, and then each other clear one that is still clear,
+ * best first. */
 static rcal_status run_round(searcher *s, const change *changes, size_t count, bool *moved,
                              rcal_error *error) {
     move moves[MOST_MOVES];

@@ -87,8 +87,8 @@ static double *value_in(rcal_range_mean *mean, rcal_parameter_id id) {
     return (void *)((char *)mean + rcal_parameter_at(id)->value.offset - offsetof(rcal_calibration, mean));
 }
 
-/* Exporting needs draws, so the exported values are moved by as much as the mode moved, and keep their sds.
- */
+/* Exporting needs draws, so the exported values are moved by as much as the mode moved, and keep
+ * their sds. */
 static void move_calibration(const rcal_calibration *exported, const stored *whole, stored *part) {
     rcal_calibration *c = &part->calibration;
     for (size_t j = 0; j < c->beacon_count; j++) {

@@ -64,8 +64,8 @@ rcal_status rcal_bodies_watch(rcal_bodies *bodies, const rcal_records *records, 
 }
 
 /* One body is no nearer to an earlier row than to the latest, so its jumps are at most its moves, but for
- * noise that falls with their number. Bodies that are listed one after the other share their times instead.
- */
+ * noise that falls with their number. Bodies that are listed one after the other share their
+ * times instead. */
 static bool tells_bodies_apart(const watched_column *w) {
     const body *a = &w->bodies[0];
     const body *b = &w->bodies[1];

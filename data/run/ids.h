@@ -1,5 +1,5 @@
-/* The ids of beacons and tags: text that is kept as typed, yet matches across the ways of writing one number.
- */
+/* The ids of beacons and tags: text that is kept as typed, yet matches across the ways of writing
+ * one number. */
 #pragma once
 
 #include "data/table/records.h"

@@ -62,8 +62,8 @@ static void settle_quaternion_columns(rcal_records *records) {
                        records->source.path);
 }
 
-/* Merged, the poses of two bodies are neither's. A run's own files are read whatever their other columns say.
- */
+/* Merged, the poses of two bodies are neither's. A run's own files are read whatever their other
+ * columns say. */
 static rcal_status check_one_body(rcal_bodies *bodies, const rcal_records *records, rcal_status status) {
     const rcal_source *source = &records->source;
     char column[RCAL_ITEM_SIZE];

@@ -54,8 +54,8 @@ RCAL_INLINE rcal_bank rcal_bank_sized(rcal_bank bank) {
 rcal_bank rcal_bank_create(rcal_bank bank, rcal_pool *pool);
 void rcal_bank_copy(rcal_bank *to, const rcal_bank *from);
 
-/* The same bank with the motion's layout as constants, so that a kernel's loops unroll. `model` is its own.
- */
+/* The same bank with the motion's layout as constants, so that a kernel's loops unroll. `model` is
+ * its own. */
 RCAL_INLINE rcal_bank rcal_bank_twin(const rcal_bank *bank, size_t axes, bool odometry, bool bare,
                                      rcal_motion_model *model) {
     const rcal_motion_model states = rcal_motion_states(axes, odometry, false);
@@ -71,8 +71,8 @@ RCAL_INLINE rcal_bank rcal_bank_twin(const rcal_bank *bank, size_t axes, bool od
     return rcal_bank_sized(twin);
 }
 
-/* Calls `function(bank, is_tracks, ...)` with a twin for the usual layouts. A build for size keeps one copy.
- */
+/* Calls `function(bank, is_tracks, ...)` with a twin for the usual layouts. A build for size keeps
+ * one copy. */
 #ifdef __OPTIMIZE_SIZE__
 #define RCAL_BANK_CALL(function, bank, ...) function(*(bank), (bank)->links > 0, __VA_ARGS__)
 #else

@@ -1,6 +1,6 @@
 /* Internal: a measurement as a linear function of one hypothesis's states, by the sensor's own Jacobians. The
- * sphere's curvature enters to second order (Athans, Wishner and Bertolini 1968). All is inline, for kernels.
- */
+ * sphere's curvature enters to second order (Athans, Wishner and Bertolini 1968). All is inline,
+ * for kernels. */
 #pragma once
 
 #include "filter/mixture/update.h"
@@ -58,8 +58,8 @@ RCAL_INLINE size_t rcal_error_state_of(const rcal_error_states *errors, const rc
                                                              : 0);
 }
 
-/* The errors of kappa and the curve leave the mean at the pivot distance as it is, and the curve's its slope.
- */
+/* The errors of kappa and the curve leave the mean at the pivot distance as it is, and the curve's
+ * its slope. */
 typedef struct {
     double distance, curve_slope, curve_intercept;
 } pivot;

@@ -7,8 +7,8 @@
 
 enum { RCAL_MAPPING_CELLS = 192 };
 
-/* The beacon in the robot's frame, given the robot: mean + slope (robot - robot_mean), with this covariance.
- */
+/* The beacon in the robot's frame, given the robot: mean + slope (robot - robot_mean), with
+ * this covariance. */
 typedef struct {
     double robot_mean[RCAL_MOST_CORE_STATES];
     double mean[2], slope[2][RCAL_MOST_CORE_STATES], covariance[2][2];

@@ -27,8 +27,8 @@ rcal_cell rcal_shell_cell(const rcal_shell *shell, size_t index);
 void rcal_seed_start(rcal_bank *bank, const rcal_setup *setup, const rcal_start *start, double mass);
 void rcal_seed_site(rcal_bank *bank, const rcal_setup *setup, size_t most, double mass);
 
-/* Fills the bank's free room with the places that suit an observation. (x, y) is where its beacon was mapped.
- */
+/* Fills the bank's free room with the places that suit an observation. (x, y) is where its beacon
+ * was mapped. */
 void rcal_seed_observation(rcal_bank *bank, const rcal_setup *setup, const rcal_observation *observation,
                            double x, double y, double mass);
 

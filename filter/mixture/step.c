@@ -15,8 +15,8 @@ static const double token_weight = 1e-30;
 static const double wild_share_in_a_burst = 0.3, wild_rate_memory = 200;
 /* s; a corrupt packet spoils every beacon's range at once, so misses count as a burst for this long. */
 static const double longest_glitch = 0.05;
-/* At the default kidnap rate it takes about three wild ranges in a row, from different beacons, to pass this.
- */
+/* At the default kidnap rate it takes about three wild ranges in a row, from different beacons, to
+ * pass this. */
 static const double seeding_mass = 0.2;
 /* Offsets wander as radios warm up, and clocks drift, so what was learnt of them fades over this time (s). */
 static const double drift_memory = 600;
@@ -110,8 +110,8 @@ static void dissolve_vague_tracks(rcal_mixture *mixture) {
     }
 }
 
-/* Beacons in one plane cannot tell a height from its mirror image. The heights that the calibration saw can.
- */
+/* Beacons in one plane cannot tell a height from its mirror image. The heights that the calibration
+ * saw can. */
 static void weigh_heights(rcal_mixture *mixture, double seconds) {
     rcal_bank *tracks = &mixture->tracks;
     const double mass = rcal_bank_mass(tracks);

@@ -60,8 +60,8 @@ enum { RCAL_ROW_LOST = 1, RCAL_ROW_AMBIGUOUS = 2, RCAL_MAX_WINDOWS = 20000000 };
 void rcal_replay_track_free(rcal_replay_track *track);
 
 /* The filter must be fresh or reset, and made with the run's beacons in their order. It ends as the last row
- * left it. `track` may be null. Finding the start costs O(log n), so short replays of a long run are cheap.
- */
+ * left it. `track` may be null. Finding the start costs O(log n), so short replays of a long run
+ * are cheap. */
 rcal_status rcal_replay(rcal_filter *filter, const rcal_run *run, const rcal_replay_options *options,
                         rcal_replay_track *track, rcal_error *error);
 

@@ -46,8 +46,8 @@ void rcal_banded_backward(const rcal_banded *factor, double *vector);
 void rcal_banded_backward_shared(const rcal_banded *factor, double *shared);
 
 /* The elements of H's inverse where H has any (Takahashi, Fagan and Chen 1973). `front` is scratch space for
- * width squared values. Unless null, `widening` multiplies each shared unknown's sd, and the states follow.
- */
+ * width squared values. Unless null, `widening` multiplies each shared unknown's sd, and the
+ * states follow. */
 void rcal_banded_invert(const rcal_banded *factor, const double *widening, rcal_banded *inverse,
                         double *front);
 

@@ -133,8 +133,8 @@ static void gather_paths(rcal_filter *filter, const rcal_run *run, rcal_path *pa
     }
 }
 
-/* The errors of kappa and the curve leave the mean at the pivot distance as it is, and the curve's its slope.
- */
+/* The errors of kappa and the curve leave the mean at the pivot distance as it is, and the curve's
+ * its slope. */
 static rcal_unknown prior_of(rcal_parameter_id id, double sd, const rcal_link *link, double pivot) {
     const rcal_parameter_id parent = id == RCAL_BETA ? RCAL_KAPPA : RCAL_CURVE;
     const double slope = id == RCAL_BETA         ? -pivot

@@ -154,8 +154,8 @@ typedef struct {
 /* The body, or with `tag` not RCAL_KNOWN that tag, at a time on the odometry's clock. */
 rcal_smoothed rcal_problem_at(const rcal_problem *problem, size_t leg, double time, int tag);
 
-/* The body every `period` seconds, but for long gaps in the ranges. The caller frees it. Null without memory.
- */
+/* The body every `period` seconds, but for long gaps in the ranges. The caller frees it. Null
+ * without memory. */
 rcal_pose *rcal_problem_track(const rcal_problem *problem, size_t leg, double period, size_t *count);
 
 /* A measurement as all the others predict it. */

@@ -83,8 +83,8 @@ struct rcal_problem {
     rcal_leg_state *legs;
     rcal_keyframe *keyframes;
     int *owners; /* [keyframe][lasting state]: the link whose error it is, or -1 */
-    /* The measurements; then a row for each state of each keyframe; the truth's; the baselines; the priors.
-     */
+    /* The measurements; then a row for each state of each keyframe; the truth's; the baselines;
+     * the priors. */
     rcal_row *rows;
     size_t measurement_count, first_truth, first_baseline, first_prior, row_count;
     rcal_left_out *left_out;

@@ -27,8 +27,8 @@ typedef struct {
 bool rcal_reckoning_create(rcal_reckoning *reckoning, const rcal_run *run, double origin);
 void rcal_reckoning_free(rcal_reckoning *reckoning);
 
-/* Fills x, y and heading, with each turn taken as gain dheading + bias t and travel `angle` off the heading.
- */
+/* Fills x, y and heading, with each turn taken as gain dheading + bias t and travel `angle` off
+ * the heading. */
 void rcal_reckoning_integrate(rcal_reckoning *reckoning, double gain, double bias, double angle);
 
 /* Interpolates. `cursor` ends at the last node that is not later, and makes nearby times quick. */

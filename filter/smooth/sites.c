@@ -66,8 +66,8 @@ RCAL_INLINE void expect(const rcal_problem *p, const double *value, const rcal_s
     }
 }
 
-/* `given` is the density from each delay. The ratio is bounded, since no noise model is right that far out.
- */
+/* `given` is the density from each delay. The ratio is bounded, since no noise model is right that
+ * far out. */
 RCAL_INLINE void weigh_blockage(size_t count, const expectation *expected,
                                 double given[DELAYS][RCAL_SITE_BATCH], rcal_tilted *restrict out) {
     for (size_t k = 0; k < RCAL_MOST_PATHS; k++)

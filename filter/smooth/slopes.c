@@ -187,8 +187,8 @@ void rcal_noise_step_find(const rcal_noise_slopes *slopes, rcal_noise_step *step
     double slope[RCAL_MAX_TUNED], least[RCAL_MAX_TUNED];
     for (size_t a = 0; a < count; a++) {
         memcpy(step->covariance[a], slopes->information[a], sizeof step->covariance[a]);
-        /* A likelihood that falls with a variance curves with its logarithm even where it has no information.
-         */
+        /* A likelihood that falls with a variance curves with its logarithm even where it has
+         * no information. */
         const double bend = fmax(0, -2 * slopes->gradient[a]) + step->prior_curvature[a] + 0.1;
         step->covariance[a][a] = fmax(0, step->covariance[a][a]) + bend;
         least[a] = fmax(bend, 0.02 * step->covariance[a][a]);

@@ -15,8 +15,8 @@ RCAL_KERNEL static void partials(const double *value, size_t count, const double
                                  rcal_noise_partials *restrict out) {
     log_density(value, count, residual, out->log_density);
     const double inverse = 1 / value[RCAL_OUTLIER_SCALE];
-    /* A mode would sit on the kink at 0, where no Hessian can be measured, so the slope turns over 0.1 sigma.
-     */
+    /* A mode would sit on the kink at 0, where no Hessian can be measured, so the slope turns over
+     * 0.1 sigma. */
     const double steepness = 10 / value[RCAL_SIGMA];
     for (size_t i = 0; i < count; i++) {
         const double turned = residual[i] * steepness;

@@ -55,8 +55,8 @@ RCAL_INLINE rcal_motion_model rcal_motion_states(size_t axes, bool odometry, boo
 
 /* The odometry steps of a second or so, composed into one, in the body frame at their start. With rate b and
  * noise e ~ Normal(0, covariance), the step is (forward + b forward_by_bias + e[0], left + b left_by_bias +
- * e[1]) and the turn gains e[2]. Without odometry only the duration is set. It is negative for a look back.
- */
+ * e[1]) and the turn gains e[2]. Without odometry only the duration is set. It is negative for a
+ * look back. */
 typedef struct {
     double duration;
     double forward, left, turn;
@@ -157,8 +157,8 @@ RCAL_INLINE void rcal_gaussian_shear(rcal_gaussian g, const rcal_transition *mov
             g.covariance[j * g.width + i] = g.covariance[i * g.width + j];
 }
 
-/* Lets states keep only so much of themselves, and makes up `variance` in the long run (Ornstein-Uhlenbeck).
- */
+/* Lets states keep only so much of themselves, and makes up `variance` in the long
+ * run (Ornstein-Uhlenbeck). */
 RCAL_INLINE void rcal_gaussian_relax(rcal_gaussian g, size_t first, size_t count, double kept,
                                      double variance) {
     for (size_t i = 0; i < g.size; i++)

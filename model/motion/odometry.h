@@ -2,8 +2,8 @@
  *
  *     g ~ Normal(s R(alpha) u, (sig0^2 + sig1^2 |u|) I)
  *
- * Wheels that slip along their path, but hardly sideways, have a smaller sd across u than that.
- */
+ * Wheels that slip along their path, but hardly sideways, have a smaller sd across u
+ * than that. */
 #pragma once
 
 #include "model/numeric/random.h"

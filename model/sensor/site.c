@@ -34,8 +34,8 @@ static void include(average *a, double value) {
 }
 
 /* The same layout at another altitude is another storey. On another site the floor is taken to keep its z
- * while the beacons are within a storey of their old level, and otherwise to be as far below them as it was.
- */
+ * while the beacons are within a storey of their old level, and otherwise to be as far below them as
+ * it was. */
 static rcal_floor level_of(const rcal_calibration *calibration, const rcal_beacon *beacons, size_t count) {
     const double storey = 2.5, mounting_sd = 1;
     const double floor = isnan(calibration->motion.height) ? 0 : calibration->motion.height;

@@ -42,8 +42,8 @@ typedef struct {
 rcal_status rcal_course_create(const rcal_run *run, rcal_course *course, rcal_error *error);
 void rcal_course_free(rcal_course *course);
 
-/* Whether the truth is so sparse or noisy that the path winds within a leg, whose course then tells little.
- */
+/* Whether the truth is so sparse or noisy that the path winds within a leg, whose course then
+ * tells little. */
 bool rcal_course_is_coarse(const rcal_course *course);
 
 /* A factor between the truth and the odometry, robust to wild legs and to any sign or unit. */

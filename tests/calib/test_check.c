@@ -217,8 +217,8 @@ Test(check, holds_on_the_data_that_it_was_fitted_to) {
         const outcome found = check_against(&result->file, test_simulate(&s));
         cr_expect_str_empty(found.names, "case %d: %s", k, found.names);
         result->file.calibration.mean.kappa += 0.4;
-        /* The noise that stands in for a long lever arm or a missing scale may be wide enough for any scale.
-         */
+        /* The noise that stands in for a long lever arm or a missing scale may be wide enough for
+         * any scale. */
         cr_expect(k == 1 || k == 6 || *check_against(&result->file, test_simulate(&s)).names, "case %d", k);
         rcal_calibrate_result_free(result);
         rcal_run_free(&run);

@@ -162,8 +162,8 @@ Test(range_posterior, density_is_prior_times_likelihood_times_jacobian) {
     }
 }
 
-/* With Gaussian noise the Kalman filter is exact, so a short series has the density of its dense covariance.
- */
+/* With Gaussian noise the Kalman filter is exact, so a short series has the density of its
+ * dense covariance. */
 Test(range_posterior, correlated_errors_have_the_multivariate_normal_density) {
     scene s;
     set_up_small(&s, (variant){"scale", RCAL_TERM_CORRELATED});
@@ -197,8 +197,8 @@ Test(range_posterior, the_surrogate_has_the_likelihoods_curvature) {
         const rcal_expansion expansion = rcal_range_expansion(&s.estimate->posterior);
         const rcal_mode *mode = &s.estimate->mode;
         cr_assert(expansion.expand(expansion.context, mode->position));
-        /* A step of 0.01 sd changes the density by 5e-5, and a wrong Hessian would show as a share of that.
-         */
+        /* A step of 0.01 sd changes the density by 5e-5, and a wrong Hessian would show as a share
+         * of that. */
         for (size_t k = 0; mode->usable && !strstr(models[m].name, "outliers") && k < mode->dimension; k++) {
             double x[MOST];
             const double *column = mode->covariance + k * mode->dimension;

@@ -132,8 +132,8 @@ Test(mixture_tracking, the_fewest_hypotheses_still_find_the_robot) {
                    0.4);
 }
 
-/* The bearing from a cluster is all but unobservable, which is where a plain Kalman filter grows sure of it.
- */
+/* The bearing from a cluster is all but unobservable, which is where a plain Kalman filter grows sure
+ * of it. */
 Test(mixture_tracking, it_stays_honest_far_from_beacons_that_stand_together) {
     rcal_simulation simulation = test_simulation(200, 1);
     simulation.has_odometry = false;

@@ -1,5 +1,5 @@
-/* The mixture engine where the calibration saw less than the run holds: it learns the rest, or owns up to it.
- */
+/* The mixture engine where the calibration saw less than the run holds: it learns the rest, or owns up
+ * to it. */
 #include "tests/filter/scene.h"
 
 enum { SEEDS = 4 };
@@ -30,8 +30,8 @@ static void admit_lag_and_lever(test_scene *scene) {
     mean->time_offset_sd = mean->lever_x_sd = mean->lever_y_sd = 0.2;
 }
 
-/* Lag and lever arm both put the tag about 0.2 m ahead, so the errors would be that large if left unlearnt.
- */
+/* Lag and lever arm both put the tag about 0.2 m ahead, so the errors would be that large if
+ * left unlearnt. */
 Test(mixture_trust, a_lag_and_a_lever_arm_with_sds_are_learnt_or_allowed_for) {
     rcal_simulation simulation = hall();
     simulation.mean.time_offset = 0.2;

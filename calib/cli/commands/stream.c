@@ -214,8 +214,8 @@ static json_t *summary_json(const stream *self) {
     return object;
 }
 
-/* A bad line must not stop a moving robot, so it is reported at once and fails the command only at the end.
- */
+/* A bad line must not stop a moving robot, so it is reported at once and fails the command only at
+ * the end. */
 static cli_exit follow(stream *self) {
     char text[LINE_BYTES];
     rcal_error cause, error;

@@ -155,6 +155,6 @@ typedef struct {
     size_t chosen; /* the candidate that eig picked */
 } rcal_example_decision;
 
-/* Replays the middle one of the episodes that had such decisions, for the one whose candidates differ most.
- */
+/* Replays the middle one of the episodes that had such decisions, for the one whose candidates
+ * differ most. */
 rcal_status rcal_study_example(const rcal_study *study, rcal_example_decision *example, rcal_error *error);

@@ -1,5 +1,5 @@
-/* Every command on a simulated run of Plaza 1's size and on one ten times as long, beside the earlier commit.
- */
+/* Every command on a simulated run of Plaza 1's size and on one ten times as long, beside the
+ * earlier commit. */
 #include "tests/bench/driver/bench.h"
 
 #include <math.h>

@@ -17,8 +17,8 @@ static const char CALIBRATION[] = "calibration", OUTPUT[] = "output", DRAWS[] = 
 
 #define RACE_HEADING "| work | seconds | earlier commit | speed-up | target |"
 
-/* Times a program of both builds, as a row under that heading. CALIBRATION is made from the run `calibrated`.
- */
+/* Times a program of both builds, as a row under that heading. CALIBRATION is made from the
+ * run `calibrated`. */
 static void race(const bench *setup, const char *name, double target, const char *calibrated,
                  const char *const *words) {
     enum { MOST_WORDS = 16 };
