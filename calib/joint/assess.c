@@ -81,9 +81,7 @@ static rcal_noise_component moments_of(const rcal_joint_estimate *e, rcal_measur
  * rows. */
 static void predict_bins(const rcal_joint_estimate *e, const rcal_observations *rows, const rcal_bins *bins,
                          const double *bias, predictions *p) {
-    const double repeats =
-        1 +
-        (e->blockage.value ? 2 * e->blockage.value[RCAL_BLOCKAGE_LENGTH] / (rows->usual_travel + 1e-9) : 0);
+    const double repeats = 1 + 2 * e->blockage.value[RCAL_BLOCKAGE_LENGTH] / (rows->usual_travel + 1e-9);
     for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++) {
         const rcal_noise_component noise = moments_of(e, group->kind);
         for (size_t i = group->begin; i < group->end; i++) {

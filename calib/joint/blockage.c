@@ -2,16 +2,7 @@
 
 #include "calib/fit/estimate.h"
 
-#include <stdlib.h>
-
 enum { MOST_ROWS = 6000 };
-
-static bool allocate(const rcal_joint_log *log, rcal_joint_blockage *blockage) {
-    rcal_joint_blockage_free(blockage);
-    blockage->value = calloc(2 * log->rows.slot_count, sizeof *blockage->value);
-    blockage->sd = blockage->value ? blockage->value + log->rows.slot_count : NULL;
-    return blockage->value;
-}
 
 rcal_status rcal_joint_blockage_fit(const rcal_joint_log *log, const rcal_run *laid, unsigned terms,
                                     rcal_joint_blockage *blockage, rcal_error *error) {
@@ -20,8 +11,7 @@ rcal_status rcal_joint_blockage_fit(const rcal_joint_log *log, const rcal_run *l
     source.most_rows = MOST_ROWS;
     rcal_observations rows = {0};
     rcal_range_estimate *fresh = NULL, *chained = NULL;
-    rcal_status status = laid && allocate(log, blockage) ? rcal_observations_create(&source, &rows, error)
-                                                         : RCAL_OUT_OF_MEMORY(error);
+    rcal_status status = laid ? rcal_observations_create(&source, &rows, error) : RCAL_OUT_OF_MEMORY(error);
     rcal_range_model model = {RCAL_FAMILY_NLOS, terms & rows.possible_terms & ~RCAL_MEMORY_TERMS};
     if (status == RCAL_OK)
         status = rcal_range_estimate_create(&rows, model, log->priors, NULL, &fresh, error);
@@ -29,6 +19,7 @@ rcal_status rcal_joint_blockage_fit(const rcal_joint_log *log, const rcal_run *l
     if (status == RCAL_OK)
         status = rcal_range_estimate_create(&rows, model, log->priors, fresh, &chained, error);
     if (status == RCAL_OK) {
+        blockage->is_fitted = true;
         blockage->gain = chained->log_evidence - fresh->log_evidence;
         memcpy(blockage->value, chained->point, rows.slot_count * sizeof *blockage->value);
         rcal_range_estimate_sds(chained, blockage->sd);
@@ -40,20 +31,6 @@ rcal_status rcal_joint_blockage_fit(const rcal_joint_log *log, const rcal_run *l
     rcal_range_estimate_free(chained);
     rcal_observations_free(&rows);
     return status;
-}
-
-bool rcal_joint_blockage_copy(const rcal_joint_log *log, const rcal_joint_blockage *from,
-                              rcal_joint_blockage *to) {
-    if (!allocate(log, to))
-        return false;
-    memcpy(to->value, from->value, 2 * log->rows.slot_count * sizeof *to->value);
-    to->gain = from->gain;
-    return true;
-}
-
-void rcal_joint_blockage_free(rcal_joint_blockage *blockage) {
-    free(blockage->value);
-    *blockage = (rcal_joint_blockage){0};
 }
 
 void rcal_joint_blockage_apply(const rcal_joint_log *log, const rcal_joint_blockage *blockage,

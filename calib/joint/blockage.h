@@ -6,18 +6,14 @@
 
 /* Starts zeroed. */
 typedef struct {
-    double *value, *sd; /* by slot; the sd is 0 for a slot that is not the blockage's */
-    double gain;        /* of log evidence, over delays that are drawn afresh */
+    bool is_fitted;
+    double value[RCAL_MAX_SLOTS], sd[RCAL_MAX_SLOTS]; /* the sd is 0 for a slot that is not the blockage's */
+    double gain;                                      /* of log evidence, over delays that are drawn afresh */
 } rcal_joint_blockage;
 
 /* `laid` are the log's runs on an estimated track, and `terms` the model's. */
 rcal_status rcal_joint_blockage_fit(const rcal_joint_log *log, const rcal_run *laid, unsigned terms,
                                     rcal_joint_blockage *blockage, rcal_error *error);
-
-/* False when memory runs out. */
-bool rcal_joint_blockage_copy(const rcal_joint_log *log, const rcal_joint_blockage *from,
-                              rcal_joint_blockage *to);
-void rcal_joint_blockage_free(rcal_joint_blockage *blockage);
 
 /* Puts it in the spec and the links. */
 void rcal_joint_blockage_apply(const rcal_joint_log *log, const rcal_joint_blockage *blockage,

@@ -383,15 +383,14 @@ static rcal_status find_blockage(rcal_joint_estimate *e, rcal_error *error) {
 static rcal_status find_mode(rcal_joint_estimate *e, const rcal_joint_estimate *start,
                              rcal_joint_effort effort, rcal_error *error) {
     const bool blocked = e->model.range.terms & RCAL_TERM_BLOCKED, final = effort == RCAL_JOINT_FINAL;
-    if (blocked && start && start->blockage.value) {
-        if (!rcal_joint_blockage_copy(e->log, &start->blockage, &e->blockage))
-            return RCAL_OUT_OF_MEMORY(error);
+    if (blocked && start && start->blockage.is_fitted) {
+        e->blockage = start->blockage;
         rcal_joint_blockage_apply(e->log, &e->blockage, &e->unknowns);
     }
     const bool spaced = e->unknowns.spec.spacing > 0;
     rcal_status status = start ? pose_problem(e, start, error) : start_roughly(e, error);
     /* The chain comes in before the delays' sizes can drag the start, and is fitted again at the end. */
-    if (status == RCAL_OK && blocked && !e->blockage.value)
+    if (status == RCAL_OK && blocked && !e->blockage.is_fitted)
         status = find_blockage(e, error);
     if (status == RCAL_OK && (!spaced || final))
         status = respace(e, error);
@@ -465,7 +464,6 @@ void rcal_joint_estimate_free(rcal_joint_estimate *e) {
     rcal_problem_free(e->problem);
     rcal_joint_unknowns_free(&e->unknowns);
     free(e->slopes.sensitivity);
-    rcal_joint_blockage_free(&e->blockage);
     free(e);
 }
 
@@ -479,6 +477,6 @@ void rcal_joint_point(const rcal_joint_estimate *e, const double *unknowns, cons
                               rcal_slot_is_fitted(rows, e->model.range, slot);
         point[slot] = of_noise ? value[id] : unknown == RCAL_KNOWN ? rows->rest[slot] : unknowns[unknown];
         point[slot] = id == RCAL_HEIGHT && unknown != RCAL_KNOWN ? fabs(point[slot]) : point[slot];
-        point[slot] = e->blockage.sd && e->blockage.sd[slot] > 0 ? e->blockage.value[slot] : point[slot];
+        point[slot] = e->blockage.sd[slot] > 0 ? e->blockage.value[slot] : point[slot];
     }
 }

@@ -2,6 +2,7 @@
 #include "calib/joint/assess.h"
 #include "calib/joint/joint.h"
 #include "calib/joint/sampling.h"
+#include "filter/replay/align.h"
 
 #include <gsl/gsl_statistics_double.h>
 #include <stdlib.h>
@@ -45,28 +46,28 @@ static void laid_point(const rcal_joint_estimate *e, const rcal_observations *ro
  * any track on it. So each draw's map is laid on the mode's, and what remains is the uncertainty of its
  * shape. */
 static void align_map(const rcal_joint_estimate *e, double *unknowns) {
-    const rcal_observations *rows = &e->log->rows;
+    const rcal_slot *slots = e->log->rows.slots;
     const double *mode = rcal_problem_unknowns(e->problem);
-    const int *of_slot = e->unknowns.of_slot;
-    double count = 0, centre[2] = {0}, shift[2] = {0}, torque = 0, inertia = 0;
-    for (int pass = 0; pass < 3 && (pass == 0 || count > 2); pass++)
-        for (size_t slot = RCAL_RADIO_END; slot < rows->slot_count; slot++) {
-            if (rows->slots[slot].id != RCAL_BEACON_X || of_slot[slot] == RCAL_KNOWN)
-                continue;
-            const int x = of_slot[slot], y = of_slot[slot + 1];
-            const double arm[] = {rows->slots[slot].origin + mode[x] - centre[0],
-                                  rows->slots[slot + 1].origin + mode[y] - centre[1]};
-            const double moved[] = {unknowns[x] - mode[x] - shift[0], unknowns[y] - mode[y] - shift[1]};
-            count += pass == 0;
-            for (int k = 0; pass == 0 && k < 2; k++) {
-                centre[k] += arm[k] / count;
-                shift[k] += moved[k] / count;
-            }
-            torque += pass == 1 ? arm[0] * moved[1] - arm[1] * moved[0] : 0;
-            inertia += pass == 1 ? arm[0] * arm[0] + arm[1] * arm[1] : 0;
-            unknowns[x] -= pass == 2 ? shift[0] - torque / inertia * arm[1] : 0;
-            unknowns[y] -= pass == 2 ? shift[1] + torque / inertia * arm[0] : 0;
-        }
+    rcal_point_pair pairs[RCAL_MAX_UNKNOWNS / 2];
+    size_t slot_of[RCAL_MAX_UNKNOWNS / 2], count = 0;
+    for (size_t slot = RCAL_RADIO_END; slot < e->log->rows.slot_count; slot++) {
+        const int *at = e->unknowns.of_slot + slot;
+        if (slots[slot].id != RCAL_BEACON_X || *at == RCAL_KNOWN)
+            continue;
+        const double x = slots[slot].origin, y = slots[slot + 1].origin;
+        pairs[count] =
+            (rcal_point_pair){{x + unknowns[at[0]], y + unknowns[at[1]]}, {x + mode[at[0]], y + mode[at[1]]}};
+        slot_of[count++] = slot;
+    }
+    if (count < 3)
+        return;
+    const rcal_alignment motion = rcal_align(pairs, count, RCAL_ALIGN_PLANE);
+    for (size_t k = 0; k < count; k++) {
+        double moved[3];
+        rcal_alignment_apply(&motion, pairs[k].from, moved);
+        for (size_t axis = 0; axis < 2; axis++)
+            unknowns[e->unknowns.of_slot[slot_of[k] + axis]] = moved[axis] - slots[slot_of[k] + axis].origin;
+    }
 }
 
 /* The blockage has its own Laplace approximation. A parameter that only the laid rows have keeps
@@ -75,7 +76,7 @@ static double draw_apart(const rcal_joint_estimate *e, const rcal_range_paramete
                          rcal_random *random) {
     if (p->id >= RCAL_KAPPA && p->id < RCAL_PATH_END && e->unknowns.of_slot[p->slot] == RCAL_KNOWN)
         return rcal_prior_draw(&p->prior, random);
-    if (!e->blockage.sd || e->blockage.sd[p->slot] == 0)
+    if (e->blockage.sd[p->slot] == 0)
         return value;
     const double centre = rcal_prior_unconstrain(&p->prior, value);
     const double sd = e->blockage.sd[p->slot] / rcal_prior_constrain(&p->prior, centre).slope;
@@ -259,7 +260,7 @@ rcal_summary *rcal_joint_mode(const rcal_joint *joint, size_t *count) {
         const int unknown = e->unknowns.of_slot[slot];
         sds[slot] =
             unknown != RCAL_KNOWN ? unknown_sd(e, (size_t)unknown) : noise_sd(e, rows->slots[slot].id);
-        sds[slot] = e->blockage.sd && e->blockage.sd[slot] > 0 ? e->blockage.sd[slot] : sds[slot];
+        sds[slot] = e->blockage.sd[slot] > 0 ? e->blockage.sd[slot] : sds[slot];
     }
     rcal_summary *summaries =
         rcal_range_summarise_mode(&(rcal_range_state){rows, e->model.range, point}, sds, count);

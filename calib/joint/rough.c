@@ -1,11 +1,11 @@
 #include "calib/joint/mapping.h"
 #include "calib/joint/windows.h"
+#include "filter/replay/align.h"
 #include "model/kind.h"
 #include "model/layout.h"
 #include "model/numeric/order.h"
 #include "model/truth/truth.h"
 
-#include <complex.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -121,62 +121,61 @@ static rcal_status make_map(rcal_placing *p, const census *c, rcal_error *error)
         p->reckoning.nodes ? "" : "odometry.csv, or ");
 }
 
-/* Sums for the rigid motion that best takes some points onto others (Umeyama 1991, in the plane). */
-typedef struct {
-    double count;
-    double complex origin, from, to, product, mirrored;
-} matches;
-
-static void match(matches *m, double complex from, double complex to) {
-    m->origin = m->count++ == 0 ? to : m->origin;
-    m->from += from;
-    m->to += to - m->origin;
-    m->product += (to - m->origin) * conj(from);
-    m->mirrored += (to - m->origin) * from;
+static void move_point(const rcal_alignment *motion, double *x, double *y) {
+    double moved[3];
+    rcal_alignment_apply(motion, (double[]){*x, *y, 0}, moved);
+    *x = moved[0], *y = moved[1];
 }
 
-static void move_map(rcal_placing *p, bool mirror, double complex from, double angle, double complex to) {
-    const double complex turn = cexp(I * angle);
-    const double side = mirror ? -1 : 1;
-    for (size_t i = 0; i < p->run->range_count; i++) {
-        double *place = p->places[i];
-        const double complex moved = to + turn * ((place[0] + I * side * place[1]) - from);
-        place[0] = creal(moved), place[1] = cimag(moved), place[2] += angle;
+static double misfit_of(const rcal_alignment *motion, const rcal_point_pair *pairs, size_t count) {
+    double squares = 0, moved[3];
+    for (const rcal_point_pair *pair = pairs; pair < pairs + count; pair++) {
+        rcal_alignment_apply(motion, pair->from, moved);
+        squares += pow(moved[0] - pair->to[0], 2) + pow(moved[1] - pair->to[1], 2);
     }
-    for (rcal_beacon *beacon = p->rough->beacons; beacon < p->rough->beacons + p->run->beacon_count;
-         beacon++) {
-        const double complex moved = to + turn * ((beacon->x + I * side * beacon->y) - from);
-        beacon->x = creal(moved), beacon->y = cimag(moved);
-    }
+    return squares;
 }
 
-/* Lays the map on whatever is known of the user's frame, and failing that on the robot's first pose. */
-static void align_map(rcal_placing *p, const rcal_beacon *known) {
+/* Lays the map on whatever is known of the user's frame, and failing that on the robot's first pose. False
+ * without memory. */
+static bool align_map(rcal_placing *p, const rcal_beacon *known) {
     const rcal_run *run = p->run;
     rcal_beacon *beacons = p->rough->beacons;
-    matches m = {0};
+    rcal_point_pair *pairs = malloc((run->beacon_count + run->truth_count) * sizeof *pairs);
+    if (!pairs)
+        return false;
+    size_t count = 0;
+    *pairs = (rcal_point_pair){{p->places[0][0], p->places[0][1]}};
     for (size_t j = 0; j < run->beacon_count; j++)
         if (!isnan(known[j].x) && !isnan(beacons[j].x))
-            match(&m, (beacons[j].x + I * beacons[j].y), (known[j].x + I * known[j].y));
+            pairs[count++] = (rcal_point_pair){{beacons[j].x, beacons[j].y}, {known[j].x, known[j].y}};
     for (size_t k = 0, i = 0; k < run->truth_count; k++) {
         while (i + 1 < run->range_count && run->ranges[i].time < run->truth[k].time)
             i++;
-        match(&m, (p->places[i][0] + I * p->places[i][1]), (run->truth[k].x + I * run->truth[k].y));
+        pairs[count++] =
+            (rcal_point_pair){{p->places[i][0], p->places[i][1]}, {run->truth[k].x, run->truth[k].y}};
     }
-    const double facing = p->reckoning.nodes ? -p->places[0][2] : 0;
-    if (m.count == 0) {
-        move_map(p, false, (p->places[0][0] + I * p->places[0][1]), facing, 0);
-        return;
+    p->rough->mapped = count < 2;
+    const double facing = p->reckoning.nodes ? p->places[0][2] : 0, c = cos(facing), s = sin(facing);
+    rcal_alignment motion = {
+        {{c, s}, {-s, c}}, {pairs->from[0], pairs->from[1]}, {pairs->to[0], pairs->to[1]}};
+    if (count > 1)
+        motion = rcal_align(pairs, count, RCAL_ALIGN_PLANE);
+    if (count > 2 && !p->reckoning.nodes) {
+        const rcal_alignment mirrored = rcal_align(pairs, count, RCAL_ALIGN_MIRRORED);
+        motion = misfit_of(&mirrored, pairs, count) < misfit_of(&motion, pairs, count) ? mirrored : motion;
     }
-    const double complex direct = m.product - m.to * conj(m.from) / m.count;
-    const double complex mirrored = m.mirrored - m.to * m.from / m.count;
-    const bool mirror = !p->reckoning.nodes && m.count > 2 && cabs(mirrored) > cabs(direct);
-    move_map(p, mirror, (mirror ? conj(m.from) : m.from) / m.count,
-             m.count > 1 ? carg(mirror ? mirrored : direct) : facing, m.origin + m.to / m.count);
-    p->rough->mapped = m.count < 2;
-    for (size_t j = 0; j < run->beacon_count; j++)
-        if (!isnan(known[j].x))
-            beacons[j] = known[j];
+    free(pairs);
+    const double turn = atan2(motion.rotation[1][0], motion.rotation[0][0]);
+    for (size_t i = 0; i < run->range_count; i++) {
+        move_point(&motion, &p->places[i][0], &p->places[i][1]);
+        p->places[i][2] += turn;
+    }
+    for (size_t j = 0; j < run->beacon_count; j++) {
+        move_point(&motion, &beacons[j].x, &beacons[j].y);
+        beacons[j] = isnan(known[j].x) ? beacons[j] : known[j];
+    }
+    return true;
 }
 
 static rcal_status place_run(rcal_placing *p, const rcal_beacon *known, rcal_error *error) {
@@ -206,9 +205,7 @@ static rcal_status place_run(rcal_placing *p, const rcal_beacon *known, rcal_err
     if (isnan(p->places[0][0]))
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s: no range meets a surveyed beacon or a true pose",
                          run->name);
-    if (maps)
-        align_map(p, known);
-    return RCAL_OK;
+    return !maps || align_map(p, known) ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
 }
 
 /* A robot on wheels keeps to the floor. Any other takes its height from the truth, if the beacons'

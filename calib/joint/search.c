@@ -8,9 +8,6 @@
 /* A longer log is searched on its first minutes, thinned to so many measurements. */
 enum { MOST_ROUNDS = 3, MOST_SEARCHED = 12000, MOST_SECONDS = 900, MOST_RUNS_SEARCHED = 4 };
 
-/* Nats of evidence: odds of 20 to 1 (Kass and Raftery 1995). */
-static const double clear_gain = 3;
-
 typedef struct {
     const rcal_joint_log *log;
     rcal_joint_estimate *best;
@@ -25,11 +22,8 @@ static int complexity(const rcal_joint_model *model) {
            2 * model->spatial + model->current + model->wander;
 }
 
-static void name_model(const rcal_joint_model *model, char name[RCAL_RANGE_NAME_SIZE]) {
-    char range[RCAL_RANGE_NAME_SIZE];
-    rcal_range_model_name(model->range, range);
-    snprintf(name, RCAL_RANGE_NAME_SIZE, "%s%s%s%s%s", range,
-             model->range.terms & RCAL_TERM_CORRELATED ? "+correlated" : "", model->current ? "+current" : "",
+static void name_motion(const rcal_joint_model *model, char name[RCAL_RANGE_NAME_SIZE]) {
+    snprintf(name, RCAL_RANGE_NAME_SIZE, "%s%s%s", model->current ? "+current" : "",
              model->wander ? "+wander" : "", model->spatial ? " in 3D" : "");
 }
 
@@ -72,16 +66,12 @@ static rcal_status try_from(searcher *s, rcal_joint_model model, bool afresh, rc
         fmin(trial->log_evidence - s->best->log_evidence,
              model.range.terms & ~s->best->model.range.terms & RCAL_TERM_BLOCKED ? trial->blockage.gain
                                                                                  : INFINITY);
-    const bool taken = is_sound(trial, s->best) && gain > (added > 0   ? clear_gain
-                                                           : added < 0 ? -clear_gain + 1
-                                                                       : 1);
-    if (s->record && s->record->count < RCAL_MAX_TRIALS) {
-        rcal_range_trial *noted = &s->record->trials[s->record->count++];
-        *noted =
-            (rcal_range_trial){s->round, .model = model.range, .gain = gain, .clear = taken, .taken = taken};
-        name_model(&s->best->model, noted->from);
-        name_model(&model, noted->name);
-    }
+    const double needed = added > 0 ? RCAL_CLEAR_EVIDENCE : added < 0 ? 1 - RCAL_CLEAR_EVIDENCE : 1;
+    const bool taken = is_sound(trial, s->best) && gain > needed;
+    rcal_range_trial noted = {s->round, .model = model.range, gain, taken, taken};
+    name_motion(&s->best->model, noted.from);
+    name_motion(&model, noted.name);
+    rcal_range_search_note(s->record, s->best->model.range, noted);
     rcal_joint_estimate_free(taken ? s->best : trial);
     s->best = taken ? trial : s->best;
     s->changes += taken;
@@ -129,7 +119,6 @@ static rcal_status try_term(searcher *s, unsigned term, rcal_error *error) {
     /* A search without odometry always tries correlation, since its track can hide it. */
     if ((term == RCAL_TERM_CORRELATED && adding && !(s->open && !s->log->odometry) &&
          !rcal_problem_errors_linger(s->best->problem)) ||
-
         (term == RCAL_TERM_HEIGHTS && adding && !(model.range.terms & RCAL_TERM_RISE)) ||
         (term == RCAL_TERM_RISE && model.spatial && !s->log->truth))
         return RCAL_OK;
@@ -158,21 +147,34 @@ static rcal_status try_families(searcher *s, rcal_error *error) {
     return status;
 }
 
-/* One change of each kind. The noise comes before the geometry, which would otherwise stand in for it. */
-static const unsigned searched_terms[] = {RCAL_TERM_OUTLIERS, RCAL_TERM_CORRELATED, RCAL_TERM_GROWTH,
-                                          RCAL_TERM_RISE,     RCAL_TERM_HEIGHTS,    RCAL_TERM_SURVEY,
-                                          RCAL_TERM_BEARING,  RCAL_TERM_CURVE};
-enum { DIMENSIONS, FAMILIES, FIRST_TERM, CURRENT = FIRST_TERM + RCAL_COUNT(searched_terms), WANDER, MOVES };
+/* The terms that a round changes one by one, in the order of the parameter table. But the noise comes before
+ * the mean, which would otherwise stand in for it, and errors that last before a noise that grows. */
+static size_t list_terms(unsigned open, unsigned *terms) {
+    /* These have starts of their own, or describe a clock or a drift that only an exact truth shows. */
+    open &= ~(unsigned)(RCAL_TERM_SCALE | RCAL_TERM_LAG | RCAL_TERM_LEVER | RCAL_TERM_BLOCKED |
+                        RCAL_TERM_DRIFT | RCAL_TERM_CREEP | RCAL_TERM_TIMED);
+    size_t count = 0;
+    for (rcal_parameter_id id = 0; id < RCAL_PATH_END; id++) {
+        const unsigned both[] = {id == RCAL_NOISE_GROWTH ? RCAL_TERM_CORRELATED : 0,
+                                 rcal_parameter_at(id)->term};
+        for (size_t k = 0; k < 2; open &= ~both[k++])
+            if (both[k] & open)
+                terms[count++] = both[k];
+    }
+    return count;
+}
 
-static rcal_status make_move(searcher *s, size_t move, rcal_error *error) {
+/* A round tries the dimensions, the families, the terms, a current and a wandering gyro. */
+enum { DIMENSIONS, FAMILIES, FIRST_TERM, OTHER_MOVES = FIRST_TERM + 2 };
+
+static rcal_status make_move(searcher *s, const unsigned *terms, size_t count, size_t move,
+                             rcal_error *error) {
     if (move < FIRST_TERM)
         return move == DIMENSIONS ? try_dimensions(s, error) : try_families(s, error);
-    if (move < CURRENT)
-        return s->open & searched_terms[move - FIRST_TERM]
-                   ? try_term(s, searched_terms[move - FIRST_TERM], error)
-                   : RCAL_OK;
+    if (move < FIRST_TERM + count)
+        return try_term(s, terms[move - FIRST_TERM], error);
     rcal_joint_model model = s->best->model;
-    *(move == CURRENT ? &model.current : &model.wander) ^= true;
+    *(move == FIRST_TERM + count ? &model.current : &model.wander) ^= true;
     return s->log->odometry ? try_model(s, model, error) : RCAL_OK;
 }
 
@@ -223,11 +225,13 @@ static rcal_status search_log(searcher *s, unsigned open, rcal_error *error) {
     const unsigned seen = mounting_terms(log);
     const rcal_joint_model start = {{RCAL_FAMILY_STUDENT, RCAL_TERM_SCALE | seen}, log->rows.is_spatial};
     rcal_status status = rcal_joint_estimate_create(log, &start, NULL, RCAL_JOINT_TRIAL, &s->best, error);
-    for (size_t k = 0, end = MOVES; status == RCAL_OK && k < end && k < MOST_ROUNDS * (size_t)MOVES; k++) {
+    unsigned terms[RCAL_PATH_END];
+    const size_t count = list_terms(s->open, terms), moves = count + OTHER_MOVES;
+    for (size_t k = 0, end = moves; status == RCAL_OK && k < end && k < MOST_ROUNDS * moves; k++) {
         const double before = s->best->log_evidence;
-        s->round = k / MOVES;
-        status = make_move(s, k % MOVES, error);
-        end = s->best->log_evidence > before + clear_gain ? k + MOVES : end;
+        s->round = k / moves;
+        status = make_move(s, terms, count, k % moves, error);
+        end = s->best->log_evidence > before + RCAL_CLEAR_EVIDENCE ? k + moves : end;
     }
     return status == RCAL_OK ? try_antenna(s, error) : status;
 }
@@ -273,7 +277,9 @@ static rcal_status search_excerpts(const rcal_joint_log *log, unsigned open, rca
         status = search_log(&s, open & log->possible_terms, error);
     if (status == RCAL_OK) {
         *model = s.best->model;
-        model->dispersion = dispersion_of(s.best);
+        const double travel = log->rows.usual_travel * (double)log->rows.count;
+        model->dispersion =
+            dispersion_of(s.best) * fmax(1, travel / (small.rows.usual_travel * (double)small.rows.count));
     }
     rcal_joint_estimate_free(s.best);
     rcal_joint_log_free(&small);
@@ -291,18 +297,17 @@ rcal_status rcal_joint_search_run(const rcal_joint_log *log, unsigned open, rcal
         log->rows.count > MOST_SEARCHED ? search_excerpts(log, open, search, &model, error) : RCAL_BAD_INPUT;
     if (status == RCAL_OK) {
         model.range.terms |= model.centred ? 0 : mounting_terms(log);
-    } else if (status == RCAL_BAD_INPUT && (status = search_log(&s, open, error)) == RCAL_OK) {
-        model = s.best->model;
-        model.dispersion = dispersion_of(s.best);
-    }
-    if (status == RCAL_OK && s.best && model.dispersion > 0) {
-        rcal_joint_estimate *plain = s.best;
-        status = rcal_joint_estimate_create(log, &model, plain, RCAL_JOINT_RIVAL, &s.best, error);
-        rcal_joint_estimate_free(plain);
-    } else if (status == RCAL_OK && !s.best) {
         rcal_joint_model plain = model;
         plain.range.terms &= ~RCAL_CORRELATION_TERMS;
         status = rcal_joint_estimate_create(log, &plain, NULL, RCAL_JOINT_TRIAL, &s.best, error);
+    } else if (status == RCAL_BAD_INPUT && (status = search_log(&s, open, error)) == RCAL_OK) {
+        rcal_joint_estimate *searched = s.best;
+        model = searched->model;
+        model.dispersion = dispersion_of(searched);
+        if (model.dispersion > 0) {
+            status = rcal_joint_estimate_create(log, &model, searched, RCAL_JOINT_RIVAL, &s.best, error);
+            rcal_joint_estimate_free(searched);
+        }
     }
     if (status == RCAL_OK)
         status = rcal_joint_estimate_create(log, &model, s.best, RCAL_JOINT_FINAL, found, error);

@@ -2,6 +2,7 @@
 
 #include "calib/fit/dependence.h"
 #include "model/numeric/order.h"
+#include "model/numeric/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,8 +11,6 @@
  * more parameters than that could fix. */
 enum { SEARCHED_ROWS = 8000, MOST_NEW_PARAMETERS = 400, MOST_MOVES = 24, MOST_ROUNDS = 12 };
 
-/* A Bayes factor of 20. */
-static const double clear_evidence = 3;
 /* Real errors are never quite as modelled, so a long log finds evidence for effects too small to matter. One
  * matters when it moves the mean by a tenth of the noise, or gains as much: half that squared, in nats
  * a row. */
@@ -137,7 +136,7 @@ static bool is_worth_it(const searcher *s, const rcal_range_estimate *richer,
     const unsigned changed = richer->state.model.terms ^ plainer->state.model.terms;
     if (guards_kappa(richer, plainer))
         return true;
-    if (!(gain > clear_evidence))
+    if (!(gain > RCAL_CLEAR_EVIDENCE))
         return isnan(plainer->log_evidence) && !isnan(richer->log_evidence) &&
                richer->mode.log_density > plainer->mode.log_density;
     if (gain > mattering_share * mattering_share / 2 * count ||
@@ -172,20 +171,28 @@ static rcal_status try_change(const searcher *s, change c, move *m, rcal_error *
     return RCAL_OK;
 }
 
+/* Puts the model before what `name` holds. */
 static void name_fully(rcal_range_model model, char name[RCAL_RANGE_NAME_SIZE]) {
-    rcal_range_model_name(model, name);
-    for (unsigned term = RCAL_TERM_CORRELATED; term < RCAL_TERM_END; term <<= 1)
-        if (model.terms & term)
-            snprintf(name + strlen(name), RCAL_RANGE_NAME_SIZE - strlen(name), "+%s", rcal_term_name(term));
+    char plain[RCAL_RANGE_NAME_SIZE];
+    rcal_range_model_name(model, plain);
+    const rcal_text whole =
+        rcal_format("%s%s%s%s", plain, model.terms & RCAL_TERM_CORRELATED ? "+correlated" : "",
+                    model.terms & RCAL_TERM_TIMED ? "+timed" : "", name);
+    snprintf(name, RCAL_RANGE_NAME_SIZE, "%.*s", RCAL_RANGE_NAME_SIZE - 1, whole.text);
+}
+
+void rcal_range_search_note(rcal_range_search *search, rcal_range_model from, rcal_range_trial trial) {
+    if (!search || search->count == RCAL_MAX_TRIALS)
+        return;
+    name_fully(from, trial.from);
+    name_fully(trial.model, trial.name);
+    search->trials[search->count++] = trial;
 }
 
 static void record(searcher *s, const move *m, bool taken) {
-    if (!s->search || !m->estimate || s->search->count == RCAL_MAX_TRIALS)
-        return;
-    rcal_range_trial *trial = &s->search->trials[s->search->count++];
-    *trial = (rcal_range_trial){s->round, .model = m->model, m->gain, m->clear, taken};
-    name_fully(s->current->state.model, trial->from);
-    name_fully(m->model, trial->name);
+    if (m->estimate)
+        rcal_range_search_note(s->search, s->current->state.model,
+                               (rcal_range_trial){s->round, .model = m->model, m->gain, m->clear, taken});
 }
 
 /* Makes the move's estimate the current one. A change of lag lays the rows again. */

@@ -5,6 +5,9 @@
 
 enum { RCAL_MAX_TRIALS = 256 };
 
+/* Nats: a Bayes factor of 20 (Kass and Raftery 1995). */
+enum { RCAL_CLEAR_EVIDENCE = 3 };
+
 typedef struct {
     size_t round;                                                /* from 0 */
     char from[RCAL_RANGE_NAME_SIZE], name[RCAL_RANGE_NAME_SIZE]; /* these show the correlation's terms too */
@@ -17,6 +20,9 @@ typedef struct {
     rcal_range_trial trials[RCAL_MAX_TRIALS];
     size_t count;
 } rcal_range_search;
+
+/* Adds a trial, unless `search` is null or full. The models' names go before any that the trial has. */
+void rcal_range_search_note(rcal_range_search *search, rcal_range_model from, rcal_range_trial trial);
 
 /* Changes only the terms in `open`, and the family if `open` has RCAL_TERM_SCALE. `search` may be null. Gives
  * the result's estimate on all the rows, which the caller frees. */

@@ -45,11 +45,10 @@ rcal_benefit rcal_verdict_benefit(const rcal_verdict *verdict);
 
 /* A sentence or two, and the table that they quote. The run must still exist. */
 typedef struct {
-    char headline[2 * RCAL_MESSAGE_SIZE], method[2 * RCAL_MESSAGE_SIZE];
+    char headline[RCAL_MESSAGE_SIZE], method[RCAL_MESSAGE_SIZE];
     size_t row_count;
     struct {
-        const char *name;
-        char cell[RCAL_SIDES][24];
+        char name[64], cell[RCAL_SIDES][24];
     } rows[4];
 } rcal_verdict_text;
 

@@ -2,49 +2,44 @@
 #include "calib/verdict/verdict.h"
 #include "data/json.h"
 #include "model/kind.h"
+#include "model/numeric/text.h"
 
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
-
-#define APPEND(text, ...) append(text, sizeof(text), __VA_ARGS__)
-static RCAL_PRINTF(3) void append(char *text, size_t size, const char *format, ...) {
-    const size_t length = strlen(text);
-    va_list values;
-    va_start(values, format);
-    vsnprintf(text + length, size - length, format, values);
-    va_end(values);
-}
 
 rcal_benefit rcal_verdict_benefit(const rcal_verdict *verdict) {
     return verdict->positions != RCAL_BENEFIT_UNKNOWN ? verdict->positions : verdict->ranges;
 }
 
-/* Two digits of the smaller, and as many decimals of the other. */
-static size_t add_metres(rcal_verdict_text *text, const char *name, double raw, double calibrated) {
-    const int decimals = (int)fmin(fmax(1 - floor(log10(fmin(raw, calibrated))), 0), 6);
-    text->rows[text->row_count].name = name;
-    APPEND(text->rows[text->row_count].cell[RCAL_RAW], "%.*f m", decimals, raw);
-    APPEND(text->rows[text->row_count].cell[RCAL_CALIBRATED], "%.*f m", decimals, calibrated);
+static size_t add_row(rcal_verdict_text *text, const char *name, int decimals, const char *unit, double raw,
+                      double calibrated) {
+    snprintf(text->rows[text->row_count].name, sizeof text->rows->name, "%s", name);
+    for (int side = 0; side < RCAL_SIDES; side++)
+        snprintf(text->rows[text->row_count].cell[side], sizeof text->rows->cell[side], "%.*f%s", decimals,
+                 side == RCAL_RAW ? raw : calibrated, unit);
     return text->row_count++;
 }
 
+/* Two digits of the smaller, and as many decimals of the other. */
+static size_t add_metres(rcal_verdict_text *text, const char *name, double raw, double calibrated) {
+    return add_row(text, name, (int)fmin(fmax(1 - floor(log10(fmin(raw, calibrated))), 0), 6), " m", raw,
+                   calibrated);
+}
+
 static void add_coverage(rcal_verdict_text *text, const rcal_verdict *v) {
-    text->rows[text->row_count].name = "90% ellipses that hold the truth";
-    for (int side = 0; side < RCAL_SIDES; side++)
-        APPEND(text->rows[text->row_count].cell[side], "%.0f%%", 100 * v->side[side].score.coverage_90);
+    const size_t row =
+        add_row(text, "90% ellipses that hold the truth", 0, "%", 100 * v->side[RCAL_RAW].score.coverage_90,
+                100 * v->side[RCAL_CALIBRATED].score.coverage_90);
     /* Errors last, so a short track's coverage scatters widely about 90%. */
     if (v->side[RCAL_CALIBRATED].score.coverage_90 < 0.6)
-        APPEND(text->headline,
-               " The filter is too sure of itself: its 90%% ellipses hold the truth %s of the time.",
-               text->rows[text->row_count].cell[RCAL_CALIBRATED]);
-    text->row_count++;
+        rcal_append(text->headline, " ",
+                    "The filter is too sure of itself: its 90%% ellipses hold the truth %s of the time.",
+                    text->rows[row].cell[RCAL_CALIBRATED]);
 }
 
 static void say_change(rcal_verdict_text *text, size_t row) {
-    APPEND(text->headline, " The %s goes from %s to %s.", text->rows[row].name,
-           text->rows[row].cell[RCAL_RAW], text->rows[row].cell[RCAL_CALIBRATED]);
+    rcal_append(text->headline, " ", "The %s goes from %s to %s.", text->rows[row].name,
+                text->rows[row].cell[RCAL_RAW], text->rows[row].cell[RCAL_CALIBRATED]);
 }
 
 /* Whether the track keeps within a few range errors of one place. */
@@ -76,21 +71,19 @@ rcal_verdict_text rcal_verdict_in_words(const rcal_verdict *v) {
     const rcal_trial_side *raw = &v->side[RCAL_RAW], *calibrated = &v->side[RCAL_CALIBRATED];
     rcal_verdict_text text = {0};
     if (rcal_verdict_benefit(v) == RCAL_BENEFIT_UNKNOWN) {
-        APPEND(text.headline, "Whether calibration helps is untested: %s.", v->held_out);
+        rcal_append(text.headline, "", "Whether calibration helps is untested: %s.", v->held_out);
         return text;
     }
-    APPEND(text.headline, "%s", opening(v));
-    APPEND(text.method, "Measured on %s.", v->held_out);
+    rcal_append(text.headline, "", "%s", opening(v));
+    rcal_append(text.method, "", "Measured on %s.", v->held_out);
     size_t counts[RCAL_KIND_COUNT];
     rcal_count_kinds(&v->run, counts);
     const rcal_measurement_kind kind = rcal_usual_kind(counts);
-    char name[64];
-    snprintf(name, sizeof name,
-             !v->has_truth            ? "median miss of the next %s"
-             : rcal_is_distance(kind) ? "median %s error"
-                                      : "median error of a %s",
-             rcal_kinds[kind].column);
-    say_change(&text, add_metres(&text, name, raw->range_median, calibrated->range_median));
+    const rcal_text name = rcal_format(!v->has_truth            ? "median miss of the next %s"
+                                       : rcal_is_distance(kind) ? "median %s error"
+                                                                : "median error of a %s",
+                                       rcal_kinds[kind].column);
+    say_change(&text, add_metres(&text, name.text, raw->range_median, calibrated->range_median));
     if (v->positions != RCAL_BENEFIT_UNKNOWN) {
         const bool spatial = calibrated->score.spatial.count > 0 && raw->score.spatial.count > 0;
         size_t row = add_metres(&text, spatial ? "position RMSE in the plane" : "position RMSE",
@@ -100,15 +93,16 @@ rcal_verdict_text rcal_verdict_in_words(const rcal_verdict *v) {
                              calibrated->score.spatial.rmse);
         say_change(&text, row);
         add_coverage(&text, v);
-        APPEND(text.method, " Both filters start from the true pose, and every row of the track counts.");
+        rcal_append(text.method, " ",
+                    "Both filters start from the true pose, and every row of the track counts.");
     } else if (!v->has_truth) {
-        APPEND(text.method, " With no exact truth, position errors are unknown");
+        rcal_append(text.method, " ", "With no exact truth, position errors are unknown");
         if (isfinite(v->track_shift))
-            APPEND(text.method, "; calibration moves the track by %.2g m (RMS)", v->track_shift);
-        APPEND(text.method, ".");
+            rcal_append(text.method, "", "; calibration moves the track by %.2g m (RMS)", v->track_shift);
+        rcal_append(text.method, "", ".");
     }
     if (stays_put(calibrated))
-        APPEND(text.method, " The robot hardly moves there, so this says little of other places.");
+        rcal_append(text.method, " ", "The robot hardly moves there, so this says little of other places.");
     return text;
 }
 
