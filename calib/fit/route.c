@@ -6,9 +6,9 @@
 
 enum { PILOT_CHAINS = 2, PILOT_WARMUP = 100, PILOT_DRAWS = 96 };
 
-/* In rows of independent noise, of which one with memory is worth four and starting a series 48. Up to the
- * first, a gradient costs no more than the surrogate's. Up to the second, and the third, a second or so buys
- * a gradient for each step, or a test for each draw. */
+/* In rows of independent noise, of which one with memory is worth four, one with geometry two more, and
+ * starting a series 48. Up to the first, a gradient costs no more than the surrogate's. Up to the second, and
+ * the third, a second or so buys a gradient for each step, or a test for each draw. */
 enum { SERIES_COST = 48, CHEAP_ROWS = 400, AFFORDABLE_GRADIENT = 4000, AFFORDABLE_TEST = 12000 };
 
 /* Over the first efficiency the two posteriors are 0.01 nats apart. Under the second, tested chains stick. */
@@ -109,7 +109,8 @@ static rcal_status try_laplace(rcal_route *route, const rcal_sample_options *opt
 
 static size_t cost_of(const rcal_range_posterior *posterior) {
     const rcal_observations *rows = posterior->rows;
-    return rows->count * (posterior->model.terms & RCAL_MEMORY_TERMS ? 4 : 1) +
+    const unsigned terms = posterior->model.terms | rows->forced_terms;
+    return rows->count * ((terms & RCAL_MEMORY_TERMS ? 4 : 1) + (terms & RCAL_GEOMETRY_TERMS ? 2 : 0)) +
            SERIES_COST * rows->group_count;
 }
 

@@ -8,12 +8,14 @@ static double deficit_of(const rcal_calibrate_result *r, size_t k) {
     return -r->comparison[k].difference.elpd_diff;
 }
 
-/* By over 4 nats and two standard errors (Sivula et al. 2022). LOO rewards the very fit that tempering gives
- * up. */
+/* By over 4 nats and two standard errors (Sivula et al. 2022), with rows counted as the posterior counts
+ * them.
+ */
 static bool is_clearly_worse(const rcal_calibrate_result *r, size_t k) {
-    if (k == r->found && r->details->joint && r->details->joint->leader->model.dispersion > 0)
-        return false;
-    return deficit_of(r, k) > 4 && deficit_of(r, k) > 2 * r->comparison[k].difference.dse;
+    const rcal_elpd_difference *gap = &r->comparison[k].difference;
+    const double weight = rcal_range_row_weight(r->fits[k].estimate->state.model);
+    return weight * deficit_of(r, k) > 4 &&
+           deficit_of(r, k) > 2 * hypot(gap->dse / sqrt(weight), gap->subsampling_dse);
 }
 
 static size_t size_of(const rcal_calibrate_result *r, size_t k) {
