@@ -128,6 +128,12 @@ static double least_delay(const rcal_error_model *m, const rcal_noise *noise) {
     return noise->family == RCAL_FAMILY_NLOS ? m->point[RCAL_BLOCKAGE_DELAY] * noise->value[RCAL_PI_NLOS] : 0;
 }
 
+RCAL_INLINE double update_chain(pass *restrict p, size_t i, double prior) {
+    p->prior[i] = prior;
+    p->mixed[i] = (1 - prior) * p->clear[i] + prior * p->delayed[i] + 1e-100;
+    return p->blocked[i] = prior * p->delayed[i] / p->mixed[i];
+}
+
 /* The forward algorithm, with both densities as multiples of the larger. */
 RCAL_INLINE void run_chain(const rcal_error_model *m, pass *restrict p) {
     const size_t n = p->count;
@@ -152,12 +158,14 @@ RCAL_INLINE void run_chain(const rcal_error_model *m, pass *restrict p) {
         p->delayed[i] = gap > 0 ? 1 : lesser;
         p->clear[i] = gap > 0 ? lesser : 1;
     }
+    /* With no memory no row waits for the one before, and the second loop runs in vectors. */
     double blocked = 0;
-    for (size_t i = 0; i < n; i++) {
-        const double prior = p->prior[i] = p->stays[i] * blocked + (1 - p->stays[i]) * p->chance[i];
-        p->mixed[i] = (1 - prior) * p->clear[i] + prior * p->delayed[i] + 1e-100;
-        p->blocked[i] = blocked = prior * p->delayed[i] / p->mixed[i];
-    }
+    if (blockage.length > 0)
+        for (size_t i = 0; i < n; i++)
+            blocked = update_chain(p, i, p->stays[i] * blocked + (1 - p->stays[i]) * p->chance[i]);
+    else
+        for (size_t i = 0; i < n; i++)
+            update_chain(p, i, p->chance[i]);
 }
 
 RCAL_INLINE void run_forward(const rcal_error_model *m, size_t begin, size_t lead_in, size_t count,
@@ -259,7 +267,8 @@ RCAL_INLINE void reverse_chain(const rcal_error_model *m, pass *restrict p, doub
         onward[i] = p->delayed[i] * inverse[i] - p->blocked[i] * contrast;
     }
     double later = 0;
-    for (size_t i = n; i-- > 0;) {
+    memset(by_blocked, 0, n * sizeof *by_blocked);
+    for (size_t i = m->blockage.length > 0 ? n : 0; i-- > 0;) {
         by_blocked[i] = later;
         later = p->stays[i] * direct[i] + p->stays[i] * onward[i] * later;
     }

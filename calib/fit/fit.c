@@ -129,11 +129,12 @@ rcal_status rcal_range_fit_run(rcal_range_estimate *estimate, const rcal_range_f
     for (bool retreated = false; status == RCAL_OK;) {
         status = sample_and_diagnose(fit, &route, &sampler, error);
         const bool is_short = rcal_is_merely_short(&fit->diagnosis),
-                   lengthened = sampler.draws > options->sampler.draws;
+                   lengthens =
+                       is_short && sampler.draws == options->sampler.draws && !rcal_route_is_poor(&route);
         if (status != RCAL_OK || fit->diagnosis.converged || (is_short && !options->may_lengthen))
             break;
-        sampler.draws = options->sampler.draws * (is_short && !lengthened ? 3 : 1);
-        if (is_short && !lengthened)
+        sampler.draws = options->sampler.draws * (lengthens ? 3 : 1);
+        if (lengthens)
             continue;
         if (retreated || !rcal_route_can_retreat(&route))
             break;

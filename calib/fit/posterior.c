@@ -126,16 +126,23 @@ static bool has_ridge(const rcal_range_posterior *p) {
            !(p->model.inflation > 0 && p->model.terms & ~(unsigned)RCAL_TERM_SCALE);
 }
 
+/* What the offsets give up to the noise's mean. */
+static double delay_of(const rcal_range_posterior *p, const double *point) {
+    return has_ridge(p) ? mean_shear(p, point[RCAL_PI_NLOS], point[RCAL_TAU]).value : 0;
+}
+
 /* How far a parameter's unconstrained value lies below its coordinate. It reads only slots that `transform`
  * fills earlier. */
-static double shear_of(const rcal_range_posterior *p, const rcal_range_parameter *parameter,
-                       const double *point) {
-    const double pi = point[RCAL_PI_NLOS], tau = point[RCAL_TAU], level = p->level[parameter->slot];
+RCAL_INLINE double shear_of(const rcal_range_posterior *p, const rcal_range_parameter *parameter,
+                            const double *point, double delay) {
+    const double level = p->level[parameter->slot];
     if (level > 0)
-        return point[RCAL_KAPPA] * level + (has_ridge(p) ? mean_shear(p, pi, tau).value : 0);
-    if (has_ridge(p) && parameter->id == RCAL_PI_NLOS)
-        return ceiling_shear(p, tau).value;
-    return has_ridge(p) && parameter->id == RCAL_SIGMA ? variance_shear(p, pi, tau).value : 0;
+        return point[RCAL_KAPPA] * level + delay;
+    if (parameter->id == RCAL_PI_NLOS && has_ridge(p))
+        return ceiling_shear(p, point[RCAL_TAU]).value;
+    return parameter->id == RCAL_SIGMA && has_ridge(p)
+               ? variance_shear(p, point[RCAL_PI_NLOS], point[RCAL_TAU]).value
+               : 0;
 }
 
 /* The ceiling on pi_nlos is a half-normal, whose logarithm has a wall that throws trajectories. So that
@@ -227,6 +234,13 @@ typedef struct {
     double slope[RCAL_MAX_DIMENSION], d_log_jacobian[RCAL_MAX_DIMENSION];
 } transforms;
 
+RCAL_INLINE double keep(rcal_constrained x, size_t k, transforms *out) {
+    out->log_jacobian += x.log_jacobian;
+    out->slope[k] = x.slope;
+    out->d_log_jacobian[k] = x.d_log_jacobian;
+    return x.value;
+}
+
 static void transform(const rcal_range_posterior *p, const double *position, double *point, transforms *out) {
     memcpy(point, p->rows->rest, p->rows->slot_count * sizeof *point);
     out->log_jacobian = 0;
@@ -237,9 +251,7 @@ static void transform(const rcal_range_posterior *p, const double *position, dou
         position = straight;
     }
     /* The noise goes first, and backwards: tau, then pi_nlos, then sigma. */
-    const size_t noises = p->dimension - p->first_noise;
-    for (size_t step = 0; step < p->dimension; step++) {
-        const size_t k = step < noises ? p->dimension - 1 - step : step - noises;
+    for (size_t k = p->dimension; k-- > p->first_noise;) {
         const rcal_range_parameter *parameter = &p->parameters[k];
         double coordinate = position[k];
         if (parameter->id == RCAL_PI_NLOS && has_ridge(p)) {
@@ -247,14 +259,18 @@ static void transform(const rcal_range_posterior *p, const double *position, dou
             out->log_jacobian += out->softened.log_jacobian;
             coordinate = out->softened.value;
         }
-        const rcal_constrained x =
-            parameter->id == RCAL_HEIGHT
-                ? height_at(p, coordinate)
-                : rcal_prior_constrain(&parameter->prior, coordinate - shear_of(p, parameter, point));
-        point[parameter->slot] = x.value;
-        out->log_jacobian += x.log_jacobian;
-        out->slope[k] = x.slope;
-        out->d_log_jacobian[k] = x.d_log_jacobian;
+        coordinate -= shear_of(p, parameter, point, 0);
+        point[parameter->slot] = keep(rcal_prior_constrain(&parameter->prior, coordinate), k, out);
+    }
+    const double delay = delay_of(p, point);
+    for (size_t k = 0; k < p->first_noise; k++) {
+        const rcal_range_parameter *parameter = &p->parameters[k];
+        const double coordinate = position[k] - shear_of(p, parameter, point, delay);
+        point[parameter->slot] = keep(parameter->id == RCAL_HEIGHT ? height_at(p, coordinate)
+                                      : parameter->prior.kind == RCAL_PRIOR_NORMAL
+                                          ? (rcal_constrained){coordinate, 1}
+                                          : rcal_prior_constrain(&parameter->prior, coordinate),
+                                      k, out);
     }
 }
 
@@ -267,7 +283,7 @@ void rcal_range_to_position(const rcal_range_posterior *posterior, const double 
     for (size_t k = 0; k < posterior->dimension; k++) {
         const rcal_range_parameter *parameter = &posterior->parameters[k];
         position[k] = rcal_prior_unconstrain(&parameter->prior, point[parameter->slot]) +
-                      shear_of(posterior, parameter, point);
+                      shear_of(posterior, parameter, point, delay_of(posterior, point));
         if (parameter->id == RCAL_PI_NLOS && has_ridge(posterior))
             position[k] = unsoften(position[k], ceiling_knee);
         if (parameter->id == RCAL_HEIGHT)

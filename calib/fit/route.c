@@ -118,6 +118,10 @@ static rcal_route direct_route(const rcal_range_estimate *estimate) {
     return (rcal_route){estimate, rcal_range_density(&estimate->posterior), .exact = true, .efficiency = 1};
 }
 
+bool rcal_route_is_poor(const rcal_route *route) {
+    return route->efficiency < fit_to_correct && rcal_route_can_retreat(route);
+}
+
 rcal_status rcal_route_retreat(rcal_route *route, const rcal_sample_options *options, rcal_error *error) {
     if (cost_of(&route->estimate->posterior) <= AFFORDABLE_GRADIENT) {
         rcal_route_free(route);

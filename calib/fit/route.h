@@ -28,6 +28,8 @@ static inline bool rcal_route_can_retreat(const rcal_route *route) {
     return route->corrected ||
            (route->stand_in.evaluate && !route->precision && route->estimate->mode.usable);
 }
+/* Whether that retreat would lose little, so that longer chains are not worth their time. */
+bool rcal_route_is_poor(const rcal_route *route);
 rcal_status rcal_route_retreat(rcal_route *route, const rcal_sample_options *options, rcal_error *error);
 void rcal_route_free(rcal_route *route);
 

@@ -256,8 +256,8 @@ static rcal_status run_round(searcher *s, const change *changes, size_t count, b
 /* A correlated likelihood is mostly about the step from each row to the next. Real multipath has many scales,
  * so it can win by far and still misstate the errors' size and mean, which a filter needs most. The fit that
  * takes rows one by one is right about those whatever the correlation, so the two must agree (Hausman 1978).
- * If they do not, the search goes on from that one, with each row weighted by what it adds. A model that may
- * yet gain a term must disagree by twice as much. */
+ * If they do not, the search goes on from that one, with each row weighted by what it adds. The first round's
+ * model is rough, so it must disagree by twice as much. */
 static rcal_status test_correlation(searcher *s, bool *moved, rcal_error *error) {
     const rcal_range_state *now = &s->current->state;
     move plain = {.model = {now->model.family, now->model.terms & ~(unsigned)RCAL_CORRELATION_TERMS, 1}};
@@ -285,7 +285,8 @@ static rcal_status test_correlation(searcher *s, bool *moved, rcal_error *error)
             ? 0
             : rcal_range_total_log_likelihood(&alone->state, NULL) -
                   rcal_range_total_log_likelihood(&(rcal_range_state){now->rows, summed, point}, NULL);
-    const double margin = *moved ? 2 : 1, count = (double)now->rows->count, size = (double)size_of(s, summed);
+    const double margin = s->round == 1 && *moved ? 2 : 1, count = (double)now->rows->count,
+                 size = (double)size_of(s, summed);
     /* Were the model right, twice the weighted gap would average under the number of parameters. It matters
      * from what moving the mean by a fifth of the noise would cost. */
     if (2 * gap / dependence.inflation > margin * size &&
