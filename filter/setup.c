@@ -261,6 +261,9 @@ static void derive_motion(rcal_setup *setup) {
         model->velocity_sd[RCAL_Z] = fmax(seen->vertical_speed, seen->vertical_acceleration_noise);
         model->acceleration[RCAL_Z] =
             options->inflation * acceleration_margin * seen->vertical_acceleration_noise;
+        /* This keeps the rate of climb to its sd in the long run. */
+        model->climb_decay =
+            pow(acceleration_margin * seen->vertical_acceleration_noise / model->velocity_sd[RCAL_Z], 2) / 2;
     }
     if (options->odometry) {
         derive_odometry(setup);

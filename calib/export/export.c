@@ -62,7 +62,7 @@ static void spread_lag(const rcal_exporter *e) {
 
 /* A field that is smooth between two ranges passes for an exponential one with more of the variance and a
  * longer tail. A filter averages, so it needs the autocorrelations' sum. Where the residuals' is the
- * smaller by over a standard error (Sokal 1997), the share gives way. */
+ * smaller by over a standard error, the share gives way. */
 static void match_smoothness(const rcal_exporter *e) {
     const rcal_dependence *seen = &e->result->details->dependence;
     rcal_correlation *correlation = &e->calibration->correlation;

@@ -32,6 +32,7 @@ typedef struct {
     double rate, rate_sd;   /* rad/s, before any measurement */
     double rate_walk;       /* rad/s per root second */
     double rate_decay;      /* 1/s */
+    double climb_decay;     /* 1/s; a floor and a ceiling end every climb */
     double error_sd[RCAL_ODOMETRY_ERRORS];
 } rcal_motion_model;
 
@@ -203,7 +204,7 @@ RCAL_INLINE void rcal_motion_add_walk(rcal_gaussian g, size_t value, size_t rate
 }
 
 /* The prediction of an extended Kalman filter. `agility` multiplies the variances of the acceleration and of
- * the steps. */
+ * the steps, and the time that a climb lasts. */
 RCAL_INLINE void rcal_motion_predict(const rcal_motion_model *model, rcal_gaussian g,
                                      const rcal_motion *motion, double agility) {
     /* With no state for it, a velocity is a noise that lasts about as long as a search (s). */
@@ -216,6 +217,9 @@ RCAL_INLINE void rcal_motion_predict(const rcal_motion_model *model, rcal_gaussi
     for (size_t axis = 0; axis < model->axes; axis++) {
         const double walk = model->acceleration[axis], sd = model->velocity_sd[axis];
         g.mean[axis] = moved.position[axis];
+        if (model->velocity < g.states && axis == RCAL_Z)
+            rcal_gaussian_relax(g, model->velocity + axis, 1,
+                                1 / (1 + model->climb_decay / agility * fabs(t)), 0);
         if (model->velocity < g.states)
             rcal_motion_add_walk(g, axis, model->velocity + axis, agility * walk * walk * fabs(t), t);
         else

@@ -58,3 +58,17 @@ Test(motion, many_short_coasts_spread_as_white_acceleration_does) {
     assert_close(b.covariance[RCAL_Z][model.velocity + RCAL_Z], 0.25 * 9 / 2, 1e-12);
     cr_assert_eq(b.covariance[RCAL_X][RCAL_X], 0);
 }
+
+Test(motion, a_rate_of_climb_keeps_to_its_long_run_variance) {
+    rcal_motion_model model = rcal_motion_states(3, false, false);
+    model.acceleration[RCAL_X] = model.acceleration[RCAL_Z] = 0.5;
+    model.climb_decay = 2;
+    const size_t ahead = model.velocity + RCAL_X, up = model.velocity + RCAL_Z;
+    belief b = {{0}, {{0}}};
+    b.mean[up] = 1;
+    for (int k = 0; k < 5000; k++)
+        predict(&model, &b, &(rcal_motion){.duration = 0.002});
+    assert_relative(b.covariance[up][up], 0.25 / (2 * 2), 0.01);
+    assert_relative(b.mean[RCAL_Z], 1.0 / 2, 0.01);
+    assert_relative(b.covariance[ahead][ahead], 0.25 * 10, 1e-9);
+}
