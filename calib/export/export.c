@@ -83,21 +83,25 @@ static void match_correlation(const rcal_exporter *e) {
     const double length = -e->rows->usual_travel / log(kept);
     rcal_calibration *c = e->calibration;
     const double *noise = c->noise.value, pi = noise[RCAL_PI_NLOS];
-    /* Where delays make most of the variance, it is they that last. So does the rest, but a state for it
-     * would learn the delays, so it stays white and is made as wide as it is in the sum of two ranges. */
-    if (c->noise.family == RCAL_FAMILY_NLOS && rcal_distance_count(e->rows->kind_count) == e->rows->count &&
-        pi * (2 - pi) * noise[RCAL_TAU] * noise[RCAL_TAU] > noise[RCAL_SIGMA] * noise[RCAL_SIGMA]) {
-        c->blockage.length = c->blockage.length > 0 ? c->blockage.length : length;
-        c->noise.value[RCAL_SIGMA] *= sqrt(1 + first);
-        return;
-    }
-    /* The filter's lasting part is Gaussian, so it holds the tails too, as far as it makes up the error. */
     const double share = fmin(first / kept, sqrt(first)), sigma = noise[RCAL_SIGMA];
-    const bool holds_tails = noise[RCAL_NOISE_GROWTH] == 0 && c->difference_sigma == 0;
-    const double spread = seen->clipped_sd / (rcal_distance_count(e->rows->kind_count) ? 1 : sqrt(2));
-    const double tails = holds_tails ? fmax(0, spread * spread - sigma * sigma) : 0;
-    const double lasting = share * (sigma * sigma + share * tails),
-                 total = lasting + (1 - share) * sigma * sigma;
+    const size_t distances = rcal_distance_count(e->rows->kind_count);
+    double lasting = share * sigma * sigma, total = sigma * sigma;
+    if (c->noise.family == RCAL_FAMILY_NLOS && distances == e->rows->count &&
+        pi * (2 - pi) * noise[RCAL_TAU] * noise[RCAL_TAU] > sigma * sigma) {
+        /* Delays make most of the variance, so they last too. Once one range foretells half the variance of
+         * the next, a state for the rest would learn them. It stays white, as wide as it is in a sum of two.
+         */
+        const double white = fmin(1, 2 * first * first);
+        c->blockage.length = c->blockage.length > 0 ? c->blockage.length : length;
+        lasting *= 1 - white;
+        total *= 1 + white * first;
+    } else if (noise[RCAL_NOISE_GROWTH] == 0 && c->difference_sigma == 0) {
+        /* The filter's lasting part is Gaussian, so it holds the tails too, as far as it makes up the error.
+         */
+        const double tails = share * share * fmax(0, pow(seen->clipped_sd, 2) / (distances ? 1 : 2) - total);
+        lasting += tails;
+        total += tails;
+    }
     c->noise.value[RCAL_SIGMA] = sqrt(total);
     c->correlation = (rcal_correlation){lasting / total, length / RCAL_STANDING_SPEED, length};
 }

@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { LEAST_TURNS = 10 };
+enum { LEAST_TURNS = 10, TURNS_FOR_A_SHAPE = 1800 };
 
 /* Estimates that are less sure than this tell a filter no more than its defaults do. */
 static const double vaguest_gain = 0.02, vaguest_bias = 0.005;
@@ -112,8 +112,7 @@ static bool is_copy(const rcal_turning *turning, double *scratch) {
 
 typedef struct {
     double by_turning; /* the share of the walk's variance that comes of turning */
-    double
-        by_stamps; /* the mean variance of a stamp's error, in units of the walk's and the truth's together */
+    double by_stamps;  /* a stamp's mean variance, over the walk's and the truth's together */
 } error_shape;
 
 typedef struct {
@@ -133,7 +132,7 @@ static double exposure(const rcal_turning *turning, const rcal_turn *turn, doubl
 
 /* `walk` is the walk's variance in a second over the variance of the truth's heading. */
 static regression regress(const rcal_turning *turning, double walk, error_shape shape, bool with_gain) {
-    double yy = 0, hh = 0, tt = 0, hy = 0, ty = 0, ht = 0, log_determinant = 0;
+    double yy = 0, hh = 0, tt = 0, hy = 0, ty = 0, ht = 0, determinant = 1, log_determinant = 0;
     double y = 0, h = 0, t = 0, precision = 0, earlier = 1;
     const double by_stamps = shape.by_stamps * (1 + walk),
                  per_stake = by_stamps / (turning->at_stake + 1e-30);
@@ -148,7 +147,11 @@ static regression regress(const rcal_turning *turning, double walk, error_shape 
         h = turn->reported + carried * h;
         t = turn->duration + carried * t;
         precision = 1 / variance;
-        log_determinant += log(variance);
+        determinant *= variance;
+        if (determinant > 1e200) { /* each factor is over 1 */
+            log_determinant += log(determinant);
+            determinant = 1;
+        }
         yy += precision * y * y;
         hh += precision * h * h;
         tt += precision * t * t;
@@ -165,7 +168,7 @@ static regression regress(const rcal_turning *turning, double walk, error_shape 
     fit.noise = sqrt(walk * variance);
     fit.scatter = sqrt((walk + 2) * variance);
     fit.per_stake = per_stake * variance;
-    fit.log_likelihood = -0.5 * (count * log(variance) + log_determinant);
+    fit.log_likelihood = -0.5 * (count * log(variance) + log_determinant + log(determinant));
     return fit;
 }
 
@@ -203,17 +206,19 @@ static regression best_walk(const rcal_turning *turning, error_shape shape, bool
 
 /* Tries each size of the stamps' errors, then each share of turning, and a size must gain a nat. The stamps
  * go first, since their errors would pass for slip in turns, and again last, to give back what was slip. */
-static regression best_regression(const rcal_turning *turning, bool with_gain) {
+static regression best_regression(const rcal_turning *whole, bool with_gain) {
     static const double by_stamps[] = {0, 0.25, 2, 16}, by_turning[] = {0, 0.75, 0.94, 0.985};
-    regression best = best_walk(turning, (error_shape){0}, with_gain);
+    rcal_turning opening = *whole;
+    opening.turn_count = whole->turn_count < TURNS_FOR_A_SHAPE ? whole->turn_count : TURNS_FOR_A_SHAPE;
+    regression best = best_walk(&opening, (error_shape){0}, with_gain);
     for (int round = 0; round < (best.shape.by_turning > 0 ? 3 : 2); round++)
         for (size_t k = round < 2; k < RCAL_COUNT(by_stamps); k++) {
             const error_shape shape = round == 1 ? (error_shape){by_turning[k], best.shape.by_stamps}
                                                  : (error_shape){best.shape.by_turning, by_stamps[k]};
-            const regression fit = best_walk(turning, shape, with_gain);
+            const regression fit = best_walk(&opening, shape, with_gain);
             best = fit.log_likelihood > best.log_likelihood + 1 ? fit : best;
         }
-    return best;
+    return opening.turn_count < whole->turn_count ? best_walk(whole, best.shape, with_gain) : best;
 }
 
 /* Least squares through the running sum of the turns' errors. */
