@@ -260,26 +260,18 @@ static rcal_status run_round(searcher *s, const change *changes, size_t count, b
  * model is rough, so it must disagree by twice as much. */
 static rcal_status test_correlation(searcher *s, bool *moved, rcal_error *error) {
     const rcal_range_state *now = &s->current->state;
-    move plain = {.model = {now->model.family, now->model.terms & ~(unsigned)RCAL_CORRELATION_TERMS, 1}};
+    move plain = {.model = {now->model.family, now->model.terms & ~(s->open & RCAL_MEMORY_TERMS)}};
     double point[RCAL_MAX_SLOTS];
     memcpy(point, now->point, now->rows->slot_count * sizeof *point);
     point[RCAL_SIGMA] = hypot(point[RCAL_SIGMA], point[RCAL_CORRELATED_SIGMA]);
     point[RCAL_DIFFERENCE_SIGMA] =
         hypot(point[RCAL_DIFFERENCE_SIGMA], sqrt(2) * point[RCAL_CORRELATED_SIGMA]);
-    point[RCAL_BLOCKAGE_LENGTH] = 0;
-    const rcal_range_model summed = plain.model;
+    const rcal_range_model summed = {now->model.family, now->model.terms & ~(unsigned)RCAL_CORRELATION_TERMS};
     rcal_range_estimate *alone = NULL;
     rcal_dependence dependence = {.inflation = 1};
     rcal_status status = rcal_range_estimate_try(now->rows, summed, s->priors, s->current, &alone, error);
     if (status == RCAL_OK)
         status = rcal_dependence_find(&alone->state, &dependence, error);
-    /* How often a path is blocked rests on a few walls, so the two need not agree on that. */
-    for (size_t slot = 0;
-         status == RCAL_OK && summed.terms & RCAL_TERM_BLOCKED && slot < now->rows->slot_count; slot++) {
-        const rcal_parameter_id id = now->rows->slots[slot].id;
-        if (id == RCAL_PI_NLOS || id == RCAL_BLOCKAGE || id == RCAL_BLOCKAGE_GROWTH)
-            point[slot] = alone->point[slot];
-    }
     const double gap =
         status != RCAL_OK
             ? 0
@@ -291,7 +283,9 @@ static rcal_status test_correlation(searcher *s, bool *moved, rcal_error *error)
      * from what moving the mean by a fifth of the noise would cost. */
     if (2 * gap / dependence.inflation > margin * size &&
         gap > margin * 2 * mattering_share * mattering_share * count) {
-        s->open &= ~(unsigned)RCAL_MEMORY_TERMS | summed.terms;
+        /* A wall that parts the ranges into two clear modes stays, since no family has that shape. */
+        plain.model.terms |= point[RCAL_BLOCKAGE_DELAY] > 3 * point[RCAL_SIGMA] ? RCAL_TERM_BLOCKED : 0;
+        s->open &= ~(unsigned)RCAL_MEMORY_TERMS;
         plain.model.inflation = dependence.inflation;
         status = rcal_range_estimate_try(now->rows, plain.model, s->priors, alone, &plain.estimate, error);
     }
