@@ -240,10 +240,10 @@ void rcal_smoothing_priors_temper(rcal_smoothing_priors *priors, const rcal_setu
     for (rcal_unknown *unknown = priors->unknowns; unknown < priors->unknowns + priors->spec.unknown_count;
          unknown++) {
         unknown->dispersion = unknown->id < RCAL_PATH_END && unknown->sd < setup->reach ? dispersion : 1;
-        /* Odometry has a delay and a turning centre of its own, so it may not move a lag or a lever arm that
-         * was measured against a truth. */
-        if (unknown->id >= RCAL_TIME_OFFSET && unknown->id <= RCAL_LEVER_Y &&
-            unknown->sd < typical_sd(unknown->id) / 3)
+        /* Odometry has a delay and a turning centre of its own, so it may not move a lever arm that was measured,
+         * or bring in a lag where there was none. A lag that there was starts afresh in each run. */
+        const bool lagless = unknown->id == RCAL_TIME_OFFSET && setup->calibration.mean.time_offset == 0;
+        if ((lagless || rcal_parameter_at(unknown->id)->term == RCAL_TERM_LEVER) && unknown->sd < typical_sd(unknown->id) / 3)
             unknown->dispersion = fmax(dispersion, 100);
     }
 }
