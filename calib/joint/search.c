@@ -118,7 +118,7 @@ static rcal_status try_term(searcher *s, unsigned term, rcal_error *error) {
     const bool adding = !(model.range.terms & term);
     /* A search without odometry always tries correlation, since its track can hide it. */
     if ((term == RCAL_TERM_CORRELATED && adding && !(s->open && !s->log->odometry) &&
-         !rcal_problem_errors_linger(s->best->problem)) ||
+         rcal_problem_inflation(s->best->problem) == 1) ||
         (term == RCAL_TERM_HEIGHTS && adding && !(model.range.terms & RCAL_TERM_RISE)) ||
         (term == RCAL_TERM_RISE && model.spatial && !s->log->truth))
         return RCAL_OK;

@@ -8,10 +8,10 @@
 enum { FEW_PATCHES = 4, QUARTERS = 4 };
 
 /* Independent errors leave residuals that are correlated negatively, through the track that they share. */
-bool rcal_problem_errors_linger(const rcal_problem *p) {
+double rcal_problem_inflation(const rcal_problem *p) {
     enum { LAGS = 3 };
     const double *value = p->spec.value;
-    double sum = 0;
+    double sum[LAGS] = {0}, squares = 1e-9;
     for (const rcal_leg_state *leg = p->legs; leg < p->legs + p->spec.leg_count; leg++) {
         const rcal_run *run = leg->given.run;
         double(*recent)[LAGS] = calloc(rcal_link_count(run), sizeof *recent);
@@ -20,13 +20,19 @@ bool rcal_problem_errors_linger(const rcal_problem *p) {
             const double sigma = value[RCAL_SIGMA] * (1 + value[RCAL_NOISE_GROWTH] * one->distance);
             const double z = one->residual / sqrt(one->variance + sigma * sigma), kept = fabs(z) < 3 ? z : 0;
             double *before = recent[rcal_link_index(run, &run->ranges[i], run->ranges[i].beacon)];
-            sum += kept * rcal_sum(LAGS, before);
+            squares += kept * kept;
+            for (size_t lag = 0; lag < LAGS; lag++)
+                sum[lag] += kept * before[lag];
             memmove(before + 1, before, (LAGS - 1) * sizeof *before);
             *before = kept;
         }
         free(recent);
     }
-    return sum > 0;
+    /* Later lags are taken to fade as these do. */
+    const double fading = fmax(0, fmin((sum[1] + sum[2]) / (sum[0] + sum[1]), 0.8));
+    return rcal_sum(LAGS, sum) > 0
+               ? 1 + 2 * fmax(0, rcal_sum(LAGS, sum) + sum[LAGS - 1] * fading / (1 - fading)) / squares
+               : 1;
 }
 
 double rcal_problem_dispersion(const rcal_problem *p) {

@@ -229,21 +229,20 @@ static void allow_departures(rcal_smoothing_priors *priors, const rcal_setup *se
         if (value[RCAL_BLOCKAGE_LENGTH] == 0)
             value[RCAL_BLOCKAGE_LENGTH] = exp(rcal_parameter_at(RCAL_BLOCKAGE_LENGTH)->prior.a);
     }
-    /* Most of what the calibration calls noise may be multipath. */
-    if (priors->departures & RCAL_DEPARTS_BY_MULTIPATH) {
-        value[RCAL_CORRELATED_SIGMA] = value[RCAL_SIGMA] * sqrt(0.75);
-        value[RCAL_SIGMA] /= 2;
-    }
+    if (priors->departures & RCAL_DEPARTS_BY_MULTIPATH)
+        value[RCAL_CORRELATED_SIGMA] = fmax(value[RCAL_CORRELATED_SIGMA], setup->noise_sd / 2);
 }
 
 void rcal_smoothing_priors_temper(rcal_smoothing_priors *priors, const rcal_setup *setup, double dispersion) {
     for (rcal_unknown *unknown = priors->unknowns; unknown < priors->unknowns + priors->spec.unknown_count;
          unknown++) {
         unknown->dispersion = unknown->id < RCAL_PATH_END && unknown->sd < setup->reach ? dispersion : 1;
-        /* Odometry has a delay and a turning centre of its own, so it may not move a lever arm that was measured,
-         * or bring in a lag where there was none. A lag that there was starts afresh in each run. */
+        /* Odometry has a delay and a turning centre of its own, so it may not move a lever arm that was
+         * measured, or bring in a lag where there was none. A lag that there was starts afresh in each run.
+         */
         const bool lagless = unknown->id == RCAL_TIME_OFFSET && setup->calibration.mean.time_offset == 0;
-        if ((lagless || rcal_parameter_at(unknown->id)->term == RCAL_TERM_LEVER) && unknown->sd < typical_sd(unknown->id) / 3)
+        if ((lagless || rcal_parameter_at(unknown->id)->term == RCAL_TERM_LEVER) &&
+            unknown->sd < typical_sd(unknown->id) / 3)
             unknown->dispersion = fmax(dispersion, 100);
     }
 }

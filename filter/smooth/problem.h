@@ -118,11 +118,13 @@ double rcal_problem_settle(rcal_problem *problem);
 double rcal_problem_solve(rcal_problem *problem);
 
 /* The mode of the track and unknowns together favours a small track, whose ranges say less. This makes later
- * solves find the unknowns' mode with the track integrated out, by adding the slope of (log det H) / 2. */
+ * solves find the unknowns' mode with the track integrated out, by adding the slope of (log det H) / 2. It
+ * needs exact Jacobians, which a problem that `starts_near` does not keep. */
 void rcal_problem_correct(rcal_problem *problem);
 
-/* Whether each left-out residual tends to follow those before it on its path. */
-bool rcal_problem_errors_linger(const rcal_problem *problem);
+/* How many of a path's left-out residuals are worth one independent one; 1 unless they tend to follow each
+ * other. */
+double rcal_problem_inflation(const rcal_problem *problem);
 
 /* The dispersion at which each path counts for a few independent patches of its lasting errors. */
 double rcal_problem_dispersion(const rcal_problem *problem);

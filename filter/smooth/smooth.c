@@ -16,12 +16,13 @@ static rcal_estimate estimate_at(const smoother *s, double time) {
     const rcal_motion_model *model = &setup->motion;
     const rcal_smoothed at = rcal_problem_at(s->solution->problem, 0, time, RCAL_KNOWN);
     const rcal_box *box = &setup->box;
+    const double inflation = s->solution->inflation;
     rcal_moments moments = {
         .state = {at.pose.x - setup->origin_x, at.pose.y - setup->origin_y, at.pose.z - setup->floor.z},
-        .covariance = {{0, at.cov_xy}, {at.cov_xy}},
+        .covariance = {{0, inflation * at.cov_xy}, {inflation * at.cov_xy}},
         .share = 1};
     for (size_t axis = 0; axis < model->axes; axis++) {
-        moments.covariance[axis][axis] = at.variance[axis];
+        moments.covariance[axis][axis] = inflation * at.variance[axis];
         if (model->velocity < model->core) {
             moments.state[model->velocity + axis] = at.velocity[axis];
             moments.covariance[model->velocity + axis][model->velocity + axis] = at.velocity_variance[axis];
@@ -82,15 +83,16 @@ static void rewrite_rows(const smoother *s) {
 
 static void rewrite_map(const smoother *s, rcal_mapped_beacon *map) {
     const double *unknowns = rcal_problem_unknowns(s->solution->problem);
+    const double inflation = s->solution->inflation;
     for (size_t j = 0; j < s->pass->run.beacon_count; j++) {
         const rcal_link *link = &s->solution->priors.links[j];
         const size_t x = (size_t)link->unknown[RCAL_BEACON_X], y = (size_t)link->unknown[RCAL_BEACON_Y];
         if (map[j].settled)
             map[j] = (rcal_mapped_beacon){link->value[RCAL_BEACON_X] + unknowns[x],
                                           link->value[RCAL_BEACON_Y] + unknowns[y],
-                                          rcal_problem_covariance(s->solution->problem, x, x),
-                                          rcal_problem_covariance(s->solution->problem, x, y),
-                                          rcal_problem_covariance(s->solution->problem, y, y),
+                                          inflation * rcal_problem_covariance(s->solution->problem, x, x),
+                                          inflation * rcal_problem_covariance(s->solution->problem, x, y),
+                                          inflation * rcal_problem_covariance(s->solution->problem, y, y),
                                           true};
     }
 }

@@ -134,8 +134,7 @@ static bool suggests(const rcal_solution *s, unsigned departure) {
     if (departure == RCAL_DEPARTS_IN_MOTION)
         return slips;
     if (departure == RCAL_DEPARTS_BY_MULTIPATH)
-        return s->priors.spec.value[RCAL_CORRELATED_SIGMA] == 0 &&
-               (slips || noisy || rcal_problem_errors_linger(s->problem));
+        return (slips || noisy) && s->priors.spec.value[RCAL_CORRELATED_SIGMA] == 0;
     const double chance = log(2 * s->priors.spec.wild_density);
     size_t wild = 0, early = 0, late = 0;
     for (size_t i = 0; i < count; i++) {
@@ -204,6 +203,19 @@ static rcal_status attempt(search *at, unsigned departures, double rival) {
     return status;
 }
 
+/* Errors that last, where the model has none, say less than it thinks: of the track, and so of the paths. A
+ * state for them would learn any walls' delays too. */
+static void allow_for_lingering(rcal_solution *s, const rcal_setup *setup) {
+    s->inflation = s->priors.spec.value[RCAL_CORRELATED_SIGMA] > 0 ? 1 : rcal_problem_inflation(s->problem);
+    if (s->inflation > telling_rise) {
+        const double dispersion = rcal_problem_dispersion(s->problem);
+        rcal_smoothing_priors_temper(&s->priors, setup, dispersion * s->inflation);
+        converge(s, -INFINITY);
+        rcal_smoothing_priors_temper(&s->priors, setup, dispersion);
+    }
+    rcal_problem_widen(s->problem, NULL);
+}
+
 rcal_status rcal_solution_find(const rcal_forward_pass *pass, rcal_pose *start, rcal_solution **solution,
                                rcal_error *error) {
     search at = {pass, start, calloc(pass->run.range_count, sizeof(bool)), .error = error};
@@ -216,7 +228,7 @@ rcal_status rcal_solution_find(const rcal_forward_pass *pass, rcal_pose *start, 
         if (status == RCAL_OK && at.best && suggests(at.best, kind))
             status = attempt(&at, at.best->priors.departures | kind, at.best->log_evidence + penalty);
     if (at.best)
-        rcal_problem_widen(at.best->problem, NULL);
+        allow_for_lingering(at.best, &pass->filter->setup);
     free(at.suspect);
     *solution = at.best;
     return status;

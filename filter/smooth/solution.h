@@ -8,6 +8,7 @@ typedef struct {
     rcal_smoothing_priors priors;
     rcal_problem *problem;
     double log_evidence;
+    double inflation; /* multiplies every covariance, for errors that last longer than the model has them */
 } rcal_solution;
 
 /* `start` gets a pose for each of the pass's fixes. The solution is null if the equations are singular. Free

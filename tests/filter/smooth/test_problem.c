@@ -130,6 +130,7 @@ Test(problem, every_row_has_the_slopes_of_its_residual) {
         for (rcal_parameter_id id = RCAL_VERTICAL_NOISE; id <= RCAL_TRUTH_DRIFT_TIME; id++)
             s.spec.value[id] = 0.1;
         s.spec.value[RCAL_CORRELATED_SIGMA] = 0.1;
+        s.spec.common = 0.5;
         s.spec.value[RCAL_CORRELATION_TIME] = s.spec.value[RCAL_TRUTH_DRIFT_TIME] = 5;
         rcal_error error;
         assert_ok(rcal_problem_create(&s.spec, &s.problem, &error), error);
@@ -269,4 +270,48 @@ Test(problem, a_dispersion_divides_what_the_log_says_of_the_unknowns) {
                  plain * (prior + told) / (9 * prior + told), 0.03 * fabs(plain) + 1e-4);
     cr_assert_gt(rcal_problem_at(s.problem, 0, 11, RCAL_KNOWN).variance[0], narrow);
     leave(&s);
+}
+
+Test(problem, measurements_that_follow_their_tangents_give_the_same_track) {
+    const rcal_simulation simulation = drive(5, 60, true);
+    rcal_smoothed at[2];
+    for (int near = 0; near < 2; near++) {
+        scene s;
+        describe(&s, &simulation);
+        s.spec.starts_near = near;
+        rcal_error error;
+        assert_ok(rcal_problem_create(&s.spec, &s.problem, &error), error);
+        rcal_problem_settle(s.problem);
+        for (int k = 0; k < 12; k++)
+            rcal_problem_solve(s.problem);
+        at[near] = rcal_problem_at(s.problem, 0, 31, RCAL_KNOWN);
+        leave(&s);
+    }
+    assert_close(at[1].pose.x, at[0].pose.x, 0.2 * sqrt(at[0].variance[0]));
+    assert_relative(at[1].variance[0], at[0].variance[0], 0.1);
+}
+
+/* Every range gains one error of sd 0.2 that lasts 5 s. */
+Test(problem, an_error_that_all_paths_share_lingers_until_it_has_its_state) {
+    const rcal_simulation simulation = drive(6, 200, true);
+    double evidence[3];
+    for (int model = 0; model < 3; model++) {
+        scene s;
+        describe(&s, &simulation);
+        rcal_random random = rcal_random_seed(test_seed(6), 0);
+        const double kept = exp(-1 / (5 * simulation.range_rate));
+        double shared = 0;
+        for (rcal_range *range = s.run.ranges; range < s.run.ranges + s.run.range_count; range++)
+            range->range += shared =
+                kept * shared + 0.2 * sqrt(1 - kept * kept) * rcal_random_normal(&random);
+        s.spec.value[RCAL_CORRELATED_SIGMA] = model > 0 ? 0.2 : 0;
+        s.spec.value[RCAL_CORRELATION_TIME] = 5;
+        s.spec.common = model == 2 ? 0.99 : 0;
+        solve(&s);
+        evidence[model] = rcal_problem_evidence(s.problem);
+        const double inflation = rcal_problem_inflation(s.problem);
+        cr_assert(model == 0 ? inflation > 2 : inflation < 1.3, "model %d: %g", model, inflation);
+        leave(&s);
+    }
+    cr_assert(evidence[2] > evidence[1] + 30 && evidence[1] > evidence[0] + 30);
 }
