@@ -80,7 +80,8 @@ static void match_correlation(const rcal_exporter *e) {
     const double first = seen->autocorrelation[1], kept = 1 - 2 * first / (seen->inflation - 1);
     if (e->posterior->model.inflation == 0 || !seen->correlated || !(first > 0 && kept > 0))
         return;
-    const double length = -e->rows->usual_travel / log(kept);
+    const double length =
+        e->rows->is_static ? e->rows->rest[RCAL_CORRELATION_LENGTH] : -e->rows->usual_travel / log(kept);
     rcal_calibration *c = e->calibration;
     const double *noise = c->noise.value, pi = noise[RCAL_PI_NLOS];
     const double share = fmin(first / kept, sqrt(first)), sigma = noise[RCAL_SIGMA];

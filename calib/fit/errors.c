@@ -67,8 +67,8 @@ typedef struct {
     size_t lead_in, count;
     const double *time, *travel, *distance;
     const double *innovation;
-    row_values shrink, shrunk;                         /* growth */
-    row_values kept, level, variance, precision, miss; /* the Kalman filter, before each update */
+    row_values shrink, shrunk;                                     /* growth */
+    row_values kept, robustness, level, variance, precision, miss; /* the Kalman filter, before each update */
     row_values scale, scaled;
     row_values beyond, stays, chance, clear, delayed, top, prior, mixed, blocked; /* the Markov chain */
 } pass;
@@ -92,12 +92,16 @@ RCAL_INLINE void run_kalman(const rcal_error_model *m, pass *restrict p) {
     for (size_t i = 1; i < n; i++)
         p->kept[i] = rcal_correlation_kept(&correlation, step_of(time, i), step_of(travel, i));
     const double white = m->white, lasting = m->lasting, centre = m->centre, r = robustness_of(m);
+    /* A placement's first range is all that shows its error, so it is taken whole. */
+    const bool placed = m->rows->is_static;
+    for (size_t i = 0; i < n; i++)
+        p->robustness[i] = placed ? r * p->kept[i] : r;
     const bool steep = m->terms & RCAL_TERM_BLOCKED;
     double level = 0, left = 0;
     for (size_t i = 0; i < n; i++) {
         const double kept = p->kept[i], carried = kept * kept, miss = (error[i] - centre) - kept * level;
         const double variance = p->variance[i] = lasting * (1 - carried) + carried * left;
-        const double total = variance + white, square = total * total, size = r * miss * miss;
+        const double total = variance + white, square = total * total, size = p->robustness[i] * miss * miss;
         const double gain = steep
                                 ? variance * total * square / (square * square + size * size * (size * size))
                                 : variance / (total + size);
@@ -313,13 +317,14 @@ typedef struct {
 RCAL_INLINE kalman_partials reverse_kalman(const rcal_error_model *m, const pass *restrict p,
                                            double *restrict pull, double *by_sigma) {
     const size_t n = p->count;
-    const double white = m->white, lasting = m->lasting, r = robustness_of(m),
+    const double white = m->white, lasting = m->lasting,
                  *along = m->terms & RCAL_TERM_TIMED ? p->time : p->travel;
     const bool steep = m->terms & RCAL_TERM_BLOCKED;
     /* The slopes of the level's update by the miss, by the level's variance and by the white variance. */
     row_values by_miss, by_own, by_white, by_total, by_level, by_variance, level_after, left_after;
     for (size_t i = 0; i < n; i++) {
-        const double precision = p->precision[i], size = r * precision * p->miss[i] * p->miss[i];
+        const double precision = p->precision[i],
+                     size = p->robustness[i] * precision * p->miss[i] * p->miss[i];
         const double weight = 1 / (1 + (steep ? size * size * (size * size) : size)),
                      lost = (steep ? 4 : 1) * (1 - weight), gain = p->variance[i] * precision * weight;
         by_miss[i] = gain * (1 - 2 * lost);

@@ -301,7 +301,7 @@ static rcal_status reweigh(searcher *s, bool *moved, rcal_error *error) {
     move m = {s->current->state.model};
     if (fabs(log(s->dependence.inflation / m.model.inflation)) < mattering_share)
         return RCAL_OK;
-    m.model.inflation = s->dependence.inflation;
+    m.model.inflation = s->dependence.correlated ? s->dependence.inflation : 0;
     const rcal_status status =
         rcal_range_estimate_try(rows_of(s), m.model, s->priors, s->current, &m.estimate, error);
     s->left_count = 0;
@@ -334,6 +334,19 @@ static size_t count_placements(const rcal_observations *rows) {
     return count;
 }
 
+/* Ranges at one placement are near copies, which a few placements could never prove. With no more of them
+ * than offsets and a scale, nothing tells a placement's error from those. With many to spare the shape of
+ * those errors shows, as of walls, so the family describes it and the rows are weighed. */
+static rcal_range_model allow_for_placements(const rcal_observations *rows, rcal_range_model model) {
+    enum { MANY_SPARE = 30 };
+    const size_t placements = count_placements(rows), fitted = rows->beacon_count + 1;
+    if (placements >= fitted + MANY_SPARE)
+        model.inflation = (double)rows->count / (double)placements;
+    else if (placements > fitted)
+        model.terms |= RCAL_TERM_CORRELATED;
+    return model;
+}
+
 /* Points `*sample` at the rows themselves, or at a sample of them that `holder` owns. */
 static rcal_status sample_of(const rcal_observations *rows, rcal_observations *holder,
                              const rcal_observations **sample, rcal_error *error) {
@@ -348,10 +361,8 @@ rcal_status rcal_range_search_run(const rcal_observations *rows, rcal_range_mode
     searcher s = {rows, priors, open & ~rows->forced_terms, search};
     if (rows->forced_terms & RCAL_TERM_SURVEY)
         s.open |= open & RCAL_TERM_SURVEY;
-    /* Ranges at one placement are near copies, which a few placements could never prove. With no more of
-     * them than offsets and a scale, nothing tells a placement's error from those. */
     if (rows->is_static && rows->usual_travel == 0 && open & RCAL_TERM_CORRELATED) {
-        start.terms |= count_placements(rows) > rows->beacon_count + 1 ? RCAL_TERM_CORRELATED : 0;
+        start = allow_for_placements(rows, start);
         s.open &= ~(unsigned)RCAL_TERM_CORRELATED;
     }
     const rcal_observations *sample;
@@ -363,7 +374,8 @@ rcal_status rcal_range_search_run(const rcal_observations *rows, rcal_range_mode
     if (status == RCAL_OK)
         status = take(&s, &first, error);
     /* Where only correlation is in question, independent residuals settle it. */
-    if (status == RCAL_OK && (s.open & ~(unsigned)RCAL_CORRELATION_TERMS || s.dependence.correlated))
+    if (status == RCAL_OK &&
+        (s.open & ~(unsigned)RCAL_CORRELATION_TERMS || s.dependence.correlated || start.inflation > 0))
         status = run_search(&s, error);
     if (status == RCAL_OK && sample == rows && s.left_count == 0) {
         *found = s.current;

@@ -274,3 +274,33 @@ Test(search, adds_nothing_for_an_offset_that_all_beacons_share) {
     simulation.offset_mean = 4;
     assert_found(&simulation, "scale");
 }
+
+/* Half the placements are behind a wall, and the radio's own jitter is tiny. */
+Test(search, finds_the_delays_of_placements) {
+    for (size_t links = 20; links <= 200; links += 180) {
+        rcal_simulation simulation = simulation_of(302);
+        simulation.beacon_count = 1;
+        simulation.links = links;
+        simulation.link_sd = 0.05;
+        simulation.noise = (rcal_noise){RCAL_FAMILY_STUDENT, {0.01, [RCAL_NU] = 3}};
+        rcal_run run = test_simulate(&simulation);
+        for (rcal_pair *pair = run.pairs; pair < run.pairs + run.pair_count; pair++) {
+            rcal_random random = rcal_random_seed(simulation.seed, (uint64_t)pair->link);
+            pair->range += pair->link % 2 ? 0.8 * rcal_random_exponential(&random) : 0;
+        }
+        rcal_observations rows;
+        rcal_range_estimate *found;
+        rcal_error error;
+        assert_ok(rcal_observations_create(&(rcal_observation_source){&run, 1}, &rows, &error), error);
+        assert_ok(rcal_range_search_run(&rows, rcal_range_base(1), RCAL_ALL_TERMS & ~RCAL_TERM_CURVE, NULL,
+                                        NULL, &found, &error),
+                  error);
+        assert_close(found->point[RCAL_KAPPA], simulation.mean.kappa, 5 * sqrt(found->mode.covariance[0]));
+        cr_assert_lt(found->point[RCAL_CORRELATED_SIGMA], 1.6);
+        if (links > 100)
+            assert_between(found->point[RCAL_PI_NLOS], 0.3, 0.7);
+        rcal_range_estimate_free(found);
+        rcal_observations_free(&rows);
+        rcal_run_free(&run);
+    }
+}
