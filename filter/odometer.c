@@ -30,7 +30,7 @@ static double patience(const rcal_odometer *odometer) {
 }
 
 static double slip_angle(const rcal_setup *setup) {
-    return isnan(setup->calibration.odometry.alpha) ? 0 : setup->calibration.odometry.alpha;
+    return rcal_known_or(setup->calibration.odometry.alpha, 0);
 }
 
 static double length_of(const rcal_past_step *step) {
@@ -180,12 +180,11 @@ static void account_for_time(rcal_odometer *odometer, const rcal_setup *setup, c
 
 void rcal_odometer_step(rcal_odometer *odometer, const rcal_setup *setup, const rcal_odometry_step *row) {
     const rcal_odometry_calibration *calibration = &setup->calibration.odometry;
-    const double scale = isnan(calibration->s) ? 1 : calibration->s;
+    const double scale = rcal_known_or(calibration->s, 1);
     rcal_past_step step = {.gap = fmax(0, row->time - odometer->time),
                            .distance = scale * row->distance,
                            .lateral = scale * row->lateral,
-                           .turn =
-                               row->dheading * (isnan(calibration->turn_gain) ? 1 : calibration->turn_gain)};
+                           .turn = row->dheading * (rcal_known_or(calibration->turn_gain, 1))};
     step.duration = time_told(odometer, setup, &step);
     account_for_time(odometer, setup, &step);
     if (step.duration < step.gap)

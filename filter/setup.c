@@ -11,8 +11,9 @@ static const double default_heading_noise = 0.008, default_bias_walk = 1e-4;
 /* Point particles need more than the gyro has, to stay apart. These factors give the published filter. */
 static const double particle_heading_factor = 2.5, particle_walk_factor = 5;
 /* A track's bends are mostly gentle and now and then sharp, and a filter too stiff for the sharp ones loses
- * far more than one too loose for the rest. This doubles the variance. */
-static const double acceleration_margin = 1.4;
+ * far more than one too loose for the rest. This doubles the variance, and point particles need
+ * twice that. */
+static const double acceleration_margin = 1.4, particle_acceleration_margin = 2;
 static const double default_heading_sd = 0.05;
 /* Wheels wear and loads change, so even a measured scale is a little off in the next run. */
 static const double least_scale_sd = 0.005;
@@ -121,13 +122,9 @@ rcal_status rcal_setup_check_beacons(const rcal_calibration *calibration, const 
     return RCAL_OK;
 }
 
-static double known_or(double value, double fallback) {
-    return isnan(value) ? fallback : value;
-}
-
 /* Of a range at the calibration's usual distance. */
 static double usual_sd(const rcal_setup *setup) {
-    return setup->noise_sd * rcal_noise_stretch(&setup->calibration.noise, setup->calibration.pivot_distance);
+    return rcal_noise_sigma_at(&setup->calibration.noise, setup->calibration.pivot_distance);
 }
 
 /* The origin, the axis and the radius turn with the beacons, so that no result depends on the frame. With
@@ -138,7 +135,7 @@ static void derive_frame(rcal_setup *setup, const rcal_beacon *beacons) {
     if (layout.surveyed == 0) {
         if (isnan(start->x))
             *start = (rcal_start){0, 0, 0, 0, 0};
-        start->heading = known_or(start->heading, 0);
+        start->heading = rcal_known_or(start->heading, 0);
     }
     setup->origin_x = layout.surveyed > 0 ? layout.x : start->x;
     setup->origin_y = layout.surveyed > 0 ? layout.y : start->y;
@@ -182,7 +179,7 @@ static void derive_region(rcal_setup *setup, const rcal_beacon *beacons) {
     setup->margin = margin;
     setup->reach = fmax(fmax(extent + margin, heard), 100 * usual_sd(setup));
     /* A run that kept level says nothing of how high the next one goes. */
-    const double seen = known_or(setup->calibration.motion.height_sd, 0);
+    const double seen = rcal_known_or(setup->calibration.motion.height_sd, 0);
     setup->height_sd =
         hypot(setup->floor.sd, setup->calibration.site.dimensions == 3 ? 2 * seen : margin) + usual_sd(setup);
 }
@@ -215,7 +212,7 @@ static void derive_odometry(rcal_setup *setup) {
     rcal_motion_model *model = &setup->motion;
     const double inflation = setup->options.inflation;
     const bool points = setup->options.engine == RCAL_ENGINE_BOOTSTRAP;
-    model->rate = known_or(odometry->gyro_bias, 0);
+    model->rate = rcal_known_or(odometry->gyro_bias, 0);
     /* A gyro's bias is drawn afresh when it powers up, so the calibration's is a guide to its size too. */
     model->rate_sd = hypot(rcal_parameter_at(RCAL_GYRO_BIAS)->typical_sd, model->rate);
     model->rate_walk = inflation * default_bias_walk * (points ? particle_walk_factor : 1);
@@ -224,18 +221,18 @@ static void derive_odometry(rcal_setup *setup) {
                                             : fmax(odometry->s_sd, least_scale_sd);
     model->error_sd[RCAL_GAIN_ERROR] = isnan(odometry->turn_gain)
                                            ? rcal_parameter_at(RCAL_TURN_GAIN)->typical_sd
-                                           : known_or(odometry->turn_gain_sd, 0);
+                                           : rcal_known_or(odometry->turn_gain_sd, 0);
     for (size_t axis = 0; axis < 2; axis++) {
-        model->velocity_sd[axis] = known_or(odometry->current, 0);
+        model->velocity_sd[axis] = rcal_known_or(odometry->current, 0);
         model->acceleration[axis] = inflation * model->velocity_sd[axis] * sqrt(2 / current_memory);
     }
     setup->heading_noise = inflation * (odometry->heading_noise > 0
                                             ? odometry->heading_noise
                                             : default_heading_noise * (points ? particle_heading_factor : 1));
-    setup->turning_noise = inflation * known_or(odometry->turning_noise, 0);
+    setup->turning_noise = inflation * rcal_known_or(odometry->turning_noise, 0);
 
     /* Unmeasured odometry is taken to drift by one range's noise in some 200 of them travelled. */
-    setup->position_noise = inflation * known_or(odometry->sig1, sqrt(usual_sd(setup) / 200));
+    setup->position_noise = inflation * rcal_known_or(odometry->sig1, sqrt(usual_sd(setup) / 200));
 }
 
 static void derive_motion(rcal_setup *setup) {
@@ -246,11 +243,13 @@ static void derive_motion(rcal_setup *setup) {
     *model = rcal_motion_states((size_t)options->dimensions, options->odometry, tags_show_heading(setup));
     /* With no track to learn from: a robot that crosses the site in a minute, and turns in two seconds. */
     setup->speed_sd = seen->speed > 0 ? seen->speed : fmax(setup->reach / 60, 1);
+    const double margin =
+        options->engine == RCAL_ENGINE_BOOTSTRAP ? particle_acceleration_margin : acceleration_margin;
     setup->acceleration =
         options->inflation *
-        (seen->acceleration_noise > 0 ? acceleration_margin * seen->acceleration_noise : setup->speed_sd / 2);
-    const double sideslip = known_or(seen->sideslip, 0),
-                 steadiness = 1 - known_or(seen->sideslip_variance, 0);
+        (seen->acceleration_noise > 0 ? margin * seen->acceleration_noise : setup->speed_sd / 2);
+    const double sideslip = rcal_known_or(seen->sideslip, 0),
+                 steadiness = 1 - rcal_known_or(seen->sideslip_variance, 0);
     setup->sideslip.c = steadiness * cos(sideslip);
     setup->sideslip.s = steadiness * sin(sideslip);
     for (size_t axis = 0; axis < model->axes; axis++) {
@@ -343,7 +342,7 @@ rcal_status rcal_setup_derive(rcal_setup *setup, const rcal_calibration *calibra
 /* A start is taken to be as good as a fix from four ranges on each axis. */
 rcal_start rcal_setup_start(const rcal_setup *setup, const rcal_start *start) {
     rcal_start filled = *start;
-    filled.position_sd = known_or(start->position_sd, usual_sd(setup) / 2);
-    filled.heading_sd = known_or(start->heading_sd, default_heading_sd);
+    filled.position_sd = rcal_known_or(start->position_sd, usual_sd(setup) / 2);
+    filled.heading_sd = rcal_known_or(start->heading_sd, default_heading_sd);
     return filled;
 }

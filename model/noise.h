@@ -46,3 +46,8 @@ size_t rcal_noise_components(const rcal_noise *noise, rcal_noise_component out[R
 static inline double rcal_noise_stretch(const rcal_noise *noise, double distance) {
     return 1 + noise->value[RCAL_NOISE_GROWTH] * distance;
 }
+
+/* Of the family's core at this distance, with the tails left out. */
+static inline double rcal_noise_sigma_at(const rcal_noise *noise, double distance) {
+    return noise->value[RCAL_SIGMA] * rcal_noise_stretch(noise, distance);
+}

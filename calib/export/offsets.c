@@ -112,7 +112,7 @@ static drift expect_drift(const rcal_exporter *e) {
  * its variance. */
 static double slowest_errors(const rcal_exporter *e) {
     const rcal_calibration *c = e->calibration;
-    const double sd = c->noise.value[RCAL_SIGMA] * rcal_noise_stretch(&c->noise, c->pivot_distance);
+    const double sd = rcal_noise_sigma_at(&c->noise, c->pivot_distance);
     return e->posterior->model.inflation > 0 ? 0.25 * c->correlation.share * sd * sd : 0;
 }
 

@@ -1,11 +1,12 @@
 #include "calib/odometry/evidence.h"
+#include "model/numeric/vector.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 static void trace_drift(const rcal_turning *turning, double origin, rcal_odometry_evidence *evidence) {
     const double excess = isnan(turning->gain) ? 0 : turning->gain - 1;
-    const double bias = isnan(turning->bias) ? 0 : turning->bias;
+    const double bias = rcal_known_or(turning->bias, 0);
     double drift = 0, fitted = 0;
     for (size_t k = 0; k < turning->turn_count; k++) {
         const rcal_turn *turn = &turning->turns[k];

@@ -2,6 +2,7 @@
 
 #include "model/faults.h"
 #include "model/numeric/order.h"
+#include "model/numeric/vector.h"
 
 #include <complex.h>
 #include <math.h>
@@ -201,8 +202,8 @@ rcal_status rcal_odometry_windows_add(rcal_odometry_windows *windows, const rcal
     if (allocated) {
         const cutter c = {.run = run,
                           .truth = rcal_truth_over(turning->poses, run->truth_count),
-                          .gain = isnan(turning->gain) ? 1 : turning->gain,
-                          .bias = isnan(turning->bias) ? 0 : turning->bias,
+                          .gain = rcal_known_or(turning->gain, 1),
+                          .bias = rcal_known_or(turning->bias, 0),
                           .period = rcal_odometry_period(run)};
         cut_around_losses(c, windows, scratch, notes);
         drop_wild(windows, first, scratch, run, notes);

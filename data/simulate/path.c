@@ -1,5 +1,6 @@
 /* A robot that steers between random waypoints, and the odometry that it reports. */
 #include "data/simulate/parts.h"
+#include "model/numeric/vector.h"
 #include "model/truth/truth.h"
 
 #include <math.h>
@@ -59,10 +60,6 @@ static void steer(driver *d, const rcal_pose *pose, double dt) {
         d->crab += ((d->sideways ? RCAL_PI / 2 : 0) - d->crab) * -expm1(-dt / 1.5);
 }
 
-static double known(double value, double otherwise) {
-    return isnan(value) ? otherwise : value;
-}
-
 /* Waves of unrelated periods about `period`, whose sum stays within 1 of 0 and has an sd of 0.44. */
 typedef struct {
     double rate[3], phase[3];
@@ -107,7 +104,8 @@ void rcal_simulate_path(const rcal_simulation *simulation, size_t count, rcal_po
                         rcal_odometry_step *steps) {
     const rcal_odometry_calibration *o = &simulation->odometry;
     const double dt = 1 / simulation->pose_rate;
-    const double sig0 = known(o->sig0, 0), sig1 = known(o->sig1, 0), alpha = known(o->alpha, 0);
+    const double sig0 = rcal_known_or(o->sig0, 0), sig1 = rcal_known_or(o->sig1, 0),
+                 alpha = rcal_known_or(o->alpha, 0);
     rcal_random slip = rcal_simulation_random(simulation->seed, RCAL_STREAM_SLIP, 0);
     driver d = {.simulation = simulation,
                 .random = rcal_simulation_random(simulation->seed, RCAL_STREAM_PATH, 0),
@@ -133,16 +131,16 @@ void rcal_simulate_path(const rcal_simulation *simulation, size_t count, rcal_po
         if (!steps)
             continue;
         /* The slip moves the robot rather than the reading, because the model is of truth given odometry. */
-        const double distance = length / known(o->s, 1);
+        const double distance = length / rcal_known_or(o->s, 1);
         const double slip_sd = length == 0 ? 0 : sqrt(sig0 * sig0 * dt + sig1 * sig1 * fabs(distance));
         poses[i].x += slip_sd * rcal_random_normal(&slip);
         poses[i].y += slip_sd * rcal_random_normal(&slip);
-        const double turn_sd =
-            sqrt(pow(known(o->heading_noise, 0), 2) * dt + pow(known(o->turning_noise, 0), 2) * fabs(turn));
-        const double unreported = known(o->gyro_bias, 0) * dt + turn_sd * rcal_random_normal(&slip);
+        const double turn_sd = sqrt(pow(rcal_known_or(o->heading_noise, 0), 2) * dt +
+                                    pow(rcal_known_or(o->turning_noise, 0), 2) * fabs(turn));
+        const double unreported = rcal_known_or(o->gyro_bias, 0) * dt + turn_sd * rcal_random_normal(&slip);
         steps[i - 1] = (rcal_odometry_step){.time = poses[i].time,
                                             .distance = distance * cos(crab),
-                                            .dheading = (turn - unreported) / known(o->turn_gain, 1),
+                                            .dheading = (turn - unreported) / rcal_known_or(o->turn_gain, 1),
                                             .lateral = crab == 0 ? 0 : distance * sin(crab)};
     }
     if (simulation->climb != 0 || simulation->tilt != 0)

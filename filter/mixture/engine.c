@@ -48,9 +48,7 @@ static double effect_of(const rcal_setup *setup, rcal_parameter_id id) {
                          : id == RCAL_KAPPA     ? pivot / 2
                          : id == RCAL_CURVE     ? 0.1
                                                 : 1;
-    return pow(slope * setup->largest_sd[id] /
-                   (setup->noise_sd * rcal_noise_stretch(&setup->calibration.noise, pivot)),
-               2) /
+    return pow(slope * setup->largest_sd[id] / rcal_noise_sigma_at(&setup->calibration.noise, pivot), 2) /
            fmax(own * correlation->share, least_multipath);
 }
 

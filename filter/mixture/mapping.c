@@ -129,8 +129,8 @@ bool rcal_mapping_finish(const rcal_bank *bank, const rcal_setup *setup, rcal_re
     regress(bank, rcal_bank_at(&pair, 0), found);
     const double variance = found->covariance[0][0] + found->covariance[1][1];
     const double distance = hypot(found->mean[0], found->mean[1]);
-    return variance < 2 * distance * tolerated_bulge * setup->noise_sd *
-                          rcal_noise_stretch(&setup->calibration.noise, distance);
+    return variance <
+           2 * distance * tolerated_bulge * rcal_noise_sigma_at(&setup->calibration.noise, distance);
 }
 
 static void graft(const rcal_bank *bank, rcal_hypothesis h, size_t place, const rcal_relative_beacon *found) {

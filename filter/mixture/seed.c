@@ -12,7 +12,7 @@ static const double outside_share = 0.005;
 static const double furthest_in_reaches = 1000;
 
 static double range_variance(const rcal_setup *setup, const rcal_observation *observation) {
-    const double sd = setup->noise_sd * rcal_noise_stretch(&setup->calibration.noise, observation->distance);
+    const double sd = rcal_noise_sigma_at(&setup->calibration.noise, observation->distance);
     return sd * sd + observation->parameter_variance + observation->motion_variance;
 }
 

@@ -128,7 +128,7 @@ static bool imagine_replies(const question *asked, size_t beacon, double replies
         for (; i + 1 < count && passed + forecasts[i].weight < ((double)r + 0.5) / REPLIES; i++)
             passed += forecasts[i].weight;
         const double distance = rcal_path_distance_at(path_to(asked, beacon), forecasts[i].range);
-        const double sigma = noise->value[RCAL_SIGMA] * rcal_noise_stretch(noise, distance);
+        const double sigma = rcal_noise_sigma_at(noise, distance);
         replies[r] = forecasts[i].range + deviates[r] * sqrt(forecasts[i].variance + sigma * sigma);
     }
     return true;

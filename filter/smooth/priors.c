@@ -10,10 +10,6 @@
  * are no more than this. The rest are errors that last while the robot is near. */
 enum { MOST_UNKNOWNS = 96 };
 
-static double known_or(double value, double fallback) {
-    return isnan(value) ? fallback : value;
-}
-
 static int add_unknown(rcal_smoothing_priors *priors, rcal_unknown unknown) {
     if (!(unknown.sd > 0) && unknown.slope == 0)
         return RCAL_KNOWN;
@@ -61,11 +57,11 @@ static void describe_motion(rcal_smoothing_priors *priors, const rcal_setup *set
     value[RCAL_SPIN_NOISE] = model->rate_sd * sqrt(2 * model->rate_decay);
     if (!priors->leg.odometry)
         return;
-    value[RCAL_ODOMETRY_SCALE] = known_or(odometry->s, 1);
-    value[RCAL_ODOMETRY_ANGLE] = known_or(odometry->alpha, 0);
-    value[RCAL_TURN_GAIN] = known_or(odometry->turn_gain, 1);
+    value[RCAL_ODOMETRY_SCALE] = rcal_known_or(odometry->s, 1);
+    value[RCAL_ODOMETRY_ANGLE] = rcal_known_or(odometry->alpha, 0);
+    value[RCAL_TURN_GAIN] = rcal_known_or(odometry->turn_gain, 1);
     value[RCAL_GYRO_BIAS] = model->rate;
-    value[RCAL_SLIP_BY_TIME] = setup->options.inflation * known_or(odometry->sig0, 0);
+    value[RCAL_SLIP_BY_TIME] = setup->options.inflation * rcal_known_or(odometry->sig0, 0);
     value[RCAL_SLIP_BY_DISTANCE] = setup->position_noise;
     value[RCAL_HEADING_NOISE] = setup->heading_noise;
     /* With no gyro measured, fast turns are taken to slip by about a degree in each radian. */

@@ -22,6 +22,11 @@
 #define RCAL_LOG_2 0.69314718055994530942
 #define RCAL_LOG_ROOT_2PI 0.91893853320467274178
 
+/* NaN marks what a run could not show. */
+RCAL_INLINE double rcal_known_or(double value, double fallback) {
+    return __builtin_isnan(value) ? fallback : value;
+}
+
 RCAL_INLINE uint64_t rcal_bits_of(double x) {
     uint64_t bits;
     memcpy(&bits, &x, sizeof bits);

@@ -113,8 +113,7 @@ static rcal_status choose_distances(const rcal_sweep_plan *plan, rcal_sweep *swe
     for (size_t row = 0; row < guide->count; row++)
         values[row] = sqrt(guide->covariances[row][0] + guide->covariances[row][2]);
     const rcal_noise *noise = &plan->calibration->noise;
-    const double range_sd =
-        noise->value[RCAL_SIGMA] * rcal_noise_stretch(noise, plan->calibration->pivot_distance);
+    const double range_sd = rcal_noise_sigma_at(noise, plan->calibration->pivot_distance);
     const double uncertainty = fmax(range_sd, rcal_median(values, guide->count));
     const rcal_pose *middle = &guide->poses[guide->count / 2];
     for (size_t row = 0; row < guide->count; row++)
