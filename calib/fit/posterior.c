@@ -6,39 +6,12 @@
 
 #include <lapacke.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 /* Sums over a group, about its means, of the distance d and the error e = range - d. */
 struct rcal_group_moments {
     double count, mean_d, mean_e, dd, de, ee;
 };
-
-size_t rcal_range_parameters(const rcal_observations *rows, rcal_range_model model, const rcal_priors *priors,
-                             rcal_range_parameter *parameters) {
-    size_t count = 0;
-    for (size_t step = 0; step < RCAL_RADIO_END; step++) {
-        /* The path's parameters, then the noise's, then its memory's. */
-        const rcal_parameter_id id = step < RCAL_PATH_END ? (step + RCAL_KAPPA) % RCAL_PATH_END : step;
-        const size_t end = rcal_parameter_at(id)->each == RCAL_ONCE ? id + 1 : rows->slot_count;
-        for (size_t slot = id; slot < end; slot++) {
-            const rcal_slot *s = &rows->slots[slot];
-            if (s->id != id || !rcal_slot_is_fitted(rows, model, slot))
-                continue;
-            count++;
-            if (!parameters)
-                continue;
-            rcal_range_parameter *parameter = &parameters[count - 1];
-            *parameter = (rcal_range_parameter){
-                .slot = slot, id, rcal_priors_at(priors, id, model.terms & RCAL_TERM_SCALE)};
-            snprintf(parameter->name, RCAL_NAME_SIZE, "%s%s", s->name,
-                     id == RCAL_SIGMA && model.terms & RCAL_TERM_CORRELATED ? "_white" : "");
-            if (s->width > 0)
-                parameter->prior = (rcal_prior){s->term ? RCAL_PRIOR_CAUCHY : RCAL_PRIOR_NORMAL, 0, s->width};
-        }
-    }
-    return count;
-}
 
 static struct rcal_group_moments moments_of(const rcal_observations *rows, const rcal_group *group) {
     const double *d = rows->column[RCAL_COLUMN_TRUE], *r = rows->column[RCAL_COLUMN_RANGE];
@@ -343,28 +316,6 @@ bool rcal_range_has_shortcut(const rcal_observations *rows, rcal_range_model mod
            rcal_distance_count(rows->kind_count) == rows->count;
 }
 
-/* A surveyed beacon's x and y share one Cauchy distribution in the plane, so that no direction is special. */
-static bool is_in_plane(const rcal_range_parameter *q) {
-    return q->prior.kind == RCAL_PRIOR_CAUCHY && (q->id == RCAL_BEACON_X || q->id == RCAL_BEACON_Y);
-}
-
-static double log_prior(const rcal_range_parameter *q, const double *point, double *derivative) {
-    if (!is_in_plane(q))
-        return rcal_prior_log_density(&q->prior, point[q->slot], derivative);
-    const double own = point[q->slot], other = point[q->id == RCAL_BEACON_X ? q->slot + 1 : q->slot - 1];
-    const double width = q->prior.b * q->prior.b, spread = width + own * own + other * other;
-    *derivative = -3 * own / spread;
-    return -0.75 * log(spread / width);
-}
-
-double rcal_range_log_constant(const rcal_range_posterior *posterior) {
-    double total = 0;
-    for (const rcal_range_parameter *q = posterior->parameters;
-         q < posterior->parameters + posterior->dimension; q++)
-        total += is_in_plane(q) ? -log(q->prior.b) - RCAL_LOG_ROOT_2PI : rcal_prior_log_constant(&q->prior);
-    return total;
-}
-
 static bool is_valid(const rcal_range_posterior *p, const double *point) {
     rcal_noise noise = {.family = p->model.family};
     memcpy(noise.value, point, sizeof noise.value);
@@ -386,11 +337,9 @@ static double log_posterior(const rcal_range_posterior *p, bool exact, const dou
                        : rcal_range_total_log_likelihood(&state, gradient ? by_slot : NULL);
     const double weight = rcal_range_row_weight(p->model);
     total *= weight;
-    for (const rcal_range_parameter *q = p->parameters; q < p->parameters + p->dimension; q++) {
-        double derivative;
-        total += log_prior(q, point, &derivative);
-        by_slot[q->slot] = weight * by_slot[q->slot] + derivative;
-    }
+    for (size_t k = 0; weight != 1 && k < p->dimension; k++)
+        by_slot[p->parameters[k].slot] *= weight;
+    total += rcal_parameters_log_prior(p->parameters, p->dimension, point, by_slot);
     if (gradient)
         chain_rule(p, point, &t, by_slot, gradient);
     for (size_t h = 0; gradient && h < p->height_count; h++) {
@@ -433,14 +382,5 @@ double rcal_range_log_posterior(const rcal_range_posterior *posterior, const dou
 
 void rcal_range_prior_point(const rcal_range_posterior *posterior, rcal_random *random, double *point) {
     memcpy(point, posterior->rows->rest, posterior->rows->slot_count * sizeof *point);
-    for (const rcal_range_parameter *q = posterior->parameters;
-         q < posterior->parameters + posterior->dimension; q++) {
-        if (!is_in_plane(q)) {
-            point[q->slot] = rcal_prior_draw(&q->prior, random);
-        } else if (q->id == RCAL_BEACON_X) {
-            const double scale = q->prior.b / fabs(rcal_random_normal(random));
-            point[q->slot] = scale * rcal_random_normal(random);
-            point[q->slot + 1] = scale * rcal_random_normal(random);
-        }
-    }
+    rcal_parameters_draw(posterior->parameters, posterior->dimension, random, point);
 }

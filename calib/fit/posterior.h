@@ -1,16 +1,9 @@
 /* A range model's posterior on unconstrained coordinates, one for each parameter. */
 #pragma once
 
-#include "calib/fit/priors.h"
+#include "calib/fit/parameters.h"
 #include "calib/fit/surrogate.h"
 #include "sampler/mode.h"
-
-typedef struct {
-    char name[RCAL_NAME_SIZE]; /* the slot's, but for "sigma_white" beside a correlated part */
-    size_t slot;
-    rcal_parameter_id id;
-    rcal_prior prior; /* of the point's value, to which a draw adds the slot's origin */
-} rcal_range_parameter;
 
 typedef struct {
     const rcal_observations *rows; /* borrowed */
@@ -26,10 +19,6 @@ typedef struct {
     struct rcal_group_moments *moments;
     rcal_surrogate *surrogate; /* about the latest position expanded at, or null */
 } rcal_range_posterior;
-
-/* Lists a model's parameters on these rows; `parameters` may be null. Returns how many there are. */
-size_t rcal_range_parameters(const rcal_observations *rows, rcal_range_model model, const rcal_priors *priors,
-                             rcal_range_parameter *parameters);
 
 /* `noise_scale` is a rough sd of the innovations. */
 rcal_status rcal_range_posterior_create(const rcal_observations *rows, rcal_range_model model,
@@ -48,14 +37,16 @@ rcal_density rcal_range_density(const rcal_range_posterior *posterior);
 double rcal_range_log_posterior(const rcal_range_posterior *posterior,
                                 const double *position); /* its value alone */
 
-/* What that density lacks of the priors' normalisation. */
-double rcal_range_log_constant(const rcal_range_posterior *posterior);
-
 /* The posterior with its likelihood's surrogate. */
 rcal_expansion rcal_range_expansion(rcal_range_posterior *posterior);
 
 void rcal_range_to_point(const rcal_range_posterior *posterior, const double *position, double *point);
 void rcal_range_to_position(const rcal_range_posterior *posterior, const double *point, double *position);
+
+/* What the density lacks of the priors' normalisation. */
+static inline double rcal_range_log_constant(const rcal_range_posterior *posterior) {
+    return rcal_parameters_log_constant(posterior->parameters, posterior->dimension);
+}
 
 /* A point drawn from the priors. */
 void rcal_range_prior_point(const rcal_range_posterior *posterior, rcal_random *random, double *point);

@@ -301,3 +301,32 @@ Test(range_fit, samples_a_height_that_the_data_barely_show) {
     rcal_range_fit_free(&fit);
     tear_down(&s);
 }
+
+/* Where every beacon but one is far off, that one's prior is wide too, and it is still a density. */
+Test(range_posterior, a_rough_survey_widens_the_prior_of_every_beacon) {
+    scene s;
+    set_up_small(&s, (variant){"scale+survey"});
+    const rcal_range_posterior *p = &s.estimate->posterior;
+    const rcal_range_parameter *x = p->parameters;
+    while (x->id != RCAL_BEACON_X)
+        x++;
+    const size_t count = 2 * s.rows.beacon_count;
+    double point[128] = {0}, gradient[128] = {0}, drop[2], mass = 0;
+    for (size_t rough = 0; rough < 2; rough++) {
+        for (size_t j = 1; j < s.rows.beacon_count; j++)
+            point[x[j].slot] = (double)rough;
+        point[x->slot] = 0;
+        drop[rough] = rcal_parameters_log_prior(x, count, point, gradient);
+        point[x->slot] = 0.3;
+        drop[rough] -= rcal_parameters_log_prior(x, count, point, gradient);
+    }
+    assert_close(drop[0], 1.5 * log(1 + 36), 0.1);
+    cr_assert_lt(drop[1], drop[0] / 3);
+    for (int step = -1000; step < 1000; step++) {
+        const double radius = point[x->slot] = exp(step / 100.0);
+        mass += exp(rcal_parameters_log_prior(x, 1, point, gradient) + rcal_parameters_log_constant(x, 1)) *
+                2 * RCAL_PI * radius * radius / 100;
+    }
+    assert_close(mass, 1, 1e-3);
+    tear_down(&s);
+}
