@@ -321,7 +321,15 @@ Test(range_posterior, a_rough_survey_widens_the_prior_of_every_beacon) {
         drop[rough] -= rcal_parameters_log_prior(x, count, point, gradient);
     }
     assert_close(drop[0], 1.5 * log(1 + 36), 0.1);
-    cr_assert_lt(drop[1], drop[0] / 3);
+    const double scales[] = {0.05, 0.2, 0.8}, shares[] = {0.8, 0.15, 0.05};
+    double at_survey = 0, moved = 0;
+    for (size_t k = 0; k < RCAL_COUNT(scales); k++) {
+        const double b = scales[k],
+                     others = shares[k] * pow(b / pow(b * b + 1, 1.5), (double)s.rows.beacon_count - 1);
+        at_survey += others / (b * b);
+        moved += others * b / pow(b * b + 0.09, 1.5);
+    }
+    assert_close(drop[1], log(at_survey / moved), 1e-9);
     for (int step = -1000; step < 1000; step++) {
         const double radius = point[x->slot] = exp(step / 100.0);
         mass += exp(rcal_parameters_log_prior(x, 1, point, gradient) + rcal_parameters_log_constant(x, 1)) *
