@@ -191,6 +191,7 @@ static rcal_status converge(rcal_joint_estimate *e, int most, double tolerance, 
         const double moved = rcal_problem_solve(e->problem);
         if (!(moved < 1e4))
             return singular(e, error);
+        const double before = e->log_evidence;
         if (!weigh_noise(e))
             return RCAL_OUT_OF_MEMORY(error);
         e->solves++;
@@ -198,7 +199,9 @@ static rcal_status converge(rcal_joint_estimate *e, int most, double tolerance, 
         const bool stale = correct && since_corrected + moved > 1.5;
         e->settled = !stale && k > 0 && e->step.gain < tolerance && moved * moved < 2 * tolerance;
         if (k > (e->unknowns.spec.blocks ? 4 : 1) &&
-            e->log_evidence + 3 * e->step.gain + 5 * moved * moved + 10 < e->to_beat)
+            e->log_evidence + 3 * (e->step.gain + fmax(0, e->log_evidence - before)) + 5 * moved * moved +
+                    10 <
+                e->to_beat)
             break;
         since_corrected += moved;
         if (stale && k + 1 < most) {

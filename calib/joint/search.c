@@ -27,21 +27,25 @@ static void name_motion(const rcal_joint_model *model, char name[RCAL_RANGE_NAME
              model->wander ? "+wander" : "", model->spatial ? " in 3D" : "");
 }
 
-/* Evidence alone is not enough for two kinds of term. Outliers no larger than the noise are only a second
- * core. And lasting errors always hold some pattern that a term of the geometry can fit by bending the track,
- * so where there are such errors the term must account for half their variance. */
+/* Outliers no larger than the noise are only a second core. */
+static bool has_mild_outliers(const rcal_joint_estimate *e) {
+    return e->model.range.terms & RCAL_TERM_OUTLIERS &&
+           !(e->value[RCAL_OUTLIER_SCALE] > 4 * hypot(e->value[RCAL_SIGMA], e->value[RCAL_CORRELATED_SIGMA]));
+}
+
+/* Lasting errors always hold some pattern that a term of the geometry can fit by bending the track, so where
+ * there are such errors the term must account for half their variance. */
 static bool is_sound(const rcal_joint_estimate *trial, const rcal_joint_estimate *best) {
-    const double *value = trial->value, lasting = value[RCAL_CORRELATED_SIGMA];
     const unsigned added = trial->model.range.terms & ~best->model.range.terms;
     /* The evidence of a trial that never came to rest means nothing. A height of nought is one, having no
      * slope. */
     if (trial->moved > fmax(2, best->moved))
         return false;
     if (added & RCAL_TERM_OUTLIERS)
-        return value[RCAL_OUTLIER_SCALE] > 4 * hypot(value[RCAL_SIGMA], lasting);
+        return !has_mild_outliers(trial);
     return !(added & (RCAL_GEOMETRY_TERMS | RCAL_TERM_CURVE)) ||
            trial->model.spatial != best->model.spatial ||
-           lasting <= sqrt(0.5) * best->value[RCAL_CORRELATED_SIGMA];
+           trial->value[RCAL_CORRELATED_SIGMA] <= sqrt(0.5) * best->value[RCAL_CORRELATED_SIGMA];
 }
 
 /* A model that cannot be solved is one that loses. */
@@ -110,7 +114,8 @@ static rcal_status try_dimensions(searcher *s, rcal_error *error) {
     model.spatial = !model.spatial;
     model.range.terms &= ~(unsigned)RCAL_TERM_RISE;
     model.range.terms |= model.spatial ? 0 : s->log->possible_terms & RCAL_TERM_RISE;
-    return may_climb(s->log) ? try_model(s, model, error) : RCAL_OK;
+    /* Errors that last would swallow a climb, so they are no reason to give the height up. */
+    return may_climb(s->log) && (model.spatial || !s->best->memory.id) ? try_model(s, model, error) : RCAL_OK;
 }
 
 static rcal_status try_term(searcher *s, unsigned term, rcal_error *error) {
@@ -304,13 +309,21 @@ rcal_status rcal_joint_search_run(const rcal_joint_log *log, unsigned open, rcal
         rcal_joint_estimate *searched = s.best;
         model = searched->model;
         model.dispersion = dispersion_of(searched);
-        if (model.dispersion > 0) {
-            status = rcal_joint_estimate_create(log, &model, searched, RCAL_JOINT_RIVAL, &s.best, error);
+        if (model.dispersion > 0 &&
+            rcal_joint_estimate_create(log, &model, searched, RCAL_JOINT_RIVAL, &s.best, NULL) == RCAL_OK)
             rcal_joint_estimate_free(searched);
-        }
+        else
+            s.best = searched;
     }
     if (status == RCAL_OK)
         status = rcal_joint_estimate_create(log, &model, s.best, RCAL_JOINT_FINAL, found, error);
+    /* Tempering leaves more to the lasting errors, which may then be as large as the outliers. */
+    if (status == RCAL_OK && model.dispersion > 0 && has_mild_outliers(*found)) {
+        rcal_joint_estimate_free(s.best);
+        s.best = *found;
+        model.range.terms &= ~(unsigned)RCAL_TERM_OUTLIERS;
+        status = rcal_joint_estimate_create(log, &model, s.best, RCAL_JOINT_RIVAL, found, error);
+    }
     /* Finer keyframes or a longer memory can lose a mode that the search had. */
     if (s.best && status != RCAL_NO_MEMORY &&
         (status != RCAL_OK || (*found)->moved > fmax(2, s.best->moved))) {

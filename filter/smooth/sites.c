@@ -155,7 +155,8 @@ void rcal_sites_update(rcal_problem *p) {
             const double open = 1 / stiffness - cavity, narrowest = 0.1 * sigma * sigma;
             const double variance = (open > narrowest ? open : narrowest) * (1 + p->site_excess);
             const double shift = residual - pull * (variance + cavity);
-            const double share = isinf(row->variance) ? 1 : damping, kept = (1 - share) / row->variance;
+            const double share = isinf(row->variance) && p->spec.starts_near ? 1 : damping,
+                         kept = (1 - share) / row->variance;
             const double precision = share / variance + kept;
             row->shift = (share * shift / variance + kept * row->shift) / precision;
             row->variance = 1 / precision;
