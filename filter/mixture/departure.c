@@ -11,7 +11,7 @@
 static const double forgetting = 0.125;
 /* The test's allowance and threshold, for a statistic of sd 1. A false alarm costs only time. */
 static const double allowance = 0.3, threshold = 12;
-/* The weight of a copy against its parent's, and the least that a parent has. */
+/* The weight of a copy against its parent's, and the least that a parent has. A step back has even odds. */
 static const double copy_share = 0.1, least_parent = 0.05;
 /* Departures have this many measurements to prove themselves. One that falls this low has failed already. */
 enum { TRIAL = 200, MOST_FAILURES = 3 };
@@ -77,7 +77,7 @@ static void try_departures(rcal_mixture *mixture, bool back) {
                 continue;
             const rcal_hypothesis copy = rcal_bank_at(tracks, tracks->count++);
             memcpy(copy.mean, parent.mean, tracks->stride * sizeof *copy.mean);
-            *copy.weight *= copy_share;
+            *copy.weight *= back ? 0.5 : copy_share;
             *parent.weight -= *copy.weight;
             copy.extras->variant = (double)mixture->tally.watch.variants;
             depart(mixture, copy, kind, back);
@@ -87,7 +87,7 @@ static void try_departures(rcal_mixture *mixture, bool back) {
 }
 
 /* Only the leading variant outlasts a trial. When that is the old one, the misfit is of some other kind, and
- * the next alarm must be twice as loud, or the next calm twice as long. */
+ * the next alarm must be twice as loud. */
 static void judge_departures(rcal_mixture *mixture) {
     rcal_bank *tracks = &mixture->tracks;
     rcal_watch *watch = &mixture->tally.watch;
@@ -126,7 +126,7 @@ void rcal_mixture_watch(rcal_mixture *mixture, const rcal_observation *observati
     if (watch->trial > 0 || mixture->tracks.count == 0)
         return;
     const bool alarmed = watch->alarm > threshold * (double)(1U << watch->failures);
-    if (alarmed || ++watch->calm >= (size_t)TRIAL << watch->failures)
+    if (alarmed || ++watch->calm >= TRIAL)
         try_departures(mixture, !alarmed);
     watch->alarm = alarmed ? 0 : watch->alarm;
 }
