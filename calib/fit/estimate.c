@@ -46,8 +46,9 @@ static bool is_offset(const rcal_range_parameter *q, const rcal_priors *priors) 
 
 /* A radio with no antenna delay set reads 150 m long, and the tag's delay is in every offset. The default
  * prior would push part of that into the other parameters. So it moves to the nearest whole metre, for all
- * beacons when their mean is three of its own sds out, and for any radio that is then six out. */
-static void follow_far_offsets(rcal_range_estimate *e, const rcal_priors *priors) {
+ * beacons when their mean is three of its own sds out, and for any radio that is then six out. A first guess
+ * is too rough for the former. Returns whether a prior changed. */
+static bool follow_far_offsets(rcal_range_estimate *e, const rcal_priors *priors, bool guessed) {
     rcal_range_parameter *const first = e->posterior.parameters, *const end =
                                                                      first + e->posterior.first_noise;
     double offsets[RCAL_MAX_DIMENSION];
@@ -55,32 +56,28 @@ static void follow_far_offsets(rcal_range_estimate *e, const rcal_priors *priors
     for (const rcal_range_parameter *q = first; q < end; q++)
         if (q->id == RCAL_BETA)
             offsets[count++] = e->point[q->slot];
-    const double common = count ? round(rcal_median(offsets, count)) : 0;
+    const double common = count && !guessed ? round(rcal_median(offsets, count)) : 0;
+    bool changed = e->moved_prior = false;
     for (rcal_range_parameter *q = first; q < end; q++) {
-        const double sd = hypot(q->prior.b, e->posterior.noise_scale), before = q->prior.a;
-        if (is_offset(q, priors) && q->id == RCAL_BETA && fabs(common) * sqrt((double)count) > 3 * sd)
-            q->prior.a = common;
-        if (is_offset(q, priors) && fabs(e->point[q->slot] - q->prior.a) > 6 * sd)
-            q->prior.a = round(e->point[q->slot]);
-        e->moved_prior |= q->prior.a != before;
+        if (!is_offset(q, priors))
+            continue;
+        const double sd = hypot(q->prior.b, e->posterior.noise_scale);
+        double centre = q->id == RCAL_BETA && fabs(common) * sqrt((double)count) > 3 * sd ? common : 0;
+        centre = fabs(e->point[q->slot] - centre) > 6 * sd ? round(e->point[q->slot]) : centre;
+        changed |= centre != q->prior.a;
+        e->moved_prior |= centre != 0;
+        q->prior.a = centre;
     }
+    return changed;
 }
 
-/* Builds the posterior about the current point, and climbs. */
-static rcal_status climb(rcal_range_estimate *e, const rcal_priors *priors, double noise_scale,
-                         rcal_error *error) {
-    rcal_range_posterior_free(&e->posterior);
-    rcal_mode_free(&e->mode);
-    rcal_status status =
-        rcal_range_posterior_create(e->state.rows, e->state.model, priors, noise_scale, &e->posterior, error);
-    if (status != RCAL_OK)
-        return status;
-    follow_far_offsets(e, priors);
+static rcal_status find_peak(rcal_range_estimate *e, rcal_error *error) {
     const rcal_density density = rcal_range_density(&e->posterior);
     const rcal_expansion expansion = rcal_range_expansion(&e->posterior);
     double position[RCAL_MAX_DIMENSION];
     rcal_range_to_position(&e->posterior, e->point, position);
-    status = rcal_mode_find_expanding(
+    rcal_mode_free(&e->mode);
+    const rcal_status status = rcal_mode_find_expanding(
         &density, rcal_range_has_shortcut(e->state.rows, e->state.model) ? NULL : &expansion, position, NULL,
         &e->mode, error);
     if (status != RCAL_OK)
@@ -91,13 +88,26 @@ static rcal_status climb(rcal_range_estimate *e, const rcal_priors *priors, doub
     return RCAL_OK;
 }
 
+/* Builds the posterior about the current point, and climbs. */
+static rcal_status climb(rcal_range_estimate *e, const rcal_priors *priors, double noise_scale, bool guessed,
+                         rcal_error *error) {
+    rcal_range_posterior_free(&e->posterior);
+    rcal_status status =
+        rcal_range_posterior_create(e->state.rows, e->state.model, priors, noise_scale, &e->posterior, error);
+    if (status != RCAL_OK)
+        return status;
+    follow_far_offsets(e, priors, guessed);
+    status = find_peak(e, error);
+    return status == RCAL_OK && follow_far_offsets(e, priors, false) ? find_peak(e, error) : status;
+}
+
 rcal_status rcal_range_estimate_settle(rcal_range_estimate *estimate, const rcal_priors *priors,
                                        rcal_error *error) {
     rcal_status status = RCAL_OK;
     for (int round = 0; status == RCAL_OK && round < MOST_ROUNDS && lag_is_stale(estimate); round++) {
         status = follow_lag(estimate, error);
         if (status == RCAL_OK)
-            status = climb(estimate, priors, estimate->posterior.noise_scale, error);
+            status = climb(estimate, priors, estimate->posterior.noise_scale, false, error);
     }
     return status;
 }
@@ -117,7 +127,7 @@ static rcal_status find_mode(rcal_range_estimate *e, const rcal_priors *priors,
         status = rcal_range_guess(e->state.rows, e->state.model, start ? &start->state : NULL, e->point,
                                   &noise_scale, error);
     if (status == RCAL_OK)
-        status = climb(e, priors, noise_scale, error);
+        status = climb(e, priors, noise_scale, !start, error);
     return status == RCAL_OK && settles ? rcal_range_estimate_settle(e, priors, error) : status;
 }
 
@@ -179,7 +189,7 @@ rcal_status rcal_range_estimate_at(const rcal_observations *rows, rcal_range_mod
         status = rcal_range_posterior_create(e->state.rows, model, priors, point[RCAL_SIGMA], &e->posterior,
                                              error);
     if (status == RCAL_OK)
-        follow_far_offsets(e, priors);
+        follow_far_offsets(e, priors, false);
     e->mode.dimension = e->posterior.dimension;
     return status;
 }
