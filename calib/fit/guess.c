@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { SAMPLE_ROWS = 4096, NEIGHBOURS = 16, LINE_PASSES = 3, PAIR_PASSES = 12 };
+enum { SAMPLE_ROWS = 1024, NEIGHBOURS = 16, LINE_PASSES = 3, PAIR_PASSES = 12 };
 
 typedef struct {
     rcal_observations rows; /* a sample */

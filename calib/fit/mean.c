@@ -103,7 +103,8 @@ void rcal_mean_residuals(const rcal_observations *rows, const rcal_group_values 
 }
 
 RCAL_INLINE void sum_posed(const stretch *s, unsigned terms, size_t count, const double *restrict pull,
-                           double (*restrict sums)[RCAL_LANES]) {
+                           double *restrict total) {
+    double sums[RCAL_PATH_END][RCAL_LANES] = {0};
     for (size_t first = 0; first < count; first += RCAL_LANES)
 #pragma GCC ivdep
         for (size_t lane = 0; lane < RCAL_LANES; lane++) {
@@ -113,19 +114,22 @@ RCAL_INLINE void sum_posed(const stretch *s, unsigned terms, size_t count, const
             for (size_t id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
                 sums[id][lane] += pull[first + lane] * prediction.by[id];
         }
+    for (size_t id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
+        total[id] = rcal_sum(RCAL_LANES, sums[id]);
 }
 
-RCAL_INLINE void sum_plain(const stretch *s, unsigned terms, size_t count, const double *restrict pull,
-                           double (*restrict sums)[RCAL_LANES]) {
-    for (size_t first = 0; first < count; first += RCAL_LANES)
-#pragma GCC ivdep
-        for (size_t lane = 0; lane < RCAL_LANES; lane++) {
-            const double distance = plain_distance(s, first + lane);
-            sums[RCAL_BETA][lane] += pull[first + lane];
-            sums[RCAL_KAPPA][lane] += pull[first + lane] * distance;
-            sums[RCAL_CURVE][lane] += terms ? pull[first + lane] * rcal_log(1 + distance) : 0;
-        }
-    memcpy(sums[RCAL_TAG_OFFSET], sums[RCAL_BETA], sizeof sums[RCAL_BETA]);
+RCAL_INLINE void sum_plain(const stretch *s, bool curved, size_t count, const double *restrict pull,
+                           double *restrict total) {
+    double offset = 0, kappa = 0, curve = 0;
+#pragma omp simd reduction(+ : offset, kappa, curve)
+    for (size_t i = 0; i < count; i++) {
+        offset += pull[i];
+        kappa += pull[i] * plain_distance(s, i);
+        curve += curved ? pull[i] * rcal_log(1 + plain_distance(s, i)) : 0;
+    }
+    total[RCAL_BETA] = total[RCAL_TAG_OFFSET] = offset;
+    total[RCAL_KAPPA] = kappa;
+    total[RCAL_CURVE] = curve;
 }
 
 RCAL_KERNEL static void pull_back_kernel(const rcal_observations *rows, const rcal_group_values *values,
@@ -133,18 +137,18 @@ RCAL_KERNEL static void pull_back_kernel(const rcal_observations *rows, const rc
                                          double *gradient) {
     for (size_t p = 0; p < values->paths.count; p++) {
         const stretch s = stretch_of(rows, values, p, begin);
-        double sums[RCAL_PATH_END][RCAL_LANES] = {0};
+        double total[RCAL_PATH_END] = {0};
         if (terms & RCAL_GEOMETRY_TERMS && terms & (RCAL_TERM_CURVE | RCAL_TERM_BEARING))
-            sum_posed(&s, FULL_TERMS, count, pull, sums);
+            sum_posed(&s, FULL_TERMS, count, pull, total);
         else if (terms & RCAL_GEOMETRY_TERMS)
-            sum_posed(&s, RCAL_TERM_LEVER, count, pull, sums);
+            sum_posed(&s, RCAL_TERM_LEVER, count, pull, total);
         else if (terms & RCAL_TERM_CURVE)
-            sum_plain(&s, RCAL_TERM_CURVE, count, pull, sums);
+            sum_plain(&s, true, count, pull, total);
         else
-            sum_plain(&s, 0, count, pull, sums);
+            sum_plain(&s, false, count, pull, total);
         for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
-            if (values->group->slot[p][id] >= 0)
-                gradient[values->group->slot[p][id]] -= s.sign * rcal_sum(RCAL_LANES, sums[id]);
+            if (total[id] != 0 && values->group->slot[p][id] >= 0)
+                gradient[values->group->slot[p][id]] -= s.sign * total[id];
     }
 }
 
