@@ -98,7 +98,6 @@ struct rcal_problem {
     double *tilt; /* the correction's slope, for each unknown */
     double *front;
     double log_determinant;
-    double site_excess; /* the share by which sites, having no negative stiffness, would say too much */
     bool has_step, has_cavities;
 };
 

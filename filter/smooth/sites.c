@@ -153,7 +153,7 @@ void rcal_sites_update(rcal_problem *p) {
                 0.1 * fabs(pull) / (fabs(residual) + sigma) + 1e-6 / (sigma * sigma + cavity);
             const double stiffness = tilted.stiffness[i] > least ? tilted.stiffness[i] : least;
             const double open = 1 / stiffness - cavity, narrowest = 0.1 * sigma * sigma;
-            const double variance = (open > narrowest ? open : narrowest) * (1 + p->site_excess);
+            const double variance = open > narrowest ? open : narrowest;
             const double shift = residual - pull * (variance + cavity);
             const double share = isinf(row->variance) && p->spec.starts_near ? 1 : damping,
                          kept = (1 - share) / row->variance;
@@ -165,22 +165,15 @@ void rcal_sites_update(rcal_problem *p) {
 }
 
 void rcal_sites_predict(rcal_problem *p) {
-    double concave = 0, convex = 0;
     for (rcal_site_batch batch = {0}; rcal_sites_next(p, &batch);) {
         rcal_tilted tilted;
         rcal_sites_tilt(p, p->spec.value, &batch, &tilted);
         for (size_t i = 0; i < batch.count; i++) {
             p->left_out[batch.row[i]].log_density = tilted.log_density[i];
-            const double stiffness = tilted.stiffness[i],
-                         size = fabs(batch.residual[i]) + p->spec.value[RCAL_SIGMA];
-            const double least = 0.1 * fabs(tilted.pull[i]) / size;
-            concave += stiffness;
-            convex += stiffness < least ? least - stiffness : 0;
             for (size_t k = 0; p->blocking && k < RCAL_MOST_PATHS; k++)
                 p->blocking[batch.row[i]][k].ratio = tilted.blocked[k][i];
         }
     }
-    p->site_excess = concave > convex ? convex / concave : 1;
     if (p->blocking)
         rcal_blockage_update(p);
 }
