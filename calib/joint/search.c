@@ -37,8 +37,8 @@ static bool has_mild_outliers(const rcal_joint_estimate *e) {
  * there are such errors the term must account for half their variance. */
 static bool is_sound(const rcal_joint_estimate *trial, const rcal_joint_estimate *best) {
     const unsigned added = trial->model.range.terms & ~best->model.range.terms;
-    /* The evidence of a trial that never came to rest means little. A height of nought is one, having no slope.
-     * But errors that last leave the scale adrift until they are tempered, and are worse left out. */
+    /* The evidence of a trial that never came to rest means little. A height of nought is one, having no
+     * slope. But errors that last leave the scale adrift until they are tempered, and are worse left out. */
     if (trial->moved > fmax(2, best->moved) && added != RCAL_TERM_CORRELATED)
         return false;
     if (added & RCAL_TERM_OUTLIERS)
