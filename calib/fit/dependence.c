@@ -57,6 +57,20 @@ static double integrate_autocorrelation(const rcal_observations *rows, const dou
     return inflation;
 }
 
+double rcal_rows_of_a_stop(const rcal_observations *rows) {
+    const double *travel = rows->column[RCAL_COLUMN_TRAVEL], *time = rows->column[RCAL_COLUMN_TIME],
+                 creeping = 10 * RCAL_STANDING_SPEED;
+    if (rows->is_static || rows->usual_travel >= creeping * rows->usual_period)
+        return 1;
+    double pairs = 0;
+    for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++)
+        for (size_t i = group->begin + 1, first = group->begin; i < group->end; i++) {
+            first = travel[i] - travel[i - 1] < creeping * (time[i] - time[i - 1]) ? first : i;
+            pairs += (double)(i - first);
+        }
+    return 1 + 2 * pairs / (double)rows->count;
+}
+
 /* The covariance of two series' mean residuals over the same period of a run, if it is two standard errors
  * from zero. */
 static void find_shared(const rcal_observations *rows, const double *z, rcal_dependence *dependence) {

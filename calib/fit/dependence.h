@@ -17,3 +17,8 @@ typedef struct {
 
 rcal_status rcal_dependence_find(const rcal_range_state *state, rcal_dependence *dependence,
                                  rcal_error *error);
+
+/* The ranges of a stop share their multipath, as those of a placement do. Where the robot mostly stood, the
+ * offsets take that up and the residuals do not show it. This is the size of a usual row's stop, or else 1.
+ */
+double rcal_rows_of_a_stop(const rcal_observations *rows);

@@ -281,7 +281,7 @@ static rcal_status test_correlation(searcher *s, bool *moved, rcal_error *error)
                  size = (double)size_of(s, summed);
     /* Were the model right, twice the weighted gap would average under the number of parameters. It matters
      * from what moving the mean by a fifth of the noise would cost. */
-    if (2 * gap / dependence.inflation > margin * size &&
+    if (2 * gap / fmax(dependence.inflation, rcal_rows_of_a_stop(now->rows)) > margin * size &&
         gap > margin * 2 * mattering_share * mattering_share * count) {
         /* A wall that parts the ranges into two clear modes stays, since no family has that shape. */
         plain.model.terms |= point[RCAL_BLOCKAGE_DELAY] > 3 * point[RCAL_SIGMA] ? RCAL_TERM_BLOCKED : 0;
@@ -381,7 +381,10 @@ rcal_status rcal_range_search_run(const rcal_observations *rows, rcal_range_mode
         *found = s.current;
         s.current = NULL;
     } else if (status == RCAL_OK) {
-        status = rcal_range_estimate_create(rows, s.current->state.model, priors, s.current, found, error);
+        /* The terms were shown by the rows that moved, so stops widen only the final posterior. */
+        rcal_range_model model = s.current->state.model;
+        model.inflation = model.inflation > 0 ? fmax(model.inflation, rcal_rows_of_a_stop(rows)) : 0;
+        status = rcal_range_estimate_create(rows, model, priors, s.current, found, error);
     }
     rcal_range_estimate_free(s.current);
     rcal_observations_free(&s.sample);

@@ -1,4 +1,5 @@
 /* The search finds what was simulated, and the estimate holds every true value. */
+#include "calib/fit/dependence.h"
 #include "calib/select/search.h"
 #include "tests/support/simulated.h"
 
@@ -300,6 +301,21 @@ Test(search, finds_the_delays_of_placements) {
         if (links > 100)
             assert_between(found->point[RCAL_PI_NLOS], 0.3, 0.7);
         rcal_range_estimate_free(found);
+        rcal_observations_free(&rows);
+        rcal_run_free(&run);
+    }
+}
+
+Test(dependence, counts_a_stop_as_one_place) {
+    for (int moving = 0; moving < 2; moving++) {
+        rcal_simulation simulation = simulation_of(303);
+        simulation.speed = moving;
+        rcal_run run = test_simulate(&simulation);
+        rcal_observations rows;
+        rcal_error error;
+        assert_ok(rcal_observations_create(&(rcal_observation_source){&run, 1}, &rows, &error), error);
+        assert_close(rcal_rows_of_a_stop(&rows), moving ? 1 : (double)rows.count / (double)rows.group_count,
+                     0.01);
         rcal_observations_free(&rows);
         rcal_run_free(&run);
     }
