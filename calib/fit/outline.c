@@ -267,8 +267,8 @@ static void finish_slots(outliner *o) {
                                                : rcal_parameter_at(slot->id)->term;
         rows->forced_terms |= slot->name[0] && !slot->term ? rcal_parameter_at(slot->id)->term : 0;
     }
-    /* A difference does not say which of its two paths a wall is in, and a placement's delay is not drawn afresh
-     * for each range. */
+    /* A difference does not say which of its two paths a wall is in, and a placement's delay is not drawn
+     * afresh for each range. */
     if (rows->is_static || rcal_distance_count(rows->kind_count) < rows->count)
         rows->possible_terms &= ~(unsigned)RCAL_TERM_BLOCKED;
     rows->source.geometry = !rows->is_static && (rows->source.geometry || rows->forced_terms);
