@@ -272,7 +272,8 @@ RCAL_INLINE void reverse_chain(const rcal_error_model *m, pass *restrict p, doub
     }
     double later = 0;
     memset(by_blocked, 0, n * sizeof *by_blocked);
-    for (size_t i = m->blockage.length > 0 ? n : 0; i-- > 0;) {
+    for (size_t back = 0; m->blockage.length > 0 && back < n; back++) {
+        const size_t i = n - 1 - back;
         by_blocked[i] = later;
         later = p->stays[i] * direct[i] + p->stays[i] * onward[i] * later;
     }
@@ -337,7 +338,8 @@ RCAL_INLINE kalman_partials reverse_kalman(const rcal_error_model *m, const pass
     *by_sigma += rcal_sum(n, by_level) / m->noise.value[RCAL_SIGMA];
     const double by_centre = rcal_sum(n, pull);
     double level = 0, left = 0; /* the partials by the level and its variance, after the update */
-    for (size_t i = n; i-- > 0;) {
+    for (size_t back = 0; back < n; back++) {
+        const size_t i = n - 1 - back;
         const double spared = white * p->precision[i], kept = p->kept[i];
         level_after[i] = level;
         left_after[i] = left;
