@@ -265,7 +265,7 @@ static rcal_run excerpt_of(const rcal_run *run, size_t parts) {
 static rcal_status search_excerpts(const rcal_joint_log *log, unsigned open, rcal_range_search *record,
                                    rcal_joint_model *model, rcal_error *error) {
     const size_t count = log->run_count < MOST_RUNS_SEARCHED ? log->run_count : MOST_RUNS_SEARCHED;
-    rcal_run runs[MOST_RUNS_SEARCHED];
+    rcal_run runs[MOST_RUNS_SEARCHED] = {0};
     rcal_status status = RCAL_OK;
     for (size_t k = 0; k < count; k++) {
         runs[k] = excerpt_of(&log->runs[k * log->run_count / count], count);
