@@ -17,9 +17,12 @@
 
 typedef enum { REPLACE, DIRECT, REMOVE } staged_kind;
 
+enum { BUFFER_SIZE = 1 << 15 };
+
 typedef struct rcal_staged_file {
     staged_kind kind;
     FILE *stream;
+    char *buffer; /* the stream's; the C library's own is a page, which costs a system call for each */
     char path[PATH_MAX];
     char name[NAME_MAX + 1]; /* within its folder */
     char hidden[PATH_MAX];   /* empty unless such a file exists */
@@ -89,6 +92,8 @@ static rcal_status stage(rcal_output *output, staged_kind kind, const char *fold
     snprintf(file->name, sizeof file->name, "%s", name);
     if (kind != REMOVE && !(*stream = file->stream = open_staged(file, folder != NULL)))
         return cannot_write(file->path, error);
+    if (kind != REMOVE && file->kind != DIRECT && (file->buffer = malloc(BUFFER_SIZE)))
+        setvbuf(file->stream, file->buffer, _IOFBF, BUFFER_SIZE);
     output->count++;
     return RCAL_OK;
 }
@@ -138,6 +143,7 @@ static rcal_status close_all(const rcal_output *output, rcal_status status, rcal
             status = cannot_write(file->path, error);
         if (lost_a_write && status == RCAL_OK)
             status = RCAL_FAIL(error, RCAL_IO_FAILURE, "%s: cannot write: the disk may be full", file->path);
+        free(file->buffer);
         file->stream = NULL;
     }
     return status;

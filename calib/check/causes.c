@@ -28,15 +28,14 @@ typedef struct {
 void rcal_series_errors_of(rcal_expectation *e, const rcal_expected_series *series,
                            const rcal_adjustments *adjustments, rcal_series_errors *errors,
                            double (*slopes)[MOST]) {
+    const rcal_adjusted_series adjusted = rcal_adjust_series(series, adjustments);
     double sorted[RCAL_SERIES_ROWS];
     size_t count = 0;
     for (size_t row = series->first; row < series->group->end; row += series->stride, count++) {
-        rcal_expected_row expected;
-        rcal_expect_row(e, series, row, adjustments, &expected);
+        const rcal_expected_row expected =
+            rcal_expect_adjusted(e, &adjusted, row, slopes ? slopes[count] : NULL);
         sorted[count] = errors->residual[count] = expected.residual;
         errors->distance[count] = expected.distance;
-        if (slopes)
-            memcpy(slopes[count], expected.slope, adjustments->count * sizeof **slopes);
     }
     errors->count = count;
     /* A few rows, or a radio that rounds, can have no spread at all. */

@@ -59,7 +59,7 @@ static void summarise(judge *j, size_t g) {
     const rcal_expected_series *series = &j->e->series[g];
     rcal_series_errors *errors = &j->errors;
     summary *sum = &j->series[g];
-    rcal_series_errors_of(j->e, series, NULL, errors, NULL);
+    rcal_series_errors_of(j->e, series, &(rcal_adjustments){0}, errors, NULL);
     *sum = (summary){.count = (double)errors->count,
                      .raw_spread = hypot(errors->spread, errors->median - series->centre) / series->spread};
     sum->gain = -score(series, errors, sum);
@@ -311,8 +311,8 @@ static void judge_offsets(judge *j, beacon_level *beacons) {
     share_levels(j, beacons);
     for (size_t g = 0; g < rows->group_count; g++) {
         const rcal_expected_series *series = &j->e->series[g];
-        rcal_expected_row usual;
-        rcal_expect_row(j->e, series, (series->first + series->group->end) / 2, NULL, &usual);
+        const rcal_expected_row usual =
+            rcal_expect_row(j->e, series, (series->first + series->group->end) / 2);
         for (size_t p = 0; p < series->offsets.count; p++) {
             beacon_level *b = &beacons[series->offsets.beacon[p]];
             const double share = j->series[g].count / b->count;

@@ -87,8 +87,7 @@ static void predict_batch(rcal_expectation *e, const rcal_expected_series *serie
                           const double *quantiles, rcal_check *check) {
     double sd[BATCH], shifted[BATCH], cdf[BATCH];
     for (size_t i = 0; i < count; i++) {
-        rcal_expected_row row;
-        rcal_expect_row(e, series, begin + i, NULL, &row);
+        const rcal_expected_row row = rcal_expect_row(e, series, begin + i);
         check->residual[begin + i] = row.residual;
         check->distance[begin + i] = row.distance;
         sd[i] = row.sd;

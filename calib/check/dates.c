@@ -45,12 +45,12 @@ size_t rcal_first_row_of(rcal_expectation *e, const rcal_expected_series *series
                          size_t otherwise) {
     enum { LEAST_ROWS = 10 };
     const double outlier = 4, decisive = 6; /* nats; no row has more say than the first */
+    const rcal_adjusted_series adjusted = rcal_adjust_series(series, state->adjustments);
     const double wider = fmax(state->spread, 1);
     double sum = 0, least = -decisive * inflation;
     size_t first = otherwise;
     for (size_t row = series->group->begin; row + LEAST_ROWS < series->group->end; row++) {
-        rcal_expected_row changed;
-        rcal_expect_row(e, series, row, state->adjustments, &changed);
+        const rcal_expected_row changed = rcal_expect_adjusted(e, &adjusted, row, NULL);
         const double after = (changed.residual - series->centre - state->level) / (wider * series->spread);
         const double before = (residual[row] - series->centre) / series->spread;
         sum += fmin(before * before / 2, outlier) - fmin(after * after / 2 + log(wider), outlier);

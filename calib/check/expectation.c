@@ -36,6 +36,33 @@ static rcal_body body_at(rcal_expectation *e, size_t row, double lag, bool movin
     return body;
 }
 
+enum { KNOWN_BODIES = 4093 }; /* a prime, so that rows at any stride fill the table */
+
+struct rcal_known_body {
+    size_t row_after; /* 0 while it is empty */
+    double lag;
+    bool moving;
+    rcal_body body;
+};
+
+static const rcal_body *known_body(rcal_expectation *e, const rcal_expected_series *series, size_t row,
+                                   const double *value, unsigned terms) {
+    const double age =
+        e->rows->is_static ? 0 : e->rows->column[RCAL_COLUMN_TIME][row] - series->group->last_time;
+    const double lag = rcal_path_lag(value, age);
+    const bool moving = terms & (RCAL_TERM_LAG | RCAL_TERM_DRIFT);
+    struct rcal_known_body *known = &e->known[row % KNOWN_BODIES];
+    if (known->row_after != row + 1 || known->lag != lag || known->moving != moving) {
+        *known = (struct rcal_known_body){row + 1, lag, moving, body_at(e, row, lag, moving)};
+        known->body.age = age;
+    }
+    return &known->body;
+}
+
+static unsigned terms_in_use(const rcal_expectation *e, unsigned terms) {
+    return e->rows->is_static ? terms & RCAL_TERM_CURVE : terms;
+}
+
 /* Of the part of the mean that an offset cannot be told from. */
 static double offset_variance(const rcal_expectation *e, const rcal_path *path,
                               const rcal_prediction *prediction, bool alone) {
@@ -46,41 +73,58 @@ static double offset_variance(const rcal_expectation *e, const rcal_path *path,
     return variance;
 }
 
-void rcal_expect_row(rcal_expectation *e, const rcal_expected_series *series, size_t row,
-                     const rcal_adjustments *adjustments, rcal_expected_row *expected) {
-    const size_t count = adjustments ? adjustments->count : 0;
-    const double age =
-        e->rows->is_static ? 0 : e->rows->column[RCAL_COLUMN_TIME][row] - series->group->last_time;
+rcal_expected_row rcal_expect_row(rcal_expectation *e, const rcal_expected_series *series, size_t row) {
+    rcal_expected_row expected = {.residual = e->rows->column[RCAL_COLUMN_RANGE][row]};
+    const rcal_body *body = known_body(e, series, row, series->path[0].value, series->path[0].terms);
     double variance = 0, shared[RCAL_PATH_END] = {0};
-    rcal_body body = {0};
-    expected->residual = e->rows->column[RCAL_COLUMN_RANGE][row];
-    expected->distance = 0;
-    memset(expected->slope, 0, count * sizeof *expected->slope);
-    for (size_t p = 0; p == 0 || p < series->paths.count; p++) {
-        double value[RCAL_PATH_END];
-        unsigned terms = series->path[p].terms;
-        memcpy(value, series->path[p].value, sizeof value);
-        for (size_t k = 0; k < count; k++) {
-            value[adjustments->items[k].id] +=
-                applies(&adjustments->items[k], series, p) * adjustments->items[k].value;
-            terms |= rcal_parameter_at(adjustments->items[k].id)->term;
-        }
-        if (p == 0)
-            body = body_at(e, row, rcal_path_lag(value, age), terms & (RCAL_TERM_LAG | RCAL_TERM_DRIFT));
-        body.age = age;
+    for (size_t p = 0; p < series->paths.count; p++) {
+        const rcal_path *path = &series->path[p];
         rcal_prediction prediction;
-        rcal_path_predict(value, e->rows->is_static ? terms & RCAL_TERM_CURVE : terms, &body, &prediction);
-        expected->residual -= series->paths.sign[p] * prediction.range;
-        expected->distance += prediction.distance / (double)series->paths.count;
-        variance += offset_variance(e, &series->path[p], &prediction, series->paths.count == 1);
-        for (rcal_parameter_id id = RCAL_TIME_OFFSET; !adjustments && id <= RCAL_TAG_HEIGHT; id++)
-            shared[id] += series->paths.sign[p] * prediction.by[id] * series->path[p].sd[id];
-        for (size_t k = 0; k < count; k++)
-            if (applies(&adjustments->items[k], series, p))
-                expected->slope[k] += series->paths.sign[p] * prediction.by[adjustments->items[k].id];
+        rcal_path_predict(path->value, terms_in_use(e, path->terms), body, &prediction);
+        expected.residual -= series->paths.sign[p] * prediction.range;
+        expected.distance += prediction.distance / (double)series->paths.count;
+        variance += offset_variance(e, path, &prediction, series->paths.count == 1);
+        for (rcal_parameter_id id = RCAL_TIME_OFFSET; id <= RCAL_TAG_HEIGHT; id++)
+            shared[id] += series->paths.sign[p] * prediction.by[id] * path->sd[id];
     }
-    expected->offset_sd = sqrt(variance);
-    expected->sd = sqrt(variance + (e->rows->is_static ? 0 : rcal_dot(RCAL_PATH_END, shared, shared)));
+    expected.offset_sd = sqrt(variance);
+    expected.sd = sqrt(variance + (e->rows->is_static ? 0 : rcal_dot(RCAL_PATH_END, shared, shared)));
+    return expected;
+}
+
+rcal_adjusted_series rcal_adjust_series(const rcal_expected_series *series,
+                                        const rcal_adjustments *adjustments) {
+    rcal_adjusted_series adjusted = {.series = series, .adjustments = adjustments};
+    for (size_t p = 0; p < series->paths.count; p++) {
+        adjusted.terms[p] = series->path[p].terms;
+        memcpy(adjusted.value[p], series->path[p].value, sizeof adjusted.value[p]);
+        for (size_t k = 0; k < adjustments->count; k++) {
+            const rcal_adjustment *adjustment = &adjustments->items[k];
+            adjusted.terms[p] |= rcal_parameter_at(adjustment->id)->term;
+            if (applies(adjustment, series, p)) {
+                adjusted.value[p][adjustment->id] += adjustment->value;
+                adjusted.sign[p][k] = series->paths.sign[p];
+            }
+        }
+    }
+    return adjusted;
+}
+
+rcal_expected_row rcal_expect_adjusted(rcal_expectation *e, const rcal_adjusted_series *adjusted, size_t row,
+                                       double *slopes) {
+    const rcal_paths *paths = &adjusted->series->paths;
+    rcal_expected_row expected = {.residual = e->rows->column[RCAL_COLUMN_RANGE][row]};
+    const rcal_body *body = known_body(e, adjusted->series, row, adjusted->value[0], adjusted->terms[0]);
+    for (size_t p = 0; p < paths->count; p++) {
+        rcal_prediction prediction;
+        rcal_path_predict(adjusted->value[p], terms_in_use(e, adjusted->terms[p]), body, &prediction);
+        expected.residual -= paths->sign[p] * prediction.range;
+        expected.distance += prediction.distance / (double)paths->count;
+        for (size_t k = 0; slopes && k < adjusted->adjustments->count; k++)
+            slopes[k] = (p ? slopes[k] : 0) +
+                        adjusted->sign[p][k] * prediction.by[adjusted->adjustments->items[k].id];
+    }
+    return expected;
 }
 
 static double noise_quantile(const rcal_noise *noise, double distance, double share) {
@@ -141,10 +185,12 @@ rcal_status rcal_expectation_create(const rcal_calibration *calibration, const r
     *e = (rcal_expectation){.calibration = calibration,
                             .rows = rows,
                             .series = malloc(rows->group_count * sizeof *e->series),
-                            .poses = malloc((run->truth_count + 1) * sizeof *e->poses)};
+                            .poses = malloc((run->truth_count + 1) * sizeof *e->poses),
+                            .known = calloc(KNOWN_BODIES, sizeof *e->known)};
     rcal_heading_source source;
-    const rcal_status status = e->series && e->poses ? rcal_heading_along_truth(run, e->poses, &source, error)
-                                                     : RCAL_OUT_OF_MEMORY(error);
+    const rcal_status status = e->series && e->poses && e->known
+                                   ? rcal_heading_along_truth(run, e->poses, &source, error)
+                                   : RCAL_OUT_OF_MEMORY(error);
     if (status != RCAL_OK) {
         rcal_expectation_free(e);
         return status;
@@ -162,5 +208,6 @@ rcal_status rcal_expectation_create(const rcal_calibration *calibration, const r
 void rcal_expectation_free(rcal_expectation *expectation) {
     free(expectation->series);
     free(expectation->poses);
+    free(expectation->known);
     *expectation = (rcal_expectation){0};
 }

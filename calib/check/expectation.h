@@ -40,6 +40,7 @@ typedef struct {
     rcal_expected_series *series; /* one for each group */
     rcal_pose *poses;
     rcal_truth truth;
+    struct rcal_known_body *known; /* of recent rows, since each trial of a cause visits the same ones */
 } rcal_expectation;
 
 /* Borrows the calibration and the rows. */
@@ -51,12 +52,27 @@ bool rcal_adjustment_bears_on(const rcal_adjustment *adjustment, const rcal_expe
 
 typedef struct {
     double residual, distance;
-    /* m; of the mean, by what the calibration does not know: of the radios and the survey, and with no
-     * adjustments also of the lag and the tag's place. */
+    /* m; of the mean, by what the calibration does not know: of the radios and the survey, and also of the
+     * lag and the tag's place. */
     double offset_sd, sd;
-    double slope[RCAL_MOST_ADJUSTMENTS];
 } rcal_expected_row;
 
-/* Rows in rising order are the quickest. `adjustments` may be null. */
-void rcal_expect_row(rcal_expectation *expectation, const rcal_expected_series *series, size_t row,
-                     const rcal_adjustments *adjustments, rcal_expected_row *expected);
+/* By the calibration as it stands. Rows in rising order are the quickest. */
+rcal_expected_row rcal_expect_row(rcal_expectation *expectation, const rcal_expected_series *series,
+                                  size_t row);
+
+/* A series' paths under some adjustments, which it borrows. */
+typedef struct {
+    const rcal_expected_series *series;
+    const rcal_adjustments *adjustments;
+    unsigned terms[RCAL_MOST_PATHS];
+    double value[RCAL_MOST_PATHS][RCAL_PATH_END];
+    double sign[RCAL_MOST_PATHS][RCAL_MOST_ADJUSTMENTS]; /* 0 where an adjustment is another path's */
+} rcal_adjusted_series;
+
+rcal_adjusted_series rcal_adjust_series(const rcal_expected_series *series,
+                                        const rcal_adjustments *adjustments);
+
+/* The row has no sds. `slopes`, of the mean by each adjustment, may be null. */
+rcal_expected_row rcal_expect_adjusted(rcal_expectation *expectation, const rcal_adjusted_series *adjusted,
+                                       size_t row, double *slopes);

@@ -17,6 +17,7 @@ enum { LEAST_TURNS = 10, TURNS_FOR_A_SHAPE = 1800 };
 static const double vaguest_gain = 0.02, vaguest_bias = 0.005;
 static const double least_gain = 0.25; /* below it the reported turns are mostly noise */
 static const double rounding = 2e-4;   /* rad */
+static const double log_walk_reach = 12;
 static const double degrees = 180 / RCAL_PI;
 
 static size_t sample_headings(const rcal_run *run, const rcal_course *course, const rcal_pose *poses,
@@ -121,7 +122,7 @@ typedef struct {
     double noise, scatter; /* the walk in an average second, and that with the truth's own error */
     double per_stake;      /* a stamp's variance, over what is at stake */
     error_shape shape;
-    double log_likelihood;
+    double log_walk, log_likelihood;
 } regression;
 
 /* How many average seconds' worth of the walk a turn holds. */
@@ -172,35 +173,38 @@ static regression regress(const rcal_turning *turning, double walk, error_shape 
     return fit;
 }
 
-/* The noise is NaN unless the walk is plainly there. Under a coarse truth the likeliest walk is often 0, so
- * the errors are those of the largest walk within one nat of it, or four for a course, whose own
- * errors last. */
+/* The noise is NaN unless the walk is plainly there. */
 static regression best_walk(const rcal_turning *turning, error_shape shape, bool with_gain) {
-    const double lowest = -12, highest = 12; /* of the walk's log */
     const regression still = regress(turning, 0, shape, with_gain);
     regression best = still;
-    double centre = lowest;
+    best.log_walk = -log_walk_reach;
     for (int stride = 8; stride >= 1; stride /= 2) {
-        const double from = stride == 8 ? 0 : centre;
+        const double from = stride == 8 ? 0 : best.log_walk;
         const int reach = stride == 8 ? 3 : 1;
-        for (int k = -reach; k <= reach; k++) {
+        for (int k = -reach; k <= reach; k += stride == 8 ? 1 : 2) {
             const double log_walk = from + 0.5 * stride * k;
             const regression fit = regress(turning, exp(log_walk), shape, with_gain);
             if (fit.log_likelihood > best.log_likelihood) {
                 best = fit;
-                centre = log_walk;
+                best.log_walk = log_walk;
             }
         }
     }
-    for (int k = 1; centre + 0.5 * k <= highest; k++) {
-        const regression wider = regress(turning, exp(centre + 0.5 * k), shape, with_gain);
+    if (best.log_likelihood < still.log_likelihood + 3)
+        best.noise = NAN;
+    return best;
+}
+
+/* Under a coarse truth the likeliest walk is often 0, so the errors are those of the largest walk within one
+ * nat of it, or four for a course, whose own errors last. */
+static regression widened(const rcal_turning *turning, regression best, bool with_gain) {
+    for (int k = 1; best.log_walk + 0.5 * k <= log_walk_reach; k++) {
+        const regression wider = regress(turning, exp(best.log_walk + 0.5 * k), best.shape, with_gain);
         if (wider.log_likelihood < best.log_likelihood - (turning->source <= RCAL_HEADING_REVERSED ? 1 : 4))
             break;
         best.excess_sd = fmax(best.excess_sd, wider.excess_sd);
         best.bias_sd = fmax(best.bias_sd, wider.bias_sd);
     }
-    if (best.log_likelihood < still.log_likelihood + 3)
-        best.noise = NAN;
     return best;
 }
 
@@ -218,7 +222,9 @@ static regression best_regression(const rcal_turning *whole, bool with_gain) {
             const regression fit = best_walk(&opening, shape, with_gain);
             best = fit.log_likelihood > best.log_likelihood + 1 ? fit : best;
         }
-    return opening.turn_count < whole->turn_count ? best_walk(whole, best.shape, with_gain) : best;
+    if (opening.turn_count < whole->turn_count)
+        best = best_walk(whole, best.shape, with_gain);
+    return widened(whole, best, with_gain);
 }
 
 /* Least squares through the running sum of the turns' errors. */

@@ -125,9 +125,11 @@ static decimal shorten_slowly(double size) {
 /* Scales the interval of reals that round to `size` up to 17 or 18 digits, then drops digits while an
  * integer still lies inside it (Adams 2018, "Ryu: fast float-to-string conversion"). */
 static decimal shorten(double size) {
-    int binary = 0;
-    const uint64_t mantissa = (uint64_t)(frexp(size, &binary) * 0x1p53);
-    const int power = 16 - (int)floor((binary - 1) * M_LN2 / M_LN10);
+    uint64_t bits = 0;
+    memcpy(&bits, &size, sizeof bits);
+    const int binary = (int)(bits >> 52) - 1022;
+    const uint64_t mantissa = bits << 12 >> 12 | 1ULL << 52;
+    const int power = 16 - ((binary - 1) * 78913 >> 18); /* 78913 / 2^18 is log10(2) */
     const int shift = 55 - binary - power;
     if (power < 0 || power > MAX_POWER || shift < 2)
         return shorten_slowly(size);
@@ -137,11 +139,15 @@ static decimal shorten(double size) {
     uint64_t top = (uint64_t)((middle + 2 * unit - 1) >> shift);
     decimal number = {(uint64_t)(middle >> shift), -power};
     bool round_up = (middle >> (shift - 1)) & 1;
-    for (; top / 10 > below / 10; number.exponent++) {
-        round_up = number.digits % 10 >= 5;
-        number.digits /= 10;
-        below /= 10;
-        top /= 10;
+#pragma GCC unroll 2
+    for (int places = 4; places > 0; places -= 3) {
+        const uint64_t ten = places == 4 ? 10000 : 10;
+        for (; top / ten > below / ten; number.exponent += places) {
+            round_up = number.digits % ten >= ten / 2;
+            number.digits /= ten;
+            below /= ten;
+            top /= ten;
+        }
     }
     number.digits += number.digits == below || (round_up && number.digits < top);
     return number;
@@ -153,11 +159,16 @@ static char *append(char *out, const char *text, int count) {
 
 static char *lay_out(decimal number, char *out) {
     static const char zeros[] = "0000000000000000";
+    static const char pairs[] =
+        "00010203040506070809101112131415161718192021222324252627282930313233343536373839"
+        "40414243444546474849505152535455565758596061626364656667686970717273747576777879"
+        "8081828384858687888990919293949596979899";
     char buffer[MAX_DIGITS + 1];
     char *digits = buffer + sizeof buffer;
-    do
-        *--digits = (char)('0' + number.digits % 10);
-    while (number.digits /= 10);
+    for (; number.digits >= 10; number.digits /= 100)
+        digits = memcpy(digits - 2, pairs + 2 * (number.digits % 100), 2);
+    if (number.digits > 0)
+        *--digits = (char)('0' + number.digits);
     const int count = (int)(buffer + sizeof buffer - digits);
     const int whole = count + number.exponent;
     if (whole > 16 || whole < -4) {
