@@ -1,32 +1,34 @@
 #include "model/numeric/order.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 
-/* Hoare's selection. Pseudo-random pivots keep it linear on sorted and periodic logs. */
+/* Moves to the front the values below the pivot, or else those not above it, and counts them. It has no
+ * branch to mispredict. */
+static size_t partition(double *values, size_t count, double pivot, bool with_equals) {
+    size_t front = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double value = values[i];
+        values[i] = values[front];
+        values[front] = value;
+        front += with_equals ? !(value > pivot) : value < pivot;
+    }
+    return front;
+}
+
 double rcal_select(double *values, size_t count, size_t rank) {
-    ptrdiff_t low = 0, high = (ptrdiff_t)count - 1;
-    const ptrdiff_t target = (ptrdiff_t)rank;
     uint64_t state = count;
-    while (low < high) {
+    for (size_t low = 0, high = count; high - low > 1;) {
         state = state * 6364136223846793005U + 1442695040888963407U;
-        const double pivot = values[low + (ptrdiff_t)((state >> 33) % (uint64_t)(high - low + 1))];
-        ptrdiff_t i = low, j = high;
-        while (i <= j) {
-            while (values[i] < pivot)
-                i++;
-            while (values[j] > pivot)
-                j--;
-            if (i <= j) {
-                const double held = values[i];
-                values[i++] = values[j];
-                values[j--] = held;
-            }
+        const double pivot = values[low + (state >> 33) % (high - low)];
+        size_t split = low + partition(values + low, high - low, pivot, false);
+        if (split == low) { /* the pivot is the least, and may have many equals */
+            split += partition(values + low, high - low, pivot, true);
+            if (rank < split)
+                break;
         }
-        if (j < target)
-            low = i;
-        if (target < i)
-            high = j;
+        *(rank < split ? &high : &low) = split;
     }
     return values[rank];
 }
