@@ -37,9 +37,37 @@ rcal_status rcal_joint_lay(rcal_joint *joint, rcal_observations *rows, rcal_erro
     return rcal_observations_create(&source, rows, error);
 }
 
+/* m^2; of the errors that last on a path. A wall whose least delay is within the noise leaves no path plainly
+ * clear, so its delays are among them. */
+static double lasting_variance(const rcal_joint_estimate *e) {
+    const double *value = e->value, pi = value[RCAL_PI_NLOS];
+    const double grown = 1 + value[RCAL_NOISE_GROWTH] * e->log->rows.usual_distance;
+    const double sd = grown * hypot(value[RCAL_SIGMA], value[RCAL_CORRELATED_SIGMA]);
+    const bool faint =
+        e->model.range.terms & RCAL_TERM_BLOCKED && e->blockage.value[RCAL_BLOCKAGE_DELAY] < 3 * sd;
+    return pow(grown * value[RCAL_CORRELATED_SIGMA], 2) +
+           (faint ? pi * (2 - pi) * pow(value[RCAL_TAU], 2) : 0);
+}
+
+/* m on each axis; how far a whole track may be moved, given the variance that the fit allows the radios.
+ * Errors that last hide two more causes. A survey's usual error passes for them. And ranges alone show only
+ * those that change within a short way: slower ones move the track as wrong offsets would, and between real
+ * runs they have about half the sd of the rest. */
+static double displacement_sd(const rcal_joint_estimate *e, double of_radios) {
+    const rcal_joint_log *log = e->log;
+    if (!e->memory.id)
+        return sqrt(of_radios);
+    const bool surveys = (e->model.range.terms | log->rows.forced_terms) & RCAL_TERM_SURVEY;
+    const double survey_sd = surveys ? 0 : rcal_parameter_at(RCAL_BEACON_X)->typical_sd;
+    const double slower = log->odometry || log->truth ? 0 : lasting_variance(e) / 4;
+    /* Among beacons on all sides. A worse layout shows in the radios' part. */
+    const double dilution = (e->model.spatial ? 3 : 2) / (double)log->rows.beacon_count;
+    return sqrt(dilution * survey_sd * survey_sd + fmax(of_radios, dilution * slower));
+}
+
 /* What would have misled a whole log would mislead a filter among the same beacons. */
 static void allow_for_absorbed(const rcal_joint_estimate *e, rcal_calibration *c) {
-    c->site.absorbed_sd = sqrt(e->radio_variance / 2);
+    c->site.absorbed_sd = displacement_sd(e, e->radio_variance / 2);
     /* A climb can hide in errors that last, so a body that climbs is taken to be a third as agile
      * that way. */
     rcal_motion_calibration *motion = &c->motion;
@@ -79,7 +107,7 @@ void rcal_joint_amend(const rcal_joint *joint, rcal_calibration *c) {
     /* The offsets are least sure in the patterns that move a whole track, which independent sds understate by
      * about half. Among errors that last, a whole run of the filter only halves that. */
     else if (!joint->log.rough->mapped)
-        c->site.frame_sd = fmax(c->site.frame_sd, sqrt(e->radio_variance / 8));
+        c->site.frame_sd = fmax(c->site.frame_sd, displacement_sd(e, e->radio_variance / 8));
 }
 
 void rcal_joint_write_track(const rcal_joint *joint, size_t run, FILE *stream) {

@@ -101,8 +101,7 @@ static double dispersion_of(const rcal_joint_estimate *e) {
     return discord > 1 || e->memory.is_cut ? fmax(discord, rcal_problem_dispersion(e->problem)) : 0;
 }
 
-/* A robot with no odometry may be flying, which beacons of known heights can show. */
-static bool may_climb(const rcal_joint_log *log) {
+bool rcal_joint_may_climb(const rcal_joint_log *log) {
     for (size_t j = 0; j < log->rows.beacon_count; j++)
         if (isnan(log->rows.beacons[j].z))
             return false;
@@ -115,7 +114,8 @@ static rcal_status try_dimensions(searcher *s, rcal_error *error) {
     model.range.terms &= ~(unsigned)RCAL_TERM_RISE;
     model.range.terms |= model.spatial ? 0 : s->log->possible_terms & RCAL_TERM_RISE;
     /* Errors that last would swallow a climb, so they are no reason to give the height up. */
-    return may_climb(s->log) && (model.spatial || !s->best->memory.id) ? try_model(s, model, error) : RCAL_OK;
+    return rcal_joint_may_climb(s->log) && (model.spatial || !s->best->memory.id) ? try_model(s, model, error)
+                                                                                  : RCAL_OK;
 }
 
 static rcal_status try_term(searcher *s, unsigned term, rcal_error *error) {
@@ -341,7 +341,7 @@ rcal_status rcal_joint_estimate_named(const rcal_joint_log *log, rcal_range_mode
     rcal_joint_model named = {{model.family, model.terms | RCAL_TERM_SCALE}, log->rows.is_spatial};
     rcal_status status = rcal_joint_estimate_create(log, &named, NULL, RCAL_JOINT_FINAL, &s.best, error);
     named.spatial = true;
-    if (status == RCAL_OK && may_climb(log) && !(model.terms & RCAL_TERM_RISE))
+    if (status == RCAL_OK && rcal_joint_may_climb(log) && !(model.terms & RCAL_TERM_RISE))
         status = try_model(&s, named, error);
     if (status == RCAL_OK && !independent && !(model.terms & RCAL_TERM_CORRELATED))
         status = try_term(&s, RCAL_TERM_CORRELATED, error);

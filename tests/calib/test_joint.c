@@ -214,6 +214,39 @@ Test(joint, ranges_between_beacons_make_a_map_without_odometry) {
     leave(&f);
 }
 
+Test(joint, a_flight_among_beacons_of_unknown_height_is_said_to_be_fitted_level) {
+    rcal_simulation s = blind(21);
+    s.has_odometry = false;
+    s.beacon_count = 6;
+    s.beacon_height = 2;
+    s.height_spread = 1;
+    s.climb = 3;
+    s.duration = 60;
+    for (int known = 0; known < 2; known++) {
+        s.has_beacon_z = known;
+        fitted f = {{test_simulate(&s)}};
+        estimate(&f, 1, "scale");
+        cr_assert_eq(!strstr(notes_of(&f, RCAL_NOTE_UNSEEN), "taken to be level"), known);
+        leave(&f);
+    }
+}
+
+/* Six beacons that are each 0.03 m off put a position 0.03 sqrt(2 / 6) m off on each axis. */
+Test(joint, errors_that_last_leave_the_survey_its_usual_error) {
+    rcal_simulation s = blind(22);
+    s.beacon_count = 6;
+    s.noise.value[RCAL_SIGMA] = 0.03;
+    for (int lasting = 0; lasting < 2; lasting++) {
+        s.multipath = (rcal_correlation){0.7 * lasting, 500, 1};
+        fitted f = {{test_simulate(&s)}};
+        estimate(&f, 1, "scale");
+        rcal_calibration c = rcal_calibration_ideal(1);
+        rcal_joint_amend(f.joint, &c);
+        assert_between(c.site.frame_sd, lasting * 0.017, lasting * 0.022);
+        leave(&f);
+    }
+}
+
 /* Each radio has a bias of a few centimetres by direction, which alone speaks to the scale here. */
 Test(joint, clustered_beacons_leave_the_scale_near_its_prior) {
     rcal_simulation s = blind(8);
