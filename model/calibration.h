@@ -97,7 +97,7 @@ typedef struct {
 typedef struct {
     double dimensions; /* 2, or 3 when the run changed height; 0 when no beacon's place is recorded */
     double survey_sd;  /* m on each axis; how far to trust the survey of another site */
-    double frame_sd;   /* m on each axis; how far the fitted beacons may all lie from the survey's frame */
+    double frame_sd;   /* m on each axis; how far a whole track may lie from the survey's frame */
     /* m on each axis. Unless 0, a track on this site absorbs the errors of kappa and the offsets, so a filter
      * there does not learn them, and this is what they do to its position. */
     double absorbed_sd;

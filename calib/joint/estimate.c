@@ -355,6 +355,12 @@ double rcal_joint_track_variance(const rcal_joint_estimate *e) {
     return variance;
 }
 
+bool rcal_joint_wall_is_faint(const rcal_joint_estimate *e) {
+    const double sd = hypot(e->value[RCAL_SIGMA], e->value[RCAL_CORRELATED_SIGMA]) *
+                      (1 + e->value[RCAL_NOISE_GROWTH] * e->log->rows.usual_distance);
+    return e->model.range.terms & RCAL_TERM_BLOCKED && e->blockage.value[RCAL_BLOCKAGE_DELAY] < 3 * sd;
+}
+
 rcal_run *rcal_joint_estimate_lay(const rcal_joint_estimate *e) {
     const rcal_joint_log *log = e->log;
     const double period = fmax(0.01, fmin(0.1, e->unknowns.spec.spacing / 4));

@@ -51,6 +51,10 @@ void rcal_joint_estimate_free(rcal_joint_estimate *estimate);
 /* m^2; the sum of x's and y's, on average over the first run. */
 double rcal_joint_track_variance(const rcal_joint_estimate *estimate);
 
+/* Whether paths are blocked, but with a least delay that is within the noise. No path is then plainly clear,
+ * so the delays are one more error that lasts. */
+bool rcal_joint_wall_is_faint(const rcal_joint_estimate *estimate);
+
 /* The log's runs, each with the body's estimated track as its truth. Null when memory runs out. */
 rcal_run *rcal_joint_estimate_lay(const rcal_joint_estimate *estimate);
 

@@ -37,16 +37,11 @@ rcal_status rcal_joint_lay(rcal_joint *joint, rcal_observations *rows, rcal_erro
     return rcal_observations_create(&source, rows, error);
 }
 
-/* m^2; of the errors that last on a path. A wall whose least delay is within the noise leaves no path plainly
- * clear, so its delays are among them. */
+/* m^2; of the errors that last on a path at the usual distance. */
 static double lasting_variance(const rcal_joint_estimate *e) {
-    const double *value = e->value, pi = value[RCAL_PI_NLOS];
+    const double *value = e->value, pi = rcal_joint_wall_is_faint(e) ? value[RCAL_PI_NLOS] : 0;
     const double grown = 1 + value[RCAL_NOISE_GROWTH] * e->log->rows.usual_distance;
-    const double sd = grown * hypot(value[RCAL_SIGMA], value[RCAL_CORRELATED_SIGMA]);
-    const bool faint =
-        e->model.range.terms & RCAL_TERM_BLOCKED && e->blockage.value[RCAL_BLOCKAGE_DELAY] < 3 * sd;
-    return pow(grown * value[RCAL_CORRELATED_SIGMA], 2) +
-           (faint ? pi * (2 - pi) * pow(value[RCAL_TAU], 2) : 0);
+    return pow(grown * value[RCAL_CORRELATED_SIGMA], 2) + pi * (2 - pi) * pow(value[RCAL_TAU], 2);
 }
 
 /* m on each axis; how far a whole track may be moved, given the variance that the fit allows the radios.

@@ -92,13 +92,14 @@ static bool is_clustered(const rcal_joint_log *log) {
 }
 
 /* Odometry among the beacons, or a truth, shows what the ranges' errors are. Otherwise only the finest of
- * them speak to the scale and the offsets. They are believed unless they contradict each other, or last as
- * long as the model lets them. */
+ * them speak to the scale and the offsets. They are believed unless they contradict each other, last as
+ * long as the model lets them, or hold delays that cannot be told from the offsets. */
 static double dispersion_of(const rcal_joint_estimate *e) {
     if (rcal_truth_is_dense(e->log->runs) || (e->log->odometry && !is_clustered(e->log)))
         return 0;
     const double discord = rcal_problem_discord(e->problem);
-    return discord > 1 || e->memory.is_cut ? fmax(discord, rcal_problem_dispersion(e->problem)) : 0;
+    const bool doubted = discord > 1 || e->memory.is_cut || rcal_joint_wall_is_faint(e);
+    return doubted ? fmax(discord, rcal_problem_dispersion(e->problem)) : 0;
 }
 
 bool rcal_joint_may_climb(const rcal_joint_log *log) {

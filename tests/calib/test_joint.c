@@ -247,6 +247,20 @@ Test(joint, errors_that_last_leave_the_survey_its_usual_error) {
     }
 }
 
+Test(joint, ranges_alone_among_faint_delays_do_not_claim_the_scale) {
+    rcal_simulation s = blind(23);
+    s.has_odometry = false;
+    s.beacon_count = 6;
+    s.noise.family = RCAL_FAMILY_NLOS;
+    s.noise.value[RCAL_PI_NLOS] = 0.35;
+    s.noise.value[RCAL_TAU] = 0.3;
+    s.blockage.length = 2;
+    fitted f = {{test_simulate(&s)}};
+    cr_assert_gt(estimate(&f, 1, "nlos+blocked")->model.dispersion, 1);
+    assert_finds(&f, "kappa", s.mean.kappa, 0.035);
+    leave(&f);
+}
+
 /* Each radio has a bias of a few centimetres by direction, which alone speaks to the scale here. */
 Test(joint, clustered_beacons_leave_the_scale_near_its_prior) {
     rcal_simulation s = blind(8);
