@@ -146,10 +146,13 @@ static double fill_point(guess *g, const rcal_range_state *start) {
         if (slot < RCAL_RADIO_END)
             kept[slot] = keeps || !fitted;
     }
-    if (changed & RCAL_TERM_SCALE)
+    /* A lasting error can take up a wall, at a line that suits neither side of it. */
+    const bool new_wall = model.terms & RCAL_TERM_BLOCKED &&
+                          changed & (RCAL_TERM_BLOCKED | (RCAL_TERM_CORRELATED & ~model.terms));
+    if (changed & RCAL_TERM_SCALE || (new_wall && changed & RCAL_TERM_CORRELATED))
         guess_line(g);
     update_residuals(g);
-    if (changed & model.terms & RCAL_TERM_BLOCKED)
+    if (new_wall)
         lower_offsets(g);
     double noise[RCAL_RADIO_END] = {0};
     const double scale = guess_noise(g, noise);
@@ -158,6 +161,7 @@ static double fill_point(guess *g, const rcal_range_state *start) {
                            start->model.family != model.family;
     for (size_t slot = 0; slot < RCAL_RADIO_END; slot++) {
         const bool stale = ((new_noise && slot < RCAL_NOISE_PARAMETERS) ||
+                            (new_wall && slot > RCAL_BLOCKAGE && slot <= RCAL_BLOCKAGE_DELAY) ||
                             (changed & RCAL_TERM_TIMED && slot == RCAL_CORRELATED_SIGMA)) &&
                            rcal_slot_is_fitted(&g->rows, model, slot);
         if (noise[slot] != 0 && (!kept[slot] || stale))

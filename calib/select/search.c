@@ -157,8 +157,10 @@ static rcal_status try_change(const searcher *s, change c, move *m, rcal_error *
     *m = (move){.model = apply(s, c), .gain = NAN};
     if (!is_open(s, m->model))
         return RCAL_OK;
+    /* A model without geometry reads the rows' own distances, so they must not keep a lag that it drops. */
     const rcal_status status =
-        rcal_range_estimate_try(rows_of(s), m->model, s->priors, s->current, &m->estimate, error);
+        (m->model.terms & RCAL_GEOMETRY_TERMS ? rcal_range_estimate_try : rcal_range_estimate_create)(
+            rows_of(s), m->model, s->priors, s->current, &m->estimate, error);
     if (status != RCAL_OK)
         return status == RCAL_NUMERIC_FAILURE ? RCAL_OK : status;
     const unsigned from = s->current->state.model.terms;
@@ -203,7 +205,7 @@ static rcal_status take(searcher *s, move *m, rcal_error *error) {
     s->current = m->estimate;
     m->estimate = NULL;
     rcal_status status = RCAL_OK;
-    if (left && left->lagged.count) {
+    if (left && left->lagged.count && !s->current->lagged.count) {
         s->current->lagged = left->lagged;
         s->current->state.rows = s->current->posterior.rows = &s->current->lagged;
         left->lagged = (rcal_observations){0};
@@ -253,6 +255,27 @@ static rcal_status run_round(searcher *s, const change *changes, size_t count, b
     return status;
 }
 
+/* What passed for correlation may be a wall, with a lag or an arm that blurs its edge. If not, the rows are
+ * weighed, and a wall that parts them into two clear modes stays, since no family has that shape. */
+static rcal_status leave_correlation(searcher *s, const rcal_range_estimate *alone, double inflation,
+                                     bool walled, rcal_error *error) {
+    const rcal_range_model from = s->current->state.model;
+    const unsigned hidden = (RCAL_TERM_LAG | RCAL_TERM_LEVER) & s->open & rows_of(s)->possible_terms;
+    const change to_wall = {RCAL_FAMILY_NLOS,
+                            RCAL_TERM_CORRELATED | (~from.terms & (RCAL_TERM_BLOCKED | hidden))};
+    move m;
+    rcal_status status = try_change(s, to_wall, &m, error);
+    record(s, &m, m.gain > 0);
+    if (status == RCAL_OK && !(m.gain > 0)) {
+        rcal_range_estimate_free(m.estimate);
+        const unsigned dropped = s->open & (walled ? RCAL_CORRELATION_TERMS : RCAL_MEMORY_TERMS);
+        m = (move){{from.family, from.terms & ~dropped, inflation}};
+        s->open &= ~(unsigned)RCAL_MEMORY_TERMS;
+        status = rcal_range_estimate_try(rows_of(s), m.model, s->priors, alone, &m.estimate, error);
+    }
+    return status == RCAL_OK ? take(s, &m, error) : status;
+}
+
 /* A correlated likelihood is mostly about the step from each row to the next. Real multipath has many scales,
  * so it can win by far and still misstate the errors' size and mean, which a filter needs most. The fit that
  * takes rows one by one is right about those whatever the correlation, so the two must agree (Hausman 1978).
@@ -260,7 +283,6 @@ static rcal_status run_round(searcher *s, const change *changes, size_t count, b
  * model is rough, so it must disagree by twice as much. */
 static rcal_status test_correlation(searcher *s, bool *moved, rcal_error *error) {
     const rcal_range_state *now = &s->current->state;
-    move plain = {.model = {now->model.family, now->model.terms & ~(s->open & RCAL_MEMORY_TERMS)}};
     double point[RCAL_MAX_SLOTS];
     memcpy(point, now->point, now->rows->slot_count * sizeof *point);
     point[RCAL_SIGMA] = hypot(point[RCAL_SIGMA], point[RCAL_CORRELATED_SIGMA]);
@@ -283,17 +305,12 @@ static rcal_status test_correlation(searcher *s, bool *moved, rcal_error *error)
      * from what moving the mean by a fifth of the noise would cost. */
     if (2 * gap / fmax(dependence.inflation, rcal_rows_of_a_stop(now->rows)) > margin * size &&
         gap > margin * 2 * mattering_share * mattering_share * count) {
-        /* A wall that parts the ranges into two clear modes stays, since no family has that shape. */
-        plain.model.terms |= point[RCAL_BLOCKAGE_DELAY] > 3 * point[RCAL_SIGMA] ? RCAL_TERM_BLOCKED : 0;
-        s->open &= ~(unsigned)RCAL_MEMORY_TERMS;
-        plain.model.inflation = dependence.inflation;
-        status = rcal_range_estimate_try(now->rows, plain.model, s->priors, alone, &plain.estimate, error);
+        status = leave_correlation(s, alone, dependence.inflation,
+                                   point[RCAL_BLOCKAGE_DELAY] > 3 * point[RCAL_SIGMA], error);
+        *moved |= status == RCAL_OK;
     }
     rcal_range_estimate_free(alone);
-    if (status != RCAL_OK || !plain.estimate)
-        return status == RCAL_NUMERIC_FAILURE ? RCAL_OK : status;
-    *moved = true;
-    return take(s, &plain, error);
+    return status == RCAL_NUMERIC_FAILURE ? RCAL_OK : status;
 }
 
 /* A missing term passes for correlation, so the rows' weight follows the model. */

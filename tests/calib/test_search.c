@@ -320,3 +320,37 @@ Test(dependence, counts_a_stop_as_one_place) {
         rcal_run_free(&run);
     }
 }
+
+static double found_value(const rcal_simulation *simulation, unsigned start, unsigned open, size_t slot) {
+    rcal_run run = test_simulate(simulation);
+    rcal_observations rows;
+    rcal_range_estimate *found;
+    rcal_error error;
+    assert_ok(rcal_observations_create(&(rcal_observation_source){&run, 1, .geometry = true}, &rows, &error),
+              error);
+    const rcal_range_model model = {RCAL_FAMILY_NORMAL, RCAL_TERM_SCALE | start};
+    assert_ok(rcal_range_search_run(&rows, model, open, NULL, NULL, &found, &error), error);
+    const double value = found->point[slot];
+    rcal_range_estimate_free(found);
+    rcal_observations_free(&rows);
+    rcal_run_free(&run);
+    return value;
+}
+
+Test(search, keeps_the_lag_that_it_starts_with) {
+    rcal_simulation simulation = simulation_of(304);
+    simulation.mean.time_offset = 0.3;
+    assert_close(found_value(&simulation, RCAL_TERM_LAG, RCAL_TERM_LAG, RCAL_TIME_OFFSET), 0.3, 0.02);
+}
+
+Test(search, finds_a_wall_that_a_lag_blurs) {
+    for (uint64_t k = 305; k < 308; k++) {
+        rcal_simulation simulation = simulation_of(k);
+        simulation.noise.value[RCAL_SIGMA] = 0.02;
+        simulation.beacon_count = 3;
+        simulation.size = 40;
+        simulation.wall = 0.4;
+        simulation.mean.time_offset = 0.2;
+        assert_close(found_value(&simulation, 0, RCAL_ALL_TERMS, RCAL_KAPPA), simulation.mean.kappa, 0.003);
+    }
+}
