@@ -17,13 +17,10 @@ static int add_unknown(rcal_smoothing_priors *priors, rcal_unknown unknown) {
     return (int)priors->spec.unknown_count++;
 }
 
-static void describe_noise(rcal_problem_spec *spec, const rcal_setup *setup, const rcal_run *run) {
+static void describe_noise(rcal_problem_spec *spec, const rcal_setup *setup, bool ranges) {
     const rcal_calibration *calibration = &setup->calibration;
     const rcal_correlation *correlation = &calibration->correlation;
     double *value = spec->value;
-    bool ranges = false;
-    for (size_t i = 0; i < run->range_count && !ranges; i++)
-        ranges = rcal_is_distance(run->ranges[i].kind);
     memcpy(value, calibration->noise.value, sizeof calibration->noise.value);
     if (ranges)
         value[RCAL_DIFFERENCE_SIGMA] = calibration->difference_sigma;
@@ -270,12 +267,16 @@ rcal_status rcal_smoothing_priors_create(rcal_smoothing_priors *priors, rcal_fil
                              .gyro_bias = RCAL_KNOWN};
     priors->spec =
         (rcal_problem_spec){&priors->leg, priors->unknowns, .leg_count = 1, .tag_delay = RCAL_KNOWN};
-    describe_noise(&priors->spec, &setup, run);
+    size_t distances = 0;
+    for (size_t i = 0; i < run->range_count; i++)
+        distances += rcal_is_distance(run->ranges[i].kind);
+    describe_noise(&priors->spec, &setup, distances > 0);
     describe_motion(priors, &setup);
     gather_paths(filter, run, paths);
     allow_departures(priors, &setup, paths);
     describe_links(priors, &filter->setup, paths);
     free(paths);
+    priors->spec.from_below = priors->spec.family == RCAL_FAMILY_NLOS && distances == run->range_count;
     priors->spec.spacing = rcal_problem_spacing(&priors->spec);
     return RCAL_OK;
 }

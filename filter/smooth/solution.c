@@ -145,7 +145,9 @@ static bool suggests(const rcal_solution *s, unsigned departure) {
         early += far && short_range;
         late += far && !short_range;
     }
-    return (noisy && late > 2 * early) || 20 * wild > count;
+    /* Heavy tails take a wall's delays in without any rise of the noise. */
+    const bool unforeseen = s->priors.spec.family != RCAL_FAMILY_NLOS && 50 * late > count;
+    return ((noisy || unforeseen) && late > 2 * early) || 20 * wild > count;
 }
 
 bool rcal_solution_is_supported(const rcal_solution *s, size_t range) {
@@ -203,6 +205,30 @@ static rcal_status attempt(search *at, unsigned departures, double rival) {
     return status;
 }
 
+/* Solves again without trusting the odometry where the best solution finds it at fault. */
+static rcal_status distrust_faults(search *at) {
+    rcal_status status = RCAL_OK;
+    for (int k = 1; status == RCAL_OK && k < MOST_ATTEMPTS && find_faults(at->best, at->suspect); k++)
+        status = attempt(at, at->best->priors.departures, -INFINITY);
+    return status;
+}
+
+/* Until walls were allowed for, the motion took the blame for them. It is cleared if the log agrees. */
+static rcal_status acquit_motion(search *at) {
+    const size_t count = at->pass->run.range_count;
+    if (!memchr(at->suspect, true, count))
+        return RCAL_OK;
+    bool *blamed = at->suspect, *cleared = calloc(count, sizeof *cleared);
+    if (!cleared)
+        return RCAL_OUT_OF_MEMORY(at->error);
+    at->suspect = cleared;
+    const rcal_status status = attempt(at, at->best->priors.departures, at->best->log_evidence);
+    const bool acquitted = at->best->priors.leg.suspect == cleared;
+    at->suspect = acquitted ? cleared : blamed;
+    free(acquitted ? blamed : cleared);
+    return status == RCAL_OK && acquitted ? distrust_faults(at) : status;
+}
+
 /* Errors that last, where the model has none, say less than it thinks: of the track, and so of the paths. A
  * state for them would learn any walls' delays too. */
 static void allow_for_lingering(rcal_solution *s, const rcal_setup *setup) {
@@ -220,13 +246,15 @@ rcal_status rcal_solution_find(const rcal_forward_pass *pass, rcal_pose *start, 
                                rcal_error *error) {
     search at = {pass, start, calloc(pass->run.range_count, sizeof(bool)), .error = error};
     rcal_status status = at.suspect ? attempt(&at, 0, -INFINITY) : RCAL_OUT_OF_MEMORY(error);
-    for (int k = 1; status == RCAL_OK && at.best && k < MOST_ATTEMPTS && find_faults(at.best, at.suspect);
-         k++)
-        status = attempt(&at, 0, -INFINITY);
+    if (status == RCAL_OK && at.best)
+        status = distrust_faults(&at);
     const double penalty = departure_penalty + inexactness * (double)pass->run.range_count;
-    for (unsigned kind = RCAL_DEPARTS_IN_MOTION; kind <= RCAL_DEPARTS_BY_MULTIPATH; kind *= 2)
+    for (unsigned kind = RCAL_DEPARTS_IN_MOTION; kind <= RCAL_DEPARTS_BY_MULTIPATH; kind *= 2) {
         if (status == RCAL_OK && at.best && suggests(at.best, kind))
             status = attempt(&at, at.best->priors.departures | kind, at.best->log_evidence + penalty);
+        if (status == RCAL_OK && at.best && at.best->priors.departures & kind & RCAL_DEPARTS_BY_WALLS)
+            status = acquit_motion(&at);
+    }
     if (at.best)
         allow_for_lingering(at.best, &pass->filter->setup);
     free(at.suspect);

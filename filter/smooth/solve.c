@@ -156,13 +156,24 @@ static void leave_out(rcal_problem *p) {
     p->has_cavities = true;
 }
 
+/* A wall makes a time difference longer or shorter, so there is no side to settle on. Settling would share
+ * out the delays, which the filter has already told from the position. */
+static bool keeps_filtered_start(const rcal_problem *p) {
+    return p->spec.starts_near && p->blocking && !p->spec.from_below;
+}
+
 static void seed_sites(rcal_problem *p) {
-    const double lasting = p->spec.starts_solved ? p->spec.value[RCAL_CORRELATED_SIGMA] : 0;
+    const double *value = p->spec.value, lasting = value[RCAL_CORRELATED_SIGMA];
+    const double unknown = keeps_filtered_start(p) ? hypot(lasting, value[RCAL_SIGMA])
+                           : p->spec.starts_solved ? lasting
+                                                   : 0;
     for (size_t i = 0; i < p->measurement_count; i++) {
         p->left_out[i].residual = p->rows[i].residual;
-        p->left_out[i].variance = lasting * lasting + rcal_row_gaussian(&p->rows[i], p->spec.value);
+        p->left_out[i].variance = unknown * unknown + rcal_row_gaussian(&p->rows[i], p->spec.value);
         p->rows[i].variance = INFINITY;
     }
+    if (keeps_filtered_start(p))
+        rcal_sites_predict(p);
 }
 
 static double take_step(rcal_problem *p, bool seeded) {
@@ -185,9 +196,10 @@ double rcal_problem_solve(rcal_problem *p) {
     /* Sites need predictions to start from. The last step of settling gives them, unless the start is so near
      * that its own residuals will do. */
     const bool unpredicted = !rcal_problem_is_gaussian(p) && !p->has_cavities;
-    if (unpredicted && !p->spec.starts_solved && !p->has_step && isnan(rcal_problem_settle(p)))
+    const bool settled = p->spec.starts_solved || keeps_filtered_start(p);
+    if (unpredicted && !settled && !p->has_step && isnan(rcal_problem_settle(p)))
         return NAN;
-    const bool seeded = unpredicted && (p->spec.starts_solved || (p->spec.starts_near && !p->blocking));
+    const bool seeded = unpredicted && (settled || (p->spec.starts_near && !p->blocking));
     const double moved = unpredicted && !seeded ? dimension_of(p) : take_step(p, seeded);
     if (isnan(moved))
         return NAN;
