@@ -175,9 +175,10 @@ RCAL_INLINE void carry_rotation(const rcal_bank *bank, rcal_hypothesis h, const 
     const double lever = x * x + y * y + h.covariance[0] + h.covariance[width + 1];
     const double angle[3] = {by_heading ? 0 : -y / lever, by_heading ? 0 : x / lever, by_heading};
     const double turn = angle[0] * swing[0] + angle[1] * swing[1] + angle[2] * swing[heading];
-    for (size_t j = 0; j < size; j++)
-        with_angle[j] = angle[0] * h.covariance[j] + angle[1] * h.covariance[width + j] +
-                        angle[2] * h.covariance[heading * width + j];
+    for (size_t j = 0; j < size; j += 4)
+        *(rcal_quad *)(with_angle + j) = angle[0] * *(const rcal_quad *)(h.covariance + j) +
+                                         angle[1] * *(const rcal_quad *)(h.covariance + width + j) +
+                                         angle[2] * *(const rcal_quad *)(h.covariance + heading * width + j);
     const double variance =
         angle[0] * with_angle[0] + angle[1] * with_angle[1] + angle[2] * with_angle[heading];
     for (size_t i = 0; i < size; i++)
@@ -191,9 +192,13 @@ RCAL_INLINE void carry_rotation(const rcal_bank *bank, rcal_hypothesis h, const 
     for (size_t j = 0; j < size; j++)
         with_angle[j] += variance / 2 * swing[j];
     for (size_t i = 0; i < size; i++) {
-        for (size_t j = 0; j < size; j++)
-            h.covariance[i * width + j] += swing[i] * with_angle[j] + with_angle[i] * swing[j];
-        h.mean[i] += turn / 2 * swing[i];
+        /* The calibration's errors do not swing, so without a map their rows change only at the start. */
+        const size_t end = i < bank->motion || bank->map < size ? size : bank->motion;
+        const double own = swing[i], own_with_angle = with_angle[i];
+        for (size_t j = 0; j < end; j += 4)
+            *(rcal_quad *)(h.covariance + i * width + j) +=
+                own * *(const rcal_quad *)(with_angle + j) + own_with_angle * *(const rcal_quad *)(swing + j);
+        h.mean[i] += turn / 2 * own;
     }
 }
 
