@@ -1,4 +1,5 @@
 /* Smoothing against filtering and against the truth, in every kind of log that the filter takes. */
+#include "model/kind.h"
 #include "tests/filter/scene.h"
 #include "tests/support/owned.h"
 
@@ -286,6 +287,42 @@ static void unmet_walls(test_scene *scene, rcal_replay_options *options) {
     scene->calibration.blockage = (rcal_blockage){0};
 }
 
+/* A wall across the middle, which delays a path by much the same for as long as it is in the way. */
+static void build_wall(test_scene *scene, double least_delay) {
+    const rcal_run *run = &scene->run;
+    rcal_random random = rcal_random_seed(test_seed(7), 0);
+    for (size_t i = 0, k = 0; i < run->range_count; i++) {
+        while (k + 1 < run->truth_count && run->truth[k].time < run->ranges[i].time)
+            k++;
+        const rcal_paths paths = rcal_paths_of(&run->ranges[i]);
+        for (size_t n = 0; n < paths.count; n++) {
+            const rcal_beacon *beacon = &run->beacons[paths.beacon[n]];
+            const double crossing = run->truth[k].x / (run->truth[k].x - beacon->x);
+            const double y = run->truth[k].y + crossing * (beacon->y - run->truth[k].y);
+            if (crossing > 0 && crossing < 1 && fabs(y) < 12)
+                run->ranges[i].range +=
+                    paths.sign[n] * least_delay * (1 + rcal_random_exponential(&random) / 2);
+        }
+    }
+}
+
+static void known_thin_wall(test_scene *scene, rcal_replay_options *options) {
+    (void)options;
+    const double sigma = scene->calibration.noise.value[RCAL_SIGMA];
+    build_wall(scene, 5 * sigma);
+    scene->calibration.noise = (rcal_noise){RCAL_FAMILY_NLOS, {sigma, 0.35, 7.5 * sigma}};
+    scene->calibration.blockage = (rcal_blockage){0, 10};
+}
+
+static void unmet_thick_wall(test_scene *scene, rcal_replay_options *options) {
+    (void)options;
+    build_wall(scene, 12 * scene->calibration.noise.value[RCAL_SIGMA]);
+}
+
+static void three_beacons(rcal_simulation *s) {
+    s->beacon_count = 3;
+}
+
 static void unmet_multipath(test_scene *scene, rcal_replay_options *options) {
     (void)options;
     scene->calibration.correlation = (rcal_correlation){0};
@@ -374,6 +411,14 @@ Test(smooth_conditions, noise_of_every_kind) {
                                            {"multipath", multipath, NULL},
                                            {"multipath, coasting", multipath_coasting, NULL},
                                            {"bad ranges", NULL, bad_ranges}};
+    assert_better_and_honest(conditions, RCAL_COUNT(conditions));
+}
+
+Test(smooth_conditions, a_wall_with_a_least_delay) {
+    test_is_long();
+    static const condition conditions[] = {{"known", three_beacons, known_thin_wall},
+                                           {"unmet", NULL, unmet_thick_wall},
+                                           {"unmet, with differences", differences, unmet_thick_wall}};
     assert_better_and_honest(conditions, RCAL_COUNT(conditions));
 }
 
