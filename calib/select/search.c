@@ -114,18 +114,27 @@ static double cost_of_stating(double gap, double stated_sd, double right_sd) {
 }
 
 /* One model is reported, though either may be right. A physical term stays when that lowers the expected log
- * loss of the stated kappa, with the two models weighed by their evidence. */
-static bool guards_kappa(const rcal_range_estimate *richer, const rcal_range_estimate *plainer) {
+ * loss of the stated kappa or of a usual offset, with the two models weighed by their evidence. */
+static bool guards_the_radios(const rcal_range_estimate *richer, const rcal_range_estimate *plainer) {
     const unsigned physical = RCAL_TERM_LAG | RCAL_TERM_LEVER | RCAL_TERM_RISE | RCAL_TERM_SURVEY;
     const unsigned changed = richer->state.model.terms ^ plainer->state.model.terms;
     if (!changed || changed & ~physical || richer->state.model.family != plainer->state.model.family ||
         plainer->posterior.parameters[0].id != RCAL_KAPPA)
         return false;
-    const double chance = 1 / (1 + exp(plainer->log_evidence - richer->log_evidence)),
-                 gap = richer->point[RCAL_KAPPA] - plainer->point[RCAL_KAPPA],
-                 wide = sqrt(richer->mode.covariance[0]), narrow = sqrt(plainer->mode.covariance[0]);
-    return chance * cost_of_stating(gap, narrow, wide) >
-           (1 - chance) * cost_of_stating(gap, wide, narrow) + 0.5;
+    const double chance = 1 / (1 + exp(plainer->log_evidence - richer->log_evidence));
+    double wide[RCAL_MAX_SLOTS], narrow[RCAL_MAX_SLOTS], offsets = 0, count = 0, kappa = 0;
+    rcal_range_estimate_sds(richer, wide);
+    rcal_range_estimate_sds(plainer, narrow);
+    for (const rcal_range_parameter *q = plainer->posterior.parameters;
+         q < plainer->posterior.parameters + plainer->posterior.first_noise; q++) {
+        const double gap = richer->point[q->slot] - plainer->point[q->slot],
+                     saved = chance * cost_of_stating(gap, narrow[q->slot], wide[q->slot]) -
+                             (1 - chance) * cost_of_stating(gap, wide[q->slot], narrow[q->slot]);
+        kappa += q->id == RCAL_KAPPA ? saved : 0;
+        offsets += q->id == RCAL_BETA ? saved : 0;
+        count += q->id == RCAL_BETA;
+    }
+    return fmax(kappa, offsets / count) > 0.5;
 }
 
 /* Whether `richer` earns its place beside `plainer`. */
@@ -134,7 +143,7 @@ static bool is_worth_it(const searcher *s, const rcal_range_estimate *richer,
     const double gain = richer->log_evidence - plainer->log_evidence,
                  count = (double)rows_of(s)->count * rcal_range_row_weight(richer->state.model);
     const unsigned changed = richer->state.model.terms ^ plainer->state.model.terms;
-    if (guards_kappa(richer, plainer))
+    if (guards_the_radios(richer, plainer))
         return true;
     if (!(gain > RCAL_CLEAR_EVIDENCE))
         return isnan(plainer->log_evidence) && !isnan(richer->log_evidence) &&
