@@ -488,4 +488,7 @@ void rcal_joint_point(const rcal_joint_estimate *e, const double *unknowns, cons
         point[slot] = id == RCAL_HEIGHT && unknown != RCAL_KNOWN ? fabs(point[slot]) : point[slot];
         point[slot] = e->blockage.sd[slot] > 0 ? e->blockage.value[slot] : point[slot];
     }
+    /* The solver's tau is the whole mean delay, and a point's is what that adds to the least one. */
+    point[RCAL_BLOCKAGE_DELAY] = fmin(point[RCAL_BLOCKAGE_DELAY], 0.9 * point[RCAL_TAU]);
+    point[RCAL_TAU] -= point[RCAL_BLOCKAGE_DELAY];
 }

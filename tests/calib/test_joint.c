@@ -142,6 +142,8 @@ Test(joint, a_wall_is_not_taken_for_a_scale_error) {
         fitted f = {{test_simulate(&s)}};
         cr_assert(estimate(&f, 1, NULL)->model.range.terms & RCAL_TERM_BLOCKED);
         assert_close(mode_of(&f, "kappa").mean, s.mean.kappa, odometry ? 0.02 : 0.03);
+        assert_close(mode_of(&f, "tau").mean + mode_of(&f, "blockage_delay").mean,
+                     f.joint->leader->value[RCAL_TAU], 1e-9);
         leave(&f);
     }
 }
