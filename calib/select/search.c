@@ -1,6 +1,5 @@
 #include "calib/select/search.h"
 
-#include "calib/fit/dependence.h"
 #include "model/numeric/order.h"
 #include "model/numeric/text.h"
 
@@ -10,11 +9,6 @@
 /* A longer log shows nothing more that matters, so the search reads a sample. A term is not tried when it has
  * more parameters than that could fix. */
 enum { SEARCHED_ROWS = 8000, MOST_NEW_PARAMETERS = 400, MOST_MOVES = 24, MOST_ROUNDS = 12 };
-
-/* Real errors are never quite as modelled, so a long log finds evidence for effects too small to matter. One
- * matters when it moves the mean by a tenth of the noise, or gains as much: half that squared, in nats
- * a row. */
-static const double mattering_share = 0.1;
 
 typedef struct {
     const rcal_observations *all;
@@ -94,67 +88,6 @@ static size_t list_changes(const searcher *s, change *changes) {
     return count;
 }
 
-/* The root mean square of the difference between two estimates' means. */
-static double mean_moved(const rcal_range_estimate *a, const rcal_range_estimate *b) {
-    const size_t count = a->state.rows->count;
-    double squares = 0, first[256] = {0}, second[RCAL_COUNT(first)] = {0};
-    for (size_t begin = 0; begin < count; begin += RCAL_COUNT(first)) {
-        const size_t end = count - begin < RCAL_COUNT(first) ? count : begin + RCAL_COUNT(first);
-        rcal_range_evaluate(&a->state, begin, end, &(rcal_range_pointwise){.residual = first});
-        rcal_range_evaluate(&b->state, begin, end, &(rcal_range_pointwise){.residual = second});
-        for (size_t i = 0; i < end - begin; i++)
-            squares += (first[i] - second[i]) * (first[i] - second[i]);
-    }
-    return sqrt(squares / (double)count);
-}
-
-/* What stating one Gaussian costs in nats when the other is right: their Kullback-Leibler divergence. */
-static double cost_of_stating(double gap, double stated_sd, double right_sd) {
-    return (gap * gap + right_sd * right_sd) / (2 * stated_sd * stated_sd) - 0.5 - log(right_sd / stated_sd);
-}
-
-/* One model is reported, though either may be right. A physical term stays when that lowers the expected log
- * loss of the stated kappa or of a usual offset, with the two models weighed by their evidence. */
-static bool guards_the_radios(const rcal_range_estimate *richer, const rcal_range_estimate *plainer) {
-    const unsigned physical = RCAL_TERM_LAG | RCAL_TERM_LEVER | RCAL_TERM_RISE | RCAL_TERM_SURVEY;
-    const unsigned changed = richer->state.model.terms ^ plainer->state.model.terms;
-    if (!changed || changed & ~physical || richer->state.model.family != plainer->state.model.family ||
-        plainer->posterior.parameters[0].id != RCAL_KAPPA)
-        return false;
-    const double chance = 1 / (1 + exp(plainer->log_evidence - richer->log_evidence));
-    double wide[RCAL_MAX_SLOTS], narrow[RCAL_MAX_SLOTS], offsets = 0, count = 0, kappa = 0;
-    rcal_range_estimate_sds(richer, wide);
-    rcal_range_estimate_sds(plainer, narrow);
-    for (const rcal_range_parameter *q = plainer->posterior.parameters;
-         q < plainer->posterior.parameters + plainer->posterior.first_noise; q++) {
-        const double gap = richer->point[q->slot] - plainer->point[q->slot],
-                     saved = chance * cost_of_stating(gap, narrow[q->slot], wide[q->slot]) -
-                             (1 - chance) * cost_of_stating(gap, wide[q->slot], narrow[q->slot]);
-        kappa += q->id == RCAL_KAPPA ? saved : 0;
-        offsets += q->id == RCAL_BETA ? saved : 0;
-        count += q->id == RCAL_BETA;
-    }
-    return fmax(kappa, offsets / count) > 0.5;
-}
-
-/* Whether `richer` earns its place beside `plainer`. */
-static bool is_worth_it(const searcher *s, const rcal_range_estimate *richer,
-                        const rcal_range_estimate *plainer) {
-    const double gain = richer->log_evidence - plainer->log_evidence,
-                 count = (double)rows_of(s)->count * rcal_range_row_weight(richer->state.model);
-    const unsigned changed = richer->state.model.terms ^ plainer->state.model.terms;
-    if (guards_the_radios(richer, plainer))
-        return true;
-    if (!(gain > RCAL_CLEAR_EVIDENCE))
-        return isnan(plainer->log_evidence) && !isnan(richer->log_evidence) &&
-               richer->mode.log_density > plainer->mode.log_density;
-    if (gain > mattering_share * mattering_share / 2 * count ||
-        (changed == RCAL_TERM_CORRELATED && s->dependence.correlated))
-        return true;
-    return changed & (RCAL_GEOMETRY_TERMS | RCAL_TERM_CURVE) &&
-           mean_moved(richer, plainer) > mattering_share * s->dependence.robust_sd;
-}
-
 /* An outlier term little wider than the noise only reshapes it, which is a family's job. */
 static bool keeps_outliers_gross(const rcal_range_estimate *estimate) {
     const double *point = estimate->point;
@@ -176,9 +109,10 @@ static rcal_status try_change(const searcher *s, change c, move *m, rcal_error *
     const bool simpler = size_of(s, m->model) < size_of(s, s->current->state.model) ||
                          from & ~m->model.terms & RCAL_TERM_TIMED;
     m->gain = m->estimate->log_evidence - s->current->log_evidence;
-    m->clear = simpler ? m->estimate->mode.usable && !is_worth_it(s, s->current, m->estimate)
-                       : is_worth_it(s, m->estimate, s->current) &&
-                             (from & RCAL_TERM_OUTLIERS || keeps_outliers_gross(m->estimate));
+    m->clear = simpler
+                   ? m->estimate->mode.usable && !rcal_is_worth_it(&s->dependence, s->current, m->estimate)
+                   : rcal_is_worth_it(&s->dependence, m->estimate, s->current) &&
+                         (from & RCAL_TERM_OUTLIERS || keeps_outliers_gross(m->estimate));
     return RCAL_OK;
 }
 
@@ -274,8 +208,9 @@ static rcal_status leave_correlation(searcher *s, const rcal_range_estimate *alo
                             RCAL_TERM_CORRELATED | (~from.terms & (RCAL_TERM_BLOCKED | hidden))};
     move m;
     rcal_status status = try_change(s, to_wall, &m, error);
-    record(s, &m, m.gain > 0);
-    if (status == RCAL_OK && !(m.gain > 0)) {
+    const bool is_wall = m.estimate && m.gain > 0;
+    record(s, &m, is_wall);
+    if (status == RCAL_OK && !is_wall) {
         rcal_range_estimate_free(m.estimate);
         const unsigned dropped = s->open & (walled ? RCAL_CORRELATION_TERMS : RCAL_MEMORY_TERMS);
         m = (move){{from.family, from.terms & ~dropped, inflation}};
@@ -313,7 +248,7 @@ static rcal_status test_correlation(searcher *s, bool *moved, rcal_error *error)
     /* Were the model right, twice the weighted gap would average under the number of parameters. It matters
      * from what moving the mean by a fifth of the noise would cost. */
     if (2 * gap / fmax(dependence.inflation, rcal_rows_of_a_stop(now->rows)) > margin * size &&
-        gap > margin * 2 * mattering_share * mattering_share * count) {
+        gap > margin * 2 * RCAL_MATTERING_SHARE * RCAL_MATTERING_SHARE * count) {
         status = leave_correlation(s, alone, dependence.inflation,
                                    point[RCAL_BLOCKAGE_DELAY] > 3 * point[RCAL_SIGMA], error);
         *moved |= status == RCAL_OK;
@@ -325,7 +260,7 @@ static rcal_status test_correlation(searcher *s, bool *moved, rcal_error *error)
 /* A missing term passes for correlation, so the rows' weight follows the model. */
 static rcal_status reweigh(searcher *s, bool *moved, rcal_error *error) {
     move m = {s->current->state.model};
-    if (fabs(log(s->dependence.inflation / m.model.inflation)) < mattering_share)
+    if (fabs(log(s->dependence.inflation / m.model.inflation)) < RCAL_MATTERING_SHARE)
         return RCAL_OK;
     m.model.inflation = s->dependence.correlated ? s->dependence.inflation : 0;
     const rcal_status status =

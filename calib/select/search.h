@@ -1,12 +1,9 @@
 /* The search: from `scale`, change a term or the family at a time while the evidence asks for it. */
 #pragma once
 
-#include "calib/fit/estimate.h"
+#include "calib/select/worth.h"
 
 enum { RCAL_MAX_TRIALS = 256 };
-
-/* Nats: a Bayes factor of 20 (Kass and Raftery 1995). */
-enum { RCAL_CLEAR_EVIDENCE = 3 };
 
 typedef struct {
     size_t round;                                                /* from 0 */

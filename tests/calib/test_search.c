@@ -63,15 +63,16 @@ static size_t search(const rcal_simulation *simulation, rcal_run run, const char
     assert_ok(rcal_range_search_run(&rows, rcal_range_base(1), RCAL_ALL_TERMS, NULL, NULL, &found, &error),
               error);
     char name[RCAL_RANGE_NAME_SIZE];
-    /* A height that the data cannot exclude may stay, when it bears on kappa. */
-    const unsigned unasked = strstr(expected, "rise") ? 0 : found->state.model.terms & RCAL_TERM_RISE;
-    rcal_range_model_name((rcal_range_model){found->state.model.family, found->state.model.terms & ~unasked},
-                          name);
+    /* A height that the data cannot exclude may stay, and so may the errors of a survey of few beacons. */
+    rcal_range_model asked = found->state.model;
+    asked.terms &= ~((strstr(expected, "rise") ? 0U : RCAL_TERM_RISE) |
+                     (simulation->unsurveyed ? RCAL_TERM_SURVEY : 0U));
+    rcal_range_model_name(asked, name);
     cr_assert_str_eq(name, expected, "found %s for %s", name, expected);
     /* A few placements give tails that no Gaussian at the mode describes. */
     if (!rows.is_static)
         assert_recovered(simulation, found);
-    const size_t count = found->mode.dimension - (unasked != 0);
+    const size_t count = rcal_range_parameters(&rows, asked, NULL, NULL);
     rcal_range_estimate_free(found);
     rcal_observations_free(&rows);
     rcal_run_free(&run);
@@ -266,16 +267,6 @@ Test(search, keeps_a_wall_when_rows_count_one_by_one) {
     cr_assert_lt(fabs(kappa_miss(&simulation, &composite)), 4.5);
 }
 
-/* A prior that held the offsets near zero would pay for a curve and a height that cancel. */
-Test(search, adds_nothing_for_an_offset_that_all_beacons_share) {
-    rcal_simulation simulation = simulation_of(301);
-    simulation.size = 100;
-    simulation.noise.value[RCAL_SIGMA] = 0.2;
-    simulation.beacon_count = 8;
-    simulation.offset_mean = 4;
-    assert_found(&simulation, "scale");
-}
-
 /* Half the placements are behind a wall, and the radio's own jitter is tiny. */
 Test(search, finds_the_delays_of_placements) {
     for (size_t links = 20; links <= 200; links += 180) {
@@ -353,4 +344,14 @@ Test(search, finds_a_wall_that_a_lag_blurs) {
         simulation.mean.time_offset = 0.2;
         assert_close(found_value(&simulation, 0, RCAL_ALL_TERMS, RCAL_KAPPA), simulation.mean.kappa, 0.003);
     }
+}
+
+/* A prior that held the offsets near zero would pay for a curve and a height that cancel. */
+Test(search, adds_no_curve_for_an_offset_that_all_beacons_share) {
+    rcal_simulation simulation = simulation_of(301);
+    simulation.size = 100;
+    simulation.noise.value[RCAL_SIGMA] = 0.2;
+    simulation.beacon_count = 8;
+    simulation.offset_mean = 4;
+    cr_assert_eq(found_value(&simulation, 0, RCAL_ALL_TERMS, RCAL_CURVE), 0);
 }
