@@ -216,7 +216,10 @@ static rcal_status distrust_faults(search *at) {
 /* Until walls were allowed for, the motion took the blame for them. It is cleared if the log agrees. */
 static rcal_status acquit_motion(search *at) {
     const size_t count = at->pass->run.range_count;
-    if (!memchr(at->suspect, true, count))
+    bool any = false;
+    for (size_t i = 0; i < count; i++)
+        any |= at->suspect[i];
+    if (!any)
         return RCAL_OK;
     bool *blamed = at->suspect, *cleared = calloc(count, sizeof *cleared);
     if (!cleared)
