@@ -319,8 +319,9 @@ static void unmet_thick_wall(test_scene *scene, rcal_replay_options *options) {
     build_wall(scene, 12 * scene->calibration.noise.value[RCAL_SIGMA]);
 }
 
-static void three_beacons(rcal_simulation *s) {
-    s->beacon_count = 3;
+static void keen_radios(rcal_simulation *s) {
+    s->range_rate = 20;
+    s->noise.value[RCAL_SIGMA] = 0.04;
 }
 
 static void unmet_multipath(test_scene *scene, rcal_replay_options *options) {
@@ -416,7 +417,7 @@ Test(smooth_conditions, noise_of_every_kind) {
 
 Test(smooth_conditions, a_wall_with_a_least_delay) {
     test_is_long();
-    static const condition conditions[] = {{"known", three_beacons, known_thin_wall},
+    static const condition conditions[] = {{"known", keen_radios, known_thin_wall},
                                            {"unmet", NULL, unmet_thick_wall},
                                            {"unmet, with differences", differences, unmet_thick_wall}};
     assert_better_and_honest(conditions, RCAL_COUNT(conditions));
