@@ -100,10 +100,15 @@ static void weigh_robustly(rcal_problem *p, double scale) {
     const double total = scale * scale + lasting,
                  share = p->spec.starts_near && p->blocking ? 1 : lasting / total,
                  per_wild = 1 / (25 * total);
+    /* A rough start needs some pull from the late ranges. A filter's needs none, and half of them may be
+     * behind a wall, so it all but drops those that are later than the lasting errors explain. */
+    const double distrust = p->spec.starts_near ? 100 : 4,
+                 allowance = p->spec.starts_near ? sqrt(lasting) : 0;
     for (rcal_row *row = p->rows; row < p->rows + p->measurement_count; row++) {
         const double squared = row->residual * row->residual, wild = squared * per_wild;
         row->variance = scale * scale + row->fixed + squared / (2.385 * 2.385) * (1 + share * wild * wild);
-        row->variance += p->spec.from_below && row->residual > 0 ? 4 * squared : 0;
+        const double late = row->residual - allowance;
+        row->variance += p->spec.from_below && late > 0 ? distrust * (late * late) : 0;
         row->shift = 0;
     }
 }

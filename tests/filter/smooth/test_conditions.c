@@ -320,6 +320,7 @@ static void unmet_thick_wall(test_scene *scene, rcal_replay_options *options) {
 }
 
 static void keen_radios(rcal_simulation *s) {
+    s->beacon_count = 6;
     s->range_rate = 20;
     s->noise.value[RCAL_SIGMA] = 0.04;
 }
