@@ -29,8 +29,10 @@ static double patience(const rcal_odometer *odometer) {
     return rcal_step_patience(odometer->step_count ? step_back(odometer, 0)->duration : 0);
 }
 
-static double slip_angle(const rcal_setup *setup) {
-    return rcal_known_or(setup->calibration.odometry.alpha, 0);
+/* From the heading at a step's start to its travel, which on an arc is along the chord. */
+static double course_of(const rcal_setup *setup, double turn) {
+    const rcal_odometry_calibration *odometry = &setup->calibration.odometry;
+    return rcal_known_or(odometry->alpha, 0) + (0.5 + rcal_known_or(odometry->turn_lead, 0)) * turn;
 }
 
 static double length_of(const rcal_past_step *step) {
@@ -45,10 +47,9 @@ static double step_variance(const rcal_setup *setup, const rcal_past_step *step)
            (isnan(sig0) ? 0 : square(setup->options.inflation * sig0) * moving_time);
 }
 
-/* The robot travels along the chord, at the heading of the step's middle. */
 static void compose(rcal_motion *motion, const rcal_setup *setup, const rcal_past_step *step,
                     double variance) {
-    const double course = motion->turn + step->turn / 2 + slip_angle(setup);
+    const double course = motion->turn + course_of(setup, step->turn);
     const double along = cos(course), across = sin(course);
     const double dx = step->distance * along - step->lateral * across,
                  dy = step->distance * across + step->lateral * along;
@@ -149,7 +150,7 @@ static void allow_for_loss(rcal_odometer *odometer, const rcal_setup *setup) {
     const rcal_past_step *last = step_back(odometer, 0);
     const double seconds = fmin(odometer->missing_time, patience(odometer)), times = seconds / last->duration;
     const double travel = times * length_of(last), turn = times * fabs(last->turn);
-    const double course = odometer->pending.turn + slip_angle(setup) + atan2(last->lateral, last->distance);
+    const double course = odometer->pending.turn + course_of(setup, 0) + atan2(last->lateral, last->distance);
     const double direction[2] = {cos(course), sin(course)};
     double(*c)[3] = odometer->pending.covariance;
     for (int i = 0; i < 2; i++) {
@@ -200,7 +201,7 @@ void rcal_odometer_step(rcal_odometer *odometer, const rcal_setup *setup, const 
 }
 
 static void travel(rcal_motion *motion, const rcal_setup *setup, const rcal_past_step *step, double share) {
-    const double course = motion->turn + share * step->turn / 2 + slip_angle(setup);
+    const double course = motion->turn + course_of(setup, share * step->turn);
     const double along = share * cos(course), across = share * sin(course);
     motion->forward += step->distance * along - step->lateral * across;
     motion->left += step->distance * across + step->lateral * along;
@@ -272,7 +273,7 @@ void rcal_odometer_rates(const rcal_odometer *odometer, const rcal_setup *setup,
         sum.turn += step->turn;
     }
     const double per_second = 1 / fmax(sum.duration, span);
-    const rcal_direction slip = rcal_direction_of(slip_angle(setup));
+    const rcal_direction slip = rcal_direction_of(course_of(setup, 0));
     rates[0] = (slip.c * sum.distance - slip.s * sum.lateral) * per_second;
     rates[1] = (slip.s * sum.distance + slip.c * sum.lateral) * per_second;
     rates[2] = sum.turn * per_second;

@@ -65,6 +65,7 @@ typedef struct {
     double s_sd, turn_gain_sd;
     double current;       /* m/s; root mean square on each axis of a drift that the odometry did not see */
     double turning_noise; /* rad per root radian */
+    double turn_lead;     /* 0 for steps along arcs; -0.5 for steps that travel first and then turn */
 } rcal_odometry_calibration;
 
 /* How the truth moved, for tracking without odometry. NaN when there was no track. */

@@ -93,6 +93,8 @@ static const rcal_parameter table[RCAL_PARAMETER_COUNT] = {
         NORMAL(1, 0.05), RCAL_SCOPE_ROBOT, RCAL_ONCE, IN(odometry.s), IN(odometry.s_sd), -1e4, 1e4, 0.05},
     [RCAL_ODOMETRY_ANGLE] = {"alpha", "rad", "angle from the heading to the motion", 0,
         NORMAL(0, 0.1), RCAL_SCOPE_ROBOT, RCAL_ONCE, IN(odometry.alpha), NOWHERE, -2 * RCAL_PI, 2 * RCAL_PI, 0},
+    [RCAL_TURN_LEAD] = {"turn_lead", "", "share of a step's turn, beyond half, that comes before its travel", 0,
+        NORMAL(0, 0.25), RCAL_SCOPE_ROBOT, RCAL_ONCE, IN(odometry.turn_lead), NOWHERE, -0.5, 0.5, 0},
     [RCAL_SLIP_BY_TIME] = {"sig0", "m", "slip in a second", 0,
         HALF_NORMAL(0.1), RCAL_SCOPE_ROBOT, RCAL_ONCE, IN(odometry.sig0), NOWHERE, 0, FAR, 0},
     [RCAL_SLIP_BY_DISTANCE] = {"sig1", "m", "slip in a metre", 0,

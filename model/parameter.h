@@ -55,6 +55,7 @@ typedef enum {
     /* The odometry, and the motion that stands in for it. */
     RCAL_ODOMETRY_SCALE = RCAL_RADIO_END,
     RCAL_ODOMETRY_ANGLE,
+    RCAL_TURN_LEAD,
     RCAL_SLIP_BY_TIME,
     RCAL_SLIP_BY_DISTANCE,
     RCAL_TURN_GAIN,

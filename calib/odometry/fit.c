@@ -147,6 +147,7 @@ static void summarise(const gathered *all, rcal_odometry_fit *fit, rcal_notes *n
                                     .heading_noise = sqrt(pool_mean(&all->noise_squared)),
                                     .turn_gain_sd = pool_sd(&all->gain),
                                     .current = sqrt(pool_mean(&all->current_squared)),
+                                    .turn_lead = rcal_turn_lead_of(&all->windows),
                                     .turning_noise = sqrt(fmax(pool_mean(&all->turning_squared), 0))};
     /* The next log from this robot may lose rows too. */
     fit->calibration.s_sd = hypot(lasting * gsl_stats_sd(rcal_draws_column(draws, RCAL_S), 1, count),

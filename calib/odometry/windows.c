@@ -5,6 +5,7 @@
 #include "model/numeric/vector.h"
 
 #include <complex.h>
+#include <lapacke.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -29,7 +30,7 @@ static bool measure(cutter *c, size_t first, size_t end, double began, rcal_odom
     rcal_pose from, to;
     if (!rcal_truth_at(&c->truth, began, &from))
         return false;
-    double ux = 0, uy = 0, gx = 0, gy = 0, heading = from.heading, duration = 0;
+    double ux = 0, uy = 0, gx = 0, gy = 0, heading = from.heading, duration = 0, turned = 0, bend = 0;
     for (size_t i = first; i < end; i++, from = to) {
         const rcal_odometry_step *step = c->run->steps + i;
         const double elapsed = step->time - from.time, dx = step->distance, dy = step->lateral;
@@ -56,10 +57,12 @@ static bool measure(cutter *c, size_t first, size_t end, double began, rcal_odom
         gy += to.y - from.y;
         duration += elapsed;
         heading += turn;
+        turned += turn;
+        bend += dx * turn * (rcal_step_is_long(elapsed, c->period) ? c->period / elapsed : 1);
     }
     const double length = sqrt(ux * ux + uy * uy);
     *window = (rcal_odometry_window){length, (gx * ux + gy * uy) / length, (gy * ux - gx * uy) / length};
-    *place = (rcal_window_place){from.time, duration, ux, uy};
+    *place = (rcal_window_place){from.time, duration, ux, uy, turned, bend};
     return true;
 }
 
@@ -241,4 +244,22 @@ rcal_current rcal_current_of(const rcal_odometry_windows *windows, size_t first)
     const double variance =
         fmax(gg - creal(ug * conj(ug)) / uu - own * creal(c * conj(c)), 0) / (2 * count - 4);
     return (rcal_current){creal(c), cimag(c), sqrt(variance / own), sqrt(variance * count / tt)};
+}
+
+/* The windows take each step along its starting heading. Arcs then leave an error across them of half their
+ * bend, which is told by least squares from an angle, and from a truth that is not where the robot turns. */
+double rcal_turn_lead_of(const rcal_odometry_windows *windows) {
+    enum { BEND = 2, ACROSS, COLUMNS, DECISIVE_NATS = 10 };
+    double sums[COLUMNS][COLUMNS] = {0};
+    for (size_t k = 0; k < windows->count; k++) {
+        const double row[] = {windows->items[k].length, windows->places[k].turn, windows->places[k].bend,
+                              windows->items[k].across};
+        for (size_t i = 0; i < (size_t)COLUMNS * COLUMNS; i++)
+            sums[i / COLUMNS][i % COLUMNS] += row[i / COLUMNS] * row[i % COLUMNS];
+    }
+    if (LAPACKE_dpotrf(LAPACK_ROW_MAJOR, 'U', COLUMNS, sums[0], COLUMNS) != 0)
+        return 0;
+    const double share = sums[BEND][ACROSS] / sums[BEND][BEND],
+                 variance = pow(sums[ACROSS][ACROSS] / sums[BEND][BEND], 2) / (double)windows->count;
+    return pow(share - 0.5, 2) - share * share > 2 * DECISIVE_NATS * variance ? -0.5 : 0;
 }

@@ -8,6 +8,7 @@
 typedef struct {
     double time, duration; /* s; the time is that of its end */
     double ux, uy;         /* m; u in the world's frame */
+    double turn, bend;     /* the sums of its steps' turns, and of those times their travel */
 } rcal_window_place;
 
 /* Starts zeroed. */
@@ -34,3 +35,6 @@ typedef struct {
 
 /* By least squares on the windows from `first` on, with the scale and the angle free. */
 rcal_current rcal_current_of(const rcal_odometry_windows *windows, size_t first);
+
+/* The calibration's `turn_lead`: -0.5 when the steps clearly travel first and then turn, and else 0. */
+double rcal_turn_lead_of(const rcal_odometry_windows *windows);

@@ -115,7 +115,7 @@ static rcal_status read_radios(json_t *beacon_list, json_t *tag_list, rcal_calib
 }
 
 /* In format 1 a fitted height was on top of the tag's, in quadrature, and the filter itself took the curve to
- * be unsure by its own size, and the tag's offset to wander as much as a beacon's. */
+ * be unsure by its own size, and the tag's offset to wander as much as a beacon's. Its steps turned last. */
 static void migrate_format_1(rcal_calibration *calibration) {
     rcal_beacon_calibration *beacons = (rcal_beacon_calibration *)calibration->beacons;
     rcal_range_mean *mean = &calibration->mean;
@@ -126,6 +126,7 @@ static void migrate_format_1(rcal_calibration *calibration) {
             sqrt(calibration->correlation.share) * beacons[j].offset_sd / (double)calibration->beacon_count;
     }
     mean->curve_sd = fabs(mean->curve);
+    calibration->odometry.turn_lead = -0.5;
 }
 
 static rcal_status read_column(const char *name, const json_t *array, rcal_draws *draws, size_t column,

@@ -222,6 +222,7 @@ bool rcal_forward_pass_retrace(const rcal_forward_pass *pass, const rcal_problem
         poses[k].time = latest = fmax(latest, fmin(pass->fixes[k].time, until));
     }
     const bool ready = !spec->legs->odometry || rcal_reckoning_create(&r.reckoning, run, 0);
+    r.reckoning.turn_lead = spec->value[RCAL_TURN_LEAD];
     if (ready && spec->legs->odometry)
         rcal_reckoning_integrate(&r.reckoning, spec->value[RCAL_TURN_GAIN], spec->value[RCAL_GYRO_BIAS],
                                  spec->value[RCAL_ODOMETRY_ANGLE]);

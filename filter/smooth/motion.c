@@ -85,6 +85,7 @@ static void reckon_leg(rcal_problem *p, rcal_leg_state *leg) {
     const double *value = p->spec.value;
     leg->gain = rcal_value_at(p, p->point, value[RCAL_TURN_GAIN], leg->given.turn_gain);
     leg->bias = rcal_value_at(p, p->point, value[RCAL_GYRO_BIAS], leg->given.gyro_bias);
+    leg->reckoning.turn_lead = value[RCAL_TURN_LEAD];
     rcal_reckoning_integrate(&leg->reckoning, leg->gain, leg->bias, value[RCAL_ODOMETRY_ANGLE]);
     size_t cursor = 0;
     for (size_t k = leg->first_keyframe; k < leg->end_keyframe; k++) {

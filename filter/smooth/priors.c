@@ -56,6 +56,7 @@ static void describe_motion(rcal_smoothing_priors *priors, const rcal_setup *set
         return;
     value[RCAL_ODOMETRY_SCALE] = rcal_known_or(odometry->s, 1);
     value[RCAL_ODOMETRY_ANGLE] = rcal_known_or(odometry->alpha, 0);
+    value[RCAL_TURN_LEAD] = rcal_known_or(odometry->turn_lead, 0);
     value[RCAL_TURN_GAIN] = rcal_known_or(odometry->turn_gain, 1);
     value[RCAL_GYRO_BIAS] = model->rate;
     value[RCAL_SLIP_BY_TIME] = setup->options.inflation * rcal_known_or(odometry->sig0, 0);

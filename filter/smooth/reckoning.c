@@ -79,9 +79,9 @@ void rcal_reckoning_free(rcal_reckoning *reckoning) {
     *reckoning = (rcal_reckoning){0};
 }
 
-/* The robot travels along the chord, at the heading of the step's middle. */
 RCAL_KERNEL static void integrate(const rcal_reckoning *r, double gain, double bias, double angle) {
     enum { BATCH = 64 };
+    const double lead = r->turn_lead;
     r->nodes[0].heading = bias * r->nodes[0].time;
     for (size_t start = 0; start + 1 < r->count; start += BATCH) {
         const size_t count = r->count - 1 - start < BATCH ? r->count - 1 - start : BATCH;
@@ -89,7 +89,7 @@ RCAL_KERNEL static void integrate(const rcal_reckoning *r, double gain, double b
         double course[BATCH], c[BATCH], s[BATCH];
         for (size_t i = 0; i < count; i++) {
             nodes[i + 1].heading = gain * nodes[i + 1].turn + bias * nodes[i + 1].time;
-            course[i] = (nodes[i].heading + nodes[i + 1].heading) / 2 + angle;
+            course[i] = (0.5 - lead) * nodes[i].heading + (0.5 + lead) * nodes[i + 1].heading + angle;
         }
         for (size_t i = 0; i < count; i++) {
             const rcal_direction direction = rcal_direction_of(course[i]);

@@ -20,7 +20,8 @@ typedef struct {
     const rcal_odometry_step *steps; /* borrowed */
     rcal_reckoned *nodes;            /* one before each step and one after the last */
     size_t count;
-    double speed; /* m/s, while moving */
+    double speed;     /* m/s, while moving */
+    double turn_lead; /* a calibration's; it starts at 0 */
 } rcal_reckoning;
 
 /* The run needs a step. False when memory runs out. rcal_reckoning_integrate follows. */

@@ -134,6 +134,18 @@ Test(odometry_fit, slip_along_the_path_alone_leaves_s_as_unsure_as_it_is) {
     assert_relative(fit_runs(&run, 1).sd[RCAL_S], 0.95 * 0.02 / sqrt(travel), 0.12);
 }
 
+Test(odometry_fit, tells_steps_that_turn_last_from_arcs) {
+    rcal_simulation s = awkward_robot();
+    s.pose_rate = 2;
+    cr_assert_eq(fit_simulated(&s).found.turn_lead, 0);
+    rcal_run run = test_simulate(&s);
+    for (rcal_odometry_step *step = run.steps; step < run.steps + run.step_count; step++) {
+        step->lateral = step->distance * sin(s.odometry.turn_gain * step->dheading / 2);
+        step->distance *= cos(s.odometry.turn_gain * step->dheading / 2);
+    }
+    cr_assert_eq(fit_runs(&run, 1).found.turn_lead, -0.5);
+}
+
 Test(odometry_fit, tells_heading_noise_in_turns_from_that_in_time) {
     rcal_simulation s = awkward_robot();
     assert_between(fit_simulated(&s).found.turning_noise, 0, 0.01);
