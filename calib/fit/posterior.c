@@ -191,7 +191,7 @@ void rcal_range_straighten(rcal_range_posterior *posterior, const rcal_mode *mod
         p->first_height = first;
         p->height_count = count;
     }
-    for (size_t h = 0; h < p->height_count; h++) {
+    for (size_t h = 0; p->bend && h < p->height_count; h++) {
         const double u = mode->position[first + h], anchor[] = {u, softplus(u), 1 / (1 + exp(-u))};
         memcpy(p->bend + count * width + 3 * h, anchor, sizeof anchor);
         for (size_t k = 0; k < width; k++)

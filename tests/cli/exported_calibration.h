@@ -127,6 +127,7 @@ static const rcal_calibration exported = {
         .turn_gain_sd = 0.0,
         .current = 0.0,
         .turning_noise = 0.0,
+        .turn_lead = -0.5,
     },
     .motion = {
         .acceleration_noise = 0.7,

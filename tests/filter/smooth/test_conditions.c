@@ -357,16 +357,27 @@ static const rcal_replay_track *replay(const test_scene *scene, const rcal_repla
     return test_replay(test_scene_filter(scene), scene, options);
 }
 
+/* In the plane, as a geometric mean over the rows. Unlike a coverage, it goes on growing when it is too wide.
+ */
+static double usual_sd(const rcal_replay_track *track) {
+    double sum = 0;
+    for (size_t i = 0; i < track->count; i++)
+        sum += log(track->covariances[i][0] + track->covariances[i][2]);
+    return exp(sum / (double)track->count / 2);
+}
+
 /* The smoothed track is scored from its first row, and the filter's once it has settled. One run's coverage
  * has an sd of up to 0.12. */
 static void assert_better_and_honest(const condition *conditions, size_t count) {
     enum { RUNS = 6 };
     for (const condition *c = conditions; c < conditions + count; c++) {
-        double log_ratio = 0, coverage = 0, height_coverage = 0;
+        double log_ratio = 0, log_width = 0, coverage = 0, height_coverage = 0;
         for (uint64_t run = 0; run < RUNS; run++) {
             rcal_replay_options options;
             const test_scene *scene = scene_of(c, run, &options);
-            const rcal_score smoothed = test_score_after(replay(scene, &options), scene, -1);
+            const rcal_replay_track *track = replay(scene, &options);
+            const rcal_score smoothed = test_score_after(track, scene, -1);
+            log_width += log(usual_sd(track) / smoothed.all.rmse) / RUNS;
             options.smooth = false;
             const rcal_score filtered = test_score_after(replay(scene, &options), scene, 15);
             const bool spatial = smoothed.spatial.count > 0;
@@ -374,11 +385,12 @@ static void assert_better_and_honest(const condition *conditions, size_t count) 
                                      : smoothed.all.rmse / filtered.all.rmse) /
                          RUNS;
             coverage += smoothed.coverage_90 / RUNS;
-            height_coverage += (spatial ? smoothed.height_coverage_90 : smoothed.coverage_90) / RUNS;
+            height_coverage += (spatial ? smoothed.height_coverage_90 : 0.9) / RUNS;
         }
         cr_expect(exp(log_ratio) < 0.9, "%s: the error is %g of the filter's", c->name, exp(log_ratio));
-        cr_expect(fmin(coverage, height_coverage) > 0.6 && fmax(coverage, height_coverage) < 0.999,
+        cr_expect(fmin(coverage, height_coverage) > 0.6 && height_coverage < 0.999,
                   "%s: ellipses hold %g and heights %g", c->name, coverage, height_coverage);
+        cr_expect(exp(log_width) < 2.5, "%s: the sd is %g times the error", c->name, exp(log_width));
     }
 }
 
