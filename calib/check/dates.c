@@ -53,7 +53,7 @@ size_t rcal_first_row_of(rcal_expectation *e, const rcal_expected_series *series
         const rcal_expected_row changed = rcal_expect_adjusted(e, &adjusted, row, NULL);
         const double after = (changed.residual - series->centre - state->level) / (wider * series->spread);
         const double before = (residual[row] - series->centre) / series->spread;
-        sum += fmin(before * before / 2, outlier) - fmin(after * after / 2 + log(wider), outlier);
+        sum += fmin(before * before / 2 - log(wider), outlier) - fmin(after * after / 2, outlier);
         first = sum < least ? row + 1 : first;
         least = fmin(least, sum);
     }
