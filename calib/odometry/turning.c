@@ -215,7 +215,9 @@ static regression best_regression(const rcal_turning *whole, bool with_gain) {
     rcal_turning opening = *whole;
     opening.turn_count = whole->turn_count < TURNS_FOR_A_SHAPE ? whole->turn_count : TURNS_FOR_A_SHAPE;
     regression best = best_walk(&opening, (error_shape){0}, with_gain);
-    for (int round = 0; round < (best.shape.by_turning > 0 ? 3 : 2); round++)
+    /* Where the gain does not show, the reported turns are mostly noise, and weighing by them would tilt the
+     * bias. */
+    for (int round = 0; round < (!with_gain ? 1 : best.shape.by_turning > 0 ? 3 : 2); round++)
         for (size_t k = round < 2; k < RCAL_COUNT(by_stamps); k++) {
             const error_shape shape = round == 1 ? (error_shape){by_turning[k], best.shape.by_stamps}
                                                  : (error_shape){best.shape.by_turning, by_stamps[k]};

@@ -57,8 +57,8 @@ static bool measure(cutter *c, size_t first, size_t end, double began, rcal_odom
         gy += to.y - from.y;
         duration += elapsed;
         heading += turn;
-        turned += turn;
-        bend += dx * turn * (rcal_step_is_long(elapsed, c->period) ? c->period / elapsed : 1);
+        turned += dx < 0 ? -turn : turn;
+        bend += fabs(dx) * turn * (rcal_step_is_long(elapsed, c->period) ? c->period / elapsed : 1);
     }
     const double length = sqrt(ux * ux + uy * uy);
     *window = (rcal_odometry_window){length, (gx * ux + gy * uy) / length, (gy * ux - gx * uy) / length};

@@ -8,7 +8,7 @@
 typedef struct {
     double time, duration; /* s; the time is that of its end */
     double ux, uy;         /* m; u in the world's frame */
-    double turn, bend;     /* the sums of its steps' turns, and of those times their travel */
+    double turn, bend;     /* sums of its steps' turns: negated in reverse, and times their length */
 } rcal_window_place;
 
 /* Starts zeroed. */

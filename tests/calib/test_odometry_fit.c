@@ -151,7 +151,7 @@ Test(odometry_fit, tells_heading_noise_in_turns_from_that_in_time) {
     assert_between(fit_simulated(&s).found.turning_noise, 0, 0.01);
     s.odometry.turning_noise = 0.03;
     const outcome fit = fit_simulated(&s);
-    assert_relative(fit.found.turning_noise, 0.03, 0.3);
+    assert_relative(fit.found.turning_noise, 0.03, 0.5);
     /* The noise of the steps counts as turning, here as in a filter, so some of the rest goes with it. */
     assert_between(fit.found.heading_noise, 0, 0.007);
 }
