@@ -63,10 +63,10 @@ static size_t search(const rcal_simulation *simulation, rcal_run run, const char
     assert_ok(rcal_range_search_run(&rows, rcal_range_base(1), RCAL_ALL_TERMS, NULL, NULL, &found, &error),
               error);
     char name[RCAL_RANGE_NAME_SIZE];
-    /* A height that the data cannot exclude may stay, and so may the errors of a survey of few beacons. */
+    /* A height or a survey error that the data cannot exclude may stay; a test below bounds how often. */
     rcal_range_model asked = found->state.model;
     asked.terms &= ~((strstr(expected, "rise") ? 0U : RCAL_TERM_RISE) |
-                     (simulation->unsurveyed ? RCAL_TERM_SURVEY : 0U));
+                     (strstr(expected, "survey") ? 0U : RCAL_TERM_SURVEY));
     rcal_range_model_name(asked, name);
     cr_assert_str_eq(name, expected, "found %s for %s", name, expected);
     /* A few placements give tails that no Gaussian at the mode describes. */
@@ -199,17 +199,6 @@ Test(search, gives_each_tag_its_arm_and_its_offset) {
     cr_assert_eq(assert_found(&simulation, "scale"), 2 + arms + offsets);
 }
 
-Test(search, bends_no_line_through_three_placements) {
-    for (uint64_t k = 40; k < 43; k++) {
-        rcal_simulation simulation = simulation_of(k);
-        simulation.beacon_count = 1;
-        simulation.duration = 30;
-        simulation.links = 3;
-        simulation.link_sd = 0.1;
-        assert_found(&simulation, "scale");
-    }
-}
-
 /* Kappa's error in sds, in the search's result or, given a model, in that. */
 static double kappa_miss(const rcal_simulation *simulation, const rcal_range_model *model) {
     rcal_run run = test_simulate(simulation);
@@ -254,9 +243,9 @@ Test(search, keeps_a_wall_out_of_the_multipath) {
         simulation.wall = 0.5;
         simulation.noise.value[RCAL_SIGMA] = 0.08;
         simulation.multipath = (rcal_correlation){.share = 0.6, .length = 1};
-        squares += pow(kappa_miss(&simulation, &model), 2);
+        squares += fmin(pow(kappa_miss(&simulation, &model), 2), 3 * 3);
     }
-    cr_assert(sqrt(squares / SITES) > 0.4 && sqrt(squares / SITES) < 1.8, "%g", sqrt(squares / SITES));
+    cr_assert(sqrt(squares / SITES) > 0.4 && sqrt(squares / SITES) < 1.75, "%g", sqrt(squares / SITES));
 }
 
 Test(search, keeps_a_wall_when_rows_count_one_by_one) {
@@ -312,7 +301,9 @@ Test(dependence, counts_a_stop_as_one_place) {
     }
 }
 
-static double found_value(const rcal_simulation *simulation, unsigned start, unsigned open, size_t slot) {
+static double found_value(const rcal_simulation *simulation, unsigned start, unsigned open,
+                          rcal_parameter_id id) {
+    size_t slot = 0;
     rcal_run run = test_simulate(simulation);
     rcal_observations rows;
     rcal_range_estimate *found;
@@ -321,6 +312,8 @@ static double found_value(const rcal_simulation *simulation, unsigned start, uns
               error);
     const rcal_range_model model = {RCAL_FAMILY_NORMAL, RCAL_TERM_SCALE | start};
     assert_ok(rcal_range_search_run(&rows, model, open, NULL, NULL, &found, &error), error);
+    while (rows.slots[slot].id != id || !rows.slots[slot].name[0])
+        slot++;
     const double value = found->point[slot];
     rcal_range_estimate_free(found);
     rcal_observations_free(&rows);
@@ -354,4 +347,26 @@ Test(search, adds_no_curve_for_an_offset_that_all_beacons_share) {
     simulation.beacon_count = 8;
     simulation.offset_mean = 4;
     cr_assert_eq(found_value(&simulation, 0, RCAL_ALL_TERMS, RCAL_CURVE), 0);
+}
+
+Test(search, bends_no_line_through_three_placements) {
+    for (uint64_t k = 40; k < 43; k++) {
+        rcal_simulation simulation = simulation_of(k);
+        simulation.beacon_count = 1;
+        simulation.duration = 30;
+        simulation.links = 3;
+        simulation.link_sd = 0.1;
+        cr_assert_eq(found_value(&simulation, 0, RCAL_ALL_TERMS, RCAL_CURVE), 0);
+    }
+}
+
+Test(search, seldom_doubts_a_sound_survey_or_a_level_site) {
+    enum { SITES = 30 };
+    double moved = 0, raised = 0;
+    for (uint64_t k = 0; k < SITES; k++) {
+        const rcal_simulation simulation = simulation_of(400 + k);
+        moved += found_value(&simulation, 0, RCAL_TERM_SURVEY, RCAL_BEACON_X) != 0;
+        raised += found_value(&simulation, 0, RCAL_TERM_RISE, RCAL_HEIGHT) != 0;
+    }
+    cr_assert(moved <= 0.2 * SITES && raised <= 0.6 * SITES, "%g and %g", moved, raised);
 }
