@@ -43,13 +43,11 @@ static bool guards_the_radios(const rcal_range_estimate *richer, const rcal_rang
     return fmax(kappa, offsets / count) > 0.5;
 }
 
-bool rcal_is_worth_it(const rcal_dependence *dependence, const rcal_range_estimate *richer,
-                      const rcal_range_estimate *plainer) {
+static bool is_shown_to_matter(const rcal_dependence *dependence, const rcal_range_estimate *richer,
+                               const rcal_range_estimate *plainer) {
     const double gain = richer->log_evidence - plainer->log_evidence,
                  count = (double)richer->state.rows->count * rcal_range_row_weight(richer->state.model);
     const unsigned changed = richer->state.model.terms ^ plainer->state.model.terms;
-    if (guards_the_radios(richer, plainer))
-        return true;
     if (!(gain > RCAL_CLEAR_EVIDENCE))
         return isnan(plainer->log_evidence) && !isnan(richer->log_evidence) &&
                richer->mode.log_density > plainer->mode.log_density;
@@ -58,4 +56,9 @@ bool rcal_is_worth_it(const rcal_dependence *dependence, const rcal_range_estima
         return true;
     return changed & (RCAL_GEOMETRY_TERMS | RCAL_TERM_CURVE) &&
            mean_moved(richer, plainer) > RCAL_MATTERING_SHARE * dependence->robust_sd;
+}
+
+bool rcal_is_worth_it(const rcal_dependence *dependence, const rcal_range_estimate *richer,
+                      const rcal_range_estimate *plainer) {
+    return is_shown_to_matter(dependence, richer, plainer) || guards_the_radios(richer, plainer);
 }
