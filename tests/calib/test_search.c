@@ -53,29 +53,50 @@ static void assert_recovered(const rcal_simulation *simulation, const rcal_range
     }
 }
 
-/* Frees the run. Returns the number of fitted parameters. */
-static size_t search(const rcal_simulation *simulation, rcal_run run, const char *expected) {
+/* The estimate points at the rows, and they at the run, so this must not move. */
+typedef struct {
+    rcal_run run;
     rcal_observations rows;
     rcal_range_estimate *found;
+} scene;
+
+static void observe(scene *s) {
     rcal_error error;
-    assert_ok(rcal_observations_create(&(rcal_observation_source){&run, 1, .geometry = true}, &rows, &error),
-              error);
-    assert_ok(rcal_range_search_run(&rows, rcal_range_base(1), RCAL_ALL_TERMS, NULL, NULL, &found, &error),
-              error);
+    assert_ok(
+        rcal_observations_create(&(rcal_observation_source){&s->run, 1, .geometry = true}, &s->rows, &error),
+        error);
+}
+
+/* From `scale` with the terms in `start`. */
+static void run_search(scene *s, unsigned start, unsigned open) {
+    const rcal_range_model model = {RCAL_FAMILY_NORMAL, RCAL_TERM_SCALE | start};
+    rcal_error error;
+    observe(s);
+    assert_ok(rcal_range_search_run(&s->rows, model, open, NULL, NULL, &s->found, &error), error);
+}
+
+static void leave(scene *s) {
+    rcal_range_estimate_free(s->found);
+    rcal_observations_free(&s->rows);
+    rcal_run_free(&s->run);
+}
+
+/* Frees the run. Returns the number of fitted parameters. */
+static size_t search(const rcal_simulation *simulation, rcal_run run, const char *expected) {
+    scene s = {run};
+    run_search(&s, 0, RCAL_ALL_TERMS);
     char name[RCAL_RANGE_NAME_SIZE];
     /* A height or a survey error that the data cannot exclude may stay; a test below bounds how often. */
-    rcal_range_model asked = found->state.model;
+    rcal_range_model asked = s.found->state.model;
     asked.terms &= ~((strstr(expected, "rise") ? 0U : RCAL_TERM_RISE) |
                      (strstr(expected, "survey") ? 0U : RCAL_TERM_SURVEY));
     rcal_range_model_name(asked, name);
     cr_assert_str_eq(name, expected, "found %s for %s", name, expected);
     /* A few placements give tails that no Gaussian at the mode describes. */
-    if (!rows.is_static)
-        assert_recovered(simulation, found);
-    const size_t count = rcal_range_parameters(&rows, asked, NULL, NULL);
-    rcal_range_estimate_free(found);
-    rcal_observations_free(&rows);
-    rcal_run_free(&run);
+    if (!s.rows.is_static)
+        assert_recovered(simulation, s.found);
+    const size_t count = rcal_range_parameters(&s.rows, asked, NULL, NULL);
+    leave(&s);
     return count;
 }
 
@@ -201,20 +222,17 @@ Test(search, gives_each_tag_its_arm_and_its_offset) {
 
 /* Kappa's error in sds, in the search's result or, given a model, in that. */
 static double kappa_miss(const rcal_simulation *simulation, const rcal_range_model *model) {
-    rcal_run run = test_simulate(simulation);
-    rcal_observations rows;
-    rcal_range_estimate *found;
-    rcal_error error;
-    assert_ok(rcal_observations_create(&(rcal_observation_source){&run, 1, .geometry = true}, &rows, &error),
-              error);
-    assert_ok(
-        model ? rcal_range_estimate_create(&rows, *model, NULL, NULL, &found, &error)
-              : rcal_range_search_run(&rows, rcal_range_base(1), RCAL_TERM_RISE, NULL, NULL, &found, &error),
-        error);
-    const double miss = (found->point[RCAL_KAPPA] - simulation->mean.kappa) / sqrt(found->mode.covariance[0]);
-    rcal_range_estimate_free(found);
-    rcal_observations_free(&rows);
-    rcal_run_free(&run);
+    scene s = {test_simulate(simulation)};
+    if (model) {
+        rcal_error error;
+        observe(&s);
+        assert_ok(rcal_range_estimate_create(&s.rows, *model, NULL, NULL, &s.found, &error), error);
+    } else {
+        run_search(&s, 0, RCAL_TERM_RISE);
+    }
+    const double miss =
+        (s.found->point[RCAL_KAPPA] - simulation->mean.kappa) / sqrt(s.found->mode.covariance[0]);
+    leave(&s);
     return miss;
 }
 
@@ -269,20 +287,14 @@ Test(search, finds_the_delays_of_placements) {
             rcal_random random = rcal_random_seed(simulation.seed, (uint64_t)pair->link);
             pair->range += pair->link % 2 ? 0.8 * rcal_random_exponential(&random) : 0;
         }
-        rcal_observations rows;
-        rcal_range_estimate *found;
-        rcal_error error;
-        assert_ok(rcal_observations_create(&(rcal_observation_source){&run, 1}, &rows, &error), error);
-        assert_ok(rcal_range_search_run(&rows, rcal_range_base(1), RCAL_ALL_TERMS & ~RCAL_TERM_CURVE, NULL,
-                                        NULL, &found, &error),
-                  error);
-        assert_close(found->point[RCAL_KAPPA], simulation.mean.kappa, 5 * sqrt(found->mode.covariance[0]));
-        cr_assert_lt(found->point[RCAL_CORRELATED_SIGMA], 1.6);
+        scene s = {run};
+        run_search(&s, 0, RCAL_ALL_TERMS & ~RCAL_TERM_CURVE);
+        assert_close(s.found->point[RCAL_KAPPA], simulation.mean.kappa,
+                     5 * sqrt(s.found->mode.covariance[0]));
+        cr_assert_lt(s.found->point[RCAL_CORRELATED_SIGMA], 1.6);
         if (links > 100)
-            assert_between(found->point[RCAL_PI_NLOS], 0.3, 0.7);
-        rcal_range_estimate_free(found);
-        rcal_observations_free(&rows);
-        rcal_run_free(&run);
+            assert_between(s.found->point[RCAL_PI_NLOS], 0.3, 0.7);
+        leave(&s);
     }
 }
 
@@ -290,34 +302,23 @@ Test(dependence, counts_a_stop_as_one_place) {
     for (int moving = 0; moving < 2; moving++) {
         rcal_simulation simulation = simulation_of(303);
         simulation.speed = moving;
-        rcal_run run = test_simulate(&simulation);
-        rcal_observations rows;
-        rcal_error error;
-        assert_ok(rcal_observations_create(&(rcal_observation_source){&run, 1}, &rows, &error), error);
-        assert_close(rcal_rows_of_a_stop(&rows), moving ? 1 : (double)rows.count / (double)rows.group_count,
-                     0.01);
-        rcal_observations_free(&rows);
-        rcal_run_free(&run);
+        scene s = {test_simulate(&simulation)};
+        observe(&s);
+        assert_close(rcal_rows_of_a_stop(&s.rows),
+                     moving ? 1 : (double)s.rows.count / (double)s.rows.group_count, 0.01);
+        leave(&s);
     }
 }
 
 static double found_value(const rcal_simulation *simulation, unsigned start, unsigned open,
                           rcal_parameter_id id) {
+    scene s = {test_simulate(simulation)};
+    run_search(&s, start, open);
     size_t slot = 0;
-    rcal_run run = test_simulate(simulation);
-    rcal_observations rows;
-    rcal_range_estimate *found;
-    rcal_error error;
-    assert_ok(rcal_observations_create(&(rcal_observation_source){&run, 1, .geometry = true}, &rows, &error),
-              error);
-    const rcal_range_model model = {RCAL_FAMILY_NORMAL, RCAL_TERM_SCALE | start};
-    assert_ok(rcal_range_search_run(&rows, model, open, NULL, NULL, &found, &error), error);
-    while (rows.slots[slot].id != id || !rows.slots[slot].name[0])
+    while (s.rows.slots[slot].id != id || !s.rows.slots[slot].name[0])
         slot++;
-    const double value = found->point[slot];
-    rcal_range_estimate_free(found);
-    rcal_observations_free(&rows);
-    rcal_run_free(&run);
+    const double value = s.found->point[slot];
+    leave(&s);
     return value;
 }
 
