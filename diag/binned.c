@@ -1,6 +1,7 @@
 #include "diag/binned.h"
 
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 
 #include <gsl/gsl_cdf.h>
 #include <math.h>
@@ -55,11 +56,8 @@ rcal_status rcal_bins_lay(const double *x, const double *y, size_t count, rcal_b
             return RCAL_FAIL(error, RCAL_BAD_INPUT, "observation %zu is not finite", i + 1);
     if (count == 0)
         return RCAL_OK;
-    double *copy = malloc(count * sizeof *copy);
-    if (!copy)
-        return RCAL_OUT_OF_MEMORY(error);
+    RCAL_SCRATCH(double, copy, count, error);
     lay_edges(memcpy(copy, x, count * sizeof *copy), count, bins);
-    free(copy);
     for (size_t i = 0; i < count; i++) {
         const int index = rcal_bins_find(bins, x[i]);
         if (index < 0)

@@ -3,9 +3,9 @@
 #include "diag/stacking.h"
 #include "diag/totals.h"
 #include "model/numeric/random.h"
+#include "model/numeric/scratch.h"
 #include "model/numeric/vector.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static bool share_a_subsample(const rcal_loo *one, const rcal_loo *other) {
@@ -50,9 +50,7 @@ rcal_status rcal_loo_difference(const rcal_loo *model, const rcal_loo *reference
     for (size_t i = 0; blocks && i < count; i++)
         if (blocks->of[i] >= block_count)
             return RCAL_FAIL(error, RCAL_BAD_INPUT, "observation %zu lies in no block", i + 1);
-    double *scratch = calloc(count + 2 * block_count + 1, sizeof *scratch);
-    if (!scratch)
-        return RCAL_OUT_OF_MEMORY(error);
+    RCAL_SCRATCH(double, scratch, count + 2 * block_count + 1, error);
     for (size_t i = 0; i < count; i++)
         scratch[i] = model->pointwise_elpd[i] - reference->pointwise_elpd[i];
     difference->elpd_diff = model->elpd - reference->elpd;
@@ -60,7 +58,6 @@ rcal_status rcal_loo_difference(const rcal_loo *model, const rcal_loo *reference
                           ? block_dse(scratch, count, blocks, scratch + count, scratch + count + block_count)
                           : rcal_total_se(scratch, count);
     difference->subsampling_dse = subsampling_dse(model, reference, scratch);
-    free(scratch);
     return RCAL_OK;
 }
 
@@ -76,12 +73,8 @@ rcal_status rcal_compare(const rcal_loo *const *models, size_t count, const rcal
                             (other < m && models[other]->elpd == models[m]->elpd);
         best = rows[m].rank == 0 ? m : best;
     }
-    for (size_t m = 0; m < count; m++) {
-        const rcal_status status =
-            rcal_loo_difference(models[m], models[best], blocks, &rows[m].difference, error);
-        if (status != RCAL_OK)
-            return status;
-    }
+    for (size_t m = 0; m < count; m++)
+        RCAL_TRY(rcal_loo_difference(models[m], models[best], blocks, &rows[m].difference, error));
     return rcal_stack(models, count, rows, error);
 }
 
@@ -114,14 +107,11 @@ rcal_status rcal_compare_pseudo_bma(const rcal_loo *const *models, size_t count,
                                     rcal_comparison *rows, rcal_error *error) {
     /* R's loo and ArviZ take 1,000 replicates, for an error of up to 0.016. Small data can afford more. */
     const size_t replicates = (size_t)fmax(1000, fmin(20000, 1e6 / (double)models[0]->observations));
-    double *weights = calloc(replicates * count, sizeof *weights);
-    if (!weights)
-        return RCAL_OUT_OF_MEMORY(error);
+    RCAL_SCRATCH(double, weights, (replicates * count), error);
 #pragma omp parallel for
     for (size_t replicate = 0; replicate < replicates; replicate++)
         weigh_replicate(models, count, rcal_random_seed(seed, replicate), weights + replicate * count);
     for (size_t m = 0; m < count; m++)
         rows[m].pseudo_bma_weight = gsl_stats_mean(weights + m, count, replicates);
-    free(weights);
     return RCAL_OK;
 }

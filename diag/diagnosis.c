@@ -170,14 +170,10 @@ static rcal_status examine_sampler(const rcal_draws_source *source, int depth_li
         columns[count] = rcal_draws_source_find(source, names[i]);
         count += columns[count] < source->columns;
     }
-    rcal_draws statistics;
-    rcal_status status = rcal_draws_take(source, columns, count, &statistics, error);
-    if (status == RCAL_OK) {
-        count_transitions(&statistics, depth_limit, health);
-        status = measure_energies(&statistics, health, error);
-    }
-    rcal_draws_free(&statistics);
-    return status;
+    RCAL_AUTO(rcal_draws) statistics = {0};
+    RCAL_TRY(rcal_draws_take(source, columns, count, &statistics, error));
+    count_transitions(&statistics, depth_limit, health);
+    return measure_energies(&statistics, health, error);
 }
 
 /* Fills the summaries of the listed columns, a batch at a time. */

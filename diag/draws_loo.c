@@ -1,6 +1,7 @@
 #include "diag/draws_loo.h"
 
 #include "model/numeric/random.h"
+#include "model/numeric/scratch.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -107,11 +108,7 @@ static rcal_status evaluate(const stored_likelihood *stored, rcal_loo *loo, rcal
 rcal_status rcal_draws_loo(const rcal_draws_source *source, const rcal_draws_loo_options *options,
                            rcal_loo *loo, rcal_error *error) {
     *loo = (rcal_loo){0};
-    size_t *columns = calloc(2 * source->columns + 1, sizeof *columns);
-    if (!columns)
-        return RCAL_OUT_OF_MEMORY(error);
+    RCAL_SCRATCH(size_t, columns, 2 * source->columns + 1, error);
     const stored_likelihood stored = {options, source, columns, columns + source->columns};
-    const rcal_status status = evaluate(&stored, loo, error);
-    free(columns);
-    return status;
+    return evaluate(&stored, loo, error);
 }

@@ -139,10 +139,9 @@ rcal_status rcal_pit_uniformity(const double *pit, size_t count, rcal_uniformity
             return RCAL_FAIL(error, RCAL_BAD_INPUT, "PIT value %zu is %g, outside 0 to 1", i + 1, pit[i]);
         between[(size_t)(pit[i] * INTERVALS)]++;
     }
-    const rcal_status status = check_count(count, error);
-    if (status == RCAL_OK)
-        draw_curve(between, count, uniformity);
-    return status;
+    RCAL_TRY(check_count(count, error));
+    draw_curve(between, count, uniformity);
+    return RCAL_OK;
 }
 
 rcal_status rcal_rank_uniformity(const size_t *ranks, size_t count, size_t levels,
@@ -163,8 +162,7 @@ rcal_status rcal_rank_uniformity(const size_t *ranks, size_t count, size_t level
                              levels);
         between[ranks[i] * intervals / levels]++;
     }
-    const rcal_status status = check_count(count, error);
-    if (status == RCAL_OK)
-        draw_curve(between, count, uniformity);
-    return status;
+    RCAL_TRY(check_count(count, error));
+    draw_curve(between, count, uniformity);
+    return RCAL_OK;
 }

@@ -70,9 +70,7 @@ static rcal_filter *lay_out(rcal_setup setup, const rcal_beacon *beacons, rcal_p
 static rcal_status plan(rcal_setup *setup, size_t *size, const rcal_calibration *calibration,
                         const rcal_beacon *beacons, size_t count, const rcal_filter_options *options,
                         rcal_error *error) {
-    const rcal_status status = rcal_setup_derive(setup, calibration, beacons, count, options, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(rcal_setup_derive(setup, calibration, beacons, count, options, error));
     const rcal_engine *type = engines[options->engine];
     const char *unable = type->unable ? type->unable(setup) : NULL;
     if (unable)
@@ -112,9 +110,7 @@ rcal_status rcal_filter_create_in(rcal_filter **filter, void *memory, size_t siz
     *filter = NULL;
     rcal_setup setup;
     size_t needed = 0;
-    const rcal_status status = plan(&setup, &needed, calibration, beacons, beacon_count, options, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(plan(&setup, &needed, calibration, beacons, beacon_count, options, error));
     if (!memory || size < needed)
         return RCAL_FAIL(error, RCAL_PAST_LIMIT,
                          "the filter needs %lu bytes and has %lu; fewer particles need less",
@@ -129,9 +125,7 @@ rcal_status rcal_filter_create(rcal_filter **filter, const rcal_calibration *cal
     *filter = NULL;
     rcal_setup setup;
     size_t size = 0;
-    const rcal_status status = plan(&setup, &size, calibration, beacons, beacon_count, options, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(plan(&setup, &size, calibration, beacons, beacon_count, options, error));
     void *memory = malloc(size);
     if (!memory)
         return RCAL_OUT_OF_MEMORY(error);
@@ -142,11 +136,10 @@ rcal_status rcal_filter_create(rcal_filter **filter, const rcal_calibration *cal
 
 rcal_status rcal_filter_clone(rcal_filter **clone, const rcal_filter *filter, rcal_error *error) {
     const rcal_setup *setup = &filter->setup;
-    const rcal_status status = rcal_filter_create(clone, &setup->calibration, filter->beacons,
-                                                  setup->beacon_count, &filter->given, error);
-    if (status == RCAL_OK)
-        rcal_filter_copy(*clone, filter);
-    return status;
+    RCAL_TRY(rcal_filter_create(clone, &setup->calibration, filter->beacons, setup->beacon_count,
+                                &filter->given, error));
+    rcal_filter_copy(*clone, filter);
+    return RCAL_OK;
 }
 
 void rcal_filter_free(rcal_filter *filter) {

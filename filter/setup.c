@@ -94,8 +94,8 @@ static rcal_status validate(const rcal_calibration *calibration, const rcal_beac
         return RCAL_FAIL(
             error, RCAL_BAD_INPUT,
             "one surveyed beacon cannot fix which way the map faces: give the start pose, with its heading");
-    const rcal_status status = validate_options(options, error);
-    return status != RCAL_OK ? status : rcal_calibration_validate(calibration, error);
+    RCAL_TRY(validate_options(options, error));
+    return rcal_calibration_validate(calibration, error);
 }
 
 static int dimensions_of(const rcal_calibration *calibration, const rcal_filter_options *options) {
@@ -308,9 +308,7 @@ rcal_path rcal_setup_path(const rcal_setup *setup, const rcal_beacon *beacons, s
 rcal_status rcal_setup_derive(rcal_setup *setup, const rcal_calibration *calibration,
                               const rcal_beacon *beacons, size_t count, const rcal_filter_options *options,
                               rcal_error *error) {
-    const rcal_status status = validate(calibration, beacons, count, options, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(validate(calibration, beacons, count, options, error));
     *setup = (rcal_setup){.options = *options,
                           .calibration = *calibration,
                           .beacon_count = count,

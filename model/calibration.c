@@ -35,14 +35,14 @@ rcal_status rcal_calibration_validate(const rcal_calibration *calibration, rcal_
                          c->noise.value[invalid]);
     if (c->tag_count > RCAL_MAX_TAGS)
         return RCAL_FAIL(error, RCAL_PAST_LIMIT, "more tags than the limit of %d", RCAL_MAX_TAGS);
-    rcal_status status = check_holder(RCAL_HOLDER_CALIBRATION, c, error);
-    if (status == RCAL_OK && c->max_distance < c->min_distance)
+    RCAL_TRY(check_holder(RCAL_HOLDER_CALIBRATION, c, error));
+    if (c->max_distance < c->min_distance)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "max_distance is %g, below min_distance", c->max_distance);
-    for (size_t j = 0; status == RCAL_OK && j < c->beacon_count; j++)
-        status = check_holder(RCAL_HOLDER_BEACON, &c->beacons[j], error);
-    for (size_t t = 0; status == RCAL_OK && t < c->tag_count; t++)
-        status = check_holder(RCAL_HOLDER_TAG, &c->tags[t].mean, error);
-    return status;
+    for (size_t j = 0; j < c->beacon_count; j++)
+        RCAL_TRY(check_holder(RCAL_HOLDER_BEACON, &c->beacons[j], error));
+    for (size_t t = 0; t < c->tag_count; t++)
+        RCAL_TRY(check_holder(RCAL_HOLDER_TAG, &c->tags[t].mean, error));
+    return RCAL_OK;
 }
 
 const rcal_beacon_calibration *rcal_calibration_beacon(const rcal_calibration *calibration, const char *id) {

@@ -70,9 +70,7 @@ static rcal_status run_search(const rcal_density *density, const rcal_expansion 
     for (size_t i = 0; i < VECTORS; i++)
         *vectors[i] = carve(&block, n);
     search.inverse = carve(&block, n * n);
-    const rcal_status status = begin(&search, initial, scales, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(begin(&search, initial, scales, error));
     if (scales) {
         rcal_search_reset(&search);
         rcal_search_climb(&search, STEPS_A_ROUND + n);

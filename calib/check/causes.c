@@ -5,6 +5,7 @@
 
 #include "calib/check/onset.h"
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 #include "model/sensor/memory.h"
 
 #include <gsl/gsl_linalg.h>
@@ -256,28 +257,23 @@ static void drop_faded_causes(search *s, rcal_adjustments *chosen) {
 
 rcal_status rcal_causes_find(rcal_expectation *e, rcal_causes *causes, rcal_error *error) {
     const size_t groups = e->rows->group_count;
-    search *s = malloc(sizeof *s);
-    double *scales = malloc(2 * groups * sizeof *scales);
-    if (s && scales) {
-        s->e = e;
-        s->scale = scales;
-        s->cap = scales + groups;
-        const size_t each = (size_t)fmin(fmax(ROWS / (double)groups, LEAST_ROWS), RCAL_SERIES_ROWS);
-        for (rcal_expected_series *series = e->series; series < e->series + groups; series++)
-            series->stride = (series->group->end - series->first - 1) / each + 1;
-        *causes = (rcal_causes){0};
-        /* A cause that is not yet fitted would pass for correlation, so that is observed only at the end. */
-        measure(s, &causes->chosen, false);
-        while (add_best_cause(s, causes)) {
-            fit(s, &causes->chosen, 0);
-            measure(s, &causes->chosen, false);
-        }
-        measure(s, &causes->chosen, true);
+    RCAL_SCRATCH(search, s, 1, error);
+    RCAL_SCRATCH(double, scales, 2 * groups, error);
+    s->e = e;
+    s->scale = scales;
+    s->cap = scales + groups;
+    const size_t each = (size_t)fmin(fmax(ROWS / (double)groups, LEAST_ROWS), RCAL_SERIES_ROWS);
+    for (rcal_expected_series *series = e->series; series < e->series + groups; series++)
+        series->stride = (series->group->end - series->first - 1) / each + 1;
+    *causes = (rcal_causes){0};
+    /* A cause that is not yet fitted would pass for correlation, so that is observed only at the end. */
+    measure(s, &causes->chosen, false);
+    while (add_best_cause(s, causes)) {
         fit(s, &causes->chosen, 0);
-        drop_faded_causes(s, &causes->chosen);
+        measure(s, &causes->chosen, false);
     }
-    const bool allocated = s && scales;
-    free(s);
-    free(scales);
-    return allocated ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
+    measure(s, &causes->chosen, true);
+    fit(s, &causes->chosen, 0);
+    drop_faded_causes(s, &causes->chosen);
+    return RCAL_OK;
 }

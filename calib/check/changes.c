@@ -7,6 +7,7 @@
 #include "calib/check/dates.h"
 #include "diag/pit.h"
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 #include "model/numeric/text.h"
 
 #include <stdio.h>
@@ -403,14 +404,14 @@ static rcal_status judge_and_date(judge *j, const rcal_run *run, rcal_error *err
     rcal_expectation *e = j->e;
     const size_t groups = e->rows->group_count;
     const bool dates = !e->rows->is_static && !j->check->fitted_to;
-    rcal_status status = dates ? rcal_date_by_rises(e, j->check->pit, error) : RCAL_OK;
+    if (dates)
+        RCAL_TRY(rcal_date_by_rises(e, j->check->pit, error));
     for (size_t g = 0; g < groups; g++) {
         rcal_date_by_shifts(e, &e->series[g], run, !dates);
         e->series[g].stepped = e->series[g].first;
     }
-    if (status == RCAL_OK)
-        status = judge_all(j, error);
-    for (int pass = 0; dates && status == RCAL_OK && pass < 2; pass++) {
+    RCAL_TRY(judge_all(j, error));
+    for (int pass = 0; dates && pass < 2; pass++) {
         bool differs = false;
         for (size_t g = 0; g < groups; g++) {
             rcal_expected_series *series = &e->series[g];
@@ -426,34 +427,32 @@ static rcal_status judge_and_date(judge *j, const rcal_run *run, rcal_error *err
                     series->stepped);
             differs |= series->first != first;
         }
-        status = differs ? judge_all(j, error) : RCAL_OK;
+        if (differs)
+            RCAL_TRY(judge_all(j, error));
     }
-    return status;
+    return RCAL_OK;
 }
 
 rcal_status rcal_check_changes(rcal_expectation *e, const rcal_run *run, rcal_check *check,
                                rcal_error *error) {
     const rcal_observations *rows = e->rows;
-    judge *j = calloc(1, sizeof *j);
-    summary *series = calloc(rows->group_count, sizeof *series);
+    RCAL_SCRATCH(judge, j, 1, error);
+    RCAL_SCRATCH(summary, series, rows->group_count, error);
 
     check->changes = calloc(rows->beacon_count + 2 * (size_t)RCAL_MOST_ADJUSTMENTS + RCAL_MAX_TAGS + 1,
                             sizeof *check->changes);
-    rcal_status status = j && series && check->changes ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
-    if (status == RCAL_OK) {
-        j->e = e;
-        j->check = check;
-        j->series = series;
-        status = judge_and_date(j, run, error);
-    }
+    if (!check->changes)
+        return RCAL_OUT_OF_MEMORY(error);
+    j->e = e;
+    j->check = check;
+    j->series = series;
+    RCAL_TRY(judge_and_date(j, run, error));
     /* Thinned rows are further apart, and so less alike. */
-    for (size_t g = 0; status == RCAL_OK && g < rows->group_count; g++) {
+    for (size_t g = 0; g < rows->group_count; g++) {
         const rcal_expected_series *own = &e->series[g];
         const double share = (double)(own->group->end - own->group->begin) / (double)rows->count;
         check->inflation += share * (own->inflation - 1) * (double)own->stride;
     }
-    free(j);
-    free(series);
 
-    return status;
+    return RCAL_OK;
 }

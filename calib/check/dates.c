@@ -1,17 +1,15 @@
 #include "calib/check/dates.h"
 
 #include "calib/check/onset.h"
+#include "model/numeric/scratch.h"
 
 #include <gsl/gsl_cdf.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Errors are sized as normal scores, so a wall that the calibration knows of is no rise. */
 rcal_status rcal_date_by_rises(rcal_expectation *e, const double *pit, rcal_error *error) {
     const double widest = 4, least_rise = 1; /* sds */
-    double *size = malloc(2 * e->rows->count * sizeof *size);
-    if (!size)
-        return RCAL_OUT_OF_MEMORY(error);
+    RCAL_SCRATCH(double, size, 2 * e->rows->count, error);
     for (rcal_expected_series *series = e->series; series < e->series + e->rows->group_count; series++) {
         const size_t begin = series->group->begin, count = series->group->end - begin;
         for (size_t i = 0; i < count; i++)
@@ -20,7 +18,6 @@ rcal_status rcal_date_by_rises(rcal_expectation *e, const double *pit, rcal_erro
         if (onset.p_value < 1e-3 && onset.size >= least_rise)
             series->first = begin + onset.index;
     }
-    free(size);
     return RCAL_OK;
 }
 

@@ -95,10 +95,9 @@ void cli_write_episode_rows(FILE *stream, const rcal_study *study) {
 
 static rcal_status read_numbers(rcal_table *table, size_t first, size_t count, double *values,
                                 rcal_error *error) {
-    rcal_status status = RCAL_OK;
-    for (size_t k = 0; status == RCAL_OK && k < count; k++)
-        status = rcal_table_number(table, first + k, &values[k], error);
-    return status;
+    for (size_t k = 0; k < count; k++)
+        RCAL_TRY(rcal_table_number(table, first + k, &values[k], error));
+    return RCAL_OK;
 }
 
 static rcal_status read_row(rcal_table *table, rcal_study *study, const char *mark, rcal_error *error) {
@@ -109,11 +108,8 @@ static rcal_status read_row(rcal_table *table, rcal_study *study, const char *ma
     if (rcal_table_cells(table) != ERRORS + (study->options.hide ? 2 : 1) * study->windows)
         return rcal_table_fail(table, error, "the row is cut short");
     double wrong_and_number[2], decisions;
-    rcal_status status = read_numbers(table, WRONG_WINDOWS, 2, wrong_and_number, error);
-    if (status == RCAL_OK)
-        status = rcal_table_number(table, DECISIONS, &decisions, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(read_numbers(table, WRONG_WINDOWS, 2, wrong_and_number, error));
+    RCAL_TRY(rcal_table_number(table, DECISIONS, &decisions, error));
     const double number = wrong_and_number[1];
     if (!(number >= 1 && number <= (double)study->episode_count && decisions >= 0 &&
           decisions <= (double)study->windows))
@@ -125,13 +121,12 @@ static rcal_status read_row(rcal_table *table, rcal_study *study, const char *ma
     episode->wrong_windows = wrong_and_number[0];
     episode->counterfactuals.decisions = (size_t)decisions;
     if (decisions >= 1)
-        status =
-            read_numbers(table, MISPLACED, RCAL_MISPLACED_COUNT, episode->counterfactuals.misplaced, error);
-    if (status == RCAL_OK)
-        status = read_numbers(table, ERRORS, study->windows, episode->errors, error);
-    if (status == RCAL_OK && episode->map_errors)
-        status = read_numbers(table, ERRORS + study->windows, study->windows, episode->map_errors, error);
-    return status;
+        RCAL_TRY(
+            read_numbers(table, MISPLACED, RCAL_MISPLACED_COUNT, episode->counterfactuals.misplaced, error));
+    RCAL_TRY(read_numbers(table, ERRORS, study->windows, episode->errors, error));
+    if (episode->map_errors)
+        RCAL_TRY(read_numbers(table, ERRORS + study->windows, study->windows, episode->map_errors, error));
+    return RCAL_OK;
 }
 
 static size_t count_known_names(const char *const *cells, size_t count, void *context) {

@@ -21,25 +21,22 @@ cli_report_request cli_read_report_request(const cli_call *call) {
 
 static rcal_status stage_figures(rcal_output *output, const char *folder, rcal_page *page,
                                  rcal_error *error) {
-    rcal_status status = RCAL_OK;
     rcal_image image;
-    for (size_t i = 0; status == RCAL_OK && rcal_page_image(page, i, &image); i++) {
+    for (size_t i = 0; rcal_page_image(page, i, &image); i++) {
         FILE *stream = NULL;
         const char *name = rcal_page_format(page, "%s.%s", image.name, rcal_image_extension(image.format));
-        status = rcal_output_add_in(output, folder, name, &stream, error);
-        if (status == RCAL_OK)
-            fwrite(image.bytes, 1, image.size, stream);
+        RCAL_TRY(rcal_output_add_in(output, folder, name, &stream, error));
+        fwrite(image.bytes, 1, image.size, stream);
     }
-    return status;
+    return RCAL_OK;
 }
 
 static rcal_status stage_html(rcal_output *output, const char *path, const rcal_page *page,
                               rcal_error *error) {
     FILE *stream = NULL;
-    const rcal_status status = rcal_output_add(output, path, &stream, error);
-    if (status == RCAL_OK)
-        rcal_page_write_html(page, stream);
-    return status;
+    RCAL_TRY(rcal_output_add(output, path, &stream, error));
+    rcal_page_write_html(page, stream);
+    return RCAL_OK;
 }
 
 rcal_status cli_write_report(const cli_report_request *request, rcal_page *page, rcal_error *error) {

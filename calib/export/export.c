@@ -4,6 +4,7 @@
 #include "calib/joint/joint.h"
 #include "calib/odometry/motion.h"
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 #include "model/sensor/memory.h"
 
 #include <stdio.h>
@@ -168,13 +169,13 @@ static rcal_status thin_draws(const rcal_draws *all, rcal_draws *thinned, rcal_e
     const size_t total = all->chains * all->length, columns = all->columns - RCAL_STATISTICS;
     const size_t count =
         (size_t)fmin(fmin((double)total, STORED_DRAWS), RCAL_MAX_CALIBRATION_VALUES / 2.0 / (double)columns);
-    const rcal_status status = rcal_draws_create(thinned, columns, 1, count, error);
-    for (size_t k = 0; status == RCAL_OK && k < thinned->columns; k++) {
+    RCAL_TRY(rcal_draws_create(thinned, columns, 1, count, error));
+    for (size_t k = 0; k < thinned->columns; k++) {
         memcpy(thinned->names[k], all->names[k], RCAL_NAME_SIZE);
         for (size_t s = 0; s < count; s++)
             rcal_draws_column(thinned, k)[s] = rcal_draws_column(all, k)[s * total / count];
     }
-    return status;
+    return RCAL_OK;
 }
 
 static rcal_status export_ranges(rcal_exporter *e, rcal_tag_calibration *tags, rcal_error *error) {
@@ -182,10 +183,8 @@ static rcal_status export_ranges(rcal_exporter *e, rcal_tag_calibration *tags, r
     for (rcal_parameter_id id = 0; id < RCAL_PATH_END; id++)
         bound[id] = rcal_parameter_at(id)->typical_sd;
     /* An estimated track has absorbed whatever the model leaves out. */
-    rcal_status status =
-        e->result->details->joint
-            ? RCAL_OK
-            : rcal_range_bound_unseen(e->fit->estimate, &e->result->options.priors, bound, error);
+    if (!e->result->details->joint)
+        RCAL_TRY(rcal_range_bound_unseen(e->fit->estimate, &e->result->options.priors, bound, error));
     measure_draws(e);
     rcal_point_store(&(rcal_range_state){e->rows, e->posterior->model, e->fit->mean}, e->sds, e->entries,
                      tags, e->calibration);
@@ -193,10 +192,7 @@ static rcal_status export_ranges(rcal_exporter *e, rcal_tag_calibration *tags, r
     match_correlation(e);
     e->calibration->correlation.common = e->result->details->dependence.common;
     undo_optimism(e);
-    if (status == RCAL_OK)
-        status = rcal_export_offsets(e, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(rcal_export_offsets(e, error));
     rcal_export_delays(e);
     spread_lag(e);
     e->calibration->site.frame_sd = e->result->details->joint ? frame_sd(e) : 0;
@@ -214,27 +210,23 @@ rcal_status rcal_calibrate_export(rcal_calibrate_result *result, rcal_error *err
     const rcal_observations *rows = fit->estimate->state.rows;
     const size_t draws = fit->draws.chains * fit->draws.length;
     rcal_calibration *c = &result->file.calibration;
-    rcal_exporter *e = calloc(1, sizeof *e);
+    RCAL_SCRATCH(rcal_exporter, e, 1, error);
+    RCAL_SCRATCH(double, common, 2 * draws, error);
     rcal_beacon_calibration *entries = calloc(rows->beacon_count, sizeof *entries);
     rcal_tag_calibration *tags = calloc(RCAL_MAX_TAGS, sizeof *tags);
-    double *common = calloc(2 * draws, sizeof *common);
     *c = rcal_calibration_ideal(1);
     c->beacons = entries;
     c->tags = tags;
-    rcal_status status = e && entries && tags && common ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
-    if (status == RCAL_OK) {
-        *e = (rcal_exporter){result, fit,           &fit->estimate->posterior, rows, c, entries, draws,
-                             common, common + draws};
-        status = export_ranges(e, tags, error);
-    }
-    free(common);
-    free(e);
+    if (!entries || !tags)
+        return RCAL_OUT_OF_MEMORY(error);
+    *e = (rcal_exporter){result, fit,           &fit->estimate->posterior, rows, c, entries, draws,
+                         common, common + draws};
+    RCAL_TRY(export_ranges(e, tags, error));
     snprintf(result->file.model, sizeof result->file.model, "%s", fit->name);
     if (result->has_odometry)
         c->odometry = result->details->odometry.calibration;
-    if (status == RCAL_OK)
-        status = rcal_motion_calibrate(rows->source.runs, rows->source.run_count, &c->motion, error);
-    if (status == RCAL_OK && result->details->joint)
+    RCAL_TRY(rcal_motion_calibrate(rows->source.runs, rows->source.run_count, &c->motion, error));
+    if (result->details->joint)
         rcal_joint_amend(result->details->joint, c);
-    return status == RCAL_OK ? thin_draws(&fit->draws, &result->file.draws, error) : status;
+    return thin_draws(&fit->draws, &result->file.draws, error);
 }

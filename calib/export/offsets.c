@@ -183,8 +183,7 @@ static void shrink_offsets(const rcal_exporter *e) {
 }
 
 rcal_status rcal_export_offsets(rcal_exporter *e, rcal_error *error) {
-    const rcal_status status = probe_predictions(e, error);
-    if (status == RCAL_OK)
-        shrink_offsets(e);
-    return status;
+    RCAL_TRY(probe_predictions(e, error));
+    shrink_offsets(e);
+    return RCAL_OK;
 }

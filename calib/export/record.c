@@ -171,8 +171,8 @@ static rcal_status stage_draws(rcal_output *output, const char *folder, const ch
     char name[RCAL_RANGE_NAME_SIZE + 16];
     FILE *stream = NULL;
     name_draws_file(model, name);
-    const rcal_status status = rcal_output_add_in(output, folder, name, &stream, error);
-    return status == RCAL_OK ? rcal_draws_print(stream, draws, error) : status;
+    RCAL_TRY(rcal_output_add_in(output, folder, name, &stream, error));
+    return rcal_draws_print(stream, draws, error);
 }
 
 static bool has_estimated_beacons(const rcal_calibration *calibration) {
@@ -192,10 +192,9 @@ static rcal_status stage_beacons(rcal_output *output, const char *folder, const 
     FILE *stream = NULL;
     if (!has_estimated_beacons(c))
         return RCAL_OK;
-    const rcal_status status = rcal_output_add_in(output, folder, "estimated_beacons.csv", &stream, error);
-    if (status == RCAL_OK)
-        fputs("beacon,x,y,z,sd_x,sd_y,sd_z,vertical_gap\n", stream);
-    for (size_t j = 0; status == RCAL_OK && j < c->beacon_count + run->beacon_count; j++) {
+    RCAL_TRY(rcal_output_add_in(output, folder, "estimated_beacons.csv", &stream, error));
+    fputs("beacon,x,y,z,sd_x,sd_y,sd_z,vertical_gap\n", stream);
+    for (size_t j = 0; j < c->beacon_count + run->beacon_count; j++) {
         const rcal_beacon *given = j < c->beacon_count ? NULL : &run->beacons[j - c->beacon_count];
         if (given && rcal_calibration_beacon(c, given->id) != &c->unseen)
             continue;
@@ -212,7 +211,7 @@ static rcal_status stage_beacons(rcal_output *output, const char *folder, const 
         rcal_csv_write_text(stream, given ? given->id : b.id, ',');
         rcal_csv_write_numbers(stream, cells, RCAL_COUNT(cells), '\n');
     }
-    return status;
+    return RCAL_OK;
 }
 
 static void name_track_file(size_t run, char name[RCAL_NAME_SIZE]) {
@@ -229,31 +228,28 @@ static rcal_status stage_track(rcal_output *output, const char *folder, const rc
     char name[RCAL_NAME_SIZE];
     FILE *stream = NULL;
     name_track_file(run, name);
-    const rcal_status status = rcal_output_add_in(output, folder, name, &stream, error);
-    if (status == RCAL_OK)
-        rcal_joint_write_track(joint, run, stream);
-    return status;
+    RCAL_TRY(rcal_output_add_in(output, folder, name, &stream, error));
+    rcal_joint_write_track(joint, run, stream);
+    return RCAL_OK;
 }
 
 /* Only files that the folder's earlier calibration names as its own are removed. */
 static rcal_status drop_stale_files(rcal_output *output, const char *folder,
                                     const rcal_calibration_file *file, rcal_error *error) {
-    rcal_calibration_file earlier;
+    RCAL_AUTO(rcal_calibration_file) earlier = {0};
     if (rcal_range_saved_calibration(folder, &earlier, NULL) != RCAL_OK)
         return RCAL_OK;
-    rcal_status status = rcal_output_remove_in(output, folder, "report.html", error);
-    if (status == RCAL_OK && has_estimated_beacons(&earlier.calibration) &&
-        !has_estimated_beacons(&file->calibration))
-        status = rcal_output_remove_in(output, folder, "estimated_beacons.csv", error);
-    for (size_t run = estimated_tracks(file); status == RCAL_OK && run < estimated_tracks(&earlier); run++) {
+    RCAL_TRY(rcal_output_remove_in(output, folder, "report.html", error));
+    if (has_estimated_beacons(&earlier.calibration) && !has_estimated_beacons(&file->calibration))
+        RCAL_TRY(rcal_output_remove_in(output, folder, "estimated_beacons.csv", error));
+    for (size_t run = estimated_tracks(file); run < estimated_tracks(&earlier); run++) {
         char name[RCAL_NAME_SIZE];
         name_track_file(run, name);
-        status = rcal_output_remove_in(output, folder, name, error);
+        RCAL_TRY(rcal_output_remove_in(output, folder, name, error));
     }
     const json_t *record = file->record;
     json_t *models = json_object_get(earlier.record, "models");
-    for (void *at = json_object_iter(models); status == RCAL_OK && at;
-         at = json_object_iter_next(models, at)) {
+    for (void *at = json_object_iter(models); at; at = json_object_iter_next(models, at)) {
         const char *key = json_object_iter_key(at);
         rcal_range_model model;
         char name[RCAL_RANGE_NAME_SIZE + 16];
@@ -261,10 +257,9 @@ static rcal_status drop_stale_files(rcal_output *output, const char *folder,
             strcmp(key, "odometry") == 0 || rcal_range_model_parse(key, &model, NULL) == RCAL_OK;
         name_draws_file(key, name);
         if (is_model && !json_object_get(json_object_get(record, "models"), key))
-            status = rcal_output_remove_in(output, folder, name, error);
+            RCAL_TRY(rcal_output_remove_in(output, folder, name, error));
     }
-    rcal_calibration_file_free(&earlier);
-    return status;
+    return RCAL_OK;
 }
 
 rcal_status rcal_calibrate_write(const char *folder, const rcal_calibrate_result *result, rcal_error *error) {

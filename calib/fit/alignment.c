@@ -127,11 +127,12 @@ static void fill_group(rcal_observations *rows, rcal_group *group, rcal_truth tr
 static rcal_status fill_run(rcal_observations *rows, size_t index, rcal_pose *poses, rcal_error *error) {
     const rcal_run *run = &rows->source.runs[index];
     rcal_heading_source source = RCAL_HEADING_UNKNOWN;
-    const rcal_status status = poses ? rcal_heading_along_truth(run, poses, &source, error) : RCAL_OK;
-    for (size_t g = 0; status == RCAL_OK && g < rows->group_count; g++)
+    if (poses)
+        RCAL_TRY(rcal_heading_along_truth(run, poses, &source, error));
+    for (size_t g = 0; g < rows->group_count; g++)
         if (rows->groups[g].run == index)
             fill_group(rows, &rows->groups[g], rcal_truth_over(poses ? poses : run->truth, run->truth_count));
-    return status;
+    return RCAL_OK;
 }
 
 /* An arm that never swings is the same as a shift of every beacon, and a robot that stands has no lag to

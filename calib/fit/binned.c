@@ -80,9 +80,7 @@ static rcal_status prepare(replicator *r, double *values, rcal_error *error) {
     const double *distance = rows->column[RCAL_COLUMN_TRUE], *range = rows->column[RCAL_COLUMN_RANGE];
     for (size_t i = 0; i < rows->count; i++)
         values[i] = range[i] - distance[i];
-    const rcal_status status = rcal_bins_lay(distance, values, rows->count, &r->bins, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(rcal_bins_lay(distance, values, rows->count, &r->bins, error));
     rcal_range_evaluate(mode, 0, rows->count, &(rcal_range_pointwise){.residual = values});
     size_t seen[RCAL_MAX_BINS] = {0}, count = 0;
     for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++) {

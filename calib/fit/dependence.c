@@ -1,10 +1,10 @@
 #include "calib/fit/dependence.h"
 
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 #include "model/numeric/vector.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { LONGEST_LAG = 4000, SAMPLES = 4096, PERIODS = 64 };
 
@@ -112,9 +112,7 @@ static void find_shared(const rcal_observations *rows, const double *z, rcal_dep
 rcal_status rcal_dependence_find(const rcal_range_state *state, rcal_dependence *dependence,
                                  rcal_error *error) {
     *dependence = (rcal_dependence){.inflation = 1};
-    double *z = malloc(state->rows->count * sizeof *z);
-    if (!z)
-        return RCAL_OUT_OF_MEMORY(error);
+    RCAL_SCRATCH(double, z, state->rows->count, error);
     dependence->robust_sd = standardise(state, z);
     const double squares = lagged_product(state->rows, z, 0);
     dependence->clipped_sd = dependence->robust_sd * sqrt(squares / (double)state->rows->count);
@@ -124,6 +122,5 @@ rcal_status rcal_dependence_find(const rcal_range_state *state, rcal_dependence 
     dependence->correlated = dependence->inflation > inflation_that_matters;
     if (dependence->correlated && !state->rows->is_static)
         find_shared(state->rows, z, dependence);
-    free(z);
     return RCAL_OK;
 }

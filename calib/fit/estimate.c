@@ -103,32 +103,28 @@ static rcal_status climb(rcal_range_estimate *e, const rcal_priors *priors, doub
 
 rcal_status rcal_range_estimate_settle(rcal_range_estimate *estimate, const rcal_priors *priors,
                                        rcal_error *error) {
-    rcal_status status = RCAL_OK;
-    for (int round = 0; status == RCAL_OK && round < MOST_ROUNDS && lag_is_stale(estimate); round++) {
-        status = follow_lag(estimate, error);
-        if (status == RCAL_OK)
-            status = climb(estimate, priors, estimate->posterior.noise_scale, false, error);
+    for (int round = 0; round < MOST_ROUNDS && lag_is_stale(estimate); round++) {
+        RCAL_TRY(follow_lag(estimate, error));
+        RCAL_TRY(climb(estimate, priors, estimate->posterior.noise_scale, false, error));
     }
-    return status;
+    return RCAL_OK;
 }
 
 static rcal_status find_mode(rcal_range_estimate *e, const rcal_priors *priors,
                              const rcal_range_estimate *start, bool settles, rcal_error *error) {
     double noise_scale = 0;
-    rcal_status status = RCAL_OK;
     if (settles && start &&
         start->state.model.terms & e->state.model.terms & (RCAL_TERM_LAG | RCAL_TERM_DRIFT)) {
         for (size_t slot = 0; slot < e->state.rows->slot_count; slot++)
             e->point[slot] =
                 rcal_slot_is_fitted(e->state.rows, e->state.model, slot) ? start->point[slot] : 0;
-        status = lag_is_stale(e) ? follow_lag(e, error) : RCAL_OK;
+        if (lag_is_stale(e))
+            RCAL_TRY(follow_lag(e, error));
     }
-    if (status == RCAL_OK)
-        status = rcal_range_guess(e->state.rows, e->state.model, start ? &start->state : NULL, e->point,
-                                  &noise_scale, error);
-    if (status == RCAL_OK)
-        status = climb(e, priors, noise_scale, !start, error);
-    return status == RCAL_OK && settles ? rcal_range_estimate_settle(e, priors, error) : status;
+    RCAL_TRY(rcal_range_guess(e->state.rows, e->state.model, start ? &start->state : NULL, e->point,
+                              &noise_scale, error));
+    RCAL_TRY(climb(e, priors, noise_scale, !start, error));
+    return settles ? rcal_range_estimate_settle(e, priors, error) : RCAL_OK;
 }
 
 rcal_status rcal_range_refuse_terms(const rcal_observations *rows, rcal_range_model model,
@@ -184,14 +180,13 @@ rcal_status rcal_range_estimate_at(const rcal_observations *rows, rcal_range_mod
     if (!e || !(e->point = malloc(rows->slot_count * sizeof *e->point)))
         return RCAL_OUT_OF_MEMORY(error);
     e->state = (rcal_range_state){rows, model, memcpy(e->point, point, rows->slot_count * sizeof *point)};
-    rcal_status status = lag_is_stale(e) ? follow_lag(e, error) : RCAL_OK;
-    if (status == RCAL_OK)
-        status = rcal_range_posterior_create(e->state.rows, model, priors, point[RCAL_SIGMA], &e->posterior,
-                                             error);
-    if (status == RCAL_OK)
-        follow_far_offsets(e, priors, false);
+    if (lag_is_stale(e))
+        RCAL_TRY(follow_lag(e, error));
+    RCAL_TRY(
+        rcal_range_posterior_create(e->state.rows, model, priors, point[RCAL_SIGMA], &e->posterior, error));
+    follow_far_offsets(e, priors, false);
     e->mode.dimension = e->posterior.dimension;
-    return status;
+    return RCAL_OK;
 }
 
 void rcal_range_estimate_free(rcal_range_estimate *estimate) {

@@ -46,10 +46,7 @@ static size_t derive(const rcal_range_posterior *posterior, rcal_draws *draws) {
 
 rcal_status rcal_range_prior_draws(const rcal_range_posterior *posterior, size_t count, uint64_t seed,
                                    rcal_draws *draws, rcal_error *error) {
-    const rcal_status status =
-        rcal_draws_create(draws, posterior->dimension + derive(posterior, NULL), 1, count, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(rcal_draws_create(draws, posterior->dimension + derive(posterior, NULL), 1, count, error));
     rcal_random random = rcal_random_seed(seed, 0);
     for (size_t s = 0; s < count; s++) {
         double point[RCAL_MAX_SLOTS];

@@ -42,9 +42,7 @@ rcal_status rcal_observations_pick(const rcal_observations *rows, const size_t *
                                    rcal_observations *picked, rcal_error *error) {
     *picked = *rows;
     picked->count = count;
-    const rcal_status status = rcal_observations_allocate(picked, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(rcal_observations_allocate(picked, error));
     memcpy(picked->beacons, rows->beacons, rows->beacon_count * sizeof *rows->beacons);
     memcpy(picked->slots, rows->slots, rows->slot_count * sizeof *rows->slots);
     memcpy(picked->rest, rows->rest, rows->slot_count * sizeof *rows->rest);
@@ -88,9 +86,9 @@ rcal_status rcal_observations_thin(const rcal_observations *rows, size_t most, s
 rcal_status rcal_observations_sample(const rcal_observations *rows, size_t most, rcal_observations *sample,
                                      rcal_error *error) {
     enum { STRETCH = 32 };
-    const rcal_status status = rcal_observations_thin(rows, most, STRETCH, sample, error);
+    RCAL_TRY(rcal_observations_thin(rows, most, STRETCH, sample, error));
     sample->source.most_rows = most;
-    return status;
+    return RCAL_OK;
 }
 
 size_t rcal_observations_group_of(const rcal_observations *rows, size_t row) {

@@ -1,5 +1,6 @@
 #include "calib/fit/outline.h"
 
+#include "model/numeric/scratch.h"
 #include "model/truth/truth.h"
 
 #include <stdio.h>
@@ -372,18 +373,11 @@ rcal_status rcal_observations_outline(rcal_observations *rows, rcal_error *error
     size_t most = 1;
     for (size_t k = 0; k < source->run_count; k++)
         most += source->runs[k].range_count + source->runs[k].pair_count;
-    entry *entries = calloc(most, sizeof *entries);
-    outliner *o = calloc(1, sizeof *o);
-    rcal_status status = entries && o ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
-    if (status == RCAL_OK) {
-        o->rows = rows;
-        o->run_begin = rows->slot_count = RCAL_RADIO_END;
-    }
-    for (size_t k = 0; status == RCAL_OK && k < source->run_count; k++)
-        status = list_run(o, (int)k, entries + rows->count, error);
-    if (status == RCAL_OK)
-        status = describe_rows(o, entries, error);
-    free(entries);
-    free(o);
-    return status;
+    RCAL_SCRATCH(entry, entries, most, error);
+    RCAL_SCRATCH(outliner, o, 1, error);
+    o->rows = rows;
+    o->run_begin = rows->slot_count = RCAL_RADIO_END;
+    for (size_t k = 0; k < source->run_count; k++)
+        RCAL_TRY(list_run(o, (int)k, entries + rows->count, error));
+    return describe_rows(o, entries, error);
 }

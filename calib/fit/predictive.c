@@ -114,15 +114,10 @@ rcal_pointwise_likelihood rcal_range_pointwise_likelihood(const rcal_range_point
 static rcal_status loo_on(const rcal_range_fit *fit, const rcal_observations *rows, size_t most_draws,
                           const rcal_loo_options *options, rcal_loo *loo, rcal_error *error) {
     const size_t stride = 1 + (fit->draws.chains * fit->draws.length - 1) / most_draws;
-    rcal_range_points points;
-    rcal_status status =
-        rcal_range_points_create(rows, fit->estimate->state.model, &fit->draws, stride, &points, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_AUTO(rcal_range_points) points = {0};
+    RCAL_TRY(rcal_range_points_create(rows, fit->estimate->state.model, &fit->draws, stride, &points, error));
     const rcal_pointwise_likelihood likelihood = rcal_range_pointwise_likelihood(&points);
-    status = rcal_loo_compute(&likelihood, options, loo, error);
-    rcal_range_points_free(&points);
-    return status;
+    return rcal_loo_compute(&likelihood, options, loo, error);
 }
 
 static rcal_status score(const rcal_range_fit *fit, bool is_rival, uint64_t seed, rcal_loo *loo,
@@ -155,9 +150,8 @@ rcal_status rcal_range_assess(rcal_range_fit *fit, const rcal_range_fit_options 
     const uint64_t seed = options->sampler.seed;
     const rcal_range_model model = fit->estimate->state.model;
     const bool remembers = model.terms & RCAL_MEMORY_TERMS || model.inflation > 0;
-    const rcal_status status = score(fit, options->is_rival, seed, &fit->loo, error);
-    return status == RCAL_OK ? rcal_range_binned_check(fit, remembers ? inflation : 1, seed, &fit->ppc, error)
-                             : status;
+    RCAL_TRY(score(fit, options->is_rival, seed, &fit->loo, error));
+    return rcal_range_binned_check(fit, remembers ? inflation : 1, seed, &fit->ppc, error);
 }
 
 rcal_status rcal_range_loo_pit(const rcal_range_fit *fit, size_t most, rcal_loo *loo, rcal_error *error) {
@@ -168,13 +162,9 @@ rcal_status rcal_range_loo_pit(const rcal_range_fit *fit, size_t most, rcal_loo 
             loo->pit[k] = fit->loo.pit[k * fit->loo.evaluated / count];
         return loo->pit ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
     }
-    rcal_observations thinned;
-    rcal_status status = rcal_observations_thin(fit->estimate->state.rows, most, 1, &thinned, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_AUTO(rcal_observations) thinned = {0};
+    RCAL_TRY(rcal_observations_thin(fit->estimate->state.rows, most, 1, &thinned, error));
     rcal_loo_options options = rcal_loo_defaults();
     options.pit = true;
-    status = loo_on(fit, &thinned, PIT_DRAWS, &options, loo, error);
-    rcal_observations_free(&thinned);
-    return status;
+    return loo_on(fit, &thinned, PIT_DRAWS, &options, loo, error);
 }

@@ -49,9 +49,9 @@ rcal_status rcal_route_sample(rcal_route *route, const rcal_sample_options *opti
             model.terms & (RCAL_TERM_OUTLIERS | RCAL_TERM_SURVEY | RCAL_TERM_HEIGHTS | RCAL_TERM_RISE);
         own.target_acceptance = steep && !route->precision ? 0.9 : rcal_sample_defaults().target_acceptance;
     }
-    const rcal_status status = rcal_sample(&route->density, &own, sampled, error);
+    RCAL_TRY(rcal_sample(&route->density, &own, sampled, error));
     route->gradients += sampled->gradients;
-    return status;
+    return RCAL_OK;
 }
 
 /* A short run on the stand-in measures its efficiency. One that diverges has cliffs that the posterior may
@@ -64,10 +64,8 @@ static rcal_status try_stand_in(rcal_route *route, const rcal_sample_options *op
     pilot.max_depth = pilot.max_depth < 7 ? pilot.max_depth : 7;
     pilot.max_reruns = 0;
     pilot.progress = NULL;
-    rcal_sample_result sampled;
-    const rcal_status status = rcal_route_sample(route, &pilot, &sampled, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_AUTO(rcal_sample_result) sampled = {0};
+    RCAL_TRY(rcal_route_sample(route, &pilot, &sampled, error));
     double weights[PILOT_DRAWS];
 #pragma omp parallel for
     for (size_t s = 0; s < PILOT_DRAWS; s++) {
@@ -81,7 +79,6 @@ static rcal_status try_stand_in(rcal_route *route, const rcal_sample_options *op
         weights[s] = exp(weights[s] - top);
     const double effective = pow(rcal_sum(PILOT_DRAWS, weights), 2) / rcal_dot(PILOT_DRAWS, weights, weights);
     route->efficiency = isfinite(top) && sampled.divergences < 3 ? effective / PILOT_DRAWS : 0;
-    rcal_sample_result_free(&sampled);
     return RCAL_OK;
 }
 

@@ -1,5 +1,7 @@
 #include "calib/joint/assess.h"
 
+#include "model/numeric/scratch.h"
+
 #include <gsl/gsl_statistics_double.h>
 #include <stdlib.h>
 
@@ -27,11 +29,10 @@ static rcal_status score(const rcal_joint_estimate *e, const rcal_observations *
                       .pareto_k = malloc(n * sizeof(double)),
                       .pointwise_p = malloc(n * sizeof(double)),
                       .pit = malloc(n * sizeof(double))};
-    double *pit = malloc(longest * sizeof *pit);
-    const bool allocated =
-        loo->pointwise_elpd && loo->rows && loo->pareto_k && loo->pointwise_p && loo->pit && pit;
-    for (const rcal_group *group = rows->groups; allocated && group < rows->groups + rows->group_count;
-         group++) {
+    RCAL_SCRATCH(double, pit, longest, error);
+    if (!loo->pointwise_elpd || !loo->rows || !loo->pareto_k || !loo->pointwise_p || !loo->pit)
+        return RCAL_OUT_OF_MEMORY(error);
+    for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++) {
         if (group == rows->groups || group->run != group[-1].run)
             rcal_problem_pit(e->problem, group->run, pit);
         for (size_t i = group->begin; i < group->end; i++) {
@@ -43,9 +44,6 @@ static rcal_status score(const rcal_joint_estimate *e, const rcal_observations *
             loo->p_loo += loo->pointwise_p[i] = left_out->leverage;
         }
     }
-    free(pit);
-    if (!allocated)
-        return RCAL_OUT_OF_MEMORY(error);
     loo->se = n > 1 ? sqrt((double)n) * gsl_stats_sd(loo->pointwise_elpd, 1, n) : NAN;
     return RCAL_OK;
 }
@@ -102,9 +100,7 @@ static rcal_status check_bins(const rcal_joint_estimate *e, uint64_t seed, rcal_
                               rcal_error *error) {
     const rcal_observations *rows = fit->estimate->state.rows;
     const double *truth = rows->column[RCAL_COLUMN_TRUE];
-    double *bias = malloc(2 * rows->count * sizeof *bias);
-    if (!bias)
-        return RCAL_OUT_OF_MEMORY(error);
+    RCAL_SCRATCH(double, bias, 2 * rows->count, error);
     double *observed = bias + rows->count;
     rcal_range_evaluate(&fit->estimate->state, 0, rows->count, &(rcal_range_pointwise){.residual = bias});
     for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++)
@@ -113,15 +109,10 @@ static rcal_status check_bins(const rcal_joint_estimate *e, uint64_t seed, rcal_
             observed[i] = bias[i] + left_out_of(e, rows, group->run, i)->residual;
         }
     rcal_bins bins;
-    rcal_status status = rcal_bins_lay(truth, observed, rows->count, &bins, error);
-    if (status == RCAL_OK) {
-        predictions p = {.count = bins.count, .seed = seed};
-        predict_bins(e, rows, &bins, bias, &p);
-        status = rcal_binned_check_run(&bins, &(rcal_replicates){REPLICATES, fill_replicate, &p}, &fit->ppc,
-                                       error);
-    }
-    free(bias);
-    return status;
+    RCAL_TRY(rcal_bins_lay(truth, observed, rows->count, &bins, error));
+    predictions p = {.count = bins.count, .seed = seed};
+    predict_bins(e, rows, &bins, bias, &p);
+    return rcal_binned_check_run(&bins, &(rcal_replicates){REPLICATES, fill_replicate, &p}, &fit->ppc, error);
 }
 
 rcal_status rcal_joint_assess(const rcal_joint_estimate *e, uint64_t seed, rcal_range_fit *fit,
@@ -135,7 +126,7 @@ rcal_status rcal_joint_assess(const rcal_joint_estimate *e, uint64_t seed, rcal_
             fit->left_out[i][0] = left_out_of(e, rows, group->run, i)->residual;
             fit->left_out[i][1] = left_out_of(e, rows, group->run, i)->variance;
         }
-    const rcal_status status = score(e, rows, &fit->loo, error);
+    RCAL_TRY(score(e, rows, &fit->loo, error));
     fit->loo.draws = fit->draws.chains * fit->draws.length;
-    return status == RCAL_OK ? check_bins(e, seed, fit, error) : status;
+    return check_bins(e, seed, fit, error);
 }

@@ -258,13 +258,13 @@ static rcal_status start_roughly(rcal_joint_estimate *e, rcal_error *error) {
     rcal_unknown *first = e->unknowns.unknowns;
     const double sd = first->sd;
     first->sd = spec->from_below && first->id == RCAL_KAPPA ? 1e-6 : sd;
-    const rcal_status status = pose_problem(e, NULL, error);
-    if (status == RCAL_OK && first->sd != sd)
+    RCAL_TRY(pose_problem(e, NULL, error));
+    if (first->sd != sd)
         rcal_problem_settle(e->problem);
     first->sd = sd;
-    const double spread = status == RCAL_OK ? rcal_problem_settle(e->problem) : 0;
-    if (status != RCAL_OK || isnan(spread))
-        return status != RCAL_OK ? status : singular(e, error);
+    const double spread = rcal_problem_settle(e->problem);
+    if (isnan(spread))
+        return singular(e, error);
     /* The track follows some of the noise, and from below only its lower tail is left. */
     const double sigma = fmax((spec->from_below ? 2 : 1.1) * spread, rough / 100);
     spec->from_below = false;
@@ -276,9 +276,7 @@ static rcal_status start_roughly(rcal_joint_estimate *e, rcal_error *error) {
 
 static rcal_status respace(rcal_joint_estimate *e, rcal_error *error) {
     rcal_problem_spec *spec = &e->unknowns.spec;
-    const rcal_status status = converge(e, SOLVES_FOR_A_SPACING, 5, false, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(converge(e, SOLVES_FOR_A_SPACING, 5, false, error));
     memcpy(spec->value, e->value, sizeof spec->value);
     /* What a lasting error does between keyframes is taken as white noise. */
     const double lasts = e->memory.id == RCAL_CORRELATION_LENGTH ? e->value[e->memory.id] / e->log->speed
@@ -299,11 +297,11 @@ typedef struct {
 static rcal_status probe_at(rcal_joint_estimate *e, rcal_parameter_id id, double place, probe *out,
                             rcal_error *error) {
     set_memory(id, exp(place), rcal_problem_values(e->problem));
-    const rcal_status status = converge(e, SOLVES_FOR_A_SPACING + 1, 1, false, error);
+    RCAL_TRY(converge(e, SOLVES_FOR_A_SPACING + 1, 1, false, error));
     *out = (probe){place, e->log_evidence - fmin(e->step.gain, 1) + e->step.gain};
     for (size_t k = 0; k < e->slopes.count; k++)
         out->noise[k] = log(e->value[e->slopes.id[k]] * e->step.factor[k]);
-    return status;
+    return RCAL_OK;
 }
 
 /* Doubles or halves the length while the evidence rises, then fits a parabola to the three best. */
@@ -397,18 +395,16 @@ static rcal_status find_mode(rcal_joint_estimate *e, const rcal_joint_estimate *
         rcal_joint_blockage_apply(e->log, &e->blockage, &e->unknowns);
     }
     const bool spaced = e->unknowns.spec.spacing > 0;
-    rcal_status status = start ? pose_problem(e, start, error) : start_roughly(e, error);
+    RCAL_TRY(start ? pose_problem(e, start, error) : start_roughly(e, error));
     /* The chain comes in before the delays' sizes can drag the start, and is fitted again at the end. */
-    if (status == RCAL_OK && blocked && !e->blockage.is_fitted)
-        status = find_blockage(e, error);
-    if (status == RCAL_OK && (!spaced || final))
-        status = respace(e, error);
-    if (status == RCAL_OK && blocked && final)
-        status = find_blockage(e, error);
-    if (status == RCAL_OK && e->memory.id && (effort == RCAL_JOINT_PROFILED || final))
-        status = profile_memory(e, &e->memory, error);
-    if (status != RCAL_OK)
-        return status;
+    if (blocked && !e->blockage.is_fitted)
+        RCAL_TRY(find_blockage(e, error));
+    if (!spaced || final)
+        RCAL_TRY(respace(e, error));
+    if (blocked && final)
+        RCAL_TRY(find_blockage(e, error));
+    if (e->memory.id && (effort == RCAL_JOINT_PROFILED || final))
+        RCAL_TRY(profile_memory(e, &e->memory, error));
     if (effort >= RCAL_JOINT_RIVAL)
         return converge(e, MOST_SOLVES, 0.02, true, error);
     e->to_beat = start ? start->log_evidence : -INFINITY;

@@ -127,12 +127,10 @@ static rcal_status place_run(rcal_joint_log *log, size_t k, double tag_height, r
                          "%s: runs of pairs.csv and runs of ranges.csv cannot be mixed", run.name);
     run.step_count = rcal_run_reckons(&run) ? run.step_count : 0;
     rcal_rough *rough = &log->rough[k];
-    rcal_status status =
-        rcal_rough_find(&run, tag_height, k > 0 ? log->rough : NULL, log->runs[0].beacon_count, rough, error);
-    if (status == RCAL_OK && run.step_count == 0 && run.tag_count > 1)
-        status = face_by_tags(log, k, tag_height, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(rcal_rough_find(&run, tag_height, k > 0 ? log->rough : NULL, log->runs[0].beacon_count, rough,
+                             error));
+    if (run.step_count == 0 && run.tag_count > 1)
+        RCAL_TRY(face_by_tags(log, k, tag_height, error));
     if (k > 0 && rough->mapped)
         return RCAL_FAIL(
             error, RCAL_BAD_INPUT,
@@ -159,16 +157,12 @@ static unsigned possible_terms(const rcal_joint_log *log) {
 }
 
 static rcal_status prepare(rcal_joint_log *log, double tag_height, bool geometry, rcal_error *error) {
-    rcal_status status = RCAL_OK;
     for (size_t k = 0; k < log->run_count; k++)
         log->odometry |= rcal_run_reckons(&log->runs[k]);
-    for (size_t k = 0; status == RCAL_OK && k < log->run_count; k++)
-        status = place_run(log, k, tag_height, error);
+    for (size_t k = 0; k < log->run_count; k++)
+        RCAL_TRY(place_run(log, k, tag_height, error));
     const rcal_observation_source source = {log->laid, log->run_count, tag_height, geometry};
-    if (status == RCAL_OK)
-        status = rcal_observations_create(&source, &log->rows, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(rcal_observations_create(&source, &log->rows, error));
     log->possible_terms = possible_terms(log);
     for (size_t k = 0; k < log->run_count; k++)
         if (log->runs[k].truth_count > 0 || moves(log, k))

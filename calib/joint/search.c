@@ -139,18 +139,17 @@ static rcal_status try_term(searcher *s, unsigned term, rcal_error *error) {
 /* A symmetric loss can mistake a wall for a scale error, so delays first get starts of their own. */
 static rcal_status try_families(searcher *s, rcal_error *error) {
     const rcal_range_model first = s->best->model.range;
-    rcal_status status = RCAL_OK;
-    for (rcal_family_kind family = 0; status == RCAL_OK && family < RCAL_FAMILY_COUNT; family++) {
+    for (rcal_family_kind family = 0; family < RCAL_FAMILY_COUNT; family++) {
         rcal_joint_model model = s->best->model;
         model.range.family = family;
         const bool afresh = family == RCAL_FAMILY_NLOS && s->round == 0;
         if (family != first.family && !(model.range.terms & RCAL_TERM_BLOCKED))
-            status = try_from(s, model, afresh, error);
+            RCAL_TRY(try_from(s, model, afresh, error));
         model.range.terms |= RCAL_TERM_BLOCKED;
-        if (status == RCAL_OK && afresh && s->delayed && s->open & RCAL_TERM_BLOCKED)
-            status = try_from(s, model, true, error);
+        if (afresh && s->delayed && s->open & RCAL_TERM_BLOCKED)
+            RCAL_TRY(try_from(s, model, true, error));
     }
-    return status;
+    return RCAL_OK;
 }
 
 /* The terms that a round changes one by one, in the order of the parameter table. But the noise comes before
@@ -230,16 +229,16 @@ static rcal_status search_log(searcher *s, unsigned open, rcal_error *error) {
     s->open = open & trusted_terms(log);
     const unsigned seen = mounting_terms(log);
     const rcal_joint_model start = {{RCAL_FAMILY_STUDENT, RCAL_TERM_SCALE | seen}, log->rows.is_spatial};
-    rcal_status status = rcal_joint_estimate_create(log, &start, NULL, RCAL_JOINT_TRIAL, &s->best, error);
+    RCAL_TRY(rcal_joint_estimate_create(log, &start, NULL, RCAL_JOINT_TRIAL, &s->best, error));
     unsigned terms[RCAL_PATH_END];
     const size_t count = list_terms(s->open, terms), moves = count + OTHER_MOVES;
-    for (size_t k = 0, end = moves; status == RCAL_OK && k < end && k < MOST_ROUNDS * moves; k++) {
+    for (size_t k = 0, end = moves; k < end && k < MOST_ROUNDS * moves; k++) {
         const double before = s->best->log_evidence;
         s->round = k / moves;
-        status = make_move(s, terms, count, k % moves, error);
+        RCAL_TRY(make_move(s, terms, count, k % moves, error));
         end = s->best->log_evidence > before + RCAL_CLEAR_EVIDENCE ? k + moves : end;
     }
-    return status == RCAL_OK ? try_antenna(s, error) : status;
+    return try_antenna(s, error);
 }
 
 /* The caller frees the excerpt's ranges. */

@@ -9,9 +9,8 @@
 #include "calib/joint/estimate.h"
 #include "calib/select/search.h"
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 #include "model/truth/truth.h"
-
-#include <stdlib.h>
 
 enum { SAMPLES = 512, NEIGHBOURS = 4, BLOCKS = 16, FITTED_ROWS = 3000, MOST_MOVED_BEACONS = 32 };
 
@@ -151,19 +150,16 @@ static rcal_status measure(const rcal_observations *rows, const rcal_range_state
     size_t longest = 1;
     for (size_t k = 0; k < rows->source.run_count; k++)
         longest = rows->source.runs[k].range_count > longest ? rows->source.runs[k].range_count : longest;
-    double *residual = malloc((rows->count + RCAL_LANES) * sizeof *residual);
-    sighted *all = malloc(longest * sizeof *all);
-    const bool allocated = residual && all;
-    const double variance = allocated ? find_residuals(rows, fitted, residual) : 0;
+    RCAL_SCRATCH(double, residual, rows->count + RCAL_LANES, error);
+    RCAL_SCRATCH(sighted, all, longest, error);
+    const double variance = find_residuals(rows, fitted, residual);
     *share = 0;
-    for (size_t k = 0; allocated && variance > 0 && k < rows->source.run_count; k++) {
+    for (size_t k = 0; variance > 0 && k < rows->source.run_count; k++) {
         sight_run(rows, k, residual, 3 * sqrt(variance), all);
         *share = fmax(*share,
                       (jitter_of(&rows->source.runs[k]) + drift_of(&rows->source.runs[k], all)) / variance);
     }
-    free(residual);
-    free(all);
-    return allocated ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
+    return RCAL_OK;
 }
 
 /* A lag, a lever arm or a wrong survey also moves the ranges as a wrong position would, and so may any

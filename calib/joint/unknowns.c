@@ -2,6 +2,7 @@
 
 #include "calib/fit/posterior.h"
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 
 #include <stdlib.h>
 
@@ -318,10 +319,9 @@ rcal_status rcal_joint_unknowns_list(const rcal_joint_log *log, const rcal_joint
                                   .has_facing = log->facing,
                                   .family = model->range.family};
     lister l = {log, rows, u, (log->run_count - 1) * (rows->beacon_count + 2) > MOST_OF_RUNS};
-    rcal_range_parameter *parameters = calloc(rows->slot_count, sizeof *parameters);
-    const bool done = u->unknowns && u->legs && u->links && u->baselines && u->of_slot && parameters &&
-                      describe(&l, model, parameters);
-    free(parameters);
+    RCAL_SCRATCH(rcal_range_parameter, parameters, rows->slot_count, error);
+    const bool done =
+        u->unknowns && u->legs && u->links && u->baselines && u->of_slot && describe(&l, model, parameters);
     return done ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
 }
 

@@ -83,10 +83,10 @@ static rcal_status gather(const rcal_run *runs, size_t index, gathered *all, rca
                           rcal_notes *notes, rcal_error *error) {
     const rcal_run *run = &runs[index];
     const size_t earlier = all->windows.count;
-    rcal_turning turning;
+    RCAL_AUTO(rcal_turning) turning = {0};
     double current;
-    rcal_status status = cut_in_still_water(run, &all->windows, &turning, &current, notes, error);
-    if (status == RCAL_OK && all->windows.count > earlier) {
+    RCAL_TRY(cut_in_still_water(run, &all->windows, &turning, &current, notes, error));
+    if (all->windows.count > earlier) {
         rcal_turning_note(&turning, run->name, notes);
         /* Lost rows take their turns with them. */
         turning.gain_sd = hypot(turning.gain_sd, all->windows.lost_share);
@@ -100,12 +100,11 @@ static rcal_status gather(const rcal_run *runs, size_t index, gathered *all, rca
         pool_add(&all->noise_squared, turning.noise * turning.noise, 0, turning.duration);
         pool_add(&all->turning_squared, pow(turning.turning_noise, 2), 0, turning.swept);
         if (earlier == 0) {
-            status = rcal_odometry_evidence_create(run, &turning, &all->windows, evidence, error);
+            RCAL_TRY(rcal_odometry_evidence_create(run, &turning, &all->windows, evidence, error));
             evidence->run = index;
         }
     }
-    rcal_turning_free(&turning);
-    return status;
+    return RCAL_OK;
 }
 
 /* The factor by which the windows' errors add up faster than independent ones, as when a wheel slips for
@@ -172,25 +171,23 @@ static rcal_status gather_all(const rcal_run *runs, size_t run_count, const rcal
                               gathered *all, rcal_odometry_evidence *evidence, rcal_notes *notes,
                               rcal_error *error) {
     const rcal_run *candidate = NULL;
-    rcal_status status = RCAL_OK;
-    for (size_t r = 0; status == RCAL_OK && r < run_count; r++) {
+    for (size_t r = 0; r < run_count; r++) {
         if (runs[r].step_count == 0 || runs[r].truth_count == 0)
             continue;
         candidate = &runs[r];
-        status = gather(runs, r, all, evidence, notes, error);
+        RCAL_TRY(gather(runs, r, all, evidence, notes, error));
     }
     if (!candidate)
-        status = RCAL_FAIL(error, RCAL_BAD_INPUT,
-                           "no run has both odometry.csv and truth.csv, so the odometry cannot be fitted");
-    else if (status == RCAL_OK && all->windows.count < LEAST_WINDOWS)
-        status =
-            RCAL_FAIL(error, RCAL_BAD_INPUT,
-                      "%s/odometry.csv: the robot moves in only %zu one-second windows that have truth, and "
-                      "fitting the odometry needs %d",
-                      candidate->name, all->windows.count, LEAST_WINDOWS);
-    if (status == RCAL_OK)
-        rcal_odometry_posterior_init(&all->posterior, all->windows.items, all->windows.count, priors);
-    return status;
+        return RCAL_FAIL(error, RCAL_BAD_INPUT,
+                         "no run has both odometry.csv and truth.csv, so the odometry cannot be fitted");
+    if (all->windows.count < LEAST_WINDOWS)
+        return RCAL_FAIL(
+            error, RCAL_BAD_INPUT,
+            "%s/odometry.csv: the robot moves in only %zu one-second windows that have truth, and "
+            "fitting the odometry needs %d",
+            candidate->name, all->windows.count, LEAST_WINDOWS);
+    rcal_odometry_posterior_init(&all->posterior, all->windows.items, all->windows.count, priors);
+    return RCAL_OK;
 }
 
 rcal_status rcal_odometry_mode(const rcal_run *run, const rcal_priors *priors, double *value, double *sd,

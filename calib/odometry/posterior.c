@@ -76,9 +76,7 @@ rcal_status rcal_odometry_sample(const rcal_odometry_posterior *posterior, const
     own.mode = NULL;
     if (own.target_acceptance == 0)
         own.target_acceptance = rcal_sample_defaults().target_acceptance;
-    const rcal_status status = rcal_sample(&density, &own, result, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(rcal_sample(&density, &own, result, error));
 
     double *column[RCAL_ODOMETRY_PARAMETERS];
     for (int p = 0; p < RCAL_ODOMETRY_PARAMETERS; p++) {
@@ -101,10 +99,8 @@ rcal_status rcal_odometry_posterior_mode(const rcal_odometry_posterior *posterio
     enum { N = RCAL_ODOMETRY_PARAMETERS };
     const rcal_density density = rcal_odometry_density(posterior);
     const double step = 1e-7;
-    rcal_mode mode;
-    const rcal_status status = rcal_mode_find(&density, posterior->initial, NULL, &mode, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_AUTO(rcal_mode) mode = {0};
+    RCAL_TRY(rcal_mode_find(&density, posterior->initial, NULL, &mode, error));
     double moved[N][N];
     constrain(posterior, mode.position, value);
     for (int k = 0; k < N; k++) {
@@ -118,6 +114,5 @@ rcal_status rcal_odometry_posterior_mode(const rcal_odometry_posterior *posterio
             variance += (moved[k / N][p] - value[p]) * mode.covariance[k] * (moved[k % N][p] - value[p]);
         sd[p] = sqrt(variance) / step;
     }
-    rcal_mode_free(&mode);
     return RCAL_OK;
 }

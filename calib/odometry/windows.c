@@ -2,6 +2,7 @@
 
 #include "model/faults.h"
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 #include "model/numeric/vector.h"
 
 #include <complex.h>
@@ -196,23 +197,17 @@ rcal_status rcal_odometry_windows_add(rcal_odometry_windows *windows, const rcal
     if (run->step_count < 2)
         return RCAL_OK;
     const size_t first = windows->count, room = first + run->step_count;
-    rcal_odometry_window *items = realloc(windows->items, room * sizeof *items);
-    windows->items = items ? items : windows->items;
-    rcal_window_place *places = realloc(windows->places, room * sizeof *places);
-    windows->places = places ? places : windows->places;
-    double *scratch = malloc(run->step_count * sizeof *scratch);
-    const bool allocated = items && places && scratch;
-    if (allocated) {
-        const cutter c = {.run = run,
-                          .truth = rcal_truth_over(turning->poses, run->truth_count),
-                          .gain = rcal_known_or(turning->gain, 1),
-                          .bias = rcal_known_or(turning->bias, 0),
-                          .period = rcal_odometry_period(run)};
-        cut_around_losses(c, windows, scratch, notes);
-        drop_wild(windows, first, scratch, run, notes);
-    }
-    free(scratch);
-    return allocated ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
+    RCAL_SCRATCH(double, scratch, run->step_count, error);
+    RCAL_TRY(rcal_resize(&windows->items, room, sizeof *windows->items, error));
+    RCAL_TRY(rcal_resize(&windows->places, room, sizeof *windows->places, error));
+    const cutter c = {.run = run,
+                      .truth = rcal_truth_over(turning->poses, run->truth_count),
+                      .gain = rcal_known_or(turning->gain, 1),
+                      .bias = rcal_known_or(turning->bias, 0),
+                      .period = rcal_odometry_period(run)};
+    cut_around_losses(c, windows, scratch, notes);
+    drop_wild(windows, first, scratch, run, notes);
+    return RCAL_OK;
 }
 
 void rcal_odometry_windows_free(rcal_odometry_windows *windows) {

@@ -30,12 +30,12 @@ static rcal_status read_name(const char *given, rcal_range_model *model, bool *c
     snprintf(name, sizeof name, "%s", given);
     rcal_trial_take_word(name, RCAL_NO_TRUTH_WORD);
     *correlated = rcal_trial_take_word(name, "+correlated");
-    const rcal_status status = rcal_range_model_parse(name, model, error);
-    if (status == RCAL_OK && model->terms != RCAL_TERM_SCALE)
+    RCAL_TRY(rcal_range_model_parse(name, model, error));
+    if (model->terms != RCAL_TERM_SCALE)
         return RCAL_FAIL(error, RCAL_BAD_INPUT,
                          "%s: %s goes with scale, nlos or student, and +correlated alone", given,
                          RCAL_NO_TRUTH_WORD);
-    return status;
+    return RCAL_OK;
 }
 
 static rcal_status describe(rcal_sbc_model *model, rcal_error *error) {
@@ -87,12 +87,11 @@ static rcal_status record(const rcal_trial *trial, const rcal_draws *draws, rcal
                           rcal_error *error) {
     rcal_sbc_model model = {0};
     snprintf(model.name, sizeof model.name, "%s", trial->model);
-    const rcal_status status = describe(&model, error);
+    RCAL_TRY(describe(&model, error));
     for (size_t q = 0; q < model.quantity_count; q++)
         for (size_t k = 0; k < RCAL_SBC_DRAWS; k++)
             outcome->draws[k][q] = rcal_draws_find(draws, model.quantities[q])[rcal_trial_row(draws, k)];
-    return status == RCAL_OK ? rcal_trial_diagnose(draws, draws->columns - RCAL_STATISTICS, outcome, error)
-                             : status;
+    return rcal_trial_diagnose(draws, draws->columns - RCAL_STATISTICS, outcome, error);
 }
 
 static rcal_status run(rcal_trial trial, rcal_trial_outcome *outcome, rcal_error *error) {

@@ -1,9 +1,9 @@
 /* Odometry windows of assorted lengths, fitted as `fit` fits them. */
 #include "calib/odometry/posterior.h"
 #include "calib/sbc/trial.h"
+#include "model/numeric/scratch.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 /* In metres: a second's travel from a crawl to a run. */
 static const double SHORTEST = 0.2, LONGEST = 4;
@@ -23,9 +23,7 @@ static void append_log_likelihood(const rcal_odometry_posterior *posterior, doub
 }
 
 static rcal_status run(rcal_trial trial, rcal_trial_outcome *outcome, rcal_error *error) {
-    rcal_odometry_window *windows = malloc(trial.observations * sizeof *windows);
-    if (!windows)
-        return RCAL_OUT_OF_MEMORY(error);
+    RCAL_SCRATCH(rcal_odometry_window, windows, trial.observations, error);
     for (rcal_odometry_parameter i = 0; i < RCAL_ODOMETRY_PARAMETERS; i++) {
         const rcal_prior prior = rcal_priors_get(NULL, rcal_odometry_parameter_name(i));
         outcome->truth[i] = rcal_prior_draw(&prior, &trial.random);
@@ -36,21 +34,16 @@ static rcal_status run(rcal_trial trial, rcal_trial_outcome *outcome, rcal_error
     }
     rcal_odometry_posterior posterior;
     rcal_odometry_posterior_init(&posterior, windows, trial.observations, trial.fit_priors);
-    free(windows);
     append_log_likelihood(&posterior, outcome->truth);
 
-    rcal_sample_result fit;
-    rcal_status status = rcal_odometry_sample(&posterior, &trial.sampler, &fit, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_AUTO(rcal_sample_result) fit = {0};
+    RCAL_TRY(rcal_odometry_sample(&posterior, &trial.sampler, &fit, error));
     for (size_t k = 0; k < RCAL_SBC_DRAWS; k++) {
         for (size_t i = 0; i < RCAL_ODOMETRY_PARAMETERS; i++)
             outcome->draws[k][i] = rcal_draws_column(&fit.draws, i)[rcal_trial_row(&fit.draws, k)];
         append_log_likelihood(&posterior, outcome->draws[k]);
     }
-    status = rcal_trial_diagnose(&fit.draws, RCAL_ODOMETRY_PARAMETERS, outcome, error);
-    rcal_sample_result_free(&fit);
-    return status;
+    return rcal_trial_diagnose(&fit.draws, RCAL_ODOMETRY_PARAMETERS, outcome, error);
 }
 
 const rcal_trial_kind rcal_trial_of_odometry = {describe, run};

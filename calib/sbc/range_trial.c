@@ -31,11 +31,10 @@ static rcal_status read_name(const char *given, size_t observations, rcal_range_
     s->tag_count = rcal_trial_take_word(name, "+tags") ? 2 : 0;
     s->has_odometry = false;
     s->range_rate = (double)observations / s->duration;
-    const rcal_status status = rcal_range_model_parse(name, model, error);
+    RCAL_TRY(rcal_range_model_parse(name, model, error));
     model->terms |= correlated ? RCAL_TERM_CORRELATED : 0;
-    if (status != RCAL_OK ||
-        (strcmp(name, given) == 0 && !(model->terms & (RCAL_GEOMETRY_TERMS | RCAL_MEMORY_TERMS))))
-        return status;
+    if (strcmp(name, given) == 0 && !(model->terms & (RCAL_GEOMETRY_TERMS | RCAL_MEMORY_TERMS)))
+        return RCAL_OK;
     s->size = 15;
     s->duration = 100;
     s->range_rate = (double)observations / s->duration;
@@ -52,12 +51,11 @@ static rcal_status design_create(const char *name, size_t observations, uint64_t
     *plan = (design){0};
     rcal_simulation simulation = rcal_simulation_defaults();
     simulation.seed = seed;
-    rcal_status status = read_name(name, observations, &plan->model, &simulation, error);
-    if (status == RCAL_OK)
-        status = rcal_simulate(&simulation, &plan->run, error);
+    RCAL_TRY(read_name(name, observations, &plan->model, &simulation, error));
+    RCAL_TRY(rcal_simulate(&simulation, &plan->run, error));
     const rcal_observation_source source = {&plan->run, 1,
                                             .geometry = plan->model.terms & RCAL_GEOMETRY_TERMS};
-    return status == RCAL_OK ? rcal_observations_create(&source, &plan->rows, error) : status;
+    return rcal_observations_create(&source, &plan->rows, error);
 }
 
 static rcal_status describe(rcal_sbc_model *model, rcal_error *error) {
@@ -88,23 +86,17 @@ static void measure(const rcal_range_estimate *estimate, const double *point, do
 /* The ranges are drawn at the poses of the true lag, and go into the run as well, since a fit makes its rows
  * again at the lag that it finds. */
 static rcal_status simulate_from_prior(design *plan, rcal_random *random, double *point, rcal_error *error) {
-    rcal_range_posterior prior;
-    rcal_status status = rcal_range_posterior_create(&plan->rows, plan->model, NULL, 1, &prior, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_AUTO(rcal_range_posterior) prior = {0};
+    RCAL_TRY(rcal_range_posterior_create(&plan->rows, plan->model, NULL, 1, &prior, error));
     rcal_range_prior_point(&prior, random, point);
-    rcal_range_posterior_free(&prior);
     rcal_observation_source source = plan->rows.source;
     source.lagged = point;
-    rcal_observations lagged;
-    status = rcal_observations_create(&source, &lagged, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_AUTO(rcal_observations) lagged = {0};
+    RCAL_TRY(rcal_observations_create(&source, &lagged, error));
     double *range = plan->rows.column[RCAL_COLUMN_RANGE];
     rcal_range_replicate(&(rcal_range_state){&lagged, plan->model, point}, random, range);
     for (size_t i = 0; i < lagged.count; i++)
         plan->run.ranges[(size_t)lagged.column[RCAL_COLUMN_INDEX][i]].range = range[i];
-    rcal_observations_free(&lagged);
     return RCAL_OK;
 }
 
@@ -113,22 +105,16 @@ static rcal_status fit_design(const design *plan, const rcal_trial *trial, const
     rcal_range_estimate *estimate = NULL;
     rcal_range_fit_options options = {.sampler = trial->sampler};
     options.sampler.target_acceptance = 0;
-    rcal_range_fit fit;
-    rcal_status status =
-        rcal_range_estimate_create(&plan->rows, plan->model, trial->fit_priors, NULL, &estimate, error);
-    if (status == RCAL_OK)
-        status = rcal_range_fit_run(estimate, &options, &fit, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_AUTO(rcal_range_fit) fit = {0};
+    RCAL_TRY(rcal_range_estimate_create(&plan->rows, plan->model, trial->fit_priors, NULL, &estimate, error));
+    RCAL_TRY(rcal_range_fit_run(estimate, &options, &fit, error));
     measure(fit.estimate, truth, outcome->truth);
     for (size_t k = 0; k < RCAL_SBC_DRAWS; k++) {
         double point[MOST_SLOTS] = {0};
         rcal_range_fit_point(&fit, rcal_trial_row(&fit.draws, k), point);
         measure(fit.estimate, point, outcome->draws[k]);
     }
-    status = rcal_trial_diagnose(&fit.draws, fit.estimate->posterior.dimension, outcome, error);
-    rcal_range_fit_free(&fit);
-    return status;
+    return rcal_trial_diagnose(&fit.draws, fit.estimate->posterior.dimension, outcome, error);
 }
 
 static rcal_status run(rcal_trial trial, rcal_trial_outcome *outcome, rcal_error *error) {

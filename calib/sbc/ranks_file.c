@@ -88,11 +88,8 @@ static rcal_status adopt_plan(rcal_sbc *study, const uint64_t counts[COLUMNS], c
 
 static rcal_status read_row(reader *file, rcal_sbc *study, rcal_error *error) {
     uint64_t counts[COLUMNS] = {0};
-    rcal_status status = read_counts(file->table, counts, error);
-    if (status == RCAL_OK)
-        status = adopt_plan(study, counts, rcal_table_text(file->table, MODELS), error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(read_counts(file->table, counts, error));
+    RCAL_TRY(adopt_plan(study, counts, rcal_table_text(file->table, MODELS), error));
     const char *name = rcal_table_text(file->table, MODEL);
     size_t index = 0;
     while (index < study->model_count && strcmp(study->models[index].name, name) != 0)

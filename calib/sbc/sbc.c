@@ -29,11 +29,11 @@ static rcal_status add_model(rcal_sbc *study, const char *name, size_t length, r
     for (const rcal_sbc_model *other = study->models; other < model; other++)
         if (strcmp(other->name, model->name) == 0)
             return RCAL_FAIL(error, RCAL_BAD_INPUT, "the model %s is listed twice", model->name);
-    const rcal_status status = kind_of(model)->describe(model, error);
+    RCAL_TRY(kind_of(model)->describe(model, error));
     /* Without the track, a draw has no likelihood of its own. */
     if (kind_of(model) != &rcal_trial_without_truth)
         snprintf(model->quantities[model->quantity_count++], RCAL_NAME_SIZE, "log_likelihood");
-    return status;
+    return RCAL_OK;
 }
 
 rcal_status rcal_sbc_create(const rcal_sbc_plan *plan, rcal_sbc *study, rcal_error *error) {
@@ -143,9 +143,7 @@ static rcal_status judge_model(const rcal_sbc *study, size_t index, size_t *rank
         for (size_t r = 0; r < count; r++)
             ranks[r] = replicates[r].ranks[i];
         rcal_uniformity *uniformity = &verdict->quantities[index][i];
-        const rcal_status status = rcal_rank_uniformity(ranks, count, RCAL_SBC_DRAWS + 1, uniformity, error);
-        if (status != RCAL_OK)
-            return status;
+        RCAL_TRY(rcal_rank_uniformity(ranks, count, RCAL_SBC_DRAWS + 1, uniformity, error));
         verdict->uniform &= uniformity->p_value >= verdict->threshold;
     }
     return RCAL_OK;

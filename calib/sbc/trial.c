@@ -9,7 +9,7 @@ rcal_status rcal_trial_diagnose(const rcal_draws *draws, size_t parameters, rcal
     rcal_summary summaries[RCAL_SBC_MAX_QUANTITIES] = {0};
     for (size_t i = 0; i < parameters; i++)
         summaries[i].column = i;
-    const rcal_status status = rcal_summarise(draws, RCAL_TAIL_PROBABILITY, summaries, parameters, error);
+    RCAL_TRY(rcal_summarise(draws, RCAL_TAIL_PROBABILITY, summaries, parameters, error));
     outcome->least_ess = INFINITY;
     for (size_t i = 0; i < parameters; i++)
         outcome->least_ess = fmin(outcome->least_ess, fmin(summaries[i].ess_bulk, summaries[i].ess_tail));
@@ -17,7 +17,7 @@ rcal_status rcal_trial_diagnose(const rcal_draws *draws, size_t parameters, rcal
     outcome->divergences = 0;
     for (size_t row = 0; row < draws->chains * draws->length; row++)
         outcome->divergences += divergent[row] != 0;
-    return status;
+    return RCAL_OK;
 }
 
 bool rcal_trial_take_word(char *name, const char *word) {

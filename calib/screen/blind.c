@@ -223,9 +223,9 @@ rcal_status rcal_screen_blind_mistakes(const rcal_screener *s) {
         ranges[r.count] = moments[r.count].range[0];
         r.count += moments[r.count].count >= LEAST_HEARD;
     }
-    rcal_status status = check_differences(s);
-    if (status != RCAL_OK || r.count < LEAST_MOMENTS)
-        return status;
+    RCAL_TRY(check_differences(s));
+    if (r.count < LEAST_MOMENTS)
+        return RCAL_OK;
     const double innocent = usual_offset + usual_scale_error * rcal_median(ranges, r.count);
     double as_logged = misfit(r, innocent), shortest = INFINITY;
     for (size_t k = 0; k < r.count; k++)
@@ -239,6 +239,6 @@ rcal_status rcal_screen_blind_mistakes(const rcal_screener *s) {
     }
     if (!(as_logged >= innocent))
         return RCAL_OK;
-    status = try_units(s, r, as_logged / least_gain);
-    return status == RCAL_OK ? try_swaps(s, r, as_logged) : status;
+    RCAL_TRY(try_units(s, r, as_logged / least_gain));
+    return try_swaps(s, r, as_logged);
 }

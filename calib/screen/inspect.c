@@ -91,12 +91,9 @@ static rcal_status describe_motion(const rcal_run *run, rcal_inspection *found, 
     found->lateral_share = path > 0 ? sideways / path : found->path;
 
     rcal_motion_calibration motion;
-    rcal_turning turning;
-    rcal_status status = rcal_motion_calibrate(run, 1, &motion, error);
-    if (status == RCAL_OK)
-        status = rcal_turning_fit(run, &turning, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_AUTO(rcal_turning) turning = {0};
+    RCAL_TRY(rcal_motion_calibrate(run, 1, &motion, error));
+    RCAL_TRY(rcal_turning_fit(run, &turning, error));
     found->speed = motion.speed;
     found->height_sd = motion.height_sd;
     found->heading = turning.source;
@@ -104,7 +101,6 @@ static rcal_status describe_motion(const rcal_run *run, rcal_inspection *found, 
     found->turn_gain = turning.gain;
     if (turning.turn_count > 0)
         rcal_turning_note(&turning, run->name, notes);
-    rcal_turning_free(&turning);
     return RCAL_OK;
 }
 

@@ -3,6 +3,7 @@
  * it stands, where a lever arm, a height or a scale error may explain as much. */
 #include "calib/screen/sample.h"
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 #include "model/parameter.h"
 
 #include <complex.h>
@@ -179,17 +180,14 @@ static double align_survey(const rcal_run *run, const rcal_beacon *placed, bool 
 static rcal_status try_frames(search *h) {
     const rcal_run *run = h->sample.s->run;
     rcal_amendment amendment = rcal_no_amendment(&h->sample);
-    rcal_beacon *placed = malloc(run->beacon_count * sizeof *placed);
-    if (!placed)
-        return RCAL_OUT_OF_MEMORY(h->sample.s->error);
+    RCAL_SCRATCH(rcal_beacon, placed, run->beacon_count, h->sample.s->error);
     for (size_t j = 0; j < run->beacon_count; j++) {
         amendment.beacons[j].x = amendment.beacons[j].y = NAN;
         placed[j] = amendment.beacons[j];
     }
     rcal_sample_fit fit;
     const rcal_row_sample part = rcal_row_sample_part(&h->sample, 0);
-    const rcal_status status =
-        rcal_row_sample_fit(&part, &amendment, rcal_screening_model(0), &fit, NULL, placed);
+    RCAL_TRY(rcal_row_sample_fit(&part, &amendment, rcal_screening_model(0), &fit, NULL, placed));
     for (int mirrored = 0; mirrored < 2; mirrored++) {
         double complex turn = 1;
         const rcal_beacon *first = amendment.beacons;
@@ -205,8 +203,7 @@ static rcal_status try_frames(search *h) {
             mirrored ? "mirrored in y, " : "", round(carg(turn) * 180 / RCAL_PI) + 0, first->id, first->x,
             first->y);
     }
-    free(placed);
-    return status;
+    return RCAL_OK;
 }
 
 /* With no survey, a range still cannot vary by more than the robot moves. */
@@ -303,10 +300,8 @@ static rcal_status try_clocks(search *h, bool fits_badly) {
     scan_clock(&h->sample, 0, longest_lag, 2, &best);
     if (!fits_badly && best.gain < halving / 4)
         return RCAL_OK;
-    rcal_row_sample few;
-    const rcal_status status = rcal_row_sample_create(s, 64 + 12 * h->sample.series_count, &few);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_AUTO(rcal_row_sample) few = {0};
+    RCAL_TRY(rcal_row_sample_create(s, 64 + 12 * h->sample.series_count, &few));
     rcal_row_sample_measure(&few);
     const double together = s->truth.poses[0].time - s->rows[0].time;
     const double span = fmax(s->truth.poses[s->truth.count - 1].time - s->truth.poses[0].time,
@@ -318,7 +313,6 @@ static rcal_status try_clocks(search *h, bool fits_badly) {
     if (fabs(together) > 0.5 * grid / 8)
         scan_clock(&few, together, 0.5, grid / 4, &best);
     scan_clock(&few, together, span / grid, grid, &best);
-    rcal_row_sample_free(&few);
     best.gain = -INFINITY;
     scan_clock(&h->sample, best.lag, fmax(span / grid, 1) / 10, 10, &best);
     rcal_amendment amendment = rcal_no_amendment(&h->sample);
@@ -355,14 +349,12 @@ static rcal_status judge(const search *h) {
     const rcal_row_sample part = most_mended_part(h), *sample = &part;
     const rcal_amendment none = rcal_no_amendment(sample);
     rcal_sample_fit amended, as_logged;
-    rcal_status status =
-        rcal_row_sample_fit(sample, &h->best, rcal_screening_model(RCAL_TERM_LAG), &amended, NULL, NULL);
-    if (status == RCAL_OK)
-        status =
-            rcal_row_sample_fit(sample, &none, rcal_screening_model(h->best.lag != 0 ? 0 : RCAL_TERM_LAG),
-                                &as_logged, NULL, NULL);
-    if (status != RCAL_OK || amended.count == 0)
-        return status;
+    RCAL_TRY(
+        rcal_row_sample_fit(sample, &h->best, rcal_screening_model(RCAL_TERM_LAG), &amended, NULL, NULL));
+    RCAL_TRY(rcal_row_sample_fit(sample, &none, rcal_screening_model(h->best.lag != 0 ? 0 : RCAL_TERM_LAG),
+                                 &as_logged, NULL, NULL));
+    if (amended.count == 0)
+        return RCAL_OK;
     /* A clock changes which rows have a truth, so the fits are compared row for row. */
     const double rows = (double)amended.count;
     if (as_logged.count > 0 &&
@@ -406,7 +398,6 @@ static rcal_status search_and_judge(search *h) {
     rcal_row_sample_measure(&h->sample);
     const double misfit = median_ratio(&h->sample, ERRORS_OVER_RANGES);
     const bool moving = s->truth.count > 0, fits_badly = !(misfit < bad_share);
-    rcal_status status = RCAL_OK;
     if (fits_badly)
         try_range_unit(h);
     if (moving && fits_badly) {
@@ -416,19 +407,18 @@ static rcal_status search_and_judge(search *h) {
     }
     if (moving) {
         try_swaps(h);
-        status = try_clocks(h, fits_badly);
+        RCAL_TRY(try_clocks(h, fits_badly));
     }
-    if (status == RCAL_OK && moving && misfit >= bad_share && s->run->beacon_count >= 3)
-        status = try_frames(h);
+    if (moving && misfit >= bad_share && s->run->beacon_count >= 3)
+        RCAL_TRY(try_frames(h));
     if (moving && isnan(misfit) && !h->file)
         try_unsurveyed_unit(h);
-    if (status == RCAL_OK && h->file)
-        status = judge(h);
-    if (status == RCAL_OK)
-        status = check_level(h);
-    if (status == RCAL_OK && moving)
-        status = check_overlap(s);
-    return status;
+    if (h->file)
+        RCAL_TRY(judge(h));
+    RCAL_TRY(check_level(h));
+    if (moving)
+        RCAL_TRY(check_overlap(s));
+    return RCAL_OK;
 }
 
 rcal_status rcal_screen_mistakes(const rcal_screener *s) {

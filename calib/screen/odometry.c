@@ -314,24 +314,21 @@ static rcal_status compare_with_truth(const rcal_screener *s, const rcal_course 
     turned = isfinite(turned.turn) && misfit(&c, turned) <= misfit(&c, mirrored) ? turned : mirrored;
     /* Turns at the wrong time fit no better than wrong turns, so the two mistakes compete. */
     step_amendment shifted = best_clock(&c, a);
-    rcal_status status = RCAL_OK;
     if (is_decisive(&c, a, turned) && !(shifted.late != 0 && misfit(&c, shifted) < misfit(&c, turned))) {
-        status = judge_turns(&c, turned.turn);
+        RCAL_TRY(judge_turns(&c, turned.turn));
         a = turned;
-        shifted = status == RCAL_OK && shifted.late != 0 ? best_clock(&c, a) : a;
+        shifted = shifted.late != 0 ? best_clock(&c, a) : a;
     }
-    if (status == RCAL_OK)
-        status = judge_clock(&c, a, shifted);
-    return status == RCAL_OK && !rough ? check_directions(s, course) : status;
+    RCAL_TRY(judge_clock(&c, a, shifted));
+    return rough ? RCAL_OK : check_directions(s, course);
 }
 
 static rcal_status compare_with(const rcal_screener *s, bool rough) {
-    rcal_course course;
-    rcal_status status = rcal_course_create(s->run, &course, s->error);
-    if (status == RCAL_OK && course.scale.speed > 0)
-        status = compare_with_truth(s, &course, rough);
-    rcal_course_free(&course);
-    return status;
+    RCAL_AUTO(rcal_course) course = {0};
+    RCAL_TRY(rcal_course_create(s->run, &course, s->error));
+    if (course.scale.speed > 0)
+        RCAL_TRY(compare_with_truth(s, &course, rough));
+    return RCAL_OK;
 }
 
 /* With no truth, the track that the ranges alone give stands in, unless its mirror image fits as well. It is
@@ -365,10 +362,9 @@ rcal_status rcal_screen_odometry(const rcal_screener *s, bool may_estimate) {
     if (s->run->step_count < 2 || (truth->count < 2 && s->count == 0))
         return RCAL_OK;
     if (truth->count < 2) {
-        const rcal_status status = check_overlap(s, s->file, s->rows[0].time, s->rows[s->count - 1].time);
-        return status == RCAL_OK && may_estimate ? compare_with_ranges(s) : status;
+        RCAL_TRY(check_overlap(s, s->file, s->rows[0].time, s->rows[s->count - 1].time));
+        return may_estimate ? compare_with_ranges(s) : RCAL_OK;
     }
-    const rcal_status status =
-        check_overlap(s, "truth.csv", truth->poses[0].time, truth->poses[truth->count - 1].time);
-    return status == RCAL_OK ? compare_with(s, false) : status;
+    RCAL_TRY(check_overlap(s, "truth.csv", truth->poses[0].time, truth->poses[truth->count - 1].time));
+    return compare_with(s, false);
 }

@@ -2,9 +2,9 @@
 #include "calib/screen/screener.h"
 #include "model/faults.h"
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { SAMPLES = 1024, LEAST_REPEATS = 5 };
 
@@ -56,8 +56,8 @@ static bool is_stuck(const streak *own, size_t changes, double limit) {
 }
 
 rcal_status rcal_screen_stuck_rows(rcal_screener *s) {
-    streak *streaks = calloc(RCAL_SERIES, sizeof *streaks);
-    size_t *previous = malloc(s->count * sizeof *previous); /* in the row's streak, or the row itself */
+    RCAL_SCRATCH(streak, streaks, RCAL_SERIES, s->error);
+    RCAL_SCRATCH(size_t, previous, s->count, s->error); /* in the row's streak, or the row itself */
     double lowest = INFINITY, highest = -INFINITY;
     for (size_t i = 0; i < s->count; i++) {
         lowest = s->expected[i] < lowest ? s->expected[i] : lowest;
@@ -66,7 +66,7 @@ rcal_status rcal_screen_stuck_rows(rcal_screener *s) {
     /* m; more than the steps of a radio that rounds coarsely, as far as the site has room for that. */
     const double limit = fmax(fmin((highest - lowest) / 4, 3), 0.5);
     rcal_range first = {.beacon = -1};
-    for (size_t i = 0, changes = 0; streaks && previous && i < s->count; i++) {
+    for (size_t i = 0, changes = 0; i < s->count; i++) {
         streak *own = &streaks[rcal_series_of(s->run, &s->rows[i])];
         if (own->repeats == 0 || s->rows[i].range != own->value) {
             *own = (streak){s->rows[i].range, s->expected[i], s->expected[i], 1, ++changes, i, false};
@@ -83,13 +83,10 @@ rcal_status rcal_screen_stuck_rows(rcal_screener *s) {
             s->aside[k] = true;
         first = first.beacon < 0 && own->stuck ? s->rows[i] : first;
     }
-    const bool allocated = streaks && previous;
-    free(streaks);
-    free(previous);
     if (first.beacon >= 0)
         rcal_screen_set_aside(s, "from a beacon stuck at one value, as beacon %s is at %g",
                               s->run->beacons[first.beacon].id, first.range);
-    return allocated ? RCAL_OK : RCAL_OUT_OF_MEMORY(s->error);
+    return RCAL_OK;
 }
 
 /* How far each row's error is from that of the one before in its series, beyond what the robot's own motion
@@ -152,22 +149,17 @@ static double find_code(const rcal_screener *s, const double *jump, double gross
 }
 
 rcal_status rcal_screen_senseless_rows(rcal_screener *s, bool whole_beacons) {
-    size_t *last = calloc(RCAL_SERIES, sizeof *last);
-    double *jump = calloc(s->count + 1, sizeof *jump);
-    const bool allocated = last && jump;
-    if (allocated) {
-        const double gross = measure_jumps(s, last, jump), code = find_code(s, jump, gross);
-        size_t kept = 0;
-        for (size_t i = 0; i < s->count; i++) {
-            s->aside[i] = s->rows[i].range == code;
-            jump[kept] = jump[i];
-            kept += !s->aside[i];
-        }
-        rcal_screen_set_aside(s, "that read %g whatever the distance", code);
-        if (whole_beacons)
-            set_aside_babble(s, jump, gross);
+    RCAL_SCRATCH(size_t, last, RCAL_SERIES, s->error);
+    RCAL_SCRATCH(double, jump, s->count + 1, s->error);
+    const double gross = measure_jumps(s, last, jump), code = find_code(s, jump, gross);
+    size_t kept = 0;
+    for (size_t i = 0; i < s->count; i++) {
+        s->aside[i] = s->rows[i].range == code;
+        jump[kept] = jump[i];
+        kept += !s->aside[i];
     }
-    free(last);
-    free(jump);
-    return allocated ? RCAL_OK : RCAL_OUT_OF_MEMORY(s->error);
+    rcal_screen_set_aside(s, "that read %g whatever the distance", code);
+    if (whole_beacons)
+        set_aside_babble(s, jump, gross);
+    return RCAL_OK;
 }

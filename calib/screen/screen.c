@@ -63,24 +63,15 @@ static rcal_status screen_ranges(rcal_screener *s, rcal_screen_purpose purpose) 
     bool stop_and_go = false;
     s->run->shift_count = 0;
     rcal_screen_impossible_rows(s);
-    rcal_status status = require_rows(s);
-    if (status == RCAL_OK)
-        status = rcal_screen_stops(s, &stop_and_go);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(require_rows(s));
+    RCAL_TRY(rcal_screen_stops(s, &stop_and_go));
     expect_readings(s);
-    status = rcal_screen_stuck_rows(s);
-    if (status == RCAL_OK)
-        status = require_rows(s);
-    if (status == RCAL_OK)
-        status = s->truth.count >= 2 || s->run->range_count == 0 ? rcal_screen_mistakes(s)
-                                                                 : rcal_screen_blind_mistakes(s);
-    if (status == RCAL_OK)
-        status = rcal_screen_senseless_rows(s, purpose != RCAL_SCREEN_FOR_CHECK);
-    if (status == RCAL_OK)
-        status = require_rows(s);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(rcal_screen_stuck_rows(s));
+    RCAL_TRY(require_rows(s));
+    RCAL_TRY(s->truth.count >= 2 || s->run->range_count == 0 ? rcal_screen_mistakes(s)
+                                                             : rcal_screen_blind_mistakes(s));
+    RCAL_TRY(rcal_screen_senseless_rows(s, purpose != RCAL_SCREEN_FOR_CHECK));
+    RCAL_TRY(require_rows(s));
     note_thin_beacons(s);
     if (s->truth.count < 2)
         return RCAL_OK;
@@ -98,28 +89,27 @@ static rcal_status forgive(const rcal_screener *s, rcal_screen_purpose purpose, 
 }
 
 static rcal_status screen_for_tracking(const rcal_screener *s) {
-    rcal_status status = rcal_screen_blind_mistakes(s);
-    if (status == RCAL_OK)
-        status = rcal_screen_step_rates(s);
-    return status == RCAL_OK ? rcal_screen_odometry(s, false) : status;
+    RCAL_TRY(rcal_screen_blind_mistakes(s));
+    RCAL_TRY(rcal_screen_step_rates(s));
+    return rcal_screen_odometry(s, false);
 }
 
 static rcal_status screen_for_fitting(rcal_screener *s, rcal_screen_purpose purpose) {
     rcal_screen_wild_poses(s->run, s->notes);
     s->truth = rcal_truth_over(s->run->truth, s->run->truth_count);
-    rcal_status status = forgive(s, purpose, rcal_screen_up_axis(s));
+    RCAL_TRY(forgive(s, purpose, rcal_screen_up_axis(s)));
     /* Beside a truth, a range fit takes nothing but a heading from the odometry. */
     const bool needs_odometry =
         s->truth.count < 2 || (purpose != RCAL_SCREEN_FOR_RANGE_FIT && purpose != RCAL_SCREEN_FOR_CHECK);
-    const rcal_status rates = status == RCAL_OK && needs_odometry ? rcal_screen_step_rates(s) : status;
-    status = forgive(s, purpose, rates);
+    const rcal_status rates = needs_odometry ? rcal_screen_step_rates(s) : RCAL_OK;
+    RCAL_TRY(forgive(s, purpose, rates));
     if (rates == RCAL_OK)
         rcal_screen_wild_steps(s);
-    if (status == RCAL_OK && purpose != RCAL_SCREEN_FOR_ODOMETRY_FIT)
-        status = forgive(s, purpose, screen_ranges(s, purpose));
-    if (status == RCAL_OK && rates == RCAL_OK && needs_odometry)
-        status = forgive(s, purpose, rcal_screen_odometry(s, true));
-    return status;
+    if (purpose != RCAL_SCREEN_FOR_ODOMETRY_FIT)
+        RCAL_TRY(forgive(s, purpose, screen_ranges(s, purpose)));
+    if (rates == RCAL_OK && needs_odometry)
+        RCAL_TRY(forgive(s, purpose, rcal_screen_odometry(s, true)));
+    return RCAL_OK;
 }
 
 static const char *file_of(const rcal_run *run) {

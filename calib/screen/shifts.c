@@ -419,7 +419,7 @@ static rcal_status fit_residuals(const rcal_row_sample *sample, rcal_range_model
                                  bool *wander) {
     const rcal_amendment none = rcal_no_amendment(sample);
     rcal_sample_fit fit;
-    const rcal_status status = rcal_row_sample_fit(sample, &none, model, &fit, residuals, NULL);
+    RCAL_TRY(rcal_row_sample_fit(sample, &none, model, &fit, residuals, NULL));
     double *scratch = sample->scratch, excess = 0;
     for (const rcal_sample_series *own = sample->series; own < sample->series + sample->series_count; own++) {
         size_t count = 0;
@@ -439,7 +439,7 @@ static rcal_status fit_residuals(const rcal_row_sample *sample, rcal_range_model
             residuals[i] -= offset;
     }
     *wander = excess > (double)fit.count * log(1.2);
-    return status;
+    return RCAL_OK;
 }
 
 static void report(const rcal_screener *s) {

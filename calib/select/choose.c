@@ -78,9 +78,7 @@ rcal_status rcal_calibrate_choose(rcal_calibrate_result *result, rcal_error *err
     const rcal_loo *loos[RCAL_MAX_FITS];
     for (size_t k = 0; k < result->fit_count; k++)
         loos[k] = &result->fits[k].loo;
-    const rcal_status status = rcal_compare(loos, result->fit_count, NULL, result->comparison, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(rcal_compare(loos, result->fit_count, NULL, result->comparison, error));
     for (size_t k = 0; k < result->fit_count; k++)
         result->best = deficit_of(result, k) < deficit_of(result, result->best) ? k : result->best;
     result->chosen = result->best;

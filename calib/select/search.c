@@ -263,27 +263,24 @@ static rcal_status reweigh(searcher *s, bool *moved, rcal_error *error) {
     if (fabs(log(s->dependence.inflation / m.model.inflation)) < RCAL_MATTERING_SHARE)
         return RCAL_OK;
     m.model.inflation = s->dependence.correlated ? s->dependence.inflation : 0;
-    const rcal_status status =
-        rcal_range_estimate_try(rows_of(s), m.model, s->priors, s->current, &m.estimate, error);
+    RCAL_TRY(rcal_range_estimate_try(rows_of(s), m.model, s->priors, s->current, &m.estimate, error));
     s->left_count = 0;
     *moved = true;
-    return status == RCAL_OK ? take(s, &m, error) : status;
+    return take(s, &m, error);
 }
 
 static rcal_status run_search(searcher *s, rcal_error *error) {
-    rcal_status status = RCAL_OK;
-    for (bool moved = true; status == RCAL_OK && moved && s->round < MOST_ROUNDS;) {
+    for (bool moved = true; moved && s->round < MOST_ROUNDS;) {
         change changes[MOST_MOVES];
-        status = run_round(s, changes, list_changes(s, changes), &moved, error);
-        if (status == RCAL_OK && !moved && !(s->current->state.model.terms & RCAL_TERM_CURVE))
-            status = run_round(s, &(change){RCAL_FAMILY_COUNT, RCAL_TERM_CURVE}, 1, &moved, error);
-        if (status == RCAL_OK && s->current->state.model.terms & s->open & RCAL_TERM_CORRELATED &&
-            !s->all->is_static)
-            status = test_correlation(s, &moved, error);
-        else if (status == RCAL_OK && s->current->state.model.inflation > 0)
-            status = reweigh(s, &moved, error);
+        RCAL_TRY(run_round(s, changes, list_changes(s, changes), &moved, error));
+        if (!moved && !(s->current->state.model.terms & RCAL_TERM_CURVE))
+            RCAL_TRY(run_round(s, &(change){RCAL_FAMILY_COUNT, RCAL_TERM_CURVE}, 1, &moved, error));
+        if (s->current->state.model.terms & s->open & RCAL_TERM_CORRELATED && !s->all->is_static)
+            RCAL_TRY(test_correlation(s, &moved, error));
+        else if (s->current->state.model.inflation > 0)
+            RCAL_TRY(reweigh(s, &moved, error));
     }
-    return status;
+    return RCAL_OK;
 }
 
 static size_t count_placements(const rcal_observations *rows) {

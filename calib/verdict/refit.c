@@ -3,6 +3,7 @@
 #include "calib/fit/stored.h"
 #include "calib/joint/joint.h"
 #include "calib/verdict/split.h"
+#include "model/numeric/scratch.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -119,26 +120,18 @@ static rcal_status try_split(const rcal_calibrate_result *result, const rcal_spl
                              rcal_verdict *verdict, rcal_error *error) {
     const rcal_range_state *mode = &result->fits[result->chosen].estimate->state;
     const rcal_calibration *exported = &result->file.calibration;
-    stored *both = malloc(2 * sizeof *both);
-    double *point = malloc(mode->rows->slot_count * sizeof *point);
-    rcal_status status = both && point ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
-    if (status == RCAL_OK) {
-        memcpy(point, mode->point, mode->rows->slot_count * sizeof *point);
-        status = (result->details->joint ? find_joint_mode : find_mode)(result, split->fitted, point, error);
+    RCAL_SCRATCH(stored, both, 2, error);
+    RCAL_SCRATCH(double, point, mode->rows->slot_count, error);
+    memcpy(point, mode->point, mode->rows->slot_count * sizeof *point);
+    RCAL_TRY((result->details->joint ? find_joint_mode : find_mode)(result, split->fitted, point, error));
+    for (int k = 0; k < 2; k++) {
+        both[k].calibration = *exported;
+        rcal_point_store(&(rcal_range_state){mode->rows, mode->model, k ? point : mode->point}, NULL,
+                         both[k].beacons, both[k].tags, &both[k].calibration);
     }
-    if (status == RCAL_OK) {
-        for (int k = 0; k < 2; k++) {
-            both[k].calibration = *exported;
-            rcal_point_store(&(rcal_range_state){mode->rows, mode->model, k ? point : mode->point}, NULL,
-                             both[k].beacons, both[k].tags, &both[k].calibration);
-        }
-        move_calibration(exported, &both[0], &both[1]);
-        status = rcal_verdict_try(&both[1].calibration, result->options.tag_height, &split->tried,
-                                  !result->details->joint, verdict, error);
-    }
-    free(point);
-    free(both);
-    return status;
+    move_calibration(exported, &both[0], &both[1]);
+    return rcal_verdict_try(&both[1].calibration, result->options.tag_height, &split->tried,
+                            !result->details->joint, verdict, error);
 }
 
 /* Another run's truth is taken to be as poor as theirs, and is in another frame than a map's. */

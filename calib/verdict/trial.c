@@ -1,12 +1,12 @@
 /* Tries a calibration and its absence on one run. */
 #include "calib/verdict/verdict.h"
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 #include "model/sensor/path.h"
 #include "model/sensor/site.h"
 #include "model/truth/heading.h"
 #include "model/truth/truth.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_TRIED = 20000, STRETCHES = 10 };
@@ -292,39 +292,31 @@ rcal_status rcal_verdict_try(const rcal_calibration *calibration, double tag_hei
     const size_t rows = row_count(&verdict->run),
                  paths = (run->tag_count ? run->tag_count : 1) * run->beacon_count;
     rcal_tag_calibration tags[RCAL_MAX_TAGS];
-    rcal_beacon_calibration *radios = malloc((calibration->beacon_count + 1) * sizeof *radios);
-    rcal_beacon *beacons = malloc(run->beacon_count * sizeof *beacons);
-    rcal_path *path = malloc(RCAL_SIDES * paths * sizeof *path);
-    double *numbers = malloc((RCAL_SIDES + 1) * rows * sizeof *numbers);
-    rcal_pose *poses = malloc((run->truth_count + 1) * sizeof *poses);
-    rcal_status status = radios && beacons && path && numbers && poses ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
+    RCAL_SCRATCH(rcal_beacon_calibration, radios, calibration->beacon_count + 1, error);
+    RCAL_SCRATCH(rcal_beacon, beacons, run->beacon_count, error);
+    RCAL_SCRATCH(rcal_path, path, RCAL_SIDES * paths, error);
+    RCAL_SCRATCH(double, numbers, (RCAL_SIDES + 1) * rows, error);
+    RCAL_SCRATCH(rcal_pose, poses, run->truth_count + 1, error);
     rcal_heading_source source = RCAL_HEADING_GIVEN;
-    if (status == RCAL_OK && verdict->has_truth && run->truth_count > 0)
-        status = rcal_heading_along_truth(run, poses, &source, error);
-    for (size_t i = 0; source == RCAL_HEADING_UNKNOWN && status == RCAL_OK && i < run->truth_count; i++)
+    if (verdict->has_truth && run->truth_count > 0)
+        RCAL_TRY(rcal_heading_along_truth(run, poses, &source, error));
+    for (size_t i = 0; source == RCAL_HEADING_UNKNOWN && i < run->truth_count; i++)
         poses[i].heading = NAN;
-    if (status == RCAL_OK) {
-        for (size_t j = 0; j < run->beacon_count; j++) {
-            const rcal_beacon_calibration *fitted = rcal_calibration_beacon(calibration, run->beacons[j].id);
-            beacons[j] = run->beacons[j];
-            if (isnan(beacons[j].x) && fitted != &calibration->unseen && calibration->site.dimensions > 0) {
-                beacons[j].x = fitted->x;
-                beacons[j].y = fitted->y;
-                beacons[j].z = fitted->z;
-            }
+    for (size_t j = 0; j < run->beacon_count; j++) {
+        const rcal_beacon_calibration *fitted = rcal_calibration_beacon(calibration, run->beacons[j].id);
+        beacons[j] = run->beacons[j];
+        if (isnan(beacons[j].x) && fitted != &calibration->unseen && calibration->site.dimensions > 0) {
+            beacons[j].x = fitted->x;
+            beacons[j].y = fitted->y;
+            beacons[j].z = fitted->z;
         }
-        contender both[RCAL_SIDES] = {
-            {&verdict->run, beacons, strip(calibration, tag_height, radios, tags), .paths = path,
-             .error = numbers},
-            {&verdict->run, beacons, *calibration, .paths = path + paths, .error = numbers + rows}};
-        contest(both, poses, numbers + RCAL_SIDES * rows, verdict);
     }
-    free(radios);
-    free(beacons);
-    free(path);
-    free(numbers);
-    free(poses);
-    return status;
+    contender both[RCAL_SIDES] = {
+        {&verdict->run, beacons, strip(calibration, tag_height, radios, tags), .paths = path,
+         .error = numbers},
+        {&verdict->run, beacons, *calibration, .paths = path + paths, .error = numbers + rows}};
+    contest(both, poses, numbers + RCAL_SIDES * rows, verdict);
+    return RCAL_OK;
 }
 
 void rcal_verdict_free(rcal_verdict *verdict) {

@@ -48,17 +48,16 @@ static rcal_status read_fields(const json_t *object, const char *name, rcal_hold
                                rcal_error *error) {
     rcal_calibration_field fields[RCAL_MOST_FIELDS];
     const size_t count = rcal_calibration_fields(holder, fields);
-    rcal_status status = RCAL_OK;
-    for (const rcal_calibration_field *field = fields; status == RCAL_OK && field < fields + count; field++) {
+    for (const rcal_calibration_field *field = fields; field < fields + count; field++) {
         const char *section = name ? name : rcal_field_section(field);
         const json_t *members = name ? object : json_object_get(object, section);
         if (!json_is_object(members) && (members || is_required(field->key)))
             return refuse(members, "", section, "an object", error);
         if (json_object_get(members, field->key) || is_required(field->key))
-            status = read_number(members, section, field->key, field->may_be_unknown,
-                                 (void *)((char *)base + field->offset), error);
+            RCAL_TRY(read_number(members, section, field->key, field->may_be_unknown,
+                                 (void *)((char *)base + field->offset), error));
     }
-    return status;
+    return RCAL_OK;
 }
 
 static rcal_status read_noise(const json_t *object, rcal_noise *noise, rcal_error *error) {
@@ -70,11 +69,11 @@ static rcal_status read_noise(const json_t *object, rcal_noise *noise, rcal_erro
             return RCAL_FAIL(error, RCAL_BAD_INPUT,
                              "the noise family '%.60s' is unknown to rangecal " RCAL_VERSION,
                              json_string_value(family));
-    rcal_status status = RCAL_OK;
-    for (rcal_parameter_id i = 0; status == RCAL_OK && i < RCAL_NOISE_PARAMETERS; i++)
+    for (rcal_parameter_id i = 0; i < RCAL_NOISE_PARAMETERS; i++)
         if (rcal_noise_is_stored(noise->family, i))
-            status = read_number(object, "noise", rcal_parameter_at(i)->name, false, &noise->value[i], error);
-    return status;
+            RCAL_TRY(
+                read_number(object, "noise", rcal_parameter_at(i)->name, false, &noise->value[i], error));
+    return RCAL_OK;
 }
 
 static rcal_status read_entry(void *entry, const char *list, rcal_holder holder, char *id, void *base,
@@ -100,18 +99,18 @@ static rcal_status read_radios(json_t *beacon_list, json_t *tag_list, rcal_calib
     rcal_tag_calibration *tags = calloc(json_object_size(tag_list) + 1, sizeof *tags);
     calibration->beacons = beacons;
     calibration->tags = tags;
-    rcal_status status = beacons && tags ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
-    for (void *entry = json_object_iter(beacon_list); status == RCAL_OK && entry;
+    if (!beacons || !tags)
+        return RCAL_OUT_OF_MEMORY(error);
+    for (void *entry = json_object_iter(beacon_list); entry;
          entry = json_object_iter_next(beacon_list, entry)) {
         rcal_beacon_calibration *beacon = &beacons[calibration->beacon_count++];
-        status = read_entry(entry, "beacon", RCAL_HOLDER_BEACON, beacon->id, beacon, error);
+        RCAL_TRY(read_entry(entry, "beacon", RCAL_HOLDER_BEACON, beacon->id, beacon, error));
     }
-    for (void *entry = json_object_iter(tag_list); status == RCAL_OK && entry;
-         entry = json_object_iter_next(tag_list, entry)) {
+    for (void *entry = json_object_iter(tag_list); entry; entry = json_object_iter_next(tag_list, entry)) {
         rcal_tag_calibration *tag = &tags[calibration->tag_count++];
-        status = read_entry(entry, "tag", RCAL_HOLDER_TAG, tag->id, &tag->mean, error);
+        RCAL_TRY(read_entry(entry, "tag", RCAL_HOLDER_TAG, tag->id, &tag->mean, error));
     }
-    return status;
+    return RCAL_OK;
 }
 
 /* In format 1 a fitted height was on top of the tag's, in quadrature, and the filter itself took the curve to
@@ -176,19 +175,15 @@ static rcal_status read_document(const json_t *root, rcal_calibration_file *file
     file->record = record ? json_incref(record) : json_object();
 
     rcal_calibration *calibration = &file->calibration;
-    rcal_status status = read_noise(json_object_get(root, "noise"), &calibration->noise, error);
-    if (status == RCAL_OK)
-        status = read_fields(root, NULL, RCAL_HOLDER_CALIBRATION, calibration, error);
-    if (status == RCAL_OK)
-        status =
-            read_radios(json_object_get(root, "beacons"), json_object_get(root, "tags"), calibration, error);
-    if (status == RCAL_OK)
-        status = read_draws(json_object_get(root, "draws"), &file->draws, error);
-    if (status == RCAL_OK)
-        status = rcal_calibration_validate(calibration, error);
-    if (status == RCAL_OK && json_number_value(json_object_get(root, "format")) == 1)
+    RCAL_TRY(read_noise(json_object_get(root, "noise"), &calibration->noise, error));
+    RCAL_TRY(read_fields(root, NULL, RCAL_HOLDER_CALIBRATION, calibration, error));
+    RCAL_TRY(
+        read_radios(json_object_get(root, "beacons"), json_object_get(root, "tags"), calibration, error));
+    RCAL_TRY(read_draws(json_object_get(root, "draws"), &file->draws, error));
+    RCAL_TRY(rcal_calibration_validate(calibration, error));
+    if (json_number_value(json_object_get(root, "format")) == 1)
         migrate_format_1(calibration);
-    return status;
+    return RCAL_OK;
 }
 
 static rcal_status check_format(const char *name, const json_t *root, rcal_error *error) {

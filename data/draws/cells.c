@@ -240,10 +240,11 @@ static rcal_status read_file(rcal_draws_cells *cells, int file, rcal_notes *note
 rcal_status rcal_draws_cells_read(const char *const *paths, size_t count, rcal_draws_cells *cells,
                                   rcal_notes *notes, rcal_error *error) {
     *cells = (rcal_draws_cells){.paths = paths};
-    rcal_status status = count > 0 ? RCAL_OK : RCAL_FAIL(error, RCAL_BAD_INPUT, "no draws file was given");
-    for (size_t file = 0; status == RCAL_OK && file < count; file++)
-        status = read_file(cells, (int)file, notes, error);
-    return status;
+    if (count == 0)
+        return RCAL_FAIL(error, RCAL_BAD_INPUT, "no draws file was given");
+    for (size_t file = 0; file < count; file++)
+        RCAL_TRY(read_file(cells, (int)file, notes, error));
+    return RCAL_OK;
 }
 
 void rcal_draws_cells_free(rcal_draws_cells *cells) {

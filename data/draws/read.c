@@ -2,6 +2,7 @@
 #include "data/draws/draws_file.h"
 
 #include "data/draws/cells.h"
+#include "model/numeric/scratch.h"
 
 #include <math.h>
 #include <stdbool.h>
@@ -83,9 +84,9 @@ static rcal_status read_index(draws_index *index, size_t *column, double *number
     const rcal_draws_cells *cells = &index->cells;
     if (*column == cells->column_count)
         return RCAL_OK;
-    const rcal_status status = rcal_spool_read(cells->spool, column, 1, NULL, numbers, error);
+    RCAL_TRY(rcal_spool_read(cells->spool, column, 1, NULL, numbers, error));
     size_t broken = 0, fractions = 0, first = 0;
-    for (size_t row = cells->rows; status == RCAL_OK && row-- > 0;) {
+    for (size_t row = cells->rows; row-- > 0;) {
         fractions += isfinite(numbers[row]) && !is_whole(numbers[row]);
         broken += !is_whole(numbers[row]);
         first = is_whole(numbers[row]) ? first : row;
@@ -96,7 +97,7 @@ static rcal_status read_index(draws_index *index, size_t *column, double *number
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s:%d: %s must be a whole number",
                          cells->paths[cells->origins[first].file], cells->origins[first].line,
                          cells->columns[*column].name);
-    return status;
+    return RCAL_OK;
 }
 
 static bool same_chain(const row_key *one, const row_key *other) {
@@ -138,14 +139,11 @@ static rcal_status measure_chains(const rcal_draws_cells *cells, const row_key *
 static rcal_status order_rows(draws_index *index, row_key *keys, double *numbers, size_t *length,
                               rcal_error *error) {
     const rcal_draws_cells *cells = &index->cells;
-    rcal_status status = read_index(index, &index->chain_column, numbers, error);
+    RCAL_TRY(read_index(index, &index->chain_column, numbers, error));
     for (size_t row = 0; row < cells->rows; row++)
         keys[row] = (row_key){cells->origins[row],
                               index->chain_column < cells->column_count ? numbers[row] : 1, (double)row, row};
-    if (status == RCAL_OK)
-        status = read_index(index, &index->draw_column, numbers, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(read_index(index, &index->draw_column, numbers, error));
     for (size_t row = 0; row < cells->rows && index->draw_column < cells->column_count; row++)
         keys[row].draw = numbers[row];
     qsort(keys, cells->rows, sizeof *keys, compare_keys);
@@ -186,15 +184,10 @@ static rcal_status list_variables(draws_index *index, rcal_draws_source *source,
 static rcal_status load(const void *context, const size_t *columns, size_t count, double *values,
                         rcal_error *error) {
     const draws_index *index = context;
-    size_t *stored = malloc((count + 1) * sizeof *stored);
-    if (!stored)
-        return RCAL_OUT_OF_MEMORY(error);
+    RCAL_SCRATCH(size_t, stored, count + 1, error);
     for (size_t i = 0; i < count; i++)
         stored[i] = index->column_of[columns[i]];
-    const rcal_status status =
-        rcal_spool_read(index->cells.spool, stored, count, index->place, values, error);
-    free(stored);
-    return status;
+    return rcal_spool_read(index->cells.spool, stored, count, index->place, values, error);
 }
 
 static rcal_status arrange(rcal_draws_file *file, rcal_notes *notes, rcal_error *error) {
@@ -210,15 +203,13 @@ static rcal_status arrange(rcal_draws_file *file, rcal_notes *notes, rcal_error 
                                   .context = index};
     index->column_of = calloc(cells->column_count, sizeof *index->column_of);
     index->place = calloc(cells->rows, sizeof *index->place);
-    row_key *keys = calloc(cells->rows, sizeof *keys);
-    double *numbers = calloc(cells->rows, sizeof *numbers);
-    const rcal_status status = source->names && index->column_of && index->place && keys && numbers
-                                   ? order_rows(index, keys, numbers, &source->length, error)
-                                   : RCAL_OUT_OF_MEMORY(error);
-    free(keys);
-    free(numbers);
+    RCAL_SCRATCH(row_key, keys, cells->rows, error);
+    RCAL_SCRATCH(double, numbers, cells->rows, error);
+    if (!source->names || !index->column_of || !index->place)
+        return RCAL_OUT_OF_MEMORY(error);
+    RCAL_TRY(order_rows(index, keys, numbers, &source->length, error));
     source->chains = cells->rows / source->length;
-    return status == RCAL_OK ? list_variables(index, source, notes, error) : status;
+    return list_variables(index, source, notes, error);
 }
 
 rcal_status rcal_draws_open(const char *const *paths, size_t count, rcal_draws_file *file, rcal_notes *notes,

@@ -2,6 +2,7 @@
 
 #include "data/table/number.h"
 #include "model/kind.h"
+#include "model/numeric/scratch.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -81,9 +82,7 @@ static rcal_status check_new_id(const rcal_records *records, const char *id, con
 }
 
 static rcal_status add_beacon(rcal_run *run, const rcal_records *records, const char *id, int *index) {
-    const rcal_status status = check_new_id(records, id, "beacons", run->beacon_count, RCAL_MAX_BEACONS);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(check_new_id(records, id, "beacons", run->beacon_count, RCAL_MAX_BEACONS));
     rcal_beacon *beacons = realloc(run->beacons, (run->beacon_count + 1) * sizeof *beacons);
     if (!beacons)
         return RCAL_OUT_OF_MEMORY(records->source.error);
@@ -123,9 +122,7 @@ static rcal_status match_tag(rcal_roster *roster, const rcal_records *records, c
     for (*index = 0; (size_t)*index < run->tag_count; ++*index)
         if (is_same_id(run->tags[*index], id))
             return RCAL_OK;
-    const rcal_status status = check_new_id(records, id, "tags", run->tag_count, RCAL_MAX_TAGS);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(check_new_id(records, id, "tags", run->tag_count, RCAL_MAX_TAGS));
     if (!run->tags && !(run->tags = calloc(RCAL_MAX_TAGS, sizeof *run->tags)))
         return RCAL_OUT_OF_MEMORY(records->source.error);
     snprintf(run->tags[run->tag_count++], RCAL_ID_SIZE, "%s", id);
@@ -135,20 +132,19 @@ static rcal_status match_tag(rcal_roster *roster, const rcal_records *records, c
 static rcal_status find(rcal_roster *roster, rcal_records *records, const char *id, bool is_tag, int *index) {
     json_t **index_of = is_tag ? &roster->tag_of : &roster->beacon_of;
     const json_t *known = json_object_get(*index_of, id);
-    rcal_status status = RCAL_OK;
     *index = known ? (int)json_integer_value(known) : -1;
     if (!known) {
         char buffer[RCAL_ITEM_SIZE];
         const char *spelling = respell(roster, id, buffer);
         if (*spelling)
-            status = (is_tag ? match_tag : match_beacon)(roster, records, spelling, index);
+            RCAL_TRY((is_tag ? match_tag : match_beacon)(roster, records, spelling, index));
         if (!*index_of)
             *index_of = json_object();
         json_object_set_new_nocheck(*index_of, id, json_integer(*index));
     }
     if (*index < 0)
         rcal_tally_add(&records->skipped[RCAL_SKIP_IGNORED], rcal_table_line(records->table));
-    return status;
+    return RCAL_OK;
 }
 
 rcal_status rcal_roster_find(rcal_roster *roster, rcal_records *records, const char *id, int *index) {
@@ -222,9 +218,7 @@ typedef struct {
 
 static rcal_status sort_beacons(const rcal_roster *roster, rcal_notes *notes, rcal_error *error) {
     rcal_run *run = roster->run;
-    listed_beacon *kept = malloc(run->beacon_count * sizeof *kept);
-    if (!kept)
-        return RCAL_OUT_OF_MEMORY(error);
+    RCAL_SCRATCH(listed_beacon, kept, run->beacon_count, error);
     bool heard[RCAL_MAX_BEACONS] = {false};
     int place[RCAL_MAX_BEACONS] = {0};
     for (size_t j = 0; j < run->beacon_count; j++)
@@ -249,7 +243,6 @@ static rcal_status sort_beacons(const rcal_roster *roster, rcal_notes *notes, rc
         if (run->beacon_sds)
             run->beacon_sds[j] = kept[j].sd;
     }
-    free(kept);
     renumber(run, place, heard);
     return has_sds && !run->beacon_sds ? RCAL_OUT_OF_MEMORY(error) : RCAL_OK;
 }

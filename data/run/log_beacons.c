@@ -28,9 +28,9 @@ static rcal_status add_beacon(rcal_records *records, rcal_roster *roster) {
         return RCAL_OK;
     }
     int index = 0;
-    const rcal_status status = rcal_roster_find(roster, records, values[BEACON].text, &index);
-    if (status != RCAL_OK || index < 0)
-        return status;
+    RCAL_TRY(rcal_roster_find(roster, records, values[BEACON].text, &index));
+    if (index < 0)
+        return RCAL_OK;
     rcal_beacon *beacon = &roster->run->beacons[index];
     if (isnan(values[X].number) != isnan(values[Y].number))
         return rcal_records_fail(

@@ -72,19 +72,17 @@ static rcal_status add_pair(rcal_records *records, json_t *links, rcal_placement
         rcal_tally_add(&values[DISTANCE].blanks, rcal_table_line(records->table));
         return RCAL_OK;
     }
-    rcal_status status =
-        rcal_roster_find(roster, records, *values[BEACON].text ? values[BEACON].text : unnamed, &pair.beacon);
-    if (status == RCAL_OK && pair.has_from && pair.beacon >= 0)
-        status = rcal_roster_find(roster, records, values[FROM].text, &pair.from);
-    if (status != RCAL_OK || pair.beacon < 0 || pair.from < 0)
-        return status;
+    RCAL_TRY(rcal_roster_find(roster, records, *values[BEACON].text ? values[BEACON].text : unnamed,
+                              &pair.beacon));
+    if (pair.has_from && pair.beacon >= 0)
+        RCAL_TRY(rcal_roster_find(roster, records, values[FROM].text, &pair.from));
+    if (pair.beacon < 0 || pair.from < 0)
+        return RCAL_OK;
     if (pair.has_from && pair.from == pair.beacon)
         return rcal_records_fail(records, "from and to are both '%s'; a range needs two radios",
                                  roster->run->beacons[pair.from].id);
-    status = find_link(records, links, placement, &pair.link);
-    return status == RCAL_OK
-               ? rcal_rows_add(pairs, &pair, rcal_table_line(records->table), records->source.error)
-               : status;
+    RCAL_TRY(find_link(records, links, placement, &pair.link));
+    return rcal_rows_add(pairs, &pair, rcal_table_line(records->table), records->source.error);
 }
 
 /* When nine rows in ten of a placement name one radio, the other ids were garbled on the serial line. */

@@ -39,13 +39,13 @@ static rcal_status add_row(rcal_records *records, rcal_roster *roster, const cha
     row->time = records->values[TIME].number;
     row->line = rcal_table_line(records->table);
     row->beacon = -1;
-    rcal_status status = rcal_roster_find_tag(roster, records, tag_field, &tag);
-    if (status == RCAL_OK && tag >= 0 && !rcal_is_distance(row->kind))
-        status = rcal_roster_find(roster, records, records->values[REFERENCE].text, &reference);
-    if (status == RCAL_OK && tag >= 0 && reference >= 0)
-        status = rcal_roster_find(roster, records, id, &row->beacon);
-    if (status != RCAL_OK || row->beacon < 0)
-        return status;
+    RCAL_TRY(rcal_roster_find_tag(roster, records, tag_field, &tag));
+    if (tag >= 0 && !rcal_is_distance(row->kind))
+        RCAL_TRY(rcal_roster_find(roster, records, records->values[REFERENCE].text, &reference));
+    if (tag >= 0 && reference >= 0)
+        RCAL_TRY(rcal_roster_find(roster, records, id, &row->beacon));
+    if (row->beacon < 0)
+        return RCAL_OK;
     if (!rcal_is_distance(row->kind) && reference == row->beacon)
         return rcal_records_fail(records, "beacon '%s' is its own reference; a difference needs two beacons",
                                  roster->run->beacons[reference].id);
@@ -209,16 +209,15 @@ static rcal_status check_wide_columns(const rcal_records *records) {
 }
 
 static rcal_status add_wide_row(rcal_records *records, rcal_roster *roster, rcal_rows *rows) {
-    rcal_status status = RCAL_OK;
-    for (size_t field = WIDE_BEACONS; status == RCAL_OK && field < records->schema.count; field++) {
+    for (size_t field = WIDE_BEACONS; field < records->schema.count; field++) {
         rcal_value *value = &records->values[field];
         rcal_range row = {.range = value->number};
         if (!isnan(value->number))
-            status = add_row(records, roster, records->schema.fields[field].name, WIDE_TAG, &row, rows);
+            RCAL_TRY(add_row(records, roster, records->schema.fields[field].name, WIDE_TAG, &row, rows));
         else if (rcal_records_has(records, field))
             rcal_tally_add(&value->blanks, rcal_table_line(records->table));
     }
-    return status;
+    return RCAL_OK;
 }
 
 rcal_status rcal_read_wide_ranges(const rcal_source *source, rcal_roster *roster, rcal_rows *ranges) {

@@ -74,9 +74,7 @@ static rcal_status read_speeds(rcal_records *records, rcal_speeds_at speeds_at, 
     static const double share_of_end[] = {
         [RCAL_SPEEDS_MEAN] = 0.5, [RCAL_SPEEDS_AT_START] = 0, [RCAL_SPEEDS_AT_END] = 1};
     const rcal_source source = records->source;
-    const rcal_status status = collect_steps(records, SPEED, rows);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(collect_steps(records, SPEED, rows));
     rcal_odometry_step *steps = rows->items;
     rows->count--;
     const double period = (steps[rows->count].time - steps[0].time) / fmax(1, (double)rows->count);
@@ -170,9 +168,9 @@ static bool add_unless_later(void *item, void *last_kept, void *context) {
 
 static rcal_status read_plain_steps(rcal_records *records, rcal_rows *rows) {
     const rcal_source source = records->source;
-    const rcal_status status = collect_steps(records, DISTANCE, rows);
-    if (status != RCAL_OK || source.verbatim)
-        return status;
+    RCAL_TRY(collect_steps(records, DISTANCE, rows));
+    if (source.verbatim)
+        return RCAL_OK;
     copy_judge judge = study_repeats(rows);
     const rcal_tally copies = rcal_rows_filter(rows, is_no_copy, &judge);
     rcal_tally_warn(&copies, &source, "skipped # repeating the step before");

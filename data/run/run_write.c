@@ -129,22 +129,21 @@ static rcal_status stage_file(rcal_output *output, const char *folder, const cha
     static void (*const writers[])(FILE *, const rcal_run *) = {
         [RCAL_LOG_BEACONS] = write_beacons, write_truth, write_steps, write_pairs};
     FILE *stream = NULL;
-    const rcal_status status = rcal_output_add_in(output, folder, name, &stream, error);
-    if (status == RCAL_OK && kind < RCAL_LOG_BEACONS)
+    RCAL_TRY(rcal_output_add_in(output, folder, name, &stream, error));
+    if (kind < RCAL_LOG_BEACONS)
         write_measurements(stream, run, (rcal_measurement_kind)kind);
-    else if (status == RCAL_OK)
+    else
         writers[kind](stream, run);
-    return status;
+    return RCAL_OK;
 }
 
 rcal_status rcal_run_stage(rcal_output *output, const char *folder, const rcal_run *run, rcal_error *error) {
     rcal_run_listing there;
     rcal_run_list(folder, &there);
-    rcal_status status = RCAL_OK;
-    for (rcal_log_kind kind = 0; status == RCAL_OK && kind < RCAL_LOG_KINDS; kind++)
-        status = has_file(run, kind) ? stage_file(output, folder, there.names[kind], run, kind, error)
-                                     : rcal_output_remove_in(output, folder, there.names[kind], error);
-    return status;
+    for (rcal_log_kind kind = 0; kind < RCAL_LOG_KINDS; kind++)
+        RCAL_TRY(has_file(run, kind) ? stage_file(output, folder, there.names[kind], run, kind, error)
+                                     : rcal_output_remove_in(output, folder, there.names[kind], error));
+    return RCAL_OK;
 }
 
 rcal_status rcal_run_write(const char *folder, const rcal_run *run, rcal_error *error) {

@@ -98,9 +98,9 @@ static rcal_status apply_entry(const rcal_table *table, mapping_entry *entry, co
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "the mapping gives %s no column: write %s=COLUMN[:UNIT]",
                          field->name, field->name);
     binding->mapped = true;
-    rcal_status status = apply_unit(entry, field, binding, error);
-    if (status != RCAL_OK || !*entry->column)
-        return status;
+    RCAL_TRY(apply_unit(entry, field, binding, error));
+    if (!*entry->column)
+        return RCAL_OK;
     binding->origin = *entry->column == '@' ? RCAL_CONSTANT : RCAL_IN_COLUMN;
     if (binding->origin == RCAL_CONSTANT)
         return snprintf(binding->constant, RCAL_ID_SIZE, "%s", entry->column + 1) < RCAL_ID_SIZE
@@ -111,9 +111,9 @@ static rcal_status apply_entry(const rcal_table *table, mapping_entry *entry, co
         *plus = '\0';
         binding->fraction_unit = binding->unit ? binding->unit : rcal_unit_find(RCAL_QUANTITY_TIME, "ns");
         binding->unit = rcal_unit_find(RCAL_QUANTITY_TIME, "s");
-        status = rcal_column_find(table, plus + 1, &binding->fraction_column, error);
+        RCAL_TRY(rcal_column_find(table, plus + 1, &binding->fraction_column, error));
     }
-    return status == RCAL_OK ? rcal_column_find(table, entry->column, &binding->column, error) : status;
+    return rcal_column_find(table, entry->column, &binding->column, error);
 }
 
 static rcal_status refuse_field(const char *name, const rcal_field *fields, size_t count, rcal_error *error) {
@@ -184,19 +184,18 @@ static rcal_status take_unit_from_name(const rcal_table *table, const rcal_field
 
 rcal_status rcal_fields_bind(const rcal_table *table, const rcal_field *fields, size_t count,
                              const char *mapping, rcal_binding *bindings, rcal_error *error) {
-    rcal_status status = RCAL_OK;
-    for (mapping_entry entry; status == RCAL_OK && next_entry(&mapping, &entry);) {
+    for (mapping_entry entry; next_entry(&mapping, &entry);) {
         size_t i = 0;
         while (i < count && strcmp(fields[i].name, entry.field) != 0)
             i++;
-        status = i < count ? apply_entry(table, &entry, &fields[i], &bindings[i], error)
-                           : refuse_field(entry.field, fields, count, error);
+        RCAL_TRY(i < count ? apply_entry(table, &entry, &fields[i], &bindings[i], error)
+                           : refuse_field(entry.field, fields, count, error));
     }
-    for (size_t i = 0; status == RCAL_OK && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         if (bindings[i].origin == RCAL_ABSENT)
-            status = bind_by_name(table, &fields[i], bindings, count, &bindings[i], error);
-        if (status == RCAL_OK && bindings[i].origin == RCAL_IN_COLUMN)
-            status = take_unit_from_name(table, &fields[i], &bindings[i], error);
+            RCAL_TRY(bind_by_name(table, &fields[i], bindings, count, &bindings[i], error));
+        if (bindings[i].origin == RCAL_IN_COLUMN)
+            RCAL_TRY(take_unit_from_name(table, &fields[i], &bindings[i], error));
     }
-    return status;
+    return RCAL_OK;
 }

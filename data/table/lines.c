@@ -33,8 +33,7 @@ static rcal_status read_more(rcal_lines *lines, rcal_error *error) {
 
 /* Reads until the buffer holds the line, its ending and the byte that may complete a CR LF. */
 static rcal_status measure_line(rcal_lines *lines, size_t *length, rcal_error *error) {
-    rcal_status status = RCAL_OK;
-    for (*length = 0; status == RCAL_OK;) {
+    for (*length = 0;;) {
         const char *start = lines->buffer + lines->next;
         const size_t available = lines->filled - lines->next;
         *length += strcspn(start + *length, "\r\n");
@@ -46,9 +45,9 @@ static rcal_status measure_line(rcal_lines *lines, size_t *length, rcal_error *e
         else if (*length + 1 < available || lines->exhausted)
             break;
         else
-            status = read_more(lines, error);
+            RCAL_TRY(read_more(lines, error));
     }
-    return status;
+    return RCAL_OK;
 }
 
 bool rcal_lines_next(rcal_lines *lines, rcal_status *status, rcal_error *error) {
@@ -97,11 +96,11 @@ static rcal_status check_limits(rcal_lines *lines, rcal_error *error) {
 
 static rcal_status check_is_text(rcal_lines *lines, rcal_error *error) {
     size_t length = 0;
-    const rcal_status status = measure_line(lines, &length, error);
+    RCAL_TRY(measure_line(lines, &length, error));
     const char *start = lines->buffer;
     const char *kind = NULL;
-    if (status != RCAL_OK || lines->filled < 4)
-        return status;
+    if (lines->filled < 4)
+        return RCAL_OK;
     if (strncmp(start, "\xFF\xFE", 2) == 0 || strncmp(start, "\xFE\xFF", 2) == 0 ||
         (!start[0] == !start[2] && !start[1] == !start[3] && !start[0] != !start[1]))
         kind = "in UTF-16; save it as UTF-8";
@@ -121,8 +120,8 @@ rcal_status rcal_lines_open(rcal_lines *lines, const char *path, rcal_error *err
     if (!lines->buffer)
         return RCAL_OUT_OF_MEMORY(error);
     memset(lines->buffer, 0, 4);
-    const rcal_status status = check_limits(lines, error);
-    return status == RCAL_OK ? check_is_text(lines, error) : status;
+    RCAL_TRY(check_limits(lines, error));
+    return check_is_text(lines, error);
 }
 
 void rcal_lines_close(rcal_lines *lines) {

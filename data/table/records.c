@@ -48,9 +48,8 @@ static const char *choose_mapping(const rcal_records *records) {
 
 static rcal_status read_conditions(rcal_records *records) {
     rcal_error *error = records->source.error;
-    rcal_status status = RCAL_OK;
     char item[RCAL_ITEM_SIZE];
-    for (const char *list = records->source.where; status == RCAL_OK && rcal_list_next(&list, ',', item);) {
+    for (const char *list = records->source.where; rcal_list_next(&list, ',', item);) {
         const size_t k = records->condition_count++;
         char *equals = strchr(item, '=');
         if (!equals || equals == item || k == RCAL_MAX_CONDITIONS)
@@ -60,9 +59,9 @@ static rcal_status read_conditions(rcal_records *records) {
         records->conditions[k].negated = equals[-1] == '!';
         snprintf(records->conditions[k].values, RCAL_ITEM_SIZE, "%s|", equals + 1);
         equals[-records->conditions[k].negated] = '\0';
-        status = rcal_column_find(records->table, item, &records->conditions[k].column, error);
+        RCAL_TRY(rcal_column_find(records->table, item, &records->conditions[k].column, error));
     }
-    return status;
+    return RCAL_OK;
 }
 
 rcal_status rcal_records_open(rcal_records *records, const rcal_source *source, rcal_schema schema) {
@@ -74,23 +73,22 @@ rcal_status rcal_records_open(rcal_records *records, const rcal_source *source, 
         return RCAL_OUT_OF_MEMORY(source->error);
     const rcal_table_options options = {
         .count_wanted = count_wanted, .context = records, .takes_labels = true};
-    rcal_status status = rcal_table_open(source->path, &options, &records->table, source->error);
-    if (status == RCAL_OK && rcal_table_columns(records->table) > RCAL_MAX_LOG_COLUMNS)
+    RCAL_TRY(rcal_table_open(source->path, &options, &records->table, source->error));
+    if (rcal_table_columns(records->table) > RCAL_MAX_LOG_COLUMNS)
         return RCAL_FAIL(source->error, RCAL_PAST_LIMIT, "%s:%d: more columns than a log's limit of %d",
                          source->path, rcal_table_line(records->table), RCAL_MAX_LOG_COLUMNS);
-    if (status == RCAL_OK)
-        status = rcal_fields_bind(records->table, schema.fields, schema.count, choose_mapping(records),
-                                  records->bindings, source->error);
-    for (size_t i = 0; status == RCAL_OK && i < schema.count; i++) {
+    RCAL_TRY(rcal_fields_bind(records->table, schema.fields, schema.count, choose_mapping(records),
+                              records->bindings, source->error));
+    for (size_t i = 0; i < schema.count; i++) {
         const rcal_binding *binding = &records->bindings[i];
         rcal_value *value = &records->values[i];
         *value = (rcal_value){.number = NAN, .text = binding->constant};
         if (binding->origin == RCAL_CONSTANT && schema.fields[i].quantity != RCAL_QUANTITY_ID &&
             !(rcal_number_parse(binding->constant, 0, &value->number) && isfinite(value->number)))
-            status = RCAL_FAIL(source->error, RCAL_BAD_INPUT, "the value of %s, '%s', is not a number",
-                               schema.fields[i].name, binding->constant);
+            return RCAL_FAIL(source->error, RCAL_BAD_INPUT, "the value of %s, '%s', is not a number",
+                             schema.fields[i].name, binding->constant);
     }
-    return status == RCAL_OK ? read_conditions(records) : status;
+    return read_conditions(records);
 }
 
 /* A quarter turn about x: the new y is the old -z, and the new z the old y. */

@@ -163,13 +163,13 @@ static rcal_status play(session *replay, rcal_filter *filter, const rcal_run *ru
     track->steps_refused = player->steps_refused;
     if (!pass->filter)
         return RCAL_OK;
-    const rcal_status status = rcal_smooth(pass, track->map, error);
+    RCAL_TRY(rcal_smooth(pass, track->map, error));
     for (const rcal_fix *fix = pass->fixes; fix < pass->fixes + pass->fix_count; fix++) {
         if (fix->is_row)
             rcal_track_set_row(track, replay->rows_done++, &fix->estimate);
         track->rows_smoothed += fix->is_smoothed;
     }
-    return status;
+    return RCAL_OK;
 }
 
 rcal_status rcal_replay(rcal_filter *filter, const rcal_run *run, const rcal_replay_options *options,

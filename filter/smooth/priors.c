@@ -3,6 +3,7 @@
 #include "filter/filter_private.h"
 #include "filter/setup.h"
 #include "model/faults.h"
+#include "model/numeric/scratch.h"
 
 #include <stdlib.h>
 
@@ -252,13 +253,11 @@ rcal_status rcal_smoothing_priors_create(rcal_smoothing_priors *priors, rcal_fil
     rcal_filter_options options = filter->given;
     options.engine = RCAL_ENGINE_MIXTURE;
     rcal_setup setup;
-    const rcal_status status =
-        rcal_setup_derive(&setup, &filter->setup.calibration, filter->beacons, beacons, &options, error);
-    rcal_path *paths = malloc(beacons * tags * sizeof *paths);
-    if (status != RCAL_OK || !paths || !priors->links || !priors->unknowns) {
-        free(paths);
-        return status != RCAL_OK ? status : RCAL_OUT_OF_MEMORY(error);
-    }
+    RCAL_TRY(
+        rcal_setup_derive(&setup, &filter->setup.calibration, filter->beacons, beacons, &options, error));
+    RCAL_SCRATCH(rcal_path, paths, beacons * tags, error);
+    if (!priors->links || !priors->unknowns)
+        return RCAL_OUT_OF_MEMORY(error);
     priors->leg = (rcal_leg){run,
                              priors->links,
                              .floor = setup.floor.z,
@@ -276,7 +275,6 @@ rcal_status rcal_smoothing_priors_create(rcal_smoothing_priors *priors, rcal_fil
     gather_paths(filter, run, paths);
     allow_departures(priors, &setup, paths);
     describe_links(priors, &filter->setup, paths);
-    free(paths);
     priors->spec.from_below = priors->spec.family == RCAL_FAMILY_NLOS && distances == run->range_count;
     priors->spec.spacing = rcal_problem_spacing(&priors->spec);
     return RCAL_OK;

@@ -207,10 +207,9 @@ static rcal_status attempt(search *at, unsigned departures, double rival) {
 
 /* Solves again without trusting the odometry where the best solution finds it at fault. */
 static rcal_status distrust_faults(search *at) {
-    rcal_status status = RCAL_OK;
-    for (int k = 1; status == RCAL_OK && k < MOST_ATTEMPTS && find_faults(at->best, at->suspect); k++)
-        status = attempt(at, at->best->priors.departures, -INFINITY);
-    return status;
+    for (int k = 1; k < MOST_ATTEMPTS && find_faults(at->best, at->suspect); k++)
+        RCAL_TRY(attempt(at, at->best->priors.departures, -INFINITY));
+    return RCAL_OK;
 }
 
 /* Until walls were allowed for, the motion took the blame for them. It is cleared if the log agrees. */

@@ -43,6 +43,18 @@ void rcal_error_set(rcal_error *error, const char *format, ...) RCAL_PRINTF(2);
 #define RCAL_FAIL(error, status, ...) (rcal_error_set(error, __VA_ARGS__), (status))
 #define RCAL_OUT_OF_MEMORY(error) RCAL_FAIL(error, RCAL_NO_MEMORY, "out of memory")
 
+/* Returns from the calling function if the call fails. */
+#define RCAL_TRY(call)                         \
+    do {                                       \
+        const rcal_status rcal_tried = (call); \
+        if (rcal_tried != RCAL_OK)             \
+            return rcal_tried;                 \
+    } while (0)
+
+/* `RCAL_AUTO(rcal_run) run = {0};` is given to rcal_run_free when it goes out of scope. So every
+ * such function zeroes its struct, and every call that fails leaves its result fit to be freed. */
+#define RCAL_AUTO(type) __attribute__((cleanup(type##_free))) type
+
 /* Sentences for the user that are not failures. Libraries collect them; the caller shows them. */
 typedef enum {
     RCAL_NOTE_FINDING, /* something the data show */

@@ -140,10 +140,8 @@ rcal_heading_source rcal_heading_from_course(const rcal_run *run, const rcal_cou
 
 rcal_status rcal_heading_along_truth(const rcal_run *run, rcal_pose *poses, rcal_heading_source *source,
                                      rcal_error *error) {
-    rcal_course course;
-    const rcal_status status = rcal_course_create(run, &course, error);
-    if (status == RCAL_OK)
-        *source = rcal_heading_from_course(run, &course, poses);
-    rcal_course_free(&course);
-    return status;
+    RCAL_AUTO(rcal_course) course = {0};
+    RCAL_TRY(rcal_course_create(run, &course, error));
+    *source = rcal_heading_from_course(run, &course, poses);
+    return RCAL_OK;
 }

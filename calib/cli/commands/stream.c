@@ -39,11 +39,9 @@ static rcal_status create_filter(const stream *self, const rcal_filter_options *
                                  rcal_filter **filter, rcal_error *error) {
     const rcal_run *site = &self->inputs.run;
     const rcal_calibration *calibration = &self->inputs.file.calibration;
-    const rcal_status status = rcal_setup_check_beacons(calibration, site->beacons, site->beacon_count,
-                                                        settings, "", self->call->operands[1], error);
-    return status != RCAL_OK
-               ? status
-               : rcal_filter_create(filter, calibration, site->beacons, site->beacon_count, settings, error);
+    RCAL_TRY(rcal_setup_check_beacons(calibration, site->beacons, site->beacon_count, settings, "",
+                                      self->call->operands[1], error));
+    return rcal_filter_create(filter, calibration, site->beacons, site->beacon_count, settings, error);
 }
 
 /* On failure the last filter stays. */
@@ -101,9 +99,7 @@ static void report_pose(stream *self, double time, const size_t *candidates, siz
 static rcal_status begin_odometry(stream *self, rcal_error *error) {
     rcal_filter_options settings = self->settings;
     settings.odometry = true;
-    const rcal_status status = replace_filter(self, &settings, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(replace_filter(self, &settings, error));
     const rcal_estimate *last = &self->last;
     const rcal_start start = {last->lost || last->ambiguous ? NAN : last->x, last->y, NAN,
                               sqrt(last->covariance[0][0] + last->covariance[1][1]), NAN};
@@ -115,9 +111,8 @@ static rcal_status begin_odometry(stream *self, rcal_error *error) {
 }
 
 static rcal_status take_step(stream *self, const rcal_odometry_step *step, rcal_error *error) {
-    const rcal_status status = self->settings.odometry ? RCAL_OK : begin_odometry(self, error);
-    if (status != RCAL_OK)
-        return status;
+    if (!self->settings.odometry)
+        RCAL_TRY(begin_odometry(self, error));
     if (!rcal_filter_step(self->filter, step) &&
         rcal_filter_intake_counts(self->filter)->latest == RCAL_REJECTED_INVALID)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "the step is too large to be real");
@@ -156,11 +151,9 @@ static rcal_status allow_differences(stream *self, rcal_error *error) {
 static rcal_status take_measurement(stream *self, const cli_stream_line *line, rcal_error *error) {
     rcal_range row = line->measurement;
     row.line = (int)(self->lines % INT_MAX);
-    rcal_status status = find_tag(self, line->tag, &row.tag, error);
-    if (status == RCAL_OK && !rcal_is_distance(row.kind) && !self->settings.differences)
-        status = allow_differences(self, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(find_tag(self, line->tag, &row.tag, error));
+    if (!rcal_is_distance(row.kind) && !self->settings.differences)
+        RCAL_TRY(allow_differences(self, error));
     if (!rcal_filter_measure(self->filter, &row) &&
         rcal_filter_intake_counts(self->filter)->latest == RCAL_REJECTED_INVALID)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "the measurement or its time is too large to be real");
@@ -179,9 +172,9 @@ static rcal_status take_line(stream *self, char *text, rcal_error *error) {
         return RCAL_FAIL(error, RCAL_PAST_LIMIT, "the line is not text of at most %d bytes", LINE_BYTES - 2);
     }
     cli_stream_line line;
-    const rcal_status status = cli_parse_stream_line(text, &self->inputs.run, &line, error);
-    if (status != RCAL_OK || line.kind == CLI_LINE_BLANK)
-        return status;
+    RCAL_TRY(cli_parse_stream_line(text, &self->inputs.run, &line, error));
+    if (line.kind == CLI_LINE_BLANK)
+        return RCAL_OK;
     if (line.kind == CLI_LINE_ODOMETRY)
         return take_step(self, &line.step, error);
     if (line.kind != CLI_LINE_POSE)

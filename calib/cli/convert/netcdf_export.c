@@ -63,11 +63,7 @@ static rcal_status export_saved(const rcal_range_saved *saved, const char *path,
 
 rcal_status convert_to_netcdf(const char *folder, const char *path, const convert_request *request,
                               rcal_error *error) {
-    rcal_range_saved saved;
-    rcal_status status = rcal_range_saved_read(folder, &saved, error);
-    if (status != RCAL_OK)
-        return status;
-    status = export_saved(&saved, path, request, error);
-    rcal_range_saved_free(&saved);
-    return status;
+    RCAL_AUTO(rcal_range_saved) saved = {0};
+    RCAL_TRY(rcal_range_saved_read(folder, &saved, error));
+    return export_saved(&saved, path, request, error);
 }

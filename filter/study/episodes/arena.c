@@ -61,20 +61,17 @@ static bool follows_up(const rcal_arena *arena, const rcal_episode *episode) {
 }
 
 static rcal_status equip(rcal_arena *arena, rcal_episode *const *episodes, size_t count, rcal_error *error) {
-    rcal_status status = RCAL_OK;
     if (!arena->filters[0] || arena->hidden != episodes[0]->hidden)
-        status = make_filter(arena, episodes[0]->hidden, error);
-    for (size_t e = 0; status == RCAL_OK && e < count; e++) {
-        status = need_filter(arena, &arena->filters[e], error);
-        if (status == RCAL_OK)
-            status = need_scheduler(arena, episodes[e]->policy, error);
-        if (status == RCAL_OK && follows_up(arena, episodes[e]))
-            status = need_filter(arena, &arena->branch, error);
-        for (rcal_policy rival = RCAL_POLICY_NEAREST;
-             status == RCAL_OK && arena->branch && rival <= RCAL_POLICY_SPREAD; rival++)
-            status = need_scheduler(arena, rival, error);
+        RCAL_TRY(make_filter(arena, episodes[0]->hidden, error));
+    for (size_t e = 0; e < count; e++) {
+        RCAL_TRY(need_filter(arena, &arena->filters[e], error));
+        RCAL_TRY(need_scheduler(arena, episodes[e]->policy, error));
+        if (follows_up(arena, episodes[e]))
+            RCAL_TRY(need_filter(arena, &arena->branch, error));
+        for (rcal_policy rival = RCAL_POLICY_NEAREST; arena->branch && rival <= RCAL_POLICY_SPREAD; rival++)
+            RCAL_TRY(need_scheduler(arena, rival, error));
     }
-    return status;
+    return RCAL_OK;
 }
 
 /* The episodes of one trial. Those that have chosen alike so far hold the same belief, so the first of them
@@ -190,9 +187,7 @@ static void play_window(trial *played, rcal_window *window, size_t k) {
 rcal_status rcal_arena_play(rcal_arena *arena, rcal_episode *const *episodes, size_t count,
                             rcal_error *error) {
     const rcal_study *study = arena->world->study;
-    const rcal_status status = equip(arena, episodes, count, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(equip(arena, episodes, count, error));
     const double start = study->run->ranges[0].time + study->starts[episodes[0]->start];
     trial played = {.arena = arena, .episodes = episodes, .count = count};
     begin(&played, start);

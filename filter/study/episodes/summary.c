@@ -2,12 +2,11 @@
 #include "filter/study/episodes/episodes.h"
 #include "filter/study/episodes/overlap.h"
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 #include "model/numeric/text.h"
 
 #include <float.h>
 #include <math.h>
-
-#include <stdlib.h>
 
 rcal_lock rcal_episode_lock(const rcal_study *study, const double *errors) {
     rcal_lock out = {0};
@@ -215,9 +214,7 @@ rcal_status rcal_study_summarise(const rcal_study *study, rcal_study_summary *su
     if (missing > 0)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "%zu of the study's %zu episodes are missing", missing,
                          study->episode_count);
-    double *scratch = malloc((trial_count(study) * study->windows + 1) * sizeof *scratch);
-    if (!scratch)
-        return RCAL_OUT_OF_MEMORY(error);
+    RCAL_SCRATCH(double, scratch, trial_count(study) * study->windows + 1, error);
     *summary = (rcal_study_summary){.map_radius = options->lock_radius * 2 / 3,
                                     .stray_radius = options->lock_radius * 5 / 3,
                                     .counterfactuals = pool_counterfactuals(study)};
@@ -236,7 +233,6 @@ rcal_status rcal_study_summarise(const rcal_study *study, rcal_study_summary *su
         for (size_t q = 0; q < p; q++)
             summary->differences[summary->difference_count++] = compare(study, p, q, scratch);
     }
-    free(scratch);
     recommend(study, summary);
     return RCAL_OK;
 }

@@ -3,6 +3,7 @@
 #include "filter/study/stability/trials.h"
 #include "model/noise.h"
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 #include "model/truth/truth.h"
 
 #include <math.h>
@@ -107,9 +108,7 @@ static rcal_status trace_guide(rcal_sweep_plan *plan, rcal_error *error) {
 /* Sizes the disturbances by the ranges' noise, the geometry's dilution of it, and the track's extent. */
 static rcal_status choose_distances(const rcal_sweep_plan *plan, rcal_sweep *sweep, rcal_error *error) {
     const rcal_replay_track *guide = &plan->guide;
-    double *values = malloc(guide->count * sizeof *values);
-    if (!values)
-        return RCAL_OUT_OF_MEMORY(error);
+    RCAL_SCRATCH(double, values, guide->count, error);
     for (size_t row = 0; row < guide->count; row++)
         values[row] = sqrt(guide->covariances[row][0] + guide->covariances[row][2]);
     const rcal_noise *noise = &plan->calibration->noise;
@@ -122,7 +121,6 @@ static rcal_status choose_distances(const rcal_sweep_plan *plan, rcal_sweep *swe
     sweep->radius = RADIUS * uncertainty;
     sweep->least_jump = LEAST_JUMP * uncertainty;
     sweep->most_jump = fmax(sweep->least_jump, rcal_quantile(values, guide->count, 0.9));
-    free(values);
     return RCAL_OK;
 }
 

@@ -135,9 +135,8 @@ static rcal_status follow(const rcal_sweep_plan *plan, const rcal_run *run, rcal
     rcal_filter_reset(filter, &(rcal_start){first->x, first->y, first->heading, NAN, NAN},
                       plan->options->filter.seed, 0);
     rcal_player player = rcal_player_at(filter, run, first->time);
-    rcal_status status = RCAL_OK;
     track->count = 0;
-    for (size_t i = 0; status == RCAL_OK && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         const size_t range = plan->first_range + i;
         const double time = run->ranges[range].time + player.lag;
         rcal_player_range(&player, range);
@@ -154,12 +153,12 @@ static rcal_status follow(const rcal_sweep_plan *plan, const rcal_run *run, rcal
                 follow_copy(all, &all->copies[k], range, time, &calm);
             else
                 all->ended += k == all->ended;
-        while (status == RCAL_OK && all->begun < plan->sizes->trials * all->kinds &&
+        while (all->begun < plan->sizes->trials * all->kinds &&
                time - plan->guide.start >= moment_of(plan->sizes, all->begun / all->kinds))
-            status = begin_copy(all, &player, time, error);
+            RCAL_TRY(begin_copy(all, &player, time, error));
     }
     const rcal_score_options scoring = rcal_score_defaults();
-    return status == RCAL_OK ? rcal_replay_score(track, run, &scoring, score, error) : status;
+    return rcal_replay_score(track, run, &scoring, score, error);
 }
 
 static void take_medians(const trials *all, disturbance kind, double medians[RCAL_SWEEP_POINTS + 1]) {
@@ -192,16 +191,14 @@ static rcal_status measure(trials *all, rcal_filter *filter, rcal_replay_track *
     const rcal_sweep_plan *plan = all->plan;
     const rcal_score_options scoring = rcal_score_defaults();
     rcal_score clean, opening, wild;
-    rcal_status status = follow(plan, &plan->reference, filter, plan->range_count, all, track, &clean, error);
+    const rcal_status status =
+        follow(plan, &plan->reference, filter, plan->range_count, all, track, &clean, error);
     for (size_t k = 0; k < all->begun; k++)
         end_copy(all, &all->copies[k]);
+    RCAL_TRY(status);
     track->count = (plan->wild_count + SCORED_EVERY - 1) / SCORED_EVERY;
-    if (status == RCAL_OK)
-        status = rcal_replay_score(track, &plan->reference, &scoring, &opening, error);
-    if (status == RCAL_OK)
-        status = follow(plan, &plan->spoiled, filter, plan->wild_count, NULL, track, &wild, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(rcal_replay_score(track, &plan->reference, &scoring, &opening, error));
+    RCAL_TRY(follow(plan, &plan->spoiled, filter, plan->wild_count, NULL, track, &wild, error));
     summarise(all, setting);
     setting->rmse = clean.all.rmse;
     setting->coverage = clean.coverage_90;
