@@ -85,70 +85,61 @@ static size_t list_models(const rcal_calibrate_options *options, rcal_range_mode
 }
 
 static rcal_status fit_jointly(rcal_calibrate_result *r, rcal_error *error) {
-    rcal_status status = find_leader(r, NULL, error);
-    if (status == RCAL_OK)
-        status = rcal_joint_lay(r->details->joint, &r->details->rows, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(find_leader(r, NULL, error));
+    RCAL_TRY(rcal_joint_lay(r->details->joint, &r->details->rows, error));
     rcal_range_model models[RCAL_MAX_FITS];
     const size_t count = list_models(&r->options, r->details->joint->leader->model.range, models);
     size_t leading = 0;
-    for (size_t k = 0; status == RCAL_OK && k < count; k++) {
+    for (size_t k = 0; k < count; k++) {
         char name[RCAL_RANGE_NAME_SIZE];
         rcal_range_model_name(models[k], name);
         stage sampling = {r->options.progress, name};
         const rcal_range_fit_options options = {sampler_for(r, &sampling), r->options.may_lengthen};
         const bool leads = rcal_range_model_equal(models[k], r->details->joint->leader->model.range);
         leading = leads ? r->fit_count : leading;
-        status = rcal_joint_fit(r->details->joint, &r->details->rows, models[k], &options, true,
-                                &r->fits[r->fit_count], error);
+        const rcal_status status = rcal_joint_fit(r->details->joint, &r->details->rows, models[k], &options,
+                                                  true, &r->fits[r->fit_count], error);
         r->fit_count += status == RCAL_OK;
         /* Gross errors can leave a published model with no track at all, which is no reason to stop. */
-        if (status == RCAL_NUMERIC_FAILURE && !leads && r->options.model_count == 0)
-            status = RCAL_OK;
+        if (status != RCAL_NUMERIC_FAILURE || leads || r->options.model_count > 0)
+            RCAL_TRY(status);
     }
     r->found = r->options.model_count ? RCAL_MAX_FITS : leading;
-    if (status == RCAL_OK)
-        status = rcal_dependence_find(&r->fits[leading].estimate->state, &r->details->dependence, error);
-    r->has_odometry = status == RCAL_OK && r->details->joint->log.odometry;
-    if (r->has_odometry)
-        status = rcal_joint_odometry(r->details->joint, &r->fits[leading], &r->details->odometry, error);
-    return r->has_odometry && status == RCAL_OK
-               ? rcal_diagnose(&r->details->odometry.sampled.draws, NULL, &r->odometry_diagnosis, error)
-               : status;
+    RCAL_TRY(rcal_dependence_find(&r->fits[leading].estimate->state, &r->details->dependence, error));
+    r->has_odometry = r->details->joint->log.odometry;
+    if (!r->has_odometry)
+        return RCAL_OK;
+    RCAL_TRY(rcal_joint_odometry(r->details->joint, &r->fits[leading], &r->details->odometry, error));
+    return rcal_diagnose(&r->details->odometry.sampled.draws, NULL, &r->odometry_diagnosis, error);
 }
 
 static rcal_status fit_ranges(rcal_calibrate_result *r, rcal_error *error) {
-    rcal_range_estimate *leader = NULL;
-    rcal_status status = find_leader(r, &leader, error);
-    if (status != RCAL_OK)
-        return status;
-    status = rcal_dependence_find(&leader->state, &r->details->dependence, error);
+    RCAL_AUTO_POINTER(rcal_range_estimate) leader = NULL;
+    RCAL_TRY(find_leader(r, &leader, error));
+    RCAL_TRY(rcal_dependence_find(&leader->state, &r->details->dependence, error));
     const rcal_range_model leading = leader->state.model;
     rcal_range_model models[RCAL_MAX_FITS];
     const size_t count = list_models(&r->options, leading, models);
     /* An estimate waits in its fit until that is sampled. */
-    for (size_t k = 0; status == RCAL_OK && k < count; k++, r->fit_count += status == RCAL_OK)
+    for (size_t k = 0; k < count; k++, r->fit_count++)
         if (rcal_range_model_equal(models[k], leading)) {
             r->found = r->options.model_count ? RCAL_MAX_FITS : k;
             r->fits[k].estimate = leader;
             leader = NULL;
         } else {
-            status = rcal_range_estimate_create(&r->details->rows, models[k], &r->options.priors, NULL,
-                                                &r->fits[k].estimate, error);
+            RCAL_TRY(rcal_range_estimate_create(&r->details->rows, models[k], &r->options.priors, NULL,
+                                                &r->fits[k].estimate, error));
         }
-    rcal_range_estimate_free(leader);
-    for (size_t k = 0; status == RCAL_OK && k < r->fit_count; k++) {
+    for (size_t k = 0; k < r->fit_count; k++) {
         char name[RCAL_RANGE_NAME_SIZE];
         rcal_range_model_name(r->fits[k].estimate->state.model, name);
         stage sampling = {r->options.progress, name};
         const rcal_range_fit_options options = {sampler_for(r, &sampling), r->options.may_lengthen,
                                                 r->options.model_count == 0 && k != r->found};
-        status = rcal_range_fit_run(r->fits[k].estimate, &options, &r->fits[k], error);
-        if (status == RCAL_OK)
-            status = rcal_range_assess(&r->fits[k], &options, r->details->dependence.inflation, error);
+        RCAL_TRY(rcal_range_fit_run(r->fits[k].estimate, &options, &r->fits[k], error));
+        RCAL_TRY(rcal_range_assess(&r->fits[k], &options, r->details->dependence.inflation, error));
     }
-    return status;
+    return RCAL_OK;
 }
 
 static rcal_status fit_odometry(rcal_calibrate_result *r, rcal_notes *notes, rcal_error *error) {
@@ -176,6 +167,30 @@ static rcal_status fit_odometry(rcal_calibrate_result *r, rcal_notes *notes, rca
     return rcal_diagnose(&r->details->odometry.sampled.draws, NULL, &r->odometry_diagnosis, error);
 }
 
+static rcal_status run_stages(rcal_calibrate_result *r, const rcal_run *runs, size_t run_count,
+                              const rcal_notes *earlier, rcal_error *error) {
+    const rcal_calibrate_options *options = &r->options;
+    rcal_observation_source source = {runs, run_count, options->tag_height, options->model_count == 0};
+    for (size_t k = 0; k < options->model_count; k++)
+        source.geometry = source.geometry || options->models[k].terms & RCAL_GEOMETRY_TERMS;
+    RCAL_AUTO(rcal_notes) of_odometry = {0};
+    RCAL_TRY(rcal_observations_if_exact(&source, &r->details->rows, error));
+    if (r->details->rows.count == 0)
+        RCAL_TRY(rcal_joint_create(&source, &options->priors, &r->details->joint, error));
+    RCAL_TRY(r->details->joint ? fit_jointly(r, error) : fit_ranges(r, error));
+    if (!r->details->joint)
+        RCAL_TRY(fit_odometry(r, &of_odometry, error));
+    RCAL_TRY(rcal_calibrate_choose(r, error));
+    RCAL_TRY(rcal_calibrate_export(r, error));
+    if (r->details->joint)
+        rcal_joint_describe(r->details->joint, &r->notes);
+    rcal_calibrate_describe(r, &r->notes);
+    rcal_notes_append(&r->notes, &of_odometry);
+    rcal_notes_append(&r->notes, earlier);
+    r->file.record = rcal_calibrate_record(r);
+    return r->file.record ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
+}
+
 rcal_status rcal_calibrate(const rcal_run *runs, size_t run_count, const rcal_calibrate_options *options,
                            const rcal_notes *earlier, rcal_calibrate_result **result, rcal_error *error) {
     *result = NULL;
@@ -191,31 +206,7 @@ rcal_status rcal_calibrate(const rcal_run *runs, size_t run_count, const rcal_ca
     }
     r->details = details;
     r->options = *options;
-    rcal_observation_source source = {runs, run_count, options->tag_height, options->model_count == 0};
-    for (size_t k = 0; k < options->model_count; k++)
-        source.geometry = source.geometry || options->models[k].terms & RCAL_GEOMETRY_TERMS;
-    rcal_notes of_odometry = {0};
-    rcal_status status = rcal_observations_if_exact(&source, &r->details->rows, error);
-    if (status == RCAL_OK && r->details->rows.count == 0)
-        status = rcal_joint_create(&source, &r->options.priors, &r->details->joint, error);
-    if (status == RCAL_OK)
-        status = r->details->joint ? fit_jointly(r, error) : fit_ranges(r, error);
-    if (status == RCAL_OK && !r->details->joint)
-        status = fit_odometry(r, &of_odometry, error);
-    if (status == RCAL_OK)
-        status = rcal_calibrate_choose(r, error);
-    if (status == RCAL_OK)
-        status = rcal_calibrate_export(r, error);
-    if (status == RCAL_OK) {
-        if (r->details->joint)
-            rcal_joint_describe(r->details->joint, &r->notes);
-        rcal_calibrate_describe(r, &r->notes);
-        rcal_notes_append(&r->notes, &of_odometry);
-        rcal_notes_append(&r->notes, earlier);
-        r->file.record = rcal_calibrate_record(r);
-        status = r->file.record ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
-    }
-    rcal_notes_free(&of_odometry);
+    const rcal_status status = run_stages(r, runs, run_count, earlier, error);
     if (status == RCAL_OK)
         *result = r;
     else

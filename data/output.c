@@ -1,6 +1,7 @@
 #include "data/output.h"
 
 #include "data/authorship.h"
+#include "model/numeric/scratch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -79,11 +80,8 @@ static FILE *open_staged(staged_file *file, bool makes_folders) {
 
 static rcal_status stage(rcal_output *output, staged_kind kind, const char *folder, const char *name,
                          FILE **stream, rcal_error *error) {
-    staged_file *files = realloc(output->files, (output->count + 1) * sizeof *files);
-    if (!files)
-        return RCAL_OUT_OF_MEMORY(error);
-    output->files = files;
-    staged_file *file = &files[output->count];
+    RCAL_TRY(rcal_resize(&output->files, output->count + 1, sizeof *output->files, error));
+    staged_file *file = &output->files[output->count];
     *file = (staged_file){.kind = kind};
     if (folder && !*folder)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "the output folder's name is empty");

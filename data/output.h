@@ -1,11 +1,10 @@
 /* Files that are written whole or not at all, one or several together.
  *
- *     rcal_output output = {0};
+ *     RCAL_AUTO(rcal_output) output = {0};
  *     FILE *stream = NULL;
- *     rcal_status status = rcal_output_add(&output, path, &stream, error);
- *     if (status == RCAL_OK)
- *         fputs("...", stream);
- *     return rcal_output_finish(&output, status, error);
+ *     RCAL_TRY(rcal_output_add(&output, path, &stream, error));
+ *     fputs("...", stream);
+ *     return rcal_output_finish(&output, RCAL_OK, error);
  *
  * Each file is written under a hidden name and renamed once all have closed without error, so a full disk
  * or a crash leaves earlier results as they were. Writes need no checks: finishing finds any that failed. */
@@ -40,8 +39,14 @@ rcal_status rcal_output_remove_in(rcal_output *output, const char *folder, const
  * Zeroes the output. The calling thread takes no signal between the first rename and the last. */
 rcal_status rcal_output_finish(rcal_output *output, rcal_status status, rcal_error *error);
 
-/* The same for files that are all in `folder`, but fails rather than replace or remove one that `author`
- * (a word) did not write, or that has changed since. The folder's `.rangecal` lists who wrote what. */
+/* Discards whatever has not been put in place. */
+static inline void rcal_output_free(rcal_output *output) {
+    (void)rcal_output_finish(output, RCAL_IO_FAILURE, NULL);
+}
+
+/* As rcal_output_finish, for files that are all in `folder`, but fails rather than replace or remove one that
+ * `author` (a word) did not write, or that has changed since. The folder's `.rangecal` lists who wrote what.
+ */
 rcal_status rcal_output_finish_as(rcal_output *output, const char *folder, const char *author,
                                   rcal_status status, rcal_error *error);
 

@@ -5,7 +5,6 @@
 
 #include <gsl/gsl_cdf.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define WANTED_BINS 12.0
@@ -106,9 +105,7 @@ rcal_status rcal_binned_check_run(const rcal_bins *bins, const rcal_replicates *
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "the binned check needs replicates");
     if (bins->count == 0)
         return RCAL_OK;
-    double *means = calloc(count, bins->count * sizeof *means);
-    if (!means)
-        return RCAL_OUT_OF_MEMORY(error);
+    RCAL_SCRATCH(double, means, count * bins->count, error);
     bool defined = true;
 #pragma omp parallel for schedule(dynamic, 16) reduction(&& : defined)
     for (size_t replicate = 0; replicate < count; replicate++) {
@@ -121,6 +118,5 @@ rcal_status rcal_binned_check_run(const rcal_bins *bins, const rcal_replicates *
     }
     if (defined)
         judge_bins(means, count, check);
-    free(means);
     return defined ? RCAL_OK : RCAL_FAIL(error, RCAL_NUMERIC_FAILURE, "a replicated mean is not a number");
 }

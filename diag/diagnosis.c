@@ -1,6 +1,7 @@
 #include "diag/diagnosis.h"
 
 #include "diag/streamed.h"
+#include "model/numeric/scratch.h"
 #include "model/numeric/text.h"
 
 #include <math.h>
@@ -181,20 +182,17 @@ static rcal_status summarise_batches(const rcal_draws_source *source, const size
                                      double tail_probability, rcal_summary *summaries, rcal_error *error) {
     enum { BATCH_VALUES = 1 << 19 };
     const size_t most = BATCH_VALUES / (source->chains * source->length + 1) + 2;
-    rcal_status status = RCAL_OK;
-    for (size_t first = 0; status == RCAL_OK && first < count; first += most) {
+    for (size_t first = 0; first < count; first += most) {
         const size_t size = count - first < most ? count - first : most;
-        rcal_draws batch;
+        RCAL_AUTO(rcal_draws) batch = {0};
         for (size_t i = 0; i < size; i++)
             summaries[first + i].column = i;
-        status = rcal_draws_take(source, columns + first, size, &batch, error);
-        if (status == RCAL_OK)
-            status = rcal_summarise(&batch, tail_probability, summaries + first, size, error);
+        RCAL_TRY(rcal_draws_take(source, columns + first, size, &batch, error));
+        RCAL_TRY(rcal_summarise(&batch, tail_probability, summaries + first, size, error));
         for (size_t i = first; i < first + size; i++)
             summaries[i].column = columns[i];
-        rcal_draws_free(&batch);
     }
-    return status;
+    return RCAL_OK;
 }
 
 rcal_status rcal_diagnose_source(const rcal_draws_source *source, const rcal_diagnosis_options *options,
@@ -203,16 +201,14 @@ rcal_status rcal_diagnose_source(const rcal_draws_source *source, const rcal_dia
     *diagnosis = (rcal_diagnosis){.chains = source->chains, .length = source->length};
     if (source->chains * source->length == 0)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "there are no draws to summarise");
-    diagnosis->parameters = calloc(source->columns + 1, sizeof *diagnosis->parameters);
-    size_t *columns = calloc(source->columns + 1, sizeof *columns);
-    rcal_status status = diagnosis->parameters && columns ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
-    for (size_t column = 0; status == RCAL_OK && column < source->columns; column++)
+    RCAL_SCRATCH(size_t, columns, source->columns, error);
+    if (!(diagnosis->parameters = rcal_allocate(source->columns, sizeof *diagnosis->parameters)))
+        return RCAL_OUT_OF_MEMORY(error);
+    for (size_t column = 0; column < source->columns; column++)
         if (!rcal_is_sampler_statistic(source->names[column]))
             columns[diagnosis->count++] = column;
-    if (status == RCAL_OK)
-        status = summarise_batches(source, columns, diagnosis->count, chosen.tail_probability,
-                                   diagnosis->parameters, error);
-    free(columns);
+    rcal_status status = summarise_batches(source, columns, diagnosis->count, chosen.tail_probability,
+                                           diagnosis->parameters, error);
     if (status == RCAL_OK)
         status = examine_sampler(source, chosen.tree_depth_limit, &diagnosis->health, error);
     if (status == RCAL_OK)

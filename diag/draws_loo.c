@@ -67,18 +67,16 @@ static void fill(const void *context, size_t first, size_t count, double *log_li
 /* Fails at the first value of these columns that is not finite. */
 static rcal_status explain(const rcal_draws_source *source, const size_t *columns, size_t count,
                            rcal_error *error) {
-    rcal_status status = RCAL_OK;
-    for (size_t i = 0; status == RCAL_OK && i < count; i++) {
-        rcal_draws one;
-        status = rcal_draws_take(source, columns + i, 1, &one, error);
-        for (size_t draw = 0; status == RCAL_OK && draw < one.chains * one.length; draw++)
+    for (size_t i = 0; i < count; i++) {
+        RCAL_AUTO(rcal_draws) one = {0};
+        RCAL_TRY(rcal_draws_take(source, columns + i, 1, &one, error));
+        for (size_t draw = 0; draw < one.chains * one.length; draw++)
             if (!isfinite(one.values[draw]))
-                status =
-                    RCAL_FAIL(error, RCAL_BAD_INPUT, "%s is %g in draw %zu of chain %zu, so LOO is undefined",
-                              one.names[0], one.values[draw], draw % one.length + 1, draw / one.length + 1);
-        rcal_draws_free(&one);
+                return RCAL_FAIL(error, RCAL_BAD_INPUT,
+                                 "%s is %g in draw %zu of chain %zu, so LOO is undefined", one.names[0],
+                                 one.values[draw], draw % one.length + 1, draw / one.length + 1);
     }
-    return status;
+    return RCAL_OK;
 }
 
 static rcal_status evaluate(const stored_likelihood *stored, rcal_loo *loo, rcal_error *error) {

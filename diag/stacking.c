@@ -2,10 +2,10 @@
  * Stephens and Anitescu 2020), so only the bounds remain. A primal-dual interior-point method then converges
  * in a few dozen Newton steps, where EM crawls between models that predict alike. */
 #include "diag/stacking.h"
+#include "model/numeric/scratch.h"
 
 #include <lapacke.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_STEPS = 300 };
@@ -120,9 +120,7 @@ static void report_weights(const problem *p, rcal_comparison *rows) {
 rcal_status rcal_stack(const rcal_loo *const *models, size_t count, rcal_comparison *rows,
                        rcal_error *error) {
     problem p = {.models = count, .observations = models[0]->observations};
-    double *storage = calloc(p.observations + count + 4, count * sizeof *storage);
-    if (!storage)
-        return RCAL_OUT_OF_MEMORY(error);
+    RCAL_SCRATCH(double, storage, (p.observations + count + 4) * count, error);
     p.weights = storage;
     p.multipliers = p.weights + count;
     p.slope = p.multipliers + count;
@@ -132,7 +130,6 @@ rcal_status rcal_stack(const rcal_loo *const *models, size_t count, rcal_compari
     scale_densities(models, &p);
     const bool converged = maximise(&p);
     report_weights(&p, rows);
-    free(storage);
     return converged ? RCAL_OK
                      : RCAL_FAIL(error, RCAL_NUMERIC_FAILURE, "the stacking weights did not converge");
 }

@@ -1,8 +1,8 @@
 /* Describing a figure. */
+#include "model/numeric/scratch.h"
 #include "plots/document.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static const char *keep(rcal_page *page, const char *text) {
     return text ? rcal_page_format(page, "%s", text) : NULL;
@@ -71,12 +71,10 @@ rcal_series *rcal_panel_series(rcal_panel *panel, rcal_mark mark, rcal_pen pen) 
 static void append(rcal_series *series, rcal_datum datum) {
     if (series->count == series->capacity) {
         const size_t capacity = 2 * series->capacity + 16;
-        rcal_datum *data = realloc(series->data, capacity * sizeof *data);
-        if (!data) {
+        if (rcal_resize(&series->data, capacity, sizeof datum, NULL) != RCAL_OK) {
             series->panel->page->out_of_memory = true;
             return;
         }
-        series->data = data;
         series->capacity = capacity;
     }
     series->data[series->count++] = datum;

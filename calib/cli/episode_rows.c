@@ -136,14 +136,12 @@ static size_t count_known_names(const char *const *cells, size_t count, void *co
 
 rcal_status cli_read_episode_rows(const char *path, rcal_study *study, rcal_error *error) {
     const rcal_text mark = fingerprint(study);
-    rcal_table *table = NULL;
-    rcal_status status =
-        rcal_table_open(path, &(rcal_table_options){.count_wanted = count_known_names}, &table, error);
-    if (status == RCAL_OK &&
-        (rcal_table_columns(table) <= ERRORS || strcmp(rcal_table_name(table, STUDY), "study") != 0))
-        status = rcal_table_fail(table, error, "this is not a table that `episodes -o` wrote");
-    while (status == RCAL_OK && rcal_table_next(table, &status, error))
-        status = read_row(table, study, mark.text, error);
-    rcal_table_free(table);
+    RCAL_AUTO_POINTER(rcal_table) table = NULL;
+    RCAL_TRY(rcal_table_open(path, &(rcal_table_options){.count_wanted = count_known_names}, &table, error));
+    if (rcal_table_columns(table) <= ERRORS || strcmp(rcal_table_name(table, STUDY), "study") != 0)
+        return rcal_table_fail(table, error, "this is not a table that `episodes -o` wrote");
+    rcal_status status = RCAL_OK;
+    while (rcal_table_next(table, &status, error))
+        RCAL_TRY(read_row(table, study, mark.text, error));
     return status;
 }

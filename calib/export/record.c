@@ -263,22 +263,18 @@ static rcal_status drop_stale_files(rcal_output *output, const char *folder,
 }
 
 rcal_status rcal_calibrate_write(const char *folder, const rcal_calibrate_result *result, rcal_error *error) {
-    rcal_output output = {0};
+    RCAL_AUTO(rcal_output) output = {0};
     FILE *stream = NULL;
-    rcal_status status = drop_stale_files(&output, folder, &result->file, error);
-    for (size_t k = 0; status == RCAL_OK && k < result->fit_count; k++)
-        status = stage_draws(&output, folder, result->fits[k].name, &result->fits[k].draws, error);
-    if (status == RCAL_OK && result->has_odometry)
-        status = stage_draws(&output, folder, "odometry", &result->details->odometry.sampled.draws, error);
-    if (status == RCAL_OK)
-        status = rcal_range_observed_stage(&output, folder, &result->fits[result->chosen], error);
-    if (status == RCAL_OK)
-        status = stage_beacons(&output, folder, result, error);
-    for (size_t run = 0; status == RCAL_OK && run < estimated_tracks(&result->file); run++)
-        status = stage_track(&output, folder, result->details->joint, run, error);
-    if (status == RCAL_OK)
-        status = rcal_output_add_in(&output, folder, "calibration.json", &stream, error);
-    if (status == RCAL_OK)
-        status = rcal_calibration_file_write(stream, &result->file, error);
-    return rcal_output_finish(&output, status, error);
+    RCAL_TRY(drop_stale_files(&output, folder, &result->file, error));
+    for (size_t k = 0; k < result->fit_count; k++)
+        RCAL_TRY(stage_draws(&output, folder, result->fits[k].name, &result->fits[k].draws, error));
+    if (result->has_odometry)
+        RCAL_TRY(stage_draws(&output, folder, "odometry", &result->details->odometry.sampled.draws, error));
+    RCAL_TRY(rcal_range_observed_stage(&output, folder, &result->fits[result->chosen], error));
+    RCAL_TRY(stage_beacons(&output, folder, result, error));
+    for (size_t run = 0; run < estimated_tracks(&result->file); run++)
+        RCAL_TRY(stage_track(&output, folder, result->details->joint, run, error));
+    RCAL_TRY(rcal_output_add_in(&output, folder, "calibration.json", &stream, error));
+    RCAL_TRY(rcal_calibration_file_write(stream, &result->file, error));
+    return rcal_output_finish(&output, RCAL_OK, error);
 }

@@ -73,17 +73,14 @@ static json_t *describe_layout(const rcal_range_posterior *posterior) {
 rcal_status rcal_range_observed_stage(rcal_output *output, const char *folder, const rcal_range_fit *fit,
                                       rcal_error *error) {
     FILE *stream = NULL;
-    rcal_status status = rcal_output_add_in(output, folder, "draws/observed.csv", &stream, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(rcal_output_add_in(output, folder, "draws/observed.csv", &stream, error));
     write_rows(stream, fit);
-    json_t *layout = describe_layout(&fit->estimate->posterior);
-    status = layout ? rcal_output_add_in(output, folder, "draws/observed.json", &stream, error)
-                    : RCAL_OUT_OF_MEMORY(error);
-    if (status == RCAL_OK)
-        json_dumpf(layout, stream, JSON_COMPACT);
-    json_decref(layout);
-    return status;
+    json_auto_t *layout = describe_layout(&fit->estimate->posterior);
+    if (!layout)
+        return RCAL_OUT_OF_MEMORY(error);
+    RCAL_TRY(rcal_output_add_in(output, folder, "draws/observed.json", &stream, error));
+    json_dumpf(layout, stream, JSON_COMPACT);
+    return RCAL_OK;
 }
 
 static bool is_index(int value, size_t count) {
@@ -171,13 +168,12 @@ static rcal_status read_observed(const char *folder, rcal_range_model *model, rc
                                  rcal_error *error) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/draws/observed.json", folder);
-    json_t *layout = json_load_file(path, 0, NULL);
+    json_auto_t *layout = json_load_file(path, 0, NULL);
     rcal_observations *rows = &saved->rows;
     const bool read =
         read_layout(layout, rows, model) && rcal_slot_is_fitted(rows, *model, RCAL_SIGMA) &&
         rcal_range_posterior_create(rows, *model, NULL, 1, &saved->posterior, NULL) == RCAL_OK &&
         read_priors(layout, &saved->posterior);
-    json_decref(layout);
     if (!read)
         return RCAL_FAIL(error, RCAL_BAD_INPUT,
                          "%s is missing, or is not as this release writes it: run `rangecal calibrate` again",

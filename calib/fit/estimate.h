@@ -40,6 +40,7 @@ rcal_status rcal_range_estimate_at(const rcal_observations *rows, rcal_range_mod
 /* Fails, saying what the rows lack for one of the model's terms. */
 rcal_status rcal_range_refuse_terms(const rcal_observations *rows, rcal_range_model model, rcal_error *error);
 void rcal_range_estimate_free(rcal_range_estimate *estimate);
+RCAL_ALLOW_AUTO_POINTER(rcal_range_estimate)
 
 /* Laplace's sd of each slot, and 0 for those not fitted. */
 void rcal_range_estimate_sds(const rcal_range_estimate *estimate, double *sds);

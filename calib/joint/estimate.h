@@ -47,6 +47,7 @@ rcal_status rcal_joint_estimate_create(const rcal_joint_log *log, const rcal_joi
                                        const rcal_joint_estimate *start, rcal_joint_effort effort,
                                        rcal_joint_estimate **estimate, rcal_error *error);
 void rcal_joint_estimate_free(rcal_joint_estimate *estimate);
+RCAL_ALLOW_AUTO_POINTER(rcal_joint_estimate)
 
 /* m^2; the sum of x's and y's, on average over the first run. */
 double rcal_joint_track_variance(const rcal_joint_estimate *estimate);

@@ -19,6 +19,7 @@ typedef struct rcal_joint {
 rcal_status rcal_joint_create(const rcal_observation_source *source, const rcal_priors *priors,
                               rcal_joint **joint, rcal_error *error);
 void rcal_joint_free(rcal_joint *joint);
+RCAL_ALLOW_AUTO_POINTER(rcal_joint)
 
 /* Makes observations on the leader's track. */
 rcal_status rcal_joint_lay(rcal_joint *joint, rcal_observations *rows, rcal_error *error);

@@ -166,37 +166,27 @@ static rcal_status measure(const rcal_observations *rows, const rcal_range_state
  * mixture of the causes that the search knows. The first three are quick to try. */
 static rcal_status measure_beyond(const rcal_observations *given, double *share, rcal_error *error) {
     rcal_observation_source source = given->source;
-    rcal_observations rows, sample = {0};
-    rcal_range_estimate *fitted = NULL;
+    RCAL_AUTO(rcal_observations) rows = {0};
+    RCAL_AUTO(rcal_observations) sample = {0};
+    RCAL_AUTO_POINTER(rcal_range_estimate) fitted = NULL;
     source.geometry = true;
-    rcal_status status = rcal_observations_create(&source, &rows, error);
-    if (status == RCAL_OK)
-        status = rcal_observations_thin(&rows, FITTED_ROWS, 1, &sample, error);
+    RCAL_TRY(rcal_observations_create(&source, &rows, error));
+    RCAL_TRY(rcal_observations_thin(&rows, FITTED_ROWS, 1, &sample, error));
     const unsigned geometry = RCAL_TERM_SCALE | RCAL_TERM_LAG | RCAL_TERM_DRIFT | RCAL_TERM_LEVER |
                               (rows.beacon_count > MOST_MOVED_BEACONS ? 0U : RCAL_TERM_SURVEY);
     const rcal_range_model model = {RCAL_FAMILY_STUDENT, geometry & rows.possible_terms};
-    if (status == RCAL_OK)
-        status = rcal_range_estimate_create(&sample, model, NULL, NULL, &fitted, error);
-    if (status == RCAL_OK) {
-        rcal_observations_free(&rows);
-        source.lagged = fitted->point;
-        status = rcal_observations_create(&source, &rows, error);
-    }
-    for (size_t slot = RCAL_RADIO_END; status == RCAL_OK && slot < rows.slot_count; slot++)
+    RCAL_TRY(rcal_range_estimate_create(&sample, model, NULL, NULL, &fitted, error));
+    rcal_observations_free(&rows);
+    source.lagged = fitted->point;
+    RCAL_TRY(rcal_observations_create(&source, &rows, error));
+    for (size_t slot = RCAL_RADIO_END; slot < rows.slot_count; slot++)
         if (rows.slots[slot].name[0])
             fitted->point[slot] += fitted->state.rows->slots[slot].origin - rows.slots[slot].origin;
-    if (status == RCAL_OK)
-        status = measure(&rows, &fitted->state, share, error);
-    rcal_range_estimate *found = NULL;
-    if (status == RCAL_OK && *share > poor_share)
-        status = rcal_range_search_run(&rows, rcal_range_base(1), RCAL_ALL_TERMS, NULL, NULL, &found, error);
-    if (found)
-        status = measure(found->state.rows, &found->state, share, error);
-    rcal_range_estimate_free(found);
-    rcal_range_estimate_free(fitted);
-    rcal_observations_free(&sample);
-    rcal_observations_free(&rows);
-    return status;
+    RCAL_TRY(measure(&rows, &fitted->state, share, error));
+    RCAL_AUTO_POINTER(rcal_range_estimate) found = NULL;
+    if (*share > poor_share)
+        RCAL_TRY(rcal_range_search_run(&rows, rcal_range_base(1), RCAL_ALL_TERMS, NULL, NULL, &found, error));
+    return found ? measure(found->state.rows, &found->state, share, error) : RCAL_OK;
 }
 
 /* A cause that the search misses mimics a wrong position only roughly. So the last word goes to a fit in

@@ -3,10 +3,10 @@
 #include "calib/odometry/motion.h"
 
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 #include "model/truth/course.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { LEAST_BENDS = 8, LONGEST_SPAN = 16 };
 
@@ -109,27 +109,22 @@ rcal_status rcal_motion_calibrate(const rcal_run *runs, size_t run_count, rcal_m
     double poses = 0, height = NAN, squares = 0;
     for (const rcal_run *run = runs; run < runs + run_count; run++) {
         const size_t count = run->truth_count;
-        double *scratch = malloc((2 * count + 1) * sizeof *scratch), mean = 0, spread = 0;
-        rcal_pose *heights = malloc((count + 1) * sizeof *heights);
-        const bool allocated = scratch && heights;
-        for (size_t i = 0; allocated && i < count; i++) {
+        RCAL_SCRATCH(double, scratch, 2 * count, error);
+        RCAL_SCRATCH(rcal_pose, heights, count, error);
+        double mean = 0, spread = 0;
+        for (size_t i = 0; i < count; i++) {
             const double above = run->truth[i].z - mean;
             mean += above / (double)(i + 1);
             spread += above * (run->truth[i].z - mean);
             heights[i] = (rcal_pose){.time = run->truth[i].time, .x = run->truth[i].z};
         }
-        if (allocated)
-            add_track(run->truth, count, 2, scratch, &level);
-        if (allocated && spread > 0) {
+        add_track(run->truth, count, 2, scratch, &level);
+        if (spread > 0) {
             const rcal_truth truth = rcal_truth_over(heights, count);
             add_track(heights, count, 1, scratch, &vertical);
             if (!rcal_truth_is_sparse(&truth))
                 spread = fmax(spread - (double)count * jitter_variance(&truth, 1), 0);
         }
-        free(scratch);
-        free(heights);
-        if (!allocated)
-            return RCAL_OUT_OF_MEMORY(error);
         if (count > 0)
             height = poses > 0 ? height + (mean - height) * (double)count / (poses + (double)count) : mean;
         poses += (double)count;

@@ -6,6 +6,7 @@
 #include "calib/odometry/turning.h"
 
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -331,6 +332,7 @@ static void fit_turns(const rcal_run *run, const rcal_course *course, rcal_turni
 
 rcal_status rcal_turning_fit(const rcal_run *run, rcal_turning *turning, rcal_error *error) {
     const size_t room = run->truth_count + 1;
+    RCAL_SCRATCH(double, scratch, room, error);
     *turning = (rcal_turning){.gain = NAN,
                               .gain_sd = NAN,
                               .bias = NAN,
@@ -340,18 +342,12 @@ rcal_status rcal_turning_fit(const rcal_run *run, rcal_turning *turning, rcal_er
                               .drift = NAN,
                               .turns = malloc(room * sizeof *turning->turns),
                               .poses = malloc(room * sizeof *turning->poses)};
-    double *scratch = malloc(room * sizeof *scratch);
-    rcal_course course;
-    rcal_status status = rcal_course_create(run, &course, error);
-    if (status == RCAL_OK && !(turning->turns && turning->poses && scratch))
-        status = RCAL_OUT_OF_MEMORY(error);
-    if (status == RCAL_OK)
-        fit_turns(run, &course, turning, scratch);
-    else
-        rcal_turning_free(turning);
-    rcal_course_free(&course);
-    free(scratch);
-    return status;
+    if (!turning->turns || !turning->poses)
+        return RCAL_OUT_OF_MEMORY(error);
+    RCAL_AUTO(rcal_course) course = {0};
+    RCAL_TRY(rcal_course_create(run, &course, error));
+    fit_turns(run, &course, turning, scratch);
+    return RCAL_OK;
 }
 
 void rcal_turning_free(rcal_turning *turning) {

@@ -33,7 +33,7 @@ typedef struct {
     rcal_pose *poses; /* the truth, with the body's heading */
 } rcal_turning;
 
-/* On failure `turning` holds nothing. */
+/* `turning` must be freed on failure too. */
 rcal_status rcal_turning_fit(const rcal_run *run, rcal_turning *turning, rcal_error *error);
 void rcal_turning_free(rcal_turning *turning);
 

@@ -100,34 +100,22 @@ static rcal_status run(rcal_trial trial, rcal_trial_outcome *outcome, rcal_error
         priors.chosen[narrowed[k].id] = narrowed[k].prior;
     rcal_range_model model;
     bool correlated;
-    rcal_run drive = {0};
-    rcal_status status = read_name(trial.model, &model, &correlated, error);
-    if (status == RCAL_OK)
-        status =
-            simulate_from_prior(&trial, &priors, model.family, correlated, outcome->truth, &drive, error);
+    RCAL_AUTO(rcal_run) drive = {0};
+    RCAL_TRY(read_name(trial.model, &model, &correlated, error));
+    RCAL_TRY(simulate_from_prior(&trial, &priors, model.family, correlated, outcome->truth, &drive, error));
     for (rcal_parameter_id id = 0; id < RCAL_PARAMETER_COUNT; id++)
         priors.chosen[id] =
             rcal_priors_changed(trial.fit_priors, id) ? trial.fit_priors->chosen[id] : priors.chosen[id];
-    rcal_joint *joint = NULL;
-    rcal_observations rows = {0};
-    rcal_range_fit fit = {0};
-    if (status == RCAL_OK)
-        status = rcal_joint_create(&(rcal_observation_source){.runs = &drive, .run_count = 1}, &priors,
-                                   &joint, error);
-    if (status == RCAL_OK)
-        status = rcal_joint_estimate_named(&joint->log, model, !correlated, &joint->leader, error);
-    if (status == RCAL_OK)
-        status = rcal_joint_lay(joint, &rows, error);
-    if (status == RCAL_OK)
-        status = rcal_joint_fit(joint, &rows, joint->leader->model.range,
-                                &(rcal_range_fit_options){.sampler = trial.sampler}, false, &fit, error);
-    if (status == RCAL_OK)
-        status = record(&trial, &fit.draws, outcome, error);
-    rcal_range_fit_free(&fit);
-    rcal_observations_free(&rows);
-    rcal_joint_free(joint);
-    rcal_run_free(&drive);
-    return status;
+    RCAL_AUTO_POINTER(rcal_joint) joint = NULL;
+    RCAL_AUTO(rcal_observations) rows = {0};
+    RCAL_AUTO(rcal_range_fit) fit = {0};
+    RCAL_TRY(rcal_joint_create(&(rcal_observation_source){.runs = &drive, .run_count = 1}, &priors, &joint,
+                               error));
+    RCAL_TRY(rcal_joint_estimate_named(&joint->log, model, !correlated, &joint->leader, error));
+    RCAL_TRY(rcal_joint_lay(joint, &rows, error));
+    RCAL_TRY(rcal_joint_fit(joint, &rows, joint->leader->model.range,
+                            &(rcal_range_fit_options){.sampler = trial.sampler}, false, &fit, error));
+    return record(&trial, &fit.draws, outcome, error);
 }
 
 const rcal_trial_kind rcal_trial_without_truth = {describe, run};

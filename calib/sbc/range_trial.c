@@ -59,19 +59,17 @@ static rcal_status design_create(const char *name, size_t observations, uint64_t
 }
 
 static rcal_status describe(rcal_sbc_model *model, rcal_error *error) {
-    design plan;
-    rcal_status status = design_create(model->name, RCAL_SBC_MIN_OBSERVATIONS, 0, &plan, error);
+    RCAL_AUTO(design) plan = {0};
+    RCAL_TRY(design_create(model->name, RCAL_SBC_MIN_OBSERVATIONS, 0, &plan, error));
     rcal_range_parameter parameters[MOST_SLOTS];
-    const size_t count =
-        status == RCAL_OK ? rcal_range_parameters(&plan.rows, plan.model, NULL, parameters) : 0;
+    const size_t count = rcal_range_parameters(&plan.rows, plan.model, NULL, parameters);
     if (count >= RCAL_SBC_MAX_QUANTITIES)
-        status = RCAL_FAIL(error, RCAL_PAST_LIMIT, "%s has %zu parameters, and a study takes %d", model->name,
-                           count, RCAL_SBC_MAX_QUANTITIES - 1);
-    for (; status == RCAL_OK && model->quantity_count < count; model->quantity_count++)
+        return RCAL_FAIL(error, RCAL_PAST_LIMIT, "%s has %zu parameters, and a study takes %d", model->name,
+                         count, RCAL_SBC_MAX_QUANTITIES - 1);
+    for (; model->quantity_count < count; model->quantity_count++)
         snprintf(model->quantities[model->quantity_count], RCAL_NAME_SIZE, "%s",
                  parameters[model->quantity_count].name);
-    design_free(&plan);
-    return status;
+    return RCAL_OK;
 }
 
 /* The likelihood is on the fit's rows, which depend on the data and not on the true point. */
@@ -118,16 +116,11 @@ static rcal_status fit_design(const design *plan, const rcal_trial *trial, const
 }
 
 static rcal_status run(rcal_trial trial, rcal_trial_outcome *outcome, rcal_error *error) {
-    design plan;
+    RCAL_AUTO(design) plan = {0};
     double truth[MOST_SLOTS] = {0};
-    rcal_status status =
-        design_create(trial.model, trial.observations, rcal_random_bits(&trial.random), &plan, error);
-    if (status == RCAL_OK)
-        status = simulate_from_prior(&plan, &trial.random, truth, error);
-    if (status == RCAL_OK)
-        status = fit_design(&plan, &trial, truth, outcome, error);
-    design_free(&plan);
-    return status;
+    RCAL_TRY(design_create(trial.model, trial.observations, rcal_random_bits(&trial.random), &plan, error));
+    RCAL_TRY(simulate_from_prior(&plan, &trial.random, truth, error));
+    return fit_design(&plan, &trial, truth, outcome, error);
 }
 
 const rcal_trial_kind rcal_trial_of_ranges = {describe, run};

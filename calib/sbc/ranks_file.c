@@ -43,16 +43,14 @@ static void write_replicate(FILE *stream, const rcal_sbc *study, size_t job) {
 }
 
 rcal_status rcal_sbc_write(const rcal_sbc *study, const char *path, rcal_error *error) {
-    rcal_output output = {0};
+    RCAL_AUTO(rcal_output) output = {0};
     FILE *stream = NULL;
-    const rcal_status status = rcal_output_add(&output, path, &stream, error);
-    if (status == RCAL_OK) {
-        for (size_t column = 0; column < COLUMNS; column++)
-            rcal_csv_write_text(stream, NAMES[column], column + 1 < COLUMNS ? ',' : '\n');
-        for (size_t job = 0; job < study->model_count * study->plan.replicates; job++)
-            write_replicate(stream, study, job);
-    }
-    return rcal_output_finish(&output, status, error);
+    RCAL_TRY(rcal_output_add(&output, path, &stream, error));
+    for (size_t column = 0; column < COLUMNS; column++)
+        rcal_csv_write_text(stream, NAMES[column], column + 1 < COLUMNS ? ',' : '\n');
+    for (size_t job = 0; job < study->model_count * study->plan.replicates; job++)
+        write_replicate(stream, study, job);
+    return rcal_output_finish(&output, RCAL_OK, error);
 }
 
 /* A replicate's rows follow one another, in the order of its quantities. */

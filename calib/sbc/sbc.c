@@ -47,9 +47,7 @@ rcal_status rcal_sbc_create(const rcal_sbc_plan *plan, rcal_sbc *study, rcal_err
     const char *name = plan->models;
     do {
         const size_t length = strcspn(name, ",");
-        const rcal_status status = add_model(study, name, length, error);
-        if (status != RCAL_OK)
-            return status;
+        RCAL_TRY(add_model(study, name, length, error));
         name += length;
     } while (*name++);
     study->replicates = calloc(study->model_count * plan->replicates, sizeof *study->replicates);

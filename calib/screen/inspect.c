@@ -5,6 +5,7 @@
 #include "calib/screen/screener.h"
 #include "model/layout.h"
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 #include "model/sensor/path.h"
 
 #include <math.h>
@@ -114,27 +115,20 @@ rcal_status rcal_inspect(rcal_run *run, double tag_height, bool screen, rcal_ins
                                     .longest_silence = NAN,
                                     .coverage = NAN,
                                     .beacons = calloc(run->beacon_count + 1, sizeof *inspection->beacons)};
-    double *errors = malloc((2 * inspection->ranges + 1) * sizeof *errors);
-    reading *readings = malloc((2 * inspection->ranges + 1) * sizeof *readings);
-    rcal_status status = inspection->beacons && errors && readings ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
-    if (status == RCAL_OK) {
-        describe_beacons(run, readings, list_readings(run, tag_height, readings, inspection), errors,
-                         inspection->beacons);
-        if (run->range_count > 0) {
-            describe_times(run, inspection);
-            const rcal_layout layout = rcal_layout_of_run(run, NAN);
-            rcal_layout_warn(&layout, notes);
-        }
-        if (screen)
-            status = rcal_screen(run, RCAL_SCREEN_FOR_INSPECTION, tag_height, notes, error);
+    if (!inspection->beacons)
+        return RCAL_OUT_OF_MEMORY(error);
+    RCAL_SCRATCH(double, errors, 2 * inspection->ranges, error);
+    RCAL_SCRATCH(reading, readings, 2 * inspection->ranges, error);
+    describe_beacons(run, readings, list_readings(run, tag_height, readings, inspection), errors,
+                     inspection->beacons);
+    if (run->range_count > 0) {
+        describe_times(run, inspection);
+        const rcal_layout layout = rcal_layout_of_run(run, NAN);
+        rcal_layout_warn(&layout, notes);
     }
-    if (status == RCAL_OK)
-        status = describe_motion(run, inspection, notes, error);
-    free(errors);
-    free(readings);
-    if (status != RCAL_OK)
-        rcal_inspection_free(inspection);
-    return status;
+    if (screen)
+        RCAL_TRY(rcal_screen(run, RCAL_SCREEN_FOR_INSPECTION, tag_height, notes, error));
+    return describe_motion(run, inspection, notes, error);
 }
 
 void rcal_inspection_free(rcal_inspection *inspection) {

@@ -26,7 +26,7 @@ typedef struct {
 } rcal_inspection;
 
 /* With `screen` the run is screened too, so afterwards it lacks the rows that were set aside. A mistake in
- * the log is a warning, not a failure. */
+ * the log is a warning, not a failure. The inspection must be freed either way. */
 rcal_status rcal_inspect(rcal_run *run, double tag_height, bool screen, rcal_inspection *inspection,
                          rcal_notes *notes, rcal_error *error);
 void rcal_inspection_free(rcal_inspection *inspection);

@@ -9,8 +9,6 @@
 #include <complex.h>
 #include <math.h>
 
-#include <stdlib.h>
-
 enum { ROWS = 512, ROWS_PER_SERIES = 24, MOST_ROWS = 32768, SUSPECTS = 4, CLOCK_GRID = 600 };
 
 static const double halving = 0.693; /* nats a row */
@@ -424,14 +422,9 @@ static rcal_status search_and_judge(search *h) {
 rcal_status rcal_screen_mistakes(const rcal_screener *s) {
     const size_t beacons = s->run->beacon_count, tags = s->run->tag_count + !s->run->tag_count;
     const size_t series = beacons * tags * (rcal_is_distance(s->rows[s->count / 2].kind) ? 1 : beacons);
-    search h = {.gain = halving, .beacons = malloc(beacons * sizeof *h.beacons)};
-    rcal_status status =
-        h.beacons ? rcal_row_sample_create(
-                        s, (size_t)fmin(fmax(ROWS, (double)(ROWS_PER_SERIES * series)), MOST_ROWS), &h.sample)
-                  : RCAL_OUT_OF_MEMORY(s->error);
-    if (status == RCAL_OK)
-        status = search_and_judge(&h);
-    rcal_row_sample_free(&h.sample);
-    free(h.beacons);
-    return status;
+    const double wanted = fmin(fmax(ROWS, (double)(ROWS_PER_SERIES * series)), MOST_ROWS);
+    RCAL_AUTO(rcal_row_sample) sample = {0};
+    RCAL_TRY(rcal_row_sample_create(s, (size_t)wanted, &sample));
+    RCAL_SCRATCH(rcal_beacon, best_beacons, beacons, s->error);
+    return search_and_judge(&(search){.sample = sample, .gain = halving, .beacons = best_beacons});
 }

@@ -326,9 +326,7 @@ static rcal_status compare_with_truth(const rcal_screener *s, const rcal_course 
 static rcal_status compare_with(const rcal_screener *s, bool rough) {
     RCAL_AUTO(rcal_course) course = {0};
     RCAL_TRY(rcal_course_create(s->run, &course, s->error));
-    if (course.scale.speed > 0)
-        RCAL_TRY(compare_with_truth(s, &course, rough));
-    return RCAL_OK;
+    return course.scale.speed > 0 ? compare_with_truth(s, &course, rough) : RCAL_OK;
 }
 
 /* With no truth, the track that the ranges alone give stands in, unless its mirror image fits as well. It is

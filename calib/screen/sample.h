@@ -30,6 +30,7 @@ typedef struct {
     rcal_beacon *beacons;
 } rcal_row_sample;
 
+/* The sample must be freed on failure too. */
 rcal_status rcal_row_sample_create(const rcal_screener *s, size_t wanted, rcal_row_sample *sample);
 void rcal_row_sample_free(rcal_row_sample *sample);
 

@@ -5,6 +5,7 @@
 #include "calib/screen/sample.h"
 #include "model/numeric/circle.h"
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 #include "model/parameter.h"
 
 #include <math.h>
@@ -452,32 +453,29 @@ static void report(const rcal_screener *s) {
 
 rcal_status rcal_screen_shifts(const rcal_screener *s) {
     rcal_run *run = s->run;
-    rcal_row_sample sample;
+    RCAL_AUTO(rcal_row_sample) sample = {0};
     const double wanted = fmin(fmax(ROWS, (double)(ROWS_PER_BEACON * run->beacon_count)), MOST_ROWS);
-    rcal_status status = rcal_row_sample_create(s, (size_t)wanted, &sample);
-    if (status != RCAL_OK)
-        return status;
-    double *residuals = malloc(sample.count * sizeof *residuals);
-    series line = {.points = malloc(sample.count * sizeof *line.points), .scratch = sample.scratch};
+    RCAL_TRY(rcal_row_sample_create(s, (size_t)wanted, &sample));
+    RCAL_SCRATCH(double, residuals, sample.count, s->error);
+    RCAL_SCRATCH(point, points, sample.count, s->error);
+    series line = {.points = points, .scratch = sample.scratch};
     free(run->shifts);
     run->shifts = malloc((run->beacon_count + 2) * MOST_EDGES * sizeof *run->shifts);
-    status = residuals && line.points && run->shifts ? RCAL_OK : RCAL_OUT_OF_MEMORY(s->error);
-    for (size_t first = 0; status == RCAL_OK && first < sample.series_count;) {
+    if (!run->shifts)
+        return RCAL_OUT_OF_MEMORY(s->error);
+    for (size_t first = 0; first < sample.series_count;) {
         const rcal_row_sample part = rcal_row_sample_part(&sample, first);
         bool wander;
-        status =
-            fit_residuals(&part, (rcal_range_model){RCAL_FAMILY_NORMAL, RCAL_TERM_SCALE}, residuals, &wander);
+        RCAL_TRY(fit_residuals(&part, (rcal_range_model){RCAL_FAMILY_NORMAL, RCAL_TERM_SCALE}, residuals,
+                               &wander));
         /* A lag or a height can mimic part of a step or a wall, but not of the changes from row to row, which
          * are what a fit with correlated errors heeds. */
-        if (status == RCAL_OK && wander)
-            status = fit_residuals(&part, rcal_screening_model(RCAL_TERM_LAG | RCAL_TERM_CORRELATED),
-                                   residuals, &wander);
+        if (wander)
+            RCAL_TRY(fit_residuals(&part, rcal_screening_model(RCAL_TERM_LAG | RCAL_TERM_CORRELATED),
+                                   residuals, &wander));
         first += part.series_count;
     }
-    run->shift_count = status == RCAL_OK ? find_all(&sample, residuals, &line, run->shifts) : 0;
+    run->shift_count = find_all(&sample, residuals, &line, run->shifts);
     report(s);
-    free(residuals);
-    free(line.points);
-    rcal_row_sample_free(&sample);
-    return status;
+    return RCAL_OK;
 }

@@ -2,6 +2,7 @@
  * for how long, by Page's cumulative sum of their squared departures from their means. */
 #include "calib/screen/screener.h"
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -149,23 +150,18 @@ rcal_status rcal_screen_stops(rcal_screener *s, bool *found) {
     *found = false;
     if (s->truth.count == 0 || !rcal_truth_is_waypoints(&s->truth))
         return RCAL_OK;
-    stop_finder f = {.s = s, .means = calloc(RCAL_SERIES, sizeof *f.means)};
-    stop *stops = malloc(2 * s->truth.count * sizeof *stops);
-    rcal_status status = f.means && stops ? RCAL_OK : RCAL_OUT_OF_MEMORY(s->error);
-    if (status == RCAL_OK) {
-        stop *real = stops + s->truth.count;
-        size_t count = 0, real_count = 0;
-        f.sd = noise_sd(&f);
-        for (size_t first = 0, row = 0; first < s->truth.count; first += stops[count++].rows)
-            stops[count] = stop_at(&f, first, &row);
-        for (size_t k = 0; k < count; k++)
-            if (is_real(&stops[k], &stops[k ? k - 1 : count > 1], f.sd))
-                real[real_count++] = stops[k];
-        /* Otherwise the rows are waypoints of a track, and the motion between them counts too. */
-        *found = 4 * real_count >= 3 * count;
-        status = *found ? rewrite_truth(s, real, real_count, count - real_count) : RCAL_OK;
-    }
-    free(f.means);
-    free(stops);
-    return status;
+    RCAL_SCRATCH(series_mean, means, RCAL_SERIES, s->error);
+    stop_finder f = {.s = s, .means = means};
+    RCAL_SCRATCH(stop, stops, 2 * s->truth.count, s->error);
+    stop *real = stops + s->truth.count;
+    size_t count = 0, real_count = 0;
+    f.sd = noise_sd(&f);
+    for (size_t first = 0, row = 0; first < s->truth.count; first += stops[count++].rows)
+        stops[count] = stop_at(&f, first, &row);
+    for (size_t k = 0; k < count; k++)
+        if (is_real(&stops[k], &stops[k ? k - 1 : count > 1], f.sd))
+            real[real_count++] = stops[k];
+    /* Otherwise the rows are waypoints of a track, and the motion between them counts too. */
+    *found = 4 * real_count >= 3 * count;
+    return *found ? rewrite_truth(s, real, real_count, count - real_count) : RCAL_OK;
 }

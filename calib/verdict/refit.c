@@ -6,7 +6,6 @@
 #include "model/numeric/scratch.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static bool has_same_slots(const rcal_observations *a, const rcal_observations *b) {
@@ -36,46 +35,34 @@ static rcal_status find_mode(const rcal_calibrate_result *result, const rcal_run
     const rcal_range_estimate *whole = result->fits[result->chosen].estimate;
     rcal_observation_source source = result->details->rows.source;
     source.runs = runs;
-    rcal_observations rows;
-    rcal_range_estimate *part = NULL;
-    rcal_status status = rcal_observations_create(&source, &rows, error);
-    if (status == RCAL_OK)
-        status =
-            rcal_range_estimate_create(&rows, whole->state.model, &result->options.priors,
-                                       has_same_slots(&rows, whole->state.rows) ? whole : NULL, &part, error);
-    if (status == RCAL_OK)
-        carry_over(&part->state, whole->state.rows, point);
-    rcal_range_estimate_free(part);
-    rcal_observations_free(&rows);
-    return status;
+    RCAL_AUTO(rcal_observations) rows = {0};
+    RCAL_AUTO_POINTER(rcal_range_estimate) part = NULL;
+    RCAL_TRY(rcal_observations_create(&source, &rows, error));
+    RCAL_TRY(rcal_range_estimate_create(&rows, whole->state.model, &result->options.priors,
+                                        has_same_slots(&rows, whole->state.rows) ? whole : NULL, &part,
+                                        error));
+    carry_over(&part->state, whole->state.rows, point);
+    return RCAL_OK;
 }
 
 static rcal_status find_joint_mode(const rcal_calibrate_result *result, const rcal_run *runs, double *point,
                                    rcal_error *error) {
     const rcal_range_state *whole = &result->fits[result->chosen].estimate->state;
     const rcal_observation_source *source = &result->details->rows.source;
-    rcal_joint_log log;
-    rcal_status status = rcal_joint_log_create(runs, source->run_count, source->tag_height, source->geometry,
-                                               &result->options.priors, &log, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_AUTO(rcal_joint_log) log = {0};
+    RCAL_TRY(rcal_joint_log_create(runs, source->run_count, source->tag_height, source->geometry,
+                                   &result->options.priors, &log, error));
     rcal_joint_model model = result->details->joint->leader->model;
     model.range = (rcal_range_model){whole->model.family, whole->model.terms & log.possible_terms};
-    rcal_joint_estimate *part = NULL;
-    double *own = malloc(log.rows.slot_count * sizeof *own);
-    status = own ? rcal_joint_estimate_create(&log, &model, NULL, RCAL_JOINT_TRIAL, &part, error)
-                 : RCAL_OUT_OF_MEMORY(error);
-    if (status == RCAL_OK) {
-        rcal_joint_point(part, rcal_problem_unknowns(part->problem), part->value, own);
-        /* A trial leaves how long errors last at a guess. */
-        own[RCAL_CORRELATION_LENGTH] = point[RCAL_CORRELATION_LENGTH];
-        own[RCAL_CORRELATION_TIME] = point[RCAL_CORRELATION_TIME];
-        carry_over(&(rcal_range_state){&log.rows, model.range, own}, whole->rows, point);
-    }
-    free(own);
-    rcal_joint_estimate_free(part);
-    rcal_joint_log_free(&log);
-    return status;
+    RCAL_AUTO_POINTER(rcal_joint_estimate) part = NULL;
+    RCAL_SCRATCH(double, own, log.rows.slot_count, error);
+    RCAL_TRY(rcal_joint_estimate_create(&log, &model, NULL, RCAL_JOINT_TRIAL, &part, error));
+    rcal_joint_point(part, rcal_problem_unknowns(part->problem), part->value, own);
+    /* A trial leaves how long errors last at a guess. */
+    own[RCAL_CORRELATION_LENGTH] = point[RCAL_CORRELATION_LENGTH];
+    own[RCAL_CORRELATION_TIME] = point[RCAL_CORRELATION_TIME];
+    carry_over(&(rcal_range_state){&log.rows, model.range, own}, whole->rows, point);
+    return RCAL_OK;
 }
 
 typedef struct {

@@ -155,13 +155,12 @@ static rcal_status read_draws(json_t *object, rcal_draws *draws, rcal_error *err
         if (length == 0 || json_array_size(array) != length)
             return refuse(array, "draws", name, "a list as long as the others", error);
     }
-    rcal_status status = rcal_draws_create(draws, json_object_size(object), 1, length, error);
+    RCAL_TRY(rcal_draws_create(draws, json_object_size(object), 1, length, error));
     size_t column = 0;
     json_object_foreach(object, name, array) {
-        if (status == RCAL_OK)
-            status = read_column(name, array, draws, column++, error);
+        RCAL_TRY(read_column(name, array, draws, column++, error));
     }
-    return status;
+    return RCAL_OK;
 }
 
 static rcal_status read_document(const json_t *root, rcal_calibration_file *file, rcal_error *error) {
@@ -215,25 +214,23 @@ static rcal_status check_size(const char *name, const char *text, size_t length,
 rcal_status rcal_calibration_file_parse(const char *name, const char *text, size_t length,
                                         rcal_calibration_file *file, rcal_error *error) {
     *file = (rcal_calibration_file){0};
-    rcal_status status = check_size(name, text, length, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(check_size(name, text, length, error));
     const size_t mark = length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     json_error_t syntax;
-    json_t *root = json_loadb(text + mark, length - mark, JSON_REJECT_DUPLICATES, &syntax);
+    json_auto_t *root = json_loadb(text + mark, length - mark, JSON_REJECT_DUPLICATES, &syntax);
     if (!root)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s:%d: %s: %s", name, syntax.line,
                          length > 0 && (size_t)syntax.position + mark >= length
                              ? "the calibration file is cut short"
                              : "not a calibration file, or a damaged one",
                          length > 0 ? syntax.text : "it is empty");
-    status = check_format(name, root, error);
+    RCAL_TRY(check_format(name, root, error));
     rcal_error cause;
-    if (status == RCAL_OK && (status = read_document(root, file, &cause)) != RCAL_OK) {
+    const rcal_status status = read_document(root, file, &cause);
+    if (status != RCAL_OK) {
         rcal_error_set(error, "%s: the calibration file is damaged: %s", name, cause.message);
         rcal_calibration_file_free(file);
     }
-    json_decref(root);
     return status;
 }
 

@@ -4,6 +4,7 @@
 #include "data/table/csv_write.h"
 #include "data/table/table.h"
 #include "data/table/tally.h"
+#include "model/numeric/scratch.h"
 
 #include <math.h>
 #include <stdint.h>
@@ -164,12 +165,8 @@ static rcal_status keep_row(file_reader *in, rcal_error *error) {
     if (cells->rows >= RCAL_MAX_LINES || cells->rows + 1 > RCAL_MAX_DRAW_VALUES / cells->column_count)
         return RCAL_FAIL(error, RCAL_PAST_LIMIT, "%s:%d: past the limit of %d draws or %d values",
                          cells->paths[in->file], line, RCAL_MAX_LINES, RCAL_MAX_DRAW_VALUES);
-    if ((cells->rows & (cells->rows - 1)) == 0) { /* the list doubles at each power of two */
-        rcal_row_origin *origins = realloc(cells->origins, (2 * cells->rows + 1) * sizeof *origins);
-        if (!origins)
-            return RCAL_OUT_OF_MEMORY(error);
-        cells->origins = origins;
-    }
+    if ((cells->rows & (cells->rows - 1)) == 0) /* the list doubles at each power of two */
+        RCAL_TRY(rcal_resize(&cells->origins, 2 * cells->rows + 1, sizeof *cells->origins, error));
     cells->origins[cells->rows++] = (rcal_row_origin){in->file, line};
     return rcal_spool_append(cells->spool, in->row, error);
 }
@@ -188,21 +185,20 @@ static rcal_status read_rows(file_reader *in, rcal_notes *notes, rcal_error *err
     const size_t warmup = in->saves_warmup && !in->fixed_parameters ? (in->warmup + thin - 1) / thin : 0;
     const char *path = in->cells->paths[in->file];
     rcal_status status = RCAL_OK;
-    for (size_t row = 0; status == RCAL_OK && rcal_table_next(in->table, &status, error); row++) {
+    for (size_t row = 0; rcal_table_next(in->table, &status, error); row++) {
         if (looks_like_footer(in))
             rcal_tally_add(&in->footer, rcal_table_line(in->table));
         else if (in->footer.count > 0)
             return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s:%d: text among the draws", path, in->footer.lines[0]);
         if (in->footer.count > 0 || row < warmup)
             continue;
-        status = parse_row(in, error);
-        if (status == RCAL_OK && row == 0 && is_variational_mean(in))
+        RCAL_TRY(parse_row(in, error));
+        if (row == 0 && is_variational_mean(in))
             rcal_notes_add(notes, RCAL_NOTE_WARNING, "%s: left out the first row, which is the mean", path);
-        else if (status == RCAL_OK)
-            status = keep_row(in, error);
+        else
+            RCAL_TRY(keep_row(in, error));
     }
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(status);
     if (in->cells->rows == before)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s: holds no draws%s", path, warmup ? " after warm-up" : "");
     if (warmup > 0)
@@ -220,21 +216,17 @@ static rcal_status read_file(rcal_draws_cells *cells, int file, rcal_notes *note
     file_reader in = {.cells = cells, .file = file};
     const rcal_table_options options = {
         .count_wanted = count_known_names, .on_comment = read_setting, .context = &in};
-    rcal_status status = rcal_table_open(cells->paths[file], &options, &in.table, error);
-    const size_t width = status == RCAL_OK ? rcal_table_columns(in.table) + 1 : 1;
-    field *fields = calloc(2 * width + cells->column_count, sizeof *fields);
-    in.column_of = calloc(width, sizeof *in.column_of);
-    in.row = calloc(width, sizeof *in.row);
-    if (status == RCAL_OK)
-        status =
-            fields && in.column_of && in.row ? match_columns(&in, fields, error) : RCAL_OUT_OF_MEMORY(error);
-    free(fields);
-    if (status == RCAL_OK)
-        status = read_rows(&in, notes, error);
-    rcal_table_free(in.table);
-    free(in.column_of);
-    free(in.row);
-    return status;
+    RCAL_AUTO_POINTER(rcal_table) table = NULL;
+    RCAL_TRY(rcal_table_open(cells->paths[file], &options, &table, error));
+    const size_t width = rcal_table_columns(table) + 1;
+    RCAL_SCRATCH(field, fields, 2 * width + cells->column_count, error);
+    RCAL_SCRATCH(size_t, column_of, width, error);
+    RCAL_SCRATCH(double, row, width, error);
+    in.table = table;
+    in.column_of = column_of;
+    in.row = row;
+    RCAL_TRY(match_columns(&in, fields, error));
+    return read_rows(&in, notes, error);
 }
 
 rcal_status rcal_draws_cells_read(const char *const *paths, size_t count, rcal_draws_cells *cells,

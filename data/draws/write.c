@@ -42,10 +42,9 @@ rcal_status rcal_draws_print(FILE *stream, const rcal_draws *draws, rcal_error *
 }
 
 rcal_status rcal_draws_write(const char *path, const rcal_draws *draws, rcal_error *error) {
-    rcal_output output = {0};
+    RCAL_AUTO(rcal_output) output = {0};
     FILE *stream = NULL;
-    rcal_status status = rcal_output_add(&output, path, &stream, error);
-    if (status == RCAL_OK)
-        status = rcal_draws_print(stream, draws, error);
-    return rcal_output_finish(&output, status, error);
+    RCAL_TRY(rcal_output_add(&output, path, &stream, error));
+    RCAL_TRY(rcal_draws_print(stream, draws, error));
+    return rcal_output_finish(&output, RCAL_OK, error);
 }

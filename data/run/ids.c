@@ -83,13 +83,10 @@ static rcal_status check_new_id(const rcal_records *records, const char *id, con
 
 static rcal_status add_beacon(rcal_run *run, const rcal_records *records, const char *id, int *index) {
     RCAL_TRY(check_new_id(records, id, "beacons", run->beacon_count, RCAL_MAX_BEACONS));
-    rcal_beacon *beacons = realloc(run->beacons, (run->beacon_count + 1) * sizeof *beacons);
-    if (!beacons)
-        return RCAL_OUT_OF_MEMORY(records->source.error);
-    run->beacons = beacons;
+    RCAL_TRY(rcal_resize(&run->beacons, run->beacon_count + 1, sizeof *run->beacons, records->source.error));
     *index = (int)run->beacon_count++;
-    beacons[*index] = (rcal_beacon){.x = NAN, .y = NAN, .z = NAN};
-    snprintf(beacons[*index].id, RCAL_ID_SIZE, "%s", id);
+    run->beacons[*index] = (rcal_beacon){.x = NAN, .y = NAN, .z = NAN};
+    snprintf(run->beacons[*index].id, RCAL_ID_SIZE, "%s", id);
     return RCAL_OK;
 }
 

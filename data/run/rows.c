@@ -1,6 +1,7 @@
 #include "data/run/rows.h"
 
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 
 #include <math.h>
 
@@ -21,14 +22,8 @@ rcal_status rcal_rows_add(rcal_rows *rows, const void *item, int line, rcal_erro
                          RCAL_MAX_LINES);
     if (rows->count == rows->capacity) {
         const size_t capacity = rows->capacity + rows->capacity / 2 + 4096;
-        void *items = realloc(rows->items, capacity * rows->size);
-        if (!items)
-            return RCAL_OUT_OF_MEMORY(error);
-        rows->items = items;
-        int *lines = realloc(rows->lines, capacity * sizeof *lines);
-        if (!lines)
-            return RCAL_OUT_OF_MEMORY(error);
-        rows->lines = lines;
+        RCAL_TRY(rcal_resize(&rows->items, capacity, rows->size, error));
+        RCAL_TRY(rcal_resize(&rows->lines, capacity, sizeof *rows->lines, error));
         rows->capacity = capacity;
     }
     memcpy(item_at(rows, rows->count), item, rows->size);
@@ -75,12 +70,10 @@ static int compare_keys(const void *first, const void *second) {
 rcal_status rcal_rows_sort(rcal_rows *rows, rcal_error *error) {
     if (rows->count < 2 || find_steps_back(rows).count == 0)
         return RCAL_OK;
-    sort_key *keys = malloc(rows->count * sizeof *keys);
-    char *sorted = keys ? malloc(rows->count * rows->size) : NULL;
-    if (!sorted) {
-        free(keys);
+    RCAL_SCRATCH(sort_key, keys, rows->count, error);
+    char *sorted = malloc(rows->count * rows->size);
+    if (!sorted)
         return RCAL_OUT_OF_MEMORY(error);
-    }
     for (size_t i = 0; i < rows->count; i++)
         keys[i] = (sort_key){time_at(rows, i), (int)i, rows->lines[i]};
     qsort(keys, rows->count, sizeof *keys, compare_keys);
@@ -88,7 +81,6 @@ rcal_status rcal_rows_sort(rcal_rows *rows, rcal_error *error) {
         memcpy(sorted + i * rows->size, item_at(rows, (size_t)keys[i].index), rows->size);
         rows->lines[i] = keys[i].line;
     }
-    free(keys);
     free(rows->items);
     rows->items = sorted;
     rows->capacity = rows->count;

@@ -46,7 +46,7 @@ rcal_status rcal_run_read(const char *folder, unsigned wanted, unsigned needed, 
         return RCAL_FAIL(error, RCAL_IO_FAILURE, "%s: cannot open the run: %s%s", folder, strerror(errno),
                          errno == ENOTDIR ? "; a run is a folder, which `rangecal import` makes from files"
                                           : "");
-    rcal_status status = choose_files(folder, wanted | needed, needed, &files, error);
+    RCAL_TRY(choose_files(folder, wanted | needed, needed, &files, error));
     rcal_import import = {.is_run = true, .verbatim = wanted & RCAL_RUN_VERBATIM};
     char texts[RCAL_LOG_KINDS][PATH_MAX];
     const char *paths[RCAL_LOG_KINDS];
@@ -57,18 +57,16 @@ rcal_status rcal_run_read(const char *folder, unsigned wanted, unsigned needed, 
         import.files[kind] = (rcal_import_files){.paths = &paths[kind], .count = files.has[kind]};
     }
     /* A static run needs no beacons.csv, so one that cannot be read is as good as none. */
-    rcal_run survey = {0};
+    RCAL_AUTO(rcal_run) survey = {0};
     if (files.has[RCAL_LOG_PAIRS] && !files.moves &&
         rcal_beacons_read(paths[RCAL_LOG_BEACONS], &survey, NULL, NULL) == RCAL_OK)
         import.survey = &survey;
-    if (status == RCAL_OK)
-        status = rcal_import_run(&import, run, notes, error);
-    rcal_run_free(&survey);
-    if (status == RCAL_OK && !(run->name = strdup(folder))) {
+    RCAL_TRY(rcal_import_run(&import, run, notes, error));
+    if (!(run->name = strdup(folder))) {
         rcal_run_free(run);
         return RCAL_OUT_OF_MEMORY(error);
     }
-    return status;
+    return RCAL_OK;
 }
 
 rcal_status rcal_beacons_read(const char *path, rcal_run *run, rcal_notes *notes, rcal_error *error) {

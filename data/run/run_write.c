@@ -147,9 +147,9 @@ rcal_status rcal_run_stage(rcal_output *output, const char *folder, const rcal_r
 }
 
 rcal_status rcal_run_write(const char *folder, const rcal_run *run, rcal_error *error) {
-    rcal_output output = {0};
-    const rcal_status status = rcal_run_stage(&output, folder, run, error);
-    return rcal_output_finish(&output, status, error);
+    RCAL_AUTO(rcal_output) output = {0};
+    RCAL_TRY(rcal_run_stage(&output, folder, run, error));
+    return rcal_output_finish(&output, RCAL_OK, error);
 }
 
 /* Whether the folder's beacons.csv has a position, or else at least lists all of the run's beacons. */

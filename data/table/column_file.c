@@ -1,6 +1,7 @@
 #include "data/table/column_file.h"
 
 #include "data/table/table.h"
+#include "model/numeric/scratch.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -20,10 +21,7 @@ static rcal_status read_values(rcal_table *table, size_t column, double **values
     for (size_t capacity = 0; status == RCAL_OK && rcal_table_next(table, &status, error); ++*count) {
         if (*count == capacity) {
             capacity = 2 * capacity + 256;
-            double *grown = realloc(*values, capacity * sizeof *grown);
-            if (!grown)
-                return RCAL_OUT_OF_MEMORY(error);
-            *values = grown;
+            RCAL_TRY(rcal_resize(values, capacity, sizeof **values, error));
         }
         status = rcal_table_number(table, column, *values + *count, error);
         if (status == RCAL_OK && !isfinite((*values)[*count]))

@@ -34,6 +34,7 @@ typedef struct {
 rcal_status rcal_table_open(const char *path, const rcal_table_options *options, rcal_table **table,
                             rcal_error *error);
 void rcal_table_free(rcal_table *table);
+RCAL_ALLOW_AUTO_POINTER(rcal_table)
 
 const char *rcal_table_path(const rcal_table *table);
 size_t rcal_table_columns(const rcal_table *table);

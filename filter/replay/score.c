@@ -2,10 +2,10 @@
 
 #include "model/kind.h"
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 #include "model/truth/truth.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 rcal_score_options rcal_score_defaults(void) {
     return (rcal_score_options){.from = -INFINITY, .to = INFINITY};
@@ -221,14 +221,9 @@ rcal_status rcal_replay_score(const rcal_replay_track *track, const rcal_run *ru
     for (size_t i = 0; i < track->count; i++)
         if (!isfinite(track->poses[i].time + track->poses[i].x + track->poses[i].y + track->poses[i].z))
             return RCAL_FAIL(error, RCAL_BAD_INPUT, "point %zu of the track is not finite", i + 1);
-    comparison c = {.track = track,
-                    .rows = malloc(track->count * sizeof *c.rows),
-                    .pairs = malloc(track->count * sizeof *c.pairs),
-                    .errors = malloc(track->count * sizeof *c.errors)};
-    const rcal_status status =
-        c.rows && c.pairs && c.errors ? compare(&c, run, options, score, error) : RCAL_OUT_OF_MEMORY(error);
-    free(c.rows);
-    free(c.pairs);
-    free(c.errors);
-    return status;
+    RCAL_SCRATCH(size_t, rows, track->count, error);
+    RCAL_SCRATCH(rcal_point_pair, pairs, track->count, error);
+    RCAL_SCRATCH(double, errors, track->count, error);
+    return compare(&(comparison){.track = track, .rows = rows, .pairs = pairs, .errors = errors}, run,
+                   options, score, error);
 }

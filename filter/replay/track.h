@@ -3,6 +3,8 @@
 
 #include "filter/replay/replay.h"
 
+RCAL_ALLOW_AUTO_POINTER(rcal_filter)
+
 /* Gives a zeroed track so many rows. It must be freed even when this fails. */
 bool rcal_track_allocate(rcal_replay_track *track, size_t rows, bool height);
 

@@ -1,3 +1,4 @@
+#include "model/numeric/scratch.h"
 #include "model/numeric/status.h"
 
 #include <stdarg.h>
@@ -19,13 +20,10 @@ void rcal_notes_add(rcal_notes *notes, rcal_note_kind kind, const char *format, 
     for (size_t i = 0; i < notes->count; i++)
         if (strcmp(notes->items[i].text, note.text) == 0)
             return;
-    rcal_note *items = realloc(notes->items, (notes->count + 1) * sizeof *items);
-    if (!items) {
+    if (rcal_resize(&notes->items, notes->count + 1, sizeof note, NULL) == RCAL_OK)
+        notes->items[notes->count++] = note;
+    else
         notes->lost++;
-        return;
-    }
-    notes->items = items;
-    items[notes->count++] = note;
 }
 
 void rcal_notes_append(rcal_notes *notes, const rcal_notes *more) {

@@ -55,6 +55,13 @@ void rcal_error_set(rcal_error *error, const char *format, ...) RCAL_PRINTF(2);
  * such function zeroes its struct, and every call that fails leaves its result fit to be freed. */
 #define RCAL_AUTO(type) __attribute__((cleanup(type##_free))) type
 
+/* The same for a pointer, to a type whose header allows it. */
+#define RCAL_AUTO_POINTER(type) __attribute__((cleanup(type##_free_at))) __typeof__(type) *
+#define RCAL_ALLOW_AUTO_POINTER(type)                               \
+    static inline void type##_free_at(__typeof__(type) **pointer) { \
+        type##_free(*pointer);                                      \
+    }
+
 /* Sentences for the user that are not failures. Libraries collect them; the caller shows them. */
 typedef enum {
     RCAL_NOTE_FINDING, /* something the data show */

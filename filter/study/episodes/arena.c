@@ -1,9 +1,9 @@
 #include "filter/study/episodes/arena.h"
 
 #include "filter/replay/belief_points.h"
+#include "model/numeric/scratch.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 void rcal_arena_free(rcal_arena *arena) {
@@ -32,18 +32,13 @@ static rcal_status make_filter(rcal_arena *arena, int hidden, rcal_error *error)
     rcal_arena_free(arena);
     arena->hidden = hidden;
     arena->truth = world->truth;
-    rcal_beacon *beacons = malloc(count * sizeof *beacons);
-    if (!beacons)
-        return RCAL_OUT_OF_MEMORY(error);
+    RCAL_SCRATCH(rcal_beacon, beacons, count, error);
     memcpy(beacons, world->run.beacons, count * sizeof *beacons);
     if (hidden >= 0)
         beacons[hidden].x = beacons[hidden].y = NAN;
     rcal_filter_options options = world->study->options.filter;
     options.start = start_of(arena, 0);
-    const rcal_status status =
-        rcal_filter_create(&arena->filters[0], &world->calibration, beacons, count, &options, error);
-    free(beacons);
-    return status;
+    return rcal_filter_create(&arena->filters[0], &world->calibration, beacons, count, &options, error);
 }
 
 static rcal_status need_scheduler(rcal_arena *arena, rcal_policy policy, rcal_error *error) {

@@ -1,7 +1,7 @@
 /* Playing a study's episodes on threads. */
 #include "filter/study/episodes/arena.h"
+#include "model/numeric/scratch.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -98,19 +98,12 @@ rcal_status rcal_study_example(const rcal_study *study, rcal_example_decision *e
     if (!typical)
         return RCAL_OK;
     rcal_episode again = *typical;
-    again.errors = malloc(2 * study->windows * sizeof *again.errors);
-    if (!again.errors)
-        return RCAL_OUT_OF_MEMORY(error);
+    RCAL_SCRATCH(double, errors, 2 * study->windows, error);
+    again.errors = errors;
     again.map_errors = typical->map_errors ? again.errors + study->windows : NULL;
-    rcal_world world;
-    rcal_arena arena = {.world = &world, .example = example};
-    rcal_status status = rcal_world_create(&world, study, error);
-    if (status == RCAL_OK) {
-        rcal_world_choose_seed(&world, again.seed);
-        status = rcal_arena_play(&arena, (rcal_episode *[]){&again}, 1, error);
-    }
-    rcal_arena_free(&arena);
-    rcal_world_free(&world);
-    free(again.errors);
-    return status;
+    RCAL_AUTO(rcal_world) world = {0};
+    RCAL_AUTO(rcal_arena) arena = {.world = &world, .example = example};
+    RCAL_TRY(rcal_world_create(&world, study, error));
+    rcal_world_choose_seed(&world, again.seed);
+    return rcal_arena_play(&arena, (rcal_episode *[]){&again}, 1, error);
 }

@@ -1,9 +1,9 @@
 #include "filter/study/stability/experiments.h"
 
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static const double SLIPS[RCAL_CORRIDOR_SLIPS] = {0.005, 0.02, 0.05, 0.1, 0.2, 0.5};
 static const double OTHER_ODDS = 1e-6;      /* a nearly certain prior's odds of each other cell */
@@ -220,23 +220,13 @@ static void kidnap_robot(workspace *work, const rcal_corridor *corridor, rcal_co
 
 rcal_status rcal_corridor_experiments(const rcal_corridor *corridor, size_t trials, uint64_t seed,
                                       rcal_corridor_study *study, rcal_error *error) {
-    rcal_status status = RCAL_OK;
-    workspace work = {
-        .trials = trials,
-        .seed = seed,
-        .records = calloc(trials, sizeof *work.records),
-        .column = calloc(trials, sizeof *work.column),
-    };
-    if (work.records && work.column) {
-        sweep_slips(&work, corridor, study);
-        climb_stairs(corridor, seed, study->stairs);
-        cross_slip_and_symmetry(&work, corridor, study);
-        kidnap_robot(&work, corridor, &study->kidnap);
-        study->largest_update_change = work.largest_update_change;
-    } else {
-        status = RCAL_OUT_OF_MEMORY(error);
-    }
-    free(work.records);
-    free(work.column);
-    return status;
+    RCAL_SCRATCH(rcal_merging, records, trials, error);
+    RCAL_SCRATCH(double, column, trials, error);
+    workspace work = {.trials = trials, .seed = seed, .records = records, .column = column};
+    sweep_slips(&work, corridor, study);
+    climb_stairs(corridor, seed, study->stairs);
+    cross_slip_and_symmetry(&work, corridor, study);
+    kidnap_robot(&work, corridor, &study->kidnap);
+    study->largest_update_change = work.largest_update_change;
+    return RCAL_OK;
 }

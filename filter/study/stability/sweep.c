@@ -1,5 +1,6 @@
 #include "filter/study/stability/sweep.h"
 
+#include "filter/replay/track.h"
 #include "filter/study/stability/trials.h"
 #include "model/noise.h"
 #include "model/numeric/order.h"
@@ -93,16 +94,14 @@ static rcal_status trace_guide(rcal_sweep_plan *plan, rcal_error *error) {
     replay.from = plan->options->from;
     replay.duration = plan->sizes->duration;
     replay.smooth = true;
-    rcal_filter *filter = NULL;
-    rcal_status status = rcal_filter_create(&filter, plan->calibration, plan->run->beacons,
-                                            plan->run->beacon_count, &plan->options->filter, error);
-    if (status == RCAL_OK)
-        status = rcal_replay(filter, plan->run, &replay, &plan->guide, error);
-    rcal_filter_free(filter);
-    if (status == RCAL_OK && plan->guide.count == 0)
+    RCAL_AUTO_POINTER(rcal_filter) filter = NULL;
+    RCAL_TRY(rcal_filter_create(&filter, plan->calibration, plan->run->beacons, plan->run->beacon_count,
+                                &plan->options->filter, error));
+    RCAL_TRY(rcal_replay(filter, plan->run, &replay, &plan->guide, error));
+    if (plan->guide.count == 0)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s: the filter could use none of the ranges",
                          plan->run->name);
-    return status;
+    return RCAL_OK;
 }
 
 /* Sizes the disturbances by the ranges' noise, the geometry's dilution of it, and the track's extent. */

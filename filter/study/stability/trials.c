@@ -9,9 +9,9 @@
 #include "filter/replay/track.h"
 #include "model/numeric/circle.h"
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static const double MEMORY_SHARE = 0.01;
 
@@ -209,26 +209,22 @@ static rcal_status measure(trials *all, rcal_filter *filter, rcal_replay_track *
 }
 
 rcal_status rcal_measure_setting(const rcal_sweep_plan *plan, rcal_setting *setting, rcal_error *error) {
+    RCAL_SCRATCH(copy, copies, DISTURBANCES * plan->sizes->trials, error);
     rcal_filter_options options = plan->options->filter;
     trials all = {.plan = plan,
                   .kinds = setting->slip == options.slip ? DISTURBANCES : 1,
                   .whole_curves = setting->inflation == options.inflation,
-                  .copies = malloc(DISTURBANCES * plan->sizes->trials * sizeof *all.copies)};
+                  .copies = copies};
     options.slip = setting->slip;
     options.inflation = setting->inflation;
-    rcal_filter *filter = NULL;
-    rcal_replay_track track = {0};
-    rcal_status status =
-        rcal_track_allocate(&track, plan->range_count / SCORED_EVERY + 1, false) && all.copies
-            ? rcal_filter_create(&filter, plan->calibration, plan->run->beacons, plan->run->beacon_count,
-                                 &options, error)
-            : RCAL_OUT_OF_MEMORY(error);
-    if (status == RCAL_OK)
-        status = measure(&all, filter, &track, setting, error);
+    RCAL_AUTO_POINTER(rcal_filter) filter = NULL;
+    RCAL_AUTO(rcal_replay_track) track = {0};
+    if (!rcal_track_allocate(&track, plan->range_count / SCORED_EVERY + 1, false))
+        return RCAL_OUT_OF_MEMORY(error);
+    RCAL_TRY(rcal_filter_create(&filter, plan->calibration, plan->run->beacons, plan->run->beacon_count,
+                                &options, error));
+    const rcal_status status = measure(&all, filter, &track, setting, error);
     for (size_t k = 0; k < all.idle_count; k++)
         rcal_filter_free(all.idle[k]);
-    rcal_filter_free(filter);
-    rcal_replay_track_free(&track);
-    free(all.copies);
     return status;
 }
