@@ -154,7 +154,7 @@ static rcal_status draw_fit(const rcal_joint_estimate *e, const rcal_observation
         status = add_extra_draws(e, &joint, &fit->draws, error);
     fit->gradients = joint.sampled.gradients;
     fit->reruns = joint.sampled.reruns;
-    fit->efficiency = NAN; /* not measured: even a Metropolis test here has its ratio capped */
+    fit->efficiency = NAN; /* not measured: even where draws are weighed, the weights are capped */
     rcal_joint_draws_free(&joint);
     rcal_diagnosis_options limits = rcal_diagnosis_defaults();
     limits.tree_depth_limit = sampler->max_depth;

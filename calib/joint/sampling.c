@@ -9,18 +9,16 @@
 
 #include <stdlib.h>
 
-/* Multiplications; about 0.3 ms a draw. */
+/* Multiplications; about 0.05 ms a draw. */
 static const double most_exact_cost = 2e6;
-/* Metropolis's test sticks wherever the proposal's tail is the lighter. So past so many nats the proposal
- * falls as a power, and what the likelihood still exceeds it by is cut off, as in truncated importance
- * sampling (Ionides 2008). That thins the far ends of a ridge between two sds, of which the other parameters
- * feel only the sum. */
+/* A few draws would take all the weight wherever the expansion's tail is the lighter. So past so many nats it
+ * falls as a power, and what the likelihood still exceeds it by is cut off (Ionides 2008). That thins the far
+ * ends of a ridge between two sds, of which the other parameters feel only the sum. */
 static const double proposal_tail = 8, largest_excess = 1;
 
 typedef struct {
     const rcal_joint_estimate *estimate;
     const rcal_marginal *marginal;
-    double at_mode; /* its log likelihood */
     size_t count;
     double draws[RCAL_MAX_TUNED],
         ratio[RCAL_MAX_TUNED];    /* of an sd: how many, and their mean square over the mode's */
@@ -130,17 +128,6 @@ static double evaluate(const void *context, const double *position, double *grad
     return density;
 }
 
-static double correction(const void *context, const double *position) {
-    const expansion *x = context;
-    rcal_constrained constrained[RCAL_MAX_TUNED];
-    double value[RCAL_PARAMETER_COUNT], straight[RCAL_MAX_TUNED], slope[RCAL_MAX_TUNED];
-    memcpy(value, x->estimate->value, sizeof value);
-    values_at(x, position, value, constrained);
-    const double excess = rcal_marginal_at(x->marginal, value, NULL, NULL) - x->at_mode -
-                          likelihood_at(x, value, straight, slope);
-    return excess > largest_excess ? largest_excess : excess;
-}
-
 /* A length of memory is lognormal about its profile's peak, and the noise follows it. */
 static void draw_memory(const rcal_joint_estimate *e, rcal_random *random, double *value) {
     const double change = e->memory.sd * rcal_random_normal(random);
@@ -150,28 +137,72 @@ static void draw_memory(const rcal_joint_estimate *e, rcal_random *random, doubl
             value[e->slopes.id[k]] *= exp(e->memory.by_log[k] * change);
 }
 
-static void complete_draw(const expansion *x, const rcal_draws *sampled, uint64_t seed, size_t draw,
-                          double *value, double *unknowns) {
+static void read_draw(const expansion *x, const rcal_draws *sampled, size_t draw, double *value) {
+    memcpy(value, x->estimate->value, RCAL_PARAMETER_COUNT * sizeof *value);
+    for (size_t k = 0; k < x->count; k++)
+        value[x->estimate->slopes.id[k]] = constrain(x, k, rcal_draws_column(sampled, k)[draw]).value;
+}
+
+/* Resamples each chain by the likelihood over its expansion (Rubin 1988). Systematic resampling repeats the
+ * fewest draws and keeps their order, so the ESS shows what it cost. `work` has two numbers for each draw.
+ */
+static bool resample(const expansion *x, uint64_t seed, rcal_joint_draws *draws, double *work) {
+    const rcal_draws *sampled = &draws->sampled.draws;
+    double *weight = work, *density = work + draws->count, at_mode;
+    double *recorded = rcal_draws_column(sampled, x->count + RCAL_STATISTIC_LOG_DENSITY);
+    if (!rcal_marginal_at(x->marginal, 1, x->estimate->value, &at_mode, NULL) ||
+        !rcal_marginal_at(x->marginal, draws->count, *draws->value, weight, NULL))
+        return false;
+    for (size_t s = 0; s < draws->count; s++) {
+        double straight[RCAL_MAX_TUNED], slope[RCAL_MAX_TUNED];
+        const double excess = weight[s] - at_mode - likelihood_at(x, draws->value[s], straight, slope);
+        const double kept = fmin(rcal_known_or(excess, -INFINITY), largest_excess);
+        density[s] = recorded[s] + kept;
+        weight[s] = exp(kept);
+    }
+    rcal_random random = rcal_random_seed(seed, (uint64_t)1 << 34);
+    for (size_t first = 0; first < draws->count; first += sampled->length) {
+        const size_t end = first + sampled->length;
+        const double share = rcal_sum(sampled->length, weight + first) / (double)sampled->length;
+        double ahead = share * rcal_random_uniform(&random);
+        for (size_t s = first, source = first; share > 0 && s < end; s++) {
+            while (ahead > weight[source] && source + 1 < end)
+                ahead -= weight[source++];
+            ahead += share;
+            read_draw(x, sampled, source, draws->value[s]);
+            recorded[s] = density[source];
+        }
+    }
+    return true;
+}
+
+/* The unknowns follow the noise as they do at the mode, and keep the covariance that they have there. */
+static void extrapolate(const expansion *x, rcal_random *random, double *value, double *unknowns) {
     const rcal_joint_estimate *e = x->estimate;
     const size_t count = e->unknowns.spec.unknown_count;
-    rcal_random random = rcal_random_seed(seed, RCAL_MAX_CHAINS + draw);
-    rcal_constrained constrained[RCAL_MAX_TUNED];
-    double position[RCAL_MAX_TUNED], straight[RCAL_MAX_TUNED], slope[RCAL_MAX_TUNED],
-        normals[RCAL_MAX_UNKNOWNS];
+    double straight[RCAL_MAX_TUNED], slope[RCAL_MAX_TUNED];
+    draw_memory(e, random, value);
+    rcal_problem_draw(e->problem, unknowns);
+    likelihood_at(x, value, straight, slope);
     for (size_t k = 0; k < x->count; k++)
-        position[k] = rcal_draws_column(sampled, k)[draw];
-    memcpy(value, e->value, RCAL_PARAMETER_COUNT * sizeof *value);
-    values_at(x, position, value, constrained);
-    for (size_t j = 0; j < count; j++)
-        normals[j] = rcal_random_normal(&random);
-    if (!x->marginal || isnan(rcal_marginal_at(x->marginal, value, normals, unknowns))) {
-        draw_memory(e, &random, value);
-        rcal_problem_draw(e->problem, normals, unknowns);
-        likelihood_at(x, value, straight, slope);
-        for (size_t k = 0; k < x->count; k++)
-            for (size_t j = 0; j < count; j++)
-                unknowns[j] += straight[k] * e->slopes.sensitivity[k * count + j];
-    }
+        for (size_t j = 0; j < count; j++)
+            unknowns[j] += straight[k] * e->slopes.sensitivity[k * count + j];
+}
+
+static bool complete_draws(const expansion *x, uint64_t seed, rcal_joint_draws *draws, double *work) {
+    const size_t count = x->estimate->unknowns.spec.unknown_count;
+    rcal_random random = rcal_random_seed(seed, RCAL_MAX_CHAINS);
+    for (size_t s = 0; s < draws->count; s++)
+        read_draw(x, &draws->sampled.draws, s, draws->value[s]);
+    for (size_t k = 0; k < draws->count * count; k++)
+        draws->unknowns[k] = rcal_random_normal(&random);
+    if (x->marginal && !(resample(x, seed, draws, work) &&
+                         rcal_marginal_at(x->marginal, draws->count, *draws->value, work, draws->unknowns)))
+        return false;
+    for (size_t s = 0; s < draws->count; s++)
+        if (!x->marginal || isnan(work[s]))
+            extrapolate(x, &random, draws->value[s], draws->unknowns + s * count);
+    return true;
 }
 
 static rcal_status run_chains(expansion *x, const rcal_sample_options *wanted, rcal_joint_draws *draws,
@@ -183,7 +214,6 @@ static rcal_status run_chains(expansion *x, const rcal_sample_options *wanted, r
     rcal_sample_options options = *wanted;
     options.initial = initial;
     options.target_acceptance = wanted->target_acceptance > 0 ? wanted->target_acceptance : 0.9;
-    options.correction = x->marginal ? correction : NULL;
     const rcal_status status =
         rcal_sample(&(rcal_density){x->count, evaluate, x}, &options, &draws->sampled, error);
     if (status != RCAL_OK)
@@ -192,13 +222,10 @@ static rcal_status run_chains(expansion *x, const rcal_sample_options *wanted, r
     draws->count = options.chains * options.draws;
     draws->unknowns = malloc((draws->count * unknowns + 1) * sizeof *draws->unknowns);
     draws->value = malloc(draws->count * sizeof *draws->value);
-    if (!draws->unknowns || !draws->value)
-        return RCAL_OUT_OF_MEMORY(error);
-#pragma omp parallel for
-    for (size_t s = 0; s < draws->count; s++)
-        complete_draw(x, &draws->sampled.draws, options.seed, s, draws->value[s],
-                      draws->unknowns + s * unknowns);
-    return RCAL_OK;
+    double *work = malloc(2 * draws->count * sizeof *work);
+    const bool done = draws->unknowns && draws->value && work && complete_draws(x, options.seed, draws, work);
+    free(work);
+    return done ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
 }
 
 rcal_status rcal_joint_sample(const rcal_joint_estimate *e, const rcal_sample_options *options, bool verify,
@@ -208,7 +235,6 @@ rcal_status rcal_joint_sample(const rcal_joint_estimate *e, const rcal_sample_op
     expansion x = expand(e);
     rcal_marginal *marginal = draws->exact ? rcal_marginal_create(e->problem) : NULL;
     x.marginal = marginal;
-    x.at_mode = marginal ? rcal_marginal_at(marginal, e->value, NULL, NULL) : 0;
     const rcal_status status =
         draws->exact && !marginal ? RCAL_OUT_OF_MEMORY(error) : run_chains(&x, options, draws, error);
     rcal_marginal_free(marginal);

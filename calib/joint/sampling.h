@@ -10,10 +10,10 @@ typedef struct {
     size_t count;               /* of draws, over all chains */
     double *unknowns;           /* [draw][unknown] */
     double (*value)[RCAL_PARAMETER_COUNT];
-    bool exact; /* each transition was tested against the likelihood itself, and not its expansion alone */
+    bool exact; /* the draws were weighed by the likelihood itself, and not by its expansion alone */
 } rcal_joint_draws;
 
-/* With `verify`, transitions are tested wherever that is cheap. On failure `draws` is still to be freed. */
+/* With `verify`, draws are weighed wherever that is cheap. On failure `draws` is still to be freed. */
 rcal_status rcal_joint_sample(const rcal_joint_estimate *estimate, const rcal_sample_options *options,
                               bool verify, rcal_joint_draws *draws, rcal_error *error);
 void rcal_joint_draws_free(rcal_joint_draws *draws);

@@ -39,17 +39,8 @@ void rcal_banded_free(rcal_banded *matrix) {
     *matrix = (rcal_banded){0};
 }
 
-RCAL_KERNEL static void scale_values(size_t count, const double *restrict from, double scale,
-                                     double *restrict to) {
-    for (size_t i = 0; i < count; i++)
-        to[i] = scale * from[i];
-}
-
-void rcal_banded_set(rcal_banded *matrix, const rcal_banded *from, double scale) {
-    if (from)
-        scale_values(stored_values(matrix), from->blocks, scale, matrix->blocks);
-    else
-        memset(matrix->blocks, 0, stored_values(matrix) * sizeof(double));
+void rcal_banded_clear(rcal_banded *matrix) {
+    memset(matrix->blocks, 0, stored_values(matrix) * sizeof(double));
 }
 
 RCAL_INLINE double *block_of(const rcal_banded *m, size_t keyframe) {

@@ -26,9 +26,7 @@ typedef struct {
 /* Zeroed. False when memory runs out. */
 bool rcal_banded_create(rcal_banded *matrix, size_t keyframes, size_t states, size_t shared);
 void rcal_banded_free(rcal_banded *matrix);
-
-/* Sets the matrix to `scale` times another of its shape, or to zero when that is null. */
-void rcal_banded_set(rcal_banded *matrix, const rcal_banded *from, double scale);
+void rcal_banded_clear(rcal_banded *matrix);
 
 /* Adds weight row' row. */
 void rcal_banded_add(rcal_banded *matrix, const rcal_sparse *row, double weight);

@@ -4,11 +4,16 @@
 
 #include <stdlib.h>
 
+/* An elimination is a chain of divisions, each waiting for the last, so eight run side by side. */
+enum { LANES = 8 };
+typedef double lanes __attribute__((vector_size(LANES * sizeof(double)), may_alias));
+
 struct rcal_marginal {
     const rcal_problem *problem;
     rcal_banded normal; /* the measurements' J' J / v, with their J' e / v and e' e / v */
     double *pull, squares;
     double elasticity; /* the share of their variance that is sigma's */
+    size_t *first, *next; /* the other rows, as a list for each keyframe that ends at 0 */
 };
 
 double rcal_marginal_cost(const rcal_problem *p) {
@@ -26,7 +31,8 @@ rcal_marginal *rcal_marginal_create(const rcal_problem *p) {
         return NULL;
     m->problem = p;
     m->pull = calloc(shape->length, sizeof *m->pull);
-    if (!m->pull || !rcal_banded_create(&m->normal, shape->keyframes, shape->states, shape->shared)) {
+    m->first = calloc(shape->keyframes + p->row_count, sizeof *m->first);
+    if (!m->pull || !m->first || !rcal_banded_create(&m->normal, shape->keyframes, shape->states, shape->shared)) {
         rcal_marginal_free(m);
         return NULL;
     }
@@ -36,6 +42,11 @@ rcal_marginal *rcal_marginal_create(const rcal_problem *p) {
         m->squares += row->residual * row->residual / row->variance;
         m->elasticity += (1 - row->fixed / row->variance) / (double)p->measurement_count;
     }
+    m->next = m->first + shape->keyframes;
+    for (size_t i = p->measurement_count; i < p->row_count; i++) {
+        m->next[i] = m->first[p->rows[i].jacobian.keyframe];
+        m->first[p->rows[i].jacobian.keyframe] = i;
+    }
     return m;
 }
 
@@ -44,46 +55,156 @@ void rcal_marginal_free(rcal_marginal *m) {
         return;
     rcal_banded_free(&m->normal);
     free(m->pull);
+    free(m->first);
     free(m);
 }
 
-static double evaluate(const rcal_marginal *m, const double *value, rcal_banded *factor, double *pull) {
-    const rcal_problem *p = m->problem;
-    const double ratio = value[RCAL_SIGMA] / p->spec.value[RCAL_SIGMA];
-    const double weight = 1 / (1 + m->elasticity * (ratio * ratio - 1));
-    double twice = weight * m->squares - (double)p->measurement_count * log(weight);
-    rcal_banded_set(factor, &m->normal, weight);
-    for (size_t i = 0; i < factor->length; i++)
-        pull[i] = weight * m->pull[i];
-    for (size_t j = 0; j < factor->shared; j++)
-        pull[rcal_banded_shared_start(factor) + j] -= p->tilt[j];
-    for (const rcal_row *row = p->rows + p->measurement_count; row < p->rows + p->row_count; row++) {
-        const double precision = 1 / (row->inflation * rcal_row_gaussian(row, value));
-        rcal_banded_add(factor, &row->jacobian, precision);
-        rcal_sparse_add_to(factor, &row->jacobian, precision * row->residual, pull);
-        twice += precision * row->residual * row->residual - rcal_log(precision);
+/* The upper triangle of the normal equations of two keyframes, the shared unknowns and the residuals, once
+ * all earlier keyframes are eliminated (Irons 1970). Its last element is the sum of squares that is left. */
+typedef struct {
+    lanes *at;
+    size_t side;
+    lanes product, logarithm; /* the determinant so far is product exp(logarithm) */
+} front;
+
+/* Keeps only the product's mantissa, so that it cannot overflow. A factor that is not positive gives NaN. */
+RCAL_INLINE void multiply(front *f, const lanes *factor) {
+#pragma omp simd
+    for (size_t l = 0; l < LANES; l++) {
+        const uint64_t bits = rcal_bits_of(f->product[l] * (*factor)[l]);
+        const double exponent = rcal_from_bits(bits >> 52 | 0x4330000000000000U) - (0x1p52 + 1023);
+        f->logarithm[l] += fabs(exponent) < 1023 ? exponent * RCAL_LOG_2 : NAN;
+        f->product[l] = rcal_from_bits((bits & 0x000fffffffffffffU) | 0x3ff0000000000000U);
     }
-    twice += rcal_banded_factor(factor);
-    rcal_banded_forward(factor, pull);
-    return (rcal_dot(factor->length, pull, pull) - twice) / 2;
 }
 
-double rcal_marginal_at(const rcal_marginal *m, const double *value, const double *normals,
-                        double *unknowns) {
-    const rcal_banded *shape = &m->normal;
-    rcal_banded factor;
-    const bool created = rcal_banded_create(&factor, shape->keyframes, shape->states, shape->shared);
-    double *pull = malloc(shape->length * sizeof *pull);
-    const double likelihood = created && pull ? evaluate(m, value, &factor, pull) : NAN;
-    if (normals && pull && !isnan(likelihood)) {
-        const size_t start = rcal_banded_shared_start(shape);
-        for (size_t j = 0; j < shape->shared; j++)
-            unknowns[j] = pull[start + j] + normals[j];
-        rcal_banded_backward_shared(&factor, unknowns);
-        for (size_t j = 0; j < shape->shared; j++)
-            unknowns[j] += m->problem->point[start + j];
+/* Adds `weight` times the measurements' part of `count` stored rows, which start at the front's `first`. */
+RCAL_INLINE void add_measured(const rcal_banded *shape, const double *rows, const double *pull, size_t first,
+                              size_t count, const lanes *weight, front *f) {
+    const size_t n = shape->states;
+    for (size_t a = 0; a < count; a++) {
+        const double *from = rows + a * shape->width;
+        lanes *to = f->at + (first + a) * f->side;
+        for (size_t b = 0; first == 0 && b < n; b++) {
+            to[b] += *weight * from[b];
+            to[n + b] += *weight * from[shape->stride + b];
+        }
+        for (size_t b = 0; b < shape->shared; b++)
+            to[2 * n + b] += *weight * from[2 * shape->stride + b];
+        to[f->side - 1] += *weight * pull[a];
     }
-    rcal_banded_free(&factor);
-    free(pull);
-    return likelihood;
+}
+
+RCAL_INLINE void add_row(const rcal_banded *shape, const rcal_row *row, const lanes *squares, front *f) {
+    const rcal_sparse *jacobian = &row->jacobian;
+    lanes variance = row->fixed + (lanes){0};
+    for (size_t t = 0; t < row->term_count; t++)
+        variance += row->factor[t] * squares[row->parameter[t]];
+    variance *= row->inflation;
+    multiply(f, &variance);
+    const lanes precision = 1 / variance;
+    size_t column[RCAL_WIDEST_ROW];
+    for (size_t a = jacobian->count; a-- > 0;) {
+        const size_t stored = jacobian->column[a], gaps = a < jacobian->states ? stored >= shape->stride : 2;
+        column[a] = stored - gaps * (shape->stride - shape->states);
+        const lanes scale = precision * jacobian->slope[a];
+        lanes *to = f->at + column[a] * f->side;
+        for (size_t b = a; b < jacobian->count; b++)
+            to[column[b]] += scale * jacobian->slope[b];
+        to[f->side - 1] += scale * row->residual;
+    }
+    f->at[f->side * f->side - 1] += precision * (row->residual * row->residual);
+}
+
+RCAL_INLINE void eliminate(size_t first, size_t count, front *f) {
+    const size_t side = f->side;
+    for (size_t i = first; i < first + count; i++) {
+        const lanes *row = f->at + i * side, reciprocal = 1 / row[i];
+        multiply(f, &row[i]);
+        for (size_t a = i + 1; a < side; a++) {
+            const lanes factor = row[a] * reciprocal;
+            lanes *to = f->at + a * side;
+            for (size_t b = a; b < side; b++)
+                to[b] -= factor * row[b];
+        }
+    }
+}
+
+/* The next keyframe takes the place of the eliminated one. */
+RCAL_INLINE void advance(size_t n, front *f) {
+    for (size_t a = 0; a < n; a++) {
+        lanes *to = f->at + a * f->side, *from = to + n * f->side;
+        for (size_t b = 0; b < n; b++) {
+            to[b] = from[n + b];
+            to[n + b] = from[n + b] = (lanes){0};
+        }
+        for (size_t b = 2 * n; b < f->side; b++) {
+            to[b] = from[b];
+            from[b] = (lanes){0};
+        }
+    }
+}
+
+/* Turns one lane's normals into unknowns. */
+static void draw(const rcal_problem *p, const front *f, size_t lane, double *unknowns) {
+    const size_t first = 2 * p->factor.states, count = p->factor.shared;
+    for (size_t j = count; j-- > 0;) {
+        const lanes *row = f->at + (first + j) * f->side + first;
+        double rest = row[count][lane] + unknowns[j] * sqrt(row[j][lane]);
+        for (size_t b = j + 1; b < count; b++)
+            rest -= row[b][lane] * unknowns[b];
+        unknowns[j] = rest / row[j][lane];
+    }
+    for (size_t j = 0; j < count; j++)
+        unknowns[j] += p->point[rcal_banded_shared_start(&p->factor) + j];
+}
+
+RCAL_KERNEL static bool evaluate(const rcal_marginal *m, size_t count, const double *values,
+                                 double *likelihoods, double *unknowns) {
+    const rcal_problem *p = m->problem;
+    const rcal_banded *shape = &m->normal;
+    const size_t n = shape->states, side = 2 * n + shape->shared + 1, size = side * side * sizeof(lanes);
+    front f = {aligned_alloc(sizeof(lanes), size), side, .product = 1 + (lanes){0}};
+    if (!f.at)
+        return false;
+    memset(f.at, 0, size);
+    lanes squares[RCAL_PARAMETER_COUNT];
+    for (size_t id = 0; id < RCAL_PARAMETER_COUNT; id++)
+        for (size_t l = 0; l < LANES; l++)
+            squares[id][l] = pow(values[l % count * RCAL_PARAMETER_COUNT + id], 2);
+    const lanes weight =
+        1 / (1 + m->elasticity * (squares[RCAL_SIGMA] / pow(p->spec.value[RCAL_SIGMA], 2) - 1));
+    add_measured(shape, shape->corner, m->pull + rcal_banded_shared_start(shape), 2 * n, shape->shared,
+                 &weight, &f);
+    for (size_t j = 0; j < shape->shared; j++)
+        f.at[(2 * n + j + 1) * side - 1] -= p->tilt[j];
+    for (size_t k = 0; k < shape->keyframes; k++) {
+        add_measured(shape, shape->blocks + k * n * shape->width, m->pull + k * shape->stride, 0, n, &weight,
+                     &f);
+        for (size_t i = m->first[k]; i > 0; i = m->next[i])
+            add_row(shape, &p->rows[i], squares, &f);
+        eliminate(0, n, &f);
+        advance(n, &f);
+    }
+    eliminate(2 * n, shape->shared, &f);
+    for (size_t l = 0; l < count; l++) {
+        likelihoods[l] = ((double)p->measurement_count * log(weight[l]) - weight[l] * m->squares -
+                          f.at[side * side - 1][l] - f.logarithm[l] - log(f.product[l])) /
+                         2;
+        if (unknowns && !isnan(likelihoods[l]))
+            draw(p, &f, l, unknowns + l * shape->shared);
+    }
+    free(f.at);
+    return true;
+}
+
+bool rcal_marginal_at(const rcal_marginal *m, size_t count, const double *values, double *likelihoods,
+                      double *unknowns) {
+    bool done = true;
+#pragma omp parallel for schedule(dynamic) reduction(&& : done)
+    for (size_t s = 0; s < count; s += LANES)
+        done = evaluate(m, count - s < LANES ? count - s : LANES, values + s * RCAL_PARAMETER_COUNT,
+                        likelihoods + s, unknowns ? unknowns + s * m->normal.shared : NULL) &&
+               done;
+    return done;
 }

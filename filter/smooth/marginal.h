@@ -15,7 +15,9 @@ double rcal_marginal_cost(const rcal_problem *problem);
 rcal_marginal *rcal_marginal_create(const rcal_problem *problem);
 void rcal_marginal_free(rcal_marginal *marginal);
 
-/* Up to a constant, with `value` in place of the problem's; NaN if it cannot be evaluated. Unless `normals`
- * is null, also gives the unknowns that those standard normal numbers draw. Threads may call it at once. */
-double rcal_marginal_at(const rcal_marginal *marginal, const double *value, const double *normals,
-                        double *unknowns);
+/* Fills `count` log likelihoods, up to a constant, each with a row of RCAL_PARAMETER_COUNT `values` in place
+ * of the problem's; NaN where it cannot be evaluated. Unless null, `unknowns` has a row of standard normal
+ * numbers for each, and those that can be evaluated become the unknowns that they draw. False when memory
+ * runs out. */
+bool rcal_marginal_at(const rcal_marginal *marginal, size_t count, const double *values, double *likelihoods,
+                      double *unknowns);

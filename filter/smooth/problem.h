@@ -198,5 +198,5 @@ typedef struct {
 
 void rcal_noise_step_find(const rcal_noise_slopes *slopes, rcal_noise_step *step);
 
-/* The unknowns that these standard normal numbers give, about the last solve's. */
-void rcal_problem_draw(const rcal_problem *problem, const double *normals, double *unknowns);
+/* Turns standard normal numbers into a draw of the unknowns, about the last solve's. */
+void rcal_problem_draw(const rcal_problem *problem, double *unknowns);

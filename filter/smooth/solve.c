@@ -41,7 +41,7 @@ static void advance(rcal_problem *p) {
 /* Returns the step's squared length in the metric of H, or NaN. */
 static double find_step(rcal_problem *p) {
     const size_t length = p->factor.length;
-    rcal_banded_set(&p->factor, NULL, 0);
+    rcal_banded_clear(&p->factor);
     memset(p->step, 0, length * sizeof *p->step);
     for (size_t j = 0; j < p->spec.unknown_count; j++)
         p->step[rcal_banded_shared_start(&p->factor) + j] = -p->tilt[j];
@@ -308,8 +308,7 @@ double rcal_problem_evidence(const rcal_problem *p) {
     return predicted - twice / 2 + dimension_of(p) * RCAL_LOG_ROOT_2PI;
 }
 
-void rcal_problem_draw(const rcal_problem *p, const double *normals, double *unknowns) {
-    memcpy(unknowns, normals, p->spec.unknown_count * sizeof *unknowns);
+void rcal_problem_draw(const rcal_problem *p, double *unknowns) {
     rcal_banded_backward_shared(&p->factor, unknowns);
     for (size_t j = 0; j < p->spec.unknown_count; j++)
         unknowns[j] = unknowns[j] * rcal_widening_of(p, j) + rcal_problem_unknowns(p)[j];

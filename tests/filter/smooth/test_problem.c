@@ -188,6 +188,31 @@ Test(problem, the_noise_gradient_is_the_slope_of_the_evidence) {
     leave(&s);
 }
 
+Test(problem, at_the_problems_own_noise_the_marginal_draws_as_the_problem_does) {
+    enum { DRAWS = 11, MOST_UNKNOWNS = 32 };
+    scene s;
+    const rcal_simulation simulation = drive(4, 60, true);
+    describe(&s, &simulation);
+    solve(&s);
+    const size_t count = s.spec.unknown_count;
+    cr_assert(count > 0 && count <= MOST_UNKNOWNS);
+    double values[DRAWS * RCAL_PARAMETER_COUNT], likelihoods[DRAWS], drawn[DRAWS * MOST_UNKNOWNS], expected[DRAWS * MOST_UNKNOWNS];
+    for (size_t k = 0; k < RCAL_COUNT(values); k++)
+        values[k] = rcal_problem_values(s.problem)[k % RCAL_PARAMETER_COUNT];
+    for (size_t k = 0; k < DRAWS * count; k++)
+        drawn[k] = expected[k] = sin((double)k);
+    rcal_marginal *marginal = rcal_marginal_create(s.problem);
+    cr_assert(rcal_marginal_at(marginal, DRAWS, values, likelihoods, drawn));
+    for (size_t k = 0; k < DRAWS; k++) {
+        rcal_problem_draw(s.problem, expected + k * count);
+        assert_close(likelihoods[k], likelihoods[0], 1e-9);
+        for (size_t j = 0; j < count; j++)
+            assert_close(drawn[k * count + j], expected[k * count + j], 1e-3 * sqrt(rcal_problem_covariance(s.problem, j, j)));
+    }
+    rcal_marginal_free(marginal);
+    leave(&s);
+}
+
 Test(problem, the_marginal_likelihood_changes_as_the_evidence_does) {
     scene s;
     const rcal_simulation simulation = drive(4, 60, true);
@@ -199,8 +224,9 @@ Test(problem, the_marginal_likelihood_changes_as_the_evidence_does) {
     other[RCAL_SIGMA] *= 1.2;
     other[RCAL_SLIP_BY_DISTANCE] *= 2;
     rcal_marginal *marginal = rcal_marginal_create(s.problem);
-    const double change =
-        rcal_marginal_at(marginal, other, NULL, NULL) - rcal_marginal_at(marginal, value, NULL, NULL);
+    double first, second;
+    cr_assert(rcal_marginal_at(marginal, 1, value, &first, NULL) && rcal_marginal_at(marginal, 1, other, &second, NULL));
+    const double change = second - first;
     const double before = rcal_problem_evidence(s.problem);
     rcal_marginal_free(marginal);
     memcpy(value, other, sizeof other);
