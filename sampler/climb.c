@@ -65,11 +65,15 @@ RCAL_KERNEL static void update_inverse(rcal_search *search, double length) {
     }
 }
 
-double rcal_search_aim(rcal_search *search) {
+RCAL_KERNEL static double aim(rcal_search *search) {
     const size_t n = search->density->dimension;
     for (size_t i = 0; i < n; i++)
         search->direction[i] = rcal_dot(n, search->inverse + i * n, search->gradient);
     return 0.5 * rcal_dot(n, search->gradient, search->direction);
+}
+
+double rcal_search_aim(rcal_search *search) {
+    return aim(search);
 }
 
 void rcal_search_climb(rcal_search *search, size_t max_steps) {

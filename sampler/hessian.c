@@ -1,8 +1,10 @@
 /* The curvature of a density, from one forward difference of the gradient a coordinate. */
+#include "model/numeric/cholesky.h"
 #include "sampler/arrays.h"
 #include "sampler/search.h"
 
 #include <lapacke.h>
+#include <stdlib.h>
 
 /* In posterior sds: far above the rounding of a long sum, and far below the scale of any skew. */
 static const double DIFFERENCE_STEP = 1e-4;
@@ -60,27 +62,29 @@ static bool measure_scaled(rcal_search *search, double *hessian, double *work) {
     return true;
 }
 
-static bool invert_definite(size_t n, const double *hessian, double *inverse, double *log_determinant) {
-    copy(n * n, inverse, hessian);
-    if (LAPACKE_dpotrf(LAPACK_COL_MAJOR, 'L', (lapack_int)n, inverse, (lapack_int)n) != 0)
-        return false;
-    *log_determinant = 0;
-    for (size_t i = 0; i < n; i++) {
-        /* A pivot this small is rounding error: some combination of coordinates is not determined. */
-        if (inverse[i * n + i] < 1e-6)
-            return false;
-        *log_determinant -= 2 * log(inverse[i * n + i]);
-    }
-    if (LAPACKE_dpotri(LAPACK_COL_MAJOR, 'L', (lapack_int)n, inverse, (lapack_int)n) != 0)
+RCAL_KERNEL static bool invert_definite(size_t n, const double *hessian, double *inverse,
+                                        double *log_determinant) {
+    const size_t width = rcal_whole_quads(n);
+    double *factor = calloc((n + width) * width, sizeof *factor);
+    if (!factor)
         return false;
     for (size_t i = 0; i < n; i++)
-        for (size_t j = 0; j < i; j++)
-            inverse[i * n + j] = inverse[j * n + i];
-    return true;
+        copy(n - i, factor + i * width + i, hessian + i * n + i);
+    *log_determinant = -rcal_cholesky_factor(factor, n, 0, width);
+    /* A pivot this small is rounding error: some combination of coordinates is not determined. */
+    bool definite = true;
+    for (size_t i = 0; i < n; i++)
+        definite &= factor[i * width + i] <= 1e6;
+    if (definite)
+        rcal_cholesky_invert(factor, n, 0, width, factor + n * width);
+    for (size_t i = 0; definite && i < n; i++)
+        copy(n, inverse + i * n, factor + (n + i) * width);
+    free(factor);
+    return definite;
 }
 
 /* Takes each eigenvalue's size, so that a step leads away from a saddle (Dauphin et al. 2014). */
-static bool invert_mended(rcal_search *search, double *hessian) {
+RCAL_KERNEL static bool invert_mended(rcal_search *search, double *hessian) {
     const size_t n = search->density->dimension;
     double *values = search->spare;
     if (LAPACKE_dsyev(LAPACK_COL_MAJOR, 'V', 'L', (lapack_int)n, hessian, (lapack_int)n, values) != 0)

@@ -8,6 +8,8 @@
 
 /* A climb that gains less, in nats, moved under 0.05 sd: the Hessian before it is the mode's. */
 static const double SETTLED_RISE = 1e-3;
+/* A surface that is still no peak after so many climbs is too rough to have one. */
+enum { MOST_SADDLES = 6 };
 enum { MAX_ROUNDS = 12, STEPS_A_ROUND = 40, VECTORS = 6 };
 
 static rcal_status begin(rcal_search *search, const double *initial, const double *scales,
@@ -42,8 +44,9 @@ static rcal_curvature measure(rcal_search *search, double *work, double *log_det
 /* On reaching a peak, leaves its covariance in `mode`. */
 static bool reach_peak(rcal_search *search, double *work, rcal_mode *mode, double *log_determinant) {
     const size_t n = mode->dimension;
-    for (int round = 0; round < MAX_ROUNDS; round++) {
+    for (int round = 0, saddles = 0; round < MAX_ROUNDS && saddles < MOST_SADDLES; round++) {
         const rcal_curvature curvature = measure(search, work, log_determinant);
+        saddles += curvature == RCAL_CURVATURE_SADDLE;
         copy(n * n, mode->covariance, search->inverse);
         copy(n, work, search->direction);
         const double promise = rcal_search_aim(search), before = search->log_density;

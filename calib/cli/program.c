@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <gsl/gsl_errno.h>
+#include <malloc.h>
 #include <omp.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -54,6 +55,9 @@ cli_exit cli_run_command(const cli_command *command, int argc, char **argv, int 
         cli_check_paths(&call);
         gsl_set_error_handler_off(); /* it would abort, even on underflow */
         handle_signals();
+        /* Stages take and free large arrays in turn, and each fresh page would cost a fault. */
+        mallopt(M_MMAP_MAX, 0);
+        mallopt(M_TRIM_THRESHOLD, -1);
         omp_set_num_threads(call.threads);
         status = command->run(&call);
     }

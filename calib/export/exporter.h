@@ -26,7 +26,12 @@ typedef struct {
 } rcal_exporter;
 
 static inline double sd_of(const double *values, size_t count) {
-    return count > 1 ? gsl_stats_sd(values, 1, count) : 0;
+    const double mean = rcal_sum(count, values) / (double)count;
+    double squares = 0;
+#pragma omp simd reduction(+ : squares)
+    for (size_t i = 0; i < count; i++)
+        squares += (values[i] - mean) * (values[i] - mean);
+    return count > 1 ? sqrt(squares / (double)(count - 1)) : 0;
 }
 
 static inline const rcal_slot *slot_of(const rcal_exporter *e, size_t parameter) {
@@ -42,7 +47,7 @@ static inline double bias_at(const rcal_exporter *e, size_t draw, double distanc
     double value[RCAL_PATH_END] = {0};
     for (size_t k = 0; e->posterior->parameters[k].id <= RCAL_CURVE; k++)
         value[e->posterior->parameters[k].id] = rcal_draws_column(&e->fit->draws, k)[draw];
-    return rcal_path_range_at(value, RCAL_TERM_CURVE, distance, gain) - distance;
+    return rcal_path_range_at(value, e->posterior->model.terms, distance, gain) - distance;
 }
 
 /* Sets each beacon's offset for another run, with its sds. The entries hold the posterior means. */

@@ -25,7 +25,8 @@ static double remove_shared(const rcal_exporter *e, const rcal_observations *row
 static rcal_status probe_predictions(rcal_exporter *e, rcal_error *error) {
     rcal_observations rows;
     rcal_status status = rcal_observations_thin(e->rows, PROBED_ROWS * e->rows->group_count, 1, &rows, error);
-    double *usual = status == RCAL_OK ? calloc(3 * rows.count, sizeof *usual) : NULL, point[RCAL_MAX_SLOTS];
+    double *usual = status == RCAL_OK ? calloc(3 * rows.count, sizeof *usual) : NULL,
+           point[e->rows->slot_count];
     if (!usual) {
         rcal_observations_free(&rows);
         return RCAL_OUT_OF_MEMORY(error);

@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { SAMPLES = 1024 };
+enum { SAMPLES = 1024, ROWS_FOR_THREADS = 8000 };
 
 /* Whether some run's height varies by over 3% of its spread in the plane, which is more than a floor or a
  * field slopes. Under 5 cm is a tracker's jitter or a suspension, and over a metre matters on any site. */
@@ -129,9 +129,11 @@ static rcal_status fill_run(rcal_observations *rows, size_t index, rcal_pose *po
     rcal_heading_source source = RCAL_HEADING_UNKNOWN;
     if (poses)
         RCAL_TRY(rcal_heading_along_truth(run, poses, &source, error));
+    const rcal_truth truth = rcal_truth_over(poses ? poses : run->truth, run->truth_count);
+#pragma omp parallel for schedule(dynamic) if (run->range_count > ROWS_FOR_THREADS)
     for (size_t g = 0; g < rows->group_count; g++)
         if (rows->groups[g].run == index)
-            fill_group(rows, &rows->groups[g], rcal_truth_over(poses ? poses : run->truth, run->truth_count));
+            fill_group(rows, &rows->groups[g], truth);
     return RCAL_OK;
 }
 

@@ -51,7 +51,7 @@ static bool is_offset(const rcal_range_parameter *q, const rcal_priors *priors) 
 static bool follow_far_offsets(rcal_range_estimate *e, const rcal_priors *priors, bool guessed) {
     rcal_range_parameter *const first = e->posterior.parameters, *const end =
                                                                      first + e->posterior.first_noise;
-    double offsets[RCAL_MAX_DIMENSION];
+    double offsets[e->posterior.dimension];
     size_t count = 0;
     for (const rcal_range_parameter *q = first; q < end; q++)
         if (q->id == RCAL_BETA)
@@ -74,7 +74,7 @@ static bool follow_far_offsets(rcal_range_estimate *e, const rcal_priors *priors
 static rcal_status find_peak(rcal_range_estimate *e, rcal_error *error) {
     const rcal_density density = rcal_range_density(&e->posterior);
     const rcal_expansion expansion = rcal_range_expansion(&e->posterior);
-    double position[RCAL_MAX_DIMENSION];
+    double position[density.dimension];
     rcal_range_to_position(&e->posterior, e->point, position);
     rcal_mode_free(&e->mode);
     const rcal_status status = rcal_mode_find_expanding(
@@ -204,7 +204,7 @@ void rcal_range_estimate_sds(const rcal_range_estimate *estimate, double *sds) {
     const rcal_range_posterior *posterior = &estimate->posterior;
     const size_t n = posterior->dimension;
     const double *covariance = estimate->mode.covariance, step = 1e-4;
-    double position[RCAL_MAX_DIMENSION], point[RCAL_MAX_SLOTS], along[RCAL_MAX_DIMENSION];
+    double position[n], point[posterior->rows->slot_count], along[n];
     memset(sds, 0, posterior->rows->slot_count * sizeof *sds);
     for (size_t k = 0; k < n; k++) {
         /* A parameter is its own coordinate less a shear by kappa and the noise, so those are all

@@ -49,7 +49,7 @@ rcal_status rcal_range_prior_draws(const rcal_range_posterior *posterior, size_t
     RCAL_TRY(rcal_draws_create(draws, posterior->dimension + derive(posterior, NULL), 1, count, error));
     rcal_random random = rcal_random_seed(seed, 0);
     for (size_t s = 0; s < count; s++) {
-        double point[RCAL_MAX_SLOTS];
+        double point[posterior->rows->slot_count];
         rcal_range_prior_point(posterior, &random, point);
         for (size_t k = 0; k < posterior->dimension; k++) {
             const size_t slot = posterior->parameters[k].slot;
@@ -72,8 +72,9 @@ rcal_status rcal_range_fit_name(rcal_range_fit *fit, const rcal_draws *coordinat
         rcal_draws_create(draws, named + RCAL_STATISTICS, coordinates->chains, coordinates->length, error);
     if (status != RCAL_OK)
         return status;
+#pragma omp parallel for if (dimension > 32)
     for (size_t s = 0; s < count; s++) {
-        double position[RCAL_MAX_DIMENSION], point[RCAL_MAX_SLOTS];
+        double position[dimension], point[posterior->rows->slot_count];
         for (size_t k = 0; k < dimension; k++)
             position[k] = rcal_draws_column(coordinates, k)[s];
         rcal_range_to_point(posterior, position, point);

@@ -21,18 +21,17 @@ static size_t lead_in_of(const rcal_range_state *state, const rcal_group *group,
 
 double rcal_range_log_likelihood(const rcal_range_state *state, size_t group, double *gradient) {
     const rcal_group *g = &state->rows->groups[group];
-    rcal_group_values values;
     rcal_error_model errors;
-    rcal_group_values_at(g, state->point, &values);
     rcal_error_model_at(state->rows, g, state->model, state->point, &errors);
     double total = 0, residual[RCAL_STRETCH], out[RCAL_STRETCH + RCAL_LANES];
     for (size_t row = g->begin; row < g->end;) {
         const size_t lead_in = lead_in_of(state, g, row), begin = row - lead_in;
         const size_t count = least(g->end - begin, RCAL_STRETCH);
-        rcal_mean_residuals(state->rows, &values, state->model.terms, begin, count, residual);
+        rcal_mean_residuals(state->rows, g, state->point, state->model.terms, begin, count, residual);
         if (gradient) {
             total += rcal_errors_gradient(&errors, begin, lead_in, count, residual, out, gradient);
-            rcal_mean_pull_back(state->rows, &values, state->model.terms, begin, count, out, gradient);
+            rcal_mean_pull_back(state->rows, g, state->point, state->model.terms, begin, count, out,
+                                gradient);
         } else {
             rcal_errors_evaluate(&errors, begin, lead_in, count, residual,
                                  &(rcal_error_outputs){.log_density = out});
@@ -59,30 +58,33 @@ void rcal_range_evaluate(const rcal_range_state *state, size_t begin, size_t end
     const bool scored = out->innovation || out->log_density || out->cdf || out->redrawn;
     const bool remembers = scored && has_memory(state->model);
     const rcal_group *group = &state->rows->groups[rcal_observations_group_of(state->rows, begin)];
-    for (size_t row = begin; row < end; group++) {
-        if (group->begin == group->end)
-            continue;
-        rcal_group_values values;
-        rcal_error_model errors;
-        rcal_group_values_at(group, state->point, &values);
-        if (scored)
-            rcal_error_model_at(state->rows, group, state->model, state->point, &errors);
-        while (row < least(end, group->end)) {
-            const size_t cell = remembers ? row - least(row % CELL, row - group->begin) : row;
-            const size_t first = remembers ? cell - lead_in_of(state, group, cell) : row, done = row - begin;
-            const size_t last =
-                least(least(end, group->end), remembers ? row - row % CELL + CELL : row + RCAL_STRETCH);
-            double residual[RCAL_STRETCH];
-            rcal_mean_residuals(state->rows, &values, state->model.terms, first, last - first, residual);
-            if (out->residual)
-                memcpy(out->residual + done, residual + (row - first), (last - row) * sizeof *residual);
-            if (scored)
-                rcal_errors_evaluate(&errors, first, row - first, last - first, residual,
-                                     &(rcal_error_outputs){from(out->innovation, done),
-                                                           from(out->log_density, done), from(out->cdf, done),
-                                                           from(out->redrawn, done), out->random});
-            row = last;
+    for (size_t row = begin, last; row < end; row = last) {
+        while (group->end <= row)
+            group++;
+        const size_t cell = remembers ? row - least(row % CELL, row - group->begin) : row;
+        const size_t first = remembers ? cell - lead_in_of(state, group, cell) : row, done = row - begin;
+        last = least(end, remembers ? row - row % CELL + CELL : row + RCAL_STRETCH);
+        /* Without memory, series of one kind have the same errors, and short ones share a stretch. */
+        const rcal_group *final = group;
+        while (!(state->model.terms & RCAL_MEMORY_TERMS) && final->end < last && final[1].kind == group->kind)
+            final++;
+        last = least(last, final->end);
+        double residual[RCAL_STRETCH];
+        for (const rcal_group *g = group; g <= final; g++) {
+            const size_t at = g == group ? first : g->begin;
+            rcal_mean_residuals(state->rows, g, state->point, state->model.terms, at,
+                                least(g->end, last) - at, residual + (at - first));
         }
+        if (out->residual)
+            memcpy(out->residual + done, residual + (row - first), (last - row) * sizeof *residual);
+        if (!scored)
+            continue;
+        rcal_error_model errors;
+        rcal_error_model_at(state->rows, group, state->model, state->point, &errors);
+        rcal_errors_evaluate(&errors, first, row - first, last - first, residual,
+                             &(rcal_error_outputs){from(out->innovation, done), from(out->log_density, done),
+                                                   from(out->cdf, done), from(out->redrawn, done),
+                                                   out->random});
     }
 }
 

@@ -2,13 +2,16 @@
 
 enum { FULL_TERMS = RCAL_TERM_LEVER | RCAL_TERM_CURVE | RCAL_TERM_BEARING };
 
+RCAL_INLINE void fill_path(const rcal_group *group, size_t path, const double *point, double *value) {
+#pragma GCC unroll 32
+    for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
+        value[id] = group->base[path][id] + (group->slot[path][id] < 0 ? 0 : point[group->slot[path][id]]);
+}
+
 void rcal_group_values_at(const rcal_group *group, const double *point, rcal_group_values *values) {
-    values->group = group;
     values->paths = rcal_group_paths(group);
     for (size_t p = 0; p < values->paths.count; p++)
-        for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
-            values->value[p][id] =
-                group->base[p][id] + (group->slot[p][id] < 0 ? 0 : point[group->slot[p][id]]);
+        fill_path(group, p, point, values->value[p]);
 }
 
 /* One path of a stretch. The columns lie `stride` apart. */
@@ -19,13 +22,13 @@ typedef struct {
     double share; /* of a row's TRUE that lies between this path's distance and its DISTANCE */
 } stretch;
 
-RCAL_INLINE stretch stretch_of(const rcal_observations *rows, const rcal_group_values *values, size_t path,
-                               size_t begin) {
-    const double sign = values->paths.sign[path];
+RCAL_INLINE stretch stretch_of(const rcal_observations *rows, const rcal_group *group, const double *point,
+                               size_t path, size_t begin) {
+    const rcal_paths paths = rcal_group_paths(group);
+    const double sign = paths.sign[path];
     stretch s = {rows->column[0] + begin, (size_t)(rows->column[1] - rows->column[0]), .sign = sign,
-                 values->group->last_time, values->paths.count > 1 ? sign / 2 : 0};
-    for (size_t id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
-        s.value[id] = values->value[path][id];
+                 group->last_time, paths.count > 1 ? sign / 2 : 0};
+    fill_path(group, path, point, s.value);
     return s;
 }
 
@@ -80,12 +83,12 @@ RCAL_INLINE void subtract_plain(const stretch *s, unsigned terms, size_t count, 
     }
 }
 
-RCAL_KERNEL static void residual_kernel(const rcal_observations *rows, const rcal_group_values *values,
-                                        unsigned terms, size_t begin, size_t count,
+RCAL_KERNEL static void residual_kernel(const rcal_observations *rows, const rcal_group *group,
+                                        const double *point, unsigned terms, size_t begin, size_t count,
                                         double *restrict residual) {
     memcpy(residual, rows->column[RCAL_COLUMN_RANGE] + begin, count * sizeof *residual);
-    for (size_t p = 0; p < values->paths.count; p++) {
-        const stretch s = stretch_of(rows, values, p, begin);
+    for (size_t p = 0; p < rcal_group_paths(group).count; p++) {
+        const stretch s = stretch_of(rows, group, point, p, begin);
         if (terms & RCAL_GEOMETRY_TERMS && terms & (RCAL_TERM_CURVE | RCAL_TERM_BEARING))
             subtract_posed(&s, FULL_TERMS, count, residual);
         else if (terms & RCAL_GEOMETRY_TERMS)
@@ -97,9 +100,9 @@ RCAL_KERNEL static void residual_kernel(const rcal_observations *rows, const rca
     }
 }
 
-void rcal_mean_residuals(const rcal_observations *rows, const rcal_group_values *values, unsigned terms,
-                         size_t begin, size_t count, double *residual) {
-    residual_kernel(rows, values, terms | rows->forced_terms, begin, count, residual);
+void rcal_mean_residuals(const rcal_observations *rows, const rcal_group *group, const double *point,
+                         unsigned terms, size_t begin, size_t count, double *residual) {
+    residual_kernel(rows, group, point, terms | rows->forced_terms, begin, count, residual);
 }
 
 RCAL_INLINE void sum_posed(const stretch *s, unsigned terms, size_t count, const double *restrict pull,
@@ -132,11 +135,11 @@ RCAL_INLINE void sum_plain(const stretch *s, bool curved, size_t count, const do
     total[RCAL_CURVE] = curve;
 }
 
-RCAL_KERNEL static void pull_back_kernel(const rcal_observations *rows, const rcal_group_values *values,
-                                         unsigned terms, size_t begin, size_t count, const double *pull,
-                                         double *gradient) {
-    for (size_t p = 0; p < values->paths.count; p++) {
-        const stretch s = stretch_of(rows, values, p, begin);
+RCAL_KERNEL static void pull_back_kernel(const rcal_observations *rows, const rcal_group *group,
+                                         const double *point, unsigned terms, size_t begin, size_t count,
+                                         const double *pull, double *gradient) {
+    for (size_t p = 0; p < rcal_group_paths(group).count; p++) {
+        const stretch s = stretch_of(rows, group, point, p, begin);
         double total[RCAL_PATH_END] = {0};
         if (terms & RCAL_GEOMETRY_TERMS && terms & (RCAL_TERM_CURVE | RCAL_TERM_BEARING))
             sum_posed(&s, FULL_TERMS, count, pull, total);
@@ -147,13 +150,13 @@ RCAL_KERNEL static void pull_back_kernel(const rcal_observations *rows, const rc
         else
             sum_plain(&s, false, count, pull, total);
         for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
-            if (total[id] != 0 && values->group->slot[p][id] >= 0)
-                gradient[values->group->slot[p][id]] -= s.sign * total[id];
+            if (total[id] != 0 && group->slot[p][id] >= 0)
+                gradient[group->slot[p][id]] -= s.sign * total[id];
     }
 }
 
-void rcal_mean_pull_back(const rcal_observations *rows, const rcal_group_values *values, unsigned terms,
-                         size_t begin, size_t count, double *by_residual, double *gradient) {
+void rcal_mean_pull_back(const rcal_observations *rows, const rcal_group *group, const double *point,
+                         unsigned terms, size_t begin, size_t count, double *by_residual, double *gradient) {
     memset(by_residual + count, 0, RCAL_LANES * sizeof *by_residual);
-    pull_back_kernel(rows, values, terms | rows->forced_terms, begin, count, by_residual, gradient);
+    pull_back_kernel(rows, group, point, terms | rows->forced_terms, begin, count, by_residual, gradient);
 }

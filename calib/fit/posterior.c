@@ -204,7 +204,7 @@ void rcal_range_straighten(rcal_range_posterior *posterior, const rcal_mode *mod
 typedef struct {
     rcal_constrained softened;
     double log_jacobian;
-    double slope[RCAL_MAX_DIMENSION], d_log_jacobian[RCAL_MAX_DIMENSION];
+    double *slope, *d_log_jacobian; /* for each coordinate */
 } transforms;
 
 RCAL_INLINE double keep(rcal_constrained x, size_t k, transforms *out) {
@@ -218,10 +218,9 @@ static void transform(const rcal_range_posterior *p, const double *position, dou
     memcpy(point, p->rows->rest, p->rows->slot_count * sizeof *point);
     out->log_jacobian = 0;
     out->softened = (rcal_constrained){0};
-    double straight[RCAL_MAX_DIMENSION];
-    if (p->height_count) {
-        follow_heights(p, 1, memcpy(straight, position, p->dimension * sizeof *position));
-        position = straight;
+    if (p->height_count) { /* each coordinate is read before its slope takes its place */
+        follow_heights(p, 1, memcpy(out->slope, position, p->dimension * sizeof *position));
+        position = out->slope;
     }
     /* The noise goes first, and backwards: tau, then pi_nlos, then sigma. */
     for (size_t k = p->dimension; k-- > p->first_noise;) {
@@ -239,17 +238,22 @@ static void transform(const rcal_range_posterior *p, const double *position, dou
     for (size_t k = 0; k < p->first_noise; k++) {
         const rcal_range_parameter *parameter = &p->parameters[k];
         const double coordinate = position[k] - shear_of(p, parameter, point, delay);
-        point[parameter->slot] = keep(parameter->id == RCAL_HEIGHT ? height_at(p, coordinate)
-                                      : parameter->prior.kind == RCAL_PRIOR_NORMAL
-                                          ? (rcal_constrained){coordinate, 1}
-                                          : rcal_prior_constrain(&parameter->prior, coordinate),
-                                      k, out);
+        if (parameter->id == RCAL_HEIGHT || parameter->prior.kind != RCAL_PRIOR_NORMAL) {
+            point[parameter->slot] =
+                keep(parameter->id == RCAL_HEIGHT ? height_at(p, coordinate)
+                                                  : rcal_prior_constrain(&parameter->prior, coordinate),
+                     k, out);
+        } else { /* most are offsets, which need not wait for the Jacobian's sum */
+            point[parameter->slot] = coordinate;
+            out->slope[k] = 1;
+            out->d_log_jacobian[k] = 0;
+        }
     }
 }
 
 void rcal_range_to_point(const rcal_range_posterior *posterior, const double *position, double *point) {
-    transforms unused;
-    transform(posterior, position, point, &unused);
+    double unused[2][posterior->dimension];
+    transform(posterior, position, point, &(transforms){.slope = unused[0], unused[1]});
 }
 
 void rcal_range_to_position(const rcal_range_posterior *posterior, const double *point, double *position) {
@@ -268,12 +272,13 @@ void rcal_range_to_position(const rcal_range_posterior *posterior, const double 
 /* Turns a gradient by slot, which it overwrites, into one by coordinate, the log Jacobian's included. */
 static void chain_rule(const rcal_range_posterior *p, const double *point, const transforms *t,
                        double *by_slot, double *gradient) {
-    double by_level = 0;
+    double by_level = 0, by_kappa = 0;
     for (const rcal_range_parameter *q = p->parameters; q < p->parameters + p->first_noise; q++)
         if (p->level[q->slot] > 0) {
             by_level += by_slot[q->slot];
-            by_slot[RCAL_KAPPA] -= by_slot[q->slot] * p->level[q->slot];
+            by_kappa += by_slot[q->slot] * p->level[q->slot];
         }
+    by_slot[RCAL_KAPPA] -= by_kappa;
     for (size_t k = 0; k < p->dimension; k++) {
         const size_t slot = p->parameters[k].slot;
         gradient[k] = by_slot[slot] * t->slope[k] + t->d_log_jacobian[k];
@@ -294,7 +299,7 @@ static void chain_rule(const rcal_range_posterior *p, const double *point, const
 static double gaussian_log_likelihood(const rcal_range_posterior *p, const double *point, double *by_slot) {
     const double kappa = point[RCAL_KAPPA], sigma = point[RCAL_SIGMA], precision = 1 / (sigma * sigma);
     const double count = (double)p->rows->count;
-    double squares = 0;
+    double squares = 0, by_kappa = 0;
     for (size_t g = 0; g < p->rows->group_count; g++) {
         const struct rcal_group_moments *m = &p->moments[g];
         const int offset = p->rows->groups[g].slot[0][RCAL_BETA],
@@ -304,8 +309,9 @@ static double gaussian_log_likelihood(const rcal_range_posterior *p, const doubl
         by_slot[offset] += precision * m->count * gap;
         if (other >= 0)
             by_slot[other] += precision * m->count * gap;
-        by_slot[RCAL_KAPPA] += precision * (m->de - kappa * m->dd + m->count * gap * m->mean_d);
+        by_kappa += m->de - kappa * m->dd + m->count * gap * m->mean_d;
     }
+    by_slot[RCAL_KAPPA] += precision * by_kappa;
     by_slot[RCAL_SIGMA] += (precision * squares - count) / sigma;
     return -0.5 * precision * squares - count * (log(sigma) + RCAL_LOG_ROOT_2PI);
 }
@@ -324,8 +330,8 @@ static bool is_valid(const rcal_range_posterior *p, const double *point) {
 
 static double log_posterior(const rcal_range_posterior *p, bool exact, const double *position,
                             double *gradient) {
-    double point[RCAL_MAX_SLOTS], by_slot[RCAL_MAX_SLOTS];
-    transforms t;
+    double point[p->rows->slot_count], by_slot[p->rows->slot_count], slopes[2][p->dimension];
+    transforms t = {.slope = slopes[0], slopes[1]};
     transform(p, position, point, &t);
     if (!is_valid(p, point))
         return NAN;
@@ -365,7 +371,7 @@ rcal_density rcal_range_density(const rcal_range_posterior *posterior) {
 
 static bool expand(void *context, const double *position) {
     rcal_range_posterior *p = context;
-    double point[RCAL_MAX_SLOTS];
+    double point[p->rows->slot_count];
     rcal_range_to_point(p, position, point);
     rcal_surrogate_free(p->surrogate);
     p->surrogate = rcal_surrogate_create(&(rcal_range_state){p->rows, p->model, point});

@@ -53,7 +53,7 @@ void rcal_range_points_at(const rcal_range_points *points, size_t draw, double *
 
 /* The fitted slots that some rows depend on. */
 static size_t list_slots(const rcal_range_points *p, size_t begin, size_t end, size_t *slots) {
-    bool needed[RCAL_MAX_SLOTS];
+    bool needed[p->rows->slot_count];
     memset(needed, 0, p->rows->slot_count);
     const rcal_group *groups = p->rows->groups;
     for (size_t g = rcal_observations_group_of(p->rows, begin);
@@ -82,8 +82,8 @@ static void fill_pointwise(const void *context, size_t first, size_t count, doub
                            double *below) {
     const rcal_range_points *p = context;
     const size_t draws = p->chains * p->length;
-    double point[RCAL_MAX_SLOTS];
-    size_t slots[RCAL_MAX_SLOTS];
+    double point[p->rows->slot_count];
+    size_t slots[p->rows->slot_count];
     const size_t needed = list_slots(p, first, first + count, slots);
     const rcal_range_state state = {p->rows, p->model, point};
     rcal_range_points_at(p, 0, point);

@@ -95,37 +95,6 @@ void rcal_prior_describe(const rcal_prior *prior, char *text, size_t size) {
         snprintf(text, size, "%s(%g, %g)", kinds[prior->kind].name, prior->a, prior->b);
 }
 
-double rcal_prior_log_density(const rcal_prior *prior, double value, double *derivative) {
-    const double a = prior->a, b = prior->b;
-    switch (prior->kind) {
-    case RCAL_PRIOR_NORMAL:
-        *derivative = (a - value) / (b * b);
-        return 0.5 * (value - a) * *derivative;
-    case RCAL_PRIOR_HALF_NORMAL:
-        *derivative = -value / (a * a);
-        return 0.5 * value * *derivative;
-    case RCAL_PRIOR_GAMMA:
-        *derivative = (a - 1) / value - b;
-        return (a - 1) * log(value) - b * value;
-    case RCAL_PRIOR_LOGNORMAL: {
-        const double z = (log(value) - a) / b;
-        *derivative = -(1 + z / b) / value;
-        return -log(value) - 0.5 * z * z;
-    }
-    case RCAL_PRIOR_BETA:
-        *derivative = (a - 1) / value - (b - 1) / (1 - value);
-        return (a - 1) * log(value) + (b - 1) * log1p(-value);
-    case RCAL_PRIOR_CAUCHY: {
-        const double z = (value - a) / b;
-        *derivative = -2 * z / (b * (1 + z * z));
-        return -log1p(z * z);
-    }
-    default:
-        *derivative = 0;
-        return 0;
-    }
-}
-
 double rcal_prior_pdf(const rcal_prior *prior, double value) {
     switch (prior->kind) {
     case RCAL_PRIOR_NORMAL:

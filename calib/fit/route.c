@@ -14,31 +14,43 @@ enum { SERIES_COST = 48, CHEAP_ROWS = 400, AFFORDABLE_GRADIENT = 4000, AFFORDABL
 /* Over the first efficiency the two posteriors are 0.01 nats apart. Under the second, tested chains stick. */
 static const double as_good_as_exact = 0.98, fit_to_correct = 0.6;
 
+/* NUTS meets Laplace's approximation as a standard normal, whose gradient needs no matrix. */
 static double walk(const void *context, const double *position, double *gradient) {
     const rcal_route *route = context;
-    const rcal_mode *mode = &route->estimate->mode;
-    if (!route->precision)
+    if (!route->root)
         return route->stand_in.evaluate(route->stand_in.context, position, gradient);
-    double step[RCAL_MAX_DIMENSION];
-    for (size_t k = 0; k < mode->dimension; k++)
-        step[k] = mode->position[k] - position[k];
-    for (size_t k = 0; k < mode->dimension; k++)
-        gradient[k] = rcal_dot(mode->dimension, route->precision + k * mode->dimension, step);
-    return mode->log_density - rcal_dot(mode->dimension, gradient, step) / 2;
+    for (size_t k = 0; k < route->density.dimension; k++)
+        gradient[k] = -position[k];
+    return route->estimate->mode.log_density - rcal_dot(route->density.dimension, position, position) / 2;
 }
 
-static double correction(const void *context, const double *position) {
+/* From the coordinates that NUTS walks in to the posterior's. */
+RCAL_KERNEL static void unwhiten(const rcal_route *route, const double *walked, double *position) {
+    const size_t n = route->density.dimension;
+    for (size_t k = 0; k < n; k++)
+        position[k] = route->root
+                          ? route->estimate->mode.position[k] + rcal_dot(k + 1, route->root + k * n, walked)
+                          : walked[k];
+}
+
+static double correction(const void *context, const double *walked) {
     const rcal_route *route = context;
-    double unused[RCAL_MAX_DIMENSION];
-    const double ratio =
-        rcal_range_log_posterior(&route->estimate->posterior, position) - walk(route, position, unused);
+    double position[route->density.dimension];
+    unwhiten(route, walked, position);
+    const double exact = rcal_range_log_posterior(&route->estimate->posterior, position);
+    const double ratio = exact - walk(route, walked, position);
     return isnan(ratio) ? -INFINITY : ratio;
 }
 
-rcal_status rcal_route_sample(rcal_route *route, const rcal_sample_options *options,
+static void read_draw(const rcal_draws *draws, size_t draw, size_t dimension, double *position) {
+    for (size_t k = 0; k < dimension; k++)
+        position[k] = rcal_draws_column(draws, k)[draw];
+}
+
+static rcal_status run_chains(rcal_route *route, const rcal_sample_options *options,
                               rcal_sample_result *sampled, rcal_error *error) {
     rcal_sample_options own = *options;
-    own.mode = &route->estimate->mode;
+    own.mode = route->root ? &route->standard : &route->estimate->mode;
     own.initial = own.mode->position;
     own.correction = route->corrected ? correction : NULL;
     if (own.target_acceptance == 0) {
@@ -47,10 +59,27 @@ rcal_status rcal_route_sample(rcal_route *route, const rcal_sample_options *opti
         const bool steep =
             model.family == RCAL_FAMILY_NLOS ||
             model.terms & (RCAL_TERM_OUTLIERS | RCAL_TERM_SURVEY | RCAL_TERM_HEIGHTS | RCAL_TERM_RISE);
-        own.target_acceptance = steep && !route->precision ? 0.9 : rcal_sample_defaults().target_acceptance;
+        own.target_acceptance = steep && !route->root ? 0.9 : rcal_sample_defaults().target_acceptance;
     }
     RCAL_TRY(rcal_sample(&route->density, &own, sampled, error));
     route->gradients += sampled->gradients;
+    return RCAL_OK;
+}
+
+rcal_status rcal_route_sample(rcal_route *route, const rcal_sample_options *options,
+                              rcal_sample_result *sampled, rcal_error *error) {
+    RCAL_TRY(run_chains(route, options, sampled, error));
+    if (!route->root)
+        return RCAL_OK;
+    const size_t n = route->density.dimension;
+#pragma omp parallel for
+    for (size_t s = 0; s < options->chains * options->draws; s++) {
+        double walked[n], position[n];
+        read_draw(&sampled->draws, s, n, walked);
+        unwhiten(route, walked, position);
+        for (size_t k = 0; k < n; k++)
+            rcal_draws_column(&sampled->draws, k)[s] = position[k];
+    }
     return RCAL_OK;
 }
 
@@ -65,13 +94,12 @@ static rcal_status try_stand_in(rcal_route *route, const rcal_sample_options *op
     pilot.max_reruns = 0;
     pilot.progress = NULL;
     RCAL_AUTO(rcal_sample_result) sampled = {0};
-    RCAL_TRY(rcal_route_sample(route, &pilot, &sampled, error));
+    RCAL_TRY(run_chains(route, &pilot, &sampled, error));
     double weights[PILOT_DRAWS];
 #pragma omp parallel for
     for (size_t s = 0; s < PILOT_DRAWS; s++) {
-        double position[RCAL_MAX_DIMENSION];
-        for (size_t k = 0; k < route->density.dimension; k++)
-            position[k] = rcal_draws_column(&sampled.draws, k)[s];
+        double position[route->density.dimension];
+        read_draw(&sampled.draws, s, route->density.dimension, position);
         weights[s] = correction(route, position);
     }
     const double top = gsl_stats_max(weights, 1, PILOT_DRAWS);
@@ -87,16 +115,17 @@ static rcal_status try_laplace(rcal_route *route, const rcal_sample_options *opt
     const rcal_mode *mode = &route->estimate->mode;
     const size_t n = mode->dimension;
     const double before = route->efficiency;
-    double *precision = route->precision = malloc(n * n * sizeof *precision);
-    if (!precision)
+    route->root = malloc(n * n * sizeof *route->root);
+    route->standard =
+        (rcal_mode){n, calloc(n, sizeof(double)), mode->log_density, true, calloc(n * n, sizeof(double))};
+    if (!route->root || !route->standard.position || !route->standard.covariance)
         return RCAL_OUT_OF_MEMORY(error);
-    memcpy(precision, mode->covariance, n * n * sizeof *precision);
-    const bool inverted =
-        LAPACKE_dpotrf(LAPACK_COL_MAJOR, 'L', (lapack_int)n, precision, (lapack_int)n) == 0 &&
-        LAPACKE_dpotri(LAPACK_COL_MAJOR, 'L', (lapack_int)n, precision, (lapack_int)n) == 0;
-    for (size_t k = 0; k < n * n; k++)
-        precision[k] = k % n < k / n ? precision[k % n * n + k / n] : precision[k];
-    const rcal_status status = inverted ? try_stand_in(route, options, error) : RCAL_OK;
+    for (size_t k = 0; k < n; k++)
+        route->standard.covariance[k * n + k] = 1;
+    memcpy(route->root, mode->covariance, n * n * sizeof *route->root);
+    const bool definite =
+        LAPACKE_dpotrf(LAPACK_COL_MAJOR, 'U', (lapack_int)n, route->root, (lapack_int)n) == 0;
+    const rcal_status status = definite ? try_stand_in(route, options, error) : RCAL_OK;
     if (route->efficiency <= before) {
         rcal_route_free(route);
         route->efficiency = before;
@@ -126,7 +155,7 @@ rcal_status rcal_route_retreat(rcal_route *route, const rcal_sample_options *opt
         return RCAL_OK;
     }
     route->exact = route->corrected = false;
-    if (route->precision || !route->estimate->mode.usable)
+    if (route->root || !route->estimate->mode.usable)
         return RCAL_OK;
     route->efficiency = -1;
     const rcal_status status = try_laplace(route, options, error);
@@ -160,6 +189,7 @@ rcal_status rcal_route_choose(rcal_range_estimate *estimate, const rcal_sample_o
 }
 
 void rcal_route_free(rcal_route *route) {
-    free(route->precision);
-    route->precision = NULL;
+    free(route->root);
+    route->root = NULL;
+    rcal_mode_free(&route->standard);
 }

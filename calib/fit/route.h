@@ -15,7 +15,10 @@ typedef struct {
     double efficiency; /* the share of a stand-in's draws that are effective for the posterior, by importance
                           weights */
     rcal_density stand_in;
-    double *precision; /* of Laplace's approximation, when that is the stand-in */
+    /* When Laplace's approximation is the stand-in: the lower Cholesky factor of its covariance, by rows, and
+     * the standard normal's mode. */
+    double *root;
+    rcal_mode standard;
     size_t gradients;
 } rcal_route;
 
@@ -25,8 +28,7 @@ rcal_status rcal_route_choose(rcal_range_estimate *estimate, const rcal_sample_o
 /* Leaves a route on which the chains failed, for the posterior itself or else Laplace's approximation alone.
  */
 static inline bool rcal_route_can_retreat(const rcal_route *route) {
-    return route->corrected ||
-           (route->stand_in.evaluate && !route->precision && route->estimate->mode.usable);
+    return route->corrected || (route->stand_in.evaluate && !route->root && route->estimate->mode.usable);
 }
 /* Whether that retreat would lose little, so that longer chains are not worth their time. */
 bool rcal_route_is_poor(const rcal_route *route);

@@ -16,6 +16,7 @@ struct rcal_surrogate {
     const rcal_observations *rows;
     rcal_range_model model;
     size_t count, *slots; /* those that are fitted */
+    bool has_heights;
     rcal_features features;
     double noise[RCAL_RADIO_END]; /* the noise's features at the centre */
     double value, *centre, *gradient;
@@ -32,7 +33,7 @@ struct rcal_surrogate {
 };
 
 static bool is_squared(const rcal_surrogate *s, size_t slot) {
-    return s->rows->slots[slot].id == RCAL_HEIGHT;
+    return s->has_heights && s->rows->slots[slot].id == RCAL_HEIGHT;
 }
 
 /* The noise at the centre, or with one of its features moved. */
@@ -102,7 +103,7 @@ typedef struct {
 static void expand_group(const rcal_surrogate *s, size_t group, const double *centre,
                          const noise_probe *probes, const int *place_of_slot, group_expansion *e) {
     const size_t noises = s->features.noise_count;
-    double point[RCAL_MAX_SLOTS], by_slot[RCAL_MAX_SLOTS];
+    double point[s->rows->slot_count], by_slot[s->rows->slot_count];
     memcpy(point, centre, s->rows->slot_count * sizeof *point);
     memset(by_slot, 0, s->rows->slot_count * sizeof *by_slot);
     e->count = places_of(&s->rows->groups[group], place_of_slot, e->places);
@@ -275,6 +276,7 @@ static bool build(rcal_surrogate *s, const rcal_range_state *state, int *place_o
         place_of_slot[slot] = rcal_slot_is_fitted(rows, s->model, slot) ? (int)s->count : -1;
         if (place_of_slot[slot] < 0)
             continue;
+        s->has_heights |= rows->slots[slot].id == RCAL_HEIGHT;
         s->slots[s->count] = slot;
         s->centre[s->count++] =
             rcal_is_noise_slot(slot) ? s->noise[slot] : point[slot] * (is_squared(s, slot) ? point[slot] : 1);
@@ -300,7 +302,7 @@ rcal_surrogate *rcal_surrogate_create(const rcal_range_state *state) {
     *s = (rcal_surrogate){state->rows, state->model, .slots = calloc(2 * most + 1, sizeof(size_t)),
                           .features = rcal_features_of(state->rows, state->model),
                           .centre = calloc(3 * most, sizeof(double))};
-    int place_of_slot[RCAL_MAX_SLOTS] = {0};
+    int place_of_slot[most];
     if (s->slots && s->centre) {
         s->row_start = s->slots + most;
         s->gradient = s->centre + most;
@@ -351,7 +353,7 @@ static double add_histogram(const rcal_surrogate *s, double *change, double *slo
 
 double rcal_surrogate_log_likelihood(const rcal_surrogate *surrogate, const double *point, double *gradient) {
     const rcal_surrogate *s = surrogate;
-    double change[RCAL_MAX_SLOTS], noise[RCAL_RADIO_END], by_noise[RCAL_RADIO_END];
+    double change[s->count], noise[RCAL_RADIO_END], by_noise[RCAL_RADIO_END];
     double levelling[SHAPE] = {[RCAL_SIGMA] = 1}, direct[SHAPE] = {0}, pull[SHAPE] = {0};
     rcal_features_from_point(&s->features, point, noise);
     for (size_t k = 0; k < s->count; k++) {

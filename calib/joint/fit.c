@@ -94,7 +94,7 @@ static rcal_status name_range_draws(const rcal_joint_estimate *e, rcal_joint_dra
         return status;
     rcal_random random = rcal_random_seed(seed, (uint64_t)1 << 33);
     for (size_t s = 0; s < joint->count; s++) {
-        double point[RCAL_MAX_SLOTS], position[RCAL_MAX_DIMENSION];
+        double point[posterior->rows->slot_count], position[posterior->dimension];
         double *unknowns = joint->unknowns + s * e->unknowns.spec.unknown_count;
         if (e->unknowns.legs->position_sd > 0)
             align_map(e, unknowns);
@@ -254,7 +254,7 @@ rcal_summary *rcal_joint_mode(const rcal_joint *joint, size_t *count) {
     const rcal_joint_estimate *e = joint->leader;
     const rcal_observations *rows = &joint->log.rows;
     const double *unknowns = rcal_problem_unknowns(e->problem);
-    double point[RCAL_MAX_SLOTS], sds[RCAL_MAX_SLOTS];
+    double point[rows->slot_count], sds[rows->slot_count];
     rcal_joint_point(e, unknowns, e->value, point);
     for (size_t slot = 0; slot < rows->slot_count; slot++) {
         const int unknown = e->unknowns.of_slot[slot];

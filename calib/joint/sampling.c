@@ -105,19 +105,14 @@ static double likelihood_at(const expansion *x, const double *value, double *str
     return -proposal_tail * log1p(-likelihood / proposal_tail);
 }
 
-static void values_at(const expansion *x, const double *position, double *value,
-                      rcal_constrained *constrained) {
+static double evaluate(const void *context, const double *position, double *gradient) {
+    const expansion *x = context;
+    rcal_constrained constrained[RCAL_MAX_TUNED];
+    double value[RCAL_PARAMETER_COUNT] = {0}, straight[RCAL_MAX_TUNED];
     for (size_t k = 0; k < x->count; k++) {
         constrained[k] = constrain(x, k, position[k]);
         value[x->estimate->slopes.id[k]] = constrained[k].value;
     }
-}
-
-static double evaluate(const void *context, const double *position, double *gradient) {
-    const expansion *x = context;
-    rcal_constrained constrained[RCAL_MAX_TUNED];
-    double value[RCAL_PARAMETER_COUNT], straight[RCAL_MAX_TUNED];
-    values_at(x, position, value, constrained);
     double density = likelihood_at(x, value, straight, gradient);
     for (size_t k = 0; k < x->count; k++) {
         double slope;

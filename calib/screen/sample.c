@@ -248,7 +248,7 @@ rcal_status rcal_row_sample_fit(const rcal_row_sample *sample, const rcal_amendm
         status = (amendment->lag != 0 ? rcal_range_estimate_create : rcal_range_estimate_try)(
             &rows, model, &priors, NULL, &estimate, NULL);
     if (status == RCAL_OK && isfinite(estimate->mode.log_density)) {
-        double sds[RCAL_MAX_SLOTS];
+        double sds[rows.slot_count];
         sds[RCAL_TIME_OFFSET] = INFINITY;
         if (amendment->lag != 0 && estimate->mode.usable)
             rcal_range_estimate_sds(estimate, sds);

@@ -79,9 +79,9 @@ static size_t list_changes(const searcher *s, change *changes) {
                                          : term != RCAL_TERM_CURVE)
             changes[count++] =
                 (change){term == RCAL_TERM_BLOCKED ? RCAL_FAMILY_NLOS : RCAL_FAMILY_COUNT, term};
-    if (from.family == RCAL_FAMILY_STUDENT) {
-        changes[count++] = (change){RCAL_FAMILY_NLOS, ~from.terms & RCAL_TERM_OUTLIERS};
-        changes[count++] = (change){RCAL_FAMILY_NLOS, (~from.terms & RCAL_TERM_OUTLIERS) | RCAL_TERM_BLOCKED};
+    if (from.family == RCAL_FAMILY_STUDENT && !(from.terms & RCAL_TERM_OUTLIERS)) {
+        changes[count++] = (change){RCAL_FAMILY_NLOS, RCAL_TERM_OUTLIERS};
+        changes[count++] = (change){RCAL_FAMILY_NLOS, RCAL_TERM_OUTLIERS | RCAL_TERM_BLOCKED};
     }
     if (from.terms & RCAL_TERM_CORRELATED && !(from.terms & RCAL_TERM_BLOCKED))
         changes[count++] = (change){RCAL_FAMILY_NLOS, RCAL_TERM_BLOCKED | RCAL_TERM_CORRELATED};
@@ -227,7 +227,7 @@ static rcal_status leave_correlation(searcher *s, const rcal_range_estimate *alo
  * model is rough, so it must disagree by twice as much. */
 static rcal_status test_correlation(searcher *s, bool *moved, rcal_error *error) {
     const rcal_range_state *now = &s->current->state;
-    double point[RCAL_MAX_SLOTS];
+    double point[now->rows->slot_count];
     memcpy(point, now->point, now->rows->slot_count * sizeof *point);
     point[RCAL_SIGMA] = hypot(point[RCAL_SIGMA], point[RCAL_CORRELATED_SIGMA]);
     point[RCAL_DIFFERENCE_SIGMA] =
@@ -368,9 +368,9 @@ rcal_status rcal_range_estimate_named(const rcal_observations *rows, rcal_range_
 
 /* The median over a parameter's instances, so that one wild beacon does not speak for all. */
 static void bound_term(const rcal_range_estimate *tried, unsigned term, double *bound) {
-    double sds[RCAL_MAX_SLOTS], sizes[RCAL_MAX_SLOTS];
-    rcal_range_estimate_sds(tried, sds);
     const rcal_observations *rows = tried->state.rows;
+    double sds[rows->slot_count], sizes[rows->slot_count];
+    rcal_range_estimate_sds(tried, sds);
     for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++) {
         size_t count = 0;
         for (size_t slot = 0; slot < rows->slot_count; slot++)

@@ -28,7 +28,8 @@ static bool guards_the_radios(const rcal_range_estimate *richer, const rcal_rang
         plainer->posterior.parameters[0].id != RCAL_KAPPA)
         return false;
     const double chance = 1 / (1 + exp(plainer->log_evidence - richer->log_evidence));
-    double wide[RCAL_MAX_SLOTS], narrow[RCAL_MAX_SLOTS], offsets = 0, count = 0, kappa = 0;
+    double wide[richer->state.rows->slot_count], narrow[plainer->state.rows->slot_count],
+        offsets = 0, count = 0, kappa = 0;
     rcal_range_estimate_sds(richer, wide);
     rcal_range_estimate_sds(plainer, narrow);
     for (const rcal_range_parameter *q = plainer->posterior.parameters;

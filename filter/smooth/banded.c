@@ -1,27 +1,16 @@
 #include "filter/smooth/banded.h"
 
-#include "model/numeric/vector.h"
+#include "model/numeric/cholesky.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-enum { LANES = 4 };
-typedef double lanes __attribute__((vector_size(LANES * sizeof(double)), aligned(8), may_alias));
-
-static size_t round_up(size_t count) {
-    return (count + LANES - 1) / LANES * LANES;
-}
-
-static size_t round_down(size_t count) {
-    return count / LANES * LANES;
-}
 
 static size_t stored_values(const rcal_banded *m) {
     return ((m->keyframes + 1) * m->states + m->shared) * m->width;
 }
 
 bool rcal_banded_create(rcal_banded *matrix, size_t keyframes, size_t states, size_t shared) {
-    const size_t stride = round_up(states), border = round_up(shared);
+    const size_t stride = rcal_whole_quads(states), border = rcal_whole_quads(shared);
     *matrix = (rcal_banded){.keyframes = keyframes,
                             .states = states,
                             .shared = shared,
@@ -99,77 +88,26 @@ void rcal_banded_times(const rcal_banded *matrix, const rcal_sparse *row, double
     }
 }
 
-/* `count` rows, `width` apart, and the factor of each, `step` apart. */
-typedef struct {
-    const double *rows, *factors;
-    size_t count, width, step;
-} combination;
-
-/* Takes the combination's first `length` columns from `out`. */
-RCAL_INLINE void subtract(combination c, size_t length, double *out) {
-    size_t j = 0;
-    for (; j + 3 * LANES <= length; j += 3 * LANES) {
-        lanes *to = (lanes *)(out + j), first = to[0], second = to[1], third = to[2];
-        for (size_t i = 0; i < c.count; i++) {
-            const lanes *from = (const lanes *)(c.rows + i * c.width + j);
-            first -= c.factors[i * c.step] * from[0];
-            second -= c.factors[i * c.step] * from[1];
-            third -= c.factors[i * c.step] * from[2];
-        }
-        to[0] = first, to[1] = second, to[2] = third;
-    }
-    for (; j < length; j += LANES) {
-        lanes sum = *(lanes *)(out + j);
-        for (size_t i = 0; i < c.count; i++)
-            sum -= c.factors[i * c.step] * *(const lanes *)(c.rows + i * c.width + j);
-        *(lanes *)(out + j) = sum;
-    }
-}
-
-RCAL_INLINE void scale_row(double *row, size_t length, double scale) {
-    for (size_t j = 0; j < length; j += LANES)
-        *(lanes *)(row + j) *= scale;
-}
-
-/* Factors rows whose diagonal starts at column `first`, where it leaves R's reciprocal. What falls below the
- * diagonal is never read. Returns their part of the log determinant. */
-RCAL_INLINE double factor_rows(double *rows, size_t count, size_t first, size_t width) {
-    double product = 1, log_product = 0;
-    for (size_t i = 0; i < count; i++) {
-        const size_t diagonal = first + i, start = round_down(diagonal);
-        double *row = rows + i * width;
-        subtract((combination){rows + start, rows + diagonal, i, width, width}, width - start, row + start);
-        const double pivot = row[diagonal] > 0 ? row[diagonal] : NAN, reciprocal = 1 / sqrt(pivot);
-        scale_row(row + start, width - start, reciprocal);
-        row[diagonal] = reciprocal;
-        product *= pivot;
-        if (i % 8 == 7) {
-            log_product += log(product);
-            product = 1;
-        }
-    }
-    return log_product + log(product);
-}
-
 RCAL_KERNEL static double factor_all(const rcal_banded *m) {
     const size_t n = m->states, width = m->width, border = 2 * m->stride;
     double log_determinant = 0;
     for (size_t k = 0; k < m->keyframes; k++) {
         double *block = block_of(m, k), *next = block_of(m, k + 1);
-        log_determinant += factor_rows(block, n, 0, width);
+        log_determinant += rcal_cholesky_factor(block, n, 0, width);
         for (size_t a = 0; a < n; a++) {
             const double *link = block + m->stride + a;
-            subtract((combination){block + m->stride, link, n, width, width}, m->stride, next + a * width);
-            subtract((combination){block + border, link, n, width, width}, width - border,
-                     next + a * width + border);
+            rcal_subtract_rows((rcal_combination){block + m->stride, link, n, width, width}, m->stride,
+                               next + a * width);
+            rcal_subtract_rows((rcal_combination){block + border, link, n, width, width}, width - border,
+                               next + a * width + border);
         }
         for (size_t a = 0; a < m->shared; a++) {
-            const size_t start = border + round_down(a);
-            subtract((combination){block + start, block + border + a, n, width, width}, width - start,
-                     m->corner + a * width + start);
+            const size_t start = border + a - a % RCAL_QUAD;
+            rcal_subtract_rows((rcal_combination){block + start, block + border + a, n, width, width},
+                               width - start, m->corner + a * width + start);
         }
     }
-    return log_determinant + factor_rows(m->corner, m->shared, border, width);
+    return log_determinant + rcal_cholesky_factor(m->corner, m->shared, border, width);
 }
 
 double rcal_banded_factor(rcal_banded *matrix) {
@@ -192,8 +130,9 @@ RCAL_KERNEL static void forward_all(const rcal_banded *m, double *vector) {
         const double *block = block_of(m, k);
         double *own = vector + k * m->stride;
         forward_rows(block, n, width, own);
-        subtract((combination){block + m->stride, own, n, width, 1}, m->stride, own + m->stride);
-        subtract((combination){block + border, own, n, width, 1}, width - border, shared);
+        rcal_subtract_rows((rcal_combination){block + m->stride, own, n, width, 1}, m->stride,
+                           own + m->stride);
+        rcal_subtract_rows((rcal_combination){block + border, own, n, width, 1}, width - border, shared);
     }
     forward_rows(m->corner + border, m->shared, width, shared);
 }
@@ -233,34 +172,17 @@ void rcal_banded_backward(const rcal_banded *factor, double *vector) {
     backward_blocks(factor, vector);
 }
 
-/* `front` holds the whole inverse for every column after these rows', and gains theirs. */
-RCAL_INLINE void invert_rows(const double *rows, size_t count, size_t first, size_t width, double *front) {
-    for (size_t i = count; i-- > 0;) {
-        const size_t diagonal = first + i, after = diagonal + 1, start = round_down(after);
-        const double *row = rows + i * width, reciprocal = row[diagonal];
-        double *out = front + diagonal * width;
-        for (size_t j = start; j < width; j += LANES)
-            *(lanes *)(out + j) = (lanes){0};
-        subtract((combination){front + after * width + start, row + after, width - after, width, 1},
-                 width - start, out + start);
-        scale_row(out + start, width - start, reciprocal);
-        out[diagonal] = reciprocal * (reciprocal - rcal_dot(width - after, row + after, out + after));
-        for (size_t j = after; j < width; j++)
-            front[j * width + diagonal] = out[j];
-    }
-}
-
 RCAL_KERNEL static void invert_all(const rcal_banded *m, const double *widening, const rcal_banded *inverse,
                                    double *front) {
     const size_t n = m->states, width = m->width, stride = m->stride, border = 2 * stride;
     memset(front, 0, width * width * sizeof *front);
-    invert_rows(m->corner, m->shared, border, width, front);
+    rcal_cholesky_invert(m->corner, m->shared, border, width, front);
     for (size_t a = 0; widening && a < m->shared; a++)
         for (size_t b = 0; b < m->shared; b++)
             front[(border + a) * width + border + b] *= widening[a] * widening[b];
     memcpy(inverse->corner, front + border * width, m->shared * width * sizeof *front);
     for (size_t k = m->keyframes; k-- > 0;) {
-        invert_rows(block_of(m, k), n, 0, width, front);
+        rcal_cholesky_invert(block_of(m, k), n, 0, width, front);
         memcpy(block_of(inverse, k), front, n * width * sizeof *front);
         for (size_t a = 0; a < n; a++) {
             double *moved = front + (stride + a) * width;

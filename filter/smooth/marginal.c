@@ -12,7 +12,7 @@ struct rcal_marginal {
     const rcal_problem *problem;
     rcal_banded normal; /* the measurements' J' J / v, with their J' e / v and e' e / v */
     double *pull, squares;
-    double elasticity; /* the share of their variance that is sigma's */
+    double elasticity;    /* the share of their variance that is sigma's */
     size_t *first, *next; /* the other rows, as a list for each keyframe that ends at 0 */
 };
 
@@ -32,7 +32,8 @@ rcal_marginal *rcal_marginal_create(const rcal_problem *p) {
     m->problem = p;
     m->pull = calloc(shape->length, sizeof *m->pull);
     m->first = calloc(shape->keyframes + p->row_count, sizeof *m->first);
-    if (!m->pull || !m->first || !rcal_banded_create(&m->normal, shape->keyframes, shape->states, shape->shared)) {
+    if (!m->pull || !m->first ||
+        !rcal_banded_create(&m->normal, shape->keyframes, shape->states, shape->shared)) {
         rcal_marginal_free(m);
         return NULL;
     }

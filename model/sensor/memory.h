@@ -11,7 +11,7 @@
 RCAL_INLINE double rcal_correlation_kept(const rcal_correlation *correlation, double elapsed, double travel) {
     const double by_time = correlation->time > 0 ? 1 / correlation->time : 0;
     const double by_travel = correlation->length > 0 ? 1 / correlation->length : 0;
-    return by_time + by_travel > 0 ? rcal_exp(-elapsed * by_time - travel * by_travel) : 0;
+    return (by_time + by_travel > 0) * rcal_exp(-elapsed * by_time - travel * by_travel);
 }
 
 /* The chance that a path is blocked, knowing nothing of its past. `odds` are those at the pivot distance:

@@ -26,16 +26,23 @@ rcal_truth rcal_truth_over(const rcal_pose *poses, size_t count) {
     return truth;
 }
 
-/* The last pose at or before `time`, short of the final one. */
+/* The last pose at or before `time`, short of the final one. Each probe of a long truth misses the cache, so
+ * the search spreads from where the period puts that time. */
 static size_t locate(const rcal_truth *truth, double time) {
     const rcal_pose *poses = truth->poses;
-    size_t low = 0, high = truth->count - 1;
-    if (poses[truth->cursor].time <= time) {
-        low = truth->cursor;
-        size_t stride = 1;
-        for (; low + stride < high && poses[low + stride].time <= time; stride *= 2)
-            low += stride;
-        high = low + stride < high ? low + stride : high;
+    const size_t last = truth->count - 1;
+    const double ahead = time - poses[truth->cursor].time;
+    size_t low = truth->cursor;
+    if (fabs(ahead) > 4 * truth->period)
+        low = (size_t)fmin(fmax((double)low + ahead / truth->period, 0), (double)last - 1);
+    size_t high = low;
+    for (size_t stride = 1; low > 0 && poses[low].time > time; stride *= 2) {
+        high = low;
+        low -= stride < low ? stride : low;
+    }
+    for (size_t stride = 1; high < last && poses[high].time <= time; stride *= 2) {
+        low = high;
+        high = high + stride < last ? high + stride : last;
     }
     while (high - low > 1) {
         const size_t middle = low + (high - low) / 2;

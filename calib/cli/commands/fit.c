@@ -113,7 +113,7 @@ static cli_exit fit_ranges(job *j, const rcal_observations *rows) {
     cli_require(call, rcal_range_estimate_named(rows, j->model, j->options.independent, &j->options.priors,
                                                 &estimate, &call->error));
     if (j->mode) {
-        double sds[RCAL_MAX_SLOTS];
+        double sds[rows->slot_count];
         size_t count;
         rcal_range_estimate_sds(estimate, sds);
         rcal_summary *summaries = rcal_range_summarise_mode(&estimate->state, sds, &count);

@@ -51,7 +51,7 @@ static void with_estimated_track(const rcal_range_saved *saved, const double *po
 void convert_pointwise(const rcal_range_saved *saved, size_t draw, uint64_t seed, double *log_likelihood,
                        double *replicate) {
     const rcal_observations *rows = &saved->rows;
-    double point[RCAL_MAX_SLOTS];
+    double point[rows->slot_count];
     rcal_random random = rcal_random_seed(seed, draw + 1);
     rcal_range_points_at(&saved->points, draw, point);
     if (saved->left_out)

@@ -196,7 +196,8 @@ Test(problem, at_the_problems_own_noise_the_marginal_draws_as_the_problem_does) 
     solve(&s);
     const size_t count = s.spec.unknown_count;
     cr_assert(count > 0 && count <= MOST_UNKNOWNS);
-    double values[DRAWS * RCAL_PARAMETER_COUNT], likelihoods[DRAWS], drawn[DRAWS * MOST_UNKNOWNS], expected[DRAWS * MOST_UNKNOWNS];
+    double values[DRAWS * RCAL_PARAMETER_COUNT], likelihoods[DRAWS], drawn[DRAWS * MOST_UNKNOWNS],
+        expected[DRAWS * MOST_UNKNOWNS];
     for (size_t k = 0; k < RCAL_COUNT(values); k++)
         values[k] = rcal_problem_values(s.problem)[k % RCAL_PARAMETER_COUNT];
     for (size_t k = 0; k < DRAWS * count; k++)
@@ -207,7 +208,8 @@ Test(problem, at_the_problems_own_noise_the_marginal_draws_as_the_problem_does) 
         rcal_problem_draw(s.problem, expected + k * count);
         assert_close(likelihoods[k], likelihoods[0], 1e-9);
         for (size_t j = 0; j < count; j++)
-            assert_close(drawn[k * count + j], expected[k * count + j], 1e-3 * sqrt(rcal_problem_covariance(s.problem, j, j)));
+            assert_close(drawn[k * count + j], expected[k * count + j],
+                         1e-3 * sqrt(rcal_problem_covariance(s.problem, j, j)));
     }
     rcal_marginal_free(marginal);
     leave(&s);
@@ -225,7 +227,8 @@ Test(problem, the_marginal_likelihood_changes_as_the_evidence_does) {
     other[RCAL_SLIP_BY_DISTANCE] *= 2;
     rcal_marginal *marginal = rcal_marginal_create(s.problem);
     double first, second;
-    cr_assert(rcal_marginal_at(marginal, 1, value, &first, NULL) && rcal_marginal_at(marginal, 1, other, &second, NULL));
+    cr_assert(rcal_marginal_at(marginal, 1, value, &first, NULL) &&
+              rcal_marginal_at(marginal, 1, other, &second, NULL));
     const double change = second - first;
     const double before = rcal_problem_evidence(s.problem);
     rcal_marginal_free(marginal);
