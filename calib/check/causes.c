@@ -229,6 +229,11 @@ static bool add_best_cause(search *s, rcal_causes *causes) {
             highest = fmax(highest, log_factor);
         }
     }
+    /* At a steady speed a lag and a lever arm can hide each other, so that neither gains alone. */
+    rcal_adjustments both = causes->chosen;
+    if (best.count == first && !rows->is_static && append_cause(&both, RCAL_TIME_OFFSET, 0) &&
+        append_cause(&both, RCAL_LEVER_X, 0) && fit(s, &both, first) > decisive)
+        best = both;
     causes->chosen = best;
     return best.count > first;
 }

@@ -268,7 +268,8 @@ typedef struct {
 } beacon_level;
 
 /* Least squares for the offsets whose signed sums are the levels, by damped Jacobi sweeps. Differences fix
- * them only up to a constant, for which most beacons are taken to be as they were. */
+ * them only up to a constant, for which most beacons are taken to be as they were. So are they for ranges, as
+ * far as the calibration is unsure of the offset that all share. */
 static void share_levels(const judge *j, beacon_level *beacons) {
     enum { SWEEPS = 200 };
     const rcal_observations *rows = j->e->rows;
@@ -292,7 +293,10 @@ static void share_levels(const judge *j, beacon_level *beacons) {
     double sorted[RCAL_MAX_BEACONS];
     for (size_t b = 0; b < rows->beacon_count; b++)
         sorted[b] = beacons[b].offset;
-    const double common = rcal_distance_count(rows->kind_count) ? 0 : rcal_median(sorted, rows->beacon_count);
+    const double allowed = rcal_distance_count(rows->kind_count)
+                               ? allowed_sds * j->e->calibration->mean.tag_offset_sd
+                               : INFINITY;
+    const double common = fmax(-allowed, fmin(allowed, rcal_median(sorted, rows->beacon_count)));
     for (size_t b = 0; b < rows->beacon_count; b++)
         beacons[b].offset -= common;
 }
@@ -349,7 +353,8 @@ static void judge_offsets(judge *j, beacon_level *beacons) {
 
 /* The series that are blamed already have no say. Noise that has narrowed harms nothing. */
 static void judge_noise(judge *j) {
-    static const double slack[] = {0.1, 0.05}; /* what a noise a quarter wider loses, less chance */
+    static const double slack[] = {0.1, 0.05};         /* what a noise a quarter wider loses, less chance */
+    static const double by_log_sigma[] = {0.43, 0.34}; /* the slopes of those coverages */
     double count = 0, inflation = 0, log_ratio = 0, inside[2] = {0};
     for (size_t g = 0; g < j->e->rows->group_count; g++) {
         const summary *own = &j->series[g];
@@ -365,7 +370,8 @@ static void judge_noise(judge *j) {
     bool wider = false;
     for (size_t k = 0; k < 2; k++)
         wider |= inside[k] / count <
-                 masses[k] - fmax(slack[k], chance_sds * each * sqrt(masses[k] * (1 - masses[k])));
+                 masses[k] - fmax(slack[k], hypot(chance_sds * each * sqrt(masses[k] * (1 - masses[k])),
+                                                  chance_sds * by_log_sigma[k] * j->check->log_sigma_sd));
     const double robust_sd_error = 1.17;
     const rcal_adjustment a = {RCAL_SIGMA, 0, log_ratio / count, robust_sd_error * each};
     const rcal_text when = date_of(j, list_change(j, &a, a.sd, wider)->since);
@@ -398,8 +404,8 @@ static rcal_status judge_all(judge *j, rcal_error *error) {
 }
 
 /* A beacon that was moved looks like a staircase of steps, so later steps count only where no cause explains
- * a series. What is found then dates each suspect series: boldly at first, since a fit across a change takes
- * it for correlated errors. */
+ * a series, and only if they explain it better. What is found then dates each suspect series: boldly at
+ * first, since a fit across a change takes it for correlated errors. */
 static rcal_status judge_and_date(judge *j, const rcal_run *run, rcal_error *error) {
     rcal_expectation *e = j->e;
     const size_t groups = e->rows->group_count;
@@ -417,9 +423,15 @@ static rcal_status judge_and_date(judge *j, const rcal_run *run, rcal_error *err
             rcal_expected_series *series = &e->series[g];
             const summary *own = &j->series[g];
             const size_t first = series->first;
-            if (pass == 0 && !own->is_explained)
+            if (pass == 0 && !own->is_explained) {
                 rcal_date_by_shifts(e, series, run, true);
-            series->has_stairs |= series->first != first;
+                series->has_stairs = series->first != first;
+                series->spread_before_stairs = own->spread;
+            } else if (series->has_stairs && own->spread > series->spread_before_stairs) {
+                series->first = series->stepped;
+                differs = true;
+                continue;
+            }
             if (!series->has_stairs && (own->blamed || own->raw_spread > wide || first != series->stepped))
                 series->first = rcal_first_row_of(
                     e, series, &(rcal_found_state){&j->causes.chosen, own->bare_level, own->spread},

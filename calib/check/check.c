@@ -9,6 +9,7 @@
 #include "model/numeric/text.h"
 
 #include <gsl/gsl_cdf.h>
+#include <gsl/gsl_statistics_double.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -194,12 +195,19 @@ static bool was_fitted_to(const rcal_calibration_file *file, const rcal_run *run
     return false;
 }
 
+static double log_sigma_sd(const rcal_draws *draws) {
+    const double *sigma = rcal_draws_find(draws, "sigma");
+    const size_t count = draws->chains * draws->length;
+    return sigma && count > 1 ? gsl_stats_sd(sigma, 1, count) / gsl_stats_mean(sigma, 1, count) : 0;
+}
+
 static rcal_status check_once(const rcal_calibration_file *file, const rcal_run *run, double tag_height,
                               bool without_truth, rcal_check *check, rcal_error *error) {
     rcal_calibration calibration = file->calibration;
     rcal_expectation expectation = {0};
     calibration.mean.tag_height = isnan(tag_height) ? calibration.mean.tag_height : tag_height;
     *check = (rcal_check){.inflation = 1,
+                          .log_sigma_sd = log_sigma_sd(&file->draws),
                           .fitted_to = was_fitted_to(file, run) &&
                                        calibration.mean.tag_height == file->calibration.mean.tag_height};
     const rcal_observation_source source = {

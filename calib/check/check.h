@@ -22,6 +22,7 @@ typedef struct {
     double *pit, *residual, *distance;
     double coverage_50, coverage_90;
     double inflation;               /* ranges that are worth one independent range */
+    double log_sigma_sd;            /* how sure the calibration is of its noise */
     double extrapolated;            /* the share of rows beyond the distances that were fitted */
     rcal_parameter_change *changes; /* the offset of each beacon of `rows`, then the rest, and last sigma */
     size_t change_count;

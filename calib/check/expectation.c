@@ -84,7 +84,7 @@ rcal_expected_row rcal_expect_row(rcal_expectation *e, const rcal_expected_serie
         expected.residual -= series->paths.sign[p] * prediction.range;
         expected.distance += prediction.distance / (double)series->paths.count;
         variance += offset_variance(e, path, &prediction, series->paths.count == 1);
-        for (rcal_parameter_id id = RCAL_TIME_OFFSET; id <= RCAL_TAG_HEIGHT; id++)
+        for (rcal_parameter_id id = RCAL_TIME_OFFSET; id <= RCAL_TAG_OFFSET; id++)
             shared[id] += series->paths.sign[p] * prediction.by[id] * path->sd[id];
     }
     expected.offset_sd = sqrt(variance);

@@ -28,10 +28,11 @@ typedef struct {
     double centre, spread; /* m; the noise's median and robust sd at the series' usual distance */
     double distance;       /* that one */
 
-    size_t first, stride; /* of the rows that show its latest state */
-    size_t stepped;       /* `first` by a rise or a step alone */
-    bool has_stairs;      /* later steps have moved it on, for good */
-    double inflation;     /* of those rows' variances */
+    size_t first, stride;        /* of the rows that show its latest state */
+    size_t stepped;              /* `first` by a rise or a step alone */
+    bool has_stairs;             /* later steps have moved it on */
+    double spread_before_stairs; /* of its errors under the causes found until then, in the noise's own */
+    double inflation;            /* of those rows' variances */
 } rcal_expected_series;
 
 typedef struct {
@@ -53,7 +54,7 @@ bool rcal_adjustment_bears_on(const rcal_adjustment *adjustment, const rcal_expe
 typedef struct {
     double residual, distance;
     /* m; of the mean, by what the calibration does not know: of the radios and the survey, and also of the
-     * lag and the tag's place. */
+     * lag and the tag's place and offset. */
     double offset_sd, sd;
 } rcal_expected_row;
 
