@@ -1,8 +1,10 @@
 /* What each purpose screens, and in what order. */
 #include "calib/screen/screener.h"
+#include "model/layout.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { FEW_RANGES = 10 };
 
@@ -59,6 +61,46 @@ static void note_thin_beacons(const rcal_screener *s) {
                          s->run->beacons[last].id);
 }
 
+/* Whether the true positions of the marked rows, of which there are `count`, are one spot or one line. */
+static rcal_symmetry symmetry_of_marked(rcal_screener *s, size_t count) {
+    enum { SAMPLES = 128 };
+    const double tolerance = 0.1; /* m; about a range's noise */
+    rcal_beacon places[SAMPLES];
+    size_t taken = 0, seen = 0;
+    rcal_pose pose;
+    for (size_t i = 0; i < s->count && !rcal_truth_is_waypoints(&s->truth); i++)
+        if (s->aside[i] && seen++ % (count / SAMPLES + 1) == 0 &&
+            rcal_truth_at(&s->truth, s->rows[i].time, &pose))
+            places[taken++] = (rcal_beacon){.x = pose.x, .y = pose.y};
+    return rcal_layout_of(places, taken, tolerance).symmetry;
+}
+
+/* Ranges that are too few, or all from one spot, leave an unsurveyed beacon anywhere on a circle. Beacons
+ * that range each other are placed by that. */
+static void set_aside_unplaceable(rcal_screener *s) {
+    enum { LEAST_RANGES = 6 }; /* two more than its coordinates and its offset */
+    for (int j = 0; s->run->pair_count == 0 && j < (int)s->run->beacon_count; j++) {
+        const rcal_beacon *beacon = &s->run->beacons[j];
+        size_t count = 0;
+        for (size_t i = 0; isnan(beacon->x) && i < s->count; i++) {
+            const rcal_paths paths = rcal_paths_of(&s->rows[i]);
+            count += s->aside[i] = paths.beacon[0] == j || paths.beacon[paths.count - 1] == j;
+        }
+        if (count == 0)
+            continue;
+        const rcal_symmetry symmetry = symmetry_of_marked(s, count);
+        if (count < LEAST_RANGES || symmetry == RCAL_SYMMETRY_ROTATION)
+            rcal_screen_set_aside(s, "of beacon %s, which is unsurveyed and cannot be placed from %s",
+                                  beacon->id, count < LEAST_RANGES ? "so few" : "one spot");
+        else if (symmetry == RCAL_SYMMETRY_MIRROR)
+            rcal_screen_warn(s, "beacons.csv",
+                             "beacon %s is heard along one line only, so it may be placed on the wrong side "
+                             "of that line: survey it roughly, or drive a bend",
+                             beacon->id);
+        memset(s->aside, 0, s->count * sizeof *s->aside);
+    }
+}
+
 static rcal_status screen_ranges(rcal_screener *s, rcal_screen_purpose purpose) {
     bool stop_and_go = false;
     s->run->shift_count = 0;
@@ -72,6 +114,12 @@ static rcal_status screen_ranges(rcal_screener *s, rcal_screen_purpose purpose) 
                                                              : rcal_screen_blind_mistakes(s));
     RCAL_TRY(rcal_screen_senseless_rows(s, purpose != RCAL_SCREEN_FOR_CHECK));
     RCAL_TRY(require_rows(s));
+    if (purpose != RCAL_SCREEN_FOR_CHECK)
+        set_aside_unplaceable(s);
+    if (s->count == 0)
+        return rcal_screen_refuse(s, "beacons.csv",
+                                  "no beacon is surveyed, and the robot moves too little to place one: drive "
+                                  "among them, or survey them");
     note_thin_beacons(s);
     if (s->truth.count < 2)
         return RCAL_OK;
