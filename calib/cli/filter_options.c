@@ -7,6 +7,7 @@
 #include "filter/replay/replay.h"
 #include "filter/setup.h"
 #include "model/layout.h"
+#include "model/sensor/site.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -101,6 +102,13 @@ cli_tracking_inputs cli_read_tracking_inputs(cli_call *call, unsigned wanted, un
                              : rcal_beacons_read(paths[1], run, &call->notes, &call->error));
     if (wanted && run->range_count == 0)
         cli_fail(call, "%s: a static run has no track; it needs ranges.csv or tdoa.csv", paths[1]);
+    const size_t recalled = rcal_recall_beacons(&inputs.file.calibration, run->beacons, run->beacon_count);
+    if (recalled > 0 && !cli_given(call, "unknown"))
+        rcal_notes_add(
+            &call->notes, RCAL_NOTE_WARNING,
+            "The calibration's position is used for %zu unsurveyed beacon%s. If any has moved since, name "
+            "it with --unknown to map it afresh.",
+            recalled, rcal_plural(recalled));
     inputs.surveyed = cli_allocated(calloc(run->beacon_count + 1, sizeof *run->beacons));
     memcpy(inputs.surveyed, run->beacons, run->beacon_count * sizeof *run->beacons);
     hide_beacons(call, run);

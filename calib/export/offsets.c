@@ -177,10 +177,12 @@ static void shrink_offsets(const rcal_exporter *e) {
     c->unseen.offset = mean;
     c->unseen.offset_sd = hypot(c->unseen.offset_sd, sqrt((squares + noise * noise) / n * (1 + 1 / n)));
     c->offset_drift = sqrt(expected.whole);
+    /* Differences say nothing of the offset that all ranges would share. */
+    const double unmeasured = rcal_distance_count(e->rows->kind_count) ? 0 : sd_of(e->common, e->draws);
     /* What the beacons' errors share does not average out over them. The calibration's run had one value of
      * it, and the next has another. */
     c->mean.tag_offset_sd = hypot(hypot(sqrt(2) * e->result->details->dependence.shared_sd, expect_creep(e)),
-                                  sqrt(e->shared_variance + common * slowest));
+                                  sqrt(e->shared_variance + common * slowest + unmeasured * unmeasured));
 }
 
 rcal_status rcal_export_offsets(rcal_exporter *e, rcal_error *error) {

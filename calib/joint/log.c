@@ -36,7 +36,8 @@ void rcal_laid_runs_free(rcal_run *runs, size_t count) {
     free(runs);
 }
 
-/* Whether some series ranges over more than a few times its own noise, outliers aside. */
+/* Whether some series ranges over more than a few times its own noise, outliers aside. In a sparse log the
+ * steps are mostly travel and hide the noise, but no radio's is a fifth of the distance. */
 static bool ranges_vary(const rcal_observations *rows, size_t run) {
     for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++) {
         const double *range = rows->column[RCAL_COLUMN_RANGE] + group->begin;
@@ -49,8 +50,10 @@ static bool ranges_vary(const rcal_observations *rows, size_t run) {
         }
         /* Noise alone spans 3.5 of its median steps, and a reading that is rounded may not step at all. */
         if (group->run == run && count >= 2 &&
-            rcal_quantile(values, count, 0.95) - rcal_quantile(values, count, 0.05) >
-                6 * rcal_quantile(steps, count, 0.75))
+            (rcal_quantile(values, count, 0.95) - rcal_quantile(values, count, 0.05) >
+                 6 * rcal_quantile(steps, count, 0.75) ||
+             rcal_quantile(values, count, 0.75) - rcal_quantile(values, count, 0.25) >
+                 rows->usual_distance / 5))
             return true;
     }
     return false;

@@ -69,6 +69,26 @@ rcal_floor rcal_floor_of(const rcal_calibration *calibration, const rcal_beacon 
     return floor;
 }
 
+size_t rcal_recall_beacons(const rcal_calibration *calibration, rcal_beacon *beacons, size_t count) {
+    bool elsewhere = false;
+    for (const rcal_beacon *beacon = beacons; beacon < beacons + count; beacon++)
+        elsewhere |= !isnan(beacon->x);
+    if (calibration->site.dimensions == 0 ||
+        (elsewhere && !rcal_floor_of(calibration, beacons, count).same_site))
+        return 0;
+    size_t recalled = 0;
+    for (rcal_beacon *beacon = beacons; beacon < beacons + count; beacon++) {
+        const rcal_beacon_calibration *entry = rcal_calibration_beacon(calibration, beacon->id);
+        if (entry == &calibration->unseen || !isnan(beacon->x) || !isnan(entry->surveyed_x) ||
+            isnan(entry->x))
+            continue;
+        beacon->x = entry->x;
+        beacon->y = entry->y;
+        recalled++;
+    }
+    return recalled;
+}
+
 static void place_beacon(const rcal_calibration *calibration, const rcal_beacon_calibration *entry,
                          const rcal_floor *floor, const rcal_beacon *beacon, rcal_path *path) {
     double *value = path->value, *sd = path->sd;

@@ -12,6 +12,10 @@ typedef struct {
 
 rcal_floor rcal_floor_of(const rcal_calibration *calibration, const rcal_beacon *beacons, size_t count);
 
+/* Gives each beacon that neither survey placed the position that the calibration found for it, unless the
+ * surveyed ones show another site. Returns how many. */
+size_t rcal_recall_beacons(const rcal_calibration *calibration, rcal_beacon *beacons, size_t count);
+
 /* For model/sensor/path.h. The sds are independent errors, and that of kappa turns about `pivot_distance`. */
 typedef struct {
     double value[RCAL_PATH_END], sd[RCAL_PATH_END];

@@ -135,6 +135,7 @@ const cli_command cli_command_replay = {
                    "robot would. Without odometry.csv it tracks at constant velocity. The filter never sees "
                    "truth.csv; when there is one, the finished track is scored against it.\n\n"
                    "The track has a row after each range, or at each window's end, on the truth's clock. "
-                   "Beacons that are unsurveyed, or named by --unknown, are mapped on the way.",
+                   "An unsurveyed beacon stands where the calibration found it. Others, and those named by "
+                   "--unknown, are mapped on the way.",
     .options = {replay_options, cli_start_options, cli_filter_options, cli_score_options, cli_report_options},
     .run = run_replay};
