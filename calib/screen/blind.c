@@ -1,11 +1,13 @@
-/* Mistakes that show without a truth: the ranges of one moment must meet at a point, and a time difference
- * cannot exceed the distance between its beacons. Three beacons leave too little to check, and a swap that
- * mirrors the layout meets just as well. */
+/* Mistakes that show without a truth: the ranges or differences of one moment must meet at a point, and a
+ * difference cannot exceed the distance between its beacons. Three beacons, or for differences four, leave
+ * too little to check, and a swap that mirrors the layout meets just as well. */
 #include "calib/screen/screener.h"
+#include "model/layout.h"
 #include "model/numeric/order.h"
 #include "model/sensor/path.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     MOMENTS = 24,
@@ -29,7 +31,7 @@ static const double usual_offset = 0.15, usual_scale_error = 0.03, largest_scale
 
 typedef struct {
     size_t count;
-    int beacon[MOST_HEARD];
+    rcal_paths paths[MOST_HEARD];
     double range[MOST_HEARD];
 } moment;
 
@@ -40,14 +42,22 @@ typedef struct {
     size_t count;
     double factor;     /* of the ranges */
     double height;     /* m between the tag and beacons whose z is not used */
+    double reach;      /* m from the middle of the beacons to the furthest */
     int first, second; /* the beacons that change places, or the same one twice */
 } reading;
 
+/* Of the first tag, and of the kind that most rows have. */
 static bool is_usable(const rcal_screener *s, const rcal_range *row) {
-    return rcal_is_distance(row->kind) && row->range > 0 && !isnan(s->run->beacons[row->beacon].x);
+    const rcal_paths paths = rcal_paths_of(row);
+    return row->kind == s->kind && row->tag == 0 && (paths.count > 1 || row->range > 0) &&
+           !isnan(s->run->beacons[paths.beacon[0]].x + s->run->beacons[paths.beacon[paths.count - 1]].x);
 }
 
-/* Each beacon's range at a row's time, between its replies on either side. */
+static bool has_paths(const rcal_range *row, const rcal_paths *paths) {
+    return row->beacon == paths->beacon[0] && (paths->count == 1 || row->reference == paths->beacon[1]);
+}
+
+/* Each series' reading at a row's time, between its replies on either side. */
 static moment moment_at(const rcal_screener *s, size_t row) {
     const rcal_range *now = &s->rows[row];
     moment m = {0};
@@ -55,20 +65,32 @@ static moment moment_at(const rcal_screener *s, size_t row) {
          after < s->rows + s->count && after < now + SEARCH_ROWS && m.count < MOST_HEARD; after++) {
         bool known = !is_usable(s, after);
         for (size_t k = 0; k < m.count; k++)
-            known |= m.beacon[k] == after->beacon;
+            known |= has_paths(after, &m.paths[k]);
+        m.paths[m.count] = rcal_paths_of(after);
         for (size_t back = 1; !known && back <= row && back < SEARCH_ROWS; back++) {
             const rcal_range *before = now - back;
             const double wait = after->time - before->time;
             if (wait > longest_wait)
                 break;
-            known = before->beacon == after->beacon && is_usable(s, before);
-            m.beacon[m.count] = after->beacon;
+            known = has_paths(before, &m.paths[m.count]) && is_usable(s, before);
             m.range[m.count] = before->range + (wait > 0 ? (now->time - before->time) / wait : 0) *
                                                    (after->range - before->range);
             m.count += known;
         }
     }
     return m;
+}
+
+/* Differences are one fewer than their beacons. */
+static size_t freedom_of(const moment *m) {
+    bool heard[RCAL_MAX_BEACONS] = {false};
+    size_t count = 0;
+    for (const rcal_paths *paths = m->paths; paths < m->paths + m->count; paths++)
+        for (size_t p = 0; p < paths->count; p++) {
+            count += !heard[paths->beacon[p]];
+            heard[paths->beacon[p]] = true;
+        }
+    return count > m->count ? m->count : count - (count > 0 && m->paths->count > 1);
 }
 
 static const rcal_beacon *place_of(const reading *r, int beacon) {
@@ -78,6 +100,7 @@ static const rcal_beacon *place_of(const reading *r, int beacon) {
 typedef struct {
     double squares;     /* the mean of the residuals' */
     double along, size; /* sums of range times distance, and of range squared: they give the best scale */
+    double residual[MOST_HEARD];
 } meeting;
 
 /* One damped Gauss-Newton step, in the plane and then in height. Returns how the ranges met before it. */
@@ -86,23 +109,31 @@ static meeting improve(const reading *r, const moment *m, double *at) {
     double xx = 1e-3, xy = 0, yy = 1e-3, zz = 0.5, gx = 0, gy = 0, gz = 0;
     meeting met = {0};
     for (size_t k = 0; k < m->count; k++) {
-        const rcal_beacon *b = place_of(r, m->beacon[k]);
-        const double z = m->count < LEAST_IN_SPACE || isnan(b->z) ? at[2] + r->height : b->z,
-                     range = r->factor * m->range[k];
-        const double value[RCAL_PATH_END] = {
-            [RCAL_BEACON_X] = b->x, [RCAL_BEACON_Y] = b->y, [RCAL_BEACON_Z] = z};
-        rcal_prediction p;
-        rcal_path_predict(value, 0, &body, &p);
-        const double *u = p.by_position, residual = range - p.range;
+        const double range = r->factor * m->range[k];
+        double expected = 0, u[3] = {0};
+        for (size_t p = 0; p < m->paths[k].count; p++) {
+            const rcal_beacon *b = place_of(r, m->paths[k].beacon[p]);
+            const bool level = m->count < LEAST_IN_SPACE || isnan(b->z);
+            const double value[RCAL_PATH_END] = {[RCAL_BEACON_X] = b->x,
+                                                 [RCAL_BEACON_Y] = b->y,
+                                                 [RCAL_BEACON_Z] = level ? at[2] + r->height : b->z};
+            rcal_prediction path;
+            rcal_path_predict(value, 0, &body, &path);
+            expected += m->paths[k].sign[p] * path.range;
+            for (int axis = 0; axis < 3 - level; axis++)
+                u[axis] += m->paths[k].sign[p] * path.by_position[axis];
+        }
+        const double residual = met.residual[k] = range - expected;
         xx += u[0] * u[0];
         xy += u[0] * u[1];
         yy += u[1] * u[1];
-        zz += z == b->z ? u[2] * u[2] : 0;
+        zz += u[2] * u[2];
         gx += u[0] * residual;
         gy += u[1] * residual;
-        gz += z == b->z ? u[2] * residual : 0;
-        met = (meeting){met.squares + residual * residual / (double)m->count, met.along + range * p.range,
-                        met.size + range * range};
+        gz += u[2] * residual;
+        met.squares += residual * residual / (double)m->count;
+        met.along += range * expected;
+        met.size += range * range;
     }
     at[0] += (yy * gx - xy * gy) / (xx * yy - xy * xy);
     at[1] += (xx * gy - xy * gx) / (xx * yy - xy * xy);
@@ -116,8 +147,8 @@ static meeting meet(const reading *r, const moment *m) {
     size_t nearest = 0;
     for (size_t k = 1; k < m->count; k++)
         nearest = m->range[k] < m->range[nearest] ? k : nearest;
-    const rcal_beacon *b = place_of(r, m->beacon[nearest]);
-    const double radius = r->factor * m->range[nearest];
+    const rcal_beacon *b = place_of(r, m->paths[nearest].beacon[0]);
+    const double radius = m->paths->count > 1 ? r->reach / 2 : r->factor * m->range[nearest];
     meeting best = {.squares = INFINITY};
     for (size_t k = 0; k < RCAL_COUNT(directions); k++) {
         double at[] = {b->x + radius * directions[k][0], b->y + radius * directions[k][1],
@@ -141,38 +172,68 @@ static double misfit(reading r, double enough) {
             squares[k] = met.squares;
             scale[k] = met.size > 0 && isfinite(met.along / met.size) ? met.along / met.size : 1;
         }
-        best = fmin(best, sqrt(rcal_median(squares, r.count)) / r.factor);
+        best = fmin(best, sqrt(rcal_median(squares, r.count)) / fabs(r.factor));
         r.factor = unit * fmin(fmax(r.factor / unit * rcal_median(scale, r.count), 1 - largest_scale_error),
                                1 + largest_scale_error);
     }
     return best;
 }
 
-static rcal_status try_units(const rcal_screener *s, reading r, double to_beat) {
-    const rcal_length_unit *best = NULL;
-    bool of_ranges = false;
-    for (size_t k = 0; k < 2 * (size_t)RCAL_LENGTH_UNITS; k++) {
-        const rcal_length_unit *unit = &rcal_length_units[k / 2];
-        r.factor = k % 2 ? unit->per_metre : 1 / unit->per_metre;
-        const double own = misfit(r, 0);
-        if (own < to_beat) {
-            to_beat = own;
-            best = unit;
-            of_ranges = k % 2 == 0;
+/* The misfit once each beacon has an offset, found by turns with the positions. */
+static double misfit_with_offsets(reading r) {
+    enum { ROUNDS = 12 };
+    moment moments[MOMENTS];
+    r.moments = memcpy(moments, r.moments, r.count * sizeof *moments);
+    for (int round = 0; round < ROUNDS; round++) {
+        double sum[RCAL_MAX_BEACONS] = {0}, weight[RCAL_MAX_BEACONS] = {0};
+        for (const moment *m = moments; m < moments + r.count; m++) {
+            const meeting met = meet(&r, m);
+            for (size_t k = 0; k < m->count; k++)
+                for (size_t p = 0; p < m->paths[k].count; p++) {
+                    sum[m->paths[k].beacon[p]] += m->paths[k].sign[p] * met.residual[k];
+                    weight[m->paths[k].beacon[p]] += (double)m->paths[k].count;
+                }
         }
+        for (moment *m = moments; m < moments + r.count; m++)
+            for (size_t k = 0; k < m->count; k++)
+                for (size_t p = 0; p < m->paths[k].count; p++)
+                    m->range[k] -=
+                        m->paths[k].sign[p] * sum[m->paths[k].beacon[p]] / weight[m->paths[k].beacon[p]];
     }
-    if (!best)
-        return RCAL_OK;
-    return rcal_screen_refuse(
-        s, of_ranges ? s->file : "beacons.csv",
-        "ranges of one moment meet at a point only if %s are in %s, but they must be in metres",
-        of_ranges ? "they" : "these positions", best->name);
+    return misfit(r, 0);
 }
 
-static rcal_status try_swaps(const rcal_screener *s, reading r, double as_logged) {
+/* Each unit for the readings and for the positions. Differences may have either sign. */
+static rcal_status try_units(const rcal_screener *s, reading r, double to_beat) {
+    const rcal_length_unit *best = NULL;
+    double factor = 1;
+    for (int sign = 1; sign >= (rcal_is_distance(s->kind) ? 1 : -1); sign -= 2)
+        for (size_t k = 0; k < 2 * (size_t)RCAL_LENGTH_UNITS + (sign < 0); k++) {
+            const rcal_length_unit *unit = &rcal_length_units[k / 2];
+            r.factor = sign * (k / 2 == RCAL_LENGTH_UNITS ? 1
+                               : k % 2                    ? unit->per_metre
+                                                          : 1 / unit->per_metre);
+            const double own = misfit(r, 0);
+            if (own < to_beat) {
+                to_beat = own;
+                best = unit;
+                factor = r.factor;
+            }
+        }
+    if (!best)
+        return RCAL_OK;
+    const bool of_ranges = fabs(factor) <= 1;
+    if (of_ranges && !rcal_is_distance(s->kind))
+        return rcal_screen_refuse(s, s->file, "%s", rcal_word_differences(1 / factor).text);
+    return rcal_screen_refuse(
+        s, of_ranges ? s->file : "beacons.csv",
+        "%ss of one moment meet at a point only if %s are in %s, but they must be in metres",
+        rcal_kinds[s->kind].noun, of_ranges ? "they" : "these positions", best->name);
+}
+
+static rcal_status try_swaps(const rcal_screener *s, reading r, double as_logged, double least) {
     const int count = s->run->beacon_count <= MOST_SWAPPED ? (int)s->run->beacon_count : 0;
     reading best = r;
-    double least = as_logged / least_gain;
     for (r.first = 0; r.first < count; r.first++)
         for (r.second = r.first + 1; r.second < count; r.second++) {
             const double own = isnan(r.beacons[r.first].x + r.beacons[r.second].x) ? INFINITY : misfit(r, 0);
@@ -183,9 +244,9 @@ static rcal_status try_swaps(const rcal_screener *s, reading r, double as_logged
         return RCAL_OK;
     return rcal_screen_refuse(
         s, "beacons.csv",
-        "two ids seem to be swapped: ranges of one moment miss each other by %.2g m, but by "
+        "two ids seem to be swapped: %ss of one moment miss each other by %.2g m, but by "
         "%.2g m when beacons %s and %s change places",
-        as_logged, least, r.beacons[best.first].id, r.beacons[best.second].id);
+        rcal_kinds[s->kind].noun, as_logged, least, r.beacons[best.first].id, r.beacons[best.second].id);
 }
 
 /* How far a difference moves between two of its rows is free of offsets, and at most twice its baseline. */
@@ -217,11 +278,12 @@ static rcal_status check_differences(const rcal_screener *s) {
 rcal_status rcal_screen_blind_mistakes(const rcal_screener *s) {
     moment moments[MOMENTS];
     reading r = {.beacons = s->run->beacons, .moments = moments, .factor = 1};
+    r.reach = rcal_layout_of(r.beacons, s->run->beacon_count, NAN).reach;
     double ranges[MOMENTS];
     for (size_t k = 0; k < MOMENTS && s->count >= (size_t)MOMENTS * LEAST_HEARD; k++) {
         moments[r.count] = moment_at(s, (2 * k + 1) * s->count / MOMENTS / 2);
-        ranges[r.count] = moments[r.count].range[0];
-        r.count += moments[r.count].count >= LEAST_HEARD;
+        ranges[r.count] = fabs(moments[r.count].range[0]);
+        r.count += freedom_of(&moments[r.count]) >= LEAST_HEARD;
     }
     RCAL_TRY(check_differences(s));
     if (r.count < LEAST_MOMENTS)
@@ -230,7 +292,7 @@ rcal_status rcal_screen_blind_mistakes(const rcal_screener *s) {
     double as_logged = misfit(r, innocent), shortest = INFINITY;
     for (size_t k = 0; k < r.count; k++)
         for (size_t j = 0; j < moments[k].count; j++)
-            shortest = fmin(shortest, moments[k].range[j]);
+            shortest = fmin(shortest, rcal_is_distance(s->kind) ? moments[k].range[j] : r.reach);
     /* The log as it stands may have its beacons high above the tag. */
     reading raised = r;
     for (int tenths = 10; tenths > 0 && as_logged >= innocent; tenths--) {
@@ -239,6 +301,8 @@ rcal_status rcal_screen_blind_mistakes(const rcal_screener *s) {
     }
     if (!(as_logged >= innocent))
         return RCAL_OK;
-    RCAL_TRY(try_units(s, r, as_logged / least_gain));
-    return try_swaps(s, r, as_logged);
+    /* Or large offsets, which a change must beat by as much as against a truth. */
+    const double to_beat = fmin(as_logged / least_gain, misfit_with_offsets(r) / 2);
+    RCAL_TRY(try_units(s, r, to_beat));
+    return try_swaps(s, r, as_logged, to_beat);
 }

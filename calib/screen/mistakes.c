@@ -58,7 +58,9 @@ static double median_ratio(const rcal_row_sample *sample, spread_ratio ratio) {
 }
 
 static void word_range_unit(search *h, double factor) {
-    if (factor > 1)
+    if (!rcal_is_distance(h->sample.s->kind))
+        h->message = rcal_word_differences(factor);
+    else if (factor > 1)
         h->message =
             rcal_format("the ranges are %.3g times the true distances, but must be one way and in metres%s",
                         factor, rcal_hint_at_unit(factor).text);
@@ -72,10 +74,13 @@ static void try_range_unit(search *h) {
     const rcal_screener *s = h->sample.s;
     const double factor = median_ratio(&h->sample, RANGES_OVER_EXPECTED);
     rcal_amendment amendment = rcal_no_amendment(&h->sample);
-    amendment.range_factor = 1 / factor;
-    if (fabs(log(factor)) > log(1.5) &&
-        try(h, &amendment, factor > 1 || !s->truth.count ? s->file : "truth.csv"))
-        word_range_unit(h, factor);
+    const bool signless = rcal_is_distance(s->kind);
+    for (int sign = 1; sign >= (signless ? 1 : -1); sign -= 2) {
+        amendment.range_factor = sign / factor;
+        if ((sign < 0 || fabs(log(factor)) > log(1.5)) &&
+            try(h, &amendment, factor > 1 || !s->truth.count || !signless ? s->file : "truth.csv"))
+            word_range_unit(h, sign * factor);
+    }
 }
 
 static void scale_beacons(const search *h, rcal_amendment *amendment, double factor) {

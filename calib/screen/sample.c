@@ -253,7 +253,7 @@ rcal_status rcal_row_sample_fit(const rcal_row_sample *sample, const rcal_amendm
         if (amendment->lag != 0 && estimate->mode.usable)
             rcal_range_estimate_sds(estimate, sds);
         *fit = (rcal_sample_fit){estimate->mode.log_density + rcal_range_log_constant(&estimate->posterior) +
-                                     (double)rows.count * log(amendment->range_factor),
+                                     (double)rows.count * log(fabs(amendment->range_factor)),
                                  estimate->point[RCAL_TIME_OFFSET], sds[RCAL_TIME_OFFSET], rows.count};
         read_estimate(sample, &run, estimate, residuals, placed);
     }

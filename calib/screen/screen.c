@@ -12,6 +12,19 @@ static rcal_status require_rows(const rcal_screener *s) {
     return s->count > 0 ? RCAL_OK : rcal_screen_refuse(s, s->file, "no usable range is left");
 }
 
+/* Light crosses any site in well under this many seconds, and no radio resolves so few metres. */
+static rcal_status refuse_times(const rcal_screener *s) {
+    const double tiny = 1e-4;
+    size_t times = 0;
+    for (const rcal_range *row = s->rows; row < s->rows + s->count; row++)
+        times += row->range != 0 && fabs(row->range) < tiny;
+    return 2 * times <= s->count ? RCAL_OK
+                                 : rcal_screen_refuse(s, s->file,
+                                                      "the %ss seem to be in seconds, but must be in metres: "
+                                                      "multiply them by the speed of light, 299792458 m/s",
+                                                      rcal_kinds[s->kind].noun);
+}
+
 static void expect_readings(rcal_screener *s) {
     const rcal_run *run = s->run;
     for (size_t i = 0; i < s->count; i++) {
@@ -104,6 +117,7 @@ static void set_aside_unplaceable(rcal_screener *s) {
 static rcal_status screen_ranges(rcal_screener *s, rcal_screen_purpose purpose) {
     bool stop_and_go = false;
     s->run->shift_count = 0;
+    RCAL_TRY(refuse_times(s));
     rcal_screen_impossible_rows(s);
     RCAL_TRY(require_rows(s));
     RCAL_TRY(rcal_screen_stops(s, &stop_and_go));
@@ -137,6 +151,7 @@ static rcal_status forgive(const rcal_screener *s, rcal_screen_purpose purpose, 
 }
 
 static rcal_status screen_for_tracking(const rcal_screener *s) {
+    RCAL_TRY(refuse_times(s));
     RCAL_TRY(rcal_screen_blind_mistakes(s));
     RCAL_TRY(rcal_screen_step_rates(s));
     return rcal_screen_odometry(s, false);
@@ -160,12 +175,6 @@ static rcal_status screen_for_fitting(rcal_screener *s, rcal_screen_purpose purp
     return RCAL_OK;
 }
 
-static const char *file_of(const rcal_run *run) {
-    size_t counts[RCAL_KIND_COUNT];
-    rcal_count_kinds(run, counts);
-    return run->range_count ? rcal_kinds[rcal_usual_kind(counts)].file : "pairs.csv";
-}
-
 rcal_status rcal_screen(rcal_run *run, rcal_screen_purpose purpose, double tag_height, rcal_notes *notes,
                         rcal_error *error) {
     if (run->beacon_count > RCAL_MAX_BEACONS)
@@ -173,13 +182,17 @@ rcal_status rcal_screen(rcal_run *run, rcal_screen_purpose purpose, double tag_h
     const size_t pairs = run->range_count ? 0 : run->pair_count, count = run->range_count + pairs;
     rcal_error refusal;
     rcal_range *pair_rows = malloc((pairs + 1) * sizeof *pair_rows);
+    size_t counts[RCAL_KIND_COUNT];
+    rcal_count_kinds(run, counts);
+    const rcal_measurement_kind kind = rcal_usual_kind(counts);
     rcal_screener s = {.run = run,
                        .tag_height = tag_height,
                        .notes = notes,
                        .error = &refusal,
                        .rows = pairs ? pair_rows : run->ranges,
                        .count = count,
-                       .file = file_of(run),
+                       .kind = kind,
+                       .file = run->range_count ? rcal_kinds[kind].file : "pairs.csv",
                        .expected = calloc(count + 1, sizeof *s.expected),
                        .aside = calloc(count + 1, sizeof *s.aside)};
     rcal_status status = pair_rows && s.expected && s.aside ? RCAL_OK : RCAL_OUT_OF_MEMORY(&refusal);

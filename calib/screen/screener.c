@@ -72,3 +72,19 @@ rcal_text rcal_hint_at_unit(double too_large_by) {
             return rcal_format("; is the unit %s?", rcal_length_units[k].name);
     return (rcal_text){""};
 }
+
+rcal_text rcal_word_differences(double factor) {
+    const double light = 0.2998; /* m in a nanosecond */
+    const double size = fabs(factor);
+    rcal_text text = {""};
+    if (factor < 0)
+        rcal_append(text.text, "",
+                    "the differences have the wrong sign: each must be the distance to `beacon` less that to "
+                    "`reference`, so exchange those two columns");
+    if (fabs(log(size)) > log(1.5))
+        rcal_append(text.text, "; and ",
+                    "the differences are %.3g times those of the distances, but must be in metres%s%s", size,
+                    rcal_hint_at_unit(size).text,
+                    fabs(log(size * light)) < 0.25 ? " If it is nanoseconds, multiply them by 0.2998" : "");
+    return text;
+}

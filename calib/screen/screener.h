@@ -15,10 +15,11 @@ typedef struct {
     /* The run's measurements, or a static run's pairs with their index for a time. */
     rcal_range *rows;
     size_t count;
-    const char *file; /* that most rows came from */
-    double *expected; /* what ideal radios would read in each row; NaN with no truth or no survey */
-    bool *aside;      /* the rows to leave out next */
-    rcal_truth truth; /* empty when it is not to be read */
+    rcal_measurement_kind kind; /* of most rows */
+    const char *file;           /* that they came from */
+    double *expected;           /* what ideal radios would read in each row; NaN with no truth or no survey */
+    bool *aside;                /* the rows to leave out next */
+    rcal_truth truth;           /* empty when it is not to be read */
 } rcal_screener;
 
 /* Odds of 5e8 leave room for errors that are correlated. */
@@ -65,6 +66,9 @@ extern const rcal_length_unit rcal_length_units[RCAL_LENGTH_UNITS];
 
 /* "; is the unit millimetres?" for lengths that are about 1,000 times too large, and so on, or "". */
 rcal_text rcal_hint_at_unit(double too_large_by);
+
+/* What is wrong with differences that are this many times what they should be; it may be negative. */
+rcal_text rcal_word_differences(double factor);
 
 /* Repairs. */
 void rcal_screen_wild_poses(rcal_run *run, rcal_notes *notes);

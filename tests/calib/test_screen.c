@@ -385,7 +385,7 @@ Test(screen, a_slow_and_noisy_truth_does_not_condemn_the_odometry) {
 
 Test(screen, time_differences_have_the_same_mistakes) {
     const expectation each[] = {{TEST_SWAPPED_IDS, 0, "are swapped"},
-                                {TEST_MILLIMETRES, 0, "tdoa.csv: the ranges are"},
+                                {TEST_MILLIMETRES, 0, "tdoa.csv: the differences are"},
                                 {TEST_LATE_RANGES, 0, "not on the clock of tdoa.csv"},
                                 {TEST_ONE_BEACON_SHIFTS, 1, "beacon 2 steps by +0."},
                                 {TEST_MISPLACED_BEACON, 1, ""}};
@@ -397,6 +397,41 @@ Test(screen, time_differences_have_the_same_mistakes) {
     expect_each(&run, each, RCAL_COUNT(each), RCAL_SCREEN_FOR_CALIBRATION);
     expect_each(&run, &(expectation){TEST_MILLIMETRES, 0, "millimetres"}, 1, RCAL_SCREEN_FOR_TRACKING);
     rcal_run_free(&run);
+}
+
+Test(screen, differences_with_the_wrong_sign_or_in_time_are_named_with_or_without_a_truth) {
+    static const struct {
+        double factor;
+        const char *said;
+    } cases[] = {{-1, "wrong sign"}, {1 / 0.2998, "nanoseconds"}, {1 / 2.998e8, "speed of light"}};
+    for (size_t k = 0; k < 2 * RCAL_COUNT(cases); k++) {
+        rcal_simulation s = usual_site(1);
+        s.beacon_count = 8;
+        s.difference_share = 1;
+        s.range_rate = 30;
+        s.has_truth = k % 2;
+        rcal_run run = test_simulate(&s);
+        for (size_t i = 0; i < run.range_count; i++)
+            run.ranges[i].range *= cases[k / 2].factor;
+        const verdict got = screen_and_free(run, RCAL_SCREEN_FOR_CALIBRATION);
+        cr_assert(got.refused && strstr(got.said, cases[k / 2].said), "case %zu: %s", k, got.said);
+    }
+}
+
+Test(screen, with_no_truth_large_offsets_are_no_swap) {
+    for (int k = 0; k < 60; k++) {
+        rcal_simulation s = usual_site(k);
+        s.site_seed = s.seed;
+        s.size = 10;
+        s.duration = 60;
+        s.offset_mean = 8;
+        s.offset_sd = 2;
+        s.beacon_count = 6;
+        s.difference_share = k % 2;
+        s.has_truth = s.has_odometry = false;
+        const verdict got = screen_and_free(test_simulate(&s), RCAL_SCREEN_FOR_CALIBRATION);
+        cr_assert_not(got.refused, "case %d: %s", k, got.said);
+    }
 }
 
 Test(screen, refuses_no_recorded_run_and_seldom_finds_a_step) {
