@@ -4,8 +4,8 @@
 #include "calib/export/record.h"
 #include "calib/joint/truth.h"
 #include "diag/pit.h"
+#include "filter/replay/enough.h"
 #include "filter/replay/replay.h"
-#include "filter/setup.h"
 #include "model/numeric/text.h"
 
 #include <gsl/gsl_cdf.h>
@@ -24,8 +24,7 @@ static rcal_status estimate_track(const rcal_calibration *calibration, rcal_run 
     rcal_filter *filter = NULL;
     rcal_filter_options_for(&options, run);
     replay.smooth = true;
-    rcal_status status = rcal_setup_check_beacons(calibration, run->beacons, run->beacon_count, &options,
-                                                  run->name ? run->name : "the run", "/beacons.csv", error);
+    rcal_status status = rcal_replay_check_beacons(calibration, run, &options, error);
     if (status == RCAL_OK)
         status = rcal_filter_create(&filter, calibration, run->beacons, run->beacon_count, &options, error);
     if (status == RCAL_OK)

@@ -2,10 +2,11 @@
 
 #include "calib/screen/screen.h"
 #include "data/run/import.h"
+#include "data/run/match.h"
 #include "data/run_file.h"
 #include "data/table/spelling.h"
+#include "filter/replay/enough.h"
 #include "filter/replay/replay.h"
-#include "filter/setup.h"
 #include "model/layout.h"
 #include "model/sensor/site.h"
 
@@ -102,6 +103,7 @@ cli_tracking_inputs cli_read_tracking_inputs(cli_call *call, unsigned wanted, un
                              : rcal_beacons_read(paths[1], run, &call->notes, &call->error));
     if (wanted && run->range_count == 0)
         cli_fail(call, "%s: a static run has no track; it needs ranges.csv or tdoa.csv", paths[1]);
+    rcal_match_calibration(&inputs.file, run, &call->notes);
     const size_t recalled = rcal_recall_beacons(&inputs.file.calibration, run->beacons, run->beacon_count);
     if (recalled > 0 && !cli_given(call, "unknown"))
         rcal_notes_add(
@@ -117,8 +119,7 @@ cli_tracking_inputs cli_read_tracking_inputs(cli_call *call, unsigned wanted, un
     note_beacons(&inputs.file.calibration, run->beacons, run->beacon_count, &call->notes);
     rcal_filter_options_for(options, run);
     if (wanted)
-        cli_require(call, rcal_setup_check_beacons(&inputs.file.calibration, run->beacons, run->beacon_count,
-                                                   options, run->name, "/beacons.csv", &call->error));
+        cli_require(call, rcal_replay_check_beacons(&inputs.file.calibration, run, options, &call->error));
     return inputs;
 }
 

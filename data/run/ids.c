@@ -26,7 +26,7 @@ static double id_value(const char *id) {
     return fabs(value) < 0x1p53 ? value : NAN;
 }
 
-static bool is_same_id(const char *a, const char *b) {
+bool rcal_is_same_id(const char *a, const char *b) {
     const double value = id_value(a);
     if (strcasecmp(a, b) == 0 || (value == id_value(b) && value == floor(value)))
         return true;
@@ -58,12 +58,13 @@ static bool is_printable(const char *id) {
 static const char *respell(const rcal_roster *roster, const char *id, char spelling[RCAL_ITEM_SIZE]) {
     char item[RCAL_ITEM_SIZE];
     for (const char *list = roster->ignored; rcal_list_next(&list, ',', item);)
-        if (is_same_id(item, id))
+        if (rcal_is_same_id(item, id))
             return "";
     for (const char *list = roster->renamed; rcal_list_next(&list, ',', item);) {
         char old[RCAL_ITEM_SIZE];
         const char *rest = item;
-        if (rcal_list_next(&rest, '=', old) && is_same_id(old, id) && rcal_list_next(&rest, '=', spelling))
+        if (rcal_list_next(&rest, '=', old) && rcal_is_same_id(old, id) &&
+            rcal_list_next(&rest, '=', spelling))
             return spelling;
     }
     return plain_spelling(id, spelling);
@@ -98,7 +99,7 @@ static rcal_status match_beacon(rcal_roster *roster, const rcal_records *records
         return *index >= 0 ? RCAL_OK : add_beacon(run, records, id, index);
     size_t matches = 0;
     for (size_t j = 0; j < run->beacon_count; j++)
-        if (is_same_id(run->beacons[j].id, id)) {
+        if (rcal_is_same_id(run->beacons[j].id, id)) {
             *index = (int)j;
             matches++;
         }
@@ -117,7 +118,7 @@ static rcal_status match_beacon(rcal_roster *roster, const rcal_records *records
 static rcal_status match_tag(rcal_roster *roster, const rcal_records *records, const char *id, int *index) {
     rcal_run *run = roster->run;
     for (*index = 0; (size_t)*index < run->tag_count; ++*index)
-        if (is_same_id(run->tags[*index], id))
+        if (rcal_is_same_id(run->tags[*index], id))
             return RCAL_OK;
     RCAL_TRY(check_new_id(records, id, "tags", run->tag_count, RCAL_MAX_TAGS));
     if (!run->tags && !(run->tags = calloc(RCAL_MAX_TAGS, sizeof *run->tags)))

@@ -18,6 +18,9 @@ typedef struct {
     bool has_empty_tag; /* that one is in a file with a column of tags */
 } rcal_roster;
 
+/* Whatever the letter case, and under any spelling of one whole number. */
+bool rcal_is_same_id(const char *a, const char *b);
+
 /* The index of the beacon or tag that the current row names, or -1 for one to ignore, which it counts. */
 rcal_status rcal_roster_find(rcal_roster *roster, rcal_records *records, const char *id, int *index);
 rcal_status rcal_roster_find_tag(rcal_roster *roster, rcal_records *records, size_t field, int *index);

@@ -76,3 +76,32 @@ Test(unusual_runs, noise_that_was_fitted_to_few_ranges_is_allowed_its_error) {
         cr_assert_null(strstr(
             test_run("check", calibrate(simulate("brief", 10 + seed, "--rate", "0.2")), later).out, "sigma"));
 }
+
+static void replace_in(const char *file, const char *old, const char *same_length) {
+    char *text = (char *)test_read(test_path(file));
+    for (char *at = text; (at = strstr(at, old)) != NULL; at += strlen(old))
+        memcpy(at, same_length, strlen(old));
+    test_write(file, text);
+}
+
+Test(unusual_runs, tags_are_matched_whatever_their_case_and_strangers_are_named) {
+    const char *run = simulate("run", 8, "--tags", "2"), *calibration = calibrate(run);
+    const double rmse = test_number(test_run_json("replay", calibration, run), "score.rmse_m");
+    replace_in("run/ranges.csv", "T", "t");
+    cr_assert_eq(test_number(test_run_json("replay", calibration, run), "score.rmse_m"), rmse);
+    replace_in("run/ranges.csv", "t2", "t9");
+    assert_contains(test_run("replay", calibration, run).err, "run/ranges.csv:6: unknown tag 't9'");
+    assert_contains(test_run("check", calibration, run).err, "run/ranges.csv:6: unknown tag 't9'");
+    assert_contains(test_run("replay", calibration, simulate("one", 9, "--rate", "10")).err,
+                    "there is no `tag` column");
+}
+
+Test(unusual_runs, beacons_that_are_listed_but_never_heard_do_not_count) {
+    const char *run = simulate("run", 9, "--differences", "1", "--no-odometry");
+    test_write("run/tdoa.csv", "time,beacon,reference,difference\n1,1,2,0.5\n2,2,1,-0.4\n");
+    const test_result result = test_run("replay", test_path("run/true_calibration.json"), run);
+    cr_assert_eq(result.status, 1);
+    assert_contains(
+        result.err,
+        "run/tdoa.csv: time differences in 2 dimensions need 3 surveyed beacons, and there are 2");
+}

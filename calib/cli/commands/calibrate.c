@@ -7,6 +7,7 @@
 #include "calib/verdict/refit.h"
 #include "data/json.h"
 #include "data/output.h"
+#include "data/run/match.h"
 #include "data/table/spelling.h"
 
 #include <limits.h>
@@ -93,6 +94,7 @@ static cli_exit judge_and_write(cli_call *call, rcal_calibrate_result *result, c
     rcal_check check = {0};
     const rcal_check *holdout = other ? &check : NULL;
     if (other) {
+        rcal_match_calibration(&result->file, other, &call->notes);
         cli_require(call, rcal_check_run(&result->file, other, NAN, &check, &call->error));
         rcal_notes_append(&call->notes, &check.notes);
         cli_warn(call);
@@ -138,6 +140,9 @@ static cli_exit run(cli_call *call) {
                                options.tag_height);
     if (holdout)
         other = cli_load_run(call, holdout, RCAL_RUN_ALL, RCAL_SCREEN_FOR_CHECK, options.tag_height);
+    for (size_t k = 1; k <= count; k++)
+        for (size_t earlier = 0; earlier < k; earlier++)
+            rcal_match_run(k < count ? &runs[k] : &other, &runs[earlier]);
     rcal_calibrate_result *result = NULL;
     cli_require(call, rcal_calibrate(runs, count, &options, &call->notes, &result, &call->error));
     rcal_notes_append(&call->notes, &result->notes);

@@ -2,6 +2,7 @@
 #include "calib/cli/fit_options.h"
 #include "calib/cli/report_options.h"
 #include "calib/report/report.h"
+#include "data/run/match.h"
 
 #include <math.h>
 
@@ -11,6 +12,7 @@ static cli_exit run(cli_call *call) {
     cli_require(call, rcal_calibration_file_read(call->operands[0], &file, &call->error));
     const double tag_height = cli_number(call, "tag-height", file.calibration.mean.tag_height);
     rcal_run log = cli_load_run(call, call->operands[1], RCAL_RUN_ALL, RCAL_SCREEN_FOR_CHECK, tag_height);
+    rcal_match_calibration(&file, &log, &call->notes);
     rcal_check check;
     cli_require(call, rcal_check_run(&file, &log, tag_height, &check, &call->error));
     /* A check's findings are its changes, which those of reading the run are not. */
