@@ -38,9 +38,6 @@ rcal_status rcal_run_stage(rcal_output *output, const char *folder, const rcal_r
  * earlier update did not write. */
 rcal_status rcal_run_update(const char *folder, const rcal_run *run, rcal_notes *notes, rcal_error *error);
 
-/* Whether the path is one of the folder's run files, under any name. */
-bool rcal_run_holds(const char *folder, const char *path);
-
 /* Writes a beacons.csv. `extra` holds `extra_count` further numbers for each beacon, a beacon at a time;
  * it and `extra_names` may be null when there are none. */
 void rcal_beacons_write(FILE *stream, const rcal_beacon *beacons, size_t count,

@@ -25,7 +25,7 @@ typedef struct {
 
 /* For the lists of the commands that screen a log. */
 #define CLI_NO_SCREEN_OPTION \
-    { "no-screen", CLI_FLAG, NULL, "take the log as it is: refuse no mistake and repair none", 0, 0 }
+    { "no-screen", CLI_FLAG, NULL, "take the log as it is: refuse no mistake and repair none" }
 
 typedef struct cli_command cli_command;
 
@@ -37,8 +37,6 @@ typedef struct {
     bool json;     /* --json */
     uint64_t seed; /* --seed, default 1 */
     int threads;   /* --threads, default all cores; OpenMP is already set to it */
-    int argc;      /* the whole command line, for provenance */
-    char **argv;
     struct cli_values *values;
     rcal_notes notes; /* gathered as it goes */
     size_t notes_shown;
@@ -66,7 +64,7 @@ struct cli_command {
 /* An option's value, or the fallback when it was not given. */
 bool cli_given(const cli_call *call, const char *name);
 const char *cli_text(const cli_call *call, const char *name, const char *fallback);
-long cli_integer(const cli_call *call, const char *name, long fallback);
+size_t cli_count(const cli_call *call, const char *name, size_t fallback);
 double cli_number(const cli_call *call, const char *name, double fallback);
 
 /* Each value of an option that may be repeated; null past the last. */

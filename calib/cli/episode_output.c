@@ -6,13 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-static size_t count_done(const rcal_study *study) {
-    size_t done = 0;
-    for (size_t i = 0; i < study->episode_count; i++)
-        done += study->episodes[i].done;
-    return done;
-}
-
 static int name_width(const rcal_study *study) {
     size_t width = strlen("policy");
     for (size_t p = 0; p < study->options.policy_count; p++) {
@@ -25,8 +18,8 @@ static int name_width(const rcal_study *study) {
 static void print_setting(const rcal_study *study) {
     const rcal_episode_options *options = &study->options;
     printf("%zu episodes a policy, of %g s from %zu starts, with a ping every %g s (%s engine).\n",
-           study->episode_count / options->policy_count, options->duration, study->start_count,
-           options->window, rcal_engine_name(options->filter.engine));
+           rcal_study_trials(study), options->duration, study->start_count, options->window,
+           rcal_engine_name(options->filter.engine));
     printf("%s, and is locked once its error stays below %g m.\n",
            options->hide ? "Each beacon in turn is hidden" : "The robot starts lost", options->lock_radius);
     if (options->contamination.share > 0)
@@ -91,7 +84,7 @@ static void print_counterfactuals(const rcal_counterfactuals *found) {
 
 void cli_print_study(const rcal_study *study, const rcal_study_summary *summary) {
     if (!summary) {
-        printf("This shard played %zu of the study's %zu episodes.\n", count_done(study),
+        printf("This shard played %zu of the study's %zu episodes.\n", rcal_study_done(study),
                study->episode_count);
         return;
     }
@@ -154,7 +147,7 @@ static void set_summary(json_t *object, const rcal_study *study, const rcal_stud
 json_t *cli_study_json(const rcal_study *study, const rcal_study_summary *summary, const rcal_notes *notes) {
     json_t *object = json_object();
     rcal_json_set_text(object, "engine", rcal_engine_name(study->options.filter.engine));
-    rcal_json_set_count(object, "episodes", count_done(study));
+    rcal_json_set_count(object, "episodes", rcal_study_done(study));
     rcal_json_set_count(object, "starts", study->start_count);
     rcal_json_set_count(object, "starts_left_out", study->starts_left_out);
     rcal_json_set_number(object, "window_s", study->options.window);

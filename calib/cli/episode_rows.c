@@ -2,6 +2,7 @@
 
 #include "data/table/csv_write.h"
 #include "data/table/table.h"
+#include "model/numeric/hash.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -12,33 +13,20 @@ static const char leading[] = "policy,start_s,seed,hidden,lock_s,never_locked,wo
                               "episode,study,decisions";
 enum { WRONG_WINDOWS = 7, EPISODE, STUDY, DECISIONS, MISPLACED, ERRORS = MISPLACED + RCAL_MISPLACED_COUNT };
 
-/* FNV-1a, a number at a time, with a shift to carry the high bits down. */
-static uint64_t mix(uint64_t hash, const double *values, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        uint64_t bits = 0;
-        if (!isnan(values[i]))
-            memcpy(&bits, &values[i], sizeof bits);
-        hash = (hash ^ bits) * 0x100000001b3U;
-        hash ^= hash >> 32;
-    }
-    return hash;
-}
-
-#define MIX(hash, ...) mix(hash, (const double[]){__VA_ARGS__}, RCAL_COUNT(((const double[]){__VA_ARGS__})))
-
-static uint64_t mix_inputs(uint64_t hash, const rcal_calibration *c, const rcal_run *run) {
-    hash = mix(hash, c->noise.value, RCAL_NOISE_PARAMETERS);
-    hash = MIX(hash, c->noise.family, c->mean.kappa, c->mean.curve, c->mean.time_offset, c->mean.lever_x,
-               c->mean.lever_y, c->mean.tag_height, c->correlation.share, c->odometry.s, c->odometry.sig1,
-               c->odometry.heading_noise, c->motion.acceleration_noise);
+static uint64_t hash_inputs(uint64_t hash, const rcal_calibration *c, const rcal_run *run) {
+    hash = rcal_hash(hash, c->noise.value, RCAL_NOISE_PARAMETERS);
+    hash =
+        RCAL_HASH(hash, c->noise.family, c->mean.kappa, c->mean.curve, c->mean.time_offset, c->mean.lever_x,
+                  c->mean.lever_y, c->mean.tag_height, c->correlation.share, c->odometry.s, c->odometry.sig1,
+                  c->odometry.heading_noise, c->motion.acceleration_noise);
     for (const rcal_beacon *b = run->beacons; b < run->beacons + run->beacon_count; b++)
-        hash = MIX(hash, b->x, b->y, b->z, rcal_calibration_beacon(c, b->id)->offset);
+        hash = RCAL_HASH(hash, b->x, b->y, b->z, rcal_calibration_beacon(c, b->id)->offset);
     for (size_t i = 0; i < run->range_count; i++)
-        hash = MIX(hash, run->ranges[i].time, run->ranges[i].range, run->ranges[i].beacon);
+        hash = RCAL_HASH(hash, run->ranges[i].time, run->ranges[i].range, run->ranges[i].beacon);
     for (size_t i = 0; i < run->step_count; i++)
-        hash = MIX(hash, run->steps[i].distance, run->steps[i].dheading);
+        hash = RCAL_HASH(hash, run->steps[i].distance, run->steps[i].dheading);
     for (size_t i = 0; i < run->truth_count; i++)
-        hash = MIX(hash, run->truth[i].x, run->truth[i].y);
+        hash = RCAL_HASH(hash, run->truth[i].x, run->truth[i].y);
     return hash;
 }
 
@@ -46,14 +34,14 @@ static uint64_t mix_inputs(uint64_t hash, const rcal_calibration *c, const rcal_
 static rcal_text fingerprint(const rcal_study *study) {
     const rcal_episode_options *o = &study->options;
     const rcal_filter_options *f = &o->filter;
-    uint64_t hash =
-        MIX(f->seed, o->window, o->duration, o->from, o->every, (double)o->seeds, o->lock_radius, o->hide,
-            o->counterfactuals, o->contamination.share, o->contamination.delay, o->contamination.unaware);
-    hash = MIX(hash, f->engine, (double)f->particles, f->box.x0, f->box.y0, f->box.x1, f->box.y1,
-               f->resetting, f->slip, f->inflation, f->dimensions, f->unscreened);
+    uint64_t hash = RCAL_HASH(f->seed, o->window, o->duration, o->from, o->every, (double)o->seeds,
+                              o->lock_radius, o->hide, o->counterfactuals, o->contamination.share,
+                              o->contamination.delay, o->contamination.unaware);
+    hash = RCAL_HASH(hash, f->engine, (double)f->particles, f->box.x0, f->box.y0, f->box.x1, f->box.y1,
+                     f->resetting, f->slip, f->inflation, f->dimensions, f->unscreened);
     for (size_t p = 0; p < o->policy_count; p++)
-        hash = MIX(hash, o->policies[p]);
-    return rcal_format("s%016" PRIx64, mix_inputs(hash, study->calibration, study->run));
+        hash = RCAL_HASH(hash, o->policies[p]);
+    return rcal_format("s%016" PRIx64, hash_inputs(hash, study->calibration, study->run));
 }
 
 static void write_header(FILE *stream, const rcal_study *study) {
@@ -75,7 +63,7 @@ void cli_write_episode_rows(FILE *stream, const rcal_study *study) {
         if (!episode->done)
             continue;
         const rcal_lock robot = rcal_episode_lock(study, episode->errors);
-        const rcal_lock lock = episode->map_errors ? rcal_episode_lock(study, episode->map_errors) : robot;
+        const rcal_lock lock = rcal_episode_lock(study, rcal_episode_errors(episode));
         rcal_csv_write_text(stream, rcal_policy_names[episode->policy], ',');
         rcal_csv_write_numbers(stream, (double[]){study->starts[episode->start], (double)episode->seed + 1},
                                2, ',');

@@ -17,12 +17,12 @@
 enum { MOST_IDS_NAMED = 6 };
 
 const cli_option cli_filter_options[] = {
-    {"engine", CLI_TEXT, "NAME", "mixture or bootstrap (default mixture)", 0, 0},
+    {"engine", CLI_TEXT, "NAME", "mixture or bootstrap (default mixture)"},
     {"particles", CLI_INTEGER, "N", "particles (default 10000), or the mixture's most hypotheses (1024)",
      RCAL_MIN_PARTICLES, RCAL_MAX_PARTICLES},
-    {"box", CLI_TEXT, "X0,Y0,X1,Y1", "where the robot may be (default: from the beacons and the calibration)",
-     0, 0},
-    {"no-resetting", CLI_FLAG, NULL, "never seed the belief afresh when the ranges contradict it", 0, 0},
+    {"box", CLI_TEXT, "X0,Y0,X1,Y1",
+     "where the robot may be (default: from the beacons and the calibration)"},
+    {"no-resetting", CLI_FLAG, NULL, "never seed the belief afresh when the ranges contradict it"},
     {"slip", CLI_NUMBER, "P", "the chance in each second that the robot is carried off (default 1e-6)", 0, 1},
     {"inflate", CLI_NUMBER, "K", "multiply the motion noise by this (default 1)", 1e-3, 1e4},
     {"dimensions", CLI_INTEGER, "N", "2, or 3 to track the height too (default: as the calibration's run)", 2,
@@ -32,8 +32,8 @@ const cli_option cli_filter_options[] = {
 
 const cli_option cli_start_options[] = {
     {"start", CLI_TEXT, "X,Y[,HEADING]",
-     "the pose where the log begins, with the heading in radians (default: unknown)", 0, 0},
-    {"unknown", CLI_TEXT, "ID[,ID]", "map these beacons, whatever beacons.csv says of them", 0, 0},
+     "the pose where the log begins, with the heading in radians (default: unknown)"},
+    {"unknown", CLI_TEXT, "ID[,ID]", "map these beacons, whatever beacons.csv says of them"},
     {0}};
 
 void cli_read_filter_options(const cli_call *call, rcal_filter_options *options) {
@@ -50,11 +50,11 @@ void cli_read_filter_options(const cli_call *call, rcal_filter_options *options)
         cli_bad_usage("--box needs X0 < X1 and Y0 < Y1");
     options->box = (rcal_box){box[0], box[1], box[2], box[3]};
     options->start = (rcal_start){start[0], start[1], start[2], NAN, NAN};
-    options->particles = (size_t)cli_integer(call, "particles", 0);
+    options->particles = cli_count(call, "particles", 0);
     options->resetting = !cli_given(call, "no-resetting");
     options->slip = cli_number(call, "slip", options->slip);
     options->inflation = cli_number(call, "inflate", options->inflation);
-    options->dimensions = (int)cli_integer(call, "dimensions", 0);
+    options->dimensions = (int)cli_count(call, "dimensions", 0);
     options->unscreened = cli_given(call, "no-screen");
     options->seed = call->seed;
 }

@@ -20,7 +20,6 @@ typedef struct {
     rcal_calibration_file file;
     rcal_run run;          /* with the beacons of --unknown unsurveyed */
     rcal_beacon *surveyed; /* as beacons.csv gives them */
-
 } cli_tracking_inputs;
 
 /* Reads the last two operands: a calibration, and these parts of a run or, with no parts, a beacons.csv.

@@ -12,10 +12,9 @@ const cli_option cli_fit_options[] = {
      "draws kept in each chain (default 1000, and 3000 if those narrowly fail to converge)", 4, MOST_DRAWS},
     {"target-accept", CLI_NUMBER, "P",
      "the step size's target acceptance (default: by model, raised on divergence)", 0.3, 0.9999},
-    {"prior", CLI_TEXT, "NAME=PRIOR", "replaces a prior, such as 'kappa=normal(0,0.05)'; may be repeated", 0,
-     0},
+    {"prior", CLI_TEXT, "NAME=PRIOR", "replaces a prior, such as 'kappa=normal(0,0.05)'; may be repeated"},
     {"tag-height", CLI_NUMBER, "H", "metres added to the truth's z (default 0)", -1e5, 1e5},
-    {"independent", CLI_FLAG, NULL, "takes the residuals as independent, whatever they show", 0, 0},
+    {"independent", CLI_FLAG, NULL, "takes the residuals as independent, whatever they show"},
     CLI_NO_SCREEN_OPTION,
     {0}};
 
@@ -40,9 +39,9 @@ void cli_read_fit_options(cli_call *call, rcal_calibrate_options *options) {
     *options = rcal_calibrate_defaults();
     rcal_sample_options *sampler = &options->sampler;
     sampler->seed = call->seed;
-    sampler->chains = (size_t)cli_integer(call, "chains", (long)sampler->chains);
-    sampler->warmup = (size_t)cli_integer(call, "warmup", (long)sampler->warmup);
-    sampler->draws = (size_t)cli_integer(call, "draws", (long)sampler->draws);
+    sampler->chains = cli_count(call, "chains", sampler->chains);
+    sampler->warmup = cli_count(call, "warmup", sampler->warmup);
+    sampler->draws = cli_count(call, "draws", sampler->draws);
     if (cli_given(call, "target-accept")) {
         sampler->target_acceptance = cli_number(call, "target-accept", 0);
         sampler->max_reruns = 0;

@@ -23,12 +23,12 @@ struct cli_values {
 };
 
 const cli_option cli_common_options[] = {
-    {"json", CLI_FLAG, NULL, "print one JSON object on stdout", 0, 0},
-    {"seed", CLI_TEXT, "N", "seed of the random numbers, where any are drawn (default 1)", 0, 0},
+    {"json", CLI_FLAG, NULL, "print one JSON object on stdout"},
+    {"seed", CLI_TEXT, "N", "seed of the random numbers, where any are drawn (default 1)"},
     {"threads", CLI_INTEGER, "N", "threads to use; results do not depend on it (default: all cores)", 1,
      MAX_THREADS},
-    {"help", CLI_FLAG, NULL, "describe the command", 0, 0},
-    {"version", CLI_FLAG, NULL, "print the release number", 0, 0},
+    {"help", CLI_FLAG, NULL, "describe the command"},
+    {"version", CLI_FLAG, NULL, "print the release number"},
     {0},
 };
 
@@ -65,9 +65,9 @@ const char *cli_text(const cli_call *call, const char *name, const char *fallbac
     return value ? value->text : fallback;
 }
 
-long cli_integer(const cli_call *call, const char *name, long fallback) {
+size_t cli_count(const cli_call *call, const char *name, size_t fallback) {
     const given_value *value = last_value(call, name);
-    return value ? (long)value->number : fallback;
+    return value ? (size_t)value->number : fallback;
 }
 
 double cli_number(const cli_call *call, const char *name, double fallback) {
@@ -165,7 +165,7 @@ static void take_word(cli_call *call, int code, const char *word) {
 static void take_words(cli_call *call, const struct option *table, int argc, char **argv) {
     optind = 0; /* restarts getopt_long */
     for (int at = 1;; at = optind) {
-        /* The leading '-' keeps argv in the order it was typed, which provenance records. */
+        /* The leading '-' hands over the operands too, in the order that they were typed. */
         const int code = getopt_long(argc, argv, "-:ho:", table, NULL);
         if (code == -1)
             break;
@@ -192,7 +192,7 @@ static struct option *getopt_table(const cli_command *command) {
 
 static void read_common_options(cli_call *call) {
     call->json = cli_given(call, "json");
-    call->threads = (int)cli_integer(call, "threads", omp_get_max_threads());
+    call->threads = (int)cli_count(call, "threads", (size_t)omp_get_max_threads());
     const char *seed = cli_text(call, "seed", "1");
     char *end;
     errno = 0;
@@ -216,8 +216,7 @@ static void check_operands(cli_call *call) {
 cli_call cli_parse(const cli_command *command, int argc, char **argv, int first) {
     cli_call call = {
         .command = command,
-        .argc = argc,
-        .argv = argv,
+
         .operands = cli_allocated(calloc((size_t)argc, sizeof *call.operands)),
         .values = cli_allocated(calloc(1, sizeof(struct cli_values) + (size_t)argc * sizeof(given_value))),
     };

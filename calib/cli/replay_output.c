@@ -10,8 +10,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-static const double degrees = 180 / RCAL_PI;
-
 static void write_track(FILE *stream, const rcal_replay_track *track) {
     const bool height = track->z_variances != NULL;
     cli_write_track_header(stream, false, height);
@@ -135,7 +133,7 @@ void cli_print_replay(const rcal_replay_evidence *replay) {
     if (track->z_variances)
         printf(", z %.3f m with sd %.3f", track->poses[last].z, sqrt(track->z_variances[last]));
     if (settings->odometry)
-        printf(", gyro bias %.3f deg/s", track->gyro_biases[last] * degrees);
+        printf(", gyro bias %.3f deg/s", track->gyro_biases[last] * RCAL_DEGREES);
     printf(".\nOf %zu rows it was lost in %zu and ambiguous in %zu.\n", track->count,
            rows_flagged(track, RCAL_ROW_LOST), rows_flagged(track, RCAL_ROW_AMBIGUOUS));
     print_map(replay);
@@ -176,7 +174,7 @@ json_t *cli_replay_json(const rcal_replay_evidence *replay) {
     rcal_json_set_count(object, "odometry_steps", track->steps_used);
     rcal_json_set_count(object, "lost_rows", rows_flagged(track, RCAL_ROW_LOST));
     rcal_json_set_count(object, "ambiguous_rows", rows_flagged(track, RCAL_ROW_AMBIGUOUS));
-    rcal_json_set_number(object, "gyro_bias_deg_s", track->gyro_biases[last] * degrees);
+    rcal_json_set_number(object, "gyro_bias_deg_s", track->gyro_biases[last] * RCAL_DEGREES);
     json_t *end = rcal_json_child(object, "end");
     rcal_json_set_number(end, "time", track->poses[last].time);
     rcal_json_set_number(end, "x", track->poses[last].x);

@@ -3,9 +3,9 @@
 #include "data/output.h"
 
 const cli_option cli_report_options[] = {
-    {"report", CLI_OUTPUT, "FILE.html", "write a report with figures, as one HTML file", 0, 0},
-    {"figures", CLI_TEXT, "DIR", "write each figure of the report as a file in this folder", 0, 0},
-    {"figure-format", CLI_TEXT, "FORMAT", "svg, png or pdf, for --figures (default svg)", 0, 0},
+    {"report", CLI_OUTPUT, "FILE.html", "write a report with figures, as one HTML file"},
+    {"figures", CLI_TEXT, "DIR", "write each figure of the report as a file in this folder"},
+    {"figure-format", CLI_TEXT, "FORMAT", "svg, png or pdf, for --figures (default svg)"},
     {0}};
 
 cli_report_request cli_read_report_request(const cli_call *call) {
@@ -19,35 +19,27 @@ cli_report_request cli_read_report_request(const cli_call *call) {
                                 (rcal_image_format)format};
 }
 
-static rcal_status stage_figures(rcal_output *output, const char *folder, rcal_page *page,
-                                 rcal_error *error) {
+static rcal_status write_page(const cli_report_request *request, rcal_page *page, rcal_error *error) {
+    RCAL_AUTO(rcal_output) output = {0};
+    FILE *stream = NULL;
+    if (request->html) {
+        RCAL_TRY(rcal_page_draw(page, RCAL_SVG, error));
+        RCAL_TRY(rcal_output_add(&output, request->html, &stream, error));
+        rcal_page_write_html(page, stream);
+    }
+    if (request->figures && (!request->html || request->format != RCAL_SVG))
+        RCAL_TRY(rcal_page_draw(page, request->format, error));
     rcal_image image;
-    for (size_t i = 0; rcal_page_image(page, i, &image); i++) {
-        FILE *stream = NULL;
+    for (size_t i = 0; request->figures && rcal_page_image(page, i, &image); i++) {
         const char *name = rcal_page_format(page, "%s.%s", image.name, rcal_image_extension(image.format));
-        RCAL_TRY(rcal_output_add_in(output, folder, name, &stream, error));
+        RCAL_TRY(rcal_output_add_in(&output, request->figures, name, &stream, error));
         fwrite(image.bytes, 1, image.size, stream);
     }
-    return RCAL_OK;
+    return rcal_output_finish(&output, RCAL_OK, error);
 }
 
-static rcal_status stage_html(rcal_output *output, const char *path, const rcal_page *page,
-                              rcal_error *error) {
-    FILE *stream = NULL;
-    RCAL_TRY(rcal_output_add(output, path, &stream, error));
-    rcal_page_write_html(page, stream);
-    return RCAL_OK;
-}
-
-rcal_status cli_write_report(const cli_report_request *request, rcal_page *page, rcal_error *error) {
-    rcal_output output = {0};
-    rcal_status status = request->html ? rcal_page_draw(page, RCAL_SVG, error) : RCAL_OK;
-    if (status == RCAL_OK && request->html)
-        status = stage_html(&output, request->html, page, error);
-    if (status == RCAL_OK && request->figures && (!request->html || request->format != RCAL_SVG))
-        status = rcal_page_draw(page, request->format, error);
-    if (status == RCAL_OK && request->figures)
-        status = stage_figures(&output, request->figures, page, error);
+rcal_status cli_try_report(const cli_report_request *request, rcal_page *page, rcal_error *error) {
+    const rcal_status status = write_page(request, page, error);
     rcal_page_free(page);
-    return rcal_output_finish(&output, status, error);
+    return status;
 }

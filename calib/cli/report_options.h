@@ -24,4 +24,8 @@ static inline bool cli_report_wanted(const cli_report_request *request) {
 }
 
 /* Draws and writes what was asked for, each file whole or not at all, and frees the page. */
-rcal_status cli_write_report(const cli_report_request *request, rcal_page *page, rcal_error *error);
+rcal_status cli_try_report(const cli_report_request *request, rcal_page *page, rcal_error *error);
+
+static inline void cli_write_report(cli_call *call, const cli_report_request *request, rcal_page *page) {
+    cli_require(call, cli_try_report(request, page, &call->error));
+}

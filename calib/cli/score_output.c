@@ -6,10 +6,10 @@
 #include <stdio.h>
 
 const cli_option cli_score_options[] = {
-    {"between", CLI_TEXT, "T0,T1", "score only these times on the log's own clock, both included", 0, 0},
+    {"between", CLI_TEXT, "T0,T1", "score only these times on the log's own clock, both included"},
     {"lock-radius", CLI_NUMBER, "M", "the error below which the robot is found (default: from the ranges)",
      1e-6, 1e9},
-    {"align", CLI_FLAG, NULL, "score after the rigid motion that best fits the track to the truth", 0, 0},
+    {"align", CLI_FLAG, NULL, "score after the rigid motion that best fits the track to the truth"},
     {0}};
 
 rcal_score_options cli_read_score_options(cli_call *call, const rcal_run *run) {

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 const cli_option cli_shard_options[] = {
-    {"shard", CLI_TEXT, "I/N", "do only part I (from 1) of N, and write its rows with -o", 0, 0},
-    {"merge", CLI_INPUT, "FILE", "summarise the rows that shards wrote; repeat for each file", 0, 0},
+    {"shard", CLI_TEXT, "I/N", "do only part I (from 1) of N, and write its rows with -o"},
+    {"merge", CLI_INPUT, "FILE", "summarise the rows that shards wrote; repeat for each file"},
     {0}};
 
 cli_shard cli_read_shard(const cli_call *call) {

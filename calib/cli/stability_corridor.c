@@ -12,7 +12,7 @@ enum { DEFAULT_CELLS = 40, DEFAULT_TRIALS = 96 };
 static const char *const WORLDS[] = {"symmetric", "asymmetric"};
 
 static void read_corridor(const cli_call *call, rcal_corridor *corridor) {
-    *corridor = rcal_corridor_defaults((size_t)cli_integer(call, "cells", DEFAULT_CELLS));
+    *corridor = rcal_corridor_defaults(cli_count(call, "cells", DEFAULT_CELLS));
     corridor->slip = cli_number(call, "slip", corridor->slip);
     corridor->sensor_error = cli_number(call, "sensor-error", corridor->sensor_error);
     double doors[RCAL_MAX_CELLS];
@@ -131,11 +131,11 @@ static json_t *study_json(const rcal_corridor_study *study) {
 cli_exit cli_stability_corridor(cli_call *call, const cli_report_request *report) {
     rcal_corridor corridor;
     read_corridor(call, &corridor);
-    const size_t trials = (size_t)cli_integer(call, "trials", DEFAULT_TRIALS);
+    const size_t trials = cli_count(call, "trials", DEFAULT_TRIALS);
     rcal_corridor_study study;
     cli_require(call, rcal_corridor_experiments(&corridor, trials, call->seed, &study, &call->error));
     if (cli_report_wanted(report))
-        cli_require(call, cli_write_report(report, rcal_report_corridor(&corridor, &study), &call->error));
+        cli_write_report(call, report, rcal_report_corridor(&corridor, &study));
     if (call->json)
         cli_print_json(study_json(&study));
     else

@@ -9,10 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void show_progress(double share) {
-    cli_progress("sweeping", share);
-}
-
 /* The values of a list, which must each be one that the filter's option `single` accepts. */
 static void read_list(const cli_call *call, const char *name, const char *single, double *values,
                       size_t *count) {
@@ -30,16 +26,15 @@ static void read_list(const cli_call *call, const char *name, const char *single
 
 static void read_options(const cli_call *call, rcal_sweep_options *options) {
     *options = rcal_sweep_defaults();
-    options->trials = (size_t)cli_integer(call, "trials", (long)options->trials);
+    options->trials = cli_count(call, "trials", options->trials);
     options->from = cli_number(call, "from", options->from);
     options->duration = cli_number(call, "duration", options->duration);
     options->horizon = cli_number(call, "horizon", options->horizon);
-    options->progress = show_progress;
+    options->progress = cli_progress;
     cli_read_filter_options(call, &options->filter);
     if (options->filter.engine == RCAL_ENGINE_BOOTSTRAP)
         options->slip_count = 0; /* it recovers by sensor resetting, whatever the slip */
     read_list(call, "slips", "slip", options->slips, &options->slip_count);
-
     read_list(call, "inflations", "inflate", options->inflations, &options->inflation_count);
 }
 
@@ -98,20 +93,18 @@ static json_t *sweep_json(const rcal_sweep *sweep, const rcal_notes *notes) {
 cli_exit cli_stability_run(cli_call *call, const cli_report_request *report) {
     rcal_sweep_options options;
     read_options(call, &options);
-    cli_tracking_inputs inputs =
-        cli_read_tracking_inputs(call, RCAL_RUN_ALL, RCAL_RUN_RANGES, &options.filter);
+    RCAL_AUTO(cli_tracking_inputs)
+    inputs = cli_read_tracking_inputs(call, RCAL_RUN_ALL, RCAL_RUN_RANGES, &options.filter);
     rcal_sweep *sweep = cli_allocated(malloc(sizeof *sweep));
     cli_require(call, rcal_sweep_run(&inputs.file.calibration, &inputs.run, &options, sweep, &call->error));
     rcal_sweep_warn(sweep, &call->notes);
     cli_warn(call);
     if (cli_report_wanted(report))
-        cli_require(call, cli_write_report(report, rcal_report_sweep(call->operands[2], sweep, &call->notes),
-                                           &call->error));
+        cli_write_report(call, report, rcal_report_sweep(call->operands[2], sweep, &call->notes));
     if (call->json)
         cli_print_json(sweep_json(sweep, &call->notes));
     else
         print_sweep(sweep);
     free(sweep);
-    cli_tracking_inputs_free(&inputs);
     return CLI_DONE;
 }

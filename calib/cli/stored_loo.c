@@ -8,12 +8,12 @@
 #include <string.h>
 
 const cli_option cli_stored_loo_options[] = {
-    {"r-eff", CLI_TEXT, "X", "effective draws per draw, or 'auto' to estimate it per observation (default 1)",
-     0, 0},
-    {"log-lik", CLI_TEXT, "NAME", "the vector of pointwise log-likelihoods (default log_lik)", 0, 0},
-    {"observed", CLI_INPUT, "FILE", "a table of the observations, a row each; turns on LOO-PIT", 0, 0},
-    {"y", CLI_TEXT, "NAME", "the column of that table (default y)", 0, 0},
-    {"y-rep", CLI_TEXT, "NAME", "the vector of replicated observations (default y_rep)", 0, 0},
+    {"r-eff", CLI_TEXT, "X",
+     "effective draws per draw, or 'auto' to estimate it per observation (default 1)"},
+    {"log-lik", CLI_TEXT, "NAME", "the vector of pointwise log-likelihoods (default log_lik)"},
+    {"observed", CLI_INPUT, "FILE", "a table of the observations, a row each; turns on LOO-PIT"},
+    {"y", CLI_TEXT, "NAME", "the column of that table (default y)"},
+    {"y-rep", CLI_TEXT, "NAME", "the vector of replicated observations (default y_rep)"},
     {0}};
 
 rcal_draws_loo_options cli_read_stored_loo_options(cli_call *call) {

@@ -7,7 +7,8 @@
 #include "data/json.h"
 #include "data/output.h"
 #include "data/table/csv_write.h"
-#include "model/numeric/vector.h"
+#include "model/numeric/hash.h"
+#include "model/numeric/text.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -33,15 +34,14 @@ json_t *rcal_range_fit_json(const rcal_range_fit *fit) {
 json_t *rcal_odometry_fit_json(const rcal_odometry_fit *fit, const rcal_diagnosis *diagnosis,
                                const rcal_priors *priors) {
     json_t *object = rcal_diagnosis_json(diagnosis);
-    const double degrees = 180 / RCAL_PI;
     rcal_json_set_count(object, "gradients", fit->sampled.gradients);
     rcal_json_set_count(object, "reruns", (size_t)fit->sampled.reruns);
     rcal_json_set_count(object, "windows", fit->window_count);
     rcal_json_set_number(object, "turn_gain", fit->calibration.turn_gain);
     rcal_json_set_number(object, "turn_gain_sd", fit->turn_gain_sd);
-    rcal_json_set_number(object, "gyro_drift_deg_s", degrees * fit->gyro_drift);
-    rcal_json_set_number(object, "gyro_bias_deg_s", degrees * fit->calibration.gyro_bias);
-    rcal_json_set_number(object, "gyro_bias_sd_deg_s", degrees * fit->gyro_bias_sd);
+    rcal_json_set_number(object, "gyro_drift_deg_s", RCAL_DEGREES * fit->gyro_drift);
+    rcal_json_set_number(object, "gyro_bias_deg_s", RCAL_DEGREES * fit->calibration.gyro_bias);
+    rcal_json_set_number(object, "gyro_bias_sd_deg_s", RCAL_DEGREES * fit->gyro_bias_sd);
     rcal_json_set_number(object, "heading_noise", fit->calibration.heading_noise);
     rcal_json_set_number(object, "turning_noise", fit->calibration.turning_noise);
     for (size_t k = 0; k < diagnosis->count; k++) {
@@ -90,26 +90,16 @@ static json_t *search_json(const rcal_range_search *search) {
     return trials;
 }
 
-/* FNV-1a, a word at a time. */
-static uint64_t mix(uint64_t hash, double a, double b, double c) {
-    const double values[] = {a, b, c};
-    for (size_t k = 0; k < RCAL_COUNT(values); k++) {
-        hash = (hash ^ (isnan(values[k]) ? 0 : rcal_bits_of(values[k]))) * 0x100000001b3U;
-        hash ^= hash >> 32;
-    }
-    return hash;
-}
-
 rcal_checksum rcal_run_checksum(const rcal_run *run) {
     uint64_t hash = 0xcbf29ce484222325U;
     for (const rcal_range *row = run->ranges; row < run->ranges + run->range_count; row++)
-        hash = mix(hash, row->time, row->range, row->beacon);
+        hash = RCAL_HASH(hash, row->time, row->range, row->beacon);
     for (const rcal_pair *pair = run->pairs; pair < run->pairs + run->pair_count; pair++)
-        hash = mix(hash, pair->distance, pair->range, pair->beacon);
+        hash = RCAL_HASH(hash, pair->distance, pair->range, pair->beacon);
     for (const rcal_pose *pose = run->truth; pose < run->truth + run->truth_count; pose++)
-        hash = mix(mix(hash, pose->time, pose->heading, 0), pose->x, pose->y, pose->z);
+        hash = RCAL_HASH(hash, pose->time, pose->heading, 0, pose->x, pose->y, pose->z);
     for (const rcal_beacon *beacon = run->beacons; beacon < run->beacons + run->beacon_count; beacon++)
-        hash = mix(hash, beacon->x, beacon->y, beacon->z);
+        hash = RCAL_HASH(hash, beacon->x, beacon->y, beacon->z);
     rcal_checksum checksum;
     snprintf(checksum.text, sizeof checksum.text, "%016llx", (unsigned long long)hash);
     return checksum;
@@ -162,16 +152,14 @@ json_t *rcal_calibrate_record(const rcal_calibrate_result *result) {
     return record;
 }
 
-static void name_draws_file(const char *model, char name[RCAL_RANGE_NAME_SIZE + 16]) {
-    snprintf(name, RCAL_RANGE_NAME_SIZE + 16, "draws/%s.csv", model);
+static rcal_text draws_file(const char *model) {
+    return rcal_format("draws/%s.csv", model);
 }
 
 static rcal_status stage_draws(rcal_output *output, const char *folder, const char *model,
                                const rcal_draws *draws, rcal_error *error) {
-    char name[RCAL_RANGE_NAME_SIZE + 16];
     FILE *stream = NULL;
-    name_draws_file(model, name);
-    RCAL_TRY(rcal_output_add_in(output, folder, name, &stream, error));
+    RCAL_TRY(rcal_output_add_in(output, folder, draws_file(model).text, &stream, error));
     return rcal_draws_print(stream, draws, error);
 }
 
@@ -214,23 +202,13 @@ static rcal_status stage_beacons(rcal_output *output, const char *folder, const 
     return RCAL_OK;
 }
 
-static void name_track_file(size_t run, char name[RCAL_NAME_SIZE]) {
-    snprintf(name, RCAL_NAME_SIZE, run == 0 ? "estimated_track.csv" : "estimated_track_%zu.csv", run + 1);
+static rcal_text track_file(size_t run) {
+    return rcal_format(run == 0 ? "estimated_track.csv" : "estimated_track_%zu.csv", run + 1);
 }
 
 static size_t estimated_tracks(const rcal_calibration_file *file) {
     const json_int_t count = json_integer_value(json_object_get(file->record, "estimated_tracks"));
     return count > 0 && count <= RCAL_MAX_RUNS ? (size_t)count : 0;
-}
-
-static rcal_status stage_track(rcal_output *output, const char *folder, const rcal_joint *joint, size_t run,
-                               rcal_error *error) {
-    char name[RCAL_NAME_SIZE];
-    FILE *stream = NULL;
-    name_track_file(run, name);
-    RCAL_TRY(rcal_output_add_in(output, folder, name, &stream, error));
-    rcal_joint_write_track(joint, run, stream);
-    return RCAL_OK;
 }
 
 /* Only files that the folder's earlier calibration names as its own are removed. */
@@ -242,22 +220,17 @@ static rcal_status drop_stale_files(rcal_output *output, const char *folder,
     RCAL_TRY(rcal_output_remove_in(output, folder, "report.html", error));
     if (has_estimated_beacons(&earlier.calibration) && !has_estimated_beacons(&file->calibration))
         RCAL_TRY(rcal_output_remove_in(output, folder, "estimated_beacons.csv", error));
-    for (size_t run = estimated_tracks(file); run < estimated_tracks(&earlier); run++) {
-        char name[RCAL_NAME_SIZE];
-        name_track_file(run, name);
-        RCAL_TRY(rcal_output_remove_in(output, folder, name, error));
-    }
+    for (size_t run = estimated_tracks(file); run < estimated_tracks(&earlier); run++)
+        RCAL_TRY(rcal_output_remove_in(output, folder, track_file(run).text, error));
     const json_t *record = file->record;
     json_t *models = json_object_get(earlier.record, "models");
     for (void *at = json_object_iter(models); at; at = json_object_iter_next(models, at)) {
         const char *key = json_object_iter_key(at);
         rcal_range_model model;
-        char name[RCAL_RANGE_NAME_SIZE + 16];
         const bool is_model =
             strcmp(key, "odometry") == 0 || rcal_range_model_parse(key, &model, NULL) == RCAL_OK;
-        name_draws_file(key, name);
         if (is_model && !json_object_get(json_object_get(record, "models"), key))
-            RCAL_TRY(rcal_output_remove_in(output, folder, name, error));
+            RCAL_TRY(rcal_output_remove_in(output, folder, draws_file(key).text, error));
     }
     return RCAL_OK;
 }
@@ -272,8 +245,10 @@ rcal_status rcal_calibrate_write(const char *folder, const rcal_calibrate_result
         RCAL_TRY(stage_draws(&output, folder, "odometry", &result->details->odometry.sampled.draws, error));
     RCAL_TRY(rcal_range_observed_stage(&output, folder, &result->fits[result->chosen], error));
     RCAL_TRY(stage_beacons(&output, folder, result, error));
-    for (size_t run = 0; run < estimated_tracks(&result->file); run++)
-        RCAL_TRY(stage_track(&output, folder, result->details->joint, run, error));
+    for (size_t run = 0; run < estimated_tracks(&result->file); run++) {
+        RCAL_TRY(rcal_output_add_in(&output, folder, track_file(run).text, &stream, error));
+        rcal_joint_write_track(result->details->joint, run, stream);
+    }
     RCAL_TRY(rcal_output_add_in(&output, folder, "calibration.json", &stream, error));
     RCAL_TRY(rcal_calibration_file_write(stream, &result->file, error));
     return rcal_output_finish(&output, RCAL_OK, error);

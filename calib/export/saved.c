@@ -180,19 +180,19 @@ static rcal_status read_observed(const char *folder, rcal_range_model *model, rc
                          path);
     snprintf(path, sizeof path, "%s/draws/observed.csv", folder);
     const size_t columns = columns_for(rows, *model);
-    rcal_table *table = NULL;
-    rcal_status status = rcal_table_open(path, NULL, &table, error);
+    RCAL_AUTO_POINTER(rcal_table) table = NULL;
+    RCAL_TRY(rcal_table_open(path, NULL, &table, error));
+    rcal_status status = RCAL_OK;
     size_t row = 0;
-    const size_t width = status == RCAL_OK ? rcal_table_columns(table) - KEYS : 0;
+    const size_t width = rcal_table_columns(table) - KEYS;
     if (width == columns + 2)
         saved->left_out = calloc(rows->count, sizeof *saved->left_out);
     const bool fits = width == columns || saved->left_out;
-    for (; fits && status == RCAL_OK && rcal_table_next(table, &status, error); row++)
-        for (size_t k = 0; status == RCAL_OK && row < rows->count && k < width; k++)
-            status = rcal_table_number(
+    for (; fits && rcal_table_next(table, &status, error); row++)
+        for (size_t k = 0; row < rows->count && k < width; k++)
+            RCAL_TRY(rcal_table_number(
                 table, KEYS + k, k < columns ? &rows->column[k][row] : &saved->left_out[row][k - columns],
-                error);
-    rcal_table_free(table);
+                error));
     if (status == RCAL_OK && row != rows->count)
         return RCAL_FAIL(error, RCAL_BAD_INPUT,
                          "%s does not hold the rows and columns that `calibrate` wrote", path);
@@ -207,18 +207,14 @@ rcal_status rcal_range_saved_calibration(const char *folder, rcal_calibration_fi
 
 rcal_status rcal_range_saved_read(const char *folder, rcal_range_saved *saved, rcal_error *error) {
     *saved = (rcal_range_saved){0};
-    rcal_calibration_file file;
-    rcal_status status = rcal_range_saved_calibration(folder, &file, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_AUTO(rcal_calibration_file) file = {0};
     rcal_range_model model = {0};
-    status = rcal_range_model_parse(file.model, &model, error);
-    rcal_calibration_file_free(&file);
+    RCAL_TRY(rcal_range_saved_calibration(folder, &file, error));
+    RCAL_TRY(rcal_range_model_parse(file.model, &model, error));
     char path[PATH_MAX];
     rcal_range_model_name(model, saved->name);
     snprintf(path, sizeof path, "%s/draws/%s.csv", folder, saved->name);
-    if (status == RCAL_OK)
-        status = rcal_draws_read((const char *[]){path}, 1, &saved->draws, NULL, error);
+    rcal_status status = rcal_draws_read((const char *[]){path}, 1, &saved->draws, NULL, error);
     if (status == RCAL_OK)
         status = read_observed(folder, &model, saved, error);
     if (status == RCAL_OK)

@@ -43,7 +43,7 @@ static rcal_status cut_in_still_water(const rcal_run *run, rcal_odometry_windows
     const size_t earlier = windows->count;
     rcal_run adrift = *run;
     rcal_pose *poses = NULL;
-    rcal_notes said = {0};
+    RCAL_AUTO(rcal_notes) said = {0};
     rcal_status status = RCAL_OK;
     double x = 0, y = 0;
     for (int round = 0; status == RCAL_OK; round++) {
@@ -74,37 +74,32 @@ static rcal_status cut_in_still_water(const rcal_run *run, rcal_odometry_windows
                        "seeing it. The odometry's parameters are those of still water.",
                        run->name, *speed, x, y);
     rcal_notes_append(notes, &said);
-    rcal_notes_free(&said);
     free(poses);
     return status;
 }
 
-static rcal_status gather(const rcal_run *runs, size_t index, gathered *all, rcal_odometry_evidence *evidence,
+static rcal_status gather(const rcal_run *run, gathered *all, rcal_odometry_evidence *evidence,
                           rcal_notes *notes, rcal_error *error) {
-    const rcal_run *run = &runs[index];
     const size_t earlier = all->windows.count;
     RCAL_AUTO(rcal_turning) turning = {0};
     double current;
     RCAL_TRY(cut_in_still_water(run, &all->windows, &turning, &current, notes, error));
-    if (all->windows.count > earlier) {
-        rcal_turning_note(&turning, run->name, notes);
-        /* Lost rows take their turns with them. */
-        turning.gain_sd = hypot(turning.gain_sd, all->windows.lost_share);
-        pool_add(&all->lost_share, all->windows.lost_share, 0, (double)(all->windows.count - earlier));
-        pool_add(&all->current_squared, current * current / 2, 0, 1);
-        pool_add(&all->gain, turning.gain, turning.gain_sd, 1 / pow(turning.gain_sd, 2));
-        /* A gyro has a new bias each time it is switched on, so a precise run gets no more say than its
-         * length. */
-        pool_add(&all->bias, turning.bias, turning.bias_sd, turning.duration);
-        pool_add(&all->drift, turning.drift, 0, turning.duration);
-        pool_add(&all->noise_squared, turning.noise * turning.noise, 0, turning.duration);
-        pool_add(&all->turning_squared, pow(turning.turning_noise, 2), 0, turning.swept);
-        if (earlier == 0) {
-            RCAL_TRY(rcal_odometry_evidence_create(run, &turning, &all->windows, evidence, error));
-            evidence->run = index;
-        }
-    }
-    return RCAL_OK;
+    if (all->windows.count == earlier)
+        return RCAL_OK;
+    rcal_turning_note(&turning, run->name, notes);
+    /* Lost rows take their turns with them. */
+    turning.gain_sd = hypot(turning.gain_sd, all->windows.lost_share);
+    pool_add(&all->lost_share, all->windows.lost_share, 0, (double)(all->windows.count - earlier));
+    pool_add(&all->current_squared, current * current / 2, 0, 1);
+    pool_add(&all->gain, turning.gain, turning.gain_sd, 1 / pow(turning.gain_sd, 2));
+    /* A gyro has a new bias each time it is switched on, so a precise run gets no more say than its
+     * length. */
+    pool_add(&all->bias, turning.bias, turning.bias_sd, turning.duration);
+    pool_add(&all->drift, turning.drift, 0, turning.duration);
+    pool_add(&all->noise_squared, turning.noise * turning.noise, 0, turning.duration);
+    pool_add(&all->turning_squared, pow(turning.turning_noise, 2), 0, turning.swept);
+    return earlier > 0 ? RCAL_OK
+                       : rcal_odometry_evidence_create(run, &turning, &all->windows, evidence, error);
 }
 
 /* The factor by which the windows' errors add up faster than independent ones, as when a wheel slips for
@@ -175,7 +170,7 @@ static rcal_status gather_all(const rcal_run *runs, size_t run_count, const rcal
         if (runs[r].step_count == 0 || runs[r].truth_count == 0)
             continue;
         candidate = &runs[r];
-        RCAL_TRY(gather(runs, r, all, evidence, notes, error));
+        RCAL_TRY(gather(candidate, all, evidence, notes, error));
     }
     if (!candidate)
         return RCAL_FAIL(error, RCAL_BAD_INPUT,

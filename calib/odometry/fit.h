@@ -5,9 +5,8 @@
 #include "model/calibration.h"
 #include "model/numeric/status.h"
 
-/* What a report draws. Times are seconds from the run's earliest true pose. */
+/* What a report draws of the first run with usable odometry. Times are s from its earliest true pose. */
 typedef struct {
-    size_t run; /* the first with usable odometry, to which all of this belongs */
 
     /* Each window's |u|, its residuals along and across u at the posterior mean, and their sd, in metres. */
     size_t window_count;

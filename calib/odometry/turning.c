@@ -19,7 +19,6 @@ static const double vaguest_gain = 0.02, vaguest_bias = 0.005;
 static const double least_gain = 0.25; /* below it the reported turns are mostly noise */
 static const double rounding = 2e-4;   /* rad */
 static const double log_walk_reach = 12;
-static const double degrees = 180 / RCAL_PI;
 
 static size_t sample_headings(const rcal_run *run, const rcal_course *course, const rcal_pose *poses,
                               rcal_turn *turns) {
@@ -383,10 +382,10 @@ static void note_drift(const rcal_turning *turning, const char *name, rcal_notes
     char parts[128] = "";
     if (geared && fabs(turning->drift - turning->bias) > 0.1 * fabs(turning->bias))
         snprintf(parts, sizeof parts, ": a gyro bias of %#.2g deg/s, and the rest from that turn gain",
-                 turning->bias * degrees);
+                 turning->bias * RCAL_DEGREES);
     rcal_notes_add(notes, RCAL_NOTE_FINDING,
                    "In %s the gyro drift is %#.2g deg/s, or %.0f degrees over the run%s.", name,
-                   turning->drift * degrees, turning->drift * turning->duration * degrees, parts);
+                   turning->drift * RCAL_DEGREES, turning->drift * turning->duration * RCAL_DEGREES, parts);
 }
 
 void rcal_turning_note(const rcal_turning *turning, const char *run_name, rcal_notes *notes) {

@@ -3,6 +3,7 @@
 #include "model/faults.h"
 #include "model/numeric/order.h"
 #include "model/numeric/scratch.h"
+#include "model/numeric/text.h"
 #include "model/numeric/vector.h"
 
 #include <complex.h>
@@ -156,7 +157,7 @@ static void cut_around_losses(cutter whole, rcal_odometry_windows *windows, doub
     rcal_notes_add(notes, RCAL_NOTE_WARNING,
                    "%s/odometry.csv: rows are missing before %zu step%s, with %.2g%% of the travel; those "
                    "moments are left out of the fit",
-                   whole.run->name, whole.overdue, whole.overdue == 1 ? "" : "s", 100 * windows->lost_share);
+                   whole.run->name, whole.overdue, rcal_plural(whole.overdue), 100 * windows->lost_share);
 }
 
 /* One window in which the robot was carried off would otherwise set the noise of them all. */

@@ -53,23 +53,14 @@ static void report_table(rcal_page *page, const rcal_study *study, const rcal_st
                       "is the median over the second half of every episode.");
 }
 
-static const double *scored_errors(const rcal_study *study, const rcal_episode *episode) {
-    return study->options.hide ? episode->map_errors : episode->errors;
-}
-
-/* A policy's episodes are every policy_count-th. */
-static size_t episodes_each(const rcal_study *study) {
-    return study->episode_count / study->options.policy_count;
-}
-
 static const double *errors_of(const rcal_study *study, size_t policy, size_t index) {
-    return scored_errors(study, &study->episodes[index * study->options.policy_count + policy]);
+    return rcal_episode_errors(rcal_study_episode(study, index, policy));
 }
 
 static void report_lock_curves(rcal_page *page, const rcal_study *study, rcal_policy recommended,
                                double *scratch) {
     const rcal_episode_options *options = &study->options;
-    const size_t count = episodes_each(study);
+    const size_t count = rcal_study_trials(study);
     rcal_figure *figure = rcal_page_figure(page, "lock-curves", "Lock curves", 1);
     rcal_panel *panel =
         ADD_PANEL(figure, .x = {.label = "time into the episode (s)", .high = options->duration},
@@ -117,7 +108,7 @@ static void report_error_curves(rcal_page *page, const rcal_study *study, rcal_p
         rcal_series *curve = rcal_panel_series(panel, RCAL_LINE, policy_pen(options->policies[policy]));
         for (size_t window = 0; window < study->windows; window++) {
             size_t known = 0;
-            for (size_t i = 0; i < episodes_each(study); i++) {
+            for (size_t i = 0; i < rcal_study_trials(study); i++) {
                 scratch[known] = errors_of(study, policy, i)[window];
                 known += isnan(scratch[known]) ? 0 : 1;
             }
@@ -173,7 +164,7 @@ static void report_design(rcal_page *page, const rcal_study *study) {
     rcal_page_add(page, RCAL_PARAGRAPH,
                   "Each policy met the same %s of %g s, from %s, with the %s engine. It could ping one "
                   "beacon every %g s. %s",
-                  rcal_counted(page, episodes_each(study), "episode"), options->duration,
+                  rcal_counted(page, rcal_study_trials(study), "episode"), options->duration,
                   rcal_counted(page, study->start_count, "start time"),
                   rcal_engine_name(options->filter.engine), options->window,
                   options->hide ? "The robot knew where it began, and each beacon in turn had to be mapped."
@@ -188,7 +179,7 @@ static void report_design(rcal_page *page, const rcal_study *study) {
 rcal_page *rcal_report_episodes(const rcal_study *study, const rcal_study_summary *summary,
                                 const rcal_example_decision *example, const rcal_notes *notes) {
     rcal_page *page = rcal_page_create("Ping schedules on %s", rcal_shorten(study->run->name).text);
-    double *scratch = rcal_page_allocate(page, episodes_each(study), sizeof *scratch);
+    double *scratch = rcal_page_allocate(page, rcal_study_trials(study), sizeof *scratch);
     if (!scratch)
         return page;
     rcal_page_add(page, RCAL_GOOD_VERDICT, "%s", summary->recommendation);

@@ -42,7 +42,7 @@ static void report_drift(rcal_page *page, const rcal_odometry_fit *fit) {
     const bool fitted = !isnan(fit->calibration.gyro_bias) || !isnan(fit->calibration.turn_gain);
     double furthest = 0;
     for (size_t i = 0; i < evidence->drift_count; i++)
-        furthest = fmax(furthest, RCAL_DEGREES_PER_RADIAN * fabs(evidence->drift[i]));
+        furthest = fmax(furthest, RCAL_DEGREES * fabs(evidence->drift[i]));
     /* A heading copied from the odometry differs by rounding alone, which must not fill the panel. */
     const rcal_axis degrees = {
         .label = "truth − odometry (deg)", .low = furthest < 1 ? -1 : NAN, .high = furthest < 1 ? 1 : NAN};
@@ -52,10 +52,9 @@ static void report_drift(rcal_page *page, const rcal_odometry_fit *fit) {
     rcal_series *model = ADD_LINE(panel, .label = "from the fitted turn gain and gyro bias",
                                   .colour = RCAL_ORANGE, .dashed = true);
     for (size_t i = 0; i < evidence->drift_count; i++) {
-        rcal_series_point(observed, evidence->drift_time[i], RCAL_DEGREES_PER_RADIAN * evidence->drift[i]);
+        rcal_series_point(observed, evidence->drift_time[i], RCAL_DEGREES * evidence->drift[i]);
         if (fitted)
-            rcal_series_point(model, evidence->drift_time[i],
-                              RCAL_DEGREES_PER_RADIAN * evidence->drift_fitted[i]);
+            rcal_series_point(model, evidence->drift_time[i], RCAL_DEGREES * evidence->drift_fitted[i]);
     }
     rcal_figure_caption(figure,
                         "A steady slope is a gyro bias, and steps at the turns are a wrong turn gain. The "
@@ -65,8 +64,7 @@ static void report_drift(rcal_page *page, const rcal_odometry_fit *fit) {
         rcal_figure_caption(figure, "This run cannot show a gyro bias, so the calibration claims none.");
     else
         rcal_figure_caption(figure, "The fitted bias is %.3f ± %.3f deg/s.",
-                            RCAL_DEGREES_PER_RADIAN * fit->calibration.gyro_bias,
-                            RCAL_DEGREES_PER_RADIAN * fit->gyro_bias_sd);
+                            RCAL_DEGREES * fit->calibration.gyro_bias, RCAL_DEGREES * fit->gyro_bias_sd);
 }
 
 void rcal_report_odometry(rcal_page *page, const rcal_odometry_fit *fit, const rcal_diagnosis *diagnosis) {

@@ -1,6 +1,7 @@
 #include "calib/report/parts.h"
 
 #include "diag/sort.h"
+#include "model/numeric/order.h"
 #include "model/numeric/random.h"
 
 #include <gsl/gsl_statistics.h>
@@ -100,15 +101,7 @@ double rcal_sorted_quantile(rcal_sorted sorted, double p) {
 }
 
 size_t rcal_sorted_below(rcal_sorted sorted, double value) {
-    size_t low = 0, high = sorted.count;
-    while (low < high) {
-        const size_t middle = (low + high) / 2;
-        if (sorted.values[middle] < value)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return rcal_lower_bound(sorted.values, sorted.count, sizeof value, 0, value);
 }
 
 double rcal_quartile_sd(rcal_sorted sorted) {

@@ -5,8 +5,6 @@
 #include "diag/pit.h"
 #include "model/numeric/text.h"
 
-#define RCAL_DEGREES_PER_RADIAN (180 / RCAL_PI)
-
 /* Each takes the members of a pen, or of axes. */
 #define ADD_LINE(panel, ...) rcal_panel_series(panel, RCAL_LINE, (rcal_pen){__VA_ARGS__})
 #define ADD_POINTS(panel, ...) rcal_panel_series(panel, RCAL_POINTS, (rcal_pen){__VA_ARGS__})

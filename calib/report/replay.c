@@ -54,12 +54,11 @@ static void report_gyro_bias(rcal_page *page, const rcal_replay_track *track) {
     rcal_panel_level(panel, 0, rcal_reference_pen(NULL));
     rcal_series *line = ADD_LINE(panel, .size = 0.8);
     for (size_t i = 0; i < track->count; i++)
-        rcal_series_point(line, track->poses[i].time - track->start,
-                          RCAL_DEGREES_PER_RADIAN * track->gyro_biases[i]);
+        rcal_series_point(line, track->poses[i].time - track->start, RCAL_DEGREES * track->gyro_biases[i]);
     rcal_figure_caption(figure,
                         "The turn rate that the filter adds to the odometry's. It can be learned only while "
                         "the robot moves, and should level off. It ends at %.2f deg/s.",
-                        RCAL_DEGREES_PER_RADIAN * track->gyro_biases[track->count - 1]);
+                        RCAL_DEGREES * track->gyro_biases[track->count - 1]);
 }
 
 static void report_map_table(rcal_page *page, const rcal_replay_evidence *replay) {

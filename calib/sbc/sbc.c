@@ -120,7 +120,7 @@ rcal_status rcal_sbc_run(rcal_sbc *study, const rcal_sbc_options *options, rcal_
                 status = RCAL_FAIL(error, outcome, "%s", cause.message);
             }
             if (options->progress)
-                options->progress((double)++finished / (double)mine);
+                options->progress("fitting simulated data", (double)++finished / (double)mine);
         }
     }
     return status;

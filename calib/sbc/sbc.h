@@ -62,7 +62,7 @@ typedef struct {
     size_t shard, shards; /* runs replicate j of all the models' when j % shards == shard */
     /* Null, or priors to fit with in place of the defaults that are simulated from: a fault on purpose. */
     const rcal_priors *wrong_priors;
-    void (*progress)(double share); /* may be null; called from any thread */
+    void (*progress)(const char *stage, double share); /* may be null; called from any thread */
 } rcal_sbc_options;
 
 /* A replicate depends on its model, its number and the plan's seed and observations, and on nothing else. */

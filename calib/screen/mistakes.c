@@ -2,11 +2,12 @@
  * The best, if it halves their errors, is then fitted with the calibration's own model, and so is the log as
  * it stands, where a lever arm, a height or a scale error may explain as much. */
 #include "calib/screen/sample.h"
+#include "filter/replay/align.h"
 #include "model/numeric/order.h"
 #include "model/numeric/scratch.h"
+#include "model/numeric/vector.h"
 #include "model/parameter.h"
 
-#include <complex.h>
 #include <math.h>
 
 enum { ROWS = 512, ROWS_PER_SERIES = 24, MOST_ROWS = 32768, SUSPECTS = 4, CLOCK_GRID = 600 };
@@ -150,33 +151,28 @@ static void try_altitude(search *h) {
             fabs(amendment.rise), amendment.rise > 0 ? "below" : "above");
 }
 
-/* The turn and the shift that lay the survey, mirrored or not, best over the fitted positions. Returns the
- * share of the beacons' squared displacement that this leaves. */
+/* Lays the survey, mirrored or not, best over the fitted positions. Returns the turn in radians, or NaN
+ * unless that leaves under a hundredth of the beacons' squared displacement. */
 static double align_survey(const rcal_run *run, const rcal_beacon *placed, bool mirrored,
-                           double complex *turn, rcal_beacon *aligned) {
-    double complex from = 0, to = 0, product = 0;
-    double count = 0, moved = 0, left = 0;
-    for (int pass = 0; pass < 3; pass++) {
-        for (size_t j = 0; j < run->beacon_count; j++) {
-            const double complex given = run->beacons[j].x + I * run->beacons[j].y,
-                                 found = placed[j].x + I * placed[j].y;
-            const double complex own = mirrored ? conj(given) : given;
-            const bool known = !isnan(run->beacons[j].x + placed[j].x);
-            if (pass == 0 && known) {
-                from += (own - from) / ++count;
-                to += (found - to) / count;
-            }
-            product += pass == 1 && known ? conj(own - from) * (found - to) : 0;
-            if (pass < 2)
-                continue;
-            const double complex laid = to + (*turn = product / cabs(product)) * (own - from);
-            aligned[j].x = creal(laid);
-            aligned[j].y = cimag(laid);
-            moved += known ? pow(cabs(found - given), 2) : 0;
-            left += known ? pow(cabs(found - laid), 2) : 0;
-        }
+                           rcal_point_pair *pairs, rcal_beacon *aligned) {
+    size_t count = 0;
+    for (size_t j = 0; j < run->beacon_count; j++)
+        if (!isnan(run->beacons[j].x + placed[j].x))
+            pairs[count++] =
+                (rcal_point_pair){{run->beacons[j].x, run->beacons[j].y}, {placed[j].x, placed[j].y}};
+    if (count < 3)
+        return NAN;
+    const rcal_alignment motion = rcal_align(pairs, count, mirrored ? RCAL_ALIGN_MIRRORED : RCAL_ALIGN_PLANE);
+    double moved = 0, left = 0, laid[3];
+    for (size_t j = 0; j < run->beacon_count; j++) {
+        const rcal_beacon *given = &run->beacons[j];
+        rcal_alignment_apply(&motion, (double[]){given->x, given->y, 0}, laid);
+        aligned[j].x = laid[0];
+        aligned[j].y = laid[1];
+        moved += rcal_known_or(pow(placed[j].x - given->x, 2) + pow(placed[j].y - given->y, 2), 0);
+        left += rcal_known_or(pow(placed[j].x - laid[0], 2) + pow(placed[j].y - laid[1], 2), 0);
     }
-    return count >= 3 ? left / moved : NAN;
+    return left < 0.01 * moved ? atan2(motion.rotation[1][0], motion.rotation[0][0]) : NAN;
 }
 
 /* The fit places the beacons as if there were no survey. A rough survey is no rigid motion away from that. */
@@ -184,6 +180,7 @@ static rcal_status try_frames(search *h) {
     const rcal_run *run = h->sample.s->run;
     rcal_amendment amendment = rcal_no_amendment(&h->sample);
     RCAL_SCRATCH(rcal_beacon, placed, run->beacon_count, h->sample.s->error);
+    RCAL_SCRATCH(rcal_point_pair, pairs, run->beacon_count, h->sample.s->error);
     for (size_t j = 0; j < run->beacon_count; j++) {
         amendment.beacons[j].x = amendment.beacons[j].y = NAN;
         placed[j] = amendment.beacons[j];
@@ -192,10 +189,9 @@ static rcal_status try_frames(search *h) {
     const rcal_row_sample part = rcal_row_sample_part(&h->sample, 0);
     RCAL_TRY(rcal_row_sample_fit(&part, &amendment, rcal_screening_model(0), &fit, NULL, placed));
     for (int mirrored = 0; mirrored < 2; mirrored++) {
-        double complex turn = 1;
+        const double turn = align_survey(run, placed, mirrored, pairs, amendment.beacons);
         const rcal_beacon *first = amendment.beacons;
-        if (!(align_survey(run, placed, mirrored, &turn, amendment.beacons) < 0.01) ||
-            !try(h, &amendment, "beacons.csv"))
+        if (isnan(turn) || !try(h, &amendment, "beacons.csv"))
             continue;
         while (isnan(first->x))
             first++;
@@ -203,8 +199,7 @@ static rcal_status try_frames(search *h) {
             "it is in another frame than truth.csv: the ranges fit when it is %sturned by %.0f degrees "
             "and moved so that beacon %s is at (%.1f, %.1f). Put both in one frame, or leave x and y empty "
             "to have them estimated",
-            mirrored ? "mirrored in y, " : "", round(carg(turn) * 180 / RCAL_PI) + 0, first->id, first->x,
-            first->y);
+            mirrored ? "mirrored in y, " : "", round(turn * RCAL_DEGREES) + 0, first->id, first->x, first->y);
     }
     return RCAL_OK;
 }

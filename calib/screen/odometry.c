@@ -150,9 +150,9 @@ static double probe_misfit(const comparison *c, size_t first, const step_amendme
 typedef struct {
     double before, after; /* mean misfits; NaN when the run is too short to tell */
     double z;             /* of the probes' improvements, were their signs a matter of chance */
-} contest;
+} paired_test;
 
-static contest compare(const comparison *c, step_amendment from, step_amendment to, size_t probes) {
+static paired_test compare(const comparison *c, step_amendment from, step_amendment to, size_t probes) {
     const size_t taken = 2 * c->reach + KNOTS * c->stride;
     const size_t room = c->s->truth.count > taken ? c->s->truth.count - taken : 0;
     const bool same =
@@ -169,8 +169,8 @@ static contest compare(const comparison *c, step_amendment from, step_amendment 
         count++;
     }
     if (count < LEAST_PROBES)
-        return (contest){NAN, NAN, NAN};
-    return (contest){before / count, after / count, (before - after) / sqrt(squares)};
+        return (paired_test){NAN, NAN, NAN};
+    return (paired_test){before / count, after / count, (before - after) / sqrt(squares)};
 }
 
 static double misfit(const comparison *c, step_amendment a) {
@@ -180,7 +180,7 @@ static double misfit(const comparison *c, step_amendment a) {
 /* A noisy truth or a current leaves a misfit that no change halves, but a real one still helps nearly every
  * probe that it touches. */
 static bool is_decisive(const comparison *c, step_amendment from, step_amendment to) {
-    const contest result = compare(c, from, to, 8 * (size_t)PROBES);
+    const paired_test result = compare(c, from, to, 8 * (size_t)PROBES);
     if (!(result.after < result.before / 2 || (result.z > 3.5 && result.after < 0.95 * result.before)))
         return false;
     /* Curling the odometry up into a point is no explanation, however wrong it was. */
@@ -209,8 +209,8 @@ static step_amendment best_clock(const comparison *c, step_amendment a) {
 static rcal_status judge_clock(const comparison *c, step_amendment a, step_amendment shifted) {
     const double period = c->s->truth.period, lag = -(double)shifted.late * period,
                  longest_lever = 1.5; /* m */
-    const bool halved =
-        misfit(c, shifted)<misfit(c, a) / 2, far = fabs(lag) * c->course->scale.speed> longest_lever;
+    const bool halved = misfit(c, shifted) < misfit(c, a) / 2;
+    const bool far = fabs(lag) * c->course->scale.speed > longest_lever;
     if (fabs(lag) < fmax(noted_lag, 1.5 * period) || !is_decisive(c, a, shifted) || !(far || halved))
         return RCAL_OK;
     if (fabs(lag) > longest_lag && (far || !c->of_antenna))

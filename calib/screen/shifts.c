@@ -345,9 +345,7 @@ static void lay_out(const rcal_row_sample *sample, const double *residuals, int 
 static void widen_if_shared(const rcal_row_sample *sample, const double *residuals, series *line,
                             rcal_shift *step) {
     lay_out(sample, residuals, -1, line);
-    size_t row = 0;
-    while (row < line->count && line->points[row].time < step->time)
-        row++;
+    const size_t row = RCAL_LOWER_BOUND(line->points, line->count, time, step->time);
     step->beacon = is_shared(line, row, step->size) ? -1 : step->beacon;
 }
 

@@ -19,7 +19,7 @@ typedef struct {
     rcal_path *paths; /* to each beacon from the first tag, then from the next */
     double *error;    /* of each measurement, or NaN */
     size_t next;      /* the measurement that the filter has yet to see */
-} contender;
+} candidate;
 
 static size_t row_count(const rcal_run *run) {
     return run->range_count ? run->range_count : run->pair_count;
@@ -55,7 +55,7 @@ static rcal_calibration strip(const rcal_calibration *c, double tag_height, rcal
     return raw;
 }
 
-static void list_paths(contender *c) {
+static void list_paths(candidate *c) {
     const rcal_run *run = c->run;
     c->floor = rcal_floor_of(&c->calibration, c->beacons, run->beacon_count);
     for (size_t t = 0, k = 0; t == 0 || t < run->tag_count; t++)
@@ -64,7 +64,7 @@ static void list_paths(contender *c) {
                                          &c->beacons[j]);
 }
 
-static double error_at(const contender *c, const rcal_range *row, const rcal_pose *pose) {
+static double error_at(const candidate *c, const rcal_range *row, const rcal_pose *pose) {
     const rcal_paths sum = rcal_paths_of(row);
     const rcal_body body = rcal_body_of(pose);
     double error = row->range;
@@ -77,7 +77,7 @@ static double error_at(const contender *c, const rcal_range *row, const rcal_pos
     return error;
 }
 
-static void compare_with_tape(contender *c) {
+static void compare_with_tape(candidate *c) {
     for (size_t i = 0; i < c->run->pair_count; i++) {
         const rcal_pair *pair = &c->run->pairs[i];
         rcal_path path = c->paths[pair->beacon];
@@ -88,7 +88,7 @@ static void compare_with_tape(contender *c) {
     }
 }
 
-static void compare_with_truth(contender *c, rcal_truth truth) {
+static void compare_with_truth(candidate *c, rcal_truth truth) {
     for (size_t i = 0; i < c->run->range_count; i++) {
         const rcal_range *row = &c->run->ranges[i];
         rcal_pose pose;
@@ -102,7 +102,7 @@ static void compare_with_truth(contender *c, rcal_truth truth) {
 }
 
 static void predict_next(void *context, rcal_filter *filter, const rcal_estimate *row) {
-    contender *c = context;
+    candidate *c = context;
     const rcal_range *ranges = c->run->ranges;
     const double lag = c->calibration.mean.time_offset, slack = 1e-6;
     while (c->next < c->run->range_count && ranges[c->next].time + lag <= row->time + slack)
@@ -118,7 +118,7 @@ static void predict_next(void *context, rcal_filter *filter, const rcal_estimate
 }
 
 /* Fails quietly: a run that the filter cannot take still has ranges to judge. */
-static void track(contender *c, const rcal_pose *start, rcal_trial_side *side) {
+static void track(candidate *c, const rcal_pose *start, rcal_trial_side *side) {
     rcal_filter_options options = rcal_filter_defaults();
     rcal_filter_options_for(&options, c->run);
     rcal_replay_options replay = rcal_replay_defaults();
@@ -139,7 +139,7 @@ static void track(contender *c, const rcal_pose *start, rcal_trial_side *side) {
 }
 
 /* Returns the sd of the Gaussian whose 90% interval holds 90% of the errors. */
-static double summarise(const contender *c, double *sizes, rcal_trial_side *side, size_t *count) {
+static double summarise(const candidate *c, double *sizes, rcal_trial_side *side, size_t *count) {
     double squares = 0;
     *count = 0;
     for (size_t i = 0; i < row_count(c->run); i++)
@@ -152,7 +152,7 @@ static double summarise(const contender *c, double *sizes, rcal_trial_side *side
     return *count ? rcal_quantile(sizes, *count, 0.9) / 1.645 : NAN;
 }
 
-static void assume_noise(contender *raw, double sd) {
+static void assume_noise(candidate *raw, double sd) {
     if (sd > 0)
         raw->calibration.noise.value[RCAL_SIGMA] = raw->calibration.difference_sigma = sd;
 }
@@ -177,7 +177,7 @@ static rcal_benefit judge(double size[RCAL_SIDES][STRETCHES], double overall_rat
     return overall < 0 ? RCAL_BENEFIT_BETTER : RCAL_BENEFIT_WORSE;
 }
 
-static rcal_benefit judge_ranges(const contender *both, double *sizes, const rcal_verdict *verdict) {
+static rcal_benefit judge_ranges(const candidate *both, double *sizes, const rcal_verdict *verdict) {
     const size_t rows = row_count(both->run);
     double median[RCAL_SIDES][STRETCHES];
     for (int side = 0; side < RCAL_SIDES; side++)
@@ -225,7 +225,7 @@ static double track_shift(const rcal_replay_track *a, const rcal_replay_track *b
     return sqrt(squares / count);
 }
 
-static void contest(contender *both, const rcal_pose *poses, double *sizes, rcal_verdict *v) {
+static void try_both(candidate *both, const rcal_pose *poses, double *sizes, rcal_verdict *v) {
     const rcal_run *run = &v->run;
     const rcal_truth truth = rcal_truth_over(poses, v->has_truth ? run->truth_count : 0);
     rcal_truth cursor = truth;
@@ -234,7 +234,7 @@ static void contest(contender *both, const rcal_pose *poses, double *sizes, rcal
     if (starts)
         rcal_truth_at(&cursor, run->ranges->time + both[RCAL_CALIBRATED].calibration.mean.time_offset,
                       &start);
-    for (contender *c = both; c < both + RCAL_SIDES; c++) {
+    for (candidate *c = both; c < both + RCAL_SIDES; c++) {
         list_paths(c);
         for (size_t i = 0; i < row_count(run); i++)
             c->error[i] = NAN;
@@ -311,11 +311,11 @@ rcal_status rcal_verdict_try(const rcal_calibration *calibration, double tag_hei
             beacons[j].z = fitted->z;
         }
     }
-    contender both[RCAL_SIDES] = {
+    candidate both[RCAL_SIDES] = {
         {&verdict->run, beacons, strip(calibration, tag_height, radios, tags), .paths = path,
          .error = numbers},
         {&verdict->run, beacons, *calibration, .paths = path + paths, .error = numbers + rows}};
-    contest(both, poses, numbers + RCAL_SIDES * rows, verdict);
+    try_both(both, poses, numbers + RCAL_SIDES * rows, verdict);
     return RCAL_OK;
 }
 

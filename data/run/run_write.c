@@ -186,17 +186,3 @@ rcal_status rcal_run_update(const char *folder, const rcal_run *run, rcal_notes 
     }
     return rcal_output_finish_as(&output, folder, "import", status, error);
 }
-
-bool rcal_run_holds(const char *folder, const char *path) {
-    rcal_run_listing there;
-    struct stat given;
-    struct stat file;
-    rcal_run_list(folder, &there);
-    for (rcal_log_kind kind = 0; stat(path, &given) == 0 && kind < RCAL_LOG_KINDS; kind++) {
-        char own[PATH_MAX];
-        snprintf(own, sizeof own, "%s/%s", folder, there.names[kind]);
-        if (stat(own, &file) == 0 && file.st_dev == given.st_dev && file.st_ino == given.st_ino)
-            return true;
-    }
-    return false;
-}

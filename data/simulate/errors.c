@@ -1,6 +1,7 @@
 /* The errors of measurements: any noise family, multipath that lasts, and blocked paths. */
 #include "data/simulate/parts.h"
 #include "model/noise.h"
+#include "model/numeric/order.h"
 #include "model/sensor/memory.h"
 
 #include <stdlib.h>
@@ -21,14 +22,7 @@ static void tabulate(const rcal_noise *noise, cdf_table *table) {
 }
 
 static double quantile(const cdf_table *table, double p) {
-    size_t low = 0, high = KNOTS - 1;
-    while (high - low > 1) {
-        const size_t middle = (low + high) / 2;
-        if (table->cdf[middle] < p)
-            low = middle;
-        else
-            high = middle;
-    }
+    const size_t low = rcal_lower_bound(table->cdf + 1, KNOTS - 2, sizeof p, 0, p), high = low + 1;
     const double share = fmin(fmax((p - table->cdf[low]) / (table->cdf[high] - table->cdf[low]), 0), 1);
     return table->residual[low] + share * (table->residual[high] - table->residual[low]);
 }

@@ -1,20 +1,15 @@
 #include "filter/replay/player.h"
 
+#include "model/numeric/order.h"
+
 #include <math.h>
 
 rcal_player rcal_player_at(rcal_filter *filter, const rcal_run *run, double start) {
-    size_t low = 0, high = run->step_count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (run->steps[middle].time <= start)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    const size_t ended = RCAL_LOWER_BOUND(run->steps, run->step_count, time, nextafter(start, INFINITY));
     return (rcal_player){.run = run,
                          .filter = filter,
                          .lag = rcal_filter_calibration(filter)->mean.time_offset,
-                         .next_step = rcal_filter_settings(filter)->odometry ? low : run->step_count,
+                         .next_step = rcal_filter_settings(filter)->odometry ? ended : run->step_count,
                          .kidnap = {.after = NAN}};
 }
 
@@ -45,15 +40,7 @@ void rcal_player_range(rcal_player *player, size_t index) {
 }
 
 size_t rcal_first_range_from(const rcal_run *run, double time) {
-    size_t low = 0, high = run->range_count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (run->ranges[middle].time < time - RCAL_CLOCK_SLACK)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return RCAL_LOWER_BOUND(run->ranges, run->range_count, time, time - RCAL_CLOCK_SLACK);
 }
 
 void rcal_window_begin(rcal_window *window, const rcal_player *player, double start, double length) {

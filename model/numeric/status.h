@@ -18,6 +18,7 @@
 #define RCAL_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define RCAL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define RCAL_PI 3.14159265358979323846
+#define RCAL_DEGREES (180 / RCAL_PI) /* in a radian */
 
 RCAL_BEGIN_C
 

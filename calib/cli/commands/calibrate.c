@@ -27,7 +27,7 @@ static void read_models(const char *list, rcal_calibrate_options *options) {
 
 /* The calibration stands without its report, so a failure here is only a warning. */
 static void write_report(cli_call *call, cli_report_request *request, rcal_page *page) {
-    if (cli_write_report(request, page, &call->error) == RCAL_OK)
+    if (cli_try_report(request, page, &call->error) == RCAL_OK)
         return;
     rcal_notes_add(&call->notes, RCAL_NOTE_WARNING, "The calibration is written, but not its report: %s",
                    call->error.message);
@@ -91,7 +91,7 @@ static void print_text(const rcal_calibrate_result *r, const rcal_verdict *verdi
 static cli_exit judge_and_write(cli_call *call, rcal_calibrate_result *result, const rcal_run *other,
                                 cli_report_request request) {
     const char *folder = cli_text(call, "output", NULL);
-    rcal_check check = {0};
+    RCAL_AUTO(rcal_check) check = {0};
     const rcal_check *holdout = other ? &check : NULL;
     if (other) {
         rcal_match_calibration(&result->file, other, &call->notes);
@@ -100,7 +100,7 @@ static cli_exit judge_and_write(cli_call *call, rcal_calibrate_result *result, c
         cli_warn(call);
         rcal_json_set(result->file.record, "holdout", cli_check_json(&check));
     }
-    rcal_verdict verdict = {0};
+    RCAL_AUTO(rcal_verdict) verdict = {0};
     cli_require(call, rcal_verdict_reach(result, other, &verdict, &call->error));
     rcal_json_set(result->file.record, "verdict", rcal_verdict_json(&verdict));
     /* The lock lasts until the process ends, so that the report too is this calibration's. */
@@ -120,8 +120,6 @@ static cli_exit judge_and_write(cli_call *call, rcal_calibrate_result *result, c
                request.html ? path : "");
     }
     const bool good = result->fits[result->chosen].diagnosis.converged && (!other || check.holds);
-    rcal_verdict_free(&verdict);
-    rcal_check_free(&check);
     return good ? CLI_DONE : CLI_BAD_VERDICT;
 }
 
@@ -156,12 +154,12 @@ static cli_exit run(cli_call *call) {
 }
 
 static const cli_option options[] = {
-    {"output", CLI_OUTPUT, "DIR", "the folder for calibration.json, report.html and draws/", 0, 0},
+    {"output", CLI_OUTPUT, "DIR", "the folder for calibration.json, report.html and draws/"},
     {"models", CLI_TEXT, "A,B",
-     "the range models to compare (default: offset, scale, nlos and what a search finds)", 0, 0},
+     "the range models to compare (default: offset, scale, nlos and what a search finds)"},
     {"holdout", CLI_INPUT, "RUN",
-     "tries the calibration on this run (default: a refit, on the last third of the last run)", 0, 0},
-    {"no-report", CLI_FLAG, NULL, "writes no report.html", 0, 0},
+     "tries the calibration on this run (default: a refit, on the last third of the last run)"},
+    {"no-report", CLI_FLAG, NULL, "writes no report.html"},
     {0}};
 
 const cli_command cli_command_calibrate = {

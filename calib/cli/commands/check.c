@@ -8,12 +8,13 @@
 
 static cli_exit run(cli_call *call) {
     const cli_report_request request = cli_read_report_request(call);
-    rcal_calibration_file file;
+    RCAL_AUTO(rcal_calibration_file) file = {0};
     cli_require(call, rcal_calibration_file_read(call->operands[0], &file, &call->error));
     const double tag_height = cli_number(call, "tag-height", file.calibration.mean.tag_height);
-    rcal_run log = cli_load_run(call, call->operands[1], RCAL_RUN_ALL, RCAL_SCREEN_FOR_CHECK, tag_height);
+    const char *folder = call->operands[1];
+    RCAL_AUTO(rcal_run) log = cli_load_run(call, folder, RCAL_RUN_ALL, RCAL_SCREEN_FOR_CHECK, tag_height);
     rcal_match_calibration(&file, &log, &call->notes);
-    rcal_check check;
+    RCAL_AUTO(rcal_check) check = {0};
     cli_require(call, rcal_check_run(&file, &log, tag_height, &check, &call->error));
     /* A check's findings are its changes, which those of reading the run are not. */
     for (const rcal_note *note = call->notes.items; note < call->notes.items + call->notes.count; note++)
@@ -22,17 +23,12 @@ static cli_exit run(cli_call *call) {
     rcal_notes_append(&call->notes, &check.notes);
     cli_warn(call);
     if (cli_report_wanted(&request))
-        cli_require(call,
-                    cli_write_report(&request, rcal_report_check(&file.calibration, &check), &call->error));
+        cli_write_report(call, &request, rcal_report_check(&file.calibration, &check));
     if (call->json)
         cli_print_json(cli_check_json(&check));
     else
         cli_print_check(&check);
-    const bool holds = check.holds;
-    rcal_check_free(&check);
-    rcal_run_free(&log);
-    rcal_calibration_file_free(&file);
-    return holds ? CLI_DONE : CLI_BAD_VERDICT;
+    return check.holds ? CLI_DONE : CLI_BAD_VERDICT;
 }
 
 static const cli_option options[] = {

@@ -16,7 +16,7 @@ typedef struct {
     cli_stored_loo results[MOST_MODELS];
     const rcal_loo *loos[MOST_MODELS];
     rcal_comparison rows[MOST_MODELS];
-} contest;
+} model_set;
 
 static bool is_file(const char *operand) {
     return access(operand, F_OK) == 0;
@@ -40,7 +40,7 @@ static void name_model(const char *operand, char *name) {
     snprintf(name, LONGEST_NAME, "%.*s", (int)((dot && dot > start ? dot : files + length) - start), start);
 }
 
-static size_t count_named(const contest *models, const char *name) {
+static size_t count_named(const model_set *models, const char *name) {
     size_t count = 0;
     for (size_t i = 0; i < models->count; i++)
         count += strcmp(models->name_storage[i], name) == 0;
@@ -48,7 +48,7 @@ static size_t count_named(const contest *models, const char *name) {
 }
 
 /* Files that share a stem, such as a/fit.csv and b/fit.csv, go by their paths. */
-static void name_models(char *const *operands, contest *models) {
+static void name_models(char *const *operands, model_set *models) {
     for (size_t i = 0; i < models->count; i++)
         name_model(operands[i], models->name_storage[i]);
     for (size_t i = 0; i < models->count; i++) {
@@ -75,7 +75,7 @@ static rcal_draws_file open_model(cli_call *call, const char *files) {
     return draws;
 }
 
-static void score_models(cli_call *call, const rcal_draws_loo_options *options, contest *models) {
+static void score_models(cli_call *call, const rcal_draws_loo_options *options, model_set *models) {
     for (size_t i = 0; i < models->count; i++) {
         const char *files = files_of(call->operands[i]);
         rcal_draws_file draws = open_model(call, files);
@@ -96,7 +96,7 @@ static void score_models(cli_call *call, const rcal_draws_loo_options *options, 
                                               &call->error));
 }
 
-static json_t *contest_json(const contest *models, const rcal_notes *notes) {
+static json_t *model_set_json(const model_set *models, const rcal_notes *notes) {
     json_t *object = json_object(), *by_name = rcal_json_child(object, "models");
     for (size_t i = 0; i < models->count; i++) {
         json_t *model = json_object();
@@ -110,13 +110,13 @@ static json_t *contest_json(const contest *models, const rcal_notes *notes) {
 }
 
 static cli_exit run(cli_call *call) {
-    contest models = {.count = (size_t)call->operand_count};
+    model_set models = {.count = (size_t)call->operand_count};
     name_models(call->operands, &models);
     const rcal_draws_loo_options options = cli_read_stored_loo_options(call);
     score_models(call, &options, &models);
     cli_warn(call);
     if (call->json)
-        cli_print_json(contest_json(&models, &call->notes));
+        cli_print_json(model_set_json(&models, &call->notes));
     else
         cli_print_comparison(models.names, models.loos, models.rows, models.count);
     for (size_t i = 0; i < models.count; i++) {

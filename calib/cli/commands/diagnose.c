@@ -14,7 +14,7 @@ static const cli_option own_options[] = {
      0.001, 0.5},
     {"max-depth", CLI_INTEGER, "N", "the sampler's limit on tree depth (default: the file's, else 10)", 1,
      64},
-    {"all", CLI_FLAG, NULL, "list the elements of log_lik and y_rep in the table too", 0, 0},
+    {"all", CLI_FLAG, NULL, "list the elements of log_lik and y_rep in the table too"},
     {0}};
 
 typedef struct {
@@ -22,7 +22,6 @@ typedef struct {
     rcal_draws_file file;
     rcal_diagnosis diagnosis;
     cli_stored_loo scores; /* of no observations when the draws hold no usable log-likelihood */
-
 } examination;
 
 static bool has_vector(const rcal_draws_source *draws, const char *vector) {
@@ -55,7 +54,7 @@ static void examine(cli_call *call, examination *exam) {
     if (exam->file.tree_depth_limit > 0)
         options.tree_depth_limit = exam->file.tree_depth_limit;
     options.tail_probability = cli_number(call, "tail", options.tail_probability);
-    options.tree_depth_limit = (int)cli_integer(call, "max-depth", options.tree_depth_limit);
+    options.tree_depth_limit = (int)cli_count(call, "max-depth", (size_t)options.tree_depth_limit);
     cli_require(call, rcal_diagnose_source(&exam->file.source, &options, &exam->diagnosis, &call->error));
     score(call, exam);
 }
@@ -101,11 +100,9 @@ static void print_examination(const examination *exam, size_t hidden) {
 
 static rcal_page *report_on(cli_call *call, examination *exam) {
     const rcal_loo *loo = exam->scores.loo.observations > 0 ? &exam->scores.loo : NULL;
-    rcal_draws shown;
+    RCAL_AUTO(rcal_draws) shown = {0};
     cli_require(call, rcal_report_take_shown(&exam->file.source, &exam->diagnosis, &shown, &call->error));
-    rcal_page *page = rcal_report_draws(call->operands[0], &shown, &exam->diagnosis, loo);
-    rcal_draws_free(&shown);
-    return page;
+    return rcal_report_draws(call->operands[0], &shown, &exam->diagnosis, loo);
 }
 
 static cli_exit run(cli_call *call) {
@@ -116,7 +113,7 @@ static cli_exit run(cli_call *call) {
     json_t *object = call->json ? examination_json(&exam, &call->notes) : NULL;
     const size_t hidden = cli_given(call, "all") ? 0 : hide_pointwise(&exam);
     if (cli_report_wanted(&report))
-        cli_require(call, cli_write_report(&report, report_on(call, &exam), &call->error));
+        cli_write_report(call, &report, report_on(call, &exam));
     if (call->json)
         cli_print_json(object);
     else

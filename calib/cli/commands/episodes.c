@@ -9,8 +9,8 @@
 #include <stdlib.h>
 
 static const cli_option options[] = {
-    {"policies", CLI_TEXT, "A,B", "the policies to compare (default: the first six)", 0, 0},
-    {"output", CLI_OUTPUT, "EPISODES.csv", "write a row for each episode", 0, 0},
+    {"policies", CLI_TEXT, "A,B", "the policies to compare (default: the first six)"},
+    {"output", CLI_OUTPUT, "EPISODES.csv", "write a row for each episode"},
     {"seeds", CLI_INTEGER, "N", "repeat each episode with this many seeds (default 2)", 1, 100000},
     {"window", CLI_NUMBER, "S", "seconds for each ping (default 2)", 1e-6, 1e9},
     {"duration", CLI_NUMBER, "S", "the length of an episode (default 40; 100 with --hide)", 1e-6, 1e9},
@@ -19,11 +19,11 @@ static const cli_option options[] = {
      1e-6, 1e12},
     {"lock-radius", CLI_NUMBER, "M", "the error below which the robot is found (default: from the ranges)",
      1e-6, 1e9},
-    {"hide", CLI_FLAG, NULL, "hide each beacon in turn, and map it from a known start", 0, 0},
-    {"no-counterfactuals", CLI_FLAG, NULL, "do not follow up the pings that eig passed over", 0, 0},
+    {"hide", CLI_FLAG, NULL, "hide each beacon in turn, and map it from a known start"},
+    {"no-counterfactuals", CLI_FLAG, NULL, "do not follow up the pings that eig passed over"},
     {"contaminate", CLI_NUMBER, "SHARE", "delay this share of the ranges by exponential amounts", 0, 0.99},
     {"delay", CLI_NUMBER, "M", "the mean of those delays (default: ten times the range noise)", 1e-6, 1e6},
-    {"unaware", CLI_FLAG, NULL, "do not tell the filter of the contamination", 0, 0},
+    {"unaware", CLI_FLAG, NULL, "do not tell the filter of the contamination"},
     {0}};
 
 static void read_policies(const char *list, rcal_episode_options *chosen) {
@@ -40,7 +40,7 @@ static void read_policies(const char *list, rcal_episode_options *chosen) {
 static void read_options(const cli_call *call, rcal_episode_options *chosen) {
     const rcal_episode_options usual = rcal_episode_defaults(cli_given(call, "hide"));
     *chosen = usual;
-    chosen->seeds = (size_t)cli_integer(call, "seeds", (long)usual.seeds);
+    chosen->seeds = cli_count(call, "seeds", usual.seeds);
     chosen->window = cli_number(call, "window", usual.window);
     chosen->duration = cli_number(call, "duration", usual.duration);
     chosen->from = cli_number(call, "from", usual.from);
@@ -59,10 +59,6 @@ static void read_options(const cli_call *call, rcal_episode_options *chosen) {
         read_policies(cli_text(call, "policies", NULL), chosen);
 }
 
-static void show_progress(double share) {
-    cli_progress("episodes", share);
-}
-
 /* The rows are staged first, so that a path that cannot be written fails before the work. */
 static void play_or_merge(cli_call *call, cli_shard shard, rcal_study *study, rcal_study_summary *summary) {
     const char *path = cli_text(call, "output", NULL);
@@ -71,7 +67,7 @@ static void play_or_merge(cli_call *call, cli_shard shard, rcal_study *study, rc
     if (path)
         cli_require(call, rcal_output_add(&output, path, &rows, &call->error));
     if (!cli_given(call, "merge"))
-        cli_require(call, rcal_study_run(study, shard.index, shard.count, show_progress, &call->error));
+        cli_require(call, rcal_study_run(study, shard.index, shard.count, cli_progress, &call->error));
     for (size_t n = 0; (path = cli_nth_text(call, "merge", n)) != NULL; n++)
         cli_require(call, cli_read_episode_rows(path, study, &call->error));
     if (summary)
@@ -88,9 +84,9 @@ static cli_exit run_episodes(cli_call *call) {
     const cli_report_request report = cli_read_report_request(call);
     if (shard.count > 1 && cli_report_wanted(&report))
         cli_bad_usage("a shard has no report; ask for one when merging");
-    cli_tracking_inputs inputs =
-        cli_read_tracking_inputs(call, RCAL_RUN_ALL, RCAL_RUN_RANGES | RCAL_RUN_TRUTH, &chosen.filter);
-    rcal_study study = {0};
+    RCAL_AUTO(cli_tracking_inputs)
+    inputs = cli_read_tracking_inputs(call, RCAL_RUN_ALL, RCAL_RUN_RANGES | RCAL_RUN_TRUTH, &chosen.filter);
+    RCAL_AUTO(rcal_study) study = {0};
     rcal_study_summary whole = {0}, *summary = shard.count == 1 ? &whole : NULL;
     const rcal_status planned =
         rcal_study_plan(&study, &inputs.file.calibration, &inputs.run, &chosen, &call->error);
@@ -103,9 +99,7 @@ static cli_exit run_episodes(cli_call *call) {
     if (cli_report_wanted(&report)) {
         rcal_example_decision *example = cli_allocated(malloc(sizeof *example));
         cli_require(call, rcal_study_example(&study, example, &call->error));
-        cli_require(call,
-                    cli_write_report(&report, rcal_report_episodes(&study, summary, example, &call->notes),
-                                     &call->error));
+        cli_write_report(call, &report, rcal_report_episodes(&study, summary, example, &call->notes));
         free(example);
     }
     cli_warn(call);
@@ -113,8 +107,6 @@ static cli_exit run_episodes(cli_call *call) {
         cli_print_json(cli_study_json(&study, summary, &call->notes));
     else
         cli_print_study(&study, summary);
-    rcal_study_free(&study);
-    cli_tracking_inputs_free(&inputs);
     return CLI_DONE;
 }
 

@@ -14,12 +14,11 @@ static const double tick = 299702547 / (128 * 499.2e6);
 enum { REGISTER_MAX = 65535 };
 
 static const cli_option options[] = {
-    {"output", CLI_OUTPUT, "HEADER.h", "the file to write (default: standard output)", 0, 0},
-    {"name", CLI_TEXT, "NAME", "the constant's name in C (default robot_calibration)", 0, 0},
+    {"output", CLI_OUTPUT, "HEADER.h", "the file to write (default: standard output)"},
+    {"name", CLI_TEXT, "NAME", "the constant's name in C (default robot_calibration)"},
     {"antenna-delay", CLI_TEXT, "NOW",
      "print DW1000 or DW3000 register values instead, given the one in use; repeat as ID=NOW for a radio "
-     "that differs",
-     0, 0},
+     "that differs"},
     {0}};
 
 static void write_header(cli_call *call, const char *path, const rcal_calibration_file *file,
@@ -153,13 +152,12 @@ static cli_exit run_export(cli_call *call) {
         cli_bad_usage("--name must be a C identifier of at most 48 characters");
     if (call->json && !path && !delays)
         cli_bad_usage("--json takes standard output, so name the header with -o");
-    rcal_calibration_file file;
+    RCAL_AUTO(rcal_calibration_file) file = {0};
     cli_require(call, rcal_calibration_file_read(call->operands[0], &file, &call->error));
     if (delays)
         export_delays(call, &file.calibration);
     else
         write_header(call, path, &file, name);
-    rcal_calibration_file_free(&file);
     return CLI_DONE;
 }
 

@@ -218,9 +218,9 @@ static cli_exit run(cli_call *call) {
 
 static const cli_option options[] = {
     {"model", CLI_TEXT, "M",
-     "offset, scale, nlos, student or odometry; a range model takes terms, as in student+lag", 0, 0},
-    {"mode", CLI_FLAG, NULL, "prints the mode and Laplace's sds, and samples nothing", 0, 0},
-    {"output", CLI_OUTPUT, "DRAWS.csv", "writes the draws", 0, 0},
+     "offset, scale, nlos, student or odometry; a range model takes terms, as in student+lag"},
+    {"mode", CLI_FLAG, NULL, "prints the mode and Laplace's sds, and samples nothing"},
+    {"output", CLI_OUTPUT, "DRAWS.csv", "writes the draws"},
     {0}};
 
 const cli_command cli_command_fit = {

@@ -5,8 +5,6 @@
 
 #include <math.h>
 
-static const double degrees = 180 / RCAL_PI;
-
 static const char *const heading_names[] = {[RCAL_HEADING_GIVEN] = "given",
                                             [RCAL_HEADING_REVERSED] = "reversed",
                                             [RCAL_HEADING_DERIVED] = "from the course",
@@ -61,7 +59,7 @@ static json_t *inspection_json(const rcal_run *run, const rcal_inspection *found
     rcal_json_set_number(object, "odometry_path_m", found->path);
     rcal_json_set_number(object, "reverse_share", found->reverse_share);
     rcal_json_set_number(object, "lateral_share", found->lateral_share);
-    rcal_json_set_number(object, "gyro_drift_deg_s", found->gyro_drift * degrees);
+    rcal_json_set_number(object, "gyro_drift_deg_s", found->gyro_drift * RCAL_DEGREES);
     rcal_json_set_number(object, "turn_gain", found->turn_gain);
     rcal_json_set(object, "beacons", beacons_json(run, found));
     rcal_json_set(object, "shifts", shifts_json(run));
@@ -101,7 +99,7 @@ static void print_files(const rcal_run *run, const rcal_inspection *found) {
     if (found->lateral_share > 0)
         printf(" and %.0f%% sideways", 100 * found->lateral_share);
     if (!isnan(found->gyro_drift))
-        printf("; its heading drifts %.2f deg/s from the truth's", found->gyro_drift * degrees);
+        printf("; its heading drifts %.2f deg/s from the truth's", found->gyro_drift * RCAL_DEGREES);
     printf("\n");
 }
 
@@ -146,8 +144,8 @@ static void print_notes(const rcal_notes *notes, bool screened) {
 
 static cli_exit run_inspect(cli_call *call) {
     const bool screen = !cli_given(call, "no-screen");
-    rcal_run run;
-    rcal_inspection found;
+    RCAL_AUTO(rcal_run) run = {0};
+    RCAL_AUTO(rcal_inspection) found = {0};
     cli_require(call, rcal_run_read(call->operands[0], RCAL_RUN_ALL, RCAL_RUN_RANGES, &run, &call->notes,
                                     &call->error));
     cli_require(call, rcal_inspect(&run, cli_number(call, "tag-height", 0), screen, &found, &call->notes,
@@ -160,8 +158,6 @@ static cli_exit run_inspect(cli_call *call) {
         print_notes(&call->notes, screen);
     }
     cli_warn(call);
-    rcal_inspection_free(&found);
-    rcal_run_free(&run);
     return CLI_DONE;
 }
 

@@ -12,20 +12,18 @@
 static const double default_window = 2;
 
 static const cli_option replay_options[] = {
-    {"output", CLI_OUTPUT, "TRACK.csv", "write the track", 0, 0},
-    {"tum", CLI_OUTPUT, "FILE", "write the track in the TUM format", 0, 0},
-    {"map", CLI_OUTPUT, "BEACONS.csv", "write the beacons, with those that were mapped, for the next run", 0,
-     0},
-    {"gif", CLI_OUTPUT, "FILE.gif", "write an animation of the belief", 0, 0},
-    {"smooth", CLI_FLAG, NULL, "let each row use later measurements too", 0, 0},
-    {"policy", CLI_TEXT, "NAME", "which beacon to ping in each window (default all: every range)", 0, 0},
+    {"output", CLI_OUTPUT, "TRACK.csv", "write the track"},
+    {"tum", CLI_OUTPUT, "FILE", "write the track in the TUM format"},
+    {"map", CLI_OUTPUT, "BEACONS.csv", "write the beacons, with those that were mapped, for the next run"},
+    {"gif", CLI_OUTPUT, "FILE.gif", "write an animation of the belief"},
+    {"smooth", CLI_FLAG, NULL, "let each row use later measurements too"},
+    {"policy", CLI_TEXT, "NAME", "which beacon to ping in each window (default all: every range)"},
     {"window", CLI_NUMBER, "S", "a row at each window's end (default: 2 with a policy, else a row a range)",
      1e-6, 1e9},
     {"from", CLI_NUMBER, "S", "start this long after the first range (default 0)", 0, 1e12},
     {"duration", CLI_NUMBER, "S", "stop after this long (default: the whole run)", 1e-6, 1e12},
-    {"no-odometry", CLI_FLAG, NULL, "leave odometry.csv unread, and track at constant velocity", 0, 0},
-    {"kidnap", CLI_TEXT, "S,DX,DY[,TURN]", "test recovery: displace the belief this long into the replay", 0,
-     0},
+    {"no-odometry", CLI_FLAG, NULL, "leave odometry.csv unread, and track at constant velocity"},
+    {"kidnap", CLI_TEXT, "S,DX,DY[,TURN]", "test recovery: displace the belief this long into the replay"},
     {0}};
 
 /* What follows the filter as it goes. */
@@ -75,7 +73,7 @@ static void score_and_tell(cli_call *call, rcal_replay_evidence replay, const rc
     cli_warn(call);
     cli_write_replay(call, &replay);
     if (cli_report_wanted(report))
-        cli_require(call, cli_write_report(report, rcal_report_replay(&replay), &call->error));
+        cli_write_report(call, report, rcal_report_replay(&replay));
     if (call->json)
         cli_print_json(cli_replay_json(&replay));
     else
@@ -90,12 +88,12 @@ static cli_exit run_replay(cli_call *call) {
     cli_read_filter_options(call, &settings);
     const cli_report_request report = cli_read_report_request(call);
     const unsigned parts = RCAL_RUN_ALL & ~(cli_given(call, "no-odometry") ? RCAL_RUN_ODOMETRY : 0U);
-    cli_tracking_inputs inputs = cli_read_tracking_inputs(call, parts, RCAL_RUN_RANGES, &settings);
+    RCAL_AUTO(cli_tracking_inputs) inputs = cli_read_tracking_inputs(call, parts, RCAL_RUN_RANGES, &settings);
     const rcal_run *run = &inputs.run;
     const rcal_score_options score_options = cli_read_score_options(call, run);
 
     rcal_filter *filter = NULL;
-    rcal_replay_track track = {0};
+    RCAL_AUTO(rcal_replay_track) track = {0};
     cli_require(call, rcal_filter_create(&filter, &inputs.file.calibration, run->beacons, run->beacon_count,
                                          &settings, &call->error));
     each.tally = cli_range_tally_create(&inputs.file.calibration, run);
@@ -116,12 +114,10 @@ static cli_exit run_replay(cli_call *call) {
                                          .policy = rcal_policy_names[policy],
                                          .smoothed = options.smooth};
     score_and_tell(call, replay, &score_options, &report);
-    rcal_replay_track_free(&track);
     free(each.film);
     rcal_scheduler_free(each.scheduler);
     free(each.tally);
     rcal_filter_free(filter);
-    cli_tracking_inputs_free(&inputs);
     return CLI_DONE;
 }
 

@@ -8,31 +8,27 @@
 #include <string.h>
 
 static const cli_option options[] = {
-    {"models", CLI_TEXT, "A,B", "the models to check (default offset,scale,nlos,odometry)", 0, 0},
+    {"models", CLI_TEXT, "A,B", "the models to check (default offset,scale,nlos,odometry)"},
     {"replicates", CLI_INTEGER, "N", "simulated data sets for each model (default 1000)", 1,
      RCAL_SBC_MAX_REPLICATES},
     {"observations", CLI_INTEGER, "N", "ranges or odometry windows in each (default 100)",
      RCAL_SBC_MIN_OBSERVATIONS, RCAL_SBC_MAX_OBSERVATIONS},
-    {"output", CLI_OUTPUT, "RANKS.csv", "write every rank", 0, 0},
+    {"output", CLI_OUTPUT, "RANKS.csv", "write every rank"},
     {0}};
-
-static void show_progress(double share) {
-    cli_progress("fitting simulated data", share);
-}
 
 static void simulate(cli_call *call, cli_shard shard, rcal_sbc *study) {
     rcal_sbc_plan plan = rcal_sbc_defaults();
     if (cli_given(call, "models") &&
         snprintf(plan.models, sizeof plan.models, "%s", cli_text(call, "models", "")) >= RCAL_SBC_LIST_SIZE)
         cli_bad_usage("--models is longer than %d characters", RCAL_SBC_LIST_SIZE - 1);
-    plan.replicates = (size_t)cli_integer(call, "replicates", (long)plan.replicates);
-    plan.observations = (size_t)cli_integer(call, "observations", (long)plan.observations);
+    plan.replicates = cli_count(call, "replicates", plan.replicates);
+    plan.observations = cli_count(call, "observations", plan.observations);
     plan.seed = call->seed;
     const rcal_status status = rcal_sbc_create(&plan, study, &call->error);
     if (status != RCAL_OK && status != RCAL_NO_MEMORY)
         cli_bad_usage("%s", call->error.message);
     cli_require(call, status);
-    const rcal_sbc_options run = {.shard = shard.index, .shards = shard.count, .progress = show_progress};
+    const rcal_sbc_options run = {.shard = shard.index, .shards = shard.count, .progress = cli_progress};
     cli_require(call, rcal_sbc_run(study, &run, &call->error));
 }
 
@@ -96,7 +92,7 @@ static cli_exit run(cli_call *call) {
     const bool partial = cli_given(call, "shard");
     if (partial && cli_report_wanted(&report))
         cli_bad_usage("a report needs every shard: ask for it with --merge");
-    rcal_sbc study = {0};
+    RCAL_AUTO(rcal_sbc) study = {0};
     rcal_sbc_verdict *verdict = NULL;
     if (cli_given(call, "merge"))
         merge(call, &study);
@@ -107,7 +103,7 @@ static cli_exit run(cli_call *call) {
     if (cli_given(call, "output"))
         cli_require(call, rcal_sbc_write(&study, cli_text(call, "output", NULL), &call->error));
     if (cli_report_wanted(&report))
-        cli_require(call, cli_write_report(&report, rcal_report_sbc(&study, verdict), &call->error));
+        cli_write_report(call, &report, rcal_report_sbc(&study, verdict));
     if (partial)
         describe_shard(call, &study);
     else if (call->json)
@@ -116,7 +112,6 @@ static cli_exit run(cli_call *call) {
         print_verdict(&study, verdict);
     const bool good = partial || verdict->uniform;
     free(verdict);
-    rcal_sbc_free(&study);
     return good ? CLI_DONE : CLI_BAD_VERDICT;
 }
 

@@ -31,11 +31,11 @@ static rcal_replay_track read_track(cli_call *call, const char *path) {
 }
 
 static cli_exit run_score(cli_call *call) {
-    rcal_run run;
+    RCAL_AUTO(rcal_run) run = {0};
     cli_require(call, rcal_run_read(call->operands[1], RCAL_RUN_RANGES | RCAL_RUN_TRUTH, RCAL_RUN_TRUTH, &run,
                                     &call->notes, &call->error));
     const rcal_score_options window = cli_read_score_options(call, &run);
-    rcal_replay_track track = read_track(call, call->operands[0]);
+    RCAL_AUTO(rcal_replay_track) track = read_track(call, call->operands[0]);
     rcal_score score;
     if (rcal_replay_score(&track, &run, &window, &score, &call->error) != RCAL_OK)
         cli_fail(call, "%s: %s", call->operands[0], call->error.message);
@@ -45,8 +45,6 @@ static cli_exit run_score(cli_call *call) {
             json_pack("{s:o, s:o}", "score", cli_score_json(&score), "notes", rcal_json_notes(&call->notes)));
     else
         cli_print_score(&score);
-    rcal_replay_track_free(&track);
-    rcal_run_free(&run);
     return CLI_DONE;
 }
 

@@ -84,21 +84,21 @@
 
 #define DECLARE(name, type, placeholder, member, low, high, help) {name, CLI_##type, placeholder, help, low, high},
 static const cli_option options[] = {
-    {"output", CLI_OUTPUT, "RUN", "the folder to write (required)", 0, 0},
-    {"calibration", CLI_INPUT, "FILE", "take the radios and the odometry from this calibration", 0, 0},
-    {"origin", CLI_TEXT, "X,Y", "the middle of the site (default 0,0)", 0, 0},
+    {"output", CLI_OUTPUT, "RUN", "the folder to write (required)"},
+    {"calibration", CLI_INPUT, "FILE", "take the radios and the odometry from this calibration"},
+    {"origin", CLI_TEXT, "X,Y", "the middle of the site (default 0,0)"},
     SITE_OPTIONS(DECLARE) ROBOT_OPTIONS(DECLARE) RADIO_OPTIONS(DECLARE)
-    {"noise", CLI_TEXT, "FAMILY", "normal, nlos or student (default normal)", 0, 0},
+    {"noise", CLI_TEXT, "FAMILY", "normal, nlos or student (default normal)"},
     NOISE_OPTIONS(DECLARE) LOG_OPTIONS(DECLARE)
-    {"between-beacons", CLI_FLAG, NULL, "the beacons range each other, as from,to rows of pairs.csv", 0, 0},
-    {"no-odometry", CLI_FLAG, NULL, "write no odometry.csv", 0, 0},
-    {"no-truth", CLI_FLAG, NULL, "write no truth.csv", 0, 0},
-    {"no-heading", CLI_FLAG, NULL, "give the truth no heading", 0, 0},
-    {"no-beacon-z", CLI_FLAG, NULL, "leave the beacons' heights out of beacons.csv", 0, 0},
+    {"between-beacons", CLI_FLAG, NULL, "the beacons range each other, as from,to rows of pairs.csv"},
+    {"no-odometry", CLI_FLAG, NULL, "write no odometry.csv"},
+    {"no-truth", CLI_FLAG, NULL, "write no truth.csv"},
+    {"no-heading", CLI_FLAG, NULL, "give the truth no heading"},
+    {"no-beacon-z", CLI_FLAG, NULL, "leave the beacons' heights out of beacons.csv"},
     {0}};
 
 #define READ_NUMBER(name, member) s->member = cli_number(call, name, s->member);
-#define READ_INTEGER(name, member) s->member = (uint64_t)cli_integer(call, name, (long)s->member);
+#define READ_INTEGER(name, member) s->member = cli_count(call, name, s->member);
 #define READ(name, type, placeholder, member, ...) READ_##type(name, member)
 static void read_members(const cli_call *call, rcal_simulation *s) {
     SITE_OPTIONS(READ) ROBOT_OPTIONS(READ) RADIO_OPTIONS(READ) NOISE_OPTIONS(READ) LOG_OPTIONS(READ)
@@ -188,7 +188,7 @@ static json_t *describe(const rcal_simulation *s, const rcal_run *run, const rca
 }
 
 static void simulate_into(cli_call *call, const rcal_simulation *s, const char *folder) {
-    rcal_run run;
+    RCAL_AUTO(rcal_run) run = {0};
     cli_require(call, rcal_simulate(s, &run, &call->error));
     rcal_beacon_calibration beacons[RCAL_MAX_BEACONS];
     rcal_calibration_file truth = {.calibration = rcal_simulated_calibration(s, beacons),
@@ -209,7 +209,6 @@ static void simulate_into(cli_call *call, const rcal_simulation *s, const char *
                "there.\n",
                run.range_count + run.pair_count, run.beacon_count, folder);
     json_decref(truth.record);
-    rcal_run_free(&run);
 }
 
 static cli_exit run_simulate(cli_call *call) {
@@ -217,14 +216,13 @@ static cli_exit run_simulate(cli_call *call) {
     if (!folder)
         cli_bad_usage("simulate needs a folder to write: -o RUN");
     rcal_simulation simulation = rcal_simulation_defaults();
-    rcal_calibration_file file = {0};
+    RCAL_AUTO(rcal_calibration_file) file = {0};
     if (source) {
         cli_require(call, rcal_calibration_file_read(source, &file, &call->error));
         rcal_simulation_adopt(&simulation, &file.calibration);
     }
     read_options(call, &simulation);
     simulate_into(call, &simulation, folder);
-    rcal_calibration_file_free(&file);
     return CLI_DONE;
 }
 

@@ -16,8 +16,8 @@
 enum { LINE_BYTES = RCAL_MAX_BEACONS * RCAL_ID_SIZE + 256, BACKLOG = 4096 };
 
 static const cli_option options[] = {
-    {"policy", CLI_TEXT, "NAME", "add a column that names the beacon to ping next (default all: none)", 0, 0},
-    {"odometry", CLI_FLAG, NULL, "odometry will come, so do not track at constant velocity until then", 0, 0},
+    {"policy", CLI_TEXT, "NAME", "add a column that names the beacon to ping next (default all: none)"},
+    {"odometry", CLI_FLAG, NULL, "odometry will come, so do not track at constant velocity until then"},
     {0}};
 
 typedef struct {

@@ -7,7 +7,7 @@
 
 static const cli_option options[] = {
     {"log-likelihood", CLI_FLAG, NULL,
-     "add what LOO and LOO-PIT need: a log-likelihood and a replicate for every draw", 0, 0},
+     "add what LOO and LOO-PIT need: a log-likelihood and a replicate for every draw"},
     {0}};
 
 static cli_exit run_convert(cli_call *call) {
@@ -19,7 +19,7 @@ static cli_exit run_convert(cli_call *call) {
     const bool is_folder = exists && S_ISDIR(file.st_mode);
     if (exists && !is_folder && log_likelihood)
         cli_bad_usage("--log-likelihood applies to a folder from `rangecal calibrate`");
-    json_t *result = json_pack("{s:o}", "output", rcal_json_text(target));
+    json_auto_t *result = json_pack("{s:o}", "output", rcal_json_text(target));
     cli_require(call, is_folder
                           ? convert_to_netcdf(source, target, &(convert_request){log_likelihood, call->seed},
                                               &call->error)
@@ -28,7 +28,6 @@ static cli_exit run_convert(cli_call *call) {
         cli_print_json(json_incref(result));
     else
         printf("Wrote %s.\n", target);
-    json_decref(result);
     return CLI_DONE;
 }
 

@@ -79,14 +79,30 @@ typedef struct {
     double *storage;
 } rcal_study;
 
+/* The episodes of one trial differ only in their policy. */
+static inline size_t rcal_study_trials(const rcal_study *study) {
+    return study->episode_count / study->options.policy_count;
+}
+
+static inline rcal_episode *rcal_study_episode(const rcal_study *study, size_t trial, size_t policy) {
+    return &study->episodes[trial * study->options.policy_count + policy];
+}
+
+/* Those by which a policy is judged. */
+static inline const double *rcal_episode_errors(const rcal_episode *episode) {
+    return episode->map_errors ? episode->map_errors : episode->errors;
+}
+
+size_t rcal_study_done(const rcal_study *study);
+
 rcal_status rcal_study_plan(rcal_study *study, const rcal_calibration *calibration, const rcal_run *run,
                             const rcal_episode_options *options, rcal_error *error);
 void rcal_study_free(rcal_study *study);
 
 /* Runs part `shard`, from 0, of `shards`, on OpenMP's threads. Neither parts nor threads change an episode.
  * `progress` may be null; any thread may call it. */
-rcal_status rcal_study_run(rcal_study *study, size_t shard, size_t shards, void (*progress)(double share),
-                           rcal_error *error);
+rcal_status rcal_study_run(rcal_study *study, size_t shard, size_t shards,
+                           void (*progress)(const char *stage, double share), rcal_error *error);
 
 /* What one episode's errors come to: the robot's, or the map's. */
 typedef struct {

@@ -1,5 +1,5 @@
 /* Playing a study's episodes on threads. */
-#include "filter/study/episodes/arena.h"
+#include "filter/study/episodes/worker.h"
 #include "model/numeric/scratch.h"
 
 #include <string.h>
@@ -7,7 +7,7 @@
 typedef struct {
     rcal_study *study;
     size_t shard, shards;
-    void (*progress)(double share);
+    void (*progress)(const char *stage, double share);
     size_t passed;
     rcal_status status;
     rcal_error *error;
@@ -30,45 +30,45 @@ static bool repeat_first_seed(const rcal_study *study, size_t index) {
     return true;
 }
 
-static rcal_status play_trial(rcal_arena *arena, rcal_study *study, size_t trial, rcal_error *error) {
+static rcal_status play_trial(rcal_worker *worker, rcal_study *study, size_t trial, rcal_error *error) {
     const size_t policies = study->options.policy_count;
     rcal_episode *episodes[RCAL_POLICY_COUNT];
     size_t count = 0;
     for (size_t i = trial * policies; i < (trial + 1) * policies; i++)
         if (!repeat_first_seed(study, i))
             episodes[count++] = &study->episodes[i];
-    return count ? rcal_arena_play(arena, episodes, count, error) : RCAL_OK;
+    return count ? rcal_worker_play(worker, episodes, count, error) : RCAL_OK;
 }
 
 /* Shards take the trials in turn. */
 static void play_seed(job *work, const rcal_world *world, size_t seed) {
     rcal_study *study = work->study;
-    const size_t trials = study->episode_count / study->options.policy_count;
+    const size_t trials = rcal_study_trials(study);
     const size_t per_seed = trials / study->options.seeds;
 #pragma omp parallel
     {
-        rcal_arena arena = {.world = world};
+        rcal_worker worker = {.world = world};
         rcal_error cause;
         rcal_status status = RCAL_OK;
 #pragma omp for schedule(dynamic)
         for (size_t trial = seed * per_seed; trial < (seed + 1) * per_seed; trial++) {
             if (status == RCAL_OK && trial % work->shards == work->shard)
-                status = play_trial(&arena, study, trial, &cause);
+                status = play_trial(&worker, study, trial, &cause);
             size_t passed;
 #pragma omp atomic capture
             passed = ++work->passed;
             if (work->progress)
-                work->progress((double)passed / (double)trials);
+                work->progress("episodes", (double)passed / (double)trials);
         }
 #pragma omp critical(rcal_study_failure)
         if (status != RCAL_OK)
             work->status = RCAL_FAIL(work->error, status, "%s", cause.message);
-        rcal_arena_free(&arena);
+        rcal_worker_free(&worker);
     }
 }
 
-rcal_status rcal_study_run(rcal_study *study, size_t shard, size_t shards, void (*progress)(double share),
-                           rcal_error *error) {
+rcal_status rcal_study_run(rcal_study *study, size_t shard, size_t shards,
+                           void (*progress)(const char *stage, double share), rcal_error *error) {
     rcal_world world;
     job work = {.study = study, .shard = shard, .shards = shards, .progress = progress, .error = error};
     work.status = rcal_world_create(&world, study, error);
@@ -102,8 +102,8 @@ rcal_status rcal_study_example(const rcal_study *study, rcal_example_decision *e
     again.errors = errors;
     again.map_errors = typical->map_errors ? again.errors + study->windows : NULL;
     RCAL_AUTO(rcal_world) world = {0};
-    RCAL_AUTO(rcal_arena) arena = {.world = &world, .example = example};
+    RCAL_AUTO(rcal_worker) worker = {.world = &world, .example = example};
     RCAL_TRY(rcal_world_create(&world, study, error));
     rcal_world_choose_seed(&world, again.seed);
-    return rcal_arena_play(&arena, (rcal_episode *[]){&again}, 1, error);
+    return rcal_worker_play(&worker, (rcal_episode *[]){&again}, 1, error);
 }

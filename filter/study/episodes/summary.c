@@ -8,6 +8,13 @@
 #include <float.h>
 #include <math.h>
 
+size_t rcal_study_done(const rcal_study *study) {
+    size_t done = 0;
+    for (size_t i = 0; i < study->episode_count; i++)
+        done += study->episodes[i].done;
+    return done;
+}
+
 rcal_lock rcal_episode_lock(const rcal_study *study, const double *errors) {
     rcal_lock out = {0};
     for (size_t k = 0; k < study->windows; k++) {
@@ -24,15 +31,7 @@ rcal_lock rcal_episode_lock(const rcal_study *study, const double *errors) {
 }
 
 static rcal_lock lock_that_counts(const rcal_study *study, const rcal_episode *episode) {
-    return rcal_episode_lock(study, episode->map_errors ? episode->map_errors : episode->errors);
-}
-
-static size_t trial_count(const rcal_study *study) {
-    return study->episode_count / study->options.policy_count;
-}
-
-static const rcal_episode *episode_of(const rcal_study *study, size_t trial, size_t policy) {
-    return &study->episodes[trial * study->options.policy_count + policy];
+    return rcal_episode_lock(study, rcal_episode_errors(episode));
 }
 
 /* Infinite errors would make the interpolation NaN. */
@@ -45,13 +44,13 @@ static double median_error(double *errors, size_t count) {
 
 static void summarise_locks(const rcal_study *study, size_t policy, double *scratch,
                             rcal_policy_summary *out) {
-    const size_t trials = trial_count(study);
+    const size_t trials = rcal_study_trials(study);
     for (size_t t = 0; t < trials; t++) {
-        const rcal_lock lock = lock_that_counts(study, episode_of(study, t, policy));
+        const rcal_lock lock = lock_that_counts(study, rcal_study_episode(study, t, policy));
         scratch[t] = lock.lock;
         out->mean_lock += lock.lock;
         out->never_locked += lock.never;
-        out->wrong_windows += episode_of(study, t, policy)->wrong_windows;
+        out->wrong_windows += rcal_study_episode(study, t, policy)->wrong_windows;
     }
     out->mean_lock /= (double)trials;
     out->never_locked /= (double)trials;
@@ -59,7 +58,7 @@ static void summarise_locks(const rcal_study *study, size_t policy, double *scra
     out->median_lock = rcal_median(scratch, trials);
     size_t count = 0;
     for (size_t t = 0; t < trials; t++) {
-        const double *errors = episode_of(study, t, policy)->errors;
+        const double *errors = rcal_study_episode(study, t, policy)->errors;
         for (size_t k = study->windows / 2; k < study->windows; k++)
             if (!isnan(errors[k]))
                 scratch[count++] = errors[k];
@@ -74,15 +73,15 @@ static size_t checkpoint_window(const rcal_study *study, size_t checkpoint) {
 
 static void summarise_map(const rcal_study *study, const rcal_study_summary *summary, size_t policy,
                           double *scratch, rcal_policy_summary *out) {
-    const size_t trials = trial_count(study);
+    const size_t trials = rcal_study_trials(study);
     for (size_t c = 0; c < RCAL_MAP_CHECKPOINTS; c++) {
         for (size_t t = 0; t < trials; t++)
-            scratch[t] = episode_of(study, t, policy)->map_errors[checkpoint_window(study, c)];
+            scratch[t] = rcal_study_episode(study, t, policy)->map_errors[checkpoint_window(study, c)];
         out->map_error[c] = median_error(scratch, trials);
     }
     size_t mapped = 0, strayed = 0;
     for (size_t t = 0; t < trials; t++) {
-        const rcal_episode *episode = episode_of(study, t, policy);
+        const rcal_episode *episode = rcal_study_episode(study, t, policy);
         mapped += episode->map_errors[checkpoint_window(study, 1)] < summary->map_radius;
         strayed += rcal_episode_lock(study, episode->errors).worst >= summary->stray_radius;
     }
@@ -93,11 +92,12 @@ static void summarise_map(const rcal_study *study, const rcal_study_summary *sum
 /* Seeds and hidden beacons share their start's data, so a start is one observation. */
 static rcal_policy_difference compare(const rcal_study *study, size_t first, size_t second,
                                       double *by_start) {
-    const size_t trials = trial_count(study), repeats = trials / study->start_count;
+    const size_t trials = rcal_study_trials(study), repeats = trials / study->start_count;
     for (size_t s = 0; s < study->start_count; s++)
         by_start[s] = 0;
     for (size_t t = 0; t < trials; t++) {
-        const rcal_episode *a = episode_of(study, t, first), *b = episode_of(study, t, second);
+        const rcal_episode *a = rcal_study_episode(study, t, first),
+                           *b = rcal_study_episode(study, t, second);
         by_start[a->start] +=
             (lock_that_counts(study, a).lock - lock_that_counts(study, b).lock) / (double)repeats;
     }
@@ -208,13 +208,11 @@ static void recommend(const rcal_study *study, rcal_study_summary *summary) {
 
 rcal_status rcal_study_summarise(const rcal_study *study, rcal_study_summary *summary, rcal_error *error) {
     const rcal_episode_options *options = &study->options;
-    size_t missing = 0;
-    for (size_t i = 0; i < study->episode_count; i++)
-        missing += !study->episodes[i].done;
+    const size_t missing = study->episode_count - rcal_study_done(study);
     if (missing > 0)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "%zu of the study's %zu episodes are missing", missing,
                          study->episode_count);
-    RCAL_SCRATCH(double, scratch, trial_count(study) * study->windows + 1, error);
+    RCAL_SCRATCH(double, scratch, rcal_study_trials(study) * study->windows + 1, error);
     *summary = (rcal_study_summary){.map_radius = options->lock_radius * 2 / 3,
                                     .stray_radius = options->lock_radius * 5 / 3,
                                     .counterfactuals = pool_counterfactuals(study)};
@@ -223,7 +221,7 @@ rcal_status rcal_study_summarise(const rcal_study *study, rcal_study_summary *su
     for (size_t p = 0; p < options->policy_count; p++) {
         rcal_policy_summary *out = &summary->policies[p];
         *out = (rcal_policy_summary){.policy = options->policies[p],
-                                     .episodes = trial_count(study),
+                                     .episodes = rcal_study_trials(study),
                                      .map_error = {NAN, NAN, NAN},
                                      .mapped = NAN,
                                      .strayed = NAN};

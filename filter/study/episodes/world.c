@@ -1,4 +1,4 @@
-#include "filter/study/episodes/arena.h"
+#include "filter/study/episodes/worker.h"
 
 #include "model/truth/heading.h"
 

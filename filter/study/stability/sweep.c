@@ -177,7 +177,7 @@ static rcal_status measure_settings(const rcal_sweep_plan *plan, rcal_sweep *swe
                 status = RCAL_FAIL(error, outcome, "%s", cause.message);
             }
             if (plan->options->progress)
-                plan->options->progress((double)++done / (double)count);
+                plan->options->progress("sweeping", (double)++done / (double)count);
         }
     }
     const size_t columns = sweep->inflation_count;

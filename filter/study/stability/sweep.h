@@ -29,7 +29,7 @@ typedef struct {
     double from;     /* s after the run's earliest range */
     double duration; /* s; NaN for the time that RCAL_SWEEP_RANGES take */
     double horizon;  /* s for which the copies are compared; NaN derives it from the rate of ranges */
-    void (*progress)(double share); /* may be null; called from any thread */
+    void (*progress)(const char *stage, double share); /* may be null; called from any thread */
 } rcal_sweep_options;
 
 rcal_sweep_options rcal_sweep_defaults(void);

@@ -1,4 +1,4 @@
-#include "filter/study/episodes/arena.h"
+#include "filter/study/episodes/worker.h"
 #include "tests/filter/scene.h"
 
 static test_scene *scene_lasting(double duration) {

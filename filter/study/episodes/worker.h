@@ -27,13 +27,13 @@ typedef struct {
     rcal_scheduler *schedulers[RCAL_POLICY_COUNT];
     rcal_truth truth;
     rcal_example_decision *example; /* null, unless one is wanted */
-} rcal_arena;
+} rcal_worker;
 
 /* Plays some of one trial: episodes that differ only in their policy. There is at least one. */
-rcal_status rcal_arena_play(rcal_arena *arena, rcal_episode *const *episodes, size_t count,
-                            rcal_error *error);
-void rcal_arena_free(rcal_arena *arena);
+rcal_status rcal_worker_play(rcal_worker *worker, rcal_episode *const *episodes, size_t count,
+                             rcal_error *error);
+void rcal_worker_free(rcal_worker *worker);
 
 /* Adds the decision to the sums in `tally`, if it is a hard one. `chosen` is eig's candidate. */
-void rcal_arena_follow_up(rcal_arena *arena, const rcal_decision *decision, size_t chosen,
-                          rcal_counterfactuals *tally);
+void rcal_worker_follow_up(rcal_worker *worker, const rcal_decision *decision, size_t chosen,
+                           rcal_counterfactuals *tally);
