@@ -9,7 +9,6 @@
 #include "model/sensor/memory.h"
 
 #include <gsl/gsl_linalg.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MOST = RCAL_MOST_ADJUSTMENTS, ROWS = 4096, LEAST_ROWS = 128, MOST_STEPS = 12 };

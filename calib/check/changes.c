@@ -385,8 +385,7 @@ static void judge_noise(judge *j) {
 static rcal_status judge_all(judge *j, rcal_error *error) {
     const rcal_observations *rows = j->e->rows;
     beacon_level *beacons = calloc(rows->beacon_count, sizeof *beacons);
-    const rcal_status status =
-        beacons ? rcal_causes_find(j->e, &j->causes, error) : RCAL_OUT_OF_MEMORY(error);
+    const rcal_status status = rcal_causes_find(j->e, &j->causes, error);
     if (status == RCAL_OK) {
         rcal_notes_free(&j->check->notes);
         j->check->change_count = rows->beacon_count;

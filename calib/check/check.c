@@ -6,6 +6,7 @@
 #include "diag/pit.h"
 #include "filter/replay/enough.h"
 #include "filter/replay/replay.h"
+#include "filter/replay/track.h"
 #include "model/numeric/text.h"
 
 #include <gsl/gsl_cdf.h>
@@ -20,15 +21,14 @@ enum { QUANTILES = 16, BATCH = 256 };
 static rcal_status estimate_track(const rcal_calibration *calibration, rcal_run *run, rcal_error *error) {
     rcal_filter_options options = rcal_filter_defaults();
     rcal_replay_options replay = rcal_replay_defaults();
-    rcal_replay_track track = {0};
-    rcal_filter *filter = NULL;
+    RCAL_AUTO(rcal_replay_track) track = {0};
+    RCAL_AUTO_POINTER(rcal_filter) filter = NULL;
     rcal_filter_options_for(&options, run);
     replay.smooth = true;
-    rcal_status status = rcal_replay_check_beacons(calibration, run, &options, error);
-    if (status == RCAL_OK)
-        status = rcal_filter_create(&filter, calibration, run->beacons, run->beacon_count, &options, error);
-    if (status == RCAL_OK)
-        status = rcal_replay(filter, run, &replay, &track, error);
+    run->truth = NULL; /* from here on it is the check's own */
+    RCAL_TRY(rcal_replay_check_beacons(calibration, run, &options, error));
+    RCAL_TRY(rcal_filter_create(&filter, calibration, run->beacons, run->beacon_count, &options, error));
+    RCAL_TRY(rcal_replay(filter, run, &replay, &track, error));
     const double floor =
         track.z_variances ? 0 : rcal_floor_of(calibration, run->beacons, run->beacon_count).z;
     run->truth = track.poses;
@@ -40,14 +40,12 @@ static rcal_status estimate_track(const rcal_calibration *calibration, rcal_run 
             run->truth[run->truth_count++] = pose;
     }
     track.poses = NULL;
-    rcal_replay_track_free(&track);
-    rcal_filter_free(filter);
-    if (status == RCAL_OK && run->truth_count < 2)
+    if (run->truth_count < 2)
         return RCAL_FAIL(
             error, RCAL_BAD_INPUT,
             "%s: there is no truth.csv, and with this calibration the filter never finds the robot",
             run->name);
-    return status;
+    return RCAL_OK;
 }
 
 /* An unsurveyed beacon stands where the calibration found it, or else cannot be checked. */

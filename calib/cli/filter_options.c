@@ -92,10 +92,9 @@ static void note_beacons(const rcal_calibration *calibration, const rcal_beacon 
     rcal_layout_warn(&layout, notes);
 }
 
-cli_tracking_inputs cli_read_tracking_inputs(cli_call *call, unsigned wanted, unsigned needed,
-                                             rcal_filter_options *options) {
+cli_inputs cli_read_inputs(cli_call *call, unsigned wanted, unsigned needed, rcal_filter_options *options) {
     char *const *paths = call->operands + call->operand_count - 2;
-    cli_tracking_inputs inputs = {0};
+    cli_inputs inputs = {0};
     rcal_run *run = &inputs.run;
     cli_require(call, rcal_calibration_file_read(paths[0], &inputs.file, &call->error));
     cli_require(call, wanted ? rcal_run_read(paths[1], wanted | RCAL_RUN_VERBATIM, needed, run, &call->notes,
@@ -123,7 +122,7 @@ cli_tracking_inputs cli_read_tracking_inputs(cli_call *call, unsigned wanted, un
     return inputs;
 }
 
-void cli_tracking_inputs_free(cli_tracking_inputs *inputs) {
+void cli_inputs_free(cli_inputs *inputs) {
     free(inputs->surveyed);
 
     rcal_run_free(&inputs->run);

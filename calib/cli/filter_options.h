@@ -20,10 +20,9 @@ typedef struct {
     rcal_calibration_file file;
     rcal_run run;          /* with the beacons of --unknown unsurveyed */
     rcal_beacon *surveyed; /* as beacons.csv gives them */
-} cli_tracking_inputs;
+} cli_inputs;
 
 /* Reads the last two operands: a calibration, and these parts of a run or, with no parts, a beacons.csv.
  * Screens the run, and fits the options to it. */
-cli_tracking_inputs cli_read_tracking_inputs(cli_call *call, unsigned wanted, unsigned needed,
-                                             rcal_filter_options *options);
-void cli_tracking_inputs_free(cli_tracking_inputs *inputs);
+cli_inputs cli_read_inputs(cli_call *call, unsigned wanted, unsigned needed, rcal_filter_options *options);
+void cli_inputs_free(cli_inputs *inputs);

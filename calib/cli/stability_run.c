@@ -93,8 +93,7 @@ static json_t *sweep_json(const rcal_sweep *sweep, const rcal_notes *notes) {
 cli_exit cli_stability_run(cli_call *call, const cli_report_request *report) {
     rcal_sweep_options options;
     read_options(call, &options);
-    RCAL_AUTO(cli_tracking_inputs)
-    inputs = cli_read_tracking_inputs(call, RCAL_RUN_ALL, RCAL_RUN_RANGES, &options.filter);
+    RCAL_AUTO(cli_inputs) inputs = cli_read_inputs(call, RCAL_RUN_ALL, RCAL_RUN_RANGES, &options.filter);
     rcal_sweep *sweep = cli_allocated(malloc(sizeof *sweep));
     cli_require(call, rcal_sweep_run(&inputs.file.calibration, &inputs.run, &options, sweep, &call->error));
     rcal_sweep_warn(sweep, &call->notes);

@@ -1,7 +1,6 @@
 /* The offsets that a filter should expect on another run, and how sure it may be of them. */
 #include "calib/export/exporter.h"
-
-#include <stdlib.h>
+#include "model/numeric/scratch.h"
 
 enum { PROBING_DRAWS = 200, PROBED_ROWS = 24 };
 
@@ -23,14 +22,10 @@ static double remove_shared(const rcal_exporter *e, const rcal_observations *row
 
 /* A beacon's offset and fitted position are each far less sure than the ranges that they predict together. */
 static rcal_status probe_predictions(rcal_exporter *e, rcal_error *error) {
-    rcal_observations rows;
-    rcal_status status = rcal_observations_thin(e->rows, PROBED_ROWS * e->rows->group_count, 1, &rows, error);
-    double *usual = status == RCAL_OK ? calloc(3 * rows.count, sizeof *usual) : NULL,
-           point[e->rows->slot_count];
-    if (!usual) {
-        rcal_observations_free(&rows);
-        return RCAL_OUT_OF_MEMORY(error);
-    }
+    RCAL_AUTO(rcal_observations) rows = {0};
+    RCAL_TRY(rcal_observations_thin(e->rows, PROBED_ROWS * e->rows->group_count, 1, &rows, error));
+    RCAL_SCRATCH(double, usual, 3 * rows.count, error);
+    double point[RCAL_MAX_SLOTS];
     double *residual = usual + rows.count, *squares = residual + rows.count;
     const rcal_range_model model = e->posterior->model;
     rcal_range_evaluate(&(rcal_range_state){&rows, model, e->fit->mean}, 0, rows.count,
@@ -63,8 +58,6 @@ static rcal_status probe_predictions(rcal_exporter *e, rcal_error *error) {
             }
         }
     }
-    free(usual);
-    rcal_observations_free(&rows);
     return RCAL_OK;
 }
 

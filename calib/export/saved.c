@@ -6,7 +6,6 @@
 #include "data/table/table.h"
 
 #include <limits.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 

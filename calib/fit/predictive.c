@@ -1,8 +1,8 @@
 #include "calib/fit/predictive.h"
 
 #include "calib/fit/binned.h"
+#include "model/numeric/scratch.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 /* Above so many rows PSIS runs on a sample of them. A correlated model costs four times as much a row. */
@@ -14,6 +14,7 @@ enum { PIT_DRAWS = 500, TILE_ROWS = 256, TILE_DRAWS = 8 };
 rcal_status rcal_range_points_create(const rcal_observations *rows, rcal_range_model model,
                                      const rcal_draws *draws, size_t stride, rcal_range_points *points,
                                      rcal_error *error) {
+    RCAL_SCRATCH(rcal_range_parameter, parameters, rows->slot_count, error);
     *points = (rcal_range_points){rows,
                                   model,
                                   draws->chains,
@@ -21,16 +22,15 @@ rcal_status rcal_range_points_create(const rcal_observations *rows, rcal_range_m
                                   stride,
                                   draws->length,
                                   calloc(rows->slot_count, sizeof *points->columns)};
-    rcal_range_parameter *parameters = calloc(rows->slot_count, sizeof *parameters);
-    rcal_status status = points->columns && parameters ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
-    const size_t count = status == RCAL_OK ? rcal_range_parameters(rows, model, NULL, parameters) : 0;
-    for (size_t k = 0; status == RCAL_OK && k < count; k++)
-        if (!(points->columns[parameters[k].slot] = rcal_draws_find(draws, parameters[k].name)))
-            status = RCAL_FAIL(error, RCAL_BAD_INPUT, "the draws have no column %s", parameters[k].name);
-    free(parameters);
-    if (status != RCAL_OK)
-        rcal_range_points_free(points);
-    return status;
+    if (!points->columns)
+        return RCAL_OUT_OF_MEMORY(error);
+    const size_t count = rcal_range_parameters(rows, model, NULL, parameters);
+    for (size_t k = 0; k < count; k++)
+        if (!(points->columns[parameters[k].slot] = rcal_draws_find(draws, parameters[k].name))) {
+            rcal_range_points_free(points);
+            return RCAL_FAIL(error, RCAL_BAD_INPUT, "the draws have no column %s", parameters[k].name);
+        }
+    return RCAL_OK;
 }
 
 void rcal_range_points_free(rcal_range_points *points) {
@@ -120,17 +120,20 @@ static rcal_status loo_on(const rcal_range_fit *fit, const rcal_observations *ro
     return rcal_loo_compute(&likelihood, options, loo, error);
 }
 
+/* By the model's own memory, or as a composite likelihood. */
+static bool allows_for_correlation(rcal_range_model model) {
+    return model.terms & RCAL_MEMORY_TERMS || model.inflation > 0;
+}
+
 static rcal_status score(const rcal_range_fit *fit, bool is_rival, uint64_t seed, rcal_loo *loo,
                          rcal_error *error) {
     const rcal_observations *rows = fit->estimate->state.rows;
     rcal_loo_options options = rcal_loo_defaults();
-    double *at_mode = NULL;
     const rcal_range_model model = fit->estimate->state.model;
-    const bool correlated = model.terms & RCAL_MEMORY_TERMS || model.inflation > 0;
-    if (rows->count > (correlated ? FULL_CORRELATED_LOO_ROWS : FULL_LOO_ROWS)) {
-        at_mode = malloc(rows->count * sizeof *at_mode);
-        if (!at_mode)
-            return RCAL_OUT_OF_MEMORY(error);
+    const bool correlated = allows_for_correlation(model);
+    const bool subsampled = rows->count > (correlated ? FULL_CORRELATED_LOO_ROWS : FULL_LOO_ROWS);
+    RCAL_SCRATCH(double, at_mode, subsampled ? rows->count : 0, error);
+    if (subsampled) {
         rcal_range_evaluate(&fit->estimate->state, 0, rows->count,
                             &(rcal_range_pointwise){.log_density = at_mode});
         options.approximate_elpd = at_mode;
@@ -139,17 +142,16 @@ static rcal_status score(const rcal_range_fit *fit, bool is_rival, uint64_t seed
         options.seed = seed;
     }
     const bool dear = model.terms & RCAL_MEMORY_TERMS;
-    const size_t most = at_mode || (dear && is_rival) ? FEW_DRAWS : dear ? MOST_CORRELATED_DRAWS : SIZE_MAX;
-    const rcal_status status = loo_on(fit, rows, most, &options, loo, error);
-    free(at_mode);
-    return status;
+    const size_t most = subsampled || (dear && is_rival) ? FEW_DRAWS
+                        : dear                           ? MOST_CORRELATED_DRAWS
+                                                         : SIZE_MAX;
+    return loo_on(fit, rows, most, &options, loo, error);
 }
 
 rcal_status rcal_range_assess(rcal_range_fit *fit, const rcal_range_fit_options *options, double inflation,
                               rcal_error *error) {
     const uint64_t seed = options->sampler.seed;
-    const rcal_range_model model = fit->estimate->state.model;
-    const bool remembers = model.terms & RCAL_MEMORY_TERMS || model.inflation > 0;
+    const bool remembers = allows_for_correlation(fit->estimate->state.model);
     RCAL_TRY(score(fit, options->is_rival, seed, &fit->loo, error));
     return rcal_range_binned_check(fit, remembers ? inflation : 1, seed, &fit->ppc, error);
 }

@@ -1,7 +1,5 @@
 #include "calib/fit/stored.h"
 
-#include "model/sensor/site.h"
-
 #include <stdio.h>
 
 /* Where a calibration holds a slot's value or its sd; null when it does not. */

@@ -1,6 +1,7 @@
 #include "calib/joint/log.h"
 
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 #include "model/truth/truth.h"
 
 #include <stdlib.h>
@@ -82,18 +83,15 @@ static double speed_of(const rcal_rough *rough) {
 
 static rcal_status place_tag(const rcal_joint_log *log, size_t k, size_t tag, double tag_height,
                              rcal_rough *rough, rcal_error *error) {
+    RCAL_SCRATCH(rcal_range, ranges, log->runs[k].range_count, error);
     rcal_run alone = log->runs[k];
     alone.beacons = log->rough[k].beacons;
+    alone.ranges = ranges;
     alone.truth_count = alone.range_count = 0;
-    alone.ranges = malloc(log->runs[k].range_count * sizeof *alone.ranges);
-    if (!alone.ranges)
-        return RCAL_OUT_OF_MEMORY(error);
     for (size_t i = 0; i < log->runs[k].range_count; i++)
         if ((size_t)log->runs[k].ranges[i].tag == tag)
             alone.ranges[alone.range_count++] = log->runs[k].ranges[i];
-    const rcal_status status = rcal_rough_find(&alone, tag_height, NULL, 0, rough, error);
-    free(alone.ranges);
-    return status;
+    return rcal_rough_find(&alone, tag_height, NULL, 0, rough, error);
 }
 
 /* Without odometry the body's frame is the tags': the first is on the left and the second on the right. */

@@ -4,6 +4,7 @@
 #include "model/kind.h"
 #include "model/layout.h"
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 #include "model/truth/truth.h"
 
 #include <math.h>
@@ -244,13 +245,13 @@ rcal_status rcal_rough_find(const rcal_run *run, double tag_height, const rcal_r
     *rough = (rcal_rough){.floor = floor_of(run), .turn_gain = 1};
     if (run->range_count == 0)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s: there are no ranges to place the robot by", run->name);
+    RCAL_SCRATCH(rcal_beacon, known, run->beacon_count, error);
     rough->poses = malloc(run->range_count * sizeof *rough->poses);
     rough->beacons = malloc(run->beacon_count * sizeof *rough->beacons);
     rough->offsets = calloc(run->beacon_count, sizeof *rough->offsets);
-    rcal_beacon *known = malloc(run->beacon_count * sizeof *known);
     rcal_placing p = {run, rough, tag_height, .places = malloc(run->range_count * sizeof *p.places)};
     rcal_status status = RCAL_OK;
-    if (!rough->poses || !rough->beacons || !rough->offsets || !known || !p.places ||
+    if (!rough->poses || !rough->beacons || !rough->offsets || !p.places ||
         (run->step_count > 0 && !rcal_reckoning_create(&p.reckoning, run, run->ranges[0].time)))
         status = RCAL_OUT_OF_MEMORY(error);
     if (status == RCAL_OK) {
@@ -266,6 +267,5 @@ rcal_status rcal_rough_find(const rcal_run *run, double tag_height, const rcal_r
         rcal_rough_free(rough);
     rcal_reckoning_free(&p.reckoning);
     free(p.places);
-    free(known);
     return status;
 }

@@ -28,37 +28,37 @@ static const char *frame_title(rcal_page *page, const rcal_replay_evidence *repl
 }
 
 /* The most telling frame between the first and the one that settles: the first with two places. */
-static size_t middle_frame(const rcal_film *film, size_t first, size_t last) {
+static size_t middle_frame(const rcal_belief_log *beliefs, size_t first, size_t last) {
     for (size_t i = first + 1; i < last; i++)
-        if (film->frames[i].places == 2)
+        if (beliefs->frames[i].places == 2)
             return i;
     return (first + last) / 2;
 }
 
 static void report_snapshots(rcal_page *page, const rcal_replay_evidence *replay) {
-    const rcal_film *film = replay->film;
+    const rcal_belief_log *beliefs = replay->beliefs;
     size_t first = 0;
-    while (film->followed_count > 0 && first + 1 < film->frame_count &&
-           film->frames[first].beacons.count == 0)
+    while (beliefs->followed_count > 0 && first + 1 < beliefs->frame_count &&
+           beliefs->frames[first].beacons.count == 0)
         first++;
     size_t last = first;
-    while (last + 1 < film->frame_count && !film->frames[last].settled)
+    while (last + 1 < beliefs->frame_count && !beliefs->frames[last].settled)
         last++;
     if (last == first)
         return;
-    const size_t middle = middle_frame(film, first, last), shown[] = {first, middle, last};
+    const size_t middle = middle_frame(beliefs, first, last), shown[] = {first, middle, last};
     rcal_box box = rcal_box_of_beacons(replay->run);
     for (size_t i = 0; i < RCAL_COUNT(shown); i++)
-        include_frame(&box, &film->frames[shown[i]]);
+        include_frame(&box, &beliefs->frames[shown[i]]);
     const int columns = middle > first ? 3 : 2;
     rcal_figure *figure =
         rcal_add_figure(page, "belief", "How the belief forms", columns, rcal_map_height(box, columns));
     for (size_t i = middle > first ? 0 : 1; i < RCAL_COUNT(shown); i++) {
-        const rcal_frame *frame = &film->frames[shown[i]];
+        const rcal_frame *frame = &beliefs->frames[shown[i]];
         draw_frame(rcal_figure_panel(figure, rcal_map_axes(frame_title(page, replay, frame), box)), replay,
                    frame, false);
     }
-    if (film->followed_count > 0)
+    if (beliefs->followed_count > 0)
         rcal_figure_caption(figure, "Points are drawn from the belief. A beacon's first range puts it on a "
                                     "ring. Driving straight leaves two mirror images, and a turn picks one.");
     else if (replay->track->z_variances || rcal_filter_settings(replay->filter)->differences)
@@ -70,33 +70,34 @@ static void report_snapshots(rcal_page *page, const rcal_replay_evidence *replay
             "Points are drawn from the belief. One range leaves a ring, a second from another place leaves "
             "the two points where the rings cross, and a third, or the edge of the site, picks one.");
     rcal_figure_caption(figure, "Here the belief %s in one place %.2f s into the replay.",
-                        film->frames[last].settled ? "is" : "is still not",
-                        film->frames[last].estimate.time - replay->track->start);
+                        beliefs->frames[last].settled ? "is" : "is still not",
+                        beliefs->frames[last].estimate.time - replay->track->start);
 }
 
 static void report_animation(rcal_page *page, const rcal_replay_evidence *replay) {
-    const rcal_film *film = replay->film;
+    const rcal_belief_log *beliefs = replay->beliefs;
     const rcal_replay_track *track = replay->track;
     rcal_box box = rcal_box_of_beacons(replay->run);
-    for (size_t i = 0; i < film->frame_count; i++)
-        include_frame(&box, &film->frames[i]);
+    for (size_t i = 0; i < beliefs->frame_count; i++)
+        include_frame(&box, &beliefs->frames[i]);
     rcal_figure *figure = rcal_page_animation(page, "belief-animation", "The belief through the run", 0.4);
-    for (size_t i = 0; i < film->frame_count; i++) {
-        const rcal_frame *frame = &film->frames[i];
+    for (size_t i = 0; i < beliefs->frame_count; i++) {
+        const rcal_frame *frame = &beliefs->frames[i];
         rcal_panel *panel = rcal_figure_panel(figure, rcal_map_axes(frame_title(page, replay, frame), box));
         rcal_series *trail = ADD_LINE(panel, .label = "recent track", .colour = RCAL_SKY, .size = 0.7);
-        for (size_t row = film->frames[i < 2 ? 0 : i - 2].row; row <= frame->row && row < track->count; row++)
+        for (size_t row = beliefs->frames[i < 2 ? 0 : i - 2].row; row <= frame->row && row < track->count;
+             row++)
             rcal_series_point(trail, track->flags[row] ? NAN : track->poses[row].x, track->poses[row].y);
         draw_frame(panel, replay, frame, true);
     }
     rcal_figure_caption(figure,
                         "The first %d frames follow the track row by row, and the rest are evenly spaced in "
                         "time. Each belief is what the filter knew at that moment.",
-                        (int)fmin((double)film->frame_count, RCAL_OPENING_FRAMES));
+                        (int)fmin((double)beliefs->frame_count, RCAL_OPENING_FRAMES));
 }
 
 void rcal_report_belief(rcal_page *page, const rcal_replay_evidence *replay) {
-    if (!replay->film || replay->film->frame_count == 0)
+    if (!replay->beliefs || replay->beliefs->frame_count == 0)
         return;
     rcal_page_add(page, RCAL_HEADING, "The belief");
     report_snapshots(page, replay);

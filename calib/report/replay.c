@@ -80,20 +80,20 @@ static void report_map_table(rcal_page *page, const rcal_replay_evidence *replay
 }
 
 static void report_map_convergence(rcal_page *page, const rcal_replay_evidence *replay) {
-    const rcal_film *film = replay->film;
+    const rcal_belief_log *beliefs = replay->beliefs;
     rcal_figure *figure = rcal_page_figure(page, "map-convergence", "Map convergence", 1);
     rcal_panel *panel =
         ADD_PANEL(figure, .x.label = "time into the replay (s)", .y = {.label = "distance (m)", .log = true});
     bool any_surveyed = false;
-    for (size_t j = 0; j < film->followed_count; j++) {
-        const rcal_beacon *surveyed = &replay->run->beacons[film->followed[j]];
+    for (size_t j = 0; j < beliefs->followed_count; j++) {
+        const rcal_beacon *surveyed = &replay->run->beacons[beliefs->followed[j]];
         const rcal_colour colour = rcal_nth_colour(j);
         rcal_series *spread =
             ADD_LINE(panel, .label = rcal_page_format(page, "beacon %s", surveyed->id), .colour = colour);
         rcal_series *error = ADD_LINE(panel, .colour = colour, .size = 0.7, .dashed = true);
-        for (size_t i = 0; i < film->sample_count; i++) {
-            const rcal_mapped_beacon *at = &film->samples[i].beacon[j];
-            const double time = film->samples[i].time - replay->track->start;
+        for (size_t i = 0; i < beliefs->sample_count; i++) {
+            const rcal_mapped_beacon *at = &beliefs->samples[i].beacon[j];
+            const double time = beliefs->samples[i].time - replay->track->start;
             rcal_series_point(spread, time, sqrt(at->xx + at->yy));
             rcal_series_point(error, time, hypot(at->x - surveyed->x, at->y - surveyed->y));
         }
@@ -113,7 +113,7 @@ rcal_page *rcal_report_replay(const rcal_replay_evidence *replay) {
     rcal_report_track(page, replay);
     report_gyro_bias(page, replay->track);
     rcal_report_belief(page, replay);
-    if (replay->film && replay->film->followed_count > 0) {
+    if (replay->beliefs && replay->beliefs->followed_count > 0) {
         rcal_page_add(page, RCAL_HEADING, "The map");
         report_map_table(page, replay);
         report_map_convergence(page, replay);

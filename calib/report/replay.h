@@ -28,7 +28,7 @@ typedef struct {
     rcal_mapped_beacon beacon[RCAL_FOLLOWED_BEACONS]; /* NaN in x until it is heard */
 } rcal_map_sample;
 
-struct rcal_film {
+struct rcal_belief_log {
     double duration;
     size_t rows, frame_count, sample_count, followed_count;
     size_t followed[RCAL_FOLLOWED_BEACONS]; /* the first unsurveyed beacons */

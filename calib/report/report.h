@@ -30,20 +30,20 @@ rcal_page *rcal_report_draws(const char *source, const rcal_draws *draws, const 
                              const rcal_loo *loo);
 
 /* A bounded record of a filter's belief during a replay. Null when out of memory; free() releases it. */
-typedef struct rcal_film rcal_film;
+typedef struct rcal_belief_log rcal_belief_log;
 
-rcal_film *rcal_film_create(const rcal_run *run, const rcal_replay_options *options);
+rcal_belief_log *rcal_belief_log_create(const rcal_run *run, const rcal_replay_options *options);
 
-/* For rcal_replay_options.observe. The film may be null. */
-void rcal_film_observe(void *film, rcal_filter *filter, const rcal_estimate *row);
+/* For rcal_replay_options.observe. The log may be null. */
+void rcal_belief_log_observe(void *beliefs, rcal_filter *filter, const rcal_estimate *row);
 
 typedef struct {
     const rcal_run *run; /* with the surveyed positions of any beacons hidden from the filter */
     rcal_filter *filter; /* as the replay left it */
     const rcal_replay_track *track;
-    const rcal_score *score; /* null when the track cannot be compared with a truth */
-    const rcal_film *film;   /* may be null */
-    const rcal_notes *notes; /* may be null */
+    const rcal_score *score;        /* null when the track cannot be compared with a truth */
+    const rcal_belief_log *beliefs; /* may be null */
+    const rcal_notes *notes;        /* may be null */
     const char *policy;
     bool smoothed;
 } rcal_replay_evidence;

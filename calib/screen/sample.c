@@ -1,6 +1,7 @@
 #include "calib/screen/sample.h"
 #include "calib/fit/estimate.h"
 #include "model/numeric/order.h"
+#include "model/numeric/scratch.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -66,6 +67,7 @@ static void gather(rcal_row_sample *sample, size_t *next) {
 
 rcal_status rcal_row_sample_create(const rcal_screener *s, size_t wanted, rcal_row_sample *sample) {
     const size_t count = wanted < s->count ? wanted : s->count;
+    RCAL_SCRATCH(size_t, next, RCAL_SERIES + 1, s->error);
     *sample = (rcal_row_sample){.s = s,
                                 .count = count,
                                 .rows = malloc(count * sizeof *sample->rows),
@@ -75,15 +77,11 @@ rcal_status rcal_row_sample_create(const rcal_screener *s, size_t wanted, rcal_r
                                 .scratch = malloc(count * sizeof *sample->scratch),
                                 .series = malloc(count * sizeof *sample->series),
                                 .beacons = malloc(s->run->beacon_count * sizeof *sample->beacons)};
-    size_t *next = calloc(RCAL_SERIES + 1, sizeof *next);
-    const bool allocated = next && sample->by_time && sample->rows && sample->poses && sample->expected &&
-                           sample->scratch && sample->series && sample->beacons;
-    if (allocated)
-        gather(sample, next);
-    else
-        rcal_row_sample_free(sample);
-    free(next);
-    return allocated ? RCAL_OK : RCAL_OUT_OF_MEMORY(s->error);
+    if (!sample->by_time || !sample->rows || !sample->poses || !sample->expected || !sample->scratch ||
+        !sample->series || !sample->beacons)
+        return RCAL_OUT_OF_MEMORY(s->error);
+    gather(sample, next);
+    return RCAL_OK;
 }
 
 void rcal_row_sample_free(rcal_row_sample *sample) {
@@ -233,8 +231,8 @@ rcal_status rcal_row_sample_fit(const rcal_row_sample *sample, const rcal_amendm
     for (size_t i = sample->series->begin; residuals && i < sample->series[sample->series_count - 1].end; i++)
         residuals[i] = NAN;
     rcal_run run;
-    rcal_observations rows = {0};
-    rcal_range_estimate *estimate = NULL;
+    RCAL_AUTO(rcal_observations) rows = {0};
+    RCAL_AUTO_POINTER(rcal_range_estimate) estimate = NULL;
     const rcal_priors priors = {0};
     const rcal_observation_source source = {.runs = &run,
                                             .run_count = 1,
@@ -257,8 +255,6 @@ rcal_status rcal_row_sample_fit(const rcal_row_sample *sample, const rcal_amendm
                                  estimate->point[RCAL_TIME_OFFSET], sds[RCAL_TIME_OFFSET], rows.count};
         read_estimate(sample, &run, estimate, residuals, placed);
     }
-    rcal_range_estimate_free(estimate);
-    rcal_observations_free(&rows);
     free(run.ranges);
     free(run.pairs);
     free(run.truth);

@@ -1,9 +1,9 @@
 /* What each purpose screens, and in what order. */
 #include "calib/screen/screener.h"
 #include "model/layout.h"
+#include "model/numeric/scratch.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { FEW_RANGES = 10 };
@@ -181,7 +181,9 @@ rcal_status rcal_screen(rcal_run *run, rcal_screen_purpose purpose, double tag_h
         return RCAL_FAIL(error, RCAL_PAST_LIMIT, "a run has at most %d beacons", RCAL_MAX_BEACONS);
     const size_t pairs = run->range_count ? 0 : run->pair_count, count = run->range_count + pairs;
     rcal_error refusal;
-    rcal_range *pair_rows = malloc((pairs + 1) * sizeof *pair_rows);
+    RCAL_SCRATCH(rcal_range, pair_rows, pairs, error);
+    RCAL_SCRATCH(double, expected, count, error);
+    RCAL_SCRATCH(bool, aside, count, error);
     size_t counts[RCAL_KIND_COUNT];
     rcal_count_kinds(run, counts);
     const rcal_measurement_kind kind = rcal_usual_kind(counts);
@@ -193,23 +195,17 @@ rcal_status rcal_screen(rcal_run *run, rcal_screen_purpose purpose, double tag_h
                        .count = count,
                        .kind = kind,
                        .file = run->range_count ? rcal_kinds[kind].file : "pairs.csv",
-                       .expected = calloc(count + 1, sizeof *s.expected),
-                       .aside = calloc(count + 1, sizeof *s.aside)};
-    rcal_status status = pair_rows && s.expected && s.aside ? RCAL_OK : RCAL_OUT_OF_MEMORY(&refusal);
-    if (status == RCAL_OK) {
-        for (size_t i = 0; i < pairs; i++)
-            pair_rows[i] = (rcal_range){.time = (double)i,
-                                        .range = run->pairs[i].range,
-                                        .beacon = run->pairs[i].beacon,
-                                        .line = (int)i + 1};
-        status =
-            purpose == RCAL_SCREEN_FOR_TRACKING ? screen_for_tracking(&s) : screen_for_fitting(&s, purpose);
-        for (size_t i = 0; pairs && i < s.count; i++)
-            run->pairs[i] = run->pairs[pair_rows[i].line - 1];
-        *(pairs ? &run->pair_count : &run->range_count) = s.count;
-    }
-    free(pair_rows);
-    free(s.expected);
-    free(s.aside);
+                       .expected = expected,
+                       .aside = aside};
+    for (size_t i = 0; i < pairs; i++)
+        pair_rows[i] = (rcal_range){.time = (double)i,
+                                    .range = run->pairs[i].range,
+                                    .beacon = run->pairs[i].beacon,
+                                    .line = (int)i + 1};
+    const rcal_status status =
+        purpose == RCAL_SCREEN_FOR_TRACKING ? screen_for_tracking(&s) : screen_for_fitting(&s, purpose);
+    for (size_t i = 0; pairs && i < s.count; i++)
+        run->pairs[i] = run->pairs[pair_rows[i].line - 1];
+    *(pairs ? &run->pair_count : &run->range_count) = s.count;
     return status == RCAL_OK ? RCAL_OK : RCAL_FAIL(error, status, "%s", refusal.message);
 }

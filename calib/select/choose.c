@@ -1,6 +1,5 @@
 /* Chooses among the sampled models by PSIS-LOO. */
 #include "calib/calibrate_private.h"
-#include "calib/joint/joint.h"
 
 #include <stdio.h>
 

@@ -4,7 +4,6 @@
 #include "model/numeric/text.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 /* A longer log shows nothing more that matters, so the search reads a sample. A term is not tried when it has
  * more parameters than that could fix. */
@@ -147,15 +146,14 @@ static rcal_status take(searcher *s, move *m, rcal_error *error) {
         s->left[s->left_count++ % RCAL_MAX_TRIALS] = left->state.model;
     s->current = m->estimate;
     m->estimate = NULL;
-    rcal_status status = RCAL_OK;
     if (left && left->lagged.count && !s->current->lagged.count) {
         s->current->lagged = left->lagged;
         s->current->state.rows = s->current->posterior.rows = &s->current->lagged;
         left->lagged = (rcal_observations){0};
     }
     rcal_range_estimate_free(left);
-    status = rcal_range_estimate_settle(s->current, s->priors, error);
-    return status == RCAL_OK ? rcal_dependence_find(&s->current->state, &s->dependence, error) : status;
+    RCAL_TRY(rcal_range_estimate_settle(s->current, s->priors, error));
+    return rcal_dependence_find(&s->current->state, &s->dependence, error);
 }
 
 /* Tries every change at once, takes the best, and then each other clear one that is still clear,
@@ -207,17 +205,17 @@ static rcal_status leave_correlation(searcher *s, const rcal_range_estimate *alo
     const change to_wall = {RCAL_FAMILY_NLOS,
                             RCAL_TERM_CORRELATED | (~from.terms & (RCAL_TERM_BLOCKED | hidden))};
     move m;
-    rcal_status status = try_change(s, to_wall, &m, error);
+    RCAL_TRY(try_change(s, to_wall, &m, error));
     const bool is_wall = m.estimate && m.gain > 0;
     record(s, &m, is_wall);
-    if (status == RCAL_OK && !is_wall) {
+    if (!is_wall) {
         rcal_range_estimate_free(m.estimate);
         const unsigned dropped = s->open & (walled ? RCAL_CORRELATION_TERMS : RCAL_MEMORY_TERMS);
         m = (move){{from.family, from.terms & ~dropped, inflation}};
         s->open &= ~(unsigned)RCAL_MEMORY_TERMS;
-        status = rcal_range_estimate_try(rows_of(s), m.model, s->priors, alone, &m.estimate, error);
+        RCAL_TRY(rcal_range_estimate_try(rows_of(s), m.model, s->priors, alone, &m.estimate, error));
     }
-    return status == RCAL_OK ? take(s, &m, error) : status;
+    return take(s, &m, error);
 }
 
 /* A correlated likelihood is mostly about the step from each row to the next. Real multipath has many scales,
@@ -355,15 +353,12 @@ rcal_status rcal_range_estimate_named(const rcal_observations *rows, rcal_range_
     if (independent)
         return rcal_range_estimate_create(rows, model, priors, NULL, estimate, error);
     const rcal_range_model scaled = {model.family, model.terms | RCAL_TERM_SCALE};
-    rcal_status status =
-        rcal_range_search_run(rows, scaled, RCAL_CORRELATION_TERMS, priors, NULL, estimate, error);
-    if (status != RCAL_OK || model.terms & RCAL_TERM_SCALE)
-        return status;
-    rcal_range_estimate *fuller = *estimate;
+    RCAL_TRY(rcal_range_search_run(rows, scaled, RCAL_CORRELATION_TERMS, priors, NULL, estimate, error));
+    if (model.terms & RCAL_TERM_SCALE)
+        return RCAL_OK;
+    RCAL_AUTO_POINTER(rcal_range_estimate) fuller = *estimate;
     model = rcal_range_model_like(model, fuller->state.model);
-    status = rcal_range_estimate_create(rows, model, priors, fuller, estimate, error);
-    rcal_range_estimate_free(fuller);
-    return status;
+    return rcal_range_estimate_create(rows, model, priors, fuller, estimate, error);
 }
 
 /* The median over a parameter's instances, so that one wild beacon does not speak for all. */
@@ -392,20 +387,18 @@ rcal_status rcal_range_bound_unseen(const rcal_range_estimate *estimate, const r
     source.geometry = true;
     source.lagged = estimate->point;
     source.most_rows = SEARCHED_ROWS / 2 + 64 * estimate->state.rows->group_count;
-    rcal_observations rows;
-    const rcal_status status = rcal_observations_create(&source, &rows, error);
+    RCAL_AUTO(rcal_observations) rows = {0};
+    RCAL_TRY(rcal_observations_create(&source, &rows, error));
 #pragma omp parallel for schedule(dynamic)
     for (size_t k = 0; k < RCAL_COUNT(terms); k++) {
         const rcal_range_model fuller = {model.family, model.terms | terms[k], model.inflation};
-        rcal_range_estimate *tried = NULL;
-        if (status == RCAL_OK && terms[k] & rows.possible_terms & ~model.terms &&
+        RCAL_AUTO_POINTER(rcal_range_estimate) tried = NULL;
+        if (terms[k] & rows.possible_terms & ~model.terms &&
             rcal_range_parameters(&rows, fuller, NULL, NULL) <=
                 estimate->mode.dimension + MOST_NEW_PARAMETERS &&
             rcal_range_estimate_try(&rows, fuller, priors, estimate, &tried, NULL) == RCAL_OK &&
             tried->mode.usable)
             bound_term(tried, terms[k], bound);
-        rcal_range_estimate_free(tried);
     }
-    rcal_observations_free(&rows);
-    return status;
+    return RCAL_OK;
 }

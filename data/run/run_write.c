@@ -8,7 +8,6 @@
 
 #include <limits.h>
 #include <math.h>
-#include <sys/stat.h>
 
 void rcal_beacons_write(FILE *stream, const rcal_beacon *beacons, size_t count,
                         const char *const *extra_names, const double *extra, size_t extra_count) {

@@ -1,6 +1,5 @@
 #include "model/numeric/draws_source.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static rcal_status copy_columns(const void *context, const size_t *columns, size_t count, double *values,

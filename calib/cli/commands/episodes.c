@@ -84,8 +84,8 @@ static cli_exit run_episodes(cli_call *call) {
     const cli_report_request report = cli_read_report_request(call);
     if (shard.count > 1 && cli_report_wanted(&report))
         cli_bad_usage("a shard has no report; ask for one when merging");
-    RCAL_AUTO(cli_tracking_inputs)
-    inputs = cli_read_tracking_inputs(call, RCAL_RUN_ALL, RCAL_RUN_RANGES | RCAL_RUN_TRUTH, &chosen.filter);
+    const unsigned needed = RCAL_RUN_RANGES | RCAL_RUN_TRUTH;
+    RCAL_AUTO(cli_inputs) inputs = cli_read_inputs(call, RCAL_RUN_ALL, needed, &chosen.filter);
     RCAL_AUTO(rcal_study) study = {0};
     rcal_study_summary whole = {0}, *summary = shard.count == 1 ? &whole : NULL;
     const rcal_status planned =

@@ -6,7 +6,6 @@
 #include "model/layout.h"
 #include "model/numeric/text.h"
 
-#include <math.h>
 #include <string.h>
 
 enum { MAX_DISTANCES = 4096, LIST_SIZE = 4096 };

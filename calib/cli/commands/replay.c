@@ -30,7 +30,7 @@ static const cli_option replay_options[] = {
 typedef struct {
     cli_range_tally *tally;
     rcal_scheduler *scheduler; /* null without a policy */
-    rcal_film *film;           /* null with nothing to draw */
+    rcal_belief_log *beliefs;  /* null with nothing to draw */
     bool has_windows;
 } followers;
 
@@ -44,7 +44,7 @@ static void observe(void *context, rcal_filter *filter, const rcal_estimate *row
     const followers *each = context;
     if (!each->has_windows)
         cli_range_tally_add(each->tally, filter, row);
-    rcal_film_observe(each->film, filter, row);
+    rcal_belief_log_observe(each->beliefs, filter, row);
 }
 
 static rcal_replay_options read_options(const cli_call *call, bool chooses, followers *each) {
@@ -88,7 +88,7 @@ static cli_exit run_replay(cli_call *call) {
     cli_read_filter_options(call, &settings);
     const cli_report_request report = cli_read_report_request(call);
     const unsigned parts = RCAL_RUN_ALL & ~(cli_given(call, "no-odometry") ? RCAL_RUN_ODOMETRY : 0U);
-    RCAL_AUTO(cli_tracking_inputs) inputs = cli_read_tracking_inputs(call, parts, RCAL_RUN_RANGES, &settings);
+    RCAL_AUTO(cli_inputs) inputs = cli_read_inputs(call, parts, RCAL_RUN_RANGES, &settings);
     const rcal_run *run = &inputs.run;
     const rcal_score_options score_options = cli_read_score_options(call, run);
 
@@ -100,7 +100,7 @@ static cli_exit run_replay(cli_call *call) {
     if (options.choose)
         cli_require(call, rcal_scheduler_create(&each.scheduler, filter, policy, &call->error));
     if (cli_report_wanted(&report) || cli_given(call, "gif"))
-        each.film = cli_allocated(rcal_film_create(run, &options));
+        each.beliefs = cli_allocated(rcal_belief_log_create(run, &options));
     cli_require(call, rcal_replay(filter, run, &options, &track, &call->error));
     cli_note_replay(each.tally, filter, &settings, &track, &call->notes);
 
@@ -109,12 +109,12 @@ static cli_exit run_replay(cli_call *call) {
     const rcal_replay_evidence replay = {.run = &as_surveyed,
                                          .filter = filter,
                                          .track = &track,
-                                         .film = each.film,
+                                         .beliefs = each.beliefs,
                                          .notes = &call->notes,
                                          .policy = rcal_policy_names[policy],
                                          .smoothed = options.smooth};
     score_and_tell(call, replay, &score_options, &report);
-    free(each.film);
+    free(each.beliefs);
     rcal_scheduler_free(each.scheduler);
     free(each.tally);
     rcal_filter_free(filter);

@@ -5,8 +5,6 @@
 #include "data/run_file.h"
 #include "model/calibration_fields.h"
 
-#include <math.h>
-
 /* clang-format off */
 /* Options that set one member of rcal_simulation each: name, type, placeholder, member, bounds and help. */
 #define SITE_OPTIONS(X) \

@@ -22,7 +22,7 @@ static const cli_option options[] = {
 
 typedef struct {
     cli_call *call;
-    cli_tracking_inputs inputs;
+    cli_inputs inputs;
     rcal_filter_options settings;
     rcal_policy policy;
     char tags[RCAL_MAX_TAGS][RCAL_ID_SIZE]; /* the calibration's, or else the first that a line names */
@@ -66,7 +66,7 @@ static void prepare(stream *self) {
     rcal_filter_options settings;
     self->policy = cli_parse_policy(cli_text(call, "policy", "all"));
     cli_read_filter_options(call, &settings);
-    self->inputs = cli_read_tracking_inputs(call, 0, 0, &settings);
+    self->inputs = cli_read_inputs(call, 0, 0, &settings);
     const rcal_calibration *calibration = &self->inputs.file.calibration;
     for (size_t k = 0; k < calibration->tag_count && k < RCAL_MAX_TAGS; k++)
         memcpy(self->tags[settings.tag_count++], calibration->tags[k].id, RCAL_ID_SIZE);
@@ -245,7 +245,7 @@ static cli_exit run_stream(cli_call *call) {
     rcal_scheduler_free(self.scheduler);
     rcal_filter_free(self.filter);
     free(self.backlog);
-    cli_tracking_inputs_free(&self.inputs);
+    cli_inputs_free(&self.inputs);
     return outcome;
 }
 
