@@ -108,7 +108,7 @@ static double unresolved_share(const rcal_setup *setup, const rcal_observed_path
            2;
 }
 
-/* What a path's sds add to a range from a direction that is not known. */
+/* What a path's sds add to a range from a direction that is not known, but for the tag's offset. */
 static double parameter_variance(const rcal_setup *setup, const rcal_path *path, double distance) {
     const double *sd = path->sd;
     /* A wild range must not excuse itself by its own length. */
@@ -117,8 +117,7 @@ static double parameter_variance(const rcal_setup *setup, const rcal_path *path,
     const double planar = square(sd[RCAL_BEACON_X]) + square(sd[RCAL_BEACON_Y]) + square(sd[RCAL_LEVER_X]) +
                           square(sd[RCAL_LEVER_Y]) + square(sd[RCAL_BEARING_COS]) +
                           square(sd[RCAL_BEARING_SIN]) + square(sd[RCAL_TIME_OFFSET] * setup->speed_sd);
-    return square(sd[RCAL_BETA]) + square(sd[RCAL_TAG_OFFSET]) + square(sd[RCAL_KAPPA] * from_pivot) +
-           planar / 2;
+    return square(sd[RCAL_BETA]) + square(sd[RCAL_KAPPA] * from_pivot) + planar / 2;
 }
 
 rcal_observation rcal_filter_observation(const rcal_filter *filter, const rcal_range *measurement) {
@@ -154,6 +153,7 @@ rcal_observation rcal_filter_observation(const rcal_filter *filter, const rcal_r
     }
     out.unresolved = unresolved_share(setup, &out.paths[0]);
     out.power = share_of_news(&setup->calibration.correlation, &out.paths[0]);
+    out.parameter_variance += square(rcal_common_gain(out.kind) * out.paths->path->sd[RCAL_TAG_OFFSET]);
     return out;
 }
 

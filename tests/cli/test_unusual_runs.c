@@ -105,3 +105,14 @@ Test(unusual_runs, beacons_that_are_listed_but_never_heard_do_not_count) {
         result.err,
         "run/tdoa.csv: time differences in 2 dimensions need 3 surveyed beacons, and there are 2");
 }
+
+Test(unusual_runs, an_unknown_shared_offset_costs_differences_nothing) {
+    const char *run =
+        simulate("run", 10, "--beacons", "8", "--differences", "1", "--rate", "50", "--no-odometry");
+    const char *calibration = calibrate(run);
+    const double own =
+        test_number(test_run_json("replay", calibration, run, "--between", "5,100"), "score.rmse_m");
+    json_t *exact =
+        test_run_json("replay", test_path("run/true_calibration.json"), run, "--between", "5,100");
+    assert_between(own, 0, 1.15 * test_number(exact, "score.rmse_m"));
+}
