@@ -49,6 +49,8 @@ CLI := $(filter-out calib/cli/main.c calib/cli/convert/% calib/cli/reference/%,$
        $(BUILD)/command_list.c
 CONVERT := $(filter-out %/main.c,$(call sources,calib/cli/convert))
 CONVERT_LIBS = -lmatio -lz -lnetcdf
+# gcc's OpenMP is linked in, so that it starts after calib/cli/program.c has said how its threads wait.
+OPENMP := $(if $(findstring clang,$(shell $(CC) --version 2>/dev/null)),,$(call archives,libgomp.a))
 link = $(call step,LINK) $(CC) $(ALL_CFLAGS) $(LDFLAGS) $^
 
 $(BUILD)/command_list.c: calib/cli/commands
@@ -57,7 +59,7 @@ $(BUILD)/command_list.c: calib/cli/commands
 	    echo 'const cli_command *const cli_commands[] = {$(COMMANDS:%=&cli_command_%,) NULL};'; } > $@
 
 $(BUILD)/rangecal: $(call objects,calib/cli/main.c $(CLI)) $(BUILD)/librangecal.a
-	$(link) $(LIBS) -o $@
+	$(link) $(LIBS) $(OPENMP) -o $@
 
 $(BUILD)/rangecal-convert: $(call objects,calib/cli/convert/main.c $(CONVERT) $(FRAME)) $(BUILD)/librangecal.a
 	$(link) $(CONVERT_LIBS) $(LIBS) -o $@

@@ -4,12 +4,18 @@
 
 #include <errno.h>
 #include <gsl/gsl_errno.h>
-#include <malloc.h>
 #include <omp.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+/* A waiting thread spins for milliseconds by default. On a busy machine that keeps the thread it waits for
+ * from running, and a calibration takes several times as long as it would on one thread. */
+__attribute__((constructor(101))) static void shorten_spinning(void) {
+    if (!getenv("OMP_WAIT_POLICY"))
+        setenv("GOMP_SPINCOUNT", "4000", 0);
+}
 
 void cli_print_version(void) {
     printf("rangecal %s\n", RCAL_VERSION);
@@ -55,9 +61,6 @@ cli_exit cli_run_command(const cli_command *command, int argc, char **argv, int 
         cli_check_paths(&call);
         gsl_set_error_handler_off(); /* it would abort, even on underflow */
         handle_signals();
-        /* Stages take and free large arrays in turn, and each fresh page would cost a fault. */
-        mallopt(M_MMAP_MAX, 0);
-        mallopt(M_TRIM_THRESHOLD, -1);
         omp_set_num_threads(call.threads);
         status = command->run(&call);
     }

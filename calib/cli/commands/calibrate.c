@@ -11,6 +11,7 @@
 #include "data/table/spelling.h"
 
 #include <limits.h>
+#include <malloc.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -126,6 +127,9 @@ static cli_exit judge_and_write(cli_call *call, rcal_calibrate_result *result, c
 static cli_exit run(cli_call *call) {
     if (!cli_given(call, "output"))
         cli_bad_usage("calibrate needs -o DIR");
+    /* The stages take and free large arrays in turn, and each fresh page would cost a fault. */
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, -1);
     rcal_calibrate_options options;
     cli_read_fit_options(call, &options);
     const cli_report_request request = cli_read_report_request(call);
