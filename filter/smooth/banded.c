@@ -141,6 +141,42 @@ void rcal_banded_forward(const rcal_banded *factor, double *vector) {
     forward_all(factor, vector);
 }
 
+RCAL_INLINE void forward_columns(const double *rows, size_t count, size_t width, size_t columns,
+                                 double *values) {
+    for (size_t i = 0; i < count; i++) {
+        rcal_subtract_rows((rcal_combination){values, rows + i, i, columns, width}, columns,
+                           values + i * columns);
+        rcal_scale_row(values + i * columns, columns, rows[i * width + i]);
+    }
+}
+
+RCAL_KERNEL static void absorb_all(const rcal_banded *m, size_t columns, double *vectors, double *products) {
+    const size_t n = m->states, width = m->width, border = 2 * m->stride;
+    double *shared = vectors + rcal_banded_shared_start(m) * columns;
+    for (size_t k = 0; k < m->keyframes; k++) {
+        const double *block = block_of(m, k);
+        double *own = vectors + k * m->stride * columns;
+        forward_columns(block, n, width, columns, own);
+        for (size_t a = 0; a < n; a++)
+            rcal_subtract_rows((rcal_combination){own, block + m->stride + a, n, columns, width}, columns,
+                               own + (m->stride + a) * columns);
+        for (size_t a = 0; a < m->shared; a++)
+            rcal_subtract_rows((rcal_combination){own, block + border + a, n, columns, width}, columns,
+                               shared + a * columns);
+        for (size_t a = 0; a < columns; a++)
+            rcal_subtract_rows((rcal_combination){own, own + a, n, columns, columns}, columns,
+                               products + a * columns);
+    }
+    forward_columns(m->corner + border, m->shared, width, columns, shared);
+    for (size_t a = 0; a < columns; a++)
+        rcal_subtract_rows((rcal_combination){shared, shared + a, m->shared, columns, columns}, columns,
+                           products + a * columns);
+}
+
+void rcal_banded_absorb(const rcal_banded *factor, size_t columns, double *vectors, double *products) {
+    absorb_all(factor, columns, vectors, products);
+}
+
 RCAL_INLINE void backward_rows(const double *rows, size_t count, size_t width, double *vector) {
     for (size_t i = count; i-- > 0;) {
         double value = vector[i];

@@ -43,6 +43,10 @@ void rcal_banded_forward(const rcal_banded *factor, double *vector);
 void rcal_banded_backward(const rcal_banded *factor, double *vector);
 void rcal_banded_backward_shared(const rcal_banded *factor, double *shared);
 
+/* Solves R' Y = B in place for vectors that lie side by side, and takes Y' Y from the square `products`.
+ * `columns` is a multiple of RCAL_QUAD. */
+void rcal_banded_absorb(const rcal_banded *factor, size_t columns, double *vectors, double *products);
+
 /* The elements of H's inverse where H has any (Takahashi, Fagan and Chen 1973). `front` is scratch space for
  * width squared values. Unless null, `widening` multiplies each shared unknown's sd, and the
  * states follow. */

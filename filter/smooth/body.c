@@ -17,8 +17,8 @@ size_t rcal_segment_at(const rcal_problem *p, const rcal_leg_state *leg, double 
 }
 
 /* Hermite's cubic is the mean of a path with white acceleration, given its ends. Returns the rate. */
-static double coast(const rcal_problem *p, const double *const ends[2], size_t axis, double duration,
-                    rcal_between *out, double *position) {
+RCAL_INLINE double coast(const rcal_problem *p, const double *const ends[2], size_t axis, double duration,
+                         rcal_between *out, double *position) {
     const double w = out->share, v = 1 - w;
     const int at = p->states.position[axis], rate = p->states.rate[axis];
     const double change = ends[1][at] - ends[0][at], noise = p->spec.value[rcal_axis_noise(axis)];
@@ -30,7 +30,7 @@ static double coast(const rcal_problem *p, const double *const ends[2], size_t a
                 out->by_rate[1][axis] * ends[1][rate];
     const double open = fabs(duration * w * v);
     if (axis < RCAL_FACING)
-        out->slack[axis] = noise * noise * open * open * open / 3;
+        out->slack[axis] = noise * noise * open * open * open * (1.0 / 3);
     return 6 * w * v * change / duration + v * (1 - 3 * w) * ends[0][rate] + w * (3 * w - 2) * ends[1][rate];
 }
 
@@ -86,7 +86,14 @@ void rcal_between_at(const rcal_problem *p, const double *point, size_t keyframe
                                    point + (keyframe + 1) * p->factor.stride};
     const double duration = from[1].time - from->time;
     rcal_body *body = &out->body;
-    *body = rcal_level_body(0, 0, leg->given.floor, 1, 0);
+    /* rcal_level_body would clear the struct with a string instruction, which is slow to start. */
+    for (size_t a = 0; a < 3; a++) {
+        body->position[a] = a == 2 ? leg->given.floor : 0;
+        body->velocity[a] = 0;
+        for (size_t b = 0; b < 3; b++)
+            body->rotation[a][b] = a == b;
+    }
+    body->turn_rate = body->age = 0;
     out->keyframe = keyframe;
     out->share = (time - from->time) / duration;
     out->heading = out->slack[2] = 0;

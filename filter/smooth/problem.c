@@ -304,13 +304,14 @@ static bool lay_out_rows(rcal_problem *p) {
     p->left_out = calloc(p->measurement_count + 1, sizeof *p->left_out);
     p->columns = malloc(entries * sizeof *p->columns);
     p->slopes = malloc(entries * sizeof *p->slopes);
-    p->point = calloc(3 * length + width + width * width, sizeof *p->point);
+    p->point = calloc((3 + 2 * rcal_problem_parts(p)) * length + width + width * width, sizeof *p->point);
     if (!p->rows || !p->left_out || !p->columns || !p->slopes || !p->point)
         return false;
     p->step = p->point + length;
     p->estimate = p->step + length;
     p->tilt = p->estimate + length;
     p->front = p->tilt + width;
+    p->spare = p->front + width * width;
     for (size_t index = 0, entry = 0; index < p->row_count; entry += row_width(p, index++, widest))
         p->rows[index] =
             (rcal_row){{.column = p->columns + entry, .slope = p->slopes + entry}, .inflation = 1};

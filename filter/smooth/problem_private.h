@@ -95,11 +95,19 @@ struct rcal_problem {
     rcal_banded factor, covariance;
     /* Vectors: where the rows were linearised, the solve's step from there, and their sum. */
     double *point, *step, *estimate;
-    double *tilt; /* the correction's slope, for each unknown */
-    double *front;
+    double *tilt;          /* the correction's slope, for each unknown */
+    double *front, *spare; /* scratch: for an inversion, and two vectors for each part */
     double log_determinant;
     bool has_step, has_cavities;
 };
+
+/* Sums over many rows are made in two parts, however many threads there are, so that these change no digit.
+ */
+enum { RCAL_MOST_PARTS = 2 };
+
+static inline size_t rcal_problem_parts(const rcal_problem *p) {
+    return p->row_count > RCAL_ROWS_A_TASK ? RCAL_MOST_PARTS : 1;
+}
 
 static inline size_t rcal_problem_dimensions(const rcal_problem *p) {
     return p->spec.spatial ? 3 : 2;

@@ -1,7 +1,9 @@
 #include "filter/smooth/rows.h"
 #include "filter/smooth/body.h"
 
-static void link_values(const rcal_problem *p, const rcal_link *link, double value[RCAL_PATH_END]) {
+enum { CHUNK = 512 }; /* rows that a thread takes at a time */
+
+RCAL_INLINE void link_values(const rcal_problem *p, const rcal_link *link, double value[RCAL_PATH_END]) {
     for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
         value[id] = rcal_value_at(p, p->point, link->value[id], link->unknown[id]);
 }
@@ -24,7 +26,7 @@ typedef struct {
     double weight[2], variance;
 } bridge;
 
-static bridge bridge_at(double fading, double share) {
+RCAL_INLINE bridge bridge_at(double fading, double share) {
     const double w = share < 0 ? 0 : share > 1 ? 1 : share, total = fading < 30 ? fading : 30;
     const double a = rcal_exp(-total * w), b = rcal_exp(-total * (1 - w)), inverse = 1 / (1 - a * a * b * b);
     return (bridge){{a * (1 - b * b) * inverse, b * (1 - a * a) * inverse},
@@ -32,8 +34,8 @@ static bridge bridge_at(double fading, double share) {
 }
 
 /* Pushes `times` a state's value inside the segment, and returns it. */
-static double push_bridged(const rcal_problem *p, const bridge *b, int state, double times,
-                           rcal_sparse *row) {
+RCAL_INLINE double push_bridged(const rcal_problem *p, const bridge *b, int state, double times,
+                                rcal_sparse *row) {
     double value = 0;
     for (size_t end = 0; end < 2; end++) {
         rcal_push_state(p, row, end, state, times * b->weight[end]);
@@ -43,8 +45,8 @@ static double push_bridged(const rcal_problem *p, const bridge *b, int state, do
 }
 
 /* A link that has no state at both ends of the segment counts its lasting error as noise. */
-static void add_lasting(const rcal_problem *p, const rcal_run *run, const rcal_range *measurement,
-                        double share, double stretch, rcal_row *row) {
+RCAL_INLINE void add_lasting(const rcal_problem *p, const rcal_run *run, const rcal_range *measurement,
+                             double share, double stretch, rcal_row *row) {
     const size_t keyframe = row->jacobian.keyframe;
     const int slots = p->states.count - p->states.lasting, *owner = p->owners + keyframe * (size_t)slots;
     const bridge inside = bridge_at(p->keyframes[keyframe].fading, share);
@@ -82,7 +84,10 @@ RCAL_KERNEL static double measurement_row(const rcal_problem *p, const rcal_rang
     double by_axis[RCAL_AXES] = {0}, distance = 0, value[RCAL_PATH_END];
     for (size_t k = 0; k < paths.count; k++) {
         link_values(p, &leg->given.links[rcal_link_index(run, measurement, paths.beacon[k])], value);
-        rcal_path_predict(value, p->spec.terms, &at.body, &predictions[k]);
+        if (p->spec.terms & RCAL_TERM_CURVE) /* or the compiler takes its logarithm in any case */
+            rcal_path_predict(value, p->spec.terms | RCAL_TERM_CURVE, &at.body, &predictions[k]);
+        else
+            rcal_path_predict(value, p->spec.terms & ~(unsigned)RCAL_TERM_CURVE, &at.body, &predictions[k]);
         row->residual -= paths.sign[k] * predictions[k].range;
         distance += predictions[k].distance / (double)paths.count;
         for (size_t axis = 0; axis < RCAL_FACING; axis++)
@@ -234,7 +239,7 @@ static void measure_step(rcal_problem *p) {
 static void linearise_ranges(rcal_problem *p, const rcal_leg_state *leg, size_t first, double share) {
     const rcal_run *run = leg->given.run;
     size_t keyframe = rcal_segment_at(p, leg, body_time(p, leg, &run->ranges[first]));
-    for (size_t i = first; i < run->range_count && i < first + RCAL_ROWS_A_TASK; i++) {
+    for (size_t i = first; i < run->range_count && i < first + CHUNK; i++) {
         rcal_row *row = &p->rows[leg->first_row + i];
         if (share != 0 && stays_straight(p, leg->first_row + i, share)) {
             row->residual -= share * rcal_sparse_dot(&p->factor, &row->jacobian, p->step);
@@ -251,14 +256,14 @@ void rcal_rows_linearise(rcal_problem *p, double share) {
     rcal_motion_prepare(p);
     if (share != 0)
         measure_step(p);
-#pragma omp parallel if (p->row_count > 2 * RCAL_ROWS_A_TASK)
+#pragma omp parallel if (rcal_problem_parts(p) > 1)
     {
         for (const rcal_leg_state *leg = p->legs; leg < p->legs + p->spec.leg_count; leg++) {
 #pragma omp for schedule(dynamic) nowait
-            for (size_t first = 0; first < leg->given.run->range_count; first += RCAL_ROWS_A_TASK)
+            for (size_t first = 0; first < leg->given.run->range_count; first += CHUNK)
                 linearise_ranges(p, leg, first, share);
         }
-#pragma omp for schedule(dynamic, RCAL_ROWS_A_TASK)
+#pragma omp for schedule(dynamic, CHUNK)
         for (size_t index = p->measurement_count; index < p->row_count; index++)
             rcal_rows_rewrite(p, index, &p->rows[index]);
     }

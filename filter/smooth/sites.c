@@ -4,8 +4,11 @@
 static const double damping = 0.7;
 
 bool rcal_sites_next(const rcal_problem *p, rcal_site_batch *b) {
+    const size_t parts = rcal_problem_parts(p), first = b->part * p->measurement_count / parts,
+                 end = (b->part + 1) * p->measurement_count / parts;
     for (b->count = 0; b->kind < RCAL_KIND_COUNT; b->kind++, b->next = b->leg = 0) {
-        for (; b->next < p->measurement_count && b->count < RCAL_SITE_BATCH; b->next++) {
+        for (b->next = b->next > first ? b->next : first; b->next < end && b->count < RCAL_SITE_BATCH;
+             b->next++) {
             while (b->next >= p->legs[b->leg].first_row + p->legs[b->leg].given.run->range_count)
                 b->leg++;
             if (p->legs[b->leg].given.run->ranges[b->next - p->legs[b->leg].first_row].kind != b->kind)
@@ -140,60 +143,67 @@ size_t rcal_sites_tilt(const rcal_problem *p, const double *value, const rcal_si
 
 void rcal_sites_update(rcal_problem *p) {
     const double sigma = p->spec.value[RCAL_SIGMA];
-    for (rcal_site_batch batch = {0}; rcal_sites_next(p, &batch);) {
-        rcal_tilted tilted;
-        rcal_sites_tilt(p, p->spec.value, &batch, &tilted);
-        for (size_t i = 0; i < batch.count; i++) {
-            rcal_row *row = &p->rows[batch.row[i]];
-            const double residual = batch.residual[i], pull = tilted.pull[i];
-            const double cavity = row->spread / (1 - p->left_out[batch.row[i]].leverage);
-            /* Where the likelihood is not concave the site keeps its pull and a little stiffness, so that the
-             * equations stay definite and it cannot pull for ever. */
-            const double least =
-                0.1 * fabs(pull) / (fabs(residual) + sigma) + 1e-6 / (sigma * sigma + cavity);
-            const double stiffness = tilted.stiffness[i] > least ? tilted.stiffness[i] : least;
-            const double open = 1 / stiffness - cavity, narrowest = 0.1 * sigma * sigma;
-            const double variance = open > narrowest ? open : narrowest;
-            const double shift = residual - pull * (variance + cavity);
-            const double share = isinf(row->variance) && p->spec.starts_near ? 1 : damping,
-                         kept = (1 - share) / row->variance;
-            const double precision = share / variance + kept;
-            row->shift = (share * shift / variance + kept * row->shift) / precision;
-            row->variance = 1 / precision;
+#pragma omp parallel for if (rcal_problem_parts(p) > 1)
+    for (size_t part = 0; part < rcal_problem_parts(p); part++)
+        for (rcal_site_batch batch = {.part = part}; rcal_sites_next(p, &batch);) {
+            rcal_tilted tilted;
+            rcal_sites_tilt(p, p->spec.value, &batch, &tilted);
+            for (size_t i = 0; i < batch.count; i++) {
+                rcal_row *row = &p->rows[batch.row[i]];
+                const double residual = batch.residual[i], pull = tilted.pull[i];
+                const double cavity = row->spread / (1 - p->left_out[batch.row[i]].leverage);
+                /* Where the likelihood is not concave the site keeps its pull and a little stiffness, so that
+                 * the equations stay definite and it cannot pull for ever. */
+                const double least =
+                    0.1 * fabs(pull) / (fabs(residual) + sigma) + 1e-6 / (sigma * sigma + cavity);
+                const double stiffness = tilted.stiffness[i] > least ? tilted.stiffness[i] : least;
+                const double open = 1 / stiffness - cavity, narrowest = 0.1 * sigma * sigma;
+                const double variance = open > narrowest ? open : narrowest;
+                const double shift = residual - pull * (variance + cavity);
+                const double share = isinf(row->variance) && p->spec.starts_near ? 1 : damping,
+                             kept = (1 - share) / row->variance;
+                const double precision = share / variance + kept;
+                row->shift = (share * shift / variance + kept * row->shift) / precision;
+                row->variance = 1 / precision;
+            }
         }
-    }
 }
 
 void rcal_sites_predict(rcal_problem *p) {
-    for (rcal_site_batch batch = {0}; rcal_sites_next(p, &batch);) {
-        rcal_tilted tilted;
-        rcal_sites_tilt(p, p->spec.value, &batch, &tilted);
-        for (size_t i = 0; i < batch.count; i++) {
-            p->left_out[batch.row[i]].log_density = tilted.log_density[i];
-            for (size_t k = 0; p->blocking && k < RCAL_MOST_PATHS; k++)
-                p->blocking[batch.row[i]][k].ratio = tilted.blocked[k][i];
+#pragma omp parallel for if (rcal_problem_parts(p) > 1)
+    for (size_t part = 0; part < rcal_problem_parts(p); part++)
+        for (rcal_site_batch batch = {.part = part}; rcal_sites_next(p, &batch);) {
+            rcal_tilted tilted;
+            rcal_sites_tilt(p, p->spec.value, &batch, &tilted);
+            for (size_t i = 0; i < batch.count; i++) {
+                p->left_out[batch.row[i]].log_density = tilted.log_density[i];
+                for (size_t k = 0; p->blocking && k < RCAL_MOST_PATHS; k++)
+                    p->blocking[batch.row[i]][k].ratio = tilted.blocked[k][i];
+            }
         }
-    }
     if (p->blocking)
         rcal_blockage_update(p);
 }
 
 void rcal_problem_pit(const rcal_problem *p, size_t leg, double *pit) {
-    for (rcal_site_batch b = {0}; rcal_sites_next(p, &b);) {
-        rcal_noise_component components[RCAL_MAX_NOISE_COMPONENTS];
-        const size_t count = components_of(p, p->spec.value, b.kind, components);
-        expectation expected;
-        expect(p, p->spec.value, &b, &expected);
-        for (size_t i = 0; i < b.count; i++) {
-            const size_t index = b.row[i] - p->legs[leg].first_row;
-            if (index >= p->legs[leg].given.run->range_count)
-                continue;
-            const double stretch = 1 + p->spec.value[RCAL_NOISE_GROWTH] * b.distance[i];
-            pit[index] = 0;
-            for (size_t k = 0; k < count; k++)
-                pit[index] += components[k].weight * expected.factor[delay_of(components, k)][i] / 2 *
-                              erfc((stretch * components[k].mean - b.residual[i]) /
-                                   sqrt(2 * (b.variance[i] + stretch * stretch * components[k].variance)));
+#pragma omp parallel for if (rcal_problem_parts(p) > 1)
+    for (size_t part = 0; part < rcal_problem_parts(p); part++)
+        for (rcal_site_batch b = {.part = part}; rcal_sites_next(p, &b);) {
+            rcal_noise_component components[RCAL_MAX_NOISE_COMPONENTS];
+            const size_t count = components_of(p, p->spec.value, b.kind, components);
+            expectation expected;
+            expect(p, p->spec.value, &b, &expected);
+            for (size_t i = 0; i < b.count; i++) {
+                const size_t index = b.row[i] - p->legs[leg].first_row;
+                if (index >= p->legs[leg].given.run->range_count)
+                    continue;
+                const double stretch = 1 + p->spec.value[RCAL_NOISE_GROWTH] * b.distance[i];
+                pit[index] = 0;
+                for (size_t k = 0; k < count; k++)
+                    pit[index] +=
+                        components[k].weight * expected.factor[delay_of(components, k)][i] / 2 *
+                        erfc((stretch * components[k].mean - b.residual[i]) /
+                             sqrt(2 * (b.variance[i] + stretch * stretch * components[k].variance)));
+            }
         }
-    }
 }

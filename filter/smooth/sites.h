@@ -9,6 +9,7 @@ enum { RCAL_SITE_BATCH = 128 };
 /* Measurements of one kind. */
 typedef struct {
     rcal_measurement_kind kind;
+    size_t part;             /* of the measurements, below rcal_problem_parts */
     size_t count, next, leg; /* the last two say where the next batch starts */
     size_t row[RCAL_SITE_BATCH];
     double residual[RCAL_SITE_BATCH], variance[RCAL_SITE_BATCH], distance[RCAL_SITE_BATCH];
@@ -20,7 +21,7 @@ typedef struct {
     double blocked[RCAL_MOST_PATHS][RCAL_SITE_BATCH]; /* where paths block, each one's likelihood ratio */
 } rcal_tilted;
 
-/* Start with a zeroed batch. False when no measurement is left. */
+/* Start with a batch that is zeroed but for its part. False when none of the part's measurements is left. */
 bool rcal_sites_next(const rcal_problem *p, rcal_site_batch *batch);
 
 /* With the noise that `value` describes. Returns how many Gaussians that took. */

@@ -2,34 +2,38 @@
  * 1995). A parameter changes the force that each row puts on the track; what the track absorbs of that, one
  * substitution finds, is information lost. */
 #include "filter/smooth/sites.h"
+#include "model/numeric/cholesky.h"
 
 #include <stdlib.h>
 
 /* After the parameters comes a shift of every measurement, which the offsets would absorb. */
-enum { MOST = RCAL_MAX_TUNED + 1 };
+enum { MOST = RCAL_MAX_TUNED + RCAL_QUAD };
 
+/* Over one part of the rows. The parameters lie side by side, in `columns`. */
 typedef struct {
     const rcal_problem *problem;
-    rcal_noise_slopes *out;
-    int place[RCAL_PARAMETER_COUNT]; /* among the parameters, or -1 */
-    double information[MOST][MOST];
-    double with_shift[MOST]; /* each score's product with the shift's */
-    double *forces;          /* a vector for each parameter */
+    const rcal_noise_slopes *out;
+    const int *place; /* of each parameter among the columns, or -1 */
+    size_t columns;
+    double *forces; /* [place in a vector][column] */
+    double gradient[MOST], freedom[MOST];
+    double with_shift[MOST];         /* each score's product with the shift's */
+    double information[MOST * MOST]; /* twice it */
 } sums;
 
-/* What one row says of a few parameters. */
+/* What one row says of the parameters. */
 typedef struct {
-    size_t count, place[MOST];
+    size_t count, place[MOST]; /* those that it says anything of */
     double score[MOST], force[MOST];
 } effects;
 
-static void add_effect(effects *e, size_t place, double score, double force) {
-    e->place[e->count] = place;
-    e->score[e->count] = score;
-    e->force[e->count++] = force;
+RCAL_INLINE void add_effect(effects *e, size_t place, double score, double force) {
+    e->place[e->count++] = place;
+    e->score[place] = score;
+    e->force[place] = force;
 }
 
-static void add_terms(sums *s, const rcal_row *row, effects *e) {
+RCAL_INLINE void add_terms(sums *s, const rcal_row *row, effects *e) {
     const double *value = s->problem->spec.value;
     const double own = row->variance * rcal_row_emphasis(s->problem, row);
     const double pull = row->fitted / own, stiffness = (1 - row->spread / row->variance) / own;
@@ -41,21 +45,26 @@ static void add_terms(sums *s, const rcal_row *row, effects *e) {
             continue;
         add_effect(e, (size_t)place, variance * (pull * pull - stiffness),
                    -2 * variance * pull / sqrt(own * row->variance));
-        s->out->freedom[place] += variance * stiffness;
+        s->freedom[place] += variance * stiffness;
     }
 }
 
 /* The information is `by_score` times the scores' products, and `by_force` times the forces'. */
-static void add_row(sums *s, const rcal_row *row, const effects *e, double by_score, double by_force) {
-    const rcal_banded *shape = &s->problem->factor;
-    for (size_t a = 0; a < e->count; a++) {
-        if (e->place[a] < s->out->count)
-            s->out->gradient[e->place[a]] += e->score[a];
-        rcal_sparse_add_to(shape, &row->jacobian, e->force[a], s->forces + e->place[a] * shape->length);
-        for (size_t b = 0; b < e->count; b++)
-            s->information[e->place[a]][e->place[b]] +=
-                by_score * e->score[a] * e->score[b] + by_force * e->force[a] * e->force[b];
+RCAL_INLINE void add_row(sums *s, const rcal_row *row, effects *e, double by_score, double by_force) {
+    const size_t columns = s->columns;
+    const rcal_sparse *jacobian = &row->jacobian;
+    for (size_t j = 0; e->count > 0 && j < columns; j += RCAL_QUAD) {
+        const rcal_quad score = *(rcal_quad *)(e->score + j), force = *(rcal_quad *)(e->force + j);
+        *(rcal_quad *)(s->gradient + j) += score;
+        for (size_t a = 0; a < jacobian->count; a++)
+            *(rcal_quad *)(s->forces + rcal_sparse_place(&s->problem->factor, jacobian, a) * columns + j) +=
+                jacobian->slope[a] * force;
+        for (const size_t *a = e->place; a < e->place + e->count; a++)
+            *(rcal_quad *)(s->information + *a * columns + j) +=
+                2 * by_score * e->score[*a] * score + 2 * by_force * e->force[*a] * force;
     }
+    for (; e->count > 0; e->count--)
+        e->score[e->place[e->count - 1]] = e->force[e->place[e->count - 1]] = 0;
 }
 
 static bool shapes_sites(rcal_parameter_id id) {
@@ -79,10 +88,11 @@ static void differentiate(const rcal_problem *p, const rcal_site_batch *batch, c
     }
 }
 
-static void add_sites(sums *s) {
+RCAL_KERNEL static void add_sites(sums *s, size_t part) {
     const rcal_problem *p = s->problem;
     const size_t shift = s->out->count;
-    for (rcal_site_batch batch = {0}; rcal_sites_next(p, &batch);) {
+    effects e = {0};
+    for (rcal_site_batch batch = {.part = part}; rcal_sites_next(p, &batch);) {
         rcal_tilted at, slopes[RCAL_NOISE_PARAMETERS + 1];
         size_t places[RCAL_NOISE_PARAMETERS + 1], count = 0;
         const size_t components = rcal_sites_tilt(p, p->spec.value, &batch, &at);
@@ -94,8 +104,6 @@ static void add_sites(sums *s) {
         for (size_t i = 0; i < batch.count; i++) {
             const rcal_row *row = &p->rows[batch.row[i]];
             const double rest = 1 - p->left_out[batch.row[i]].leverage, pull = at.pull[i];
-            effects e;
-            e.count = 0;
             for (size_t k = 0; k < count; k++)
                 add_effect(&e, places[k], slopes[k].log_density[i], slopes[k].pull[i] / rest);
             for (size_t t = 0; t < row->term_count; t++) {
@@ -107,58 +115,81 @@ static void add_sites(sums *s) {
             }
             add_effect(&e, shift, pull, -at.stiffness[i] / rest);
             for (size_t a = 0; a < e.count; a++)
-                s->with_shift[e.place[a]] += e.score[a] * pull;
+                s->with_shift[e.place[a]] += e.score[e.place[a]] * pull;
             add_row(s, row, &e, 1, row->spread / 2);
         }
     }
 }
 
+RCAL_KERNEL static void add_gaussian_rows(sums *s, size_t first, size_t end) {
+    effects e = {0};
+    for (const rcal_row *row = s->problem->rows + first; row < s->problem->rows + end; row++) {
+        add_terms(s, row, &e);
+        add_row(s, row, &e, 0, row->variance / 2);
+    }
+}
+
+static void add_up(sums *total, const sums *part) {
+    for (size_t i = 0; i < total->problem->factor.length * total->columns; i++)
+        total->forces[i] += part->forces[i];
+    for (size_t a = 0; a < total->columns; a++) {
+        total->gradient[a] += part->gradient[a];
+        total->freedom[a] += part->freedom[a];
+        total->with_shift[a] += part->with_shift[a];
+    }
+    for (size_t k = 0; k < total->columns * total->columns; k++)
+        total->information[k] += part->information[k];
+}
+
 /* A skewed family's parameters also move its mean, which says nothing of them while the offsets are free. */
-static void remove_shift(const sums *s) {
-    const size_t shift = s->out->count;
-    const double total = s->with_shift[shift] + 1e-300;
+static void remove_shift(const sums *s, rcal_noise_slopes *out) {
+    const size_t shift = out->count;
+    const double total = s->with_shift[shift] + 1e-300, *of_shift = s->information + shift * s->columns;
     for (size_t a = 0; a < shift; a++)
-        for (size_t b = 0; b < shift; b++) {
+        for (size_t b = 0; b <= a; b++) {
             const double first = s->with_shift[a] / total, second = s->with_shift[b] / total;
-            s->out->information[a][b] = s->information[a][b] - first * s->information[shift][b] -
-                                        second * s->information[a][shift] +
-                                        first * second * s->information[shift][shift];
+            out->information[a][b] = out->information[b][a] =
+                (s->information[a * s->columns + b] - first * of_shift[b] - second * of_shift[a] +
+                 first * second * of_shift[shift]) /
+                2;
         }
 }
 
 bool rcal_problem_noise_slopes(const rcal_problem *p, rcal_noise_slopes *slopes) {
-    const size_t count = slopes->count, length = p->factor.length, unknowns = p->spec.unknown_count;
-    sums s = {.problem = p, .out = slopes, .forces = calloc((count + 1) * length, sizeof(double))};
-    if (!s.forces)
+    const size_t count = slopes->count, columns = rcal_whole_quads(count + 1),
+                 size = p->factor.length * columns;
+    const size_t parts = rcal_problem_parts(p), unknowns = p->spec.unknown_count;
+    double *forces = calloc(parts * size, sizeof *forces);
+    if (!forces)
         return false;
-    memset(s.place, -1, sizeof s.place);
-    for (size_t k = 0; k < count; k++) {
-        s.place[slopes->id[k]] = (int)k;
-        slopes->gradient[k] = slopes->freedom[k] = 0;
+    int place[RCAL_PARAMETER_COUNT];
+    memset(place, -1, sizeof place);
+    for (size_t k = 0; k < count; k++)
+        place[slopes->id[k]] = (int)k;
+    const size_t sites = rcal_problem_is_gaussian(p) ? 0 : p->measurement_count, rest = p->row_count - sites;
+    sums s[RCAL_MOST_PARTS] = {0};
+#pragma omp parallel for if (parts > 1)
+    for (size_t part = 0; part < parts; part++) {
+        s[part] = (sums){p, slopes, place, columns, forces + part * size};
+        if (sites > 0)
+            add_sites(&s[part], part);
+        add_gaussian_rows(&s[part], sites + part * rest / parts, sites + (part + 1) * rest / parts);
     }
-    const bool gaussian = rcal_problem_is_gaussian(p);
-    if (!gaussian)
-        add_sites(&s);
-    for (const rcal_row *row = p->rows + (gaussian ? 0 : p->measurement_count); row < p->rows + p->row_count;
-         row++) {
-        effects e;
-        e.count = 0;
-        add_terms(&s, row, &e);
-        add_row(&s, row, &e, 0, row->variance / 2);
+    for (size_t part = 1; part < parts; part++)
+        add_up(s, &s[part]);
+    rcal_banded_absorb(&p->factor, columns, forces, s->information);
+    for (size_t a = 0; a < count; a++) {
+        slopes->gradient[a] = s->gradient[a];
+        slopes->freedom[a] = s->freedom[a];
+        if (!slopes->sensitivity)
+            continue;
+        for (size_t j = 0; j < unknowns; j++)
+            slopes->sensitivity[a * unknowns + j] =
+                forces[(rcal_banded_shared_start(&p->factor) + j) * columns + a];
+        rcal_banded_backward_shared(&p->factor, slopes->sensitivity + a * unknowns);
     }
-    for (size_t a = 0; a < count + !gaussian; a++) {
-        double *force = s.forces + a * length;
-        rcal_banded_forward(&p->factor, force);
-        for (size_t b = 0; b <= a; b++)
-            s.information[b][a] = s.information[a][b] -= rcal_dot(length, force, s.forces + b * length) / 2;
-        if (slopes->sensitivity && a < count) {
-            double *sensitivity = slopes->sensitivity + a * unknowns;
-            memcpy(sensitivity, force + rcal_banded_shared_start(&p->factor), unknowns * sizeof *force);
-            rcal_banded_backward_shared(&p->factor, sensitivity);
-        }
-    }
-    remove_shift(&s);
-    free(s.forces);
+    remove_shift(s, slopes);
+    free(forces);
     return true;
 }
 

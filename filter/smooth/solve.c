@@ -209,7 +209,7 @@ double rcal_problem_solve(rcal_problem *p) {
     if (isnan(moved))
         return NAN;
     rcal_banded_invert(&p->factor, NULL, &p->covariance, p->front);
-#pragma omp parallel for if (p->row_count > 2 * RCAL_ROWS_A_TASK)
+#pragma omp parallel for if (rcal_problem_parts(p) > 1)
     for (size_t i = 0; i < p->row_count; i++) {
         rcal_row *row = &p->rows[i];
         row->fitted = row->residual - row->shift - rcal_sparse_dot(&p->factor, &row->jacobian, p->step);
@@ -248,14 +248,27 @@ static void add_curvature(rcal_problem *p, size_t index, double *slope) {
     }
 }
 
-void rcal_problem_correct(rcal_problem *p) {
-    const size_t length = p->factor.length, start = rcal_banded_shared_start(&p->factor),
-                 width = p->factor.width;
-    double *slope = p->estimate;
+/* Each part moves a copy of the point. */
+static void add_curvatures(const rcal_problem *p, size_t part, double *point, double *slope) {
+    const size_t length = p->factor.length;
+    rcal_problem own = *p;
+    own.point = memcpy(point, p->point, length * sizeof *point);
     memset(slope, 0, length * sizeof *slope);
     for (size_t index = 0; index < p->row_count; index++)
-        if (p->rows[index].curved && p->rows[index].spread > 0)
-            add_curvature(p, index, slope);
+        if (index / 64 % rcal_problem_parts(p) == part && p->rows[index].curved && p->rows[index].spread > 0)
+            add_curvature(&own, index, slope);
+}
+
+void rcal_problem_correct(rcal_problem *p) {
+    const size_t length = p->factor.length, start = rcal_banded_shared_start(&p->factor),
+                 width = p->factor.width, parts = rcal_problem_parts(p);
+    double *slope = p->spare;
+#pragma omp parallel for if (parts > 1)
+    for (size_t part = 0; part < parts; part++)
+        add_curvatures(p, part, p->spare + (parts + part) * length, slope + part * length);
+    for (size_t part = 1; part < parts; part++)
+        for (size_t i = 0; i < length; i++)
+            slope[i] += slope[part * length + i];
     /* What reaches the unknowns once the track has followed them: R' y, in the corner alone. */
     rcal_banded_forward(&p->factor, slope);
     for (size_t j = 0; j < p->spec.unknown_count; j++) {
@@ -264,8 +277,6 @@ void rcal_problem_correct(rcal_problem *p) {
         for (size_t i = 0; i < j; i++)
             p->tilt[j] += column[i * width] * slope[start + i];
     }
-    for (size_t i = 0; i < length; i++)
-        p->estimate[i] = p->point[i] + p->step[i];
 }
 
 static bool must_yield(const rcal_problem *p, const rcal_row *row) {
