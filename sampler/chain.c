@@ -144,7 +144,11 @@ static void draw(rcal_nuts_chain *chain, rcal_draws *draws, size_t index, double
     }
     for (size_t i = 0; i < draws->length && !(stop_on_divergence && chain->divergences); i++) {
         report_progress(chain, chain->options->warmup + i);
-        const rcal_nuts_outcome transition = rcal_nuts_transition(&chain->nuts, chain->step.settled);
+        bool diverged = false;
+        for (size_t k = 0; k < chain->options->skipped; k++)
+            diverged |= rcal_nuts_transition(&chain->nuts, chain->step.settled).divergent;
+        rcal_nuts_outcome transition = rcal_nuts_transition(&chain->nuts, chain->step.settled);
+        transition.divergent |= diverged;
         if (chain->options->correction)
             correct(chain, before, false);
         chain->divergences += transition.divergent;

@@ -42,6 +42,9 @@ typedef struct {
      * over it, given the density's context. Each transition is then accepted or not by that ratio, so the
      * draws are the real density's (Liu 2001, Monte Carlo Strategies in Scientific Computing, 9.4.3). */
     double (*correction)(const void *context, const double *position);
+    /* Transitions made and dropped before each draw, for a density that costs less than using its draws does.
+     * The draw counts as divergent if any of them was. */
+    size_t skipped;
 } rcal_sample_options;
 
 typedef struct {

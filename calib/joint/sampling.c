@@ -6,6 +6,7 @@
 #include "calib/joint/sampling.h"
 
 #include "filter/smooth/marginal.h"
+#include "model/numeric/scratch.h"
 
 #include <stdlib.h>
 
@@ -138,37 +139,67 @@ static void read_draw(const expansion *x, const rcal_draws *sampled, size_t draw
         value[x->estimate->slopes.id[k]] = constrain(x, k, rcal_draws_column(sampled, k)[draw]).value;
 }
 
-/* Resamples each chain by the likelihood over its expansion (Rubin 1988). Systematic resampling repeats the
- * fewest draws and keeps their order, so the ESS shows what it cost. `work` has two numbers for each draw.
- */
-static bool resample(const expansion *x, uint64_t seed, rcal_joint_draws *draws, double *work) {
-    const rcal_draws *sampled = &draws->sampled.draws;
-    double *weight = work, *density = work + draws->count, at_mode;
-    double *recorded = rcal_draws_column(sampled, x->count + RCAL_STATISTIC_LOG_DENSITY);
-    if (!rcal_marginal_at(x->marginal, 1, x->estimate->value, &at_mode, NULL) ||
-        !rcal_marginal_at(x->marginal, draws->count, *draws->value, weight, NULL))
-        return false;
+/* Turns log likelihoods into weights over the expansion, and adds their logarithms to `density`. */
+static void weigh(const expansion *x, const rcal_joint_draws *draws, double at_mode, double *weight,
+                  double *density) {
     for (size_t s = 0; s < draws->count; s++) {
         double straight[RCAL_MAX_TUNED], slope[RCAL_MAX_TUNED];
         const double excess = weight[s] - at_mode - likelihood_at(x, draws->value[s], straight, slope);
         const double kept = fmin(rcal_known_or(excess, -INFINITY), largest_excess);
-        density[s] = recorded[s] + kept;
+        density[s] += kept;
         weight[s] = exp(kept);
     }
-    rcal_random random = rcal_random_seed(seed, (uint64_t)1 << 34);
-    for (size_t first = 0; first < draws->count; first += sampled->length) {
-        const size_t end = first + sampled->length;
-        const double share = rcal_sum(sampled->length, weight + first) / (double)sampled->length;
-        double ahead = share * rcal_random_uniform(&random);
-        for (size_t s = first, source = first; share > 0 && s < end; s++) {
-            while (ahead > weight[source] && source + 1 < end)
-                ahead -= weight[source++];
-            ahead += share;
-            read_draw(x, sampled, source, draws->value[s]);
-            recorded[s] = density[source];
-        }
+}
+
+/* Systematic resampling repeats the fewest draws and keeps their order, so the ESS shows what it cost. False
+ * when no draw has any weight. */
+static bool pick_sources(const double *weight, size_t first, size_t length, rcal_random *random,
+                         size_t *source) {
+    const double share = rcal_sum(length, weight + first) / (double)length;
+    double ahead = share * rcal_random_uniform(random);
+    for (size_t s = first, at = first; s < first + length; s++) {
+        while (ahead > weight[at] && at + 1 < first + length)
+            ahead -= weight[at++];
+        ahead += share;
+        source[s] = at;
     }
-    return true;
+    return share > 0;
+}
+
+/* Resamples each chain by the likelihood over its expansion (Rubin 1988). One elimination gives a draw both
+ * its weight and its unknowns, and a repeat draws them afresh. */
+static rcal_status resample(const expansion *x, rcal_random *random, rcal_joint_draws *draws,
+                            rcal_error *error) {
+    const rcal_draws *sampled = &draws->sampled.draws;
+    const size_t count = draws->count, width = x->estimate->unknowns.spec.unknown_count;
+    double *recorded = rcal_draws_column(sampled, x->count + RCAL_STATISTIC_LOG_DENSITY), at_mode;
+    RCAL_SCRATCH(double, weight, (2 + width) * count, error);
+    RCAL_SCRATCH(size_t, which, 2 * count, error);
+    double *density = weight + count, *drawn = density + count;
+    size_t *source = which + count, repeats = 0;
+    for (size_t s = 0; s < count; s++) {
+        which[s] = s;
+        density[s] = recorded[s];
+    }
+    for (size_t k = 0; k < count * width; k++)
+        drawn[k] = rcal_random_normal(random);
+    if (!rcal_marginal_at(x->marginal, 1, which, x->estimate->value, &at_mode, NULL) ||
+        !rcal_marginal_at(x->marginal, count, which, *draws->value, weight, drawn))
+        return RCAL_OUT_OF_MEMORY(error);
+    weigh(x, draws, at_mode, weight, density);
+    for (size_t first = 0; first < count; first += sampled->length)
+        draws->exact &= pick_sources(weight, first, sampled->length, random, source);
+    for (size_t s = 0; draws->exact && s < count; s++) {
+        read_draw(x, sampled, source[s], draws->value[s]);
+        recorded[s] = density[source[s]];
+        if (s > 0 && source[s] == source[s - 1])
+            which[repeats++] = s;
+        else
+            memcpy(draws->unknowns + s * width, drawn + source[s] * width, width * sizeof *drawn);
+    }
+    return rcal_marginal_at(x->marginal, repeats, which, *draws->value, weight, draws->unknowns)
+               ? RCAL_OK
+               : RCAL_OUT_OF_MEMORY(error);
 }
 
 /* The unknowns follow the noise as they do at the mode, and keep the covariance that they have there. */
@@ -184,20 +215,19 @@ static void extrapolate(const expansion *x, rcal_random *random, double *value, 
             unknowns[j] += straight[k] * e->slopes.sensitivity[k * count + j];
 }
 
-static bool complete_draws(const expansion *x, uint64_t seed, rcal_joint_draws *draws, double *work) {
+static rcal_status complete_draws(const expansion *x, uint64_t seed, rcal_joint_draws *draws,
+                                  rcal_error *error) {
     const size_t count = x->estimate->unknowns.spec.unknown_count;
     rcal_random random = rcal_random_seed(seed, RCAL_MAX_CHAINS);
     for (size_t s = 0; s < draws->count; s++)
         read_draw(x, &draws->sampled.draws, s, draws->value[s]);
     for (size_t k = 0; k < draws->count * count; k++)
         draws->unknowns[k] = rcal_random_normal(&random);
-    if (x->marginal && !(resample(x, seed, draws, work) &&
-                         rcal_marginal_at(x->marginal, draws->count, *draws->value, work, draws->unknowns)))
-        return false;
-    for (size_t s = 0; s < draws->count; s++)
-        if (!x->marginal || isnan(work[s]))
-            extrapolate(x, &random, draws->value[s], draws->unknowns + s * count);
-    return true;
+    if (draws->exact)
+        RCAL_TRY(resample(x, &random, draws, error));
+    for (size_t s = 0; !draws->exact && s < draws->count; s++)
+        extrapolate(x, &random, draws->value[s], draws->unknowns + s * count);
+    return RCAL_OK;
 }
 
 static rcal_status run_chains(expansion *x, const rcal_sample_options *wanted, rcal_joint_draws *draws,
@@ -208,6 +238,9 @@ static rcal_status run_chains(expansion *x, const rcal_sample_options *wanted, r
         initial[k] = unconstrain(x, k, e->value[e->slopes.id[k]]);
     rcal_sample_options options = *wanted;
     options.initial = initial;
+    /* Two sds that share a ridge mix slowly, and chains that had to be lengthened would weigh three times the
+     * draws. */
+    options.skipped = draws->exact;
     options.target_acceptance = wanted->target_acceptance > 0 ? wanted->target_acceptance : 0.9;
     const rcal_status status =
         rcal_sample(&(rcal_density){x->count, evaluate, x}, &options, &draws->sampled, error);
@@ -217,10 +250,8 @@ static rcal_status run_chains(expansion *x, const rcal_sample_options *wanted, r
     draws->count = options.chains * options.draws;
     draws->unknowns = malloc((draws->count * unknowns + 1) * sizeof *draws->unknowns);
     draws->value = malloc(draws->count * sizeof *draws->value);
-    double *work = malloc(2 * draws->count * sizeof *work);
-    const bool done = draws->unknowns && draws->value && work && complete_draws(x, options.seed, draws, work);
-    free(work);
-    return done ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
+    return draws->unknowns && draws->value ? complete_draws(x, options.seed, draws, error)
+                                           : RCAL_OUT_OF_MEMORY(error);
 }
 
 rcal_status rcal_joint_sample(const rcal_joint_estimate *e, const rcal_sample_options *options, bool verify,

@@ -160,8 +160,8 @@ static void draw(const rcal_problem *p, const front *f, size_t lane, double *unk
         unknowns[j] += p->point[rcal_banded_shared_start(&p->factor) + j];
 }
 
-RCAL_KERNEL static bool evaluate(const rcal_marginal *m, size_t count, const double *values,
-                                 double *likelihoods, double *unknowns) {
+RCAL_KERNEL static bool evaluate(const rcal_marginal *m, size_t count, const size_t *which,
+                                 const double *values, double *likelihoods, double *unknowns) {
     const rcal_problem *p = m->problem;
     const rcal_banded *shape = &m->normal;
     const size_t n = shape->states, side = 2 * n + shape->shared + 1, size = side * side * sizeof(lanes);
@@ -172,7 +172,7 @@ RCAL_KERNEL static bool evaluate(const rcal_marginal *m, size_t count, const dou
     lanes squares[RCAL_PARAMETER_COUNT];
     for (size_t id = 0; id < RCAL_PARAMETER_COUNT; id++)
         for (size_t l = 0; l < LANES; l++)
-            squares[id][l] = pow(values[l % count * RCAL_PARAMETER_COUNT + id], 2);
+            squares[id][l] = pow(values[which[l % count] * RCAL_PARAMETER_COUNT + id], 2);
     const lanes weight =
         1 / (1 + m->elasticity * (squares[RCAL_SIGMA] / pow(p->spec.value[RCAL_SIGMA], 2) - 1));
     add_measured(shape, shape->corner, m->pull + rcal_banded_shared_start(shape), 2 * n, shape->shared,
@@ -189,23 +189,22 @@ RCAL_KERNEL static bool evaluate(const rcal_marginal *m, size_t count, const dou
     }
     eliminate(2 * n, shape->shared, &f);
     for (size_t l = 0; l < count; l++) {
-        likelihoods[l] = ((double)p->measurement_count * log(weight[l]) - weight[l] * m->squares -
-                          f.at[side * side - 1][l] - f.logarithm[l] - log(f.product[l])) /
-                         2;
-        if (unknowns && !isnan(likelihoods[l]))
-            draw(p, &f, l, unknowns + l * shape->shared);
+        likelihoods[which[l]] = ((double)p->measurement_count * log(weight[l]) - weight[l] * m->squares -
+                                 f.at[side * side - 1][l] - f.logarithm[l] - log(f.product[l])) /
+                                2;
+        if (unknowns && !isnan(likelihoods[which[l]]))
+            draw(p, &f, l, unknowns + which[l] * shape->shared);
     }
     free(f.at);
     return true;
 }
 
-bool rcal_marginal_at(const rcal_marginal *m, size_t count, const double *values, double *likelihoods,
-                      double *unknowns) {
+bool rcal_marginal_at(const rcal_marginal *m, size_t count, const size_t *which, const double *values,
+                      double *likelihoods, double *unknowns) {
     bool done = true;
 #pragma omp parallel for schedule(dynamic) reduction(&& : done)
     for (size_t s = 0; s < count; s += LANES)
-        done = evaluate(m, count - s < LANES ? count - s : LANES, values + s * RCAL_PARAMETER_COUNT,
-                        likelihoods + s, unknowns ? unknowns + s * m->normal.shared : NULL) &&
+        done = evaluate(m, count - s < LANES ? count - s : LANES, which + s, values, likelihoods, unknowns) &&
                done;
     return done;
 }

@@ -15,9 +15,9 @@ double rcal_marginal_cost(const rcal_problem *problem);
 rcal_marginal *rcal_marginal_create(const rcal_problem *problem);
 void rcal_marginal_free(rcal_marginal *marginal);
 
-/* Fills `count` log likelihoods, up to a constant, each with a row of RCAL_PARAMETER_COUNT `values` in place
- * of the problem's; NaN where it cannot be evaluated. Unless null, `unknowns` has a row of standard normal
- * numbers for each, and those that can be evaluated become the unknowns that they draw. False when memory
- * runs out. */
-bool rcal_marginal_at(const rcal_marginal *marginal, size_t count, const double *values, double *likelihoods,
-                      double *unknowns);
+/* For the `count` rows that `which` lists: the log likelihood, up to a constant, with that row of
+ * RCAL_PARAMETER_COUNT `values` in place of the problem's; NaN where it cannot be evaluated. Unless null,
+ * `unknowns` has rows of standard normal numbers, and those that are evaluated become the unknowns that they
+ * draw. False when memory runs out. */
+bool rcal_marginal_at(const rcal_marginal *marginal, size_t count, const size_t *which, const double *values,
+                      double *likelihoods, double *unknowns);

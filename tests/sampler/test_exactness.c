@@ -185,6 +185,19 @@ static double real_over_stand_in(const void *context, const double *x) {
     return 4 * x[0] - exp(x[0]) - stand_in(context, x, &gradient);
 }
 
+Test(exactness, skipped_transitions_keep_the_density_and_raise_the_ess) {
+    const rcal_density density = {.dimension = 1, .evaluate = stand_in};
+    rcal_sample_options options = rcal_sample_defaults();
+    options.draws = 5000;
+    options.correction = real_over_stand_in;
+    const double usual = summarise(&sample(&density, &options)->draws, 0).ess_bulk;
+    options.skipped = 2;
+    const rcal_summary summary = summarise(&sample(&density, &options)->draws, 0);
+    assert_close(summary.mean, gsl_sf_psi(4), 4.5 * summary.mcse_mean);
+    assert_close(summary.sd, sqrt(gsl_sf_psi_1(4)), 4.5 * summary.mcse_sd);
+    assert_between(summary.ess_bulk / usual, 1.1, 10);
+}
+
 Test(exactness, a_correction_gives_the_real_density_from_a_wrong_stand_in) {
     const rcal_density density = {.dimension = 1, .evaluate = stand_in};
     rcal_sample_options options = rcal_sample_defaults();

@@ -203,7 +203,8 @@ Test(problem, at_the_problems_own_noise_the_marginal_draws_as_the_problem_does) 
     for (size_t k = 0; k < DRAWS * count; k++)
         drawn[k] = expected[k] = sin((double)k);
     rcal_marginal *marginal = rcal_marginal_create(s.problem);
-    cr_assert(rcal_marginal_at(marginal, DRAWS, values, likelihoods, drawn));
+    cr_assert(rcal_marginal_at(marginal, DRAWS, (size_t[DRAWS]){3, 1, 4, 5, 9, 2, 6, 8, 7, 0, 10}, values,
+                               likelihoods, drawn));
     for (size_t k = 0; k < DRAWS; k++) {
         rcal_problem_draw(s.problem, expected + k * count);
         assert_close(likelihoods[k], likelihoods[0], 1e-9);
@@ -227,8 +228,8 @@ Test(problem, the_marginal_likelihood_changes_as_the_evidence_does) {
     other[RCAL_SLIP_BY_DISTANCE] *= 2;
     rcal_marginal *marginal = rcal_marginal_create(s.problem);
     double first, second;
-    cr_assert(rcal_marginal_at(marginal, 1, value, &first, NULL) &&
-              rcal_marginal_at(marginal, 1, other, &second, NULL));
+    cr_assert(rcal_marginal_at(marginal, 1, &(size_t){0}, value, &first, NULL) &&
+              rcal_marginal_at(marginal, 1, &(size_t){0}, other, &second, NULL));
     const double change = second - first;
     const double before = rcal_problem_evidence(s.problem);
     rcal_marginal_free(marginal);
