@@ -6,28 +6,33 @@
 #include <math.h>
 #include <string.h>
 
-static const char blanks[] = " \t\r\n";
-
 typedef struct {
-    char *rest; /* null past the last field */
-    const char *separators;
+    char *rest;  /* null past the last field */
+    bool commas; /* part the fields; otherwise blanks do */
     rcal_error *error;
 } fields;
 
-static bool at_end(const fields *from) {
-    return !from->rest || !from->rest[strspn(from->rest, blanks)];
+static bool is_blank(char c) {
+    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+}
+
+static bool at_end(fields *from) {
+    while (from->rest && is_blank(*from->rest))
+        from->rest++;
+    return !from->rest || !*from->rest;
 }
 
 /* Null at the end of the line. */
 static const char *next_field(fields *from) {
     if (at_end(from))
         return NULL;
-    char *field = from->rest + strspn(from->rest, blanks);
-    size_t length = strcspn(field, from->separators);
-    from->rest = field[length] ? field + length + 1 : NULL;
-    while (length > 0 && strchr(blanks, field[length - 1]))
-        length--;
-    field[length] = '\0';
+    char *field = from->rest, *end = field;
+    while (*end && (from->commas ? *end != ',' : !is_blank(*end)))
+        end++;
+    from->rest = *end ? end + 1 : NULL;
+    while (end > field && is_blank(end[-1]))
+        end--;
+    *end = '\0';
     return field;
 }
 
@@ -99,8 +104,7 @@ static bool take_values(fields *from, const rcal_run *site, cli_stream_line *lin
 
 rcal_status cli_parse_stream_line(char *text, const rcal_run *site, cli_stream_line *line,
                                   rcal_error *error) {
-
-    fields from = {.rest = text, .separators = strchr(text, ',') ? "," : blanks, .error = error};
+    fields from = {.rest = text, .commas = strchr(text, ','), .error = error};
     const char *word = next_field(&from);
     line->kind = CLI_LINE_BLANK;
     line->candidate_count = 0;
@@ -109,7 +113,7 @@ rcal_status cli_parse_stream_line(char *text, const rcal_run *site, cli_stream_l
     line->kind = strcasecmp(word, "odometry") == 0 ? CLI_LINE_ODOMETRY
                  : strcasecmp(word, "pose") == 0   ? CLI_LINE_POSE
                                                    : CLI_LINE_BLANK;
-    for (rcal_measurement_kind kind = 0; kind < RCAL_KIND_COUNT; kind++)
+    for (rcal_measurement_kind kind = 0; line->kind == CLI_LINE_BLANK && kind < RCAL_KIND_COUNT; kind++)
         if (strcasecmp(word, rcal_kinds[kind].word) == 0) {
             line->kind = CLI_LINE_MEASUREMENT;
             line->measurement = (rcal_range){.kind = kind};

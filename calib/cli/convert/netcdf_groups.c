@@ -167,6 +167,15 @@ static void write_observed_column(group *out, const char *name, const double *va
     set_attribute(out, write_variable(out, name, NC_DOUBLE, values), "unit", unit);
 }
 
+/* HDF5 would store the default fill, an empty string, for each name and then delete them one by one. A null
+ * fill takes no storage, and readers have no use for its attribute. */
+static void write_observed_names(group *out, const char *name, const char **names) {
+    const int variable = define_variable(out, name, NC_STRING);
+    ATTEMPT(out, nc_put_att_string(out->id, variable, "_FillValue", 1, (const char *[]){NULL}));
+    ATTEMPT(out, nc_del_att(out->id, variable, "_FillValue"));
+    ATTEMPT(out, nc_put_var_string(out->id, variable, names));
+}
+
 static int write_observed_data(int file, const rcal_range_saved *saved) {
     group out = open_group(file, "observed_data", saved);
     push_index(&out, "observation", saved->rows.count);
@@ -192,14 +201,11 @@ static int write_constant_data(int file, const rcal_range_saved *saved) {
                 !rcal_is_distance(rows->groups[i].kind) ? rows->beacons[rows->groups[i].reference].id : "";
             runs[row] = (long long)rows->groups[i].run + 1;
         }
-    const int beacon = define_variable(&out, "beacon", NC_STRING),
-              run = define_variable(&out, "run", NC_INT64);
-    ATTEMPT(&out, nc_put_var_string(out.id, beacon, beacons));
+    write_observed_names(&out, "beacon", beacons);
+    const int run = define_variable(&out, "run", NC_INT64);
     ATTEMPT(&out, nc_put_var_longlong(out.id, run, runs));
-    if (rcal_distance_count(rows->kind_count) < rows->count) {
-        const int reference = define_variable(&out, "reference", NC_STRING);
-        ATTEMPT(&out, nc_put_var_string(out.id, reference, beacons + rows->count));
-    }
+    if (beacons && rcal_distance_count(rows->kind_count) < rows->count)
+        write_observed_names(&out, "reference", beacons + rows->count);
     free(beacons);
     free(runs);
     return out.status;
