@@ -52,7 +52,7 @@ static double draw_mean_noise(const rcal_noise *noise, const rcal_noise_componen
 
 static void fill_replicate(const void *context, size_t replicate, double *means) {
     const replicator *r = context;
-    double point[r->sample.slot_count], residual[MOST_SAMPLED];
+    double point[r->sample.slot_count], residual[r->sample.count + 1];
     rcal_range_fit_point(r->fit, replicate * r->fit->draws.chains * r->fit->draws.length / REPLICATES, point);
     const rcal_range_state state = {&r->sample, r->fit->estimate->state.model, point};
     rcal_range_evaluate(&state, 0, r->sample.count, &(rcal_range_pointwise){.residual = residual});

@@ -286,7 +286,7 @@ RCAL_INLINE void reverse_chain(const rcal_error_model *m, pass *restrict p, doub
     }
     for (size_t i = 1; i < n; i++)
         spare[i - 1] = (p->blocked[i - 1] - p->chance[i]) * step_of(p->travel, i);
-    const double by_length = rcal_dot(n - 1, by_blocked, spare);
+    const double by_length = n > 1 ? rcal_dot(n - 1, by_blocked, spare) : 0;
     const double *restrict distance = p->distance, pivot = m->rows->usual_distance + 1e-9,
                            pi = m->point[RCAL_PI_NLOS];
     for (size_t i = 0; i < n; i++)
@@ -390,19 +390,22 @@ RCAL_KERNEL static double gradient_kernel(const rcal_error_model *m, size_t begi
                                           double *gradient) {
     pass p;
     row_values values;
-    double by_noise[RCAL_NOISE_PARAMETERS] = {0}, total;
+    double by_noise[RCAL_NOISE_PARAMETERS] = {0}, total = 0;
     run_forward(m, begin, lead_in, count, residual, &p);
     const size_t n = count - lead_in;
-    memset(values, 0, n * sizeof *values);
-    add_log_factors(m, &p, values);
-    total = rcal_sum(n, values);
+    if (m->terms & (RCAL_TERM_GROWTH | RCAL_MEMORY_TERMS)) {
+        memset(values, 0, n * sizeof *values);
+        add_log_factors(m, &p, values);
+        total = rcal_sum(n, values);
+    }
     if (m->terms & RCAL_TERM_BLOCKED) {
         total += rcal_sum(n, p.top + lead_in);
         reverse_chain(m, &p, pull, by_noise, gradient);
     } else {
         for (size_t i = 0; i < n; i++)
             values[i] = 1;
-        memset(pull, 0, lead_in * sizeof *pull);
+        if (lead_in > 0)
+            memset(pull, 0, lead_in * sizeof *pull);
         total += rcal_noise_gradient(&m->noise, n, p.innovation + lead_in, values, pull + lead_in, by_noise);
     }
     const size_t sigma = rcal_sigma_slot(m->rows, m->group);

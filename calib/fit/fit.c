@@ -125,6 +125,11 @@ rcal_status rcal_range_fit_run(rcal_range_estimate *estimate, const rcal_range_f
                                    : RCAL_OUT_OF_MEMORY(error);
     /* Chains that are merely short run longer, and others leave their surrogate. */
     for (bool retreated = false; status == RCAL_OK;) {
+        /* A chain that crawls along a cliff of the surrogate is not worth a rival's wait. */
+        const bool hurries = options->is_rival && rcal_route_can_retreat(&route);
+        sampler.max_depth = hurries && options->sampler.max_depth > RCAL_PILOT_DEPTH
+                                ? RCAL_PILOT_DEPTH
+                                : options->sampler.max_depth;
         status = sample_and_diagnose(fit, &route, &sampler, error);
         const bool is_short = rcal_is_merely_short(&fit->diagnosis),
                    lengthens =

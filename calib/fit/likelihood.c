@@ -6,6 +6,7 @@
 /* With memory, pointwise values are worked out in cells that start at multiples of this, so that a row's
  * value does not depend on which others were asked for. */
 enum { CELL = 64 };
+enum { ROWS_FOR_THREADS = 4096 };
 
 static size_t least(size_t a, size_t b) {
     return a < b ? a : b;
@@ -42,11 +43,29 @@ double rcal_range_log_likelihood(const rcal_range_state *state, size_t group, do
     return total;
 }
 
-double rcal_range_total_log_likelihood(const rcal_range_state *state, double *gradient) {
+static double sum_groups(const rcal_range_state *state, size_t first, size_t end, double *gradient) {
     double total = 0;
-    for (size_t g = 0; g < state->rows->group_count; g++)
+    for (size_t g = first; g < end; g++)
         total += rcal_range_log_likelihood(state, g, gradient);
     return total;
+}
+
+/* A dear sum is made in two halves, however many threads there are, so that these change no digit. */
+double rcal_range_total_log_likelihood(const rcal_range_state *state, double *gradient) {
+    const rcal_observations *rows = state->rows;
+    if (rows->count < ROWS_FOR_THREADS || !(state->model.terms & (RCAL_MEMORY_TERMS | RCAL_GEOMETRY_TERMS)))
+        return sum_groups(state, 0, rows->group_count, gradient);
+    const size_t holder = rcal_observations_group_of(rows, rows->count / 2);
+    const size_t middle = holder + (rows->groups[holder].begin + rows->groups[holder].end < rows->count);
+    double totals[2], later[rows->slot_count];
+    memset(later, 0, sizeof later);
+#pragma omp parallel for
+    for (int half = 0; half < 2; half++)
+        totals[half] = half ? sum_groups(state, middle, rows->group_count, gradient ? later : NULL)
+                            : sum_groups(state, 0, middle, gradient);
+    for (size_t slot = 0; gradient && slot < rows->slot_count; slot++)
+        gradient[slot] += later[slot];
+    return totals[0] + totals[1];
 }
 
 static double *from(double *values, size_t index) {

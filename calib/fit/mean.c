@@ -105,8 +105,15 @@ void rcal_mean_residuals(const rcal_observations *rows, const rcal_group *group,
     residual_kernel(rows, group, point, terms | rows->forced_terms, begin, count, residual);
 }
 
-RCAL_INLINE void sum_posed(const stretch *s, unsigned terms, size_t count, const double *restrict pull,
-                           double *restrict total) {
+/* `sums` is the partial by a parameter of the path, in lanes. */
+RCAL_INLINE void add_partial(const stretch *s, const double *sums, int slot, double *gradient) {
+    if (slot >= 0)
+        gradient[slot] -= s->sign * (((sums[0] + sums[4]) + (sums[2] + sums[6])) +
+                                     ((sums[1] + sums[5]) + (sums[3] + sums[7])));
+}
+
+RCAL_INLINE void pull_posed(const stretch *s, unsigned terms, size_t count, const double *restrict pull,
+                            const int *slot, double *restrict gradient) {
     double sums[RCAL_PATH_END][RCAL_LANES] = {0};
     for (size_t first = 0; first < count; first += RCAL_LANES)
 #pragma GCC ivdep
@@ -118,21 +125,24 @@ RCAL_INLINE void sum_posed(const stretch *s, unsigned terms, size_t count, const
                 sums[id][lane] += pull[first + lane] * prediction.by[id];
         }
     for (size_t id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
-        total[id] = rcal_sum(RCAL_LANES, sums[id]);
+        add_partial(s, sums[id], slot[id], gradient);
 }
 
-RCAL_INLINE void sum_plain(const stretch *s, bool curved, size_t count, const double *restrict pull,
-                           double *restrict total) {
-    double offset = 0, kappa = 0, curve = 0;
-#pragma omp simd reduction(+ : offset, kappa, curve)
-    for (size_t i = 0; i < count; i++) {
-        offset += pull[i];
-        kappa += pull[i] * plain_distance(s, i);
-        curve += curved ? pull[i] * rcal_log(1 + plain_distance(s, i)) : 0;
-    }
-    total[RCAL_BETA] = total[RCAL_TAG_OFFSET] = offset;
-    total[RCAL_KAPPA] = kappa;
-    total[RCAL_CURVE] = curve;
+RCAL_INLINE void pull_plain(const stretch *s, bool curved, size_t count, const double *restrict pull,
+                            const int *slot, double *restrict gradient) {
+    double offset[RCAL_LANES] = {0}, kappa[RCAL_LANES] = {0}, curve[RCAL_LANES] = {0};
+    for (size_t first = 0; first < count; first += RCAL_LANES)
+#pragma omp simd
+        for (size_t lane = 0; lane < RCAL_LANES; lane++) {
+            const size_t i = first + lane;
+            offset[lane] += pull[i];
+            kappa[lane] += pull[i] * plain_distance(s, i);
+            curve[lane] += curved ? pull[i] * rcal_log(1 + plain_distance(s, i)) : 0;
+        }
+    add_partial(s, offset, slot[RCAL_BETA], gradient);
+    add_partial(s, offset, slot[RCAL_TAG_OFFSET], gradient);
+    add_partial(s, kappa, slot[RCAL_KAPPA], gradient);
+    add_partial(s, curve, curved ? slot[RCAL_CURVE] : -1, gradient);
 }
 
 RCAL_KERNEL static void pull_back_kernel(const rcal_observations *rows, const rcal_group *group,
@@ -140,18 +150,14 @@ RCAL_KERNEL static void pull_back_kernel(const rcal_observations *rows, const rc
                                          const double *pull, double *gradient) {
     for (size_t p = 0; p < rcal_group_paths(group).count; p++) {
         const stretch s = stretch_of(rows, group, point, p, begin);
-        double total[RCAL_PATH_END] = {0};
         if (terms & RCAL_GEOMETRY_TERMS && terms & (RCAL_TERM_CURVE | RCAL_TERM_BEARING))
-            sum_posed(&s, FULL_TERMS, count, pull, total);
+            pull_posed(&s, FULL_TERMS, count, pull, group->slot[p], gradient);
         else if (terms & RCAL_GEOMETRY_TERMS)
-            sum_posed(&s, RCAL_TERM_LEVER, count, pull, total);
+            pull_posed(&s, RCAL_TERM_LEVER, count, pull, group->slot[p], gradient);
         else if (terms & RCAL_TERM_CURVE)
-            sum_plain(&s, true, count, pull, total);
+            pull_plain(&s, true, count, pull, group->slot[p], gradient);
         else
-            sum_plain(&s, false, count, pull, total);
-        for (rcal_parameter_id id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
-            if (total[id] != 0 && group->slot[p][id] >= 0)
-                gradient[group->slot[p][id]] -= s.sign * total[id];
+            pull_plain(&s, false, count, pull, group->slot[p], gradient);
     }
 }
 

@@ -90,7 +90,7 @@ static rcal_status try_stand_in(rcal_route *route, const rcal_sample_options *op
     pilot.chains = PILOT_CHAINS;
     pilot.warmup = PILOT_WARMUP;
     pilot.draws = PILOT_DRAWS / PILOT_CHAINS;
-    pilot.max_depth = pilot.max_depth < 7 ? pilot.max_depth : 7;
+    pilot.max_depth = pilot.max_depth < RCAL_PILOT_DEPTH ? pilot.max_depth : RCAL_PILOT_DEPTH;
     pilot.max_reruns = 0;
     pilot.progress = NULL;
     RCAL_AUTO(rcal_sample_result) sampled = {0};

@@ -5,6 +5,9 @@
 #include "calib/fit/estimate.h"
 #include "sampler/sample.h"
 
+/* Trees deeper than this are a sign that a stand-in has cliffs. */
+enum { RCAL_PILOT_DEPTH = 7 };
+
 /* It must not move once it is chosen. */
 typedef struct {
     const rcal_range_estimate *estimate;

@@ -121,10 +121,12 @@ static void expand_group(const rcal_surrogate *s, size_t group, const double *ce
 }
 
 /* Series are added in their order, so that threads change no digit. */
-static void expand(rcal_surrogate *s, const double *point, const int *place_of_slot, double *dense) {
+static bool expand(rcal_surrogate *s, const double *point, const int *place_of_slot, double *dense) {
     const size_t n = s->count;
     const rcal_features *f = &s->features;
-    noise_probe probes[RCAL_RADIO_END - RCAL_PATH_END + RCAL_KAPPA + 1];
+    noise_probe *probes = malloc((f->noise_count + 1) * sizeof *probes);
+    if (!probes)
+        return false;
     for (size_t a = 0; a <= f->noise_count; a++) {
         double moved[RCAL_RADIO_END];
         memcpy(moved, s->noise, sizeof moved);
@@ -147,6 +149,8 @@ static void expand(rcal_surrogate *s, const double *point, const int *place_of_s
             }
         }
     }
+    free(probes);
+    return true;
 }
 
 static bool compress(rcal_surrogate *s, const double *dense) {
@@ -284,9 +288,7 @@ static bool build(rcal_surrogate *s, const rcal_range_state *state, int *place_o
     rcal_error_model_at(rows, s->features.usual, s->model, point, &s->errors);
     s->usual_stretch = 1 + point[RCAL_NOISE_GROWTH] * rows->usual_distance;
     double *dense = calloc(s->count * s->count + 1, sizeof *dense);
-    if (dense)
-        expand(s, state->point, place_of_slot, dense);
-    const bool built = dense && compress(s, dense);
+    const bool built = dense && expand(s, state->point, place_of_slot, dense) && compress(s, dense);
     /* A Markov chain's rows are not alike, and a model that needs one has its shape well fixed. */
     if (built && !(s->model.terms & RCAL_TERM_BLOCKED))
         lay_histogram(s, state, place_of_slot, dense);

@@ -5,6 +5,8 @@
 #include "model/sensor/site.h"
 #include "tests/support/simulated.h"
 
+#include <pthread.h>
+
 /* Adds an error with lag-1 correlation 0.9 along the whole log, which beacons heard together then share. */
 static void add_shared_error(rcal_run *run, double sd, uint64_t seed) {
     rcal_random random = rcal_random_seed(seed, 99);
@@ -87,6 +89,36 @@ static rcal_correlation correlation_of(rcal_run *run) {
     rcal_calibrate_result_free(result);
     rcal_run_free(run);
     return found;
+}
+
+static void *calibrate_by_default(void *run) {
+    const rcal_calibrate_options options = rcal_calibrate_defaults();
+    rcal_calibrate_result *result;
+    return rcal_calibrate(run, 1, &options, NULL, &result, NULL) == RCAL_OK ? result : NULL;
+}
+
+Test(calibrate, runs_on_the_stack_that_the_manual_asks_for) {
+    test_is_long();
+    rcal_simulation simulation = rcal_simulation_defaults();
+    simulation.seed = test_seed(1);
+    simulation.duration = 60;
+    simulation.correlation = 0.7;
+    rcal_run run = test_simulate(&simulation), blind = run;
+    blind.truth_count = 0;
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    cr_assert_eq(pthread_attr_setstacksize(&small, 256 << 10), 0);
+    cr_assert_eq(pthread_attr_setguardsize(&small, 1 << 20), 0);
+    for (int k = 0; k < 2; k++) {
+        pthread_t thread;
+        void *result;
+        cr_assert_eq(pthread_create(&thread, &small, calibrate_by_default, k ? &blind : &run), 0);
+        pthread_join(thread, &result);
+        cr_assert_not_null(result);
+        rcal_calibrate_result_free(result);
+    }
+    pthread_attr_destroy(&small);
+    rcal_run_free(&run);
 }
 
 Test(calibrate, tells_an_error_that_beacons_share_from_their_own) {
