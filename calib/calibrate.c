@@ -180,6 +180,11 @@ static rcal_status run_stages(rcal_calibrate_result *r, const rcal_run *runs, si
     RCAL_TRY(r->details->joint ? fit_jointly(r, error) : fit_ranges(r, error));
     if (!r->details->joint)
         RCAL_TRY(fit_odometry(r, &of_odometry, error));
+    for (const rcal_run *run = runs; !r->details->joint && run < runs + run_count; run++)
+        if (run->range_count > 0 && run->pair_count > 0)
+            rcal_notes_add(&r->notes, RCAL_NOTE_WARNING,
+                           "%s/pairs.csv: its %zu rows are not used, since the run has an exact truth",
+                           run->name, run->pair_count);
     RCAL_TRY(rcal_calibrate_choose(r, error));
     RCAL_TRY(rcal_calibrate_export(r, error));
     if (r->details->joint)

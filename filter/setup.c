@@ -216,9 +216,9 @@ static void derive_odometry(rcal_setup *setup) {
     /* A gyro's bias is drawn afresh when it powers up, so the calibration's is a guide to its size too. */
     model->rate_sd = hypot(rcal_parameter_at(RCAL_GYRO_BIAS)->typical_sd, model->rate);
     model->rate_walk = inflation * default_bias_walk * (points ? particle_walk_factor : 1);
-    model->error_sd[RCAL_SCALE_ERROR] = isnan(odometry->s)
-                                            ? rcal_parameter_at(RCAL_ODOMETRY_SCALE)->typical_sd
-                                            : fmax(odometry->s_sd, least_scale_sd);
+    model->error_sd[RCAL_SCALE_ERROR] =
+        isnan(odometry->s) ? rcal_parameter_at(RCAL_ODOMETRY_SCALE)->typical_sd
+                           : fmax(hypot(odometry->s_sd, setup->floor.scale_sd), least_scale_sd);
     model->error_sd[RCAL_GAIN_ERROR] = isnan(odometry->turn_gain)
                                            ? rcal_parameter_at(RCAL_TURN_GAIN)->typical_sd
                                            : rcal_known_or(odometry->turn_gain_sd, 0);

@@ -102,6 +102,7 @@ typedef struct {
     /* m on each axis. Unless 0, a track on this site absorbs the errors of kappa and the offsets, so a filter
      * there does not learn them, and this is what they do to its position. */
     double absorbed_sd;
+    double scale_sd; /* of the metre of a map that no survey measured, which kappa and the odometry share */
 } rcal_site_calibration;
 
 typedef struct {

@@ -32,6 +32,7 @@ static const struct {
     FIGURE(site.survey_sd, 0, RCAL_FAR),
     FIGURE(site.frame_sd, 0, RCAL_FAR),
     FIGURE(site.absorbed_sd, 0, RCAL_FAR),
+    FIGURE(site.scale_sd, 0, 1),
 };
 /* clang-format on */
 _Static_assert(2 * (size_t)RCAL_PARAMETER_COUNT + RCAL_COUNT(figures) <= RCAL_MOST_FIELDS, "room for all");

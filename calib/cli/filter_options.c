@@ -107,8 +107,8 @@ cli_inputs cli_read_inputs(cli_call *call, unsigned wanted, unsigned needed, rca
     if (recalled > 0 && !cli_given(call, "unknown"))
         rcal_notes_add(
             &call->notes, RCAL_NOTE_WARNING,
-            "The calibration's position is used for %zu unsurveyed beacon%s. If any has moved since, name "
-            "it with --unknown to map it afresh.",
+            "The calibration's position is used for %zu unsurveyed beacon%s. If any has moved since, "
+            "replay --unknown maps it afresh.",
             recalled, rcal_plural(recalled));
     inputs.surveyed = cli_allocated(calloc(run->beacon_count + 1, sizeof *run->beacons));
     memcpy(inputs.surveyed, run->beacons, run->beacon_count * sizeof *run->beacons);

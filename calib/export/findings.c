@@ -1,5 +1,6 @@
 /* What a calibration shows of the radios, in sentences. */
 #include "calib/calibrate_private.h"
+#include "calib/joint/joint.h"
 #include "model/numeric/vector.h"
 #include "model/sensor/site.h"
 
@@ -82,7 +83,13 @@ static void describe_offsets(const writer *w) {
     }
     if (c->beacon_count == 1)
         rcal_notes_add(w->notes, RCAL_NOTE_FINDING, "The offset is %s.", quote(offsets[0], 1, " m").text);
-    else if (c->beacon_count > 1)
+    else if (rcal_distance_count(w->result->details->rows.kind_count) == 0)
+        rcal_notes_add(w->notes, RCAL_NOTE_FINDING,
+                       "From their mean, which differences cannot show, offsets run from %+.3f m (sd %.3f) "
+                       "for beacon %s to %+.3f m (sd %.3f) for beacon %s.",
+                       c->beacons[lowest].delay, c->beacons[lowest].delay_sd, c->beacons[lowest].id,
+                       c->beacons[highest].delay, c->beacons[highest].delay_sd, c->beacons[highest].id);
+    else
         rcal_notes_add(w->notes, RCAL_NOTE_FINDING, "Offsets run from %s for beacon %s to %s for beacon %s.",
                        quote(offsets[lowest], 1, " m").text, c->beacons[lowest].id,
                        quote(offsets[highest], 1, " m").text, c->beacons[highest].id);
@@ -129,9 +136,10 @@ static void describe_noise(const writer *w) {
 static void describe_geometry(const writer *w) {
     const rcal_summary *lag = summary_of(w, "time_offset");
     if (lag)
-        rcal_notes_add(w->notes, RCAL_NOTE_FINDING,
-                       "Ranges are stamped %s %s than the truth that they match.",
-                       quote(lag, lag->mean < 0 ? -1 : 1, " s").text, lag->mean < 0 ? "later" : "earlier");
+        rcal_notes_add(w->notes, RCAL_NOTE_FINDING, "Ranges are stamped %s %s than the %s that they match.",
+                       quote(lag, lag->mean < 0 ? -1 : 1, " s").text, lag->mean < 0 ? "later" : "earlier",
+                       w->result->details->joint && !w->result->details->joint->log.truth ? "odometry"
+                                                                                          : "truth");
     if (summary_of(w, "lever_x"))
         rcal_notes_add(w->notes, RCAL_NOTE_FINDING,
                        "The antenna is %s forward of the tracked point, and %s to its left.",

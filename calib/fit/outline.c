@@ -347,7 +347,9 @@ static rcal_status list_run(outliner *o, int index, entry *entries, rcal_error *
         return RCAL_FAIL(error, RCAL_PAST_LIMIT, "%s: more than %d beacons", run->name, RCAL_MAX_BEACONS);
     if ((run->range_count == 0) != rows->is_static)
         return RCAL_FAIL(error, RCAL_BAD_INPUT,
-                         "%s: runs of pairs.csv and runs of ranges.csv cannot be mixed", run->name);
+                         "%s: runs of pairs.csv and runs of ranges.csv cannot be mixed; with no truth, put "
+                         "pairs.csv in the drive's folder",
+                         run->name);
     const size_t count = (rows->is_static ? list_pairs : list_ranges)(run, index, entries);
     if (count == 0)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s: no range has a true %s", run->name,

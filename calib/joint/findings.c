@@ -11,7 +11,8 @@ static void describe_track(const rcal_joint_estimate *e, rcal_notes *notes) {
     const rcal_joint_log *log = e->log;
     if (log->truth)
         rcal_notes_add(notes, RCAL_NOTE_FINDING,
-                       "The truth is not exact, so it is taken as one more sensor, with jitter of %.2g m and "
+                       "The truth is not exact, or some run has none, so it is taken as one more sensor, "
+                       "with jitter of %.2g m and "
                        "drift of %.2g m.",
                        e->value[RCAL_TRUTH_NOISE], e->value[RCAL_TRUTH_DRIFT]);
     rcal_notes_add(notes, RCAL_NOTE_FINDING,

@@ -92,6 +92,9 @@ void rcal_joint_amend(const rcal_joint *joint, rcal_calibration *c) {
         c->motion.acceleration_noise = e->value[RCAL_ACCELERATION_NOISE];
     if (e->value[RCAL_VERTICAL_NOISE] > 0)
         c->motion.vertical_acceleration_noise = e->value[RCAL_VERTICAL_NOISE];
+    if (e->unknowns.scale_held)
+        c->site.scale_sd =
+            rcal_parameter_at(joint->log.odometry ? RCAL_ODOMETRY_SCALE : RCAL_KAPPA)->typical_sd;
     /* With one clock in the log, tracks are on that clock. */
     if ((!joint->log.odometry && !joint->log.truth) || e->model.centred)
         c->mean.time_offset_sd = 0;

@@ -125,7 +125,9 @@ static rcal_status place_run(rcal_joint_log *log, size_t k, double tag_height, r
     rcal_run run = log->runs[k];
     if (run.range_count == 0)
         return RCAL_FAIL(error, RCAL_BAD_INPUT,
-                         "%s: runs of pairs.csv and runs of ranges.csv cannot be mixed", run.name);
+                         "%s: runs of pairs.csv and runs of ranges.csv cannot be mixed; with no truth, put "
+                         "pairs.csv in the drive's folder",
+                         run.name);
     run.step_count = rcal_run_reckons(&run) ? run.step_count : 0;
     rcal_rough *rough = &log->rough[k];
     RCAL_TRY(rcal_rough_find(&run, tag_height, k > 0 ? log->rough : NULL, log->runs[0].beacon_count, rough,

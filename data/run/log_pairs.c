@@ -111,12 +111,12 @@ rcal_status rcal_read_pairs(const rcal_source *source, rcal_placement *placement
     if (status != RCAL_OK)
         return rcal_records_close(&records, status);
     const bool has_both_ends = rcal_records_has(&records, FROM) && rcal_records_has(&records, BEACON);
-    if (placement->beside_ranges && !has_both_ends) {
-        rcal_notes_add(
-            source->notes, RCAL_NOTE_WARNING,
-            "%s is ignored: beside a run's ranges, pairs are between beacons, and need the columns "
-            "from and to",
-            source->path);
+    const bool is_taped = rcal_records_has(&records, DISTANCE) && rcal_records_has(&records, BEACON);
+    if (placement->beside_ranges && !has_both_ends && !is_taped) {
+        rcal_notes_add(source->notes, RCAL_NOTE_WARNING,
+                       "%s is ignored: beside a run's ranges, pairs need the columns from and to, or beacon "
+                       "and distance",
+                       source->path);
         (void)rcal_records_close(&records, RCAL_BAD_INPUT);
         return RCAL_OK;
     }
@@ -125,9 +125,9 @@ rcal_status rcal_read_pairs(const rcal_source *source, rcal_placement *placement
     const bool needs_distance =
         !has_both_ends || (source->is_run && !placement->beside_ranges && !placement->survey);
     status = rcal_records_require(&records, needs_distance ? DISTANCE : RANGE,
-                                  placement->beside_ranges ? FROM
-                                  : has_both_ends          ? BEACON
-                                                           : RANGE);
+                                  placement->beside_ranges && has_both_ends ? FROM
+                                  : has_both_ends                           ? BEACON
+                                                                            : RANGE);
     const size_t first = pairs->count;
     json_t *links = json_object();
     while (rcal_records_next(&records, &status))

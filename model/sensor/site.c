@@ -66,6 +66,8 @@ rcal_floor rcal_floor_of(const rcal_calibration *calibration, const rcal_beacon 
     rcal_floor floor = level_of(calibration, beacons, count);
     for (const rcal_beacon *beacon = beacons; beacon < beacons + count; beacon++)
         floor.same_site |= is_on_site(calibration, rcal_calibration_beacon(calibration, beacon->id), beacon);
+    for (const rcal_beacon *beacon = beacons; !floor.same_site && beacon < beacons + count; beacon++)
+        floor.scale_sd = isnan(beacon->x) ? floor.scale_sd : calibration->site.scale_sd;
     return floor;
 }
 
@@ -138,6 +140,8 @@ rcal_path rcal_path_of(const rcal_calibration *calibration, const rcal_floor *fl
             path.terms |= parameter->term;
     }
     place_beacon(calibration, entry, floor, beacon, &path);
+    path.sd[RCAL_KAPPA] = hypot(path.sd[RCAL_KAPPA], floor->scale_sd);
+    path.sd[RCAL_TAG_OFFSET] = hypot(path.sd[RCAL_TAG_OFFSET], floor->scale_sd * calibration->pivot_distance);
     if (floor->same_site && calibration->site.absorbed_sd > 0) {
         path.sd[RCAL_KAPPA] = path.sd[RCAL_TAG_OFFSET] = 0;
         path.sd[RCAL_BETA] = entry == &calibration->unseen ? path.sd[RCAL_BETA] : calibration->offset_drift;

@@ -7,7 +7,8 @@
 /* The z of the robot's body, in the beacons' frame, while it is tracked in the plane. */
 typedef struct {
     double z, sd;
-    bool same_site; /* some beacon stands where the calibration knew it */
+    bool same_site;  /* some beacon stands where the calibration knew it */
+    double scale_sd; /* of the calibration's metre against this survey's */
 } rcal_floor;
 
 rcal_floor rcal_floor_of(const rcal_calibration *calibration, const rcal_beacon *beacons, size_t count);

@@ -148,6 +148,7 @@ static const rcal_calibration exported = {
         .survey_sd = 0.0,
         .frame_sd = 0.0,
         .absorbed_sd = 0.0,
+        .scale_sd = 0.0,
     },
     .difference_sigma = 0.0,
     .tags = NULL,

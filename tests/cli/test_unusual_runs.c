@@ -116,3 +116,19 @@ Test(unusual_runs, an_unknown_shared_offset_costs_differences_nothing) {
         test_run_json("replay", test_path("run/true_calibration.json"), run, "--between", "5,100");
     assert_between(own, 0, 1.15 * test_number(exact, "score.rmse_m"));
 }
+
+Test(unusual_runs, a_survey_corrects_the_metre_of_a_map) {
+    const char *calibration =
+        calibrate(simulate("map", 11, "--unsurveyed", "4", "--no-truth", "--odometry-scale", "1.04"));
+    json_t *out = test_run_json("replay", calibration, simulate("surveyed", 12, "--odometry-scale", "1.04"),
+                                "--smooth");
+    assert_between(test_number(out, "score.rmse_m"), 0, 0.1);
+}
+
+Test(unusual_runs, a_tape_from_the_tag_gives_a_map_its_metre) {
+    const char *run = simulate("run", 13, "--unsurveyed", "4", "--no-truth", "--odometry-scale", "1.04");
+    simulate("tape", 14, "--links", "16");
+    test_write("run/pairs.csv", test_read(test_path("tape/pairs.csv")));
+    json_t *out = test_run_json("fit", run, "--model", "scale", "--mode");
+    assert_close(test_number(out, "parameters.s.mean"), 1.04, 0.015);
+}
