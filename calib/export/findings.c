@@ -89,7 +89,7 @@ static void describe_offsets(const writer *w) {
                        "for beacon %s to %+.3f m (sd %.3f) for beacon %s.",
                        c->beacons[lowest].delay, c->beacons[lowest].delay_sd, c->beacons[lowest].id,
                        c->beacons[highest].delay, c->beacons[highest].delay_sd, c->beacons[highest].id);
-    else
+    else if (c->beacon_count > 1)
         rcal_notes_add(w->notes, RCAL_NOTE_FINDING, "Offsets run from %s for beacon %s to %s for beacon %s.",
                        quote(offsets[lowest], 1, " m").text, c->beacons[lowest].id,
                        quote(offsets[highest], 1, " m").text, c->beacons[highest].id);
