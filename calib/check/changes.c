@@ -384,22 +384,19 @@ static void judge_noise(judge *j) {
 
 static rcal_status judge_all(judge *j, rcal_error *error) {
     const rcal_observations *rows = j->e->rows;
-    beacon_level *beacons = calloc(rows->beacon_count, sizeof *beacons);
-    const rcal_status status = rcal_causes_find(j->e, &j->causes, error);
-    if (status == RCAL_OK) {
-        rcal_notes_free(&j->check->notes);
-        j->check->change_count = rows->beacon_count;
-        for (size_t g = 0; g < rows->group_count; g++)
-            summarise(j, g);
-        judge_causes(j);
-        for (size_t g = 0; g < rows->group_count; g++)
-            measure_level(j, g);
-        judge_tags(j);
-        judge_offsets(j, beacons);
-        judge_noise(j);
-    }
-    free(beacons);
-    return status;
+    RCAL_SCRATCH(beacon_level, beacons, rows->beacon_count, error);
+    RCAL_TRY(rcal_causes_find(j->e, &j->causes, error));
+    rcal_notes_free(&j->check->notes);
+    j->check->change_count = rows->beacon_count;
+    for (size_t g = 0; g < rows->group_count; g++)
+        summarise(j, g);
+    judge_causes(j);
+    for (size_t g = 0; g < rows->group_count; g++)
+        measure_level(j, g);
+    judge_tags(j);
+    judge_offsets(j, beacons);
+    judge_noise(j);
+    return RCAL_OK;
 }
 
 /* A beacon that was moved looks like a staircase of steps, so later steps count only where no cause explains

@@ -68,10 +68,8 @@ rcal_status rcal_range_fit_name(rcal_range_fit *fit, const rcal_draws *coordinat
                  named = dimension + derive(posterior, NULL);
     rcal_draws *draws = &fit->draws;
     rcal_draws_free(draws);
-    const rcal_status status =
-        rcal_draws_create(draws, named + RCAL_STATISTICS, coordinates->chains, coordinates->length, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(
+        rcal_draws_create(draws, named + RCAL_STATISTICS, coordinates->chains, coordinates->length, error));
 #pragma omp parallel for if (dimension > 32)
     for (size_t s = 0; s < count; s++) {
         double position[dimension], point[posterior->rows->slot_count];
@@ -97,17 +95,45 @@ rcal_status rcal_range_fit_name(rcal_range_fit *fit, const rcal_draws *coordinat
 
 static rcal_status sample_and_diagnose(rcal_range_fit *fit, rcal_route *route,
                                        const rcal_sample_options *sampler, rcal_error *error) {
-    rcal_sample_result sampled;
-    rcal_status status = rcal_route_sample(route, sampler, &sampled, error);
+    RCAL_AUTO(rcal_sample_result) sampled = {0};
+    RCAL_TRY(rcal_route_sample(route, sampler, &sampled, error));
     fit->gradients = route->gradients;
     fit->reruns = sampled.reruns;
-    if (status == RCAL_OK)
-        status = rcal_range_fit_name(fit, &sampled.draws, error);
-    rcal_sample_result_free(&sampled);
+    RCAL_TRY(rcal_range_fit_name(fit, &sampled.draws, error));
+    rcal_sample_result_free(&sampled); /* before the diagnosis takes its own memory */
     rcal_diagnosis_options limits = rcal_diagnosis_defaults();
     limits.tree_depth_limit = sampler->max_depth;
     rcal_diagnosis_free(&fit->diagnosis);
-    return status == RCAL_OK ? rcal_diagnose(&fit->draws, &limits, &fit->diagnosis, error) : status;
+    return rcal_diagnose(&fit->draws, &limits, &fit->diagnosis, error);
+}
+
+/* Chains that are merely short run again at three times the length. */
+static rcal_status sample_enough(rcal_range_fit *fit, rcal_route *route,
+                                 const rcal_range_fit_options *options, rcal_error *error) {
+    rcal_sample_options sampler = options->sampler;
+    /* A chain that crawls along a cliff of the surrogate is not worth a rival's wait. */
+    if (options->is_rival && rcal_route_can_retreat(route) && sampler.max_depth > RCAL_PILOT_DEPTH)
+        sampler.max_depth = RCAL_PILOT_DEPTH;
+    RCAL_TRY(sample_and_diagnose(fit, route, &sampler, error));
+    if (!options->may_lengthen || !rcal_is_merely_short(&fit->diagnosis) || rcal_route_is_poor(route))
+        return RCAL_OK;
+    sampler.draws *= 3;
+    return sample_and_diagnose(fit, route, &sampler, error);
+}
+
+/* Chains that fail leave their surrogate, unless they only lack the length that the caller refused. */
+static rcal_status sample_by_best_route(rcal_range_fit *fit, const rcal_range_fit_options *options,
+                                        rcal_error *error) {
+    RCAL_AUTO(rcal_route) route = {0};
+    RCAL_TRY(rcal_route_choose(fit->estimate, &options->sampler, options->is_rival, &route, error));
+    RCAL_TRY(sample_enough(fit, &route, options, error));
+    if (!fit->diagnosis.converged && (options->may_lengthen || !rcal_is_merely_short(&fit->diagnosis)) &&
+        rcal_route_can_retreat(&route)) {
+        RCAL_TRY(rcal_route_retreat(&route, &options->sampler, error));
+        RCAL_TRY(sample_enough(fit, &route, options, error));
+    }
+    fit->efficiency = route.exact ? 1 : route.efficiency;
+    return RCAL_OK;
 }
 
 bool rcal_is_merely_short(const rcal_diagnosis *diagnosis) {
@@ -119,33 +145,8 @@ rcal_status rcal_range_fit_run(rcal_range_estimate *estimate, const rcal_range_f
     *fit = (rcal_range_fit){.estimate = estimate};
     rcal_range_model_name(estimate->state.model, fit->name);
     fit->mean = calloc(estimate->state.rows->slot_count, sizeof *fit->mean);
-    rcal_sample_options sampler = options->sampler;
-    rcal_route route = {0};
-    rcal_status status = fit->mean ? rcal_route_choose(estimate, &sampler, options->is_rival, &route, error)
-                                   : RCAL_OUT_OF_MEMORY(error);
-    /* Chains that are merely short run longer, and others leave their surrogate. */
-    for (bool retreated = false; status == RCAL_OK;) {
-        /* A chain that crawls along a cliff of the surrogate is not worth a rival's wait. */
-        const bool hurries = options->is_rival && rcal_route_can_retreat(&route);
-        sampler.max_depth = hurries && options->sampler.max_depth > RCAL_PILOT_DEPTH
-                                ? RCAL_PILOT_DEPTH
-                                : options->sampler.max_depth;
-        status = sample_and_diagnose(fit, &route, &sampler, error);
-        const bool is_short = rcal_is_merely_short(&fit->diagnosis),
-                   lengthens =
-                       is_short && sampler.draws == options->sampler.draws && !rcal_route_is_poor(&route);
-        if (status != RCAL_OK || fit->diagnosis.converged || (is_short && !options->may_lengthen))
-            break;
-        sampler.draws = options->sampler.draws * (lengthens ? 3 : 1);
-        if (lengthens)
-            continue;
-        if (retreated || !rcal_route_can_retreat(&route))
-            break;
-        retreated = true;
-        status = rcal_route_retreat(&route, &sampler, error);
-    }
-    fit->efficiency = route.exact ? 1 : route.efficiency;
-    rcal_route_free(&route);
+    const rcal_status status =
+        fit->mean ? sample_by_best_route(fit, options, error) : RCAL_OUT_OF_MEMORY(error);
     if (status != RCAL_OK)
         rcal_range_fit_free(fit);
     return status;

@@ -1,5 +1,6 @@
 /* Ranges the beacons, along a path or from fixed placements, and writes down what a log would hold. */
 #include "data/simulate/parts.h"
+#include "model/numeric/scratch.h"
 #include "model/sensor/path.h"
 #include "model/sensor/site.h"
 #include "model/truth/truth.h"
@@ -250,21 +251,17 @@ static void record(const rcal_simulation *s, rcal_beacon_calibration *radios, rc
 rcal_status rcal_simulate(const rcal_simulation *simulation, rcal_run *run, rcal_error *error) {
     const rcal_simulation *s = simulation;
     *run = (rcal_run){0};
-    rcal_status status = validate_sizes(s, error);
-    if (status == RCAL_OK)
-        status = validate_models(s, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(validate_sizes(s, error));
+    RCAL_TRY(validate_models(s, error));
+    RCAL_SCRATCH(rcal_beacon_calibration, radios, s->beacon_count, error);
+    RCAL_SCRATCH(rcal_path, paths, (s->tag_count + 1) * s->beacon_count, error);
     run->name = strdup("simulated");
     run->beacon_count = s->beacon_count;
     run->beacons = calloc(run->beacon_count, sizeof *run->beacons);
     run->tag_count = s->links ? 0 : s->tag_count;
     run->tags = run->tag_count ? calloc(run->tag_count, sizeof *run->tags) : NULL;
-    rcal_beacon_calibration *radios = malloc(s->beacon_count * sizeof *radios);
-    scene world = {s, run, malloc((s->tag_count + 1) * s->beacon_count * sizeof *world.paths),
-                   rcal_simulated_errors_create(s)};
-    bool is_made =
-        run->name && run->beacons && (run->tags || !run->tag_count) && radios && world.paths && world.errors;
+    scene world = {s, run, paths, rcal_simulated_errors_create(s)};
+    bool is_made = run->name && run->beacons && (run->tags || !run->tag_count) && world.errors;
     if (is_made)
         set_up(&world, radios);
     is_made = is_made && (s->links || range_along_path(&world)) &&
@@ -273,8 +270,6 @@ rcal_status rcal_simulate(const rcal_simulation *simulation, rcal_run *run, rcal
         record(s, radios, run);
     else
         rcal_run_free(run);
-    free(radios);
-    free(world.paths);
     free(world.errors);
     return is_made ? RCAL_OK : RCAL_OUT_OF_MEMORY(error);
 }
