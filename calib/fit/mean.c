@@ -67,36 +67,39 @@ RCAL_INLINE void predict(const stretch *s, unsigned terms, size_t i, rcal_predic
     prediction->by[RCAL_CLOCK_DRIFT] += mend * body.age;
 }
 
-RCAL_INLINE void subtract_posed(const stretch *s, unsigned terms, size_t count, double *restrict residual) {
+RCAL_INLINE void subtract_posed(stretch s, unsigned terms, size_t count, const double *from,
+                                double *residual) {
 #pragma GCC ivdep
     for (size_t i = 0; i < count; i++) {
         rcal_prediction prediction;
-        predict(s, terms, i, &prediction);
-        residual[i] -= s->sign * prediction.range;
+        predict(&s, terms, i, &prediction);
+        residual[i] = from[i] - s.sign * prediction.range;
     }
 }
 
-RCAL_INLINE void subtract_plain(const stretch *s, unsigned terms, size_t count, double *restrict residual) {
+RCAL_INLINE void subtract_plain(stretch s, unsigned terms, size_t count, const double *from,
+                                double *residual) {
+#pragma GCC ivdep
     for (size_t i = 0; i < count; i++) {
         double gain;
-        residual[i] -= s->sign * rcal_path_range_at(s->value, terms, plain_distance(s, i), &gain);
+        residual[i] = from[i] - s.sign * rcal_path_range_at(s.value, terms, plain_distance(&s, i), &gain);
     }
 }
 
 RCAL_KERNEL static void residual_kernel(const rcal_observations *rows, const rcal_group *group,
                                         const double *point, unsigned terms, size_t begin, size_t count,
-                                        double *restrict residual) {
-    memcpy(residual, rows->column[RCAL_COLUMN_RANGE] + begin, count * sizeof *residual);
+                                        double *residual) {
     for (size_t p = 0; p < rcal_group_paths(group).count; p++) {
-        const stretch s = stretch_of(rows, group, point, p, begin);
+        const double *from = p == 0 ? rows->column[RCAL_COLUMN_RANGE] + begin : residual;
+        /* A stretch for each branch, so that each gathers only the values that it reads. */
         if (terms & RCAL_GEOMETRY_TERMS && terms & (RCAL_TERM_CURVE | RCAL_TERM_BEARING))
-            subtract_posed(&s, FULL_TERMS, count, residual);
+            subtract_posed(stretch_of(rows, group, point, p, begin), FULL_TERMS, count, from, residual);
         else if (terms & RCAL_GEOMETRY_TERMS)
-            subtract_posed(&s, RCAL_TERM_LEVER, count, residual);
+            subtract_posed(stretch_of(rows, group, point, p, begin), RCAL_TERM_LEVER, count, from, residual);
         else if (terms & RCAL_TERM_CURVE)
-            subtract_plain(&s, RCAL_TERM_CURVE, count, residual);
+            subtract_plain(stretch_of(rows, group, point, p, begin), RCAL_TERM_CURVE, count, from, residual);
         else
-            subtract_plain(&s, 0, count, residual);
+            subtract_plain(stretch_of(rows, group, point, p, begin), 0, count, from, residual);
     }
 }
 

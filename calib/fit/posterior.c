@@ -11,12 +11,14 @@
 /* Sums over a group, about its means, of the distance d and the error e = range - d. */
 struct rcal_group_moments {
     double count, mean_d, mean_e, dd, de, ee;
+    int offset, other; /* its slots, here so that the group need not be read */
 };
 
 static struct rcal_group_moments moments_of(const rcal_observations *rows, const rcal_group *group) {
     const double *d = rows->column[RCAL_COLUMN_TRUE], *r = rows->column[RCAL_COLUMN_RANGE];
     const size_t n = group->end - group->begin, first = group->begin;
-    struct rcal_group_moments m = {.count = (double)n};
+    struct rcal_group_moments m = {
+        .count = (double)n, .offset = group->slot[0][RCAL_BETA], .other = group->slot[0][RCAL_TAG_OFFSET]};
     m.mean_d = rcal_sum(n, d + first) / m.count;
     m.mean_e = rcal_sum(n, r + first) / m.count - m.mean_d;
     for (size_t i = first; i < group->end; i++) {
@@ -302,8 +304,7 @@ static double gaussian_log_likelihood(const rcal_range_posterior *p, const doubl
     double squares = 0, by_kappa = 0;
     for (size_t g = 0; g < p->rows->group_count; g++) {
         const struct rcal_group_moments *m = &p->moments[g];
-        const int offset = p->rows->groups[g].slot[0][RCAL_BETA],
-                  other = p->rows->groups[g].slot[0][RCAL_TAG_OFFSET];
+        const int offset = m->offset, other = m->other;
         const double gap = m->mean_e - kappa * m->mean_d - point[offset] - (other < 0 ? 0 : point[other]);
         squares += m->ee - kappa * (2 * m->de - kappa * m->dd) + m->count * gap * gap;
         by_slot[offset] += precision * m->count * gap;

@@ -153,16 +153,24 @@ static bool expand(rcal_surrogate *s, const double *point, const int *place_of_s
     return true;
 }
 
+/* A row that is a quarter full is kept whole, and needs no index. */
+static size_t length_of(size_t n, const double *row) {
+    size_t entries = 0;
+    for (size_t b = 0; b < n; b++)
+        entries += row[b] != 0;
+    return 4 * entries > n ? n : entries;
+}
+
 static bool compress(rcal_surrogate *s, const double *dense) {
     const size_t n = s->count;
-    size_t entries = 0;
-    for (size_t k = 0; k < n * n; k++)
-        entries += dense[k] != 0;
+    for (size_t a = 0; a < n; a++)
+        s->row_start[a + 1] = s->row_start[a] + length_of(n, dense + a * n);
+    const size_t entries = s->row_start[n];
     s->column = malloc((entries + 1) * sizeof *s->column);
     s->hessian = calloc(entries + 1, sizeof *s->hessian);
-    for (size_t a = 0, at = 0; s->column && s->hessian && a < n; s->row_start[++a] = at)
+    for (size_t a = 0, at = 0; s->column && s->hessian && a < n; a++)
         for (size_t b = 0; b < n; b++)
-            if (dense[a * n + b] != 0) {
+            if (dense[a * n + b] != 0 || s->row_start[a + 1] - s->row_start[a] == n) {
                 s->column[at] = b;
                 s->hessian[at++] = dense[a * n + b];
             }
@@ -366,8 +374,10 @@ double rcal_surrogate_log_likelihood(const rcal_surrogate *surrogate, const doub
     }
     double total = s->value + (s->bins ? add_histogram(s, change, levelling, direct, pull) : 0);
     for (size_t k = 0; k < s->count; k++) {
-        double bend = 0;
-        for (size_t at = s->row_start[k]; at < s->row_start[k + 1]; at++)
+        const size_t first = s->row_start[k], end = s->row_start[k + 1];
+        const bool whole = end - first == s->count;
+        double bend = whole ? rcal_dot(s->count, s->hessian + first, change) : 0;
+        for (size_t at = first; !whole && at < end; at++)
             bend += s->hessian[at] * change[s->column[at]];
         total += change[k] * (s->gradient[k] + bend / 2);
         double partial = s->gradient[k] + bend + s->shift[k] * (direct[SHIFT] + pull[SHIFT]);
