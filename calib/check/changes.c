@@ -100,13 +100,15 @@ static summary total_of(const judge *j, const rcal_adjustment *adjustment) {
 
 /* Whether a cause is one that the calibration's model left out. In the run that it was fitted to, that is any
  * term it lacks, and the others' bias short of half the noise again. In another, it shows in errors no wider
- * than the noise that was fitted in its place. */
+ * than the noise that was fitted in its place, or for all beacons than the calibration's own intervals. */
 static bool was_left_out(const judge *j, const rcal_adjustment *cause, const summary *total) {
     const rcal_parameter *parameter = rcal_parameter_at(cause->id);
     const bool lacked = parameter->each == RCAL_EACH_BEACON || cause->id == RCAL_TAG_HEIGHT ||
                         j->e->series->path->value[cause->id] == 0;
+    const bool covers = j->check->coverage_50 >= masses[0] && j->check->coverage_90 >= masses[1];
     return j->check->fitted_to ? lacked || total->raw_spread < 1.5
-                               : total->raw_spread < hypot(1, mattering_sds);
+                               : total->raw_spread < hypot(1, mattering_sds) ||
+                                     (covers && parameter->each != RCAL_EACH_BEACON);
 }
 
 static double calibrated_sd(const judge *j, const rcal_adjustment *adjustment) {

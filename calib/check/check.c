@@ -7,6 +7,7 @@
 #include "filter/replay/enough.h"
 #include "filter/replay/replay.h"
 #include "filter/replay/track.h"
+#include "model/numeric/scratch.h"
 #include "model/numeric/text.h"
 
 #include <gsl/gsl_cdf.h>
@@ -15,10 +16,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { QUANTILES = 16, BATCH = 256 };
+enum { QUANTILES = 16, BATCH = 256, MOST_SUSPECTS = 8 };
 
-/* Where the filter was lost or in two minds, the track is left with a gap. */
-static rcal_status estimate_track(const rcal_calibration *calibration, rcal_run *run, rcal_error *error) {
+typedef struct {
+    bool without_truth;
+    const char *suspect; /* a beacon that has no say in an estimated track, or null */
+} track_choice;
+
+/* Where the filter was lost or in two minds, the track is left with a gap. If it was in two minds throughout,
+ * as among two beacons, then either track explains the ranges. */
+static rcal_status estimate_track(const rcal_calibration *calibration, const char *suspect, rcal_run *run,
+                                  rcal_error *error) {
     rcal_filter_options options = rcal_filter_defaults();
     rcal_replay_options replay = rcal_replay_defaults();
     RCAL_AUTO(rcal_replay_track) track = {0};
@@ -26,17 +34,30 @@ static rcal_status estimate_track(const rcal_calibration *calibration, rcal_run 
     rcal_filter_options_for(&options, run);
     replay.smooth = true;
     run->truth = NULL; /* from here on it is the check's own */
-    RCAL_TRY(rcal_replay_check_beacons(calibration, run, &options, error));
+    RCAL_SCRATCH(rcal_range, rows, run->range_count, error);
+    rcal_run trusted = *run;
+    trusted.ranges = rows;
+    trusted.range_count = 0;
+    const int left_out = suspect ? rcal_run_find_beacon(run, suspect) : -1;
+    for (const rcal_range *row = run->ranges; row < run->ranges + run->range_count; row++)
+        if (left_out < 0 || rcal_offset_gain(row, left_out) == 0)
+            rows[trusted.range_count++] = *row;
+    RCAL_TRY(rcal_replay_check_beacons(calibration, &trusted, &options, error));
     RCAL_TRY(rcal_filter_create(&filter, calibration, run->beacons, run->beacon_count, &options, error));
-    RCAL_TRY(rcal_replay(filter, run, &replay, &track, error));
+    RCAL_TRY(rcal_replay(filter, &trusted, &replay, &track, error));
     const double floor =
         track.z_variances ? 0 : rcal_floor_of(calibration, run->beacons, run->beacon_count).z;
     run->truth = track.poses;
     run->truth_count = 0;
+    size_t sure = 0;
+    for (size_t i = 0; i < track.count; i++)
+        sure += !track.flags[i];
+    const unsigned doubts = sure > 1 ? ~0U : RCAL_ROW_LOST;
     for (size_t i = 0; i < track.count; i++) {
         rcal_pose pose = track.poses[i];
         pose.z += floor;
-        if (!track.flags[i] && (run->truth_count == 0 || pose.time > run->truth[run->truth_count - 1].time))
+        if (!(track.flags[i] & doubts) &&
+            (run->truth_count == 0 || pose.time > run->truth[run->truth_count - 1].time))
             run->truth[run->truth_count++] = pose;
     }
     track.poses = NULL;
@@ -49,8 +70,8 @@ static rcal_status estimate_track(const rcal_calibration *calibration, rcal_run 
 }
 
 /* An unsurveyed beacon stands where the calibration found it, or else cannot be checked. */
-static rcal_status prepare_run(const rcal_calibration *calibration, const rcal_run *given, bool without_truth,
-                               rcal_check *check, rcal_error *error) {
+static rcal_status prepare_run(const rcal_calibration *calibration, const rcal_run *given,
+                               track_choice choice, rcal_check *check, rcal_error *error) {
     rcal_run *run = &check->run;
     *run = *given;
     run->shift_count = run->range_count = 0;
@@ -76,8 +97,8 @@ static rcal_status prepare_run(const rcal_calibration *calibration, const rcal_r
             error, RCAL_BAD_INPUT,
             "%s/beacons.csv: no beacon that has ranges has a position, here or in the calibration",
             run->name);
-    check->track_estimated = run->range_count > 0 && (without_truth || !rcal_truth_is_dense(run));
-    return check->track_estimated ? estimate_track(calibration, run, error) : RCAL_OK;
+    check->track_estimated = run->range_count > 0 && (choice.without_truth || !rcal_truth_is_dense(run));
+    return check->track_estimated ? estimate_track(calibration, choice.suspect, run, error) : RCAL_OK;
 }
 
 /* The noise's distribution function, averaged over quantiles of the mean's own uncertainty. */
@@ -199,7 +220,7 @@ static double log_sigma_sd(const rcal_draws *draws) {
 }
 
 static rcal_status check_once(const rcal_calibration_file *file, const rcal_run *run, double tag_height,
-                              bool without_truth, rcal_check *check, rcal_error *error) {
+                              track_choice choice, rcal_check *check, rcal_error *error) {
     rcal_calibration calibration = file->calibration;
     rcal_expectation expectation = {0};
     calibration.mean.tag_height = isnan(tag_height) ? calibration.mean.tag_height : tag_height;
@@ -209,7 +230,7 @@ static rcal_status check_once(const rcal_calibration_file *file, const rcal_run 
                                        calibration.mean.tag_height == file->calibration.mean.tag_height};
     const rcal_observation_source source = {
         .runs = &check->run, .run_count = 1, .tag_height = calibration.mean.tag_height};
-    rcal_status status = prepare_run(&calibration, run, without_truth, check, error);
+    rcal_status status = prepare_run(&calibration, run, choice, check, error);
     if (status == RCAL_OK)
         status = rcal_observations_create(&source, &check->rows, error);
     if (status == RCAL_OK)
@@ -229,12 +250,50 @@ static rcal_status check_once(const rcal_calibration_file *file, const rcal_run 
     return RCAL_OK;
 }
 
+static size_t blamed_beacons(const rcal_check *check) {
+    size_t count = 0;
+    for (size_t j = 0; j < check->rows.beacon_count; j++)
+        count += check->changes[j].changed;
+    return count;
+}
+
+static bool blames_only(const rcal_check *check, const char *id) {
+    const rcal_text own = rcal_format("[%s]", id);
+    for (const rcal_parameter_change *c = check->changes; c < check->changes + check->change_count; c++)
+        if (c->changed && !strstr(c->name, own.text))
+            return false;
+    return !check->holds;
+}
+
+/* One changed beacon drags an estimated track, and the others then seem changed too. It is the one without
+ * which the track clears them all. */
+static rcal_status find_culprit(const rcal_calibration_file *file, const rcal_run *run, double tag_height,
+                                rcal_check *check, rcal_error *error) {
+    const size_t blamed = blamed_beacons(check);
+    for (size_t j = 0; blamed > 1 && blamed <= MOST_SUSPECTS && j < check->rows.beacon_count; j++) {
+        const track_choice choice = {true,
+                                     run->beacons[rcal_run_find_beacon(run, check->rows.beacons[j].id)].id};
+        rcal_check trial;
+        if (!check->changes[j].changed || check_once(file, run, tag_height, choice, &trial, error) != RCAL_OK)
+            continue;
+        const bool found = blames_only(&trial, choice.suspect);
+        rcal_check_free(&trial);
+        if (found) {
+            rcal_check_free(check);
+            return check_once(file, run, tag_height, choice, check, error);
+        }
+    }
+    return RCAL_OK;
+}
+
 /* Errors that no change explains may be the truth's own, and then the estimated track is the better one. */
 rcal_status rcal_check_run(const rcal_calibration_file *file, const rcal_run *run, double tag_height,
                            rcal_check *check, rcal_error *error) {
-    rcal_status status = check_once(file, run, tag_height, false, check, error);
-    if (status != RCAL_OK || check->holds || check->track_estimated)
+    rcal_status status = check_once(file, run, tag_height, (track_choice){0}, check, error);
+    if (status != RCAL_OK || check->holds)
         return status;
+    if (check->track_estimated)
+        return find_culprit(file, run, tag_height, check, error);
     const rcal_parameter_change *noise = &check->changes[check->change_count - 1];
     if (!noise->changed && noise->change < log(1.25))
         return RCAL_OK;
@@ -245,7 +304,9 @@ rcal_status rcal_check_run(const rcal_calibration_file *file, const rcal_run *ru
     if (status == RCAL_OK && exact)
         return RCAL_OK;
     rcal_check_free(check);
-    return status == RCAL_OK ? check_once(file, run, tag_height, true, check, error) : status;
+    return status == RCAL_OK
+               ? check_once(file, run, tag_height, (track_choice){.without_truth = true}, check, error)
+               : status;
 }
 
 void rcal_check_free(rcal_check *check) {

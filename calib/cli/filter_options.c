@@ -1,5 +1,6 @@
 #include "calib/cli/filter_options.h"
 
+#include "calib/check/check.h"
 #include "calib/screen/screen.h"
 #include "data/run/import.h"
 #include "data/run/match.h"
@@ -92,6 +93,40 @@ static void note_beacons(const rcal_calibration *calibration, const rcal_beacon 
     rcal_layout_warn(&layout, notes);
 }
 
+/* Whether the calibration's intervals miss most of the first ranges, about the track that they give. */
+static bool is_contradicted(const rcal_calibration_file *file, rcal_run start) {
+    enum { FIRST_RANGES = 2000 };
+    start.truth_count = 0;
+    start.range_count = start.range_count < FIRST_RANGES ? start.range_count : FIRST_RANGES;
+    rcal_check check;
+    rcal_error ignored;
+    if (rcal_check_run(file, &start, NAN, &check, &ignored) != RCAL_OK)
+        return true;
+    const bool misses = check.coverage_90 < 0.4;
+    rcal_check_free(&check);
+    return misses;
+}
+
+/* With no survey at all, only the ranges can show that the radios were set up elsewhere. Differences map
+ * nothing. */
+static void recall_beacons(cli_call *call, const rcal_calibration_file *file, rcal_run *run) {
+    const bool may_be_elsewhere =
+        rcal_surveyed_count(run) == 0 && run->range_count > 0 && rcal_is_distance(run->ranges->kind);
+    const size_t recalled = rcal_recall_beacons(&file->calibration, run->beacons, run->beacon_count);
+    if (recalled > 0 && may_be_elsewhere && is_contradicted(file, *run)) {
+        rcal_notes_add(&call->notes, RCAL_NOTE_WARNING,
+                       "The ranges do not fit the beacons' positions that the calibration found, so they are "
+                       "mapped afresh.");
+        for (size_t j = 0; j < run->beacon_count; j++)
+            run->beacons[j].x = run->beacons[j].y = NAN;
+    } else if (recalled > 0 && !cli_given(call, "unknown")) {
+        rcal_notes_add(&call->notes, RCAL_NOTE_WARNING,
+                       "The calibration's position is used for %zu unsurveyed beacon%s. If any has moved "
+                       "since, replay --unknown maps it afresh.",
+                       recalled, rcal_plural(recalled));
+    }
+}
+
 cli_inputs cli_read_inputs(cli_call *call, unsigned wanted, unsigned needed, rcal_filter_options *options) {
     char *const *paths = call->operands + call->operand_count - 2;
     cli_inputs inputs = {0};
@@ -103,13 +138,7 @@ cli_inputs cli_read_inputs(cli_call *call, unsigned wanted, unsigned needed, rca
     if (wanted && run->range_count == 0)
         cli_fail(call, "%s: a static run has no track; it needs ranges.csv or tdoa.csv", paths[1]);
     rcal_match_calibration(&inputs.file, run, &call->notes);
-    const size_t recalled = rcal_recall_beacons(&inputs.file.calibration, run->beacons, run->beacon_count);
-    if (recalled > 0 && !cli_given(call, "unknown"))
-        rcal_notes_add(
-            &call->notes, RCAL_NOTE_WARNING,
-            "The calibration's position is used for %zu unsurveyed beacon%s. If any has moved since, "
-            "replay --unknown maps it afresh.",
-            recalled, rcal_plural(recalled));
+    recall_beacons(call, &inputs.file, run);
     inputs.surveyed = cli_allocated(calloc(run->beacon_count + 1, sizeof *run->beacons));
     memcpy(inputs.surveyed, run->beacons, run->beacon_count * sizeof *run->beacons);
     hide_beacons(call, run);

@@ -85,6 +85,7 @@ rcal_text rcal_word_differences(double factor) {
         rcal_append(text.text, "; and ",
                     "the differences are %.3g times those of the distances, but must be in metres%s%s", size,
                     rcal_hint_at_unit(size).text,
-                    fabs(log(size * light)) < 0.25 ? " If it is nanoseconds, multiply them by 0.2998" : "");
+                    fabs(log(size * light)) < 0.25 ? " If it is nanoseconds, name the column difference_ns"
+                                                   : "");
     return text;
 }

@@ -19,6 +19,7 @@ static const rcal_unit units[] = {
     {RCAL_QUANTITY_LENGTH, 3, 1, "km", "km"},
     {RCAL_QUANTITY_LENGTH, 0, 0.3048, "ft", "ft feet"},
     {RCAL_QUANTITY_LENGTH, 0, 0.0254, "in", "in inch inches"},
+    {RCAL_QUANTITY_LENGTH, 0, 0.299792458, "ns", "ns nsec nanoseconds"}, /* of light */
     {RCAL_QUANTITY_ANGLE, 0, 1, "rad", "rad radian radians"},
     {RCAL_QUANTITY_ANGLE, -3, 1, "mrad", "mrad"},
     {RCAL_QUANTITY_ANGLE, 0, RCAL_PI / 180, "deg", "deg degree degrees \u00B0"},

@@ -118,6 +118,16 @@ Test(check, dates_a_step_in_ranges_or_differences) {
     }
 }
 
+Test(check, with_no_truth_a_step_is_blamed_on_its_own_beacon) {
+    size_t alone = 0;
+    for (int k = 0; k < 8; k++) {
+        rcal_simulation s = site(k);
+        s.has_truth = false;
+        alone += strcmp(check_run(&s, with_offset_step(&s, 0.4, 100)).names, "beta[2] ") == 0;
+    }
+    cr_assert_geq(alone, 6, "%zu", alone);
+}
+
 Test(check, dates_a_beacon_moved_in_any_direction) {
     rcal_random random = rcal_random_seed(test_seed(3), 0);
     const double moves[] = {0.7, 5}, times[] = {60, 200};

@@ -25,6 +25,8 @@ Test(unusual_runs, beacons_that_a_calibration_found_stand_there_in_the_next_run)
     cr_assert_eq(
         json_object_size(test_at(test_run_json("replay", calibration, second, "--unknown", "2"), "beacons")),
         1);
+    const char *moved = simulate("moved", 2, "--unsurveyed", "4", "--size", "12");
+    cr_assert_eq(json_object_size(test_at(test_run_json("replay", calibration, moved), "beacons")), 4);
     const char *elsewhere = simulate("elsewhere", 2, "--unsurveyed", "1", "--site-seed", "2");
     cr_assert_eq(json_object_size(test_at(test_run_json("replay", calibration, elsewhere), "beacons")), 1);
 }
@@ -131,4 +133,9 @@ Test(unusual_runs, a_tape_from_the_tag_gives_a_map_its_metre) {
     test_write("run/pairs.csv", test_read(test_path("tape/pairs.csv")));
     json_t *out = test_run_json("fit", run, "--model", "scale", "--mode");
     assert_close(test_number(out, "parameters.s.mean"), 1.04, 0.015);
+}
+
+Test(unusual_runs, a_calibration_among_two_beacons_holds_on_its_own_run) {
+    const char *run = simulate("run", 15, "--beacons", "2", "--no-truth", "--no-odometry");
+    cr_assert_eq(test_run("check", calibrate(run), run).status, 0);
 }
