@@ -78,9 +78,11 @@ static double draw_apart(const rcal_joint_estimate *e, const rcal_range_paramete
         return rcal_prior_draw(&p->prior, random);
     if (e->blockage.sd[p->slot] == 0)
         return value;
-    const double centre = rcal_prior_unconstrain(&p->prior, value);
-    const double sd = e->blockage.sd[p->slot] / rcal_prior_constrain(&p->prior, centre).slope;
-    return rcal_prior_constrain(&p->prior, centre + sd * rcal_random_normal(random)).value;
+    const double mode = rcal_prior_unconstrain(&p->prior, e->blockage.value[p->slot]);
+    const double sd = e->blockage.sd[p->slot] / rcal_prior_constrain(&p->prior, mode).slope;
+    return rcal_prior_constrain(&p->prior,
+                                rcal_prior_unconstrain(&p->prior, value) + sd * rcal_random_normal(random))
+        .value;
 }
 
 static rcal_status name_range_draws(const rcal_joint_estimate *e, rcal_joint_draws *joint, uint64_t seed,

@@ -1,11 +1,12 @@
 /* NUTS moves on an expansion of the likelihood about the mode. Errors of sd x behave like some number of
  * draws of variance x^2 + b, and the slope, the information and the freedom at the mode give that number and
- * b. Such likelihoods are close to Gaussian in the inverse cube root of the variance (Sprott 1973), so the
- * cross terms are taken in that. Any other parameter is expanded in the power that lets its likelihood level
- * off where it has no say. */
+ * b. Each such likelihood is exactly Gaussian in the signed root of its deviance, so the cross terms are
+ * taken in that, and the sum has one peak. Any other parameter is expanded in the power that lets its
+ * likelihood level off where it has no say. */
 #include "calib/joint/sampling.h"
 
 #include "filter/smooth/marginal.h"
+#include "model/numeric/cholesky.h"
 #include "model/numeric/scratch.h"
 
 #include <stdlib.h>
@@ -25,7 +26,26 @@ typedef struct {
         ratio[RCAL_MAX_TUNED];    /* of an sd: how many, and their mean square over the mode's */
     double shape[RCAL_MAX_TUNED]; /* x^2 / (x^2 + b) at the mode, or the power */
     double knee[RCAL_MAX_TUNED];  /* an sd is knee softplus(coordinate): no wall above, and no funnel below */
+    double correlation[RCAL_MAX_TUNED][RCAL_MAX_TUNED]; /* the information, scaled to a unit diagonal */
 } expansion;
+
+/* The information is only nearly positive definite, and along a ridge that would be a hill. */
+static void correlate(expansion *x) {
+    const rcal_noise_slopes *slopes = &x->estimate->slopes;
+    for (double shrinkage = 1e-4;; shrinkage *= 2) {
+        double factor[RCAL_MAX_TUNED][RCAL_MAX_TUNED] = {{0}};
+        for (size_t a = 0; a < x->count; a++)
+            for (size_t b = 0; b < x->count; b++) {
+                const double scale = sqrt(slopes->information[a][a]) * sqrt(slopes->information[b][b]);
+                factor[a][b] = x->correlation[a][b] =
+                    a == b      ? 1
+                    : scale > 0 ? slopes->information[a][b] / (scale * (1 + shrinkage))
+                                : 0;
+            }
+        if (shrinkage > 1e6 || !isnan(rcal_cholesky_factor(factor[0], x->count, 0, RCAL_MAX_TUNED)))
+            return;
+    }
+}
 
 static expansion expand(const rcal_joint_estimate *e) {
     const rcal_noise_slopes *slopes = &e->slopes;
@@ -46,6 +66,7 @@ static expansion expand(const rcal_joint_estimate *e) {
         if (e->priors[k].kind == RCAL_PRIOR_HALF_NORMAL)
             x.knee[k] = e->value[id] * fmin(1, sqrt(e->step.covariance[k][k]));
     }
+    correlate(&x);
     return x;
 }
 
@@ -62,42 +83,47 @@ static double unconstrain(const expansion *x, size_t k, double value) {
                            : value / x->knee[k] + log(-expm1(-value / x->knee[k]));
 }
 
-/* One parameter's own part of the log likelihood, and the coordinate of its cross terms, which near the mode
- * is the log of its value over the mode's. */
+/* One parameter's own log likelihood is gradient straight - root^2 / 2. Near the mode, `straight` is the log
+ * of its value over the mode's. */
 typedef struct {
-    double own, own_slope, straight, straight_slope;
+    double straight, straight_slope, root, root_slope;
 } part;
 
 static part part_at(const expansion *x, size_t k, double value) {
     const rcal_noise_slopes *slopes = &x->estimate->slopes;
     const double mode = x->estimate->value[slopes->id[k]], ratio = value / mode, shape = x->shape[k];
+    const double steepness = sqrt(fmax(slopes->information[k][k], 0));
     if (x->draws[k] == 0) {
         const double power = pow(ratio, shape), straight = (power - 1) / shape;
-        const double pull = fmax(slopes->information[k][k], 0) * straight;
-        return (part){straight * (slopes->gradient[k] - pull / 2),
-                      (slopes->gradient[k] - pull) * power / value, straight, power / value};
+        return (part){straight, power / value, steepness * straight, steepness * power / value};
     }
-    const double variance = 1 + shape * (ratio * ratio - 1), root = 1 / cbrt(variance),
-                 growth = ratio / (mode * variance);
-    return (part){-x->draws[k] * (log(variance) + x->ratio[k] * (1 / variance - 1)) / 2,
-                  x->draws[k] * shape * (x->ratio[k] / variance - 1) * growth, 1.5 * (1 - root) / shape,
-                  root * growth};
+    const double variance = 1 + shape * (ratio * ratio - 1), third = 1 / cbrt(variance),
+                 growth = ratio / (mode * variance), excess = x->ratio[k] - 1;
+    const double straight = 1.5 * (1 - third) / shape;
+    const double deviance = log(variance) + x->ratio[k] * (1 / variance - 1) + 3 * excess * (1 - third);
+    const double bend =
+        shape * sqrt(x->draws[k] * (4 * x->ratio[k] + 2) / 3); /* root over straight, at the mode */
+    if (deviance < 1e-10)
+        return (part){straight, third * growth, bend * straight, bend * third * growth};
+    const double root = copysign(sqrt(x->draws[k] * deviance), straight);
+    return (part){straight, third * growth, root,
+                  x->draws[k] * shape * (1 - x->ratio[k] / variance + excess * third) * growth / root};
 }
 
 /* The expanded log likelihood. `straight` takes the coordinates, and `slope` its slope by each value. */
 static double likelihood_at(const expansion *x, const double *value, double *straight, double *slope) {
     const rcal_noise_slopes *slopes = &x->estimate->slopes;
     part parts[RCAL_MAX_TUNED];
-    double likelihood = 0;
+    double roots[RCAL_MAX_TUNED], likelihood = 0;
     for (size_t k = 0; k < x->count; k++) {
         parts[k] = part_at(x, k, value[slopes->id[k]]);
         straight[k] = parts[k].straight;
+        roots[k] = parts[k].root;
     }
     for (size_t k = 0; k < x->count; k++) {
-        const double pull =
-            rcal_dot(x->count, slopes->information[k], straight) - slopes->information[k][k] * straight[k];
-        likelihood += parts[k].own - straight[k] * pull / 2;
-        slope[k] = parts[k].own_slope - pull * parts[k].straight_slope;
+        const double pull = rcal_dot(x->count, x->correlation[k], roots);
+        likelihood += slopes->gradient[k] * straight[k] - roots[k] * pull / 2;
+        slope[k] = slopes->gradient[k] * parts[k].straight_slope - pull * parts[k].root_slope;
     }
     if (!x->marginal || likelihood > 0)
         return likelihood;
