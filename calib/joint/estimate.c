@@ -265,8 +265,9 @@ static rcal_status start_roughly(rcal_joint_estimate *e, rcal_error *error) {
     const double spread = rcal_problem_settle(e->problem);
     if (isnan(spread))
         return singular(e, error);
-    /* The track follows some of the noise, and from below only its lower tail is left. */
-    const double sigma = fmax((spec->from_below ? 2 : 1.1) * spread, rough / 100);
+    /* The track follows some of the noise, and from below only its lower tail is left. States for errors that
+     * last follow nearly all of it. */
+    const double sigma = fmax((spec->from_below ? 2 : 1.1) * spread, rough / (e->memory.id ? 3 : 100));
     spec->from_below = false;
     rcal_problem_values(e->problem)[RCAL_PI_NLOS] = first_guess(e, RCAL_PI_NLOS, sigma, e);
     for (size_t k = 0; k < e->slopes.count; k++)
@@ -353,9 +354,13 @@ double rcal_joint_track_variance(const rcal_joint_estimate *e) {
     return variance;
 }
 
+double rcal_joint_usual_sd(const rcal_joint_estimate *e, rcal_parameter_id id) {
+    return e->value[id] * (1 + e->value[RCAL_NOISE_GROWTH] * e->log->rows.usual_distance);
+}
+
 bool rcal_joint_wall_is_faint(const rcal_joint_estimate *e) {
-    const double sd = hypot(e->value[RCAL_SIGMA], e->value[RCAL_CORRELATED_SIGMA]) *
-                      (1 + e->value[RCAL_NOISE_GROWTH] * e->log->rows.usual_distance);
+    const double sd =
+        hypot(rcal_joint_usual_sd(e, RCAL_SIGMA), rcal_joint_usual_sd(e, RCAL_CORRELATED_SIGMA));
     return e->model.range.terms & RCAL_TERM_BLOCKED && e->blockage.value[RCAL_BLOCKAGE_DELAY] < 3 * sd;
 }
 
@@ -396,9 +401,13 @@ static rcal_status find_mode(rcal_joint_estimate *e, const rcal_joint_estimate *
     }
     const bool spaced = e->unknowns.spec.spacing > 0;
     RCAL_TRY(start ? pose_problem(e, start, error) : start_roughly(e, error));
-    /* The chain comes in before the delays' sizes can drag the start, and is fitted again at the end. */
-    if (blocked && !e->blockage.is_fitted)
+    /* The chain comes in before the delays' sizes can drag the start. It is fitted again once it has freed
+     * the track of them, and at the end. */
+    if (blocked && !e->blockage.is_fitted) {
         RCAL_TRY(find_blockage(e, error));
+        RCAL_TRY(converge(e, MOST_TRIAL_SOLVES / 2, 1, true, error));
+        RCAL_TRY(find_blockage(e, error));
+    }
     if (!spaced || final)
         RCAL_TRY(respace(e, error));
     if (blocked && final)

@@ -52,6 +52,9 @@ RCAL_ALLOW_AUTO_POINTER(rcal_joint_estimate)
 /* m^2; the sum of x's and y's, on average over the first run. */
 double rcal_joint_track_variance(const rcal_joint_estimate *estimate);
 
+/* m; a part of the noise, as it has grown at the usual distance. */
+double rcal_joint_usual_sd(const rcal_joint_estimate *estimate, rcal_parameter_id id);
+
 /* Whether paths are blocked, but with a least delay that is within the noise. No path is then plainly clear,
  * so the delays are one more error that lasts. */
 bool rcal_joint_wall_is_faint(const rcal_joint_estimate *estimate);

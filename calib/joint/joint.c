@@ -40,8 +40,7 @@ rcal_status rcal_joint_lay(rcal_joint *joint, rcal_observations *rows, rcal_erro
 /* m^2; of the errors that last on a path at the usual distance. */
 static double lasting_variance(const rcal_joint_estimate *e) {
     const double *value = e->value, pi = rcal_joint_wall_is_faint(e) ? value[RCAL_PI_NLOS] : 0;
-    const double grown = 1 + value[RCAL_NOISE_GROWTH] * e->log->rows.usual_distance;
-    return pow(grown * value[RCAL_CORRELATED_SIGMA], 2) + pi * (2 - pi) * pow(value[RCAL_TAU], 2);
+    return pow(rcal_joint_usual_sd(e, RCAL_CORRELATED_SIGMA), 2) + pi * (2 - pi) * pow(value[RCAL_TAU], 2);
 }
 
 /* m on each axis; how far a whole track may be moved, given the variance that the fit allows the radios.

@@ -33,19 +33,32 @@ static bool has_mild_outliers(const rcal_joint_estimate *e) {
            !(e->value[RCAL_OUTLIER_SCALE] > 4 * hypot(e->value[RCAL_SIGMA], e->value[RCAL_CORRELATED_SIGMA]));
 }
 
-/* Lasting errors always hold some pattern that a term of the geometry can fit by bending the track, so where
- * there are such errors the term must account for half their variance. */
+/* Lasting errors always hold some pattern that a term of the geometry, or a climb, can fit by bending the
+ * track. Odometry keeps it from bending to suit the beacons' places. Without odometry a climb is judged
+ * before any error may last. */
+static bool may_bend_the_track(const rcal_joint_model *trial, const rcal_joint_model *best, bool odometry) {
+    const unsigned bending = RCAL_TERM_CURVE | (odometry ? RCAL_TERM_BEARING : RCAL_GEOMETRY_TERMS);
+    return trial->spatial == best->spatial ? trial->range.terms & ~best->range.terms & bending
+                                           : trial->spatial && odometry;
+}
+
+/* What may bend the track must account for half the variance of the errors that last. */
 static bool is_sound(const rcal_joint_estimate *trial, const rcal_joint_estimate *best) {
     const unsigned added = trial->model.range.terms & ~best->model.range.terms;
     /* The evidence of a trial that never came to rest means little. A height of nought is one, having no
      * slope. But errors that last leave the scale adrift until they are tempered, and are worse left out. */
     if (trial->moved > fmax(2, best->moved) && added != RCAL_TERM_CORRELATED)
         return false;
+    /* A wall lengthens every path through it, and skewed multipath does not. A track with no odometry and no
+     * lasting errors follows too much of either to tell. */
+    if (added & RCAL_TERM_BLOCKED && (trial->log->odometry || trial->memory.id))
+        return trial->blockage.value[RCAL_BLOCKAGE_DELAY] >
+               hypot(trial->value[RCAL_SIGMA], trial->value[RCAL_CORRELATED_SIGMA]);
     if (added & RCAL_TERM_OUTLIERS)
         return !has_mild_outliers(trial);
-    return !(added & (RCAL_GEOMETRY_TERMS | RCAL_TERM_CURVE)) ||
-           trial->model.spatial != best->model.spatial ||
-           trial->value[RCAL_CORRELATED_SIGMA] <= sqrt(0.5) * best->value[RCAL_CORRELATED_SIGMA];
+    return !may_bend_the_track(&trial->model, &best->model, trial->log->odometry) ||
+           rcal_joint_usual_sd(trial, RCAL_CORRELATED_SIGMA) <=
+               sqrt(0.5) * rcal_joint_usual_sd(best, RCAL_CORRELATED_SIGMA);
 }
 
 /* A model that cannot be solved is one that loses. */
@@ -59,10 +72,10 @@ static rcal_status try_from(searcher *s, rcal_joint_model model, bool afresh, rc
                                                           &trial, error);
     if (status != RCAL_OK)
         return status == RCAL_NO_MEMORY ? status : RCAL_OK;
-    /* Without odometry the track follows much of a wall's delay, which then looks little longer than the
-     * noise. */
-    const bool long_delays = trial->value[RCAL_TAU] > 5 * trial->value[RCAL_SIGMA] ||
-                             (!s->log->odometry && trial->log_evidence > s->best->log_evidence);
+    /* The track follows much of a wall's delay, which may then look no longer than the noise, and only skew
+     * it. */
+    const bool long_delays =
+        trial->value[RCAL_TAU] > 5 * trial->value[RCAL_SIGMA] || trial->log_evidence > s->best->log_evidence;
     s->delayed |= long_delays && trial->value[RCAL_PI_NLOS] * (double)s->log->rows.count > 20;
     const int added = complexity(&model) - complexity(&s->best->model);
     /* Left-out predictions count each step of a chain twice, so it gains no more than its own fit found. */
@@ -106,7 +119,7 @@ bool rcal_joint_may_climb(const rcal_joint_log *log) {
     for (size_t j = 0; j < log->rows.beacon_count; j++)
         if (isnan(log->rows.beacons[j].z))
             return false;
-    return !log->odometry && !log->truth && log->rows.beacon_count > 3 && !is_clustered(log);
+    return !log->truth && log->rows.beacon_count > 3 && !is_clustered(log);
 }
 
 static rcal_status try_dimensions(searcher *s, rcal_error *error) {
@@ -114,9 +127,11 @@ static rcal_status try_dimensions(searcher *s, rcal_error *error) {
     model.spatial = !model.spatial;
     model.range.terms &= ~(unsigned)RCAL_TERM_RISE;
     model.range.terms |= model.spatial ? 0 : s->log->possible_terms & RCAL_TERM_RISE;
-    /* Errors that last would swallow a climb, so they are no reason to give the height up. */
-    return rcal_joint_may_climb(s->log) && (model.spatial || !s->best->memory.id) ? try_model(s, model, error)
-                                                                                  : RCAL_OK;
+    /* Errors that last would swallow a climb, so they are no reason to give the height up. Most odometry is
+     * of wheels, so there the height must explain such errors. */
+    const bool lasting = s->best->memory.id,
+               may_change = !model.spatial ? !lasting : lasting || !s->log->odometry;
+    return rcal_joint_may_climb(s->log) && may_change ? try_model(s, model, error) : RCAL_OK;
 }
 
 static rcal_status try_term(searcher *s, unsigned term, rcal_error *error) {
@@ -125,10 +140,13 @@ static rcal_status try_term(searcher *s, unsigned term, rcal_error *error) {
     /* A search without odometry always tries correlation, since its track can hide it. */
     if ((term == RCAL_TERM_CORRELATED && adding && !(s->open && !s->log->odometry) &&
          rcal_problem_inflation(s->best->problem) == 1) ||
-        (term == RCAL_TERM_HEIGHTS && adding && !(model.range.terms & RCAL_TERM_RISE)) ||
+
+        (term == RCAL_TERM_HEIGHTS && adding &&
+         !(model.range.terms & (RCAL_TERM_RISE | RCAL_TERM_CORRELATED))) ||
         (term == RCAL_TERM_RISE && model.spatial && !s->log->truth))
         return RCAL_OK;
     model.range.terms ^= term;
+    model.range.terms |= term == RCAL_TERM_HEIGHTS && adding ? RCAL_TERM_RISE : 0;
     bool fits = false;
     for (size_t slot = 0; slot < s->log->rows.slot_count; slot++)
         fits |= s->log->rows.slots[slot].term == term &&
@@ -136,20 +154,24 @@ static rcal_status try_term(searcher *s, unsigned term, rcal_error *error) {
     return fits ? try_model(s, model, error) : RCAL_OK;
 }
 
-/* A symmetric loss can mistake a wall for a scale error, so delays first get starts of their own. */
+/* A symmetric loss can mistake a wall for a scale error, so delays first get starts of their own. A wall is
+ * tried once, and without the terms that it passes for. */
 static rcal_status try_families(searcher *s, rcal_error *error) {
     const rcal_range_model first = s->best->model.range;
+    const bool was_delayed = s->delayed;
     for (rcal_family_kind family = 0; family < RCAL_FAMILY_COUNT; family++) {
         rcal_joint_model model = s->best->model;
         model.range.family = family;
-        const bool afresh = family == RCAL_FAMILY_NLOS && s->round == 0;
         if (family != first.family && !(model.range.terms & RCAL_TERM_BLOCKED))
-            RCAL_TRY(try_from(s, model, afresh, error));
-        model.range.terms |= RCAL_TERM_BLOCKED;
-        if (afresh && s->delayed && s->open & RCAL_TERM_BLOCKED)
-            RCAL_TRY(try_from(s, model, true, error));
+            RCAL_TRY(try_from(s, model, family == RCAL_FAMILY_NLOS && s->round == 0, error));
     }
-    return RCAL_OK;
+    rcal_joint_model walled = s->best->model;
+    walled.range.family = RCAL_FAMILY_NLOS;
+    walled.range.terms &=
+        RCAL_TERM_SCALE | RCAL_TERM_LAG | RCAL_TERM_LEVER | RCAL_TERM_RISE | RCAL_TERM_CORRELATED;
+    walled.range.terms |= RCAL_TERM_BLOCKED;
+    return s->delayed && !was_delayed && s->open & RCAL_TERM_BLOCKED ? try_from(s, walled, true, error)
+                                                                     : RCAL_OK;
 }
 
 /* The terms that a round changes one by one, in the order of the parameter table. But the noise comes before
@@ -183,12 +205,13 @@ static rcal_status make_move(searcher *s, const unsigned *terms, size_t count, s
     return s->log->odometry ? try_model(s, model, error) : RCAL_OK;
 }
 
-/* A bias by distance or by bearing is a smooth function of the pose, so a bent track can be passed off as
- * either. So can a survey's error unless the beacons are many or something else measures the motion. */
+/* A bias by distance, or without odometry by bearing, is a smooth function of the track, so a bent one can be
+ * passed off as either. So can a survey's error unless the beacons are many or something else measures the
+ * motion. */
 static unsigned trusted_terms(const rcal_joint_log *log) {
     unsigned terms = log->possible_terms;
     if (!log->truth)
-        terms &= ~(unsigned)(RCAL_TERM_CURVE | RCAL_TERM_BEARING);
+        terms &= ~(unsigned)(RCAL_TERM_CURVE | (log->odometry ? 0 : RCAL_TERM_BEARING));
     if (!log->truth && !log->odometry && log->rows.beacon_count < 5)
         terms &= ~(unsigned)(RCAL_TERM_SURVEY | RCAL_TERM_HEIGHTS);
     if (!log->truth && log->rows.beacon_count < 3)
@@ -340,11 +363,14 @@ rcal_status rcal_joint_estimate_named(const rcal_joint_log *log, rcal_range_mode
     searcher s = {log};
     rcal_joint_model named = {{model.family, model.terms | RCAL_TERM_SCALE}, log->rows.is_spatial};
     rcal_status status = rcal_joint_estimate_create(log, &named, NULL, RCAL_JOINT_FINAL, &s.best, error);
-    named.spatial = true;
-    if (status == RCAL_OK && rcal_joint_may_climb(log) && !(model.terms & RCAL_TERM_RISE))
-        status = try_model(&s, named, error);
-    if (status == RCAL_OK && !independent && !(model.terms & RCAL_TERM_CORRELATED))
-        status = try_term(&s, RCAL_TERM_CORRELATED, error);
+    /* With odometry a climb first shows as errors that last, which may then go again. */
+    for (int pass = 0; status == RCAL_OK && pass < (log->odometry ? 2 : 1); pass++) {
+        if (!s.best->model.spatial && !(model.terms & RCAL_TERM_RISE))
+            status = try_dimensions(&s, error);
+        if (status == RCAL_OK && !independent && !(model.terms & RCAL_TERM_CORRELATED) &&
+            (pass == 0 || s.best->model.spatial != named.spatial))
+            status = try_term(&s, RCAL_TERM_CORRELATED, error);
+    }
     const double dispersion = status == RCAL_OK ? dispersion_of(s.best) : 0;
     if (status == RCAL_OK && s.changes == 0 && dispersion == 0 && model.terms & RCAL_TERM_SCALE) {
         *estimate = s.best;

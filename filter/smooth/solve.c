@@ -177,7 +177,7 @@ static void seed_sites(rcal_problem *p) {
         p->left_out[i].variance = unknown * unknown + rcal_row_gaussian(&p->rows[i], p->spec.value);
         p->rows[i].variance = INFINITY;
     }
-    if (keeps_filtered_start(p))
+    if (p->blocking)
         rcal_sites_predict(p);
 }
 

@@ -2,6 +2,7 @@
 #include "calib/calibrate.h"
 #include "calib/joint/joint.h"
 #include "calib/joint/truth.h"
+#include "model/numeric/order.h"
 #include "model/truth/truth.h"
 #include "tests/support/simulated.h"
 
@@ -124,12 +125,15 @@ Test(joint, kappa_is_unbiased_where_the_joint_mode_is_not) {
         fitted f = {{test_simulate(&s)}};
         estimate(&f, 1, "scale");
         const rcal_summary kappa = mode_of(&f, "kappa");
+        assert_between(kappa.sd, 0.005, 0.025);
         sum += (kappa.mean - s.mean.kappa) / kappa.sd;
         squares += pow((kappa.mean - s.mean.kappa) / kappa.sd, 2);
         leave(&f);
     }
     assert_close(sum / RUNS, 0, 4.5 / sqrt(RUNS));
-    assert_between(squares / RUNS, 0.15, 2.9);
+    /* Most of that sd is the offsets' prior, from which these runs do not draw, so the errors may be far
+     * smaller. */
+    assert_between(squares / RUNS, 0, 2.9);
 }
 
 Test(joint, a_wall_is_not_taken_for_a_scale_error) {
@@ -144,6 +148,53 @@ Test(joint, a_wall_is_not_taken_for_a_scale_error) {
         assert_close(mode_of(&f, "kappa").mean, s.mean.kappa, odometry ? 0.02 : 0.03);
         assert_close(mode_of(&f, "tau").mean + mode_of(&f, "blockage_delay").mean,
                      f.joint->leader->value[RCAL_TAU], 1e-9);
+        leave(&f);
+    }
+}
+
+/* The track follows so much of this wall that its delays are hardly longer than the noise. */
+Test(joint, a_low_wall_is_found_with_odometry) {
+    test_is_long();
+    double errors[5];
+    for (size_t k = 0; k < RCAL_COUNT(errors); k++) {
+        rcal_simulation s = blind(60 + k);
+        s.beacon_count = 6;
+        s.wall = 0.3;
+        fitted f = {{test_simulate(&s)}};
+        estimate(&f, 1, NULL);
+        errors[k] = fabs(mode_of(&f, "kappa").mean - s.mean.kappa);
+        leave(&f);
+    }
+    assert_between(rcal_median(errors, RCAL_COUNT(errors)), 0, 0.015);
+}
+
+Test(joint, odometry_shows_a_bias_by_bearing) {
+    rcal_simulation s = blind(65);
+    s.size = 10;
+    s.duration = 240;
+    s.mean.bearing_cos = 0.15;
+    fitted f = {{test_simulate(&s)}};
+    estimate(&f, 1, NULL);
+    assert_finds(&f, "bearing_cos", 0.15, 0.02);
+    assert_finds(&f, "kappa", s.mean.kappa, 0.02);
+    leave(&f);
+}
+
+Test(joint, with_odometry_a_climb_is_found_and_multipath_is_no_climb) {
+    test_is_long();
+    for (int k = 0; k < 3; k++) {
+        rcal_simulation s = blind(66);
+        s.beacon_count = 8;
+        s.size = 10;
+        s.beacon_height = 2;
+        s.height_spread = 1;
+        s.range_rate = 30;
+        s.duration = 80;
+        s.climb = k > 0 ? 3 : 0;
+        s.multipath = (rcal_correlation){.share = k > 0 ? 0 : 0.8, .length = 1};
+        fitted f = {{test_simulate(&s)}};
+        cr_assert_eq(estimate(&f, 1, k == 2 ? "scale" : NULL)->model.spatial, k > 0);
+        assert_between(track_error(&f, &s, false), 0, 0.25);
         leave(&f);
     }
 }
@@ -364,19 +415,38 @@ Test(joint, a_log_that_fixes_nothing_is_refused_by_its_cause) {
     }
 }
 
-Test(joint, left_out_residuals_give_a_uniform_pit_and_the_expected_score) {
-    rcal_simulation s = blind(9);
-    fitted f = {{test_simulate(&s)}};
-    estimate(&f, 1, "scale");
-    rcal_observations rows;
+static rcal_range_fit sample(fitted *f, rcal_observations *rows) {
     rcal_range_fit fit;
     rcal_error error;
     rcal_range_fit_options options = {.sampler = rcal_sample_defaults()};
     options.sampler.seed = test_seed(9);
     options.sampler.warmup = options.sampler.draws = 150;
-    assert_ok(rcal_joint_lay(f.joint, &rows, &error), error);
-    assert_ok(rcal_joint_fit(f.joint, &rows, f.joint->leader->model.range, &options, true, &fit, &error),
+    assert_ok(rcal_joint_lay(f->joint, rows, &error), error);
+    assert_ok(rcal_joint_fit(f->joint, rows, f->joint->leader->model.range, &options, true, &fit, &error),
               error);
+    return fit;
+}
+
+/* Here sigma, tau and the noise's growth lie on a ridge, and the wall has next to no least delay. */
+Test(joint, draws_keep_to_the_mode_along_a_ridge) {
+    test_is_long();
+    fitted f = {{test_recorded("labyrinth/second")}};
+    f.runs->truth_count = 0;
+    estimate(&f, 1, "nlos+lag+lever+growth+blocked");
+    RCAL_AUTO(rcal_observations) rows = {0};
+    RCAL_AUTO(rcal_range_fit) fit = sample(&f, &rows);
+    static const char *const names[] = {"sigma", "tau", "noise_growth", "blockage_delay"};
+    for (size_t k = 0; k < RCAL_COUNT(names); k++)
+        assert_relative(rcal_diagnosis_find(&fit.diagnosis, names[k])->mean, mode_of(&f, names[k]).mean, 0.5);
+    leave(&f);
+}
+
+Test(joint, left_out_residuals_give_a_uniform_pit_and_the_expected_score) {
+    rcal_simulation s = blind(9);
+    fitted f = {{test_simulate(&s)}};
+    estimate(&f, 1, "scale");
+    RCAL_AUTO(rcal_observations) rows = {0};
+    RCAL_AUTO(rcal_range_fit) fit = sample(&f, &rows);
     const double n = (double)rows.count;
     double inside = 0;
     for (size_t i = 0; i < rows.count; i++)
@@ -386,7 +456,6 @@ Test(joint, left_out_residuals_give_a_uniform_pit_and_the_expected_score) {
     assert_close(fit.loo.elpd / n, -log(0.06 / sqrt(1 - fit.loo.p_loo / n)) - RCAL_LOG_ROOT_2PI - 0.5,
                  4.5 * sqrt(0.5 / n) + 0.02);
     assert_relative(rcal_diagnosis_find(&fit.diagnosis, "kappa")->sd, mode_of(&f, "kappa").sd, 0.25);
-    rcal_range_fit_free(&fit);
-    rcal_observations_free(&rows);
+
     leave(&f);
 }
