@@ -32,7 +32,8 @@ typedef struct {
 /* The information is only nearly positive definite, and along a ridge that would be a hill. */
 static void correlate(expansion *x) {
     const rcal_noise_slopes *slopes = &x->estimate->slopes;
-    for (double shrinkage = 1e-4;; shrinkage *= 2) {
+    for (int doubling = 0; doubling < 32; doubling++) {
+        const double shrinkage = ldexp(1e-4, doubling);
         double factor[RCAL_MAX_TUNED][RCAL_MAX_TUNED] = {{0}};
         for (size_t a = 0; a < x->count; a++)
             for (size_t b = 0; b < x->count; b++) {
@@ -42,7 +43,7 @@ static void correlate(expansion *x) {
                     : scale > 0 ? slopes->information[a][b] / (scale * (1 + shrinkage))
                                 : 0;
             }
-        if (shrinkage > 1e6 || !isnan(rcal_cholesky_factor(factor[0], x->count, 0, RCAL_MAX_TUNED)))
+        if (!isnan(rcal_cholesky_factor(factor[0], x->count, 0, RCAL_MAX_TUNED)))
             return;
     }
 }
