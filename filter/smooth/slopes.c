@@ -180,7 +180,8 @@ bool rcal_problem_noise_slopes(const rcal_problem *p, rcal_noise_slopes *slopes)
     rcal_banded_absorb(&p->factor, columns, forces, s->information);
     for (size_t a = 0; a < count; a++) {
         slopes->gradient[a] = s->gradient[a];
-        slopes->freedom[a] = s->freedom[a];
+        /* Sites count none, and the few baselines that share their sigma must not stand for them. */
+        slopes->freedom[a] = sites > 0 && slopes->id[a] == RCAL_SIGMA ? 0 : s->freedom[a];
         if (!slopes->sensitivity)
             continue;
         for (size_t j = 0; j < unknowns; j++)
