@@ -166,9 +166,11 @@ static void shrink_offsets(const rcal_exporter *e) {
             hypot(sqrt(fmax(0, variance_elsewhere(e, j) - variance - e->shared_variance)), beacon->moved);
         c->unseen.offset_sd = fmax(c->unseen.offset_sd, hypot(entry->offset_sd, entry->offset_sd_elsewhere));
     }
-    /* The noise's sd stands in for one more beacon, so that a few alike do not claim too much. */
+    /* One more beacon is imagined, as far off as the noise or the usual spread, so that a few alike do not
+     * claim too much. */
+    const double imagined = fmax(noise, rcal_parameter_at(RCAL_OFFSET_SPREAD)->prior.a / 2);
     c->unseen.offset = mean;
-    c->unseen.offset_sd = hypot(c->unseen.offset_sd, sqrt((squares + noise * noise) / n * (1 + 1 / n)));
+    c->unseen.offset_sd = hypot(c->unseen.offset_sd, sqrt((squares + imagined * imagined) / n * (1 + 1 / n)));
     c->offset_drift = sqrt(expected.whole);
     /* Differences say nothing of the offset that all ranges would share. */
     const double unmeasured = rcal_distance_count(e->rows->kind_count) ? 0 : sd_of(e->common, e->draws);

@@ -139,3 +139,15 @@ Test(unusual_runs, a_calibration_among_two_beacons_holds_on_its_own_run) {
     const char *run = simulate("run", 15, "--beacons", "2", "--no-truth", "--no-odometry");
     cr_assert_eq(test_run("check", calibrate(run), run).status, 0);
 }
+
+Test(unusual_runs, one_beacon_leaves_the_others_offsets_unknown) {
+    json_t *file = test_parse_json(test_read(calibrate(simulate("run", 16, "--beacons", "1"))));
+    assert_between(test_number(file, "unseen.offset_sd"), 0.2, 0.3);
+}
+
+Test(unusual_runs, a_few_pairs_do_not_loosen_heavy_tailed_noise) {
+    const char *run = simulate("run", 17, "--beacons", "6", "--between-beacons", "--no-truth");
+    json_t *out = test_parse_json(test_run("fit", run, "--model", "student", "--draws", "300", "--json").out);
+    assert_close(test_number(out, "parameters.sigma.mean"), 0.048, 0.008);
+    assert_between(test_number(out, "parameters.sigma.sd"), 0.001, 0.003);
+}
