@@ -129,7 +129,7 @@ static void draw_blockage(rcal_panel *panel, const rcal_residuals *residuals, si
                 residuals->residual[i] / rcal_noise_stretch(&c->noise, distance) / c->noise.value[RCAL_TAU];
         }
     rcal_series *model = ADD_LINE(panel, .label = "model", .colour = RCAL_ORANGE);
-    rcal_series *seen = ADD_POINTS(panel, .label = "mean residual over tau");
+    rcal_series *seen = ADD_POINTS(panel, .label = "observed");
     for (size_t bin = 0; bin < BINS; bin++) {
         const double distance = c->min_distance + ((double)bin + 0.5) * width;
         rcal_series_point(model, distance, 100 * blockage_at(residuals, beacon, distance));
@@ -150,7 +150,8 @@ void rcal_report_blockage(rcal_page *page, const rcal_residuals *residuals) {
         draw_blockage(rcal_figure_panel(figure, axes), residuals, j);
     }
     rcal_figure_caption(figure,
-                        "How often the path to each beacon is blocked. The points scatter widely, because a "
+                        "How often the path to each beacon is blocked. A point is the mean residual at that "
+                        "distance over the mean delay. The points scatter widely, because a "
                         "blockage lasts for about %s of travel.",
                         rcal_metres(page, residuals->calibration->blockage.length));
     if (count < rows->beacon_count)

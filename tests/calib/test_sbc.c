@@ -28,3 +28,7 @@ Test(sbc, a_wrong_range_prior_is_caught) {
 Test(sbc, a_wrong_odometry_prior_is_caught) {
     assert_wrong_prior_is_caught("odometry", "s=normal(1, 0.01)");
 }
+
+Test(sbc, a_wrong_prior_is_caught_without_a_truth) {
+    assert_wrong_prior_is_caught("scale+no-truth", "kappa=normal(0, 0.005)");
+}

@@ -34,6 +34,11 @@ Test(sbc, the_terms_of_geometry_give_uniform_ranks) {
     assert_uniform("scale+lag+lever+bearing,scale+differences+flight", "25", "48");
 }
 
+Test(sbc, fits_without_a_truth_give_uniform_ranks) {
+    test_is_long();
+    assert_uniform("scale+no-truth,nlos+correlated+no-truth", "25", "50");
+}
+
 Test(sbc, merged_shards_equal_the_unsharded_result) {
     const test_result whole = test_run(SMALL, "--seed", test_seed_text(5), "-o", test_path("whole.csv"));
     const test_result merged = test_run("sbc", "--merge", write_shard("3/3", test_seed_text(5)), "--merge",
@@ -82,7 +87,7 @@ Test(sbc, lopsided_ranks_are_a_bad_verdict) {
 
 Test(sbc, unknown_and_repeated_models_are_bad_usage) {
     assert_refused(test_run("sbc", "--models", "scael"), 2, "scael");
-
+    assert_refused(test_run("sbc", "--models", "scale+lag+no-truth"), 2, "+no-truth goes with");
     assert_refused(test_run("sbc", "--models", "scale,scale"), 2, "twice");
 }
 

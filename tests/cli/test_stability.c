@@ -35,6 +35,38 @@ Test(stability, run_recommends_what_replay_accepts_at_any_thread_count) {
                    2 * test_number(results[0], "recommended.rmse_m"));
 }
 
+/* With no kidnap rate a filter that is carried off seldom comes back. */
+Test(stability, run_prints_a_row_for_each_setting_and_its_advice) {
+    const char *run = test_path("run");
+    test_run_json("simulate", "-o", run, "--duration", "30");
+#define SWEEP                                                                                          \
+    "stability", "run", test_path("run/true_calibration.json"), run, "--slip", "0", "--slips", "1e-6", \
+        "--inflations", "1", "--trials", "3"
+    const test_result result = test_run(SWEEP);
+    json_t *json = test_run_json(SWEEP);
+    cr_assert_eq(result.status, 0, "%s", result.err);
+    assert_contains(result.out, "At 3 moments in 30 s of log");
+    assert_contains(result.out, "\nUse --slip 1e-06 --inflate 1:");
+    static const char *const columns[] = {"slip",     "inflate",     "forgetting_rate_per_s",
+                                          "memory_s", "recovery_s",  "stayed_lost",
+                                          "rmse_m",   "coverage_90", "wild_rmse_m"};
+    static const double rounding[] = {0, 0, 5e-4, 0.05, 0.05, 0, 5e-4, 5e-3, 5e-4};
+    char *at = strstr(result.out, "wild_rmse_m\n");
+    cr_assert(at, "%s", result.out);
+    for (int row = 0; row < 2; row++) {
+        at = strchr(at, '\n');
+        for (size_t k = 0; k < RCAL_COUNT(columns); k++)
+            assert_close(strtod(at, &at), test_number(json, test_format("settings.%d.%s", row, columns[k])),
+                         rounding[k] + 1e-12);
+        const char *mark = row ? "  good\n" : "  current\n";
+        cr_assert_eq(strncmp(at, mark, strlen(mark)), 0, "%s", result.out);
+    }
+    assert_between(test_number(json, "settings.0.stayed_lost"), 1, 3);
+    cr_assert_eq(test_number(json, "settings.1.stayed_lost"), 0);
+    /* Averaging many ranges beats one, whose sd is 0.15 m. */
+    assert_between(test_number(json, "settings.1.rmse_m"), 0.01, 0.15);
+}
+
 Test(stability, the_default_is_on_the_good_part_of_the_curve_on_plaza) {
     test_run_json("calibrate", test_data("data/plaza/plaza1"), "-o", test_path("out"), "--models", "scale",
                   "--no-report");
