@@ -179,15 +179,21 @@ static double misfit(reading r, double enough) {
     return best;
 }
 
-/* The misfit once each beacon has an offset, found by turns with the positions. */
-static double misfit_with_offsets(reading r) {
+/* The misfit once each beacon has an offset, found by turns with the positions. Offsets as large as the site
+ * are found only by starting with the robot in its `middle`. */
+static double misfit_with_offsets(reading r, const rcal_layout *middle) {
     enum { ROUNDS = 12 };
     moment moments[MOMENTS];
     r.moments = memcpy(moments, r.moments, r.count * sizeof *moments);
     for (int round = 0; round < ROUNDS; round++) {
         double sum[RCAL_MAX_BEACONS] = {0}, weight[RCAL_MAX_BEACONS] = {0};
         for (const moment *m = moments; m < moments + r.count; m++) {
-            const meeting met = meet(&r, m);
+            const meeting met =
+                round == 0 && middle
+                    ? improve(&r, m,
+                              (double[]){middle->x, middle->y,
+                                         rcal_known_or(place_of(&r, m->paths->beacon[0])->z, 0)})
+                    : meet(&r, m);
             for (size_t k = 0; k < m->count; k++)
                 for (size_t p = 0; p < m->paths[k].count; p++) {
                     sum[m->paths[k].beacon[p]] += m->paths[k].sign[p] * met.residual[k];
@@ -203,8 +209,9 @@ static double misfit_with_offsets(reading r) {
     return misfit(r, 0);
 }
 
-/* Each unit for the readings and for the positions. Differences may have either sign. */
-static rcal_status try_units(const rcal_screener *s, reading r, double to_beat) {
+/* Each unit for the readings and for the positions. Differences may have either sign. Offsets can make
+ * readings seem too large, but not a survey: none takes whole sites off a range. */
+static rcal_status try_units(const rcal_screener *s, reading r, double to_beat, double with_offsets) {
     const rcal_length_unit *best = NULL;
     double factor = 1;
     for (int sign = 1; sign >= (rcal_is_distance(s->kind) ? 1 : -1); sign -= 2)
@@ -214,7 +221,7 @@ static rcal_status try_units(const rcal_screener *s, reading r, double to_beat) 
                                : k % 2                    ? unit->per_metre
                                                           : 1 / unit->per_metre);
             const double own = misfit(r, 0);
-            if (own < to_beat) {
+            if (own < to_beat && (fabs(r.factor) > 1 || own < with_offsets)) {
                 to_beat = own;
                 best = unit;
                 factor = r.factor;
@@ -278,7 +285,8 @@ static rcal_status check_differences(const rcal_screener *s) {
 rcal_status rcal_screen_blind_mistakes(const rcal_screener *s) {
     moment moments[MOMENTS];
     reading r = {.beacons = s->run->beacons, .moments = moments, .factor = 1};
-    r.reach = rcal_layout_of(r.beacons, s->run->beacon_count, NAN).reach;
+    const rcal_layout layout = rcal_layout_of(r.beacons, s->run->beacon_count, NAN);
+    r.reach = layout.reach;
     double ranges[MOMENTS];
     for (size_t k = 0; k < MOMENTS && s->count >= (size_t)MOMENTS * LEAST_HEARD; k++) {
         moments[r.count] = moment_at(s, (2 * k + 1) * s->count / MOMENTS / 2);
@@ -302,7 +310,7 @@ rcal_status rcal_screen_blind_mistakes(const rcal_screener *s) {
     if (!(as_logged >= innocent))
         return RCAL_OK;
     /* Or large offsets, which a change must beat by as much as against a truth. */
-    const double to_beat = fmin(as_logged / least_gain, misfit_with_offsets(r) / 2);
-    RCAL_TRY(try_units(s, r, to_beat));
-    return try_swaps(s, r, as_logged, to_beat);
+    const double with_offsets = fmin(misfit_with_offsets(r, NULL), misfit_with_offsets(r, &layout)) / 2;
+    RCAL_TRY(try_units(s, r, as_logged / least_gain, with_offsets));
+    return try_swaps(s, r, as_logged, fmin(as_logged / least_gain, with_offsets));
 }
