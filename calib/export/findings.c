@@ -123,10 +123,11 @@ static void describe_noise(const writer *w) {
                        "%s of ranges come by an indirect path, on average %s longer.",
                        percent(w, "pi_nlos").text, metres(w, "tau").text);
     if (summary_of(w, "blockage_length"))
-        rcal_notes_add(w->notes, RCAL_NOTE_FINDING,
-                       "That share differs by beacon and by distance, and a path stays blocked or clear for "
-                       "about %s of travel.",
-                       metres(w, "blockage_length").text);
+        rcal_notes_add(
+            w->notes, RCAL_NOTE_FINDING,
+            "A wall adds a further %s to each. Their share differs by beacon and by distance, and a "
+            "path stays blocked or clear for about %s of travel.",
+            metres(w, "blockage_delay").text, metres(w, "blockage_length").text);
     if (summary_of(w, "pi_outlier"))
         rcal_notes_add(w->notes, RCAL_NOTE_FINDING, "%s of ranges are gross errors, on average %s off.",
                        percent(w, "pi_outlier").text, metres(w, "outlier_scale").text);

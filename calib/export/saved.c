@@ -55,8 +55,9 @@ static json_t *describe_layout(const rcal_range_posterior *posterior) {
         for (size_t p = 0; p < RCAL_MOST_PATHS; p++)
             for (size_t id = 0; id < RCAL_PATH_END; id++)
                 json_array_append_new(paths, json_pack("[if]", g->slot[p][id], g->base[p][id]));
-        json_array_append_new(groups, json_pack("[iiiiiifo]", (int)g->run, (int)g->beacon, (int)g->reference,
-                                                g->kind, (int)g->end, g->blockage_slot, g->last_time, paths));
+        json_array_append_new(groups, json_pack("[iiiiiiifo]", (int)g->run, (int)g->beacon, (int)g->reference,
+                                                g->kind, (int)g->end, g->blockage_slot[0],
+                                                g->blockage_slot[1], g->last_time, paths));
     }
     json_t *priors = json_array();
     for (const rcal_range_parameter *q = posterior->parameters;
@@ -90,8 +91,8 @@ static bool read_group(json_t *array, rcal_observations *rows, size_t index) {
     rcal_group *g = &rows->groups[index];
     int run, beacon, reference, kind, end;
     json_t *paths;
-    if (json_unpack(array, "[iiiiiiFo]", &run, &beacon, &reference, &kind, &end, &g->blockage_slot,
-                    &g->last_time, &paths))
+    if (json_unpack(array, "[iiiiiiiFo]", &run, &beacon, &reference, &kind, &end, &g->blockage_slot[0],
+                    &g->blockage_slot[1], &g->last_time, &paths))
         return false;
     *g = (rcal_group){(size_t)run,
                       (size_t)beacon,
@@ -100,7 +101,7 @@ static bool read_group(json_t *array, rcal_observations *rows, size_t index) {
                       0,
                       (size_t)reference,
                       kind,
-                      .blockage_slot = g->blockage_slot,
+                      .blockage_slot = {g->blockage_slot[0], g->blockage_slot[1]},
                       .last_time = g->last_time};
     for (size_t k = 0; k < RCAL_MOST_PATHS * (size_t)RCAL_PATH_END; k++) {
         int *slot = &g->slot[k / RCAL_PATH_END][k % RCAL_PATH_END];
@@ -111,7 +112,8 @@ static bool read_group(json_t *array, rcal_observations *rows, size_t index) {
     }
     if (!is_index(run, RCAL_MAX_RUNS) || !is_index(beacon, rows->beacon_count) ||
         !is_index(reference, rows->beacon_count) || !is_index(kind, RCAL_KIND_COUNT) ||
-        !is_index(g->blockage_slot, rows->slot_count) || g->end <= g->begin || g->slot[0][RCAL_BETA] < 0)
+        !is_index(g->blockage_slot[0], rows->slot_count) ||
+        !is_index(g->blockage_slot[1], rows->slot_count) || g->end <= g->begin || g->slot[0][RCAL_BETA] < 0)
         return false;
     rows->source.run_count = g->run + 1;
     rows->kind_count[kind] += g->end - g->begin;

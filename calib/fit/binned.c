@@ -82,8 +82,10 @@ static rcal_status prepare(replicator *r, double *values, rcal_error *error) {
         values[i] = range[i] - distance[i];
     RCAL_TRY(rcal_bins_lay(distance, values, rows->count, &r->bins, error));
     rcal_range_evaluate(mode, 0, rows->count, &(rcal_range_pointwise){.residual = values});
+    const rcal_noise noise = rcal_range_state_noise(mode);
     size_t seen[RCAL_MAX_BINS] = {0}, count = 0;
     for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++) {
+        const rcal_paths paths = rcal_group_paths(group);
         rcal_error_model errors;
         rcal_error_model_at(rows, group, mode->model, mode->point, &errors);
         for (size_t i = group->begin; i < group->end; i++) {
@@ -93,10 +95,14 @@ static rcal_status prepare(replicator *r, double *values, rcal_error *error) {
             const size_t size = r->bins.bin[b].count;
             r->predicted[b] += (range[i] - distance[i] - values[i]) / (double)size;
             r->distance[b] += rows->column[RCAL_COLUMN_DISTANCE][i] / (double)size;
-            if (mode->model.terms & RCAL_TERM_BLOCKED)
-                r->blocked[b] +=
-                    rcal_blockage_chance(&errors.blockage, errors.odds, distance[i], rows->usual_distance) /
-                    (double)size;
+            for (size_t k = 0; mode->model.terms & RCAL_TERM_BLOCKED && k < paths.count; k++) {
+                const double share = rcal_errors_blockage_chance(&errors, paths.count, k, i) / (double)size;
+                r->blocked[b] += share / (double)paths.count;
+                /* A difference's noise is drawn about 0, though its longer path is blocked more often. */
+                if (paths.count > 1)
+                    r->predicted[b] += paths.sign[k] * share * noise.value[RCAL_TAU] *
+                                       rcal_noise_stretch(&noise, rows->column[RCAL_COLUMN_DISTANCE][i]);
+            }
             if (seen[b]++ % (size / ROWS_PER_BIN + 1) == 0) {
                 r->sampled[b]++;
                 r->row[count] = i;

@@ -1,5 +1,6 @@
 #include "calib/fit/errors.h"
 
+#include "calib/fit/chain.h"
 #include "model/noise.h"
 #include "model/sensor/memory.h"
 
@@ -56,21 +57,22 @@ void rcal_error_model_at(const rcal_observations *rows, const rcal_group *group,
     }
     if (model.terms & RCAL_TERM_BLOCKED) {
         m->blockage = (rcal_blockage){point[RCAL_BLOCKAGE_GROWTH], point[RCAL_BLOCKAGE_LENGTH]};
-        m->odds = exp(point[group->blockage_slot]) * point[RCAL_PI_NLOS] / (1 - point[RCAL_PI_NLOS]);
+        for (size_t k = 0; k < RCAL_MOST_PATHS; k++)
+            m->odds[k] =
+                exp(point[group->blockage_slot[k]]) * point[RCAL_PI_NLOS] / (1 - point[RCAL_PI_NLOS]);
     }
 }
-
-typedef double row_values[RCAL_STRETCH];
 
 /* A stretch on its way through the model. Arrays that a model has no use for stay unset. */
 typedef struct {
     size_t lead_in, count;
     const double *time, *travel, *distance;
     const double *innovation;
-    row_values shrink, shrunk;                                     /* growth */
-    row_values kept, robustness, level, variance, precision, miss; /* the Kalman filter, before each update */
-    row_values scale, scaled;
-    row_values beyond, stays, chance, clear, delayed, top, prior, mixed, blocked; /* the Markov chain */
+    rcal_row_values shrink, shrunk; /* growth */
+    rcal_row_values kept, robustness, level, variance, precision,
+        miss; /* the Kalman filter, before each update */
+    rcal_row_values scale, scaled;
+    rcal_chain chain;
 } pass;
 
 RCAL_INLINE double step_of(const double *column, size_t i) {
@@ -118,58 +120,8 @@ RCAL_INLINE void run_kalman(const rcal_error_model *m, pass *restrict p) {
     p->innovation = p->scaled;
 }
 
-/* The family's noise on a clear path and on a blocked one, where the Kalman filter has nothing to go by. */
-RCAL_INLINE rcal_noise noise_when(const rcal_error_model *m, bool blocked) {
-    rcal_noise noise = m->noise;
-    noise.family = blocked ? RCAL_FAMILY_NLOS : RCAL_FAMILY_NORMAL;
-    noise.value[RCAL_PI_NLOS] = 1;
-    noise.value[RCAL_SIGMA] = blocked ? sqrt(m->white + m->lasting) : noise.value[RCAL_SIGMA];
-    return noise;
-}
-
-/* What a blocked path adds before the family's delay, for noise from noise_when. */
-static double least_delay(const rcal_error_model *m, const rcal_noise *noise) {
-    return noise->family == RCAL_FAMILY_NLOS ? m->point[RCAL_BLOCKAGE_DELAY] * noise->value[RCAL_PI_NLOS] : 0;
-}
-
-RCAL_INLINE double update_chain(pass *restrict p, size_t i, double prior) {
-    p->prior[i] = prior;
-    p->mixed[i] = (1 - prior) * p->clear[i] + prior * p->delayed[i] + 1e-100;
-    return p->blocked[i] = prior * p->delayed[i] / p->mixed[i];
-}
-
-/* The forward algorithm, with both densities as multiples of the larger. */
-RCAL_INLINE void run_chain(const rcal_error_model *m, pass *restrict p) {
-    const size_t n = p->count;
-    const rcal_noise clear = noise_when(m, false), delayed = noise_when(m, true);
-    const rcal_blockage blockage = m->blockage;
-    const double *restrict travel = p->travel, *restrict distance = p->distance, odds = m->odds,
-                           pivot = m->rows->usual_distance;
-    rcal_noise_log_density(&clear, n, p->innovation, NULL, p->clear);
-    const double least = m->point[RCAL_BLOCKAGE_DELAY], *restrict innovation = p->innovation;
-    for (size_t i = 0; i < n; i++)
-        p->beyond[i] = innovation[i] - least;
-    rcal_noise_log_density(&delayed, n, p->beyond, NULL, p->delayed);
-    p->stays[0] = 0;
-    for (size_t i = 1; i < n; i++)
-        p->stays[i] = rcal_blockage_kept(&blockage, step_of(travel, i));
-    for (size_t i = 0; i < n; i++) {
-        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the calls above filled both. */
-        const double gap = p->delayed[i] - p->clear[i],
-                     lesser = rcal_exp(fabs(gap) < 200 ? -fabs(gap) : -200);
-        p->chance[i] = rcal_blockage_chance(&blockage, odds, distance[i], pivot);
-        p->top[i] = gap > 0 ? p->delayed[i] : p->clear[i];
-        p->delayed[i] = gap > 0 ? 1 : lesser;
-        p->clear[i] = gap > 0 ? lesser : 1;
-    }
-    /* With no memory no row waits for the one before, and the second loop runs in vectors. */
-    double blocked = 0;
-    if (blockage.length > 0)
-        for (size_t i = 0; i < n; i++)
-            blocked = update_chain(p, i, p->stays[i] * blocked + (1 - p->stays[i]) * p->chance[i]);
-    else
-        for (size_t i = 0; i < n; i++)
-            update_chain(p, i, p->chance[i]);
+static size_t paths_of(const rcal_error_model *m) {
+    return rcal_group_paths(m->group).count;
 }
 
 RCAL_INLINE void run_forward(const rcal_error_model *m, size_t begin, size_t lead_in, size_t count,
@@ -190,8 +142,13 @@ RCAL_INLINE void run_forward(const rcal_error_model *m, size_t begin, size_t lea
     }
     if (m->terms & RCAL_TERM_CORRELATED)
         run_kalman(m, p);
-    if (m->terms & RCAL_TERM_BLOCKED)
-        run_chain(m, p);
+    p->chain.begin = begin;
+    p->chain.lead_in = lead_in;
+    p->chain.count = count;
+    if (m->terms & RCAL_TERM_BLOCKED && paths_of(m) == 1)
+        rcal_chain_run(m, 1, p->innovation, &p->chain);
+    else if (m->terms & RCAL_TERM_BLOCKED)
+        rcal_chain_run(m, RCAL_MOST_PATHS, p->innovation, &p->chain);
 }
 
 /* Adds what the family's density lacks: the Jacobians of the two scalings, and with a chain its whole
@@ -202,11 +159,11 @@ RCAL_INLINE void add_log_factors(const rcal_error_model *m, const pass *restrict
     const size_t first = p->lead_in, n = p->count - first;
     if (!grows && !lasts && !chain)
         return;
-    row_values factor;
+    rcal_row_values factor;
     for (size_t i = 0; i < n; i++)
         factor[i] = 1;
     const double *const parts[] = {grows ? p->shrink : NULL, lasts ? p->scale : NULL,
-                                   chain ? p->mixed : NULL};
+                                   chain ? p->chain.mixed : NULL};
     for (size_t k = 0; k < RCAL_COUNT(parts); k++)
         for (size_t i = 0; parts[k] && i < n; i++)
             factor[i] *= parts[k][first + i];
@@ -216,13 +173,28 @@ RCAL_INLINE void add_log_factors(const rcal_error_model *m, const pass *restrict
 
 static void redraw(const rcal_error_model *m, const pass *p, rcal_random *random, double *change) {
     for (size_t i = p->lead_in; i < p->count; i++) {
-        const rcal_noise noise = m->terms & RCAL_TERM_BLOCKED
-                                     ? noise_when(m, rcal_random_uniform(random) < p->prior[i])
-                                     : m->noise;
+        size_t state = 0;
+        for (size_t k = 0; m->terms & RCAL_TERM_BLOCKED && k < paths_of(m); k++)
+            state |= (size_t)(rcal_random_uniform(random) < p->chain.prior[k][i]) << k;
+        const rcal_state_error in =
+            m->terms & RCAL_TERM_BLOCKED ? rcal_error_in_state(m, state) : (rcal_state_error){m->noise, 1};
         const double scale = (m->terms & RCAL_TERM_GROWTH ? p->shrink[i] : 1) *
                              (m->terms & RCAL_TERM_CORRELATED ? p->scale[i] : 1);
         change[i - p->lead_in] =
-            (rcal_noise_draw(&noise, 0, random) + least_delay(m, &noise) - p->innovation[i]) / scale;
+            (in.sign * (in.least + rcal_noise_draw(&in.noise, 0, random)) - p->innovation[i]) / scale;
+    }
+}
+
+static void find_chain_cdf(const rcal_error_model *m, const rcal_chain *c, double *cdf) {
+    const size_t n = c->count - c->lead_in;
+    memset(cdf, 0, n * sizeof *cdf);
+    for (size_t state = 0; state < (size_t)1 << paths_of(m); state++) {
+        const rcal_state_error in = rcal_error_in_state(m, state);
+        rcal_row_values below;
+        rcal_noise_cdf(&in.noise, n, c->beyond[state] + c->lead_in, NULL, below);
+        for (size_t i = 0; i < n; i++)
+            cdf[i] += rcal_chain_weight(c, paths_of(m), state, c->lead_in + i) *
+                      (in.sign > 0 ? below[i] : 1 - below[i]);
     }
 }
 
@@ -236,76 +208,22 @@ RCAL_KERNEL static void evaluate_kernel(const rcal_error_model *m, size_t begin,
     if (out->innovation)
         memcpy(out->innovation, innovation, n * sizeof *innovation);
     if (out->log_density && chain)
-        memcpy(out->log_density, p.top + lead_in, n * sizeof *innovation);
+        memcpy(out->log_density, p.chain.top + lead_in, n * sizeof *innovation);
     else if (out->log_density)
         rcal_noise_log_density(&m->noise, n, innovation, NULL, out->log_density);
     if (out->log_density)
         add_log_factors(m, &p, out->log_density);
     if (out->redrawn)
         redraw(m, &p, out->random, out->redrawn);
-    if (!out->cdf)
-        return;
-    const rcal_noise first = chain ? noise_when(m, false) : m->noise, delayed = noise_when(m, true);
-    rcal_noise_cdf(&first, n, innovation, NULL, out->cdf);
-    if (chain)
-        rcal_noise_cdf(&delayed, n, p.beyond + lead_in, NULL, p.delayed);
-    for (size_t i = 0; chain && i < n; i++)
-        out->cdf[i] += p.prior[lead_in + i] * (p.delayed[i] - out->cdf[i]);
+    if (out->cdf && chain)
+        find_chain_cdf(m, &p.chain, out->cdf);
+    else if (out->cdf)
+        rcal_noise_cdf(&m->noise, n, innovation, NULL, out->cdf);
 }
 
 void rcal_errors_evaluate(const rcal_error_model *errors, size_t begin, size_t lead_in, size_t count,
                           const double *residual, const rcal_error_outputs *out) {
     evaluate_kernel(errors, begin, lead_in, count, residual, out);
-}
-
-/* The backward algorithm gives each row's weight under either density. Fills the partials by
- * the innovations. */
-RCAL_INLINE void reverse_chain(const rcal_error_model *m, pass *restrict p, double *restrict pull,
-                               double *by_noise, double *gradient) {
-    const size_t n = p->count;
-    row_values inverse, direct, onward, by_blocked, by_odds, spare;
-    for (size_t i = 0; i < n; i++) {
-        inverse[i] = 1 / p->mixed[i];
-        const double contrast = (p->delayed[i] - p->clear[i]) * inverse[i];
-        direct[i] = i >= p->lead_in ? contrast : 0;
-        onward[i] = p->delayed[i] * inverse[i] - p->blocked[i] * contrast;
-    }
-    double later = 0;
-    memset(by_blocked, 0, n * sizeof *by_blocked);
-    for (size_t back = 0; m->blockage.length > 0 && back < n; back++) {
-        const size_t i = n - 1 - back;
-        by_blocked[i] = later;
-        later = p->stays[i] * direct[i] + p->stays[i] * onward[i] * later;
-    }
-    for (size_t i = 0; i < n; i++) {
-        const double by_mixed = ((i >= p->lead_in) - by_blocked[i] * p->blocked[i]) * inverse[i],
-                     by_prior = direct[i] + onward[i] * by_blocked[i];
-        p->clear[i] *= by_mixed * (1 - p->prior[i]);
-        p->delayed[i] = by_mixed * p->prior[i] * p->delayed[i] + by_blocked[i] * p->blocked[i];
-        by_odds[i] = by_prior * (1 - p->stays[i]) * p->chance[i] * (1 - p->chance[i]);
-    }
-    for (size_t i = 1; i < n; i++)
-        spare[i - 1] = (p->blocked[i - 1] - p->chance[i]) * step_of(p->travel, i);
-    const double by_length = n > 1 ? rcal_dot(n - 1, by_blocked, spare) : 0;
-    const double *restrict distance = p->distance, pivot = m->rows->usual_distance + 1e-9,
-                           pi = m->point[RCAL_PI_NLOS];
-    for (size_t i = 0; i < n; i++)
-        spare[i] = rcal_log((distance[i] + 1e-9) / pivot);
-    gradient[RCAL_BLOCKAGE_GROWTH] += rcal_dot(n, by_odds, spare);
-    gradient[RCAL_BLOCKAGE_LENGTH] +=
-        m->blockage.length > 0 ? by_length / (m->blockage.length * m->blockage.length) : 0;
-    gradient[m->group->blockage_slot] += rcal_sum(n, by_odds);
-    const rcal_noise clear = noise_when(m, false), delayed = noise_when(m, true);
-    rcal_noise_gradient(&delayed, n, p->beyond, p->delayed, spare, by_noise);
-    const double by_variance = by_noise[RCAL_SIGMA] / delayed.value[RCAL_SIGMA];
-    gradient[RCAL_SIGMA] += by_variance * m->point[RCAL_SIGMA];
-    gradient[RCAL_CORRELATED_SIGMA] += by_variance * m->point[RCAL_CORRELATED_SIGMA];
-    by_noise[RCAL_SIGMA] = 0;
-    rcal_noise_gradient(&clear, n, p->innovation, p->clear, pull, by_noise);
-    gradient[RCAL_BLOCKAGE_DELAY] -= rcal_sum(n, spare);
-    by_noise[RCAL_PI_NLOS] = rcal_sum(n, by_odds) / (pi * (1 - pi));
-    for (size_t i = 0; i < n; i++)
-        pull[i] += spare[i];
 }
 
 /* Partials by what the Kalman filter was given. `rate` is the one that is fitted: 1 / length, or 1 / time. */
@@ -322,7 +240,7 @@ RCAL_INLINE kalman_partials reverse_kalman(const rcal_error_model *m, const pass
                  *along = m->terms & RCAL_TERM_TIMED ? p->time : p->travel;
     const bool steep = m->terms & RCAL_TERM_BLOCKED;
     /* The slopes of the level's update by the miss, by the level's variance and by the white variance. */
-    row_values by_miss, by_own, by_white, by_total, by_level, by_variance, level_after, left_after;
+    rcal_row_values by_miss, by_own, by_white, by_total, by_level, by_variance, level_after, left_after;
     for (size_t i = 0; i < n; i++) {
         const double precision = p->precision[i],
                      size = p->robustness[i] * precision * p->miss[i] * p->miss[i];
@@ -389,8 +307,8 @@ RCAL_KERNEL static double gradient_kernel(const rcal_error_model *m, size_t begi
                                           size_t count, const double *residual, double *restrict pull,
                                           double *gradient) {
     pass p;
-    row_values values;
-    double by_noise[RCAL_NOISE_PARAMETERS] = {0}, total = 0;
+    rcal_row_values values;
+    double by_noise[RCAL_NOISE_PARAMETERS] = {0}, total = 0, by_blocked_variance = 0;
     run_forward(m, begin, lead_in, count, residual, &p);
     const size_t n = count - lead_in;
     if (m->terms & (RCAL_TERM_GROWTH | RCAL_MEMORY_TERMS)) {
@@ -399,8 +317,12 @@ RCAL_KERNEL static double gradient_kernel(const rcal_error_model *m, size_t begi
         total = rcal_sum(n, values);
     }
     if (m->terms & RCAL_TERM_BLOCKED) {
-        total += rcal_sum(n, p.top + lead_in);
-        reverse_chain(m, &p, pull, by_noise, gradient);
+        total += rcal_sum(n, p.chain.top + lead_in);
+        by_blocked_variance =
+            paths_of(m) == 1 ? rcal_chain_reverse(m, 1, &p.chain, pull, by_noise, gradient)
+                             : rcal_chain_reverse(m, RCAL_MOST_PATHS, &p.chain, pull, by_noise, gradient);
+        gradient[RCAL_CORRELATED_SIGMA] +=
+            by_blocked_variance * 2 * (double)paths_of(m) * m->point[RCAL_CORRELATED_SIGMA];
     } else {
         for (size_t i = 0; i < n; i++)
             values[i] = 1;
@@ -413,7 +335,7 @@ RCAL_KERNEL static double gradient_kernel(const rcal_error_model *m, size_t begi
     if (m->terms & RCAL_TERM_CORRELATED)
         by_white =
             reverse_steady_state(m, reverse_kalman(m, &p, pull, &by_noise[RCAL_SIGMA]), by_noise, gradient);
-    gradient[sigma] += by_white * 2 * m->white / m->point[sigma];
+    gradient[sigma] += (by_white + by_blocked_variance) * 2 * m->white / m->point[sigma];
     for (rcal_parameter_id id = RCAL_SIGMA + 1; id < RCAL_NOISE_PARAMETERS; id++)
         gradient[id] += by_noise[id];
     if (m->terms & RCAL_TERM_GROWTH) {
@@ -434,9 +356,7 @@ double rcal_errors_gradient(const rcal_error_model *errors, size_t begin, size_t
 void rcal_errors_draw(const rcal_error_model *errors, rcal_random *random, double *error) {
     const rcal_error_model *m = errors;
     double *const *column = m->rows->column, level = 0;
-    rcal_noise noise = m->noise;
-    noise.value[RCAL_SIGMA] = sqrt(m->white);
-    noise.value[RCAL_NOISE_GROWTH] = m->point[RCAL_NOISE_GROWTH];
+    bool blocked[RCAL_MOST_PATHS] = {false};
     for (size_t i = m->group->begin; i < m->group->end; i++) {
         const bool first = i == m->group->begin;
         const double travel = first ? 0 : step_of(column[RCAL_COLUMN_TRAVEL], i),
@@ -447,12 +367,15 @@ void rcal_errors_draw(const rcal_error_model *errors, rcal_random *random, doubl
                       : rcal_correlation_kept(&m->correlation, step_of(column[RCAL_COLUMN_TIME], i), travel);
             level = kept * level + sqrt(m->lasting * (1 - kept * kept)) * rcal_random_normal(random);
         }
-        if (m->terms & RCAL_TERM_BLOCKED &&
-            (first || rcal_random_uniform(random) > rcal_blockage_kept(&m->blockage, travel)))
-            noise.value[RCAL_PI_NLOS] =
-                rcal_random_uniform(random) <
-                rcal_blockage_chance(&m->blockage, m->odds, distance, m->rows->usual_distance);
-        error[i - m->group->begin] = rcal_noise_stretch(&noise, distance) * (level + least_delay(m, &noise)) +
-                                     rcal_noise_draw(&noise, distance, random);
+        for (size_t k = 0; m->terms & RCAL_TERM_BLOCKED && k < paths_of(m); k++)
+            if (first || rcal_random_uniform(random) > rcal_blockage_kept(&m->blockage, travel))
+                blocked[k] = rcal_random_uniform(random) < rcal_errors_blockage_chance(m, paths_of(m), k, i);
+        rcal_state_error in = m->terms & RCAL_TERM_BLOCKED
+                                  ? rcal_error_in_state(m, blocked[0] + 2U * blocked[1])
+                                  : (rcal_state_error){m->noise, 1};
+        in.noise.value[RCAL_SIGMA] = sqrt(m->white);
+        in.noise.value[RCAL_NOISE_GROWTH] = m->point[RCAL_NOISE_GROWTH];
+        error[i - m->group->begin] = rcal_noise_stretch(&in.noise, distance) * (level + in.sign * in.least) +
+                                     in.sign * rcal_noise_draw(&in.noise, distance, random);
     }
 }

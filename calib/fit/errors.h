@@ -8,6 +8,7 @@
 #include "calib/fit/observations.h"
 #include "model/calibration.h"
 #include "model/numeric/random.h"
+#include "model/sensor/memory.h"
 
 /* A stretch has at most so many rows. Its first RCAL_LEAD_IN may serve only to bring the filters up to date,
  * which bounds the memory and keeps every conditional density a true one (Vecchia 1988). */
@@ -25,11 +26,18 @@ typedef struct {
     double usual_kept; /* the correlation across a usual step */
     double centre;     /* the mean of an innovation, as the Kalman filter weighs it */
     rcal_blockage blockage;
-    double odds;
+    double odds[RCAL_MOST_PATHS];
 } rcal_error_model;
 
 void rcal_error_model_at(const rcal_observations *rows, const rcal_group *group, rcal_range_model model,
                          const double *point, rcal_error_model *errors);
+
+/* The chance that the kth of a row's `paths` is blocked, knowing nothing of its past. */
+RCAL_INLINE double rcal_errors_blockage_chance(const rcal_error_model *m, size_t paths, size_t k,
+                                               size_t row) {
+    return rcal_blockage_chance(&m->blockage, m->odds[k], rcal_path_distance(m->rows, paths, k, row),
+                                m->rows->usual_distance);
+}
 
 /* What an innovation's mean comes to for this noise, once the filter has discounted the long delays. */
 double rcal_innovation_centre(const rcal_noise *noise);

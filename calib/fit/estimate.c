@@ -135,8 +135,8 @@ rcal_status rcal_range_refuse_terms(const rcal_observations *rows, rcal_range_mo
     const char *need = rows->is_static ? "a run with a track, and not pairs.csv"
                        : term & (RCAL_TERM_LEVER | RCAL_TERM_BEARING) ? "a robot that turns"
                        : term & RCAL_TERM_HEIGHTS                     ? "beacons with no z, and a level run"
-                       : term & RCAL_TERM_BLOCKED                     ? "ranges alone"
-                                                                      : "a robot that moves";
+
+                                                  : "a robot that moves";
     return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s cannot be fitted to this run: +%s needs %s", name,
                      rcal_term_name(term), need);
 }

@@ -98,7 +98,10 @@ static double white_scale(const guess *g) {
 static double guess_noise(const guess *g, double *value) {
     const rcal_range_model model = g->state.model;
     const double white = model.terms & RCAL_MEMORY_TERMS ? white_scale(g) : g->scale, steps = 10;
-    const tail late = tail_beyond(g, 3 * white, false), gross = tail_beyond(g, 6 * g->scale, true);
+    const tail late = tail_beyond(g, 3 * white,
+                                  model.terms & RCAL_TERM_BLOCKED &&
+                                      rcal_distance_count(g->rows.kind_count) == 0),
+               gross = tail_beyond(g, 6 * g->scale, true);
     const bool robust =
         model.family != RCAL_FAMILY_NORMAL || model.terms & (RCAL_TERM_OUTLIERS | RCAL_MEMORY_TERMS);
     const double rms = sqrt(rcal_dot(g->rows.count, g->residual, g->residual) / (double)g->rows.count);
@@ -125,8 +128,9 @@ static void lower_offsets(guess *g) {
     for (const rcal_group *group = g->rows.groups; group < g->rows.groups + g->rows.group_count; group++) {
         rcal_range_evaluate(&g->state, group->begin, group->end,
                             &(rcal_range_pointwise){.residual = g->scratch});
-        g->point[group->slot[0][RCAL_BETA]] +=
-            fmin(0, rcal_quantile(g->scratch, group->end - group->begin, 0.1) + 1.28 * white);
+        if (rcal_is_distance(group->kind))
+            g->point[group->slot[0][RCAL_BETA]] +=
+                fmin(0, rcal_quantile(g->scratch, group->end - group->begin, 0.1) + 1.28 * white);
     }
     update_residuals(g);
 }

@@ -31,7 +31,7 @@ typedef struct {
     size_t run, beacon, begin, end;
     size_t tag, reference;
     rcal_measurement_kind kind;
-    int slot[RCAL_MOST_PATHS][RCAL_PATH_END], blockage_slot;
+    int slot[RCAL_MOST_PATHS][RCAL_PATH_END], blockage_slot[RCAL_MOST_PATHS];
     double base[RCAL_MOST_PATHS][RCAL_PATH_END];
     double last_time; /* of its run: ages count back from here */
 } rcal_group;
@@ -109,4 +109,10 @@ bool rcal_slot_is_fitted(const rcal_observations *rows, rcal_range_model model, 
 static inline rcal_paths rcal_group_paths(const rcal_group *group) {
     return rcal_paths_of(&(rcal_range){
         .beacon = (int)group->beacon, .kind = group->kind, .reference = (short)group->reference});
+}
+
+/* The length of the kth of a row's `paths`. */
+RCAL_INLINE double rcal_path_distance(const rcal_observations *rows, size_t paths, size_t k, size_t row) {
+    const double mean = rows->column[RCAL_COLUMN_DISTANCE][row];
+    return paths == 1 ? mean : fabs(mean + (k ? -0.5 : 0.5) * rows->column[RCAL_COLUMN_TRUE][row]);
 }

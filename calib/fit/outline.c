@@ -244,7 +244,8 @@ static void describe_group(outliner *o, const entry *e, rcal_group *group) {
             slot[RCAL_HEIGHT + k] = o->place[beacon] + k;
         group->base[p][RCAL_TAG_HEIGHT] = has_z ? rows->source.tag_height : 0;
     }
-    group->blockage_slot = o->blockage[group->beacon];
+    group->blockage_slot[0] = o->blockage[group->beacon];
+    group->blockage_slot[1] = o->blockage[group->reference];
 }
 
 /* The noise's slots, the point at rest, and the terms that some slot could show. */
@@ -268,9 +269,8 @@ static void finish_slots(outliner *o) {
                                                : rcal_parameter_at(slot->id)->term;
         rows->forced_terms |= slot->name[0] && !slot->term ? rcal_parameter_at(slot->id)->term : 0;
     }
-    /* A difference does not say which of its two paths a wall is in, and a placement's delay is not drawn
-     * afresh for each range. */
-    if (rows->is_static || rcal_distance_count(rows->kind_count) < rows->count)
+    /* A placement's delay is not drawn afresh for each range. */
+    if (rows->is_static)
         rows->possible_terms &= ~(unsigned)RCAL_TERM_BLOCKED;
     rows->source.geometry = !rows->is_static && (rows->source.geometry || rows->forced_terms);
 }

@@ -58,7 +58,7 @@ static size_t list_slots(const rcal_range_points *p, size_t begin, size_t end, s
     const rcal_group *groups = p->rows->groups;
     for (size_t g = rcal_observations_group_of(p->rows, begin);
          g < p->rows->group_count && groups[g].begin < end; g++) {
-        needed[groups[g].blockage_slot] = true;
+        needed[groups[g].blockage_slot[0]] = needed[groups[g].blockage_slot[1]] = true;
         for (size_t k = 0; k < RCAL_MOST_PATHS * (size_t)RCAL_PATH_END; k++)
             if (groups[g].slot[k / RCAL_PATH_END][k % RCAL_PATH_END] >= 0)
                 needed[groups[g].slot[k / RCAL_PATH_END][k % RCAL_PATH_END]] = true;

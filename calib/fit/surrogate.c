@@ -69,11 +69,12 @@ static size_t places_of(const rcal_group *group, const int *place_of_slot, size_
     for (int id = 0; id < RCAL_RADIO_END; id++)
         if (rcal_is_noise_slot((size_t)id))
             slots[candidates++] = id;
-    slots[candidates++] = group->blockage_slot;
-    for (size_t p = 0; p < rcal_group_paths(group).count; p++)
+    for (size_t p = 0; p < rcal_group_paths(group).count; p++) {
+        slots[candidates++] = group->blockage_slot[p];
         for (int id = RCAL_KAPPA; id < RCAL_PATH_END; id++)
             if (group->slot[p][id] >= 0 && (p == 0 || group->slot[p][id] != group->slot[0][id]))
                 slots[candidates++] = group->slot[p][id];
+    }
     for (size_t k = 0; k < candidates; k++)
         if (place_of_slot[slots[k]] >= 0)
             places[count++] = (size_t)place_of_slot[slots[k]];

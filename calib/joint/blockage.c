@@ -42,5 +42,6 @@ void rcal_joint_blockage_apply(const rcal_joint_log *log, const rcal_joint_block
     u->spec.blocks = u->spec.delays_last = true;
     u->spec.pivot_distance = rows->usual_distance;
     for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++)
-        rcal_joint_link_of(log, u, group, 0)->blockage = blockage->value[group->blockage_slot];
+        for (size_t p = 0; p < rcal_group_paths(group).count; p++)
+            rcal_joint_link_of(log, u, group, p)->blockage = blockage->value[group->blockage_slot[p]];
 }

@@ -214,6 +214,9 @@ static unsigned trusted_terms(const rcal_joint_log *log) {
         terms &= ~(unsigned)(RCAL_TERM_CURVE | (log->odometry ? 0 : RCAL_TERM_BEARING));
     if (!log->truth && !log->odometry && log->rows.beacon_count < 5)
         terms &= ~(unsigned)(RCAL_TERM_SURVEY | RCAL_TERM_HEIGHTS);
+    /* A free track would share out a difference's delays. */
+    if (!log->truth && !log->odometry && rcal_distance_count(log->rows.kind_count) < log->rows.count)
+        terms &= ~(unsigned)RCAL_TERM_BLOCKED;
     if (!log->truth && log->rows.beacon_count < 3)
         terms &= ~(unsigned)RCAL_TERM_SURVEY;
     return terms;

@@ -113,21 +113,28 @@ void rcal_report_tails(rcal_page *page, const rcal_residuals *residuals) {
         100 * model_share(&both, 1, far), 100 * model_share(&both, -1, far));
 }
 
-/* A blocked range is tau too long on average, so the mean residual over tau estimates the share. */
+/* A blocked path is tau too long on average, so the mean residual over tau estimates the share, once any
+ * other path's usual delay is taken out. */
 static void draw_blockage(rcal_panel *panel, const rcal_residuals *residuals, size_t beacon) {
     const rcal_observations *rows = residuals->rows;
     const rcal_calibration *c = residuals->calibration;
     const double width = (c->max_distance - c->min_distance) / BINS + 1e-9;
     double count[BINS] = {0}, delays[BINS] = {0};
-    for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++)
-        for (size_t i = group->begin;
-             group->beacon == beacon && rcal_is_distance(group->kind) && i < group->end; i++) {
-            const double distance = rows->column[RCAL_COLUMN_DISTANCE][i];
+    for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++) {
+        const rcal_paths paths = rcal_group_paths(group);
+        const size_t own = group->beacon != beacon, other = 1 - own;
+        for (size_t i = group->begin; own < paths.count && paths.beacon[own] == (int)beacon && i < group->end;
+             i++) {
+            const double distance = rcal_path_distance(rows, paths.count, own, i);
             const size_t bin = (size_t)fmin(fmax((distance - c->min_distance) / width, 0), BINS - 1);
+            const double stretch = rcal_noise_stretch(&c->noise, rows->column[RCAL_COLUMN_DISTANCE][i]);
             count[bin]++;
-            delays[bin] +=
-                residuals->residual[i] / rcal_noise_stretch(&c->noise, distance) / c->noise.value[RCAL_TAU];
+            delays[bin] += paths.sign[own] * residuals->residual[i] / (stretch * c->noise.value[RCAL_TAU]);
+            if (other < paths.count)
+                delays[bin] += blockage_at(residuals, (size_t)paths.beacon[other],
+                                           rcal_path_distance(rows, paths.count, other, i));
         }
+    }
     rcal_series *model = ADD_LINE(panel, .label = "model", .colour = RCAL_ORANGE);
     rcal_series *seen = ADD_POINTS(panel, .label = "observed");
     for (size_t bin = 0; bin < BINS; bin++) {

@@ -94,6 +94,16 @@ static bool keeps_outliers_gross(const rcal_range_estimate *estimate) {
            point[RCAL_OUTLIER_SCALE] > 3 * hypot(point[RCAL_SIGMA], point[RCAL_CORRELATED_SIGMA]);
 }
 
+/* A difference's delays fall on either side, so their chains can follow any error that lasts. They are a wall
+ * only if it lengthens every path through it by more than the noise. */
+static bool only_mimics_a_wall(const rcal_range_estimate *estimate) {
+    const rcal_range_state *state = &estimate->state;
+    return state->model.terms & RCAL_TERM_BLOCKED &&
+           rcal_distance_count(state->rows->kind_count) < state->rows->count &&
+           state->point[RCAL_BLOCKAGE_DELAY] <
+               hypot(state->point[RCAL_SIGMA], state->point[RCAL_CORRELATED_SIGMA]);
+}
+
 static rcal_status try_change(const searcher *s, change c, move *m, rcal_error *error) {
     *m = (move){.model = apply(s, c), .gain = NAN};
     if (!is_open(s, m->model))
@@ -112,6 +122,7 @@ static rcal_status try_change(const searcher *s, change c, move *m, rcal_error *
                    ? m->estimate->mode.usable && !rcal_is_worth_it(&s->dependence, s->current, m->estimate)
                    : rcal_is_worth_it(&s->dependence, m->estimate, s->current) &&
                          (from & RCAL_TERM_OUTLIERS || keeps_outliers_gross(m->estimate));
+    m->clear &= !only_mimics_a_wall(m->estimate);
     return RCAL_OK;
 }
 
@@ -206,7 +217,7 @@ static rcal_status leave_correlation(searcher *s, const rcal_range_estimate *alo
                             RCAL_TERM_CORRELATED | (~from.terms & (RCAL_TERM_BLOCKED | hidden))};
     move m;
     RCAL_TRY(try_change(s, to_wall, &m, error));
-    const bool is_wall = m.estimate && m.gain > 0;
+    const bool is_wall = m.estimate && m.gain > 0 && !only_mimics_a_wall(m.estimate);
     record(s, &m, is_wall);
     if (!is_wall) {
         rcal_range_estimate_free(m.estimate);

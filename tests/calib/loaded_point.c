@@ -67,7 +67,7 @@ rcal_range_model test_load_point(const rcal_observations *rows, const rcal_calib
                                    : !isnan(beacon->z);
             terms |= load_path(rows, group, p, &path, has_z, point);
             if (terms & RCAL_TERM_BLOCKED)
-                point[group->blockage_slot] =
+                point[group->blockage_slot[p]] =
                     log(path.blockage * (1 - pi) / pi) + calibration->blockage.growth * log(reach);
         }
         if (rows->is_static && group->slot[0][RCAL_TAG_OFFSET] >= 0)

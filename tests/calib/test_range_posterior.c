@@ -53,6 +53,7 @@ static const variant models[] = {
     {"nlos+growth+blocked", RCAL_TERM_CORRELATED},
     {"student+lag+lever+survey+bearing+drift+creep", RCAL_TERM_CORRELATED},
     {"nlos+curve", RCAL_TERM_CORRELATED, .difference_share = 1},
+    {"nlos+growth+blocked", RCAL_TERM_CORRELATED, .difference_share = 0.5},
     {"student+lag+rise+growth+survey", RCAL_TERM_CORRELATED, .difference_share = 0.5, .climb = 2, .tags = 2}};
 
 static void set_up_sized(scene *s, const variant *v, double duration) {
@@ -232,6 +233,29 @@ Test(range_posterior, a_stored_calibration_predicts_as_its_point_did) {
                      rcal_range_total_log_likelihood(state, NULL), 1e-6);
         tear_down(&s);
     }
+}
+
+/* Errors drawn from the model, with walls that last, have a uniform cdf given those before. */
+Test(range_posterior, blocked_differences_have_a_uniform_pit) {
+    scene s;
+    set_up_sized(&s, &(variant){"nlos+blocked", .difference_share = 1}, 200);
+    double point[128];
+    memcpy(point, s.estimate->point, s.rows.slot_count * sizeof *point);
+    point[RCAL_PI_NLOS] = 0.4;
+    point[RCAL_BLOCKAGE_GROWTH] = point[RCAL_BLOCKAGE_LENGTH] = 2;
+    point[RCAL_BLOCKAGE_DELAY] = point[RCAL_TAU] = 1;
+    const rcal_range_state state = {&s.rows, s.estimate->state.model, point};
+    const size_t n = s.rows.count;
+    double values[n], tenths[10] = {0};
+    rcal_random random = rcal_random_seed(test_seed(7), 0);
+    rcal_range_replicate(&state, &random, values);
+    memcpy(s.rows.column[RCAL_COLUMN_RANGE], values, sizeof values);
+    rcal_range_evaluate(&state, 0, n, &(rcal_range_pointwise){.cdf = values});
+    for (size_t i = 0; i < n; i++)
+        tenths[(int)fmin(9, 10 * values[i])] += 1 / (double)n;
+    for (size_t k = 0; k < RCAL_COUNT(tenths); k++)
+        assert_close(tenths[k], 0.1, 5 * 0.3 / sqrt((double)n));
+    tear_down(&s);
 }
 
 Test(range_model, names_round_trip_and_nonsense_is_refused) {

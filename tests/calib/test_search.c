@@ -205,6 +205,18 @@ Test(search, keeps_a_wall_out_of_the_offsets) {
     assert_found(&simulation, "nlos+blocked");
 }
 
+Test(search, keeps_a_wall_out_of_the_scale_of_time_differences) {
+    rcal_simulation simulation = simulation_of(47);
+    simulation.beacon_count = 6;
+    simulation.difference_share = 1;
+    simulation.wall = 1.5;
+    scene s = {test_simulate(&simulation)};
+    run_search(&s, 0, RCAL_ALL_TERMS);
+    cr_assert(s.found->state.model.terms & RCAL_TERM_BLOCKED);
+    assert_recovered(&simulation, s.found);
+    leave(&s);
+}
+
 Test(search, fits_time_differences_beside_ranges) {
     rcal_simulation simulation = simulation_of(38);
     simulation.difference_share = 0.7;
