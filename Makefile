@@ -62,7 +62,7 @@ $(BUILD)/rangecal: $(call objects,calib/cli/main.c $(CLI)) $(BUILD)/librangecal.
 	$(link) $(LIBS) $(OPENMP) -o $@
 
 $(BUILD)/rangecal-convert: $(call objects,calib/cli/convert/main.c $(CONVERT) $(FRAME)) $(BUILD)/librangecal.a
-	$(link) $(CONVERT_LIBS) $(LIBS) -o $@
+	$(link) $(CONVERT_LIBS) $(LIBS) $(OPENMP) -o $@
 
 # ---- The manual page, bash completion and docs/commands.md, all from the commands' option tables
 
