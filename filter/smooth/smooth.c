@@ -11,10 +11,32 @@ typedef struct {
     rcal_solution *solution;
 } smoother;
 
+/* With no heading the track is the tag's. A tag ahead of the axle swings into each turn, and the body follows
+ * as a trailer does, along the tag's mean course over the last two lengths of the arm. That holds as far as
+ * the body slips by less than the swing. */
+static void trail_the_tag(const smoother *s, rcal_smoothed *at) {
+    const double usual_swing = 0.2, longest = 3; /* rad; s to travel the arm's length */
+    const rcal_setup *setup = &s->pass->filter->setup;
+    const rcal_range_mean *tag = rcal_setup_first_tag(setup);
+    const rcal_direction slip = setup->sideslip;
+    const double ahead = slip.c * tag->lever_x - slip.s * tag->lever_y;
+
+    const double grip = 1 / (1 + 2 * (1 - hypot(slip.c, slip.s)) / (usual_swing * usual_swing));
+    const double span = 2 * grip * ahead / (hypot(at->velocity[0], at->velocity[1]) + fabs(ahead) / longest);
+    if (fabs(span) > 0.01) {
+        const rcal_pose earlier =
+            rcal_problem_at(s->solution->problem, 0, at->pose.time - span, RCAL_KNOWN).pose;
+        at->velocity[0] = (at->pose.x - earlier.x) / span;
+        at->velocity[1] = (at->pose.y - earlier.y) / span;
+    }
+}
+
 static rcal_estimate estimate_at(const smoother *s, double time) {
     const rcal_setup *setup = &s->pass->filter->setup;
     const rcal_motion_model *model = &setup->motion;
-    const rcal_smoothed at = rcal_problem_at(s->solution->problem, 0, time, RCAL_KNOWN);
+    rcal_smoothed at = rcal_problem_at(s->solution->problem, 0, time, RCAL_KNOWN);
+    if (!model->heading)
+        trail_the_tag(s, &at);
     const rcal_box *box = &setup->box;
     const double inflation = s->solution->inflation;
     rcal_moments moments = {

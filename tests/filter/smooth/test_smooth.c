@@ -80,6 +80,19 @@ Test(smooth, a_start_and_a_box_still_hold) {
     cr_assert_lt(track->covariances[0][0], smoothed(scene, rcal_replay_defaults())->covariances[0][0]);
 }
 
+/* Taking the tag's course for the heading made the smoothed track worse than the filtered one. */
+Test(smooth, without_odometry_the_body_trails_a_tag_on_a_long_arm) {
+    rcal_simulation simulation = test_simulation(200, 9);
+    simulation.size = 10;
+    simulation.has_odometry = false;
+    simulation.noise.value[RCAL_SIGMA] = 0.03;
+    simulation.mean.lever_x = 0.5;
+    const test_scene *scene = test_scene_of(&simulation);
+    const rcal_replay_track *filtered = test_replay(test_scene_filter(scene), scene, NULL);
+    assert_between(test_score_after(smoothed(scene, rcal_replay_defaults()), scene, 10).rmse, 0,
+                   0.7 * test_score_after(filtered, scene, 10).rmse);
+}
+
 /* One beacon leaves a ring, and two without odometry a mirror image. */
 Test(smooth, what_the_log_never_settles_stays_flagged) {
     for (size_t beacons = 1; beacons <= 2; beacons++) {
