@@ -82,7 +82,7 @@ static void describe_limits(const rcal_joint_estimate *e, rcal_notes *notes) {
         rcal_notes_add(notes, RCAL_NOTE_UNSEEN,
                        "The lag is by the odometry's clock, and the lever arm is from the point that the "
                        "robot turns about.");
-    if (!log->odometry && !log->truth && !rcal_joint_may_climb(log))
+    if (!log->odometry && !log->truth && !e->model.spatial && !rcal_joint_may_climb(log))
         rcal_notes_add(
             notes, RCAL_NOTE_UNSEEN,
             "The track is taken to be level, since a climb shows only among four or more beacons that "

@@ -1,5 +1,6 @@
 #include "calib/joint/joint.h"
 
+#include "calib/joint/climb.h"
 #include "data/table/csv_write.h"
 #include "model/truth/truth.h"
 
@@ -8,15 +9,15 @@
 rcal_status rcal_joint_create(const rcal_observation_source *source, const rcal_priors *priors,
                               rcal_joint **joint, rcal_error *error) {
     *joint = NULL;
-    rcal_joint *j = calloc(1, sizeof *j);
-    const rcal_status status = j ? rcal_joint_log_create(source->runs, source->run_count, source->tag_height,
-                                                         source->geometry, priors, &j->log, error)
-                                 : RCAL_OUT_OF_MEMORY(error);
-    if (status == RCAL_OK)
-        *joint = j;
-    else
-        free(j);
-    return status;
+    RCAL_AUTO_POINTER(rcal_joint) j = calloc(1, sizeof *j);
+    if (!j)
+        return RCAL_OUT_OF_MEMORY(error);
+    RCAL_TRY(rcal_joint_log_create(source->runs, source->run_count, source->tag_height, source->geometry,
+                                   priors, &j->log, error));
+    RCAL_TRY(rcal_joint_log_lift(&j->log, error));
+    *joint = j;
+    j = NULL;
+    return RCAL_OK;
 }
 
 void rcal_joint_free(rcal_joint *joint) {

@@ -81,8 +81,8 @@ static double speed_of(const rcal_rough *rough) {
     return count > 0 ? rcal_quantile(speeds, count, 0.75) : 1;
 }
 
-static rcal_status place_tag(const rcal_joint_log *log, size_t k, size_t tag, double tag_height,
-                             rcal_rough *rough, rcal_error *error) {
+static rcal_status place_tag(const rcal_joint_log *log, size_t k, size_t tag, rcal_rough *rough,
+                             rcal_error *error) {
     RCAL_SCRATCH(rcal_range, ranges, log->runs[k].range_count, error);
     rcal_run alone = log->runs[k];
     alone.beacons = log->rough[k].beacons;
@@ -91,15 +91,15 @@ static rcal_status place_tag(const rcal_joint_log *log, size_t k, size_t tag, do
     for (size_t i = 0; i < log->runs[k].range_count; i++)
         if ((size_t)log->runs[k].ranges[i].tag == tag)
             alone.ranges[alone.range_count++] = log->runs[k].ranges[i];
-    return rcal_rough_find(&alone, tag_height, NULL, 0, rough, error);
+    return rcal_rough_find(&alone, log->tag_height, NULL, 0, rough, error);
 }
 
 /* Without odometry the body's frame is the tags': the first is on the left and the second on the right. */
-static rcal_status face_by_tags(rcal_joint_log *log, size_t k, double tag_height, rcal_error *error) {
+static rcal_status face_by_tags(rcal_joint_log *log, size_t k, rcal_error *error) {
     rcal_rough tags[2] = {{0}}, *rough = &log->rough[k];
-    rcal_status status = place_tag(log, k, 0, tag_height, &tags[0], error);
+    rcal_status status = place_tag(log, k, 0, &tags[0], error);
     if (status == RCAL_OK)
-        status = place_tag(log, k, 1, tag_height, &tags[1], error);
+        status = place_tag(log, k, 1, &tags[1], error);
     double gaps[SAMPLES];
     size_t count = 0, at[2] = {0, 0};
     for (size_t i = 0; status == RCAL_OK && i < rough->count; i++) {
@@ -121,7 +121,7 @@ static rcal_status face_by_tags(rcal_joint_log *log, size_t k, double tag_height
     return status;
 }
 
-static rcal_status place_run(rcal_joint_log *log, size_t k, double tag_height, rcal_error *error) {
+static rcal_status place_run(rcal_joint_log *log, size_t k, rcal_error *error) {
     rcal_run run = log->runs[k];
     if (run.range_count == 0)
         return RCAL_FAIL(error, RCAL_BAD_INPUT,
@@ -130,10 +130,10 @@ static rcal_status place_run(rcal_joint_log *log, size_t k, double tag_height, r
                          run.name);
     run.step_count = rcal_run_reckons(&run) ? run.step_count : 0;
     rcal_rough *rough = &log->rough[k];
-    RCAL_TRY(rcal_rough_find(&run, tag_height, k > 0 ? log->rough : NULL, log->runs[0].beacon_count, rough,
-                             error));
+    RCAL_TRY(rcal_rough_find(&run, log->tag_height, k > 0 ? log->rough : NULL, log->runs[0].beacon_count,
+                             rough, error));
     if (run.step_count == 0 && run.tag_count > 1)
-        RCAL_TRY(face_by_tags(log, k, tag_height, error));
+        RCAL_TRY(face_by_tags(log, k, error));
     if (k > 0 && rough->mapped)
         return RCAL_FAIL(
             error, RCAL_BAD_INPUT,
@@ -159,14 +159,20 @@ static unsigned possible_terms(const rcal_joint_log *log) {
     return terms;
 }
 
-static rcal_status prepare(rcal_joint_log *log, double tag_height, bool geometry, rcal_error *error) {
+rcal_status rcal_joint_log_observe(rcal_joint_log *log, bool geometry, rcal_error *error) {
+    const rcal_observation_source source = {log->laid, log->run_count, log->tag_height, geometry};
+    rcal_observations_free(&log->rows);
+    RCAL_TRY(rcal_observations_create(&source, &log->rows, error));
+    log->possible_terms = possible_terms(log);
+    return RCAL_OK;
+}
+
+static rcal_status prepare(rcal_joint_log *log, bool geometry, rcal_error *error) {
     for (size_t k = 0; k < log->run_count; k++)
         log->odometry |= rcal_run_reckons(&log->runs[k]);
     for (size_t k = 0; k < log->run_count; k++)
-        RCAL_TRY(place_run(log, k, tag_height, error));
-    const rcal_observation_source source = {log->laid, log->run_count, tag_height, geometry};
-    RCAL_TRY(rcal_observations_create(&source, &log->rows, error));
-    log->possible_terms = possible_terms(log);
+        RCAL_TRY(place_run(log, k, error));
+    RCAL_TRY(rcal_joint_log_observe(log, geometry, error));
     for (size_t k = 0; k < log->run_count; k++)
         if (log->runs[k].truth_count > 0 || moves(log, k))
             return RCAL_OK;
@@ -179,10 +185,14 @@ static rcal_status prepare(rcal_joint_log *log, double tag_height, bool geometry
 
 rcal_status rcal_joint_log_create(const rcal_run *runs, size_t run_count, double tag_height, bool geometry,
                                   const rcal_priors *priors, rcal_joint_log *log, rcal_error *error) {
-    *log = (rcal_joint_log){runs, run_count, priors, calloc(run_count, sizeof *log->rough),
-                            calloc(run_count, sizeof *log->laid)};
+    *log = (rcal_joint_log){runs,
+                            run_count,
+                            priors,
+                            calloc(run_count, sizeof *log->rough),
+                            calloc(run_count, sizeof *log->laid),
+                            tag_height};
     const rcal_status status =
-        log->rough && log->laid ? prepare(log, tag_height, geometry, error) : RCAL_OUT_OF_MEMORY(error);
+        log->rough && log->laid ? prepare(log, geometry, error) : RCAL_OUT_OF_MEMORY(error);
     if (status != RCAL_OK)
         rcal_joint_log_free(log);
     return status;

@@ -12,7 +12,8 @@ typedef struct {
     const rcal_priors *priors;
     rcal_rough *rough;              /* for each run */
     rcal_run *laid;                 /* each run with its rough track as the truth */
-    rcal_observations rows;         /* of those */
+    double tag_height;              /* m */
+    rcal_observations rows;         /* of the laid runs */
     bool odometry, truth;           /* some run has them */
     bool taped;                     /* ranges at a measured distance give the scale */
     bool facing;                    /* several tags give the heading where no odometry does */
@@ -25,6 +26,9 @@ typedef struct {
 rcal_status rcal_joint_log_create(const rcal_run *runs, size_t run_count, double tag_height, bool geometry,
                                   const rcal_priors *priors, rcal_joint_log *log, rcal_error *error);
 void rcal_joint_log_free(rcal_joint_log *log);
+
+/* Makes the rows afresh, from the rough tracks as they now are. */
+rcal_status rcal_joint_log_observe(rcal_joint_log *log, bool geometry, rcal_error *error);
 
 /* Whether the run's odometry shows any travel. */
 bool rcal_run_reckons(const rcal_run *run);

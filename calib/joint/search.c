@@ -300,8 +300,7 @@ static rcal_status search_excerpts(const rcal_joint_log *log, unsigned open, rca
     rcal_joint_log small = {0};
     searcher s = {&small, .record = record};
     if (status == RCAL_OK)
-        status =
-            rcal_joint_log_create(runs, count, log->rows.source.tag_height, true, log->priors, &small, error);
+        status = rcal_joint_log_create(runs, count, log->tag_height, true, log->priors, &small, error);
     if (status == RCAL_OK && small.rows.is_spatial != log->rows.is_spatial)
         status = RCAL_BAD_INPUT;
     if (status == RCAL_OK)

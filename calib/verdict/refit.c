@@ -48,20 +48,21 @@ static rcal_status find_mode(const rcal_calibrate_result *result, const rcal_run
 static rcal_status find_joint_mode(const rcal_calibrate_result *result, const rcal_run *runs, double *point,
                                    rcal_error *error) {
     const rcal_range_state *whole = &result->fits[result->chosen].estimate->state;
-    const rcal_observation_source *source = &result->details->rows.source;
-    RCAL_AUTO(rcal_joint_log) log = {0};
-    RCAL_TRY(rcal_joint_log_create(runs, source->run_count, source->tag_height, source->geometry,
-                                   &result->options.priors, &log, error));
+    rcal_observation_source source = result->details->rows.source;
+    source.runs = runs;
+    RCAL_AUTO_POINTER(rcal_joint) joint = NULL;
+    RCAL_TRY(rcal_joint_create(&source, &result->options.priors, &joint, error));
+    const rcal_joint_log *log = &joint->log;
     rcal_joint_model model = result->details->joint->leader->model;
-    model.range = (rcal_range_model){whole->model.family, whole->model.terms & log.possible_terms};
+    model.range = (rcal_range_model){whole->model.family, whole->model.terms & log->possible_terms};
     RCAL_AUTO_POINTER(rcal_joint_estimate) part = NULL;
-    RCAL_SCRATCH(double, own, log.rows.slot_count, error);
-    RCAL_TRY(rcal_joint_estimate_create(&log, &model, NULL, RCAL_JOINT_TRIAL, &part, error));
+    RCAL_SCRATCH(double, own, log->rows.slot_count, error);
+    RCAL_TRY(rcal_joint_estimate_create(log, &model, NULL, RCAL_JOINT_TRIAL, &part, error));
     rcal_joint_point(part, rcal_problem_unknowns(part->problem), part->value, own);
     /* A trial leaves how long errors last at a guess. */
     own[RCAL_CORRELATION_LENGTH] = point[RCAL_CORRELATION_LENGTH];
     own[RCAL_CORRELATION_TIME] = point[RCAL_CORRELATION_TIME];
-    carry_over(&(rcal_range_state){&log.rows, model.range, own}, whole->rows, point);
+    carry_over(&(rcal_range_state){&log->rows, model.range, own}, whole->rows, point);
     return RCAL_OK;
 }
 

@@ -186,6 +186,25 @@ Test(joint, ranges_between_beacons_make_a_map_without_odometry) {
     leave(&f);
 }
 
+Test(joint, beacons_that_have_a_z_give_one_to_the_others) {
+    rcal_simulation s = blind(22);
+    s.has_odometry = false;
+    s.beacon_count = 8;
+    s.size = 10;
+    s.beacon_height = 2;
+    s.height_spread = 1;
+    s.climb = 3;
+    s.range_rate = 40;
+    s.duration = 80;
+    fitted f = {{test_simulate(&s)}};
+    const double z = f.runs->beacons[1].z;
+    f.runs->beacons[1].z = NAN;
+    cr_assert(estimate(&f, 1, "scale")->model.spatial);
+    assert_finds(&f, "beacon_z[2]", z, 0.4);
+    assert_between(track_error(&f, &s, false), 0, 0.3);
+    leave(&f);
+}
+
 Test(joint, a_flight_among_beacons_of_unknown_height_is_said_to_be_fitted_level) {
     rcal_simulation s = blind(21);
     s.has_odometry = false;

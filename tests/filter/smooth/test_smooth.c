@@ -89,8 +89,8 @@ Test(smooth, without_odometry_the_body_trails_a_tag_on_a_long_arm) {
     simulation.mean.lever_x = 0.5;
     const test_scene *scene = test_scene_of(&simulation);
     const rcal_replay_track *filtered = test_replay(test_scene_filter(scene), scene, NULL);
-    assert_between(test_score_after(smoothed(scene, rcal_replay_defaults()), scene, 10).rmse, 0,
-                   0.7 * test_score_after(filtered, scene, 10).rmse);
+    assert_between(test_score_after(smoothed(scene, rcal_replay_defaults()), scene, 10).all.rmse, 0,
+                   0.7 * test_score_after(filtered, scene, 10).all.rmse);
 }
 
 /* One beacon leaves a ring, and two without odometry a mirror image. */
