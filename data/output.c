@@ -170,16 +170,17 @@ static rcal_status commit(const rcal_output *output, rcal_status status, rcal_er
     return status;
 }
 
-static rcal_status flush_all(const rcal_output *output, rcal_status status, rcal_error *error) {
-    for (size_t i = 0; status == RCAL_OK && i < output->count; i++)
+static rcal_status flush_all(const rcal_output *output, rcal_error *error) {
+    for (size_t i = 0; i < output->count; i++)
         if (output->files[i].stream && fflush(output->files[i].stream) != 0)
-            status = cannot_write(output->files[i].path, error);
-    return status;
+            return cannot_write(output->files[i].path, error);
+    return RCAL_OK;
 }
 
 rcal_status rcal_output_finish(rcal_output *output, rcal_status status, rcal_error *error) {
     /* A pipe may keep the flush waiting, so that comes before signals are held back. */
-    status = flush_all(output, status, error);
+    if (status == RCAL_OK)
+        status = flush_all(output, error);
     sigset_t all;
     sigset_t usual;
     sigfillset(&all);
@@ -191,25 +192,29 @@ rcal_status rcal_output_finish(rcal_output *output, rcal_status status, rcal_err
     return status;
 }
 
+/* Adds the folder's new list of authors to the output. The caller closes the lock. */
+static rcal_status claim_all(rcal_output *output, const char *folder, const char *author, int *lock,
+                             rcal_error *error) {
+    rcal_authorship authorship = {0};
+    FILE *stream = NULL;
+    RCAL_TRY(flush_all(output, error));
+    RCAL_TRY(rcal_output_lock(folder, lock, error));
+    rcal_authorship_read(folder, &authorship);
+    for (size_t i = 0; i < output->count; i++) {
+        const staged_file *file = &output->files[i];
+        if (file->kind != DIRECT)
+            RCAL_TRY(rcal_authorship_claim(&authorship, author, file->name, file->path, file->hidden, error));
+    }
+    RCAL_TRY(rcal_output_add_in(output, folder, RCAL_AUTHORSHIP_FILE, &stream, error));
+    rcal_authorship_write(stream, &authorship);
+    return RCAL_OK;
+}
+
 rcal_status rcal_output_finish_as(rcal_output *output, const char *folder, const char *author,
                                   rcal_status status, rcal_error *error) {
     int lock = -1;
-    rcal_authorship authorship = {0};
-    FILE *stream = NULL;
-    status = flush_all(output, status, error);
     if (status == RCAL_OK)
-        status = rcal_output_lock(folder, &lock, error);
-    if (status == RCAL_OK)
-        rcal_authorship_read(folder, &authorship);
-    for (size_t i = 0; status == RCAL_OK && i < output->count; i++) {
-        const staged_file *file = &output->files[i];
-        if (file->kind != DIRECT)
-            status = rcal_authorship_claim(&authorship, author, file->name, file->path, file->hidden, error);
-    }
-    if (status == RCAL_OK)
-        status = rcal_output_add_in(output, folder, RCAL_AUTHORSHIP_FILE, &stream, error);
-    if (status == RCAL_OK)
-        rcal_authorship_write(stream, &authorship);
+        status = claim_all(output, folder, author, &lock, error);
     status = rcal_output_finish(output, status, error);
     if (lock >= 0)
         close(lock);

@@ -50,16 +50,14 @@ static json_t *describe_file(const rcal_calibration_file *file) {
 }
 
 rcal_status rcal_calibration_file_write(FILE *stream, const rcal_calibration_file *file, rcal_error *error) {
-    rcal_status status = rcal_calibration_validate(&file->calibration, error);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(rcal_calibration_validate(&file->calibration, error));
     json_t *root = describe_file(file);
     char *text = json_dumps(root, JSON_INDENT(2));
     json_decref(root);
     if (!text)
         return RCAL_OUT_OF_MEMORY(error);
     rcal_calibration_file copy;
-    status = rcal_calibration_file_parse("the new calibration", text, strlen(text), &copy, error);
+    rcal_status status = rcal_calibration_file_parse("the new calibration", text, strlen(text), &copy, error);
     if (status == RCAL_OK && copy.calibration.beacon_count != file->calibration.beacon_count)
         status = RCAL_FAIL(error, RCAL_BAD_INPUT, "the new calibration lists a beacon twice");
     if (status == RCAL_OK)

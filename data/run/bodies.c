@@ -76,8 +76,8 @@ static bool tells_bodies_apart(const watched_column *w) {
     return w->count > 1 && shared > 0 && 2 * shared > fmin(a->time - a->first_time, b->time - b->first_time);
 }
 
-bool rcal_bodies_finish(rcal_bodies *bodies, const rcal_records *records, char description[RCAL_ITEM_SIZE],
-                        char condition[RCAL_ITEM_SIZE]) {
+bool rcal_bodies_describe(const rcal_bodies *bodies, const rcal_records *records,
+                          char description[RCAL_ITEM_SIZE], char condition[RCAL_ITEM_SIZE]) {
     const watched_column *best = NULL;
     for (const watched_column *w = bodies->columns; w && w < bodies->columns + bodies->count; w++)
         if (tells_bodies_apart(w) && (!best || w->column < best->column))
@@ -91,6 +91,10 @@ bool rcal_bodies_finish(rcal_bodies *bodies, const rcal_records *records, char d
         snprintf(description, RCAL_ITEM_SIZE, "the column %.100s (%s)", name, ids);
         snprintf(condition, RCAL_ITEM_SIZE, "%.100s=%s", name, best->bodies[0].id);
     }
-    free(bodies->columns);
     return best != NULL;
+}
+
+void rcal_bodies_free(rcal_bodies *bodies) {
+    free(bodies->columns);
+    *bodies = (rcal_bodies){0};
 }

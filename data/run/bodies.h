@@ -14,6 +14,8 @@ typedef struct {
 /* Shows it where the current row puts the body. */
 rcal_status rcal_bodies_watch(rcal_bodies *bodies, const rcal_records *records, double x, double y);
 
-/* Writes "the column NAME (a, b)" and NAME=a, or returns false when there is no such column. Frees. */
-bool rcal_bodies_finish(rcal_bodies *bodies, const rcal_records *records, char description[RCAL_ITEM_SIZE],
-                        char condition[RCAL_ITEM_SIZE]);
+/* Writes "the column NAME (a, b)" and NAME=a, or returns false when there is no such column. */
+bool rcal_bodies_describe(const rcal_bodies *bodies, const rcal_records *records,
+                          char description[RCAL_ITEM_SIZE], char condition[RCAL_ITEM_SIZE]);
+
+void rcal_bodies_free(rcal_bodies *bodies);

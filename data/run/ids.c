@@ -245,17 +245,20 @@ static rcal_status sort_beacons(const rcal_roster *roster, rcal_notes *notes, rc
     return has_sds && !run->beacon_sds ? RCAL_OUT_OF_MEMORY(error) : RCAL_OK;
 }
 
-rcal_status rcal_roster_finish(rcal_roster *roster, rcal_status status, rcal_notes *notes,
-                               rcal_error *error) {
+rcal_status rcal_roster_finish(const rcal_roster *roster, rcal_notes *notes, rcal_error *error) {
     rcal_run *run = roster->run;
-    json_decref(roster->beacon_of);
-    json_decref(roster->tag_of);
-    if (status == RCAL_OK && roster->untagged_path && run->tag_count > (roster->has_empty_tag ? 0 : 1))
+    if (roster->untagged_path && run->tag_count > (roster->has_empty_tag ? 0 : 1))
         return RCAL_FAIL(
             error, RCAL_BAD_INPUT, "%s:%d: %s, though other measurements name theirs, such as '%s'",
             roster->untagged_path, roster->untagged_line,
             roster->has_empty_tag ? "the tag is empty" : "there is no column 'tag'", run->tags[0]);
-    if (status == RCAL_OK && run->tag_count > 1)
+    if (run->tag_count > 1)
         sort_tags(run);
-    return status == RCAL_OK && run->beacon_count > 0 ? sort_beacons(roster, notes, error) : status;
+    return run->beacon_count > 0 ? sort_beacons(roster, notes, error) : RCAL_OK;
+}
+
+void rcal_roster_free(rcal_roster *roster) {
+    json_decref(roster->beacon_of);
+    json_decref(roster->tag_of);
+    roster->beacon_of = roster->tag_of = NULL;
 }

@@ -28,6 +28,9 @@ rcal_status rcal_roster_find_tag(rcal_roster *roster, rcal_records *records, siz
 /* Makes the beacons so far the only ones. */
 void rcal_roster_close_survey(rcal_roster *roster, const char *path);
 
-/* Puts the beacons and tags in id order, renumbers the run's ranges and pairs, and frees the roster. In a run
+/* Puts the beacons and tags in id order, and renumbers the run's ranges and pairs. In a run
  * with either, it drops beacons that have no position and no ranges, such as a footer taken for one. */
-rcal_status rcal_roster_finish(rcal_roster *roster, rcal_status status, rcal_notes *notes, rcal_error *error);
+rcal_status rcal_roster_finish(const rcal_roster *roster, rcal_notes *notes, rcal_error *error);
+
+/* Leaves the run alone. */
+void rcal_roster_free(rcal_roster *roster);

@@ -50,63 +50,60 @@ static double metres_in_name(const char *path) {
 static rcal_status read_pairs(importer *self) {
     const rcal_import *import = self->import;
     rcal_run *run = self->roster.run;
-    rcal_rows rows = {.size = sizeof(rcal_pair)};
+    RCAL_AUTO(rcal_rows) rows = {.size = sizeof(rcal_pair)};
     rcal_placement placement = {.rise = import->rise, .beside_ranges = run->range_count > 0};
     placement.survey = import->survey;
-    rcal_status status = RCAL_OK;
-    for (size_t i = 0; status == RCAL_OK && i < count_files(self, RCAL_LOG_PAIRS); i++) {
+    for (size_t i = 0; i < count_files(self, RCAL_LOG_PAIRS); i++) {
         const rcal_source source = source_of(self, RCAL_LOG_PAIRS, i);
         placement.distance = import->distances ? import->distances[i] : metres_in_name(source.path);
-        status = rcal_read_pairs(&source, &placement, &self->roster, &rows);
+        RCAL_TRY(rcal_read_pairs(&source, &placement, &self->roster, &rows));
     }
     run->pairs = rcal_rows_release(&rows, &run->pair_count);
-    return status;
+    return RCAL_OK;
 }
 
 static rcal_status read_measurements(importer *self) {
     rcal_run *run = self->roster.run;
-    rcal_rows rows = {.size = sizeof(rcal_range)};
-    rcal_status status = RCAL_OK;
+    RCAL_AUTO(rcal_rows) rows = {.size = sizeof(rcal_range)};
     for (rcal_log_kind kind = 0; kind < RCAL_LOG_BEACONS; kind++)
-        for (size_t i = 0; status == RCAL_OK && i < count_files(self, kind); i++) {
+        for (size_t i = 0; i < count_files(self, kind); i++) {
             const rcal_source source = source_of(self, kind, i);
-            status = self->import->wide && kind == RCAL_LOG_RANGES
+            RCAL_TRY(self->import->wide && kind == RCAL_LOG_RANGES
                          ? rcal_read_wide_ranges(&source, &self->roster, &rows)
-                         : rcal_read_ranges(&source, (rcal_measurement_kind)kind, &self->roster, &rows);
+                         : rcal_read_ranges(&source, (rcal_measurement_kind)kind, &self->roster, &rows));
         }
-    if (status == RCAL_OK)
-        status = rcal_rows_sort(&rows, self->error);
+    RCAL_TRY(rcal_rows_sort(&rows, self->error));
     run->ranges = rcal_rows_release(&rows, &run->range_count);
-    return status;
+    return RCAL_OK;
 }
 
-static rcal_status read_radios(importer *self) {
-    rcal_status status = RCAL_OK;
+static rcal_status read_files(importer *self) {
+    rcal_run *run = self->roster.run;
     if (count_files(self, RCAL_LOG_BEACONS) > 0) {
         const rcal_source source = source_of(self, RCAL_LOG_BEACONS, 0);
-        status = rcal_read_beacons(&source, &self->roster);
+        RCAL_TRY(rcal_read_beacons(&source, &self->roster));
     }
     /* Renaming the survey too would undo an exchange of two ids. */
     self->roster.renamed = self->import->renamed;
-    if (status == RCAL_OK)
-        status = read_measurements(self);
-    if (status == RCAL_OK)
-        status = read_pairs(self);
-    return rcal_roster_finish(&self->roster, status, self->notes, self->error);
+    RCAL_TRY(read_measurements(self));
+    RCAL_TRY(read_pairs(self));
+    RCAL_TRY(rcal_roster_finish(&self->roster, self->notes, self->error));
+    if (count_files(self, RCAL_LOG_TRUTH) > 0) {
+        const rcal_source source = source_of(self, RCAL_LOG_TRUTH, 0);
+        RCAL_TRY(rcal_read_truth(&source, &run->truth, &run->truth_count));
+    }
+    if (count_files(self, RCAL_LOG_ODOMETRY) > 0) {
+        const rcal_source source = source_of(self, RCAL_LOG_ODOMETRY, 0);
+        RCAL_TRY(rcal_read_steps(&source, self->import->speeds_at, &run->steps, &run->step_count));
+    }
+    return RCAL_OK;
 }
 
 rcal_status rcal_import_run(const rcal_import *import, rcal_run *run, rcal_notes *notes, rcal_error *error) {
     *run = (rcal_run){0};
     importer self = {import, {.run = run, .ignored = import->ignored}, notes, error};
-    rcal_status status = read_radios(&self);
-    if (status == RCAL_OK && count_files(&self, RCAL_LOG_TRUTH) > 0) {
-        const rcal_source source = source_of(&self, RCAL_LOG_TRUTH, 0);
-        status = rcal_read_truth(&source, &run->truth, &run->truth_count);
-    }
-    if (status == RCAL_OK && count_files(&self, RCAL_LOG_ODOMETRY) > 0) {
-        const rcal_source source = source_of(&self, RCAL_LOG_ODOMETRY, 0);
-        status = rcal_read_steps(&source, import->speeds_at, &run->steps, &run->step_count);
-    }
+    const rcal_status status = read_files(&self);
+    rcal_roster_free(&self.roster);
     if (status != RCAL_OK)
         rcal_run_free(run);
     return status;

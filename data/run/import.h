@@ -7,7 +7,6 @@
 /* Each kind of measurement is a kind of log, with the same number. */
 typedef enum {
     RCAL_LOG_RANGES = RCAL_KIND_RANGE,
-    RCAL_LOG_TDOA = RCAL_KIND_DIFFERENCE,
     RCAL_LOG_BEACONS = RCAL_KIND_COUNT,
     RCAL_LOG_TRUTH,
     RCAL_LOG_ODOMETRY,

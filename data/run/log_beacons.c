@@ -47,25 +47,24 @@ static rcal_status add_beacon(rcal_records *records, rcal_roster *roster) {
 }
 
 rcal_status rcal_read_beacons(const rcal_source *source, rcal_roster *roster) {
-    rcal_records records;
-    rcal_status status =
-        rcal_records_open(&records, source, (rcal_schema){fields, RCAL_COUNT(fields), layouts});
-    if (status == RCAL_OK && source->y_up)
+    RCAL_AUTO(rcal_records) records = {0};
+    RCAL_TRY(rcal_records_open(&records, source, (rcal_schema){fields, RCAL_COUNT(fields), layouts}));
+    if (source->y_up)
         rcal_records_turn_y_up(&records, Y);
-    if (status == RCAL_OK)
-        status = rcal_records_require(&records, BEACON, Y);
-    if (status == RCAL_OK)
-        records.values[X].required = records.values[Y].required = false;
+    RCAL_TRY(rcal_records_require(&records, BEACON, Y));
+    records.values[X].required = records.values[Y].required = false;
     rcal_tally without_z = {0};
     bool some_have_z = false;
+    rcal_status status = RCAL_OK;
     while (rcal_records_next(&records, &status)) {
-        status = add_beacon(&records, roster);
+        RCAL_TRY(add_beacon(&records, roster));
         some_have_z |= !isnan(records.values[Z].number);
         if (isnan(records.values[Z].number) && !isnan(records.values[X].number))
             rcal_tally_add(&without_z, rcal_table_line(records.table));
     }
+    RCAL_TRY(status);
     if (some_have_z)
         rcal_tally_warn(&without_z, source, "kept # where z is empty or not finite");
     rcal_roster_close_survey(roster, source->path);
-    return rcal_records_close(&records, status);
+    return rcal_records_report(&records);
 }

@@ -105,11 +105,8 @@ static void repair_ids(const rcal_source *source, const rcal_run *run, rcal_rows
 
 rcal_status rcal_read_pairs(const rcal_source *source, rcal_placement *placement, rcal_roster *roster,
                             rcal_rows *pairs) {
-    rcal_records records;
-    rcal_status status =
-        rcal_records_open(&records, source, (rcal_schema){fields, RCAL_COUNT(fields), layouts});
-    if (status != RCAL_OK)
-        return rcal_records_close(&records, status);
+    RCAL_AUTO(rcal_records) records = {0};
+    RCAL_TRY(rcal_records_open(&records, source, (rcal_schema){fields, RCAL_COUNT(fields), layouts}));
     const bool has_both_ends = rcal_records_has(&records, FROM) && rcal_records_has(&records, BEACON);
     const bool is_taped = rcal_records_has(&records, DISTANCE) && rcal_records_has(&records, BEACON);
     if (placement->beside_ranges && !has_both_ends && !is_taped) {
@@ -117,25 +114,25 @@ rcal_status rcal_read_pairs(const rcal_source *source, rcal_placement *placement
                        "%s is ignored: beside a run's ranges, pairs need the columns from and to, or beacon "
                        "and distance",
                        source->path);
-        (void)rcal_records_close(&records, RCAL_BAD_INPUT);
         return RCAL_OK;
     }
     take_distance_from(placement, &records);
     /* An import may be adding ranges between beacons to a run. */
     const bool needs_distance =
         !has_both_ends || (source->is_run && !placement->beside_ranges && !placement->survey);
-    status = rcal_records_require(&records, needs_distance ? DISTANCE : RANGE,
+    RCAL_TRY(rcal_records_require(&records, needs_distance ? DISTANCE : RANGE,
                                   placement->beside_ranges && has_both_ends ? FROM
                                   : has_both_ends                           ? BEACON
-                                                                            : RANGE);
+                                                                            : RANGE));
     const size_t first = pairs->count;
-    json_t *links = json_object();
+    json_auto_t *links = json_object();
+    rcal_status status = RCAL_OK;
     while (rcal_records_next(&records, &status))
-        status = add_pair(&records, links, placement, roster, pairs);
-    json_decref(links);
-    if (status == RCAL_OK && pairs->count == first && !placement->beside_ranges)
+        RCAL_TRY(add_pair(&records, links, placement, roster, pairs));
+    RCAL_TRY(status);
+    if (pairs->count == first && !placement->beside_ranges)
         records.rows = 0;
-    if (status == RCAL_OK && pairs->count > first && is_one_placement(&records) && !has_both_ends)
+    if (pairs->count > first && is_one_placement(&records) && !has_both_ends)
         repair_ids(source, roster->run, pairs, first);
-    return rcal_records_close(&records, status);
+    return rcal_records_report(&records);
 }

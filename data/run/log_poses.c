@@ -2,6 +2,8 @@
 #include "data/run/logs.h"
 
 #include "data/run/bodies.h"
+#include "model/numeric/vector.h"
+#include "model/truth/truth.h"
 
 #include <math.h>
 
@@ -64,12 +66,12 @@ static void settle_quaternion_columns(rcal_records *records) {
 
 /* Merged, the poses of two bodies are neither's. A run's own files are read whatever their other
  * columns say. */
-static rcal_status check_one_body(rcal_bodies *bodies, const rcal_records *records, rcal_status status) {
+static rcal_status check_one_body(const rcal_bodies *bodies, const rcal_records *records) {
     const rcal_source *source = &records->source;
     char column[RCAL_ITEM_SIZE];
     char condition[RCAL_ITEM_SIZE];
-    if (!rcal_bodies_finish(bodies, records, column, condition) || status != RCAL_OK)
-        return status;
+    if (!rcal_bodies_describe(bodies, records, column, condition))
+        return RCAL_OK;
     rcal_error cause;
     rcal_error_set(&cause,
                    "%s: %s tells apart poses that are not one body's; import one, as with --%s-where '%s'",
@@ -99,18 +101,15 @@ static rcal_status check_quaternion_order(const rcal_source *source, const rcal_
 }
 
 /* The rows are track points, or the poses that those begin with. */
-rcal_status rcal_collect_poses(rcal_records *records, rcal_status status, rcal_rows *rows) {
-    const rcal_source source = records->source;
+rcal_status rcal_collect_poses(rcal_records *records, rcal_rows *rows) {
+    const rcal_source *source = &records->source;
     const rcal_value *values = records->values;
     const bool has_sds = records->schema.fields == fields;
     const bool is_track = rows->size == sizeof(rcal_track_point);
-    const bool order_is_assumed = status == RCAL_OK && !source.is_run && !source.y_up && !source.mapping &&
-                                  !rcal_table_has_header(records->table);
-    rcal_bodies bodies = {0};
-    if (status == RCAL_OK)
-        settle_quaternion_columns(records);
-    if (status == RCAL_OK)
-        status = rcal_records_require(records, POSE_TIME, POSE_Y);
+    settle_quaternion_columns(records);
+    RCAL_TRY(rcal_records_require(records, POSE_TIME, POSE_Y));
+    RCAL_AUTO(rcal_bodies) bodies = {0};
+    rcal_status status = RCAL_OK;
     while (rcal_records_next(records, &status)) {
         rcal_track_point point = {.pose = {.time = values[POSE_TIME].number,
                                            .x = values[POSE_X].number,
@@ -118,28 +117,30 @@ rcal_status rcal_collect_poses(rcal_records *records, rcal_status status, rcal_r
                                            .z = values[POSE_Z].number}};
         take_orientation(values, &point.pose);
         if (has_sds)
-            status = rcal_position_sd(records, SD, &point.pose.sd);
+            RCAL_TRY(rcal_position_sd(records, SD, &point.pose.sd));
         if (is_track)
             point = (rcal_track_point){point.pose, values[SD_X].number, values[SD_Y].number,
                                        values[COV_XY].number, values[SD_Z].number};
-        if (status == RCAL_OK)
-            status = rcal_rows_add(rows, &point, rcal_table_line(records->table), source.error);
-        if (status == RCAL_OK && !is_track)
-            status = rcal_bodies_watch(&bodies, records, point.pose.x, point.pose.y);
+        RCAL_TRY(rcal_rows_add(rows, &point, rcal_table_line(records->table), source->error));
+        if (!is_track)
+            RCAL_TRY(rcal_bodies_watch(&bodies, records, point.pose.x, point.pose.y));
     }
-    status = rcal_rows_close(rows, records, check_one_body(&bodies, records, status));
-    return status == RCAL_OK && order_is_assumed ? check_quaternion_order(&source, rows) : status;
+    RCAL_TRY(status);
+    RCAL_TRY(check_one_body(&bodies, records));
+    RCAL_TRY(rcal_rows_finish(rows, records));
+    const bool order_is_assumed =
+        !source->is_run && !source->y_up && !source->mapping && !rcal_table_has_header(records->table);
+    return order_is_assumed ? check_quaternion_order(source, rows) : RCAL_OK;
 }
 
 static rcal_status read_poses(const rcal_source *source, size_t field_count, rcal_rows *rows) {
-    rcal_records records;
-    const rcal_status status =
-        rcal_records_open(&records, source, (rcal_schema){fields, field_count, layouts});
-    if (status == RCAL_OK && source->y_up) {
+    RCAL_AUTO(rcal_records) records = {0};
+    RCAL_TRY(rcal_records_open(&records, source, (rcal_schema){fields, field_count, layouts}));
+    if (source->y_up) {
         rcal_records_turn_y_up(&records, POSE_Y);
         rcal_records_turn_y_up(&records, POSE_QY);
     }
-    return rcal_collect_poses(&records, status, rows);
+    return rcal_collect_poses(&records, rows);
 }
 
 static double *member_of(void *pose, size_t field) {
@@ -170,46 +171,43 @@ static void settle_optional(rcal_rows *rows, size_t field, double absent, const 
     rcal_tally_warn(&present, source, "ignored %s, which is given in only # of the file", fields[field].name);
 }
 
-static bool has_quaternion(const rcal_pose *pose) {
-    return pose->qx != 0 || pose->qy != 0 || pose->qz != 0 || pose->qw != 0;
-}
-
 /* Leaves a quaternion in every row or in none. A row with only a heading is taken as level. */
 static void settle_quaternions(rcal_pose *poses, size_t count) {
     bool any = false;
     for (size_t i = 0; i < count; i++)
-        any |= has_quaternion(&poses[i]);
+        any |= rcal_pose_is_oriented(&poses[i]);
     for (rcal_pose *pose = poses; any && pose < poses + count; pose++)
         if (isnan(pose->heading)) {
             pose->qx = pose->qy = pose->qz = pose->qw = 0;
-        } else if (!has_quaternion(pose)) {
+        } else if (!rcal_pose_is_oriented(pose)) {
             pose->qz = sin(pose->heading / 2);
             pose->qw = cos(pose->heading / 2);
         }
 }
 
 rcal_status rcal_read_truth(const rcal_source *source, rcal_pose **poses, size_t *count) {
-    rcal_rows rows = {.size = sizeof(rcal_pose)};
-    const rcal_status status = read_poses(source, TRUTH_FIELDS, &rows);
-    if (status == RCAL_OK) {
-        settle_optional(&rows, POSE_Z, 0, source);
-        settle_optional(&rows, POSE_HEADING, NAN, source);
-        settle_quaternions(rows.items, rows.count);
-        const rcal_tally repeats = rcal_rows_filter(&rows, rcal_row_is_later, NULL);
-        rcal_tally_warn(&repeats, source, "skipped # with a repeated timestamp, keeping the first of each");
-    }
+    RCAL_AUTO(rcal_rows) rows = {.size = sizeof(rcal_pose)};
+    RCAL_TRY(read_poses(source, TRUTH_FIELDS, &rows));
+    settle_optional(&rows, POSE_Z, 0, source);
+    settle_optional(&rows, POSE_HEADING, NAN, source);
+    settle_quaternions(rows.items, rows.count);
+    const rcal_tally repeats = rcal_rows_filter(&rows, rcal_row_is_later, NULL);
+    rcal_tally_warn(&repeats, source, "skipped # with a repeated timestamp, keeping the first of each");
     *poses = rcal_rows_release(&rows, count);
-    return status;
+    return RCAL_OK;
 }
 
-rcal_status rcal_read_track(const rcal_source *source, rcal_track_point **points, size_t *count) {
-    rcal_rows rows = {.size = sizeof(rcal_track_point)};
-    const rcal_status status = read_poses(source, TRACK_FIELDS, &rows);
+rcal_status rcal_track_read(const char *path, rcal_track_point **points, size_t *count, rcal_notes *notes,
+                            rcal_error *error) {
+    *points = NULL;
+    *count = 0;
+    const rcal_source source = {.path = path, .is_run = true, .notes = notes, .error = error};
+    RCAL_AUTO(rcal_rows) rows = {.size = sizeof(rcal_track_point)};
+    RCAL_TRY(read_poses(&source, TRACK_FIELDS, &rows));
     *points = rcal_rows_release(&rows, count);
-    for (size_t i = 0; i < *count; i++) {
-        rcal_track_point *point = &(*points)[i];
-        point->pose.z = isnan(point->pose.z) ? 0 : point->pose.z;
-        point->cov_xy = isnan(point->cov_xy) ? 0 : point->cov_xy;
+    for (rcal_track_point *point = *points; point < *points + *count; point++) {
+        point->pose.z = rcal_known_or(point->pose.z, 0);
+        point->cov_xy = rcal_known_or(point->cov_xy, 0);
     }
-    return status;
+    return RCAL_OK;
 }

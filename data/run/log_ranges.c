@@ -3,9 +3,9 @@
 
 #include "data/run/bodies.h"
 #include "model/kind.h"
+#include "model/numeric/scratch.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define TAG_NAMES "tag tagid tagname mobile mobileid requester requesterid initiator initiatorid fromid from"
@@ -69,25 +69,23 @@ static bool is_new_range(void *item, void *last_kept, void *context) {
     return !repeats;
 }
 
-/* Closes a file, tidies its rows and moves them to the end of `ranges`. */
-static rcal_status finish_file(rcal_records *records, rcal_status status, rcal_rows *rows,
-                               rcal_rows *ranges) {
-    const rcal_source source = records->source;
-    status = rcal_rows_close(rows, records, status);
-    if (status == RCAL_OK && !source.verbatim) {
+/* Tidies a file's rows and moves them to the end of `ranges`. */
+static rcal_status finish_file(const rcal_records *records, rcal_rows *rows, rcal_rows *ranges) {
+    const rcal_source *source = &records->source;
+    RCAL_TRY(rcal_rows_finish(rows, records));
+    if (!source->verbatim) {
         rcal_range latest[LATEST_SLOTS] = {0};
         const rcal_tally repeats = rcal_rows_filter(rows, is_new_range, latest);
-        rcal_tally_warn(&repeats, &source, "skipped # repeating the time, beacon and range of another");
+        rcal_tally_warn(&repeats, source, "skipped # repeating the time, beacon and range of another");
     }
     if (!ranges->items) {
         *ranges = *rows;
-        return status;
+        *rows = (rcal_rows){0};
     }
     const rcal_range *items = rows->items;
-    for (size_t i = 0; status == RCAL_OK && i < rows->count; i++)
-        status = rcal_rows_add(ranges, &items[i], items[i].line, source.error);
-    rcal_rows_free(rows);
-    return status;
+    for (size_t i = 0; i < rows->count; i++)
+        RCAL_TRY(rcal_rows_add(ranges, &items[i], items[i].line, source->error));
+    return RCAL_OK;
 }
 
 static rcal_status take_position(const rcal_records *records, rcal_beacon *beacon) {
@@ -119,8 +117,8 @@ static void name_beacon_after_file(rcal_records *records) {
 
 rcal_status rcal_read_ranges(const rcal_source *source, rcal_measurement_kind kind, rcal_roster *roster,
                              rcal_rows *ranges) {
-    rcal_records records;
-    rcal_rows rows = {.size = sizeof(rcal_range)};
+    RCAL_AUTO(rcal_records) records = {0};
+    RCAL_AUTO(rcal_rows) rows = {.size = sizeof(rcal_range)};
     const bool is_range = rcal_is_distance(kind);
     const bool has_positions = is_range && !roster->survey && !source->is_run;
     const char *name = rcal_kinds[kind].column;
@@ -131,38 +129,39 @@ rcal_status rcal_read_ranges(const rcal_source *source, rcal_measurement_kind ki
                                  reference_field};
     const rcal_text mapping = rcal_format("time=1,beacon=2,reference=3,%s=4", name);
     const rcal_column_layout layouts[] = {{4, mapping.text, false}, {0}};
-    rcal_status status = rcal_records_open(
+    RCAL_TRY(rcal_records_open(
         &records, source,
         is_range ? (rcal_schema){range_fields, has_positions ? Z + 1 : TAG + 1, range_layouts}
-                 : (rcal_schema){fields, RCAL_COUNT(fields), layouts});
-    if (status == RCAL_OK && has_positions && source->y_up)
+                 : (rcal_schema){fields, RCAL_COUNT(fields), layouts}));
+    if (has_positions && source->y_up)
         rcal_records_turn_y_up(&records, Y);
-    if (status == RCAL_OK && is_range && !source->is_run && !rcal_records_has(&records, BEACON))
+    if (is_range && !source->is_run && !rcal_records_has(&records, BEACON))
         name_beacon_after_file(&records);
-    if (status == RCAL_OK)
-        status = rcal_records_require(&records, TIME, BEACON);
-    if (status == RCAL_OK && !is_range)
-        status = rcal_records_require(&records, REFERENCE, REFERENCE);
-    rcal_bodies tags = {0};
+    RCAL_TRY(rcal_records_require(&records, TIME, BEACON));
+    if (!is_range)
+        RCAL_TRY(rcal_records_require(&records, REFERENCE, REFERENCE));
+    RCAL_AUTO(rcal_bodies) tags = {0};
+    rcal_status status = RCAL_OK;
     while (rcal_records_next(&records, &status)) {
         rcal_range row = {.range = records.values[RANGE].number, .kind = kind};
-        status = add_row(&records, roster, records.values[BEACON].text, TAG, &row, &rows);
-        if (status == RCAL_OK && has_positions && row.beacon >= 0)
-            status = take_position(&records, &roster->run->beacons[row.beacon]);
+        RCAL_TRY(add_row(&records, roster, records.values[BEACON].text, TAG, &row, &rows));
+        if (has_positions && row.beacon >= 0)
+            RCAL_TRY(take_position(&records, &roster->run->beacons[row.beacon]));
         const rcal_range *first = rows.items;
-        if (status == RCAL_OK && !source->is_run && first && row.beacon == first->beacon &&
-            row.reference == first->reference && row.tag == first->tag)
-            status = rcal_bodies_watch(&tags, &records, row.range, 0);
+        if (!source->is_run && first && row.beacon == first->beacon && row.reference == first->reference &&
+            row.tag == first->tag)
+            RCAL_TRY(rcal_bodies_watch(&tags, &records, row.range, 0));
     }
+    RCAL_TRY(status);
     char column[RCAL_ITEM_SIZE];
     char condition[RCAL_ITEM_SIZE];
     /* Only a warning, since a column that marks blocked paths does the same. */
-    if (rcal_bodies_finish(&tags, &records, column, condition))
+    if (rcal_bodies_describe(&tags, &records, column, condition))
         rcal_notes_add(source->notes, RCAL_NOTE_WARNING,
                        "%s: the ranges jump with %s. If it names tags on one body, map it as tag=COLUMN; if "
                        "different robots, import one, as with --%s-where '%s'",
                        source->path, column, is_range ? "ranges" : rcal_kinds[kind].word, condition);
-    return finish_file(&records, status, &rows, ranges);
+    return finish_file(&records, &rows, ranges);
 }
 
 /* The time, the tag, and a field for each surveyed beacon. */
@@ -224,23 +223,19 @@ rcal_status rcal_read_wide_ranges(const rcal_source *source, rcal_roster *roster
     if (!roster->survey)
         return RCAL_FAIL(source->error, RCAL_BAD_INPUT,
                          "ranges with a column a beacon need a file of beacons");
-    wide_schema *schema = malloc(sizeof *schema);
-    if (!schema)
-        return RCAL_OUT_OF_MEMORY(source->error);
+    RCAL_SCRATCH(wide_schema, schema, 1, source->error);
     describe_wide(roster->run, schema);
-    rcal_records records;
-    rcal_rows rows = {.size = sizeof(rcal_range)};
-    rcal_status status = rcal_records_open(
-        &records, source, (rcal_schema){schema->fields, WIDE_BEACONS + roster->run->beacon_count, NULL});
-    if (status == RCAL_OK)
-        status = rcal_records_require(&records, TIME, TIME);
-    if (status == RCAL_OK)
-        status = check_wide_columns(&records);
+    RCAL_AUTO(rcal_records) records = {0};
+    RCAL_AUTO(rcal_rows) rows = {.size = sizeof(rcal_range)};
+    RCAL_TRY(rcal_records_open(
+        &records, source, (rcal_schema){schema->fields, WIDE_BEACONS + roster->run->beacon_count, NULL}));
+    RCAL_TRY(rcal_records_require(&records, TIME, TIME));
+    RCAL_TRY(check_wide_columns(&records));
+    rcal_status status = RCAL_OK;
     while (rcal_records_next(&records, &status))
-        status = add_wide_row(&records, roster, &rows);
-    if (status == RCAL_OK && records.rows > 0 && rows.count == 0)
-        status = RCAL_FAIL(source->error, RCAL_BAD_INPUT, "%s: every range is empty", source->path);
-    status = finish_file(&records, status, &rows, ranges);
-    free(schema);
-    return status;
+        RCAL_TRY(add_wide_row(&records, roster, &rows));
+    RCAL_TRY(status);
+    if (records.rows > 0 && rows.count == 0)
+        return RCAL_FAIL(source->error, RCAL_BAD_INPUT, "%s: every range is empty", source->path);
+    return finish_file(&records, &rows, ranges);
 }

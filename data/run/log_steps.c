@@ -29,51 +29,50 @@ static rcal_odometry_step step_between(const rcal_pose *from, const rcal_pose *t
 }
 
 static rcal_status read_poses(rcal_records *records, rcal_rows *steps) {
-    const rcal_source source = records->source;
-    rcal_rows rows = {.size = sizeof(rcal_pose)};
-    const bool as_quaternion = !rcal_records_has(records, POSE_HEADING) && rcal_records_has(records, POSE_QW);
-    rcal_status status =
-        as_quaternion
-            ? rcal_records_require(records, rcal_records_has(records, POSE_QY) ? POSE_QX : POSE_QZ, POSE_QW)
-            : rcal_records_require(records, POSE_HEADING, POSE_HEADING);
-    status = rcal_collect_poses(records, status, &rows);
+    const rcal_source *source = &records->source;
+    if (!rcal_records_has(records, POSE_HEADING) && rcal_records_has(records, POSE_QW))
+        RCAL_TRY(
+            rcal_records_require(records, rcal_records_has(records, POSE_QY) ? POSE_QX : POSE_QZ, POSE_QW));
+    else
+        RCAL_TRY(rcal_records_require(records, POSE_HEADING, POSE_HEADING));
+    RCAL_AUTO(rcal_rows) rows = {.size = sizeof(rcal_pose)};
+    RCAL_TRY(rcal_collect_poses(records, &rows));
     const rcal_pose *poses = rows.items;
-    for (size_t i = 0; status == RCAL_OK && i < rows.count; i++) {
-        if (isnan(poses[i].heading)) {
-            status = RCAL_FAIL(source.error, RCAL_BAD_INPUT, "%s:%d: the quaternion is zero", source.path,
-                               rows.lines[i]);
-        } else if (i > 0) {
+    for (size_t i = 0; i < rows.count; i++) {
+        if (isnan(poses[i].heading))
+            return RCAL_FAIL(source->error, RCAL_BAD_INPUT, "%s:%d: the quaternion is zero", source->path,
+                             rows.lines[i]);
+        if (i > 0) {
             const rcal_odometry_step step = step_between(&poses[i - 1], &poses[i]);
-            status = rcal_rows_add(steps, &step, rows.lines[i], source.error);
+            RCAL_TRY(rcal_rows_add(steps, &step, rows.lines[i], source->error));
         }
     }
-    rcal_rows_free(&rows);
-    return status;
+    return RCAL_OK;
 }
 
 /* Reads the time and the three fields from `first` into the members of a step. */
 static rcal_status collect_steps(rcal_records *records, size_t first, rcal_rows *rows) {
     const rcal_value *values = records->values;
-    rcal_status status = rcal_records_require(records, POSE_TIME, POSE_TIME);
-    if (status == RCAL_OK)
-        status = rcal_records_require(records, first, first + 1);
+    RCAL_TRY(rcal_records_require(records, POSE_TIME, POSE_TIME));
+    RCAL_TRY(rcal_records_require(records, first, first + 1));
     rcal_tally no_lateral = {0};
+    rcal_status status = RCAL_OK;
     while (rcal_records_next(records, &status)) {
         const double lateral = values[first + 2].number;
         if (isnan(lateral) && rcal_records_has(records, first + 2))
             rcal_tally_add(&no_lateral, rcal_table_line(records->table));
         const rcal_odometry_step step = {values[POSE_TIME].number, values[first].number,
                                          values[first + 1].number, isnan(lateral) ? 0 : lateral};
-        status = rcal_rows_add(rows, &step, rcal_table_line(records->table), records->source.error);
+        RCAL_TRY(rcal_rows_add(rows, &step, rcal_table_line(records->table), records->source.error));
     }
+    RCAL_TRY(status);
     rcal_tally_warn(&no_lateral, &records->source, "kept # where %s is empty, as 0", fields[first + 2].name);
-    return rcal_rows_close(rows, records, status);
+    return rcal_rows_finish(rows, records);
 }
 
 static rcal_status read_speeds(rcal_records *records, rcal_speeds_at speeds_at, rcal_rows *rows) {
     static const double share_of_end[] = {
         [RCAL_SPEEDS_MEAN] = 0.5, [RCAL_SPEEDS_AT_START] = 0, [RCAL_SPEEDS_AT_END] = 1};
-    const rcal_source source = records->source;
     RCAL_TRY(collect_steps(records, SPEED, rows));
     rcal_odometry_step *steps = rows->items;
     rows->count--;
@@ -91,7 +90,7 @@ static rcal_status read_speeds(rcal_records *records, rcal_speeds_at speeds_at, 
         if (early + late > 20 * period)
             rcal_tally_add(&after_gaps, rows->lines[i]);
     }
-    rcal_tally_warn(&after_gaps, &source, "held the speeds across a long gap before # of the file");
+    rcal_tally_warn(&after_gaps, &records->source, "held the speeds across a long gap before # of the file");
     return RCAL_OK;
 }
 
@@ -167,13 +166,12 @@ static bool add_unless_later(void *item, void *last_kept, void *context) {
 }
 
 static rcal_status read_plain_steps(rcal_records *records, rcal_rows *rows) {
-    const rcal_source source = records->source;
     RCAL_TRY(collect_steps(records, DISTANCE, rows));
-    if (source.verbatim)
+    if (records->source.verbatim)
         return RCAL_OK;
     copy_judge judge = study_repeats(rows);
     const rcal_tally copies = rcal_rows_filter(rows, is_no_copy, &judge);
-    rcal_tally_warn(&copies, &source, "skipped # repeating the step before");
+    rcal_tally_warn(&copies, &records->source, "skipped # repeating the step before");
     return RCAL_OK;
 }
 
@@ -200,11 +198,8 @@ static size_t choose_form(rcal_records *records) {
 }
 
 static rcal_status read_any_form(const rcal_source *source, rcal_speeds_at speeds_at, rcal_rows *rows) {
-    rcal_records records;
-    const rcal_status status =
-        rcal_records_open(&records, source, (rcal_schema){fields, RCAL_COUNT(fields), layouts});
-    if (status != RCAL_OK)
-        return rcal_records_close(&records, status);
+    RCAL_AUTO(rcal_records) records = {0};
+    RCAL_TRY(rcal_records_open(&records, source, (rcal_schema){fields, RCAL_COUNT(fields), layouts}));
     const size_t form = choose_form(&records);
     if (form == DISTANCE)
         return read_plain_steps(&records, rows);
@@ -215,19 +210,19 @@ static rcal_status read_any_form(const rcal_source *source, rcal_speeds_at speed
 
 rcal_status rcal_read_steps(const rcal_source *source, rcal_speeds_at speeds_at, rcal_odometry_step **steps,
                             size_t *count) {
-    rcal_rows rows = {.size = sizeof(rcal_odometry_step)};
-    rcal_status status = read_any_form(source, speeds_at, &rows);
-    if (status == RCAL_OK && rows.count == 0)
-        status = RCAL_FAIL(source->error, RCAL_BAD_INPUT, "%s: one row makes no step", source->path);
-    if (status == RCAL_OK && !source->verbatim) {
+    RCAL_AUTO(rcal_rows) rows = {.size = sizeof(rcal_odometry_step)};
+    RCAL_TRY(read_any_form(source, speeds_at, &rows));
+    if (rows.count == 0)
+        return RCAL_FAIL(source->error, RCAL_BAD_INPUT, "%s: one row makes no step", source->path);
+    if (!source->verbatim) {
         const rcal_tally added = rcal_rows_filter(&rows, add_unless_later, NULL);
         rcal_tally_warn(&added, source, "added # with a repeated timestamp to the step before");
     }
     const rcal_odometry_step *step = rows.items;
-    for (size_t i = 0; status == RCAL_OK && i < rows.count; i++)
+    for (size_t i = 0; i < rows.count; i++)
         if (!isfinite(step[i].distance + step[i].dheading + step[i].lateral))
-            status = RCAL_FAIL(source->error, RCAL_BAD_INPUT, "%s:%d: the step is too large to be a number",
-                               source->path, rows.lines[i]);
+            return RCAL_FAIL(source->error, RCAL_BAD_INPUT, "%s:%d: the step is too large to be a number",
+                             source->path, rows.lines[i]);
     *steps = rcal_rows_release(&rows, count);
-    return status;
+    return RCAL_OK;
 }

@@ -41,9 +41,8 @@ typedef struct {
 rcal_status rcal_read_pairs(const rcal_source *source, rcal_placement *placement, rcal_roster *roster,
                             rcal_rows *pairs);
 
-/* Each fills its array even on failure, for the caller to free. */
+/* Each sets its array only on success. The caller frees it. */
 rcal_status rcal_read_truth(const rcal_source *source, rcal_pose **poses, size_t *count);
-rcal_status rcal_read_track(const rcal_source *source, rcal_track_point **points, size_t *count);
 rcal_status rcal_read_steps(const rcal_source *source, rcal_speeds_at speeds_at, rcal_odometry_step **steps,
                             size_t *count);
 
@@ -60,8 +59,8 @@ enum { POSE_TIME, POSE_X, POSE_Y, POSE_Z, POSE_HEADING, POSE_QX, POSE_QY, POSE_Q
     }
 #define RCAL_TUM_MAPPING "time=1,x=2,y=3,z=4,qx=5,qy=6,qz=7,qw=8"
 
-/* Adds the poses of records with that schema to `rows` in time order, and closes the records. */
-rcal_status rcal_collect_poses(rcal_records *records, rcal_status status, rcal_rows *rows);
+/* Adds the poses of records with that schema to `rows` in time order. */
+rcal_status rcal_collect_poses(rcal_records *records, rcal_rows *rows);
 
 /* The sd of a position from three fields: sd, or else sd_x and sd_y. 0 when the row gives none. */
 rcal_status rcal_position_sd(const rcal_records *records, size_t first, double *sd);

@@ -4,7 +4,6 @@
 #include "model/numeric/scratch.h"
 
 #include <math.h>
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -139,7 +138,10 @@ double rcal_rows_period(const rcal_rows *rows) {
 
 /* A clock that counts from boot, or a simulator's, does not show its unit by its size, but does by its pace.
  * No robot's log has a quarter of an hour between rows, and few have more than some seconds. */
-static rcal_status check_time_unit(const rcal_rows *rows, const rcal_source *source, const char *column) {
+static rcal_status check_time_unit(const rcal_rows *rows, const rcal_records *records) {
+    const rcal_source *source = &records->source;
+    char column[RCAL_ITEM_SIZE];
+    rcal_column_label(records->table, records->bindings[0].column, column);
     const double period = rcal_rows_period(rows);
     const rcal_text advice =
         rcal_format("%s: the times have no unit, and would put the rows %g s apart; give one in the mapping: "
@@ -152,14 +154,9 @@ static rcal_status check_time_unit(const rcal_rows *rows, const rcal_source *sou
     return RCAL_OK;
 }
 
-rcal_status rcal_rows_close(rcal_rows *rows, rcal_records *records, rcal_status status) {
+rcal_status rcal_rows_finish(rcal_rows *rows, const rcal_records *records) {
     const rcal_source *source = &records->source;
-    char column[RCAL_ITEM_SIZE] = "";
-    if (status == RCAL_OK && !source->is_run && !records->clock.has_unit)
-        rcal_column_label(records->table, records->bindings[0].column, column);
-    status = rcal_records_close(records, status);
-    if (status != RCAL_OK)
-        return status;
+    RCAL_TRY(rcal_records_report(records));
     clock_shape clock = describe_clock(rows);
     if (clock.stamped == 0 && rows->count > 1)
         return RCAL_FAIL(source->error, RCAL_BAD_INPUT,
@@ -171,8 +168,8 @@ rcal_status rcal_rows_close(rcal_rows *rows, rcal_records *records, rcal_status 
     }
     const rcal_tally steps_back = find_steps_back(rows);
     rcal_tally_note(&steps_back, source, RCAL_NOTE_FINDING, "sorted by time, with # out of order");
-    status = rcal_rows_sort(rows, source->error);
-    return status == RCAL_OK && *column ? check_time_unit(rows, source, column) : status;
+    RCAL_TRY(rcal_rows_sort(rows, source->error));
+    return source->is_run || records->clock.has_unit ? RCAL_OK : check_time_unit(rows, records);
 }
 
 void rcal_rows_free(rcal_rows *rows) {

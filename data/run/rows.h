@@ -27,9 +27,9 @@ bool rcal_row_is_later(void *item, void *last_kept, void *context);
 /* s; the median interval between distinct times of sorted rows, or 0 when there is none. */
 double rcal_rows_period(const rcal_rows *rows);
 
-/* Closes the records that the rows came from, drops the rows whose time is 0 only because nothing set it, and
- * sorts the rest. Reports both. */
-rcal_status rcal_rows_close(rcal_rows *rows, rcal_records *records, rcal_status status);
+/* Reports on the records that the rows came from, drops the rows whose time is 0 only because nothing set it,
+ * and sorts the rest. */
+rcal_status rcal_rows_finish(rcal_rows *rows, const rcal_records *records);
 
 void rcal_rows_free(rcal_rows *rows);
 

@@ -5,6 +5,7 @@
 #include "data/table/csv_write.h"
 #include "model/kind.h"
 #include "model/layout.h"
+#include "model/truth/truth.h"
 
 #include <limits.h>
 #include <math.h>
@@ -60,7 +61,7 @@ static void write_truth(FILE *stream, const rcal_run *run) {
     for (const rcal_pose *pose = run->truth; pose < run->truth + run->truth_count; pose++) {
         has_z |= pose->z != 0;
         has_heading |= !isnan(pose->heading);
-        has_quaternion |= pose->qx != 0 || pose->qy != 0 || pose->qz != 0 || pose->qw != 0;
+        has_quaternion |= rcal_pose_is_oriented(pose);
         has_sd |= pose->sd > 0;
     }
     fprintf(stream, "time,x,y%s%s%s%s\n", has_z ? ",z" : "", has_heading ? ",heading" : "",
@@ -172,16 +173,15 @@ rcal_status rcal_run_update(const char *folder, const rcal_run *run, rcal_notes 
     if (run->pair_count > 0 && !has_both_ends(run) && there.moves)
         return RCAL_FAIL(error, RCAL_BAD_INPUT,
                          "%s holds a robot's ranges, so taped pairs need a folder of their own", folder);
-    rcal_output output = {0};
-    rcal_status status = RCAL_OK;
-    for (rcal_log_kind kind = 0; status == RCAL_OK && kind < RCAL_LOG_KINDS; kind++) {
+    RCAL_AUTO(rcal_output) output = {0};
+    for (rcal_log_kind kind = 0; kind < RCAL_LOG_KINDS; kind++) {
         const bool has_rows = has_file(run, kind);
         if (there.has[kind] && (!has_rows || (kind == RCAL_LOG_BEACONS && rcal_surveyed_count(run) == 0 &&
                                               is_worth_keeping(folder, there.names[kind], run))))
             rcal_notes_add(notes, RCAL_NOTE_WARNING, "%s: kept the %s that was already there", folder,
                            there.names[kind]);
         else if (has_rows)
-            status = stage_file(&output, folder, there.names[kind], run, kind, error);
+            RCAL_TRY(stage_file(&output, folder, there.names[kind], run, kind, error));
     }
-    return rcal_output_finish_as(&output, folder, "import", status, error);
+    return rcal_output_finish_as(&output, folder, "import", RCAL_OK, error);
 }

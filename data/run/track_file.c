@@ -1,22 +1,8 @@
 #include "data/run/track_file.h"
 
-#include "data/run/logs.h"
 #include "data/table/csv_write.h"
 
 #include <math.h>
-#include <stdlib.h>
-
-rcal_status rcal_track_read(const char *path, rcal_track_point **points, size_t *count, rcal_notes *notes,
-                            rcal_error *error) {
-    const rcal_source source = {.path = path, .is_run = true, .notes = notes, .error = error};
-    const rcal_status status = rcal_read_track(&source, points, count);
-    if (status != RCAL_OK) {
-        free(*points);
-        *points = NULL;
-        *count = 0;
-    }
-    return status;
-}
 
 void rcal_track_write_tum(FILE *stream, const rcal_pose *poses, size_t count) {
     fputs("# timestamp tx ty tz qx qy qz qw\n", stream);

@@ -397,24 +397,28 @@ static void report_columns(const rcal_records *records) {
         rcal_notes_add(source->notes, RCAL_NOTE_FINDING, "%s: left out the columns %s", source->path, list);
 }
 
-rcal_status rcal_records_close(rcal_records *records, rcal_status status) {
+rcal_status rcal_records_report(const rcal_records *records) {
     static const char *const reasons[RCAL_SKIP_KINDS] = {"with too few cells",      "repeating the header",
                                                          "labelled as a summary",   "of text below the data",
                                                          "that were not asked for", "with an id to ignore"};
     const rcal_source *source = &records->source;
-    if (status == RCAL_OK && records->rows == 0)
-        status = refuse_no_rows(records);
-    if (status == RCAL_OK && !source->is_run)
+    if (records->rows == 0)
+        return refuse_no_rows(records);
+    if (!source->is_run)
         report_columns(records);
-    for (size_t field = 0; status == RCAL_OK && field < records->schema.count; field++)
+    for (size_t field = 0; field < records->schema.count; field++)
         rcal_tally_warn(&records->values[field].blanks, source, "skipped # where %s is empty or not finite",
                         records->schema.fields[field].name);
-    for (rcal_skip kind = 0; status == RCAL_OK && kind < RCAL_SKIP_KINDS; kind++)
+    for (rcal_skip kind = 0; kind < RCAL_SKIP_KINDS; kind++)
         rcal_tally_note(&records->skipped[kind], source,
                         kind < RCAL_SKIP_UNWANTED ? RCAL_NOTE_WARNING : RCAL_NOTE_FINDING,
                         rcal_format("skipped # %s", reasons[kind]).text);
+    return RCAL_OK;
+}
+
+void rcal_records_free(rcal_records *records) {
     rcal_table_free(records->table);
     free(records->bindings);
     free(records->values);
-    return status;
+    *records = (rcal_records){0};
 }

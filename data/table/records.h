@@ -61,8 +61,9 @@ typedef struct {
     rcal_error footer_error; /* what is wrong with the footer, should data follow it */
 } rcal_records;
 
-/* Close them even after a failure. */
+/* Free them even after a failure. */
 rcal_status rcal_records_open(rcal_records *records, const rcal_source *source, rcal_schema schema);
+void rcal_records_free(rcal_records *records);
 
 static inline bool rcal_records_has(const rcal_records *records, size_t field) {
     return records->bindings[field].origin != RCAL_ABSENT;
@@ -80,6 +81,6 @@ bool rcal_records_next(rcal_records *records, rcal_status *status);
 #define rcal_records_fail(records, ...) \
     rcal_table_fail((records)->table, (records)->source.error, __VA_ARGS__)
 
-/* Reports what was left out, and in an import which column each field came from, and frees. Returns `status`,
- * or a failure when there were no rows. */
-rcal_status rcal_records_close(rcal_records *records, rcal_status status);
+/* After the last row: notes what was left out, and in an import which column each field came from. Fails when
+ * there were no rows. */
+rcal_status rcal_records_report(const rcal_records *records);

@@ -5,7 +5,6 @@
 #include "data/table/spelling.h"
 
 #include <ctype.h>
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,17 +58,19 @@ static rcal_status keep_names(rcal_table *table, rcal_error *error) {
 
 static rcal_status read_header(rcal_table *table, rcal_error *error) {
     rcal_lines *lines = &table->lines;
-    rcal_status status =
-        rcal_header_find(lines, &table->cells, &table->options, &table->header, &table->all_labels, error);
-    if (status == RCAL_OK && !table->header.line)
+    RCAL_TRY(rcal_cells_create(&table->cells, error));
+    RCAL_TRY(rcal_lines_open(lines, table->path, error));
+    RCAL_TRY(
+        rcal_header_find(lines, &table->cells, &table->options, &table->header, &table->all_labels, error));
+    if (!table->header.line)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s: the file is empty: it has no header and no rows",
                          table->path);
     lines->peeking = false;
-    while (status == RCAL_OK && rcal_lines_next(lines, &status, error) && lines->number < table->header.line)
+    rcal_status status = RCAL_OK;
+    while (rcal_lines_next(lines, &status, error) && lines->number < table->header.line)
         if (rcal_lines_comment_mark(lines))
-            status = pass_comment(table, error);
-    if (status != RCAL_OK)
-        return status;
+            RCAL_TRY(pass_comment(table, error));
+    RCAL_TRY(status);
     table->line = lines->number;
     table->row_waits = !table->header.has_names || table->header.separator == ':';
     rcal_cells_peek(&table->cells, table->header.separator, lines);
@@ -85,11 +86,7 @@ rcal_status rcal_table_open(const char *path, const rcal_table_options *options,
     *opened = (rcal_table){.path = strdup(path), .lines.descriptor = -1};
     if (options)
         opened->options = *options;
-    rcal_status status = opened->path ? rcal_cells_create(&opened->cells, error) : RCAL_OUT_OF_MEMORY(error);
-    if (status == RCAL_OK)
-        status = rcal_lines_open(&opened->lines, opened->path, error);
-    if (status == RCAL_OK)
-        status = read_header(opened, error);
+    const rcal_status status = opened->path ? read_header(opened, error) : RCAL_OUT_OF_MEMORY(error);
     if (status == RCAL_OK)
         *table = opened;
     else

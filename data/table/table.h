@@ -1,11 +1,12 @@
 /* The one reader of text tables. It streams rows, finds the header below any titles and the separator
  * (comma, semicolon, tab, bar or aligned spaces), and passes over blank rows and comments.
  *
- *     rcal_table *table = NULL;
- *     rcal_status status = rcal_table_open(path, NULL, &table, error);
- *     while (status == RCAL_OK && rcal_table_next(table, &status, error))
- *         status = rcal_table_number(table, 0, &value, error);
- *     rcal_table_free(table);
+ *     RCAL_AUTO_POINTER(rcal_table) table = NULL;
+ *     RCAL_TRY(rcal_table_open(path, NULL, &table, error));
+ *     rcal_status status = RCAL_OK;
+ *     while (rcal_table_next(table, &status, error))
+ *         RCAL_TRY(rcal_table_number(table, 0, &value, error));
+ *     return status;
  *
  * data/table/records.h adds named fields, units and skipped rows on top of it. */
 #pragma once
