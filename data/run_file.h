@@ -12,8 +12,7 @@ RCAL_BEGIN_C
 #define RCAL_RUN_FILES "ranges.csv tdoa.csv beacons.csv truth.csv odometry.csv pairs.csv"
 
 typedef enum {
-    RCAL_RUN_RANGES =
-        1, /* ranges.csv and tdoa.csv, with beacons.csv and pairs.csv; or else pairs.csv alone */
+    RCAL_RUN_RANGES = 1, /* ranges.csv, tdoa.csv, beacons.csv and pairs.csv; or pairs.csv alone */
     RCAL_RUN_TRUTH = 2,
     RCAL_RUN_ODOMETRY = 4,
     RCAL_RUN_ALL = 7,

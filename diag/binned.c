@@ -41,7 +41,6 @@ static void keep_full_bins(rcal_bins *bins) {
         rcal_bin bin = bins->bin[i];
         if (bin.count < RCAL_BIN_MINIMUM)
             continue;
-        bin.mean_x /= (double)bin.count;
         bin.mean_y /= (double)bin.count;
         bins->bin[bins->count++] = bin;
     }
@@ -62,7 +61,6 @@ rcal_status rcal_bins_lay(const double *x, const double *y, size_t count, rcal_b
         if (index < 0)
             continue;
         bins->bin[index].count++;
-        bins->bin[index].mean_x += x[i];
         bins->bin[index].mean_y += y[i];
     }
     keep_full_bins(bins);

@@ -15,7 +15,7 @@ enum { RCAL_MAX_BINS = 64, RCAL_BIN_MINIMUM = 20 };
 typedef struct {
     double from, to; /* from <= x < to */
     size_t count;
-    double mean_x, mean_y;
+    double mean_y;
 } rcal_bin;
 
 /* The bins that hold RCAL_BIN_MINIMUM observations or more, ascending. There may be none. */

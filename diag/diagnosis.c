@@ -5,7 +5,6 @@
 #include "model/numeric/text.h"
 
 #include <math.h>
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -38,13 +37,11 @@ static int as_count(double value) {
 static void count_transitions(const rcal_draws *draws, int depth_limit, rcal_sampler_health *health) {
     const double *divergent = rcal_draws_find(draws, "divergent__");
     const double *depths = rcal_draws_find(draws, "treedepth__");
-    const double *steps = rcal_draws_find(draws, "n_leapfrog__");
     health->has_divergences = divergent != NULL;
     health->has_tree_depth = depths != NULL;
     for (size_t i = 0; i < draws->chains * draws->length; i++) {
         const int depth = depths ? as_count(depths[i]) : 0;
         health->divergences += divergent && divergent[i] != 0;
-        health->leapfrog_steps += steps ? (size_t)as_count(steps[i]) : 0;
         health->at_depth_limit += depths && depth >= depth_limit;
         health->deepest_tree = depth > health->deepest_tree ? depth : health->deepest_tree;
     }
@@ -165,7 +162,7 @@ static void judge(rcal_diagnosis *diagnosis, const rcal_diagnosis_options *optio
 
 static rcal_status examine_sampler(const rcal_draws_source *source, int depth_limit,
                                    rcal_sampler_health *health, rcal_error *error) {
-    static const char *const names[] = {"divergent__", "treedepth__", "n_leapfrog__", "energy__"};
+    static const char *const names[] = {"divergent__", "treedepth__", "energy__"};
     size_t columns[RCAL_COUNT(names)], count = 0;
     for (size_t i = 0; i < RCAL_COUNT(names); i++) {
         columns[count] = rcal_draws_source_find(source, names[i]);

@@ -41,11 +41,10 @@ typedef struct {
     const char *approximation;
 } rcal_diagnosis_options;
 
-/* From the columns divergent__, treedepth__, n_leapfrog__ and energy__; zero where one is absent. */
+/* From the columns divergent__, treedepth__ and energy__; zero where one is absent. */
 typedef struct {
     bool has_divergences, has_tree_depth;
     size_t divergences;
-    size_t leapfrog_steps; /* of the kept draws, so without warm-up */
     int deepest_tree;
     size_t at_depth_limit;
     double *e_bfmi;    /* one a chain, or null */

@@ -82,8 +82,8 @@ static void evaluate_block(const worker *work, size_t first, size_t count, rcal_
 /* Called by every thread. Returns false when memory runs out. */
 static bool evaluate_share(const rcal_pointwise_likelihood *likelihood, const rcal_loo_options *options,
                            rcal_loo *loo) {
-    size_t block =
-        loo->corrections ? options->sample_stretch : MOST_ROWS; /* a subsample's stretches are apart */
+    /* A subsample's stretches are apart. */
+    size_t block = loo->corrections ? options->sample_stretch : MOST_ROWS;
     while (block > 1 && block * loo->draws > BLOCK_VALUES)
         block /= 2;
     const worker work = {.likelihood = likelihood,

@@ -30,8 +30,8 @@ typedef struct {
     const double *approximate_elpd; /* null (the default) runs PSIS on all */
     size_t sample_size;
     uint64_t seed;
-    size_t sample_stretch; /* a power of two: the sample is of whole stretches of so many neighbours. 0 means
-                              1 */
+    /* A power of two, or 0 for 1: the sample is of whole stretches of so many neighbours. */
+    size_t sample_stretch;
 } rcal_loo_options;
 
 typedef struct {

@@ -1,5 +1,5 @@
-/* One sort a column gives its quantiles, its ranks and, by a merge, its folded ranks. */
-/* The summary of each column of draws: moments, intervals, r_hat, ESS and Monte Carlo errors. */
+/* The summary of each column of draws: moments, intervals, r_hat, ESS and Monte Carlo errors. One sort of a
+ * column gives its quantiles, its ranks and, by a merge, its folded ranks. */
 #include "diag/diagnosis.h"
 
 #include "diag/sort.h"

@@ -47,8 +47,8 @@ typedef struct {
      * NaN marks what was not given or not found, and an sd of 0 a coordinate that was taken as surveyed. */
     double surveyed_x, surveyed_y, surveyed_z;
     double x, y, z, x_sd, y_sd, z_sd;
-    double offset_sd_elsewhere; /* m; what offset_sd gains on another site, where no fitted position offsets
-                                   it */
+    /* m; what offset_sd gains on another site, where no fitted position makes up for its error. */
+    double offset_sd_elsewhere;
     double delay, delay_sd; /* m; the constant that best corrects it alone, for an antenna delay register */
 } rcal_beacon_calibration;
 

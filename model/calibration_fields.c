@@ -3,39 +3,39 @@
 #include <string.h>
 
 /* clang-format off */
-#define FIGURE(member, low, high) {{#member, offsetof(rcal_calibration, member)}, low, high}
+#define DERIVED(member, low, high) {{#member, offsetof(rcal_calibration, member)}, low, high}
 static const struct {
     rcal_member member;
     double low, high;
-} figures[] = {
-    FIGURE(correlation.share, 0, 1),
-    FIGURE(correlation.common, 0, 1),
-    FIGURE(pivot_distance, 0, RCAL_FAR),
-    FIGURE(min_distance, 0, RCAL_FAR),
-    FIGURE(max_distance, 0, RCAL_FAR),
-    FIGURE(offset_drift, 0, RCAL_FAR),
-    FIGURE(unseen.surveyed_x, -1e15, 1e15),
-    FIGURE(unseen.surveyed_y, -1e15, 1e15),
-    FIGURE(unseen.surveyed_z, -1e15, 1e15),
-    FIGURE(unseen.offset_sd_elsewhere, 0, RCAL_FAR),
-    FIGURE(unseen.delay, -RCAL_FAR, RCAL_FAR),
-    FIGURE(unseen.delay_sd, 0, RCAL_FAR),
-    FIGURE(odometry.current, 0, RCAL_FAR),
-    FIGURE(motion.speed, 0, RCAL_FAR),
-    FIGURE(motion.height, -RCAL_FAR, RCAL_FAR),
-    FIGURE(motion.height_sd, 0, RCAL_FAR),
-    FIGURE(motion.vertical_acceleration_noise, 0, RCAL_FAR),
-    FIGURE(motion.vertical_speed, 0, RCAL_FAR),
-    FIGURE(motion.sideslip, -2 * RCAL_PI, 2 * RCAL_PI),
-    FIGURE(motion.sideslip_variance, 0, 1),
-    FIGURE(site.dimensions, 0, 3),
-    FIGURE(site.survey_sd, 0, RCAL_FAR),
-    FIGURE(site.frame_sd, 0, RCAL_FAR),
-    FIGURE(site.absorbed_sd, 0, RCAL_FAR),
-    FIGURE(site.scale_sd, 0, 1),
+} derived[] = {
+    DERIVED(correlation.share, 0, 1),
+    DERIVED(correlation.common, 0, 1),
+    DERIVED(pivot_distance, 0, RCAL_FAR),
+    DERIVED(min_distance, 0, RCAL_FAR),
+    DERIVED(max_distance, 0, RCAL_FAR),
+    DERIVED(offset_drift, 0, RCAL_FAR),
+    DERIVED(unseen.surveyed_x, -1e15, 1e15),
+    DERIVED(unseen.surveyed_y, -1e15, 1e15),
+    DERIVED(unseen.surveyed_z, -1e15, 1e15),
+    DERIVED(unseen.offset_sd_elsewhere, 0, RCAL_FAR),
+    DERIVED(unseen.delay, -RCAL_FAR, RCAL_FAR),
+    DERIVED(unseen.delay_sd, 0, RCAL_FAR),
+    DERIVED(odometry.current, 0, RCAL_FAR),
+    DERIVED(motion.speed, 0, RCAL_FAR),
+    DERIVED(motion.height, -RCAL_FAR, RCAL_FAR),
+    DERIVED(motion.height_sd, 0, RCAL_FAR),
+    DERIVED(motion.vertical_acceleration_noise, 0, RCAL_FAR),
+    DERIVED(motion.vertical_speed, 0, RCAL_FAR),
+    DERIVED(motion.sideslip, -2 * RCAL_PI, 2 * RCAL_PI),
+    DERIVED(motion.sideslip_variance, 0, 1),
+    DERIVED(site.dimensions, 0, 3),
+    DERIVED(site.survey_sd, 0, RCAL_FAR),
+    DERIVED(site.frame_sd, 0, RCAL_FAR),
+    DERIVED(site.absorbed_sd, 0, RCAL_FAR),
+    DERIVED(site.scale_sd, 0, 1),
 };
 /* clang-format on */
-_Static_assert(2 * (size_t)RCAL_PARAMETER_COUNT + RCAL_COUNT(figures) <= RCAL_MOST_FIELDS, "room for all");
+_Static_assert(2 * (size_t)RCAL_PARAMETER_COUNT + RCAL_COUNT(derived) <= RCAL_MOST_FIELDS, "room for all");
 
 typedef struct {
     rcal_holder holder;
@@ -72,7 +72,7 @@ size_t rcal_calibration_fields(rcal_holder holder, rcal_calibration_field fields
         add(&list, &parameter->value, parameter->low, parameter->high, parameter->each == RCAL_EACH_TAG);
         add(&list, &parameter->sd, 0, parameter->high, parameter->each == RCAL_EACH_TAG);
     }
-    for (size_t k = 0; k < RCAL_COUNT(figures); k++)
-        add(&list, &figures[k].member, figures[k].low, figures[k].high, false);
+    for (size_t k = 0; k < RCAL_COUNT(derived); k++)
+        add(&list, &derived[k].member, derived[k].low, derived[k].high, false);
     return list.count;
 }

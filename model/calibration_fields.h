@@ -1,5 +1,6 @@
 /* The numbers of a calibration by name, for its validation, its file and its C header. They are the parameter
- * table's values and sds, and some figures of the run. The noise has a list of its own in model/noise.h. */
+ * table's values and sds, and some that the export derives. The noise has a list of its own in model/noise.h.
+ */
 #pragma once
 
 #include "model/calibration.h"

@@ -5,7 +5,6 @@
 
 typedef struct {
     size_t index; /* of the first value after the step */
-
     double size;    /* the level after, less the level before */
     double sd;      /* of `size`, allowing for autocorrelation */
     double p_value; /* of so clear a step anywhere in a series that has none */

@@ -110,7 +110,7 @@ static void match_correlation(const rcal_exporter *e) {
 
 /* Residuals are smaller than the next run's errors by what the fit took from them: Akaike's final prediction
  * error, which matters once correlation leaves few rows to a parameter. */
-static void undo_optimism(const rcal_exporter *e) {
+static void widen_for_new_runs(const rcal_exporter *e) {
     const double inflation = e->posterior->model.inflation, rows = (double)e->rows->count;
     const double factor = sqrt(1 + 2 * fmin(0.5, (double)e->posterior->first_noise * inflation / rows));
     e->calibration->noise.value[RCAL_SIGMA] *= factor;
@@ -191,7 +191,7 @@ static rcal_status export_ranges(rcal_exporter *e, rcal_tag_calibration *tags, r
     match_smoothness(e);
     match_correlation(e);
     e->calibration->correlation.common = e->result->details->dependence.common;
-    undo_optimism(e);
+    widen_for_new_runs(e);
     RCAL_TRY(rcal_export_offsets(e, error));
     rcal_export_delays(e);
     spread_lag(e);

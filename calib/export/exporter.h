@@ -20,8 +20,10 @@ typedef struct {
     rcal_calibration *calibration;
     rcal_beacon_calibration *entries;
     size_t draws;
-    double *common, *scratch; /* by draw: the mean of all the offsets */
-    double sds[RCAL_MAX_SLOTS], shared_variance;
+    double *common;  /* by draw: the mean of all the offsets */
+    double *scratch; /* a value for each draw */
+    double sds[RCAL_MAX_SLOTS];
+    double shared_variance; /* without a truth, of the offset that all beacons share */
     rcal_beacon_evidence beacons[RCAL_MAX_BEACONS];
 } rcal_exporter;
 

@@ -194,8 +194,7 @@ static void describe_beacons(const writer *w) {
     if (found > 0 || w->fit->estimate->state.model.terms & RCAL_TERM_SURVEY)
         rcal_notes_add(w->notes, RCAL_NOTE_FINDING,
                        "Beacon positions were estimated, and are in estimated_beacons.csv. The filter uses "
-                       "them on this site; on "
-                       "another it allows for a survey error of %.2g m.",
+                       "them on this site; on another it allows for a survey error of %.2g m.",
                        c->site.survey_sd);
 }
 
@@ -241,8 +240,8 @@ void rcal_range_fit_explain(const rcal_range_fit *fit, const rcal_dependence *de
     if (fit->efficiency < 0.3)
         rcal_notes_add(notes, RCAL_NOTE_UNSEEN,
                        "The log is too long for exact sampling of this model, and the expansion that stood "
-                       "in for its likelihood "
-                       "is rough (importance efficiency %.2f): the ends of the intervals are approximate.",
+                       "in for its likelihood is rough (importance efficiency %.2f): the ends of the "
+                       "intervals are approximate.",
                        fit->efficiency);
     if (fit->estimate->moved_prior)
         rcal_notes_add(notes, RCAL_NOTE_FINDING,

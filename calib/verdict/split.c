@@ -1,5 +1,7 @@
 #include "calib/verdict/split.h"
 
+#include "model/numeric/scratch.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,32 +79,30 @@ static bool mark_placements(const rcal_run *run, const rcal_pair **rows, bool *i
     return any;
 }
 
-static bool split_by_placement(rcal_run *fitted, const char *whose, rcal_split *split) {
+static rcal_status split_by_placement(rcal_run *fitted, const char *whose, rcal_split *split,
+                                      rcal_error *error) {
     const size_t count = fitted->pair_count;
-    const rcal_pair **rows = (const rcal_pair **)malloc(count * sizeof(const rcal_pair *));
-    bool *is_tried = calloc(count, sizeof *is_tried);
-    rcal_pair *next = split->pairs = malloc(count * sizeof *next);
-    const bool has_memory = rows && is_tried && next;
-    if (has_memory) {
-        const bool whole = mark_placements(fitted, rows, is_tried);
-        snprintf(split->description, sizeof split->description,
-                 whole ? "a third of the placements of %s, with the range model refitted to the rest"
-                       : "the last third of the ranges of each placement of %s, which says nothing of other "
-                         "distances",
-                 whose);
-        const rcal_pair *all = fitted->pairs;
-        for (int part = 0; part < 2; part++) {
-            rcal_run *run = part ? &split->tried : fitted;
-            run->pairs = next;
-            for (size_t i = 0; i < count; i++)
-                if (is_tried[i] == part)
-                    *next++ = all[i];
-            run->pair_count = (size_t)(next - run->pairs);
-        }
+    RCAL_SCRATCH(const rcal_pair *, rows, count, error);
+    RCAL_SCRATCH(bool, is_tried, count, error);
+    rcal_pair *next = split->pairs = rcal_allocate(count, sizeof *next);
+    if (!next)
+        return RCAL_OUT_OF_MEMORY(error);
+    const bool whole = mark_placements(fitted, rows, is_tried);
+    snprintf(split->description, sizeof split->description,
+             whole ? "a third of the placements of %s, with the range model refitted to the rest"
+                   : "the last third of the ranges of each placement of %s, which says nothing of other "
+                     "distances",
+             whose);
+    const rcal_pair *all = fitted->pairs;
+    for (int part = 0; part < 2; part++) {
+        rcal_run *run = part ? &split->tried : fitted;
+        run->pairs = next;
+        for (size_t i = 0; i < count; i++)
+            if (is_tried[i] == part)
+                *next++ = all[i];
+        run->pair_count = (size_t)(next - run->pairs);
     }
-    free((void *)rows);
-    free(is_tried);
-    return has_memory;
+    return RCAL_OK;
 }
 
 rcal_status rcal_split_create(const rcal_run *runs, size_t count, rcal_split *split, rcal_error *error) {
@@ -115,8 +115,8 @@ rcal_status rcal_split_create(const rcal_run *runs, size_t count, rcal_split *sp
     const bool is_static = last->range_count == 0;
     if (!is_static)
         split_by_time(last, whose, split);
-    else if (!split_by_placement(last, whose, split))
-        return RCAL_OUT_OF_MEMORY(error);
+    else
+        RCAL_TRY(split_by_placement(last, whose, split, error));
     if ((is_static ? split->tried.pair_count : split->tried.range_count) < FEWEST_TRIED)
         return RCAL_FAIL(error, RCAL_BAD_INPUT, "%s has too few ranges to hold some out", whose);
     return RCAL_OK;

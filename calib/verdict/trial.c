@@ -26,8 +26,8 @@ static size_t row_count(const rcal_run *run) {
 }
 
 /* What only the fit could supply stays: missing coordinates, and the arms of several tags. */
-static rcal_calibration strip(const rcal_calibration *c, double tag_height, rcal_beacon_calibration *beacons,
-                              rcal_tag_calibration *tags) {
+static rcal_calibration uncalibrated(const rcal_calibration *c, double tag_height,
+                                     rcal_beacon_calibration *beacons, rcal_tag_calibration *tags) {
     rcal_calibration raw = rcal_calibration_ideal(c->noise.value[RCAL_SIGMA]);
     raw.mean.tag_height = tag_height;
     raw.motion = c->motion;
@@ -312,7 +312,7 @@ rcal_status rcal_verdict_try(const rcal_calibration *calibration, double tag_hei
         }
     }
     candidate both[RCAL_SIDES] = {
-        {&verdict->run, beacons, strip(calibration, tag_height, radios, tags), .paths = path,
+        {&verdict->run, beacons, uncalibrated(calibration, tag_height, radios, tags), .paths = path,
          .error = numbers},
         {&verdict->run, beacons, *calibration, .paths = path + paths, .error = numbers + rows}};
     try_both(both, poses, numbers + RCAL_SIDES * rows, verdict);

@@ -16,7 +16,7 @@ enum {
     RCAL_CLOUD_SIN, /* of the heading, or of the direction of travel */
     RCAL_CLOUD_LOG_WEIGHT,
     RCAL_CLOUD_WEIGHT, /* the largest is 1 */
-    RCAL_CLOUD_GUESSES /* x and y of each unsurveyed beacon follow */
+    RCAL_CLOUD_GUESSES /* x and y of each particle's guess at each unsurveyed beacon follow */
 };
 
 /* How well the recent ranges have fitted; see reset.c. */
@@ -84,7 +84,8 @@ void rcal_cloud_level_weights(rcal_cloud *cloud);
 void rcal_cloud_reset(void *engine, const rcal_start *start, rcal_random random);
 /* Puts every particle's guess of an unsurveyed beacon on the ring around that particle. */
 void rcal_cloud_place_beacon(rcal_cloud *cloud, const rcal_observation *observation);
-/* Keeps the record, and seeds the range's ring when it should. False for a range to pass over. */
+/* Records whether any particle fitted the range, and resets some onto its ring when the misses outweigh the
+ * hits. False for a range to pass over. */
 bool rcal_cloud_judge(rcal_cloud *cloud, const rcal_observation *observation, bool hit);
 
 /* summary.c */

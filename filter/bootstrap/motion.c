@@ -1,6 +1,6 @@
-/* Moving the particles by model/motion/motion.h's equations, and what they expect to measure.
- * Kernels that change or place particles run over
- * whole blocks: the padding holds harmless particles that nothing weighs. */
+/* Moving the particles by model/motion/motion.h's equations, and what they expect to measure. Kernels that
+ * change or place particles run over whole blocks: the padding holds harmless particles that nothing weighs.
+ */
 #include "filter/bootstrap/cloud.h"
 
 #include <math.h>
@@ -187,7 +187,7 @@ RCAL_INLINE float y_of(block b, offset by, int i) {
     return b.y[i] + (by.lead * b.v[i] + b.sine[i] * by.forward + b.cosine[i] * by.left);
 }
 
-RCAL_KERNEL static void look(block b, offset by, float *x, float *y) {
+RCAL_KERNEL static void locate_block(block b, offset by, float *x, float *y) {
 #pragma omp simd
     for (int i = 0; i < BLOCK; i++) {
         const float east = x_of(b, by, i), north = y_of(b, by, i);
@@ -197,7 +197,7 @@ RCAL_KERNEL static void look(block b, offset by, float *x, float *y) {
 }
 
 void rcal_cloud_locate(const rcal_cloud *cloud, const rcal_motion *motion, size_t first, float *x, float *y) {
-    look(block_at(cloud, first), offset_of(cloud, motion), x, y);
+    locate_block(block_at(cloud, first), offset_of(cloud, motion), x, y);
 }
 
 typedef struct {

@@ -97,7 +97,7 @@ void rcal_cloud_reset(void *engine, const rcal_start *start, rcal_random random)
 }
 
 /* A step in the plane, in any direction, that could have given this range. */
-static void draw_spoke(rcal_cloud *cloud, const rcal_observation *observation, float *dx, float *dy) {
+static void draw_on_ring(rcal_cloud *cloud, const rcal_observation *observation, float *dx, float *dy) {
     const rcal_path *path = observation->paths[0].path;
     const double rise = rcal_path_rise(path);
     const double noise =
@@ -128,7 +128,7 @@ static void place_guesses(rcal_cloud *cloud, const rcal_observation *observation
         rcal_cloud_locate(cloud, &to_tag, first, x, y);
         for (; i < first + rcal_cloud_block_size(cloud, first); i += every) {
             float dx, dy;
-            draw_spoke(cloud, observation, &dx, &dy);
+            draw_on_ring(cloud, observation, &dx, &dy);
             guess[i] = x[i - first] + dx;
             guess[cloud->stride + i] = y[i - first] + dy;
         }
@@ -146,7 +146,7 @@ static void place_particle(rcal_cloud *cloud, const rcal_observation *observatio
     const rcal_motion_model *model = &cloud->setup->motion;
     const double *value = observation->paths[0].path->value;
     float dx, dy;
-    draw_spoke(cloud, observation, &dx, &dy);
+    draw_on_ring(cloud, observation, &dx, &dy);
     const bool turns = rcal_cloud_turns(cloud);
     const double u =
         turns ? any_angle(&cloud->random) : model->velocity_sd[RCAL_X] * rcal_random_normal(&cloud->random);

@@ -176,7 +176,7 @@ void rcal_bank_split(rcal_bank *bank, size_t index, double *scratch) {
 /* A robot that is surely faster than the calibration's ever was, at root two times its rms speed, changes its
  * velocity faster too. This is the factor in the variance; its limit keeps a wrong hypothesis from feeding on
  * its own noise. */
-RCAL_INLINE double haste(const rcal_bank *bank, rcal_hypothesis h) {
+RCAL_INLINE double speed_factor(const rcal_bank *bank, rcal_hypothesis h) {
     const size_t v = bank->model->velocity;
     const double most = 100, usual = bank->model->velocity_sd[RCAL_X];
     const double variance = h.covariance[v * (bank->width + 1)] + h.covariance[(v + 1) * (bank->width + 1)];
@@ -190,7 +190,7 @@ RCAL_INLINE void predict_all(const rcal_bank bank, bool is_tracks, const rcal_mo
         const rcal_hypothesis h = rcal_bank_at(&bank, k);
         rcal_motion_predict(bank.model, rcal_bank_gaussian(&bank, h), &motion,
                             (is_tracks ? 1 + h.extras->agility : 1) *
-                                (rcal_motion_has_odometry(bank.model) ? 1 : haste(&bank, h)));
+                                (rcal_motion_has_odometry(bank.model) ? 1 : speed_factor(&bank, h)));
     }
 }
 

@@ -44,9 +44,9 @@ static inline rcal_gaussian rcal_bank_gaussian(const rcal_bank *bank, rcal_hypot
 /* Completes a bank whose members are set as far as `capacity`. */
 RCAL_INLINE rcal_bank rcal_bank_sized(rcal_bank bank) {
     bank.size = bank.rows;
-    bank.width = (bank.rows + 3) / 4 * 4;
+    bank.width = rcal_whole_quads(bank.rows);
     bank.stride = bank.width * (bank.rows + 1) +
-                  (1 + sizeof(rcal_track_extras) / sizeof(double) + bank.links + 3) / 4 * 4;
+                  rcal_whole_quads(1 + sizeof(rcal_track_extras) / sizeof(double) + bank.links);
     return bank;
 }
 
@@ -56,37 +56,37 @@ void rcal_bank_copy(rcal_bank *to, const rcal_bank *from);
 
 /* The same bank with the motion's layout as constants, so that a kernel's loops unroll. `model` is
  * its own. */
-RCAL_INLINE rcal_bank rcal_bank_twin(const rcal_bank *bank, size_t axes, bool odometry, bool bare,
-                                     rcal_motion_model *model) {
+RCAL_INLINE rcal_bank rcal_bank_unrolled(const rcal_bank *bank, size_t axes, bool odometry, bool core_only,
+                                         rcal_motion_model *model) {
     const rcal_motion_model states = rcal_motion_states(axes, odometry, false);
     *model = *bank->model;
     memcpy(model, &states, offsetof(rcal_motion_model, velocity_sd));
-    rcal_bank twin = *bank;
-    twin.model = model;
-    twin.motion = bare ? states.core : states.size;
-    if (!bare)
-        return twin;
-    twin.map = twin.rows = states.core;
-    twin.links = 0;
-    return rcal_bank_sized(twin);
+    rcal_bank fixed = *bank;
+    fixed.model = model;
+    fixed.motion = core_only ? states.core : states.size;
+    if (!core_only)
+        return fixed;
+    fixed.map = fixed.rows = states.core;
+    fixed.links = 0;
+    return rcal_bank_sized(fixed);
 }
 
-/* Calls `function(bank, is_tracks, ...)` with a twin for the usual layouts. A build for size keeps
+/* Calls `function(bank, is_tracks, ...)` with the usual layouts unrolled. A build for size keeps
  * one copy. */
 #ifdef __OPTIMIZE_SIZE__
 #define RCAL_BANK_CALL(function, bank, ...) function(*(bank), (bank)->links > 0, __VA_ARGS__)
 #else
-#define RCAL_BANK_TWIN(bank, axes, odometry, bare) \
-    rcal_bank_twin(bank, axes, odometry, bare, &(rcal_motion_model){0})
-#define RCAL_BANK_CALL(function, bank, ...)                                                             \
-    ((bank)->rows == 4 && (bank)->links == 0                                                            \
-         ? ((bank)->model->errors ? function(RCAL_BANK_TWIN(bank, 2, true, true), false, __VA_ARGS__)   \
-                                  : function(RCAL_BANK_TWIN(bank, 2, false, true), false, __VA_ARGS__)) \
-     : (bank)->links > 0 && (bank)->model->core == 4                                                    \
-         ? ((bank)->model->errors ? function(RCAL_BANK_TWIN(bank, 2, true, false), true, __VA_ARGS__)   \
-                                  : function(RCAL_BANK_TWIN(bank, 2, false, false), true, __VA_ARGS__)) \
-     : (bank)->links > 0 && !(bank)->model->heading                                                     \
-         ? function(RCAL_BANK_TWIN(bank, 3, false, false), true, __VA_ARGS__)                           \
+#define RCAL_BANK_UNROLLED(bank, axes, odometry, core_only) \
+    rcal_bank_unrolled(bank, axes, odometry, core_only, &(rcal_motion_model){0})
+#define RCAL_BANK_CALL(function, bank, ...)                                                                 \
+    ((bank)->rows == 4 && (bank)->links == 0                                                                \
+         ? ((bank)->model->errors ? function(RCAL_BANK_UNROLLED(bank, 2, true, true), false, __VA_ARGS__)   \
+                                  : function(RCAL_BANK_UNROLLED(bank, 2, false, true), false, __VA_ARGS__)) \
+     : (bank)->links > 0 && (bank)->model->core == 4                                                        \
+         ? ((bank)->model->errors ? function(RCAL_BANK_UNROLLED(bank, 2, true, false), true, __VA_ARGS__)   \
+                                  : function(RCAL_BANK_UNROLLED(bank, 2, false, false), true, __VA_ARGS__)) \
+     : (bank)->links > 0 && !(bank)->model->heading                                                         \
+         ? function(RCAL_BANK_UNROLLED(bank, 3, false, false), true, __VA_ARGS__)                           \
          : function(*(bank), (bank)->links > 0, __VA_ARGS__))
 #endif
 

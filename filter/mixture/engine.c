@@ -80,7 +80,6 @@ static size_t lay_out_errors(rcal_mixture *mixture) {
 
 static rcal_bank create_tracks(rcal_mixture *mixture, rcal_pool *pool) {
     const rcal_setup *setup = mixture->setup;
-
     const size_t map = lay_out_errors(mixture), rows = map + 2 * setup->unsurveyed_count;
     const size_t share = setup->options.particles / HYPOTHESES_FOR_EACH_TRACK;
     return rcal_bank_create((rcal_bank){.model = &setup->motion,

@@ -26,13 +26,14 @@ RCAL_INLINE size_t forecast_all(const rcal_bank bank, bool learns, const rcal_re
     return count;
 }
 
-/* Only a search is large enough to be worth a twin. */
+/* Only a search is large enough to be worth unrolling. */
 RCAL_KERNEL static size_t forecast_kernel(const rcal_bank *bank, const rcal_reading *reading,
                                           rcal_forecast *forecasts) {
     const double quantum = bank->count > MOST_FORECASTS ? rcal_bank_mass(bank) / MOST_FORECASTS : 0;
     rcal_motion_model model;
     if (bank->rows == 4 && rcal_motion_has_odometry(bank->model))
-        return forecast_all(rcal_bank_twin(bank, 2, true, true, &model), false, *reading, quantum, forecasts);
+        return forecast_all(rcal_bank_unrolled(bank, 2, true, true, &model), false, *reading, quantum,
+                            forecasts);
     return forecast_all(*bank, reading->layout, *reading, quantum, forecasts);
 }
 

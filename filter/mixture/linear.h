@@ -8,8 +8,6 @@
 /* Each path's parameters and multipath, what all paths share, and a mapped beacon's x and y. */
 enum { RCAL_MOST_LINEAR_TERMS = RCAL_MOST_PATHS * (RCAL_PATH_END - RCAL_KAPPA + 1) + 3 };
 
-typedef double rcal_quad __attribute__((vector_size(32), aligned(8), may_alias));
-
 /* The mean of a measurement as a linear function of the states, about one hypothesis. */
 typedef struct {
     double by_motion[RCAL_MOST_MOTION_STATES];

@@ -114,6 +114,8 @@ static void regress(const rcal_bank *bank, rcal_hypothesis h, rcal_relative_beac
 
 /* The hypotheses are pooled in the robot's frame, where a map and a heading that are wrong together agree. */
 bool rcal_mapping_finish(const rcal_bank *bank, const rcal_setup *setup, rcal_relative_beacon *found) {
+    if (bank->count == 0)
+        return false;
     double values[2 * WIDEST * WIDEST];
     rcal_bank pair = *bank;
     pair.values = values;
@@ -124,8 +126,6 @@ bool rcal_mapping_finish(const rcal_bank *bank, const rcal_setup *setup, rcal_re
         if (k > 0)
             rcal_bank_absorb(&pair, rcal_bank_at(&pair, 0), h);
     }
-    if (bank->count == 0)
-        return false;
     regress(bank, rcal_bank_at(&pair, 0), found);
     const double variance = found->covariance[0][0] + found->covariance[1][1];
     const double distance = hypot(found->mean[0], found->mean[1]);
@@ -133,7 +133,8 @@ bool rcal_mapping_finish(const rcal_bank *bank, const rcal_setup *setup, rcal_re
            2 * distance * tolerated_bulge * rcal_noise_sigma_at(&setup->calibration.noise, distance);
 }
 
-static void graft(const rcal_bank *bank, rcal_hypothesis h, size_t place, const rcal_relative_beacon *found) {
+static void add_beacon(const rcal_bank *bank, rcal_hypothesis h, size_t place,
+                       const rcal_relative_beacon *found) {
     const size_t width = bank->width, core = bank->model->core, turning = turning_state(bank);
     double seen[2] = {found->mean[0], found->mean[1]};
     for (size_t k = 0; k < core; k++) {
@@ -165,5 +166,5 @@ static void graft(const rcal_bank *bank, rcal_hypothesis h, size_t place, const 
 
 void rcal_mapping_graft(rcal_bank *bank, size_t place, const rcal_relative_beacon *found) {
     for (size_t k = 0; k < bank->count; k++)
-        graft(bank, rcal_bank_at(bank, k), place, found);
+        add_beacon(bank, rcal_bank_at(bank, k), place, found);
 }

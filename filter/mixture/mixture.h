@@ -3,8 +3,7 @@
  *
  *   uniform   one number: the robot could be anywhere. When the measurements raise it, it seeds a search.
  *   search    up to `particles` hypotheses over the motion's core. When few are left they join the tracks.
- *   tracks    a handful over the motion, the calibration's errors, the multipath, the blockages and
- * the map. */
+ *   tracks    a handful over the motion, the calibration's errors, multipath, blockages and the map. */
 #pragma once
 
 #include "filter/mixture/update.h"

@@ -15,8 +15,8 @@ typedef enum {
 } rcal_blocked;
 
 typedef struct {
-    size_t count,
-        calibrated; /* all, and the first, which leave out a blockage that the calibration never met */
+    size_t count;
+    size_t calibrated; /* the first so many; the rest are for a blockage that the calibration never met */
     double weight[RCAL_MOST_SUMMANDS]; /* given `blocked` */
     double mean[RCAL_MOST_SUMMANDS], variance[RCAL_MOST_SUMMANDS];
     rcal_blocked blocked[RCAL_MOST_SUMMANDS];

@@ -20,11 +20,11 @@ static const double tolerance = 0.01;    /* nats */
 static const double table_low = 0x1p-10; /* the table's first variance, over the noise's */
 
 struct rcal_gain {
-    rcal_noise_component components[RCAL_MAX_NOISE_COMPONENTS]; /* the tame ones, with weights adding to 1 */
+    rcal_noise_component components[RCAL_MAX_NOISE_COMPONENTS]; /* all but the wild; weights add to 1 */
     size_t component_count;
-    double tame;     /* their share of all replies */
-    double variance; /* of the heaviest */
-    double reach;    /* m; how far they move a reply */
+    double kept_share; /* their share of all replies */
+    double variance;   /* of the heaviest */
+    double reach;      /* m; how far they move a reply */
     double growth;
     double zero; /* m; the range at distance 0, of the beacon in question */
     double noise_entropy;
@@ -50,7 +50,7 @@ rcal_forecast rcal_forecast_pool(const rcal_forecast *forecasts, size_t count) {
 }
 
 /* On the scale log(1 + growth d) / growth the noise is constant, and information ignores scales. */
-RCAL_INLINE rcal_forecast level(const rcal_gain *gain, rcal_forecast forecast) {
+RCAL_INLINE rcal_forecast without_growth(const rcal_gain *gain, rcal_forecast forecast) {
     forecast.range -= gain->zero;
     if (gain->growth == 0 || forecast.range <= 0)
         return forecast;
@@ -128,7 +128,7 @@ static grid lay_grid(const rcal_gain *gain, const rcal_forecast *forecasts, size
     for (size_t i = 0; i < count; i++) {
         if (!(forecasts[i].weight > negligible))
             continue;
-        const rcal_forecast f = level(gain, forecasts[i]);
+        const rcal_forecast f = without_growth(gain, forecasts[i]);
         if (!isfinite(f.range + f.variance))
             return (grid){0};
         const double half = f.variance > 0 ? 3 * sqrt(f.variance) : 0;
@@ -149,7 +149,7 @@ static void draw_belief(rcal_gain *gain, const rcal_forecast *forecasts, size_t 
     for (size_t i = 0; i < count; i++) {
         if (!(forecasts[i].weight > negligible))
             continue;
-        const rcal_forecast f = level(gain, forecasts[i]);
+        const rcal_forecast f = without_growth(gain, forecasts[i]);
         const double mean = (f.range - on.low) * scale;
         if (f.variance > 0) {
             const spikes blob = spikes_of(f.weight, mean, f.variance * scale * scale);
@@ -202,10 +202,12 @@ static bool gain_by_bounds(const rcal_gain *gain, const rcal_forecast *forecasts
     double least = 0, choice = 0;
     for (size_t i = 0; i < count; i++)
         if (forecasts[i].weight > negligible) {
-            least += forecasts[i].weight * gain_of_gaussian(gain, level(gain, forecasts[i]).variance);
+            least +=
+                forecasts[i].weight * gain_of_gaussian(gain, without_growth(gain, forecasts[i]).variance);
             choice -= forecasts[i].weight * rcal_log(forecasts[i].weight);
         }
-    *nats = fmin(least + choice, gain_of_gaussian(gain, level(gain, pool(forecasts, count)).variance));
+    *nats =
+        fmin(least + choice, gain_of_gaussian(gain, without_growth(gain, pool(forecasts, count)).variance));
     return *nats - least < tolerance;
 }
 
@@ -219,10 +221,10 @@ double rcal_gain_of(rcal_gain *gain, const double *path, const rcal_forecast *fo
     double nats;
     if (count > FEW || !gain_by_bounds(gain, forecasts, count, &nats))
         nats = reply_entropy(gain, forecasts, count) - gain->noise_entropy;
-    return gain->tame * fmax(nats, 0);
+    return gain->kept_share * fmax(nats, 0);
 }
 
-static void keep_tame_components(rcal_gain *gain, const rcal_noise *noise) {
+static void drop_wild_components(rcal_gain *gain, const rcal_noise *noise) {
     rcal_noise_component parts[RCAL_MAX_NOISE_COMPONENTS];
     const size_t count = rcal_noise_components(noise, parts);
     rcal_noise_component core = parts[0];
@@ -235,17 +237,17 @@ static void keep_tame_components(rcal_gain *gain, const rcal_noise *noise) {
         if (reach > 3 * wild_sds * sqrt(core.variance))
             continue;
         gain->components[gain->component_count++] = parts[k];
-        gain->tame += parts[k].weight;
+        gain->kept_share += parts[k].weight;
         gain->reach = fmax(gain->reach, reach);
     }
     for (size_t k = 0; k < gain->component_count; k++)
-        gain->components[k].weight /= gain->tame;
+        gain->components[k].weight /= gain->kept_share;
 }
 
 rcal_gain *rcal_gain_create(const rcal_noise *noise, size_t hypotheses, rcal_pool *memory) {
     const size_t wanted = CELLS_PER_HYPOTHESIS * hypotheses;
     rcal_gain plan = {.cells = wanted < MOST_CELLS ? wanted : MOST_CELLS};
-    keep_tame_components(&plan, noise);
+    drop_wild_components(&plan, noise);
     const size_t cells = plan.cells + 2 * (size_t)(cells_per_sd * plan.reach / sqrt(plan.variance)) + 32;
     rcal_gain *gain = rcal_pool_take(memory, 1, sizeof *gain);
     plan.belief = rcal_pool_take(memory, 2 * cells, sizeof *plan.belief);

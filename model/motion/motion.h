@@ -116,7 +116,6 @@ RCAL_INLINE void rcal_motion_locate(const rcal_motion_model *model, size_t state
         if (has_errors) {
             rcal_transition_add(out, RCAL_X, errors + RCAL_SCALE_ERROR, dx);
             rcal_transition_add(out, RCAL_Y, errors + RCAL_SCALE_ERROR, dy);
-
             rcal_transition_add(out, heading, errors + RCAL_GAIN_ERROR, motion->turn);
             out->heading = motion->turn * state[errors + RCAL_GAIN_ERROR];
         }

@@ -1,14 +1,11 @@
-/* Cholesky's factor R of a symmetric matrix H = R' R, and H's inverse, on rows of the upper triangle. These
- * are inline, for kernels. Reference LAPACK takes eight times as long on hundreds of rows. */
+/* Cholesky's factor R of a symmetric matrix H = R' R, and H's inverse, on rows of the upper triangle. A row's
+ * width is whole quads. These are inline, for kernels. Reference LAPACK takes eight times as long on hundreds
+ * of rows. */
 #pragma once
 
 #include "model/numeric/vector.h"
 
 #include <math.h>
-
-/* A row's width is a multiple of this. */
-enum { RCAL_QUAD = 4 };
-typedef double rcal_quad __attribute__((vector_size(RCAL_QUAD * sizeof(double)), aligned(8), may_alias));
 
 /* `count` rows, `width` apart, and the factor of each, `step` apart. */
 typedef struct {
@@ -46,10 +43,6 @@ RCAL_INLINE void rcal_subtract_rows(rcal_combination c, size_t length, double *o
 RCAL_INLINE void rcal_scale_row(double *row, size_t length, double scale) {
     for (size_t j = 0; j < length; j += RCAL_QUAD)
         *(rcal_quad *)(row + j) *= scale;
-}
-
-RCAL_INLINE size_t rcal_whole_quads(size_t count) {
-    return (count + RCAL_QUAD - 1) / RCAL_QUAD * RCAL_QUAD;
 }
 
 /* Factors rows whose diagonal starts at column `first`, where it leaves R's reciprocal. What falls below the

@@ -22,6 +22,14 @@
 #define RCAL_LOG_2 0.69314718055994530942
 #define RCAL_LOG_ROOT_2PI 0.91893853320467274178
 
+/* Four doubles at once, for rows that are padded to a multiple of four. */
+enum { RCAL_QUAD = 4 };
+typedef double rcal_quad __attribute__((vector_size(RCAL_QUAD * sizeof(double)), aligned(8), may_alias));
+
+RCAL_INLINE size_t rcal_whole_quads(size_t count) {
+    return (count + RCAL_QUAD - 1) / RCAL_QUAD * RCAL_QUAD;
+}
+
 /* NaN marks what a run could not show. */
 RCAL_INLINE double rcal_known_or(double value, double fallback) {
     return __builtin_isnan(value) ? fallback : value;

@@ -24,11 +24,10 @@ typedef struct {
     double time;      /* mean */
     double length;    /* m, from end to end */
     double travelled; /* m; the same by the odometry. NaN where there is none */
-    double
-        sideslip;   /* rad from the body's axis to the odometry's motion: pi in reverse, 0 with no odometry */
-    double course;  /* rad; of the motion less the sideslip, so the way that the body should point */
-    double heading; /* rad; the mean of the truth's own, or NaN */
-    double turned;  /* rad; the mean of the odometry's total */
+    double sideslip;  /* rad from the body's axis to the odometry's motion, so pi in reverse; or 0 */
+    double course;    /* rad; of the motion less the sideslip, so the way that the body should point */
+    double heading;   /* rad; the mean of the truth's own, or NaN */
+    double turned;    /* rad; the mean of the odometry's total */
 } rcal_course_leg;
 
 typedef struct {
