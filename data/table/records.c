@@ -154,9 +154,17 @@ static bool read_number(const rcal_records *records, const rcal_binding *binding
     return true;
 }
 
+static const double day = 86400; /* s */
+
+/* A time of day belongs to the day that puts it nearest the last one, so a late row may step back over
+ * midnight. */
+static double place_in_days(rcal_records *records, double time_of_day) {
+    const double last = records->clock.last_time;
+    records->clock.last_time = time_of_day + day * fmax(0, round((last - time_of_day) / day));
+    return records->clock.last_time;
+}
+
 static bool read_time(rcal_records *records, rcal_binding *binding, double *time) {
-    const double day = 86400;
-    const double previous = *time;
     double fraction = 0;
     if (!records->clock.is_sized)
         size_clock(records, binding);
@@ -164,9 +172,7 @@ static bool read_time(rcal_records *records, rcal_binding *binding, double *time
         if (!rcal_spelled_time(rcal_table_text(records->table, binding->column), time))
             return false;
         records->clock.has_unit = true;
-        if (*time < day && *time + records->clock.days_passed < previous - day / 2)
-            records->clock.days_passed += day;
-        *time += records->clock.days_passed;
+        *time = *time < day ? place_in_days(records, *time) : *time;
     }
     if (binding->rate > 0)
         *time = isfinite(*time / binding->rate) ? *time / binding->rate : NAN;

@@ -53,9 +53,9 @@ typedef struct {
     size_t rows; /* returned so far */
     bool rows_start_with_numbers;
     struct {
-        bool has_unit;      /* the file or the user has said which */
-        bool is_sized;      /* a time has been seen, whose size may show it */
-        double days_passed; /* s; for times of day that run past midnight */
+        bool has_unit;    /* the file or the user has said which */
+        bool is_sized;    /* a time has been seen, whose size may show it */
+        double last_time; /* s from the first midnight; of the latest time of day */
     } clock;
     rcal_tally skipped[RCAL_SKIP_KINDS];
     rcal_error footer_error; /* what is wrong with the footer, should data follow it */

@@ -177,6 +177,19 @@ Test(run_file, a_clock_may_start_at_zero_or_pass_midnight) {
     rcal_run_free(&run);
 }
 
+Test(run_file, a_late_or_blank_row_at_midnight_moves_no_other_by_a_day) {
+    RCAL_AUTO(rcal_run)
+    late = read_well("ranges.csv", HEADER "23:59:59,3,1\n00:00:00.5,3,2\n23:59:59.5,26,3\n00:00:01,3,4\n",
+                     "out of order");
+    static const double seconds[] = {0, 0.5, 1.5, 2};
+    cr_assert_eq(late.range_count, 4);
+    for (size_t i = 0; i < 4; i++)
+        cr_assert_eq(late.ranges[i].time - late.ranges[0].time, seconds[i]);
+    RCAL_AUTO(rcal_run)
+    blank = read_well("ranges.csv", HEADER "23:59:59,3,1\n,3,2\n00:00:01,3,3\n", "time is empty");
+    cr_assert_eq(blank.ranges[1].time - blank.ranges[0].time, 2);
+}
+
 Test(run_file, truth_has_distinct_times_and_whole_columns) {
     rcal_run run = read_well("truth.csv", "t,x,y,z,yaw_deg\n2,5,6,1,90\n1,3,4,1,180\n2,9,9,1,0\n3,7,8,,0\n",
                              "repeated timestamp, keeping the first of each (line 4)");
