@@ -75,6 +75,7 @@ rcal_calibration rcal_simulated_calibration(const rcal_simulation *simulation,
     calibration.max_distance = s->size * sqrt(2);
     calibration.blockage = s->blockage;
     calibration.correlation = s->multipath;
+    calibration.correlation.common = 0; /* each beacon's multipath is drawn on its own */
     if (s->correlation > 0) {
         const double interval = (double)s->beacon_count / s->range_rate;
         calibration.correlation = (rcal_correlation){.share = 1, .time = -interval / log(s->correlation)};
@@ -84,6 +85,7 @@ rcal_calibration rcal_simulated_calibration(const rcal_simulation *simulation,
     calibration.site = (rcal_site_calibration){s->climb == 0 ? 2 : 3, s->survey_sd};
     if (s->has_odometry) {
         calibration.odometry = s->odometry;
+        calibration.odometry.turn_lead = 0; /* the steps follow arcs */
         calibration.odometry.current = s->current / sqrt(2);
     }
     if (s->climb != 0) /* from the waves that the height follows */
