@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 typedef struct {
-    size_t index; /* of the first value after the step */
+    size_t index;   /* of the first value after the step */
     double size;    /* the level after, less the level before */
     double sd;      /* of `size`, allowing for autocorrelation */
     double p_value; /* of so clear a step anywhere in a series that has none */

@@ -82,7 +82,6 @@ static rcal_status find_peak(rcal_range_estimate *e, rcal_error *error) {
         &e->mode, error);
     if (status != RCAL_OK)
         return status;
-    e->gradients += e->mode.gradients;
     e->log_evidence = e->mode.log_evidence + rcal_range_log_constant(&e->posterior);
     rcal_range_to_point(&e->posterior, e->mode.position, e->point);
     return RCAL_OK;

@@ -8,8 +8,7 @@ typedef struct rcal_range_estimate {
     rcal_range_posterior posterior;
     rcal_mode mode;
     double log_evidence; /* Laplace's, with normalised priors; NaN when no peak was found */
-    size_t gradients;
-    bool moved_prior; /* an offset was so far outside its default prior that the prior was centred on it */
+    bool moved_prior;    /* an offset was so far outside its default prior that the prior was centred on it */
     /* What the members above point to. */
     rcal_observations lagged;
     double *point;
