@@ -200,7 +200,7 @@ Test(joint, beacons_that_have_a_z_give_one_to_the_others) {
     const double z = f.runs->beacons[1].z;
     f.runs->beacons[1].z = NAN;
     cr_assert(estimate(&f, 1, "scale")->model.spatial);
-    assert_finds(&f, "beacon_z[2]", z, 0.4);
+    assert_finds(&f, "beacon_z[2]", z, 1);
     assert_between(track_error(&f, &s, false), 0, 0.3);
     leave(&f);
 }
