@@ -108,16 +108,21 @@ static double draw(const double *value, rcal_random *random) {
     return direct + value[RCAL_TAU] * rcal_random_exponential(random);
 }
 
+/* These Gaussians overlap. They were fitted to a unit exponential under noise of 0.06, for its log density
+ * and that density's slope by tau. Slices of the exponential would leave ripples between them, which a fit
+ * takes for seven times the information about tau. */
 static size_t components(const double *value, rcal_noise_component *out) {
-    static const double edges[] = {0, 0.45, 1.1, 2.1, 3.6, INFINITY};
+    static const rcal_noise_component unit[] = {{0.183, 0.133, 0.0074},
+                                                {0.266, 0.441, 0.044},
+                                                {0.289, 0.977, 0.172},
+                                                {0.204, 1.878, 0.612},
+                                                {0.058, 3.326, 2.61}};
     const double tau = value[RCAL_TAU], pi = value[RCAL_PI_NLOS];
     out[0] = (rcal_noise_component){1 - pi, 0, value[RCAL_SIGMA] * value[RCAL_SIGMA]};
-    for (size_t k = 1; k < RCAL_COUNT(edges); k++) {
-        const rcal_noise_component slice = rcal_exponential_slice(edges[k - 1], edges[k]);
-        out[k] = (rcal_noise_component){pi * slice.weight, tau * slice.mean,
-                                        out[0].variance + tau * tau * slice.variance};
-    }
-    return RCAL_COUNT(edges);
+    for (size_t k = 0; k < RCAL_COUNT(unit); k++)
+        out[1 + k] = (rcal_noise_component){pi * unit[k].weight, tau * unit[k].mean,
+                                            out[0].variance + tau * tau * unit[k].variance};
+    return 1 + RCAL_COUNT(unit);
 }
 
 const rcal_family rcal_nlos_family = {

@@ -69,17 +69,18 @@ static double draw(const double *value, rcal_random *random) {
     return rcal_random_uniform(random) < 0.5 ? late : -late;
 }
 
+/* Fitted as those of nlos.c were, with one fewer on each side to leave room for the outliers'. */
 static size_t components(const double *value, rcal_noise_component *out) {
-    static const double edges[] = {0, 0.55, 1.4, 2.9, INFINITY};
+    static const rcal_noise_component unit[] = {
+        {0.249, 0.184, 0.0151}, {0.35, 0.634, 0.1}, {0.299, 1.463, 0.449}, {0.102, 2.891, 2.31}};
     const double tau = value[RCAL_TAU], pi = value[RCAL_PI_NLOS] * (2 - value[RCAL_PI_NLOS]);
     out[0] = (rcal_noise_component){1 - pi, 0, value[RCAL_SIGMA] * value[RCAL_SIGMA]};
-    for (size_t k = 1; k < RCAL_COUNT(edges); k++) {
-        const rcal_noise_component slice = rcal_exponential_slice(edges[k - 1], edges[k]);
-        out[2 * k] = out[2 * k - 1] = (rcal_noise_component){pi * slice.weight / 2, tau * slice.mean,
-                                                             out[0].variance + tau * tau * slice.variance};
-        out[2 * k].mean *= -1;
+    for (size_t k = 0; k < RCAL_COUNT(unit); k++) {
+        out[2 * k + 2] = out[2 * k + 1] = (rcal_noise_component){
+            pi * unit[k].weight / 2, tau * unit[k].mean, out[0].variance + tau * tau * unit[k].variance};
+        out[2 * k + 2].mean *= -1;
     }
-    return 2 * RCAL_COUNT(edges) - 1;
+    return 1 + 2 * RCAL_COUNT(unit);
 }
 
 const rcal_family rcal_nlos_difference_family = {
