@@ -114,8 +114,7 @@ static void list_noise(rcal_joint_estimate *e, const rcal_joint_estimate *start)
         const bool timed = terms & RCAL_TERM_TIMED;
         const rcal_parameter_id id = timed ? RCAL_CORRELATION_TIME : RCAL_CORRELATION_LENGTH;
         const bool known = start && start->memory.id == id;
-        e->memory = known ? (rcal_memory_profile){id, start->memory.sd, .is_cut = start->memory.is_cut}
-                          : (rcal_memory_profile){id, 1};
+        e->memory = (rcal_memory_profile){id, known ? start->memory.sd : 1};
         set_memory(
             id,
             fmin(known ? start->value[id] : 5 * (timed ? rows->usual_period : rows->usual_travel) + 1e-3,
@@ -162,6 +161,8 @@ static void move_noise(rcal_joint_estimate *e) {
     double *value = rcal_problem_values(e->problem);
     for (size_t k = 0; k < e->slopes.count; k++) {
         const rcal_parameter_id id = e->slopes.id[k];
+        if (e->holds_motion && id >= RCAL_RADIO_END)
+            continue;
         const bool turns = e->last_factor[k] > 0 && (e->step.factor[k] > 1) != (e->last_factor[k] > 1);
         e->damping[k] = turns ? (1 + e->damping[k]) / 2 : e->damping[k] / 2;
         e->last_factor[k] = e->step.factor[k];
@@ -330,7 +331,7 @@ static rcal_status profile_memory(rcal_joint_estimate *e, rcal_memory_profile *p
     const double shift = fmax(-1, fmin(1, (high.evidence - low.evidence) / (2 * bend))) * stride;
     double *value = rcal_problem_values(e->problem);
     set_memory(profile->id, exp(middle.place + shift), value);
-    profile->is_cut = rising && high.evidence > middle.evidence;
+
     profile->sd = stride / sqrt(bend);
     for (size_t k = 0; k < e->slopes.count; k++) {
         /* No noise changes faster than the memory itself; a probe that says so had not come to rest. */
@@ -392,6 +393,20 @@ static rcal_status find_blockage(rcal_joint_estimate *e, rcal_error *error) {
     return pose_problem(e, e, error);
 }
 
+/* The chain comes in before the delays' sizes can drag the start, and is fitted again as it frees the track
+ * of them. Meanwhile the odometry's noise is held, or it would grow to let the track follow them. */
+static rcal_status find_walls(rcal_joint_estimate *e, rcal_error *error) {
+    enum { ROUNDS = 3, SOLVES = 5 };
+    RCAL_TRY(find_blockage(e, error));
+    e->holds_motion = e->log->odometry;
+    for (int k = 0; k < (e->holds_motion ? ROUNDS : 1); k++) {
+        RCAL_TRY(converge(e, SOLVES, 1, true, error));
+        RCAL_TRY(find_blockage(e, error));
+    }
+    e->holds_motion = false;
+    return RCAL_OK;
+}
+
 static rcal_status find_mode(rcal_joint_estimate *e, const rcal_joint_estimate *start,
                              rcal_joint_effort effort, rcal_error *error) {
     const bool blocked = e->model.range.terms & RCAL_TERM_BLOCKED, final = effort == RCAL_JOINT_FINAL;
@@ -401,13 +416,8 @@ static rcal_status find_mode(rcal_joint_estimate *e, const rcal_joint_estimate *
     }
     const bool spaced = e->unknowns.spec.spacing > 0;
     RCAL_TRY(start ? pose_problem(e, start, error) : start_roughly(e, error));
-    /* The chain comes in before the delays' sizes can drag the start. It is fitted again once it has freed
-     * the track of them, and at the end. */
-    if (blocked && !e->blockage.is_fitted) {
-        RCAL_TRY(find_blockage(e, error));
-        RCAL_TRY(converge(e, MOST_TRIAL_SOLVES / 2, 1, true, error));
-        RCAL_TRY(find_blockage(e, error));
-    }
+    if (blocked && !e->blockage.is_fitted)
+        RCAL_TRY(find_walls(e, error));
     if (!spaced || final)
         RCAL_TRY(respace(e, error));
     if (blocked && final)

@@ -8,7 +8,7 @@ typedef struct {
     rcal_parameter_id id;          /* 0 when errors are independent */
     double sd;                     /* of its logarithm */
     double by_log[RCAL_MAX_TUNED]; /* how the logarithms of the others follow it */
-    bool is_cut;                   /* the errors would last longer than they may */
+
 } rcal_memory_profile;
 
 typedef struct {
@@ -31,6 +31,7 @@ typedef struct {
     size_t solves;
     double moved; /* sds, in the last of them */
     bool settled;
+    bool holds_motion; /* only the ranges' noise moves */
 } rcal_joint_estimate;
 
 /* How closely to find the mode. */

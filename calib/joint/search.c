@@ -47,13 +47,15 @@ static bool is_sound(const rcal_joint_estimate *trial, const rcal_joint_estimate
     const unsigned added = trial->model.range.terms & ~best->model.range.terms;
     /* The evidence of a trial that never came to rest means little. A height of nought is one, having no
      * slope. But errors that last leave the scale adrift until they are tempered, and are worse left out. */
-    if (trial->moved > fmax(2, best->moved) && added != RCAL_TERM_CORRELATED)
+    if (trial->moved > fmax(2, best->moved) && !(added & RCAL_MEMORY_TERMS))
         return false;
-    /* A wall lengthens every path through it, and skewed multipath does not. A track with no odometry and no
-     * lasting errors follows too much of either to tell. */
-    if (added & RCAL_TERM_BLOCKED && (trial->log->odometry || trial->memory.id))
+    /* A wall lengthens every path through it, and skewed multipath does not. Without odometry the track
+     * follows much of either, so it takes a plain wall to improve on errors that last. */
+    if (added & RCAL_TERM_BLOCKED && trial->log->odometry)
         return trial->blockage.value[RCAL_BLOCKAGE_DELAY] >
                hypot(trial->value[RCAL_SIGMA], trial->value[RCAL_CORRELATED_SIGMA]);
+    if (added & RCAL_TERM_BLOCKED && trial->memory.id)
+        return !rcal_joint_wall_is_faint(trial);
     if (added & RCAL_TERM_OUTLIERS)
         return !has_mild_outliers(trial);
     return !may_bend_the_track(&trial->model, &best->model, trial->log->odometry) ||
@@ -105,14 +107,17 @@ static bool is_clustered(const rcal_joint_log *log) {
 }
 
 /* Odometry among the beacons, or a truth, shows what the ranges' errors are. Otherwise only the finest of
- * them speak to the scale and the offsets. They are believed unless they contradict each other, last as
- * long as the model lets them, or hold delays that cannot be told from the offsets. */
+ * them speak to the scale and the offsets. They are believed unless they contradict each other, last, hold
+ * delays that cannot be told from the offsets, or are finer than a survey usually is. */
 static double dispersion_of(const rcal_joint_estimate *e) {
     if (rcal_truth_is_dense(e->log->runs) || (e->log->odometry && !is_clustered(e->log)))
         return 0;
-    const double discord = rcal_problem_discord(e->problem);
-    const bool doubted = discord > 1 || e->memory.is_cut || rcal_joint_wall_is_faint(e);
-    return doubted ? fmax(discord, rcal_problem_dispersion(e->problem)) : 0;
+    const double survey_sd = rcal_parameter_at(RCAL_BEACON_X)->typical_sd;
+    const double discord = rcal_problem_discord(e->problem),
+                 fineness = pow(survey_sd / rcal_joint_usual_sd(e, RCAL_SIGMA), 2);
+    if (discord > 1 || e->memory.id || rcal_joint_wall_is_faint(e))
+        return fmax(discord, rcal_problem_dispersion(e->problem));
+    return fineness > 1 ? fineness : 0;
 }
 
 bool rcal_joint_may_climb(const rcal_joint_log *log) {

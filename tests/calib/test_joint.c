@@ -253,6 +253,19 @@ Test(joint, ranges_alone_among_faint_delays_do_not_claim_the_scale) {
 }
 
 /* Each radio has a bias of a few centimetres by direction, which alone speaks to the scale here. */
+/* With four beacons and no odometry, a survey's error passes for a scale error, however fine the radios. */
+Test(joint, fine_ranges_claim_no_more_than_a_survey_is_good_for) {
+    rcal_simulation s = blind(23);
+    s.has_odometry = false;
+    s.size = 8;
+    s.noise.value[RCAL_SIGMA] = 0.004;
+    s.survey_sd = 0.03;
+    fitted f = {{test_simulate(&s)}};
+    cr_assert_gt(estimate(&f, 1, "scale")->model.dispersion, 1);
+    assert_finds(&f, "kappa", s.mean.kappa, 0.031);
+    leave(&f);
+}
+
 Test(joint, clustered_beacons_leave_the_scale_near_its_prior) {
     rcal_simulation s = blind(8);
     s.has_odometry = false;
