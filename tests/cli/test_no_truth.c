@@ -84,8 +84,7 @@ Test(no_truth, clustered_real_radios_are_calibrated_without_harm) {
     for (size_t k = 0; k < RCAL_COUNT(files); k++)
         test_write(test_format("run/%s", files[k]),
                    test_read(test_data(test_format("data/hanyang/los_a1/%s", files[k]))));
-    test_run("calibrate", test_path("run"), "-o", test_path("out"), "--tag-height=1", "--draws=200",
-             "--no-report");
+    test_run("calibrate", test_path("run"), "-o", test_path("out"), "--tag-height=1", "--no-report");
     json_t *out =
         test_run_json("replay", test_path("out/calibration.json"), test_data("data/hanyang/nlos_a1"));
     assert_between(test_number(out, "score.rmse_m"), 0, 0.78);
