@@ -75,6 +75,7 @@ rcal_status rcal_route_sample(rcal_route *route, const rcal_sample_options *opti
 #pragma omp parallel for
     for (size_t s = 0; s < options->chains * options->draws; s++) {
         double walked[n], position[n];
+        memset(walked, 0, sizeof walked);
         read_draw(&sampled->draws, s, n, walked);
         unwhiten(route, walked, position);
         for (size_t k = 0; k < n; k++)
