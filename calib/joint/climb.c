@@ -1,6 +1,7 @@
 #include "calib/joint/climb.h"
 
 #include "calib/joint/search.h"
+#include "calib/joint/soundness.h"
 #include "model/numeric/scratch.h"
 
 static bool is_surveyed_in_space(const rcal_run *run, const rcal_range *range) {

@@ -1,5 +1,6 @@
 /* What a calibration with no exact truth rests on, in sentences. */
 #include "calib/joint/joint.h"
+#include "calib/joint/soundness.h"
 #include "model/layout.h"
 
 static double sd_of(const rcal_joint_estimate *e, rcal_parameter_id id, int owner) {

@@ -1,6 +1,6 @@
 #include "calib/joint/search.h"
 
-#include "model/layout.h"
+#include "calib/joint/soundness.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +15,7 @@ typedef struct {
     size_t round, changes;
     unsigned open;
     bool delayed; /* `nlos` found enough plain delays that they could show a wall */
+    bool tried_wall;
 } searcher;
 
 static int complexity(const rcal_joint_model *model) {
@@ -25,42 +26,6 @@ static int complexity(const rcal_joint_model *model) {
 static void name_motion(const rcal_joint_model *model, char name[RCAL_RANGE_NAME_SIZE]) {
     snprintf(name, RCAL_RANGE_NAME_SIZE, "%s%s%s", model->current ? "+current" : "",
              model->wander ? "+wander" : "", model->spatial ? " in 3D" : "");
-}
-
-/* Outliers no larger than the noise are only a second core. */
-static bool has_mild_outliers(const rcal_joint_estimate *e) {
-    return e->model.range.terms & RCAL_TERM_OUTLIERS &&
-           !(e->value[RCAL_OUTLIER_SCALE] > 4 * hypot(e->value[RCAL_SIGMA], e->value[RCAL_CORRELATED_SIGMA]));
-}
-
-/* Lasting errors always hold some pattern that a term of the geometry, or a climb, can fit by bending the
- * track. Odometry keeps it from bending to suit the beacons' places. Without odometry a climb is judged
- * before any error may last. */
-static bool may_bend_the_track(const rcal_joint_model *trial, const rcal_joint_model *best, bool odometry) {
-    const unsigned bending = RCAL_TERM_CURVE | (odometry ? RCAL_TERM_BEARING : RCAL_GEOMETRY_TERMS);
-    return trial->spatial == best->spatial ? trial->range.terms & ~best->range.terms & bending
-                                           : trial->spatial && odometry;
-}
-
-/* What may bend the track must account for half the variance of the errors that last. */
-static bool is_sound(const rcal_joint_estimate *trial, const rcal_joint_estimate *best) {
-    const unsigned added = trial->model.range.terms & ~best->model.range.terms;
-    /* The evidence of a trial that never came to rest means little. A height of nought is one, having no
-     * slope. But errors that last leave the scale adrift until they are tempered, and are worse left out. */
-    if (trial->moved > fmax(2, best->moved) && !(added & RCAL_MEMORY_TERMS))
-        return false;
-    /* A wall lengthens every path through it, and skewed multipath does not. Without odometry the track
-     * follows much of either, so it takes a plain wall to improve on errors that last. */
-    if (added & RCAL_TERM_BLOCKED && trial->log->odometry)
-        return trial->blockage.value[RCAL_BLOCKAGE_DELAY] >
-               hypot(trial->value[RCAL_SIGMA], trial->value[RCAL_CORRELATED_SIGMA]);
-    if (added & RCAL_TERM_BLOCKED && trial->memory.id)
-        return !rcal_joint_wall_is_faint(trial);
-    if (added & RCAL_TERM_OUTLIERS)
-        return !has_mild_outliers(trial);
-    return !may_bend_the_track(&trial->model, &best->model, trial->log->odometry) ||
-           rcal_joint_usual_sd(trial, RCAL_CORRELATED_SIGMA) <=
-               sqrt(0.5) * rcal_joint_usual_sd(best, RCAL_CORRELATED_SIGMA);
 }
 
 /* A model that cannot be solved is one that loses. */
@@ -86,7 +51,7 @@ static rcal_status try_from(searcher *s, rcal_joint_model model, bool afresh, rc
              model.range.terms & ~s->best->model.range.terms & RCAL_TERM_BLOCKED ? trial->blockage.gain
                                                                                  : INFINITY);
     const double needed = added > 0 ? RCAL_CLEAR_EVIDENCE : added < 0 ? 1 - RCAL_CLEAR_EVIDENCE : 1;
-    const bool taken = is_sound(trial, s->best) && gain > needed;
+    const bool taken = rcal_joint_is_sound(trial, s->best) && gain > needed;
     rcal_range_trial noted = {s->round, .model = model.range, gain, taken, taken};
     name_motion(&s->best->model, noted.from);
     name_motion(&model, noted.name);
@@ -99,32 +64,6 @@ static rcal_status try_from(searcher *s, rcal_joint_model model, bool afresh, rc
 
 static rcal_status try_model(searcher *s, rcal_joint_model model, rcal_error *error) {
     return try_from(s, model, false, error);
-}
-
-static bool is_clustered(const rcal_joint_log *log) {
-    const rcal_layout layout = rcal_layout_of(log->rows.beacons, log->rows.beacon_count, NAN);
-    return layout.surveyed == log->rows.beacon_count && layout.reach < log->rows.usual_distance / 4;
-}
-
-/* Odometry among the beacons, or a truth, shows what the ranges' errors are. Otherwise only the finest of
- * them speak to the scale and the offsets. They are believed unless they contradict each other, last, hold
- * delays that cannot be told from the offsets, or are finer than a survey usually is. */
-static double dispersion_of(const rcal_joint_estimate *e) {
-    if (rcal_truth_is_dense(e->log->runs) || (e->log->odometry && !is_clustered(e->log)))
-        return 0;
-    const double survey_sd = rcal_parameter_at(RCAL_BEACON_X)->typical_sd;
-    const double discord = rcal_problem_discord(e->problem),
-                 fineness = pow(survey_sd / rcal_joint_usual_sd(e, RCAL_SIGMA), 2);
-    if (discord > 1 || e->memory.id || rcal_joint_wall_is_faint(e))
-        return fmax(discord, rcal_problem_dispersion(e->problem));
-    return fineness > 1 ? fineness : 0;
-}
-
-bool rcal_joint_may_climb(const rcal_joint_log *log) {
-    for (size_t j = 0; j < log->rows.beacon_count; j++)
-        if (isnan(log->rows.beacons[j].z))
-            return false;
-    return !log->truth && log->rows.beacon_count > 3 && !is_clustered(log);
 }
 
 static rcal_status try_dimensions(searcher *s, rcal_error *error) {
@@ -145,7 +84,6 @@ static rcal_status try_term(searcher *s, unsigned term, rcal_error *error) {
     /* A search without odometry always tries correlation, since its track can hide it. */
     if ((term == RCAL_TERM_CORRELATED && adding && !(s->open && !s->log->odometry) &&
          rcal_problem_inflation(s->best->problem) == 1) ||
-
         (term == RCAL_TERM_HEIGHTS && adding &&
          !(model.range.terms & (RCAL_TERM_RISE | RCAL_TERM_CORRELATED))) ||
         (term == RCAL_TERM_RISE && model.spatial && !s->log->truth))
@@ -163,20 +101,22 @@ static rcal_status try_term(searcher *s, unsigned term, rcal_error *error) {
  * tried once, and without the terms that it passes for. */
 static rcal_status try_families(searcher *s, rcal_error *error) {
     const rcal_range_model first = s->best->model.range;
-    const bool was_delayed = s->delayed;
+
     for (rcal_family_kind family = 0; family < RCAL_FAMILY_COUNT; family++) {
         rcal_joint_model model = s->best->model;
         model.range.family = family;
         if (family != first.family && !(model.range.terms & RCAL_TERM_BLOCKED))
             RCAL_TRY(try_from(s, model, family == RCAL_FAMILY_NLOS && s->round == 0, error));
     }
+    if (!s->delayed || s->tried_wall || !(s->open & RCAL_TERM_BLOCKED))
+        return RCAL_OK;
+    s->tried_wall = true;
     rcal_joint_model walled = s->best->model;
     walled.range.family = RCAL_FAMILY_NLOS;
     walled.range.terms &=
         RCAL_TERM_SCALE | RCAL_TERM_LAG | RCAL_TERM_LEVER | RCAL_TERM_RISE | RCAL_TERM_CORRELATED;
     walled.range.terms |= RCAL_TERM_BLOCKED;
-    return s->delayed && !was_delayed && s->open & RCAL_TERM_BLOCKED ? try_from(s, walled, true, error)
-                                                                     : RCAL_OK;
+    return try_from(s, walled, true, error);
 }
 
 /* The terms that a round changes one by one, in the order of the parameter table. But the noise comes before
@@ -210,23 +150,6 @@ static rcal_status make_move(searcher *s, const unsigned *terms, size_t count, s
     return s->log->odometry ? try_model(s, model, error) : RCAL_OK;
 }
 
-/* A bias by distance, or without odometry by bearing, is a smooth function of the track, so a bent one can be
- * passed off as either. So can a survey's error unless the beacons are many or something else measures the
- * motion. */
-static unsigned trusted_terms(const rcal_joint_log *log) {
-    unsigned terms = log->possible_terms;
-    if (!log->truth)
-        terms &= ~(unsigned)(RCAL_TERM_CURVE | (log->odometry ? 0 : RCAL_TERM_BEARING));
-    if (!log->truth && !log->odometry && log->rows.beacon_count < 5)
-        terms &= ~(unsigned)(RCAL_TERM_SURVEY | RCAL_TERM_HEIGHTS);
-    /* A free track would share out a difference's delays. */
-    if (!log->truth && !log->odometry && rcal_distance_count(log->rows.kind_count) < log->rows.count)
-        terms &= ~(unsigned)RCAL_TERM_BLOCKED;
-    if (!log->truth && log->rows.beacon_count < 3)
-        terms &= ~(unsigned)RCAL_TERM_SURVEY;
-    return terms;
-}
-
 /* With no truth to say which point and clock the user means, they are the antenna's and the ranges' own,
  * unless the log shows a lever arm or a lag. The two trade against each other, so they go together, and only
  * if the log could have shown either at a size that matters. */
@@ -257,7 +180,7 @@ static unsigned mounting_terms(const rcal_joint_log *log) {
 /* It starts robust, and with the lag and the lever arm wherever they can be seen. */
 static rcal_status search_log(searcher *s, unsigned open, rcal_error *error) {
     const rcal_joint_log *log = s->log;
-    s->open = open & trusted_terms(log);
+    s->open = open & rcal_joint_trusted_terms(log);
     const unsigned seen = mounting_terms(log);
     const rcal_joint_model start = {{RCAL_FAMILY_STUDENT, RCAL_TERM_SCALE | seen}, log->rows.is_spatial};
     RCAL_TRY(rcal_joint_estimate_create(log, &start, NULL, RCAL_JOINT_TRIAL, &s->best, error));
@@ -313,8 +236,8 @@ static rcal_status search_excerpts(const rcal_joint_log *log, unsigned open, rca
     if (status == RCAL_OK) {
         *model = s.best->model;
         const double travel = log->rows.usual_travel * (double)log->rows.count;
-        model->dispersion =
-            dispersion_of(s.best) * fmax(1, travel / (small.rows.usual_travel * (double)small.rows.count));
+        model->dispersion = rcal_joint_dispersion(s.best) *
+                            fmax(1, travel / (small.rows.usual_travel * (double)small.rows.count));
     }
     rcal_joint_estimate_free(s.best);
     rcal_joint_log_free(&small);
@@ -338,7 +261,7 @@ rcal_status rcal_joint_search_run(const rcal_joint_log *log, unsigned open, rcal
     } else if (status == RCAL_BAD_INPUT && (status = search_log(&s, open, error)) == RCAL_OK) {
         rcal_joint_estimate *searched = s.best;
         model = searched->model;
-        model.dispersion = dispersion_of(searched);
+        model.dispersion = rcal_joint_dispersion(searched);
         if (model.dispersion > 0 &&
             rcal_joint_estimate_create(log, &model, searched, RCAL_JOINT_RIVAL, &s.best, NULL) == RCAL_OK)
             rcal_joint_estimate_free(searched);
@@ -348,7 +271,7 @@ rcal_status rcal_joint_search_run(const rcal_joint_log *log, unsigned open, rcal
     if (status == RCAL_OK)
         status = rcal_joint_estimate_create(log, &model, s.best, RCAL_JOINT_FINAL, found, error);
     /* Tempering leaves more to the lasting errors, which may then be as large as the outliers. */
-    if (status == RCAL_OK && model.dispersion > 0 && has_mild_outliers(*found)) {
+    if (status == RCAL_OK && model.dispersion > 0 && rcal_joint_has_mild_outliers(*found)) {
         rcal_joint_estimate_free(s.best);
         s.best = *found;
         model.range.terms &= ~(unsigned)RCAL_TERM_OUTLIERS;
@@ -378,7 +301,7 @@ rcal_status rcal_joint_estimate_named(const rcal_joint_log *log, rcal_range_mode
             (pass == 0 || s.best->model.spatial != named.spatial))
             status = try_term(&s, RCAL_TERM_CORRELATED, error);
     }
-    const double dispersion = status == RCAL_OK ? dispersion_of(s.best) : 0;
+    const double dispersion = status == RCAL_OK ? rcal_joint_dispersion(s.best) : 0;
     if (status == RCAL_OK && s.changes == 0 && dispersion == 0 && model.terms & RCAL_TERM_SCALE) {
         *estimate = s.best;
         return RCAL_OK;

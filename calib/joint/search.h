@@ -12,6 +12,3 @@ rcal_status rcal_joint_search_run(const rcal_joint_log *log, unsigned open, rcal
  * log shows. */
 rcal_status rcal_joint_estimate_named(const rcal_joint_log *log, rcal_range_model model, bool independent,
                                       rcal_joint_estimate **estimate, rcal_error *error);
-
-/* A robot with no odometry and no truth may be flying. Whether the beacons could show that. */
-bool rcal_joint_may_climb(const rcal_joint_log *log);
