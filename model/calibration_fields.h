@@ -17,7 +17,7 @@ typedef struct {
     bool may_be_unknown;
 } rcal_calibration_field;
 
-enum { RCAL_MOST_FIELDS = 3 * RCAL_PARAMETER_COUNT + 24 };
+enum { RCAL_MOST_FIELDS = 2 * RCAL_PARAMETER_COUNT + 25 };
 
 /* Lists a holder's fields in the order of their declaration, and returns their count. */
 size_t rcal_calibration_fields(rcal_holder holder, rcal_calibration_field fields[RCAL_MOST_FIELDS]);

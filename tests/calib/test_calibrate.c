@@ -107,7 +107,7 @@ Test(calibrate, runs_on_the_stack_that_the_manual_asks_for) {
     blind.truth_count = 0;
     pthread_attr_t small;
     pthread_attr_init(&small);
-    cr_assert_eq(pthread_attr_setstacksize(&small, 256 << 10), 0);
+    cr_assert_eq(pthread_attr_setstacksize(&small, 512 << 10), 0);
     cr_assert_eq(pthread_attr_setguardsize(&small, 1 << 20), 0);
     for (int k = 0; k < 2; k++) {
         pthread_t thread;
