@@ -50,14 +50,14 @@ static double lasting_variance(const rcal_joint_estimate *e) {
  * runs they have about half the sd of the rest. */
 static double displacement_sd(const rcal_joint_estimate *e, double of_radios) {
     const rcal_joint_log *log = e->log;
-    if (!e->memory.id)
-        return sqrt(of_radios);
+    /* Without such errors the survey's is hidden only as far as the fit is tempered. */
+    const double hidden = e->memory.id ? 1 : 1 - 1 / fmax(e->model.dispersion, 1);
     const bool surveys = (e->model.range.terms | log->rows.forced_terms) & RCAL_TERM_SURVEY;
     const double survey_sd = surveys ? 0 : rcal_parameter_at(RCAL_BEACON_X)->typical_sd;
-    const double slower = log->odometry || log->truth ? 0 : lasting_variance(e) / 4;
+    const double slower = log->odometry || log->truth || !e->memory.id ? 0 : lasting_variance(e) / 4;
     /* Among beacons on all sides. A worse layout shows in the radios' part. */
     const double dilution = (e->model.spatial ? 3 : 2) / (double)log->rows.beacon_count;
-    return sqrt(dilution * survey_sd * survey_sd + fmax(of_radios, dilution * slower));
+    return sqrt(hidden * dilution * survey_sd * survey_sd + fmax(of_radios, dilution * slower));
 }
 
 /* What would have misled a whole log would mislead a filter among the same beacons. */
