@@ -103,6 +103,7 @@ void rcal_bank_absorb(const rcal_bank *bank, rcal_hypothesis into, rcal_hypothes
     }
     for (size_t link = 0; link < bank->links; link++)
         into.extras->blocked[link] += share * (other.extras->blocked[link] - into.extras->blocked[link]);
+    into.extras->walls += share * (other.extras->walls - into.extras->walls);
     *into.weight += *other.weight;
 }
 

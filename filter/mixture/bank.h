@@ -22,6 +22,7 @@ typedef struct {
     double variant;   /* names the last departure from the calibration that it took; see departure.c */
     double agility;   /* what the variance of the motion's noise gains, as a multiple of itself */
     double noise;     /* what the variance of a path's noise gains, likewise */
+    double walls;     /* the share of its latest paths that were blocked */
     double bulge;     /* how far the last range's sphere left its tangent across the Gaussian, in noise sds */
     double blocked[]; /* each link's chance of being blocked, less its chance with no past */
 } rcal_track_extras;

@@ -4,7 +4,7 @@
 #include "filter/engine.h"
 #include "model/sensor/memory.h"
 
-enum { RCAL_MOST_SUMMANDS = RCAL_MAX_NOISE_COMPONENTS + 2 * RCAL_MOST_PATHS };
+enum { RCAL_MOST_SUMMANDS = RCAL_MAX_NOISE_COMPONENTS + 3 * RCAL_MOST_PATHS };
 
 /* Which of a measurement's paths a Gaussian takes to be blocked. */
 typedef enum {

@@ -7,6 +7,10 @@ enum { COMPONENTS = RCAL_MOST_SUMMANDS };
 /* The share of an error's update that is given back, at most. */
 static const double most_held = 0.9;
 
+/* A site with one wall has more. When the calibration met none, a path's chance of being blocked is the share
+ * of about so many of the latest that were, which weighs the unmet chance as one blocked path. */
+static const double walls_memory = 1000;
+
 /* After absurd input a covariance can span more orders than a double holds. Keeping the variance to the
  * Cauchy-Schwarz bound stops the update from taking more of a state's variance than there is. */
 RCAL_INLINE double bound_variance(const rcal_bank *bank, rcal_hypothesis h, double variance,
@@ -49,21 +53,21 @@ static void freshen(fresh_noise *fresh, const rcal_reading *reading) {
  * are blocked, either may be the longer. A wall that is still there delays a path much as it did, so a delay
  * that was foreseen tells little of the position. */
 RCAL_INLINE void expect_blockage(fresh_noise *fresh, const rcal_reading *reading, const double *distance,
-                                 const double *past) {
+                                 const rcal_track_extras *past) {
     const rcal_noise_sum *sum = reading->noise;
     double news[] = {1, 1, 1, 1};
     fresh->blocked[0] = fresh->blocked[1] = 0;
     for (size_t k = 0; k < reading->observation->count; k++) {
         const rcal_observed_path *path = &reading->observation->paths[k];
-        double chance = fresh->usual[k] =
-            rcal_noise_sum_blockage(sum, reading->setup, path->path, distance[k]);
+        const double first_met = rcal_noise_sum_blockage(sum, reading->setup, path->path, distance[k]);
+        double chance = fresh->usual[k] = past && past->walls > first_met ? past->walls : first_met;
         if (past)
-            chance += rcal_blockage_kept(&sum->blockage, path->travel) * past[path->link];
+            chance += rcal_blockage_kept(&sum->blockage, path->travel) * past->blocked[path->link];
         const double low = 0.01 * fresh->usual[k], high = 0.99 + low;
         fresh->blocked[k] = chance < low ? low : chance > high ? high : chance;
-        if (chance > fresh->usual[k])
-            news[RCAL_BLOCKED_FIRST + k] = fresh->usual[k] * (1 - fresh->blocked[k]) /
-                                           (fresh->blocked[k] * (1 - fresh->usual[k]) + 1e-30);
+        if (chance > first_met)
+            news[RCAL_BLOCKED_FIRST + k] =
+                first_met * (1 - fresh->blocked[k]) / (fresh->blocked[k] * (1 - first_met) + 1e-30);
     }
     const double first = fresh->blocked[0], second = fresh->blocked[1];
     const double chances[] = {1, (1 - first) * (1 - second), first * (1 - second / 2),
@@ -112,6 +116,8 @@ RCAL_INLINE void remember_blockage(rcal_hypothesis h, const rcal_reading *readin
                                given[RCAL_BLOCKED_SECOND - k] * chance / (2 - chance) +
                                given[RCAL_BLOCKED_EITHER_WAY] * chance;
         h.extras->blocked[reading->observation->paths[k].link] = blocked / likelihood - fresh->usual[k];
+        if (reading->noise->unmet_chance > 0)
+            h.extras->walls += (blocked / likelihood - h.extras->walls) / walls_memory;
     }
 }
 
@@ -243,7 +249,7 @@ RCAL_INLINE rcal_update_sums update_all(const rcal_bank bank, bool learns, rcal_
         rcal_linear_model line;
         rcal_linearise(&bank, h, &reading, learns, &line);
         if (learns)
-            expect_blockage(&fresh, &reading, line.distance, h.extras->blocked);
+            expect_blockage(&fresh, &reading, line.distance, h.extras);
         const double variance =
             bound_variance(&bank, h, rcal_linear_project(&bank, h, &line, shared), shared);
         double densities[COMPONENTS];

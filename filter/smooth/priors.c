@@ -216,8 +216,8 @@ static void allow_departures(rcal_smoothing_priors *priors, const rcal_setup *se
     if (moves)
         value[RCAL_CURRENT] = fmax(value[RCAL_CURRENT], 0.02 * setup->speed_sd);
     if (priors->departures & RCAL_DEPARTS_BY_WALLS) {
-        if (priors->spec.family != RCAL_FAMILY_NLOS)
-            value[RCAL_TAU] = 10 * setup->noise_sd;
+        value[RCAL_TAU] =
+            fmax(priors->spec.family == RCAL_FAMILY_NLOS ? value[RCAL_TAU] : 0, 10 * setup->noise_sd);
         priors->spec.family = RCAL_FAMILY_NLOS;
         value[RCAL_PI_NLOS] = fmax(value[RCAL_PI_NLOS], 0.1);
         value[RCAL_BLOCKAGE_GROWTH] = 0;

@@ -146,7 +146,7 @@ static bool suggests(const rcal_solution *s, unsigned departure) {
         late += far && !short_range;
     }
     /* Heavy tails take a wall's delays in without any rise of the noise. */
-    const bool unforeseen = s->priors.spec.family != RCAL_FAMILY_NLOS && 50 * late > count;
+    const bool unforeseen = s->priors.spec.value[RCAL_BLOCKAGE_LENGTH] == 0 && 50 * late > count;
     return ((noisy || unforeseen) && late > 2 * early) || 20 * wild > count;
 }
 
