@@ -100,6 +100,7 @@ typedef struct {
     double covariance[RCAL_MOST_CORE_STATES][RCAL_MOST_CORE_STATES];
     double share;           /* of the belief, in the estimate's own mode: about that within mode_radius */
     bool lost;              /* the latest measurements contradict the belief */
+    bool radios_changed;    /* as in rcal_estimate */
     size_t misses;          /* as in rcal_estimate; 0 from an engine that does not count them */
     double turn_gain_error; /* likewise from one that does not learn it */
 } rcal_moments;

@@ -71,6 +71,7 @@ rcal_estimate rcal_filter_describe(const rcal_filter *filter, rcal_moments *mome
                               .vy = odometry ? NAN : velocity[1],
                               .lost = moments->lost,
                               .ambiguous = moments->share < RCAL_SETTLED_SHARE,
+                              .radios_changed = moments->radios_changed,
                               .misses = moments->misses,
                               .z = spatial ? state[RCAL_Z] + setup->floor.z : NAN,
                               .sd_z = spatial ? sqrt(moments->covariance[RCAL_Z][RCAL_Z] + tag_sd * tag_sd)

@@ -141,8 +141,9 @@ typedef struct {
     double covariance[RCAL_STATES][RCAL_STATES]; /* of the whole belief about this estimate */
     bool lost;                                   /* the ranges do not support any place yet, or any longer */
     bool ambiguous;                              /* a tenth or more of the belief is somewhere else */
-    size_t misses;  /* the latest ranges that the mixture engine failed to explain, all in a row */
-    double z, sd_z; /* NaN in the plane. The sd covers a mirror image in the plane of the beacons */
+    bool radios_changed; /* the calibration's offsets or scale no longer hold, and were learnt afresh */
+    size_t misses;       /* the latest ranges that the mixture engine failed to explain, all in a row */
+    double z, sd_z;      /* NaN in the plane. The sd covers a mirror image in the plane of the beacons */
 } rcal_estimate;
 
 /* The pose at `time`, carried there from the latest measurement. Reading never changes the belief. */

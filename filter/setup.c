@@ -20,6 +20,8 @@ static const double least_scale_sd = 0.005;
 /* Sds too small to matter, in seconds and in sigmas, that give a parameter a state in case a run departs from
  * it. */
 static const double least_lag_sd = 1e-4, least_length_sd = 1e-3;
+/* So few that such a state for each offset takes no room from their multipath. */
+enum { FEW_BEACONS = 16 };
 /* s; a current keeps its strength and direction for minutes. */
 static const double current_memory = 600;
 /* A body that is carried or flown turns at about a radian a second, and for about a second. */
@@ -299,6 +301,10 @@ rcal_path rcal_setup_path(const rcal_setup *setup, const rcal_beacon *beacons, s
         path.terms |= RCAL_TERM_LEVER;
     } else {
         sd[RCAL_TIME_OFFSET] = 0;
+    }
+    if (setup->calibration.site.absorbed_sd > 0 && setup->beacon_count <= FEW_BEACONS) {
+        sd[RCAL_BETA] = fmax(sd[RCAL_BETA], least_length_sd * setup->noise_sd);
+        sd[RCAL_KAPPA] = fmax(sd[RCAL_KAPPA], least_length_sd * setup->noise_sd / setup->reach);
     }
     if (!setup->motion.heading)
         value[RCAL_LEVER_X] = value[RCAL_LEVER_Y] = sd[RCAL_LEVER_X] = sd[RCAL_LEVER_Y] = 0;

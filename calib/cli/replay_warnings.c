@@ -120,6 +120,11 @@ void cli_note_replay(const cli_range_tally *tally, rcal_filter *filter, const rc
                      const rcal_replay_track *track, rcal_notes *notes) {
     cli_note_intake(filter, NULL, notes);
     note_map(tally->run, filter, given, notes);
+    if (rcal_filter_estimate(filter, tally->run->ranges[tally->run->range_count - 1].time).radios_changed)
+        rcal_notes_add(
+            notes, RCAL_NOTE_WARNING,
+            "The ranges no longer match the calibration, so the offsets and the scale were learnt afresh. "
+            "`rangecal check` says what changed; calibrate again if a radio was replaced or a beacon moved.");
     note_ranges(tally, notes);
     if (track->map && track->count - track->rows_smoothed > 1 + track->count / 20)
         rcal_notes_add(

@@ -129,6 +129,7 @@ void rcal_cloud_moments(void *engine, const rcal_motion *motion, rcal_moments *m
     }
     moments->share = share_near(cloud, motion, moments);
     moments->lost = cloud->record.lost;
+    moments->radios_changed = false;
     moments->misses = 0;
     moments->turn_gain_error = 0;
     const rcal_gaussian whole = {moments->state, (double *)moments->covariance, RCAL_STATES, RCAL_STATES,

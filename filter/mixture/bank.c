@@ -174,24 +174,11 @@ void rcal_bank_split(rcal_bank *bank, size_t index, double *scratch) {
     }
 }
 
-/* A robot that is surely faster than the calibration's ever was, at root two times its rms speed, changes its
- * velocity faster too. This is the factor in the variance; its limit keeps a wrong hypothesis from feeding on
- * its own noise. */
-RCAL_INLINE double speed_factor(const rcal_bank *bank, rcal_hypothesis h) {
-    const size_t v = bank->model->velocity;
-    const double most = 100, usual = bank->model->velocity_sd[RCAL_X];
-    const double variance = h.covariance[v * (bank->width + 1)] + h.covariance[(v + 1) * (bank->width + 1)];
-    const double ratio =
-        (h.mean[v] * h.mean[v] + h.mean[v + 1] * h.mean[v + 1] - variance) / (2 * usual * usual);
-    return ratio < 1 ? 1 : ratio < most ? ratio : most;
-}
-
 RCAL_INLINE void predict_all(const rcal_bank bank, bool is_tracks, const rcal_motion motion) {
     for (size_t k = 0; k < bank.count; k++) {
         const rcal_hypothesis h = rcal_bank_at(&bank, k);
         rcal_motion_predict(bank.model, rcal_bank_gaussian(&bank, h), &motion,
-                            (is_tracks ? 1 + h.extras->agility : 1) *
-                                (rcal_motion_has_odometry(bank.model) ? 1 : speed_factor(&bank, h)));
+                            rcal_bank_agility(&bank, h, is_tracks));
     }
 }
 

@@ -22,6 +22,7 @@ typedef struct {
     double variant;   /* names the last departure from the calibration that it took; see departure.c */
     double agility;   /* what the variance of the motion's noise gains, as a multiple of itself */
     double noise;     /* what the variance of a path's noise gains, likewise */
+    double refitted;  /* 1 once it has learnt the radios afresh; see refit.c */
     double walls;     /* the share of its latest paths that were blocked */
     double bulge;     /* how far the last range's sphere left its tangent across the Gaussian, in noise sds */
     double blocked[]; /* each link's chance of being blocked, less its chance with no past */
@@ -40,6 +41,21 @@ static inline rcal_hypothesis rcal_bank_at(const rcal_bank *bank, size_t index) 
 
 static inline rcal_gaussian rcal_bank_gaussian(const rcal_bank *bank, rcal_hypothesis h) {
     return (rcal_gaussian){h.mean, h.covariance, bank->motion, bank->size, bank->width};
+}
+
+/* The factor in the variance of a hypothesis's motion. A robot that is surely faster than the calibration's
+ * ever was, at root two times its rms speed, changes its velocity faster too. The limit on that keeps a wrong
+ * hypothesis from feeding on its own noise. */
+RCAL_INLINE double rcal_bank_agility(const rcal_bank *bank, rcal_hypothesis h, bool is_tracks) {
+    const double departed = is_tracks ? 1 + h.extras->agility : 1;
+    if (rcal_motion_has_odometry(bank->model))
+        return departed;
+    const size_t v = bank->model->velocity;
+    const double most = 100, usual = bank->model->velocity_sd[RCAL_X];
+    const double variance = h.covariance[v * (bank->width + 1)] + h.covariance[(v + 1) * (bank->width + 1)];
+    const double ratio =
+        (h.mean[v] * h.mean[v] + h.mean[v + 1] * h.mean[v + 1] - variance) / (2 * usual * usual);
+    return departed * (ratio < 1 ? 1 : ratio < most ? ratio : most);
 }
 
 /* Completes a bank whose members are set as far as `capacity`. */

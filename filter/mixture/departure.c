@@ -23,8 +23,7 @@ static void widen(const rcal_bank *tracks, rcal_hypothesis h, size_t state, doub
     h.covariance[state * (tracks->width + 1)] += sd * sd;
 }
 
-/* Widens every state of a path's parameter by so much, in the parameter's own unit. */
-static void widen_parameter(const rcal_mixture *mixture, rcal_hypothesis h, rcal_parameter_id id, double sd) {
+void rcal_mixture_widen(const rcal_mixture *mixture, rcal_hypothesis h, rcal_parameter_id id, double sd) {
     const rcal_error_layout *layout = &mixture->layout;
     for (const rcal_error_states *errors = layout->errors; errors < layout->errors + layout->count; errors++)
         for (size_t i = 0; errors->id == id && errors->first && i < errors->count; i++) {
@@ -53,9 +52,9 @@ static void depart(const rcal_mixture *mixture, rcal_hypothesis h, departure kin
         widen(&mixture->tracks, h, model->velocity + RCAL_Y, 0.1 * setup->speed_sd);
         widen(&mixture->tracks, h, model->errors + RCAL_SCALE_ERROR, typical(RCAL_ODOMETRY_SCALE));
         widen(&mixture->tracks, h, model->errors + RCAL_GAIN_ERROR, typical(RCAL_TURN_GAIN));
-        widen_parameter(mixture, h, RCAL_LEVER_X, typical(RCAL_LEVER_X));
-        widen_parameter(mixture, h, RCAL_LEVER_Y, typical(RCAL_LEVER_Y));
-        widen_parameter(mixture, h, RCAL_TIME_OFFSET, typical(RCAL_TIME_OFFSET));
+        rcal_mixture_widen(mixture, h, RCAL_LEVER_X, typical(RCAL_LEVER_X));
+        rcal_mixture_widen(mixture, h, RCAL_LEVER_Y, typical(RCAL_LEVER_Y));
+        rcal_mixture_widen(mixture, h, RCAL_TIME_OFFSET, typical(RCAL_TIME_OFFSET));
     }
 }
 
@@ -96,6 +95,8 @@ static void judge_departures(rcal_mixture *mixture) {
     watch->trial--;
     for (size_t k = 0; k < tracks->count; k++) {
         const rcal_hypothesis h = rcal_bank_at(tracks, k);
+        if (h.extras->variant > 0 && h.extras->variant == mixture->tally.rival.variant)
+            continue;
         if (h.extras->variant != leader && (watch->trial == 0 || *h.weight < failed * mass))
             *h.weight = 0;
         contested |= h.extras->variant != leader && *h.weight > 0;
@@ -107,6 +108,10 @@ static void judge_departures(rcal_mixture *mixture) {
     watch->trial = 0;
     watch->failures = leader == watch->variant ? watch->failures + (watch->failures < MOST_FAILURES) : 0;
     watch->variant = leader;
+}
+
+bool rcal_watch_is_alarmed(const rcal_watch *watch) {
+    return watch->alarm > threshold;
 }
 
 void rcal_mixture_watch(rcal_mixture *mixture, const rcal_observation *observation, double score) {

@@ -13,6 +13,7 @@ typedef struct {
     size_t search; /* the number of the last search that heard it */
     size_t place;  /* of an unsurveyed beacon in the tracks; 0 until it first joins them */
     double drift;  /* the running mean of its innovations, in sds */
+    double miss;   /* m; the running median of their size, or 0 until it is heard */
     bool mapped;   /* it is in the tracks */
     bool in_burst; /* its latest measurement was wild */
 } rcal_beacon_record;
@@ -27,8 +28,21 @@ typedef struct {
     unsigned failures; /* trials in a row that changed nothing */
 } rcal_watch;
 
+/* See refit.c. */
+typedef struct {
+    double variant;    /* of the tracks that wait to take over; or 0 */
+    double evidence;   /* nats in their favour */
+    double change;     /* m; the size of the change in the radios that they allow for; 0 if they go by the
+                          calibration */
+    double travel;     /* m since they began to wait */
+    size_t heard;      /* measurements since then */
+    unsigned failures; /* copies in a row that lost */
+    unsigned upsets;   /* times that the calibration's radios have won back */
+} rcal_rival;
+
 typedef struct {
     rcal_watch watch;
+    rcal_rival rival;
     double uniform;
     double wild_rate; /* the running share of wild measurements */
     double missing;   /* s since the first of the latest misses */
@@ -63,9 +77,16 @@ size_t rcal_mixture_belief(void *engine, const rcal_motion *motion, rcal_blob *b
 size_t rcal_mixture_beacon_belief(void *engine, size_t beacon, rcal_blob *blobs);
 size_t rcal_mixture_forecast(void *engine, const rcal_observation *observation, rcal_forecast *forecasts);
 
-/* Takes an observation's score from rcal_update_sums, and in time tries tracks that depart from the
- * calibration. */
+/* Each takes an observation's mean of one of rcal_update_sums, and in time tries tracks that depart from the
+ * calibration: in the radios (refit.c), and in all else (departure.c). */
+void rcal_mixture_watch_radios(rcal_mixture *mixture, const rcal_observation *observation, double miss);
 void rcal_mixture_watch(rcal_mixture *mixture, const rcal_observation *observation, double score);
+
+/* Whether innovations have kept their sign for too long. */
+bool rcal_watch_is_alarmed(const rcal_watch *watch);
+
+/* Widens every state of a path's parameter by so much, in the parameter's own unit. */
+void rcal_mixture_widen(const rcal_mixture *mixture, rcal_hypothesis h, rcal_parameter_id id, double sd);
 
 /* The calls that change the belief (step.c). */
 void rcal_mixture_reset(void *engine, const rcal_start *start, rcal_random random);

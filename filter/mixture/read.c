@@ -66,7 +66,7 @@ RCAL_INLINE void take_snapshot(const rcal_bank bank, bool is_tracks, size_t inde
     if (motion->duration != 0 || rcal_motion_has_odometry(bank.model))
         rcal_motion_predict(bank.model,
                             (rcal_gaussian){seen->state, (double *)seen->covariance, count, count, WIDTH},
-                            motion, is_tracks ? 1 + h.extras->agility : 1);
+                            motion, rcal_bank_agility(&bank, h, is_tracks));
 }
 
 /* Counts through the tracks and then the search. */
@@ -173,6 +173,8 @@ void rcal_mixture_moments(void *engine, const rcal_motion *motion, rcal_moments 
     moments->turn_gain_error = errors && mixture->tracks.count > 0
                                    ? rcal_bank_best(&mixture->tracks).mean[errors + RCAL_GAIN_ERROR]
                                    : 0;
+    moments->radios_changed =
+        mixture->tracks.count > 0 && rcal_bank_best(&mixture->tracks).extras->refitted > 0;
     moments->lost = moments->share < RCAL_LEADING_SHARE || mixture->tally.misses >= MISSES_WHEN_LOST;
 }
 

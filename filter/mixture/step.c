@@ -122,6 +122,18 @@ static void weigh_heights(rcal_mixture *mixture, double seconds) {
     rcal_bank_scale(tracks, mass / rcal_bank_mass(tracks));
 }
 
+/* Offsets are drawn back to the calibration's, unless those no longer hold. Nothing draws a clock back. */
+static void drift(const rcal_bank *tracks, rcal_hypothesis h, const rcal_error_states *errors, double kept) {
+    const bool offsets = errors->id == RCAL_BETA || errors->id == RCAL_TAG_OFFSET;
+    if (!errors->first || !(offsets || errors->id == RCAL_TIME_OFFSET))
+        return;
+    if (offsets && h.extras->refitted == 0)
+        rcal_gaussian_relax(rcal_bank_gaussian(tracks, h), errors->first, errors->count, kept, 1);
+    else
+        for (size_t i = errors->first; i < errors->first + errors->count; i++)
+            h.covariance[i * (tracks->width + 1)] += 1 - kept;
+}
+
 /* What changes over minutes needs attention only once a second. */
 static void age_slowly(rcal_mixture *mixture, double seconds) {
     mixture->tally.unaged += seconds;
@@ -129,16 +141,9 @@ static void age_slowly(rcal_mixture *mixture, double seconds) {
         return;
     const rcal_error_layout *layout = &mixture->layout;
     const double kept = exp(-mixture->tally.unaged / drift_memory);
-    for (const rcal_error_states *errors = layout->errors; errors < layout->errors + layout->count;
-         errors++) {
-        const bool drifts = errors->id == RCAL_BETA || errors->id == RCAL_TAG_OFFSET;
-        /* A clock drifts with nothing to draw it back. */
-        for (size_t k = 0; errors->id == RCAL_TIME_OFFSET && k < mixture->tracks.count; k++)
-            rcal_bank_at(&mixture->tracks, k).covariance[errors->first * (mixture->tracks.width + 1)] +=
-                1 - kept;
-        if (drifts && errors->first)
-            rcal_bank_relax(&mixture->tracks, errors->first, errors->count, kept);
-    }
+    for (size_t k = 0; k < mixture->tracks.count; k++)
+        for (size_t e = 0; e < layout->count; e++)
+            drift(&mixture->tracks, rcal_bank_at(&mixture->tracks, k), &layout->errors[e], kept);
     if (mixture->setup->motion.axes == 3 && mixture->tracks.count > 1)
         weigh_heights(mixture, mixture->tally.unaged);
     mixture->tally.unaged = 0;
@@ -312,6 +317,7 @@ static void update_robot(rcal_mixture *mixture, const rcal_observation *observat
     tally->misses = found.missed ? tally->misses + 1 : 0;
     tally->missing *= found.missed;
     thin_out(mixture);
+    rcal_mixture_watch_radios(mixture, observation, tracked.miss / placed);
     rcal_mixture_watch(mixture, observation, tracked.score / placed);
     if (possible)
         consider_seeding(mixture, &searching);

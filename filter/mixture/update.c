@@ -243,7 +243,7 @@ RCAL_INLINE rcal_update_sums update_all(const rcal_bank bank, bool learns, rcal_
     freshen(&fresh, &reading);
     if (!learns)
         expect_blockage(&fresh, &reading, (double[]){observation->distance, observation->distance}, NULL);
-    double mass = 0, score = 0;
+    double mass = 0, score = 0, miss = 0;
     for (size_t k = 0; k < bank.count; k++) {
         const rcal_hypothesis h = rcal_bank_at(&bank, k);
         rcal_linear_model line;
@@ -262,6 +262,7 @@ RCAL_INLINE rcal_update_sums update_all(const rcal_bank bank, bool learns, rcal_
             h.extras->bulge = sqrt(line.bulge) / (reading.noise->sd * line.stretch);
             score += *h.weight * found.pull *
                      sqrt(variance + line.variance + fresh.core * line.stretch * line.stretch);
+            miss += *h.weight * fabs(observation->value - line.value);
             remember_blockage(h, &reading, &fresh, densities, found.likelihood);
         }
         /* Most of a search misses by far, and learns nothing. */
@@ -272,7 +273,7 @@ RCAL_INLINE rcal_update_sums update_all(const rcal_bank bank, bool learns, rcal_
             carry_arm(&bank, h, &reading, shared[bank.model->heading]);
         carry_rotation(&bank, h, reading.setup, shared);
     }
-    return (rcal_update_sums){mass * fresh.wild_density, score};
+    return (rcal_update_sums){mass * fresh.wild_density, score, miss};
 }
 
 RCAL_KERNEL static rcal_update_sums update_kernel(const rcal_bank *bank, const rcal_reading *reading) {

@@ -39,6 +39,7 @@ typedef struct {
 typedef struct {
     double wild;  /* of the chance that the reading is wild */
     double score; /* of a track's innovation in sds, shrunk as far as the noise's tails explain it */
+    double miss;  /* of the size of its innovation, in metres */
 } rcal_update_sums;
 
 /* Multiplies each weight by its likelihood. */

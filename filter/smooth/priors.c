@@ -202,14 +202,25 @@ static double typical_sd(rcal_parameter_id id) {
 
 /* Each departure starts at a size that would matter, from which the log may raise it. */
 static void allow_departures(rcal_smoothing_priors *priors, const rcal_setup *setup, rcal_path *paths) {
-    static const rcal_parameter_id mounting[] = {RCAL_TIME_OFFSET, RCAL_LEVER_X, RCAL_LEVER_Y};
+    /* What a parameter's unit is in metres of range, and its sd once it has departed. */
+    const double offset_sd = 30 * setup->noise_sd;
+    const struct {
+        rcal_parameter_id id;
+        unsigned departure;
+        double metres, sd;
+    } freed[] = {{RCAL_TIME_OFFSET, RCAL_DEPARTS_IN_MOTION, setup->speed_sd, typical_sd(RCAL_TIME_OFFSET)},
+                 {RCAL_LEVER_X, RCAL_DEPARTS_IN_MOTION, 1, typical_sd(RCAL_LEVER_X)},
+                 {RCAL_LEVER_Y, RCAL_DEPARTS_IN_MOTION, 1, typical_sd(RCAL_LEVER_Y)},
+                 {RCAL_KAPPA, RCAL_DEPARTS_IN_RADIOS, setup->reach, typical_sd(RCAL_KAPPA)},
+                 {RCAL_BETA, RCAL_DEPARTS_IN_RADIOS, 1, offset_sd},
+                 {RCAL_TAG_OFFSET, RCAL_DEPARTS_IN_RADIOS, 1, offset_sd}};
     double *value = priors->spec.value;
     const bool moves = priors->departures & RCAL_DEPARTS_IN_MOTION;
     for (size_t link = 0; link < setup->beacon_count * setup->tag_count; link++)
-        for (size_t k = 0; k < RCAL_COUNT(mounting); k++) {
-            double *sd = &paths[link].sd[mounting[k]];
-            const double length = *sd * (mounting[k] == RCAL_TIME_OFFSET ? setup->speed_sd : 1);
-            *sd = moves ? fmax(*sd, typical_sd(mounting[k])) : length > 0.01 * setup->noise_sd ? *sd : 0;
+        for (size_t k = 0; k < RCAL_COUNT(freed); k++) {
+            double *sd = &paths[link].sd[freed[k].id];
+            const bool matters = *sd * freed[k].metres > 0.01 * setup->noise_sd;
+            *sd = priors->departures & freed[k].departure ? fmax(*sd, freed[k].sd) : matters ? *sd : 0;
         }
     for (size_t k = 0; moves && k < priors->spec.unknown_count; k++)
         priors->unknowns[k].sd = fmax(priors->unknowns[k].sd, typical_sd(priors->unknowns[k].id));

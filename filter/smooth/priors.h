@@ -6,9 +6,10 @@
 
 /* Ways in which a run may depart from its calibration. They may be combined. */
 enum {
-    RCAL_DEPARTS_IN_MOTION = 1, /* a current sets in, a clock slips, a tag is moved, the wheels are changed */
-    RCAL_DEPARTS_BY_WALLS = 2,
-    RCAL_DEPARTS_BY_MULTIPATH = 4
+    RCAL_DEPARTS_IN_RADIOS = 1, /* a tag is swapped, a beacon replaced, the air warmer */
+    RCAL_DEPARTS_IN_MOTION = 2, /* a current sets in, a clock slips, a tag is moved, the wheels are changed */
+    RCAL_DEPARTS_BY_WALLS = 4,
+    RCAL_DEPARTS_BY_MULTIPATH = 8
 };
 
 /* It points into itself. */

@@ -42,7 +42,8 @@ static rcal_estimate estimate_at(const smoother *s, double time) {
     rcal_moments moments = {
         .state = {at.pose.x - setup->origin_x, at.pose.y - setup->origin_y, at.pose.z - setup->floor.z},
         .covariance = {{0, inflation * at.cov_xy}, {inflation * at.cov_xy}},
-        .share = 1};
+        .share = 1,
+        .radios_changed = s->solution->priors.departures & RCAL_DEPARTS_IN_RADIOS};
     for (size_t axis = 0; axis < model->axes; axis++) {
         moments.covariance[axis][axis] = inflation * at.variance[axis];
         if (model->velocity < model->core) {

@@ -247,7 +247,10 @@ static void allow_for_lingering(rcal_solution *s, const rcal_setup *setup) {
 rcal_status rcal_solution_find(const rcal_forward_pass *pass, rcal_pose *start, rcal_solution **solution,
                                rcal_error *error) {
     search at = {pass, start, calloc(pass->run.range_count, sizeof(bool)), .error = error};
-    rcal_status status = at.suspect ? attempt(&at, 0, -INFINITY) : RCAL_OUT_OF_MEMORY(error);
+    /* Free offsets would pass for walls here, so only the filter's longer trial brings them in. */
+    const unsigned radios =
+        pass->fixes[pass->fix_count - 1].estimate.radios_changed ? RCAL_DEPARTS_IN_RADIOS : 0;
+    rcal_status status = at.suspect ? attempt(&at, radios, -INFINITY) : RCAL_OUT_OF_MEMORY(error);
     if (status == RCAL_OK && at.best)
         status = distrust_faults(&at);
     const double penalty = departure_penalty + inexactness * (double)pass->run.range_count;

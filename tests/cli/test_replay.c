@@ -113,6 +113,17 @@ Test(cli_replay, warns_of_ranges_noisier_than_the_calibration) {
     assert_contains(test_run("replay", calibration, noisy).err, "sds are too small");
 }
 
+Test(cli_replay, warns_of_radios_that_have_changed_and_tracks_with_them) {
+    const char *calibration = test_path("out/calibration.json"), *swapped = test_path("swapped");
+    test_run_json("calibrate", simulated_run(), "-o", test_path("out"), "--no-report");
+    cr_assert_null(strstr(test_run("replay", calibration, test_path("run")).err, "learnt afresh"));
+    test_run_json("simulate", "-o", swapped, "--duration", "240", "--offset", "1.5", "--offset-sd", "0",
+                  "--odometry-scale", "1");
+    const test_result result = test_run("replay", calibration, swapped, "--smooth", "--json");
+    assert_contains(result.err, "learnt afresh");
+    assert_between(test_number(test_json_of(result), "score.median_m"), 0, 0.15);
+}
+
 Test(cli_replay, says_when_nothing_ties_the_map_to_a_frame) {
     const char *run = simulated_run(), *calibration = calibration_path();
     assert_contains(test_run("replay", calibration, run, "--unknown", "1,2,3,4").err, "start at the origin");

@@ -181,6 +181,17 @@ Test(mixture_trust, a_wall_that_the_calibration_never_met_moves_nothing) {
     assert_honest(test_pool(hall(), SEEDS, block_one_beacon_for_a_while), 0.06);
 }
 
+/* Small delays that never last, as a skewed noise is fitted. */
+Test(mixture_trust, nor_does_it_under_a_calibration_that_met_only_independent_delays) {
+    rcal_simulation simulation = hall();
+    simulation.has_odometry = false;
+    simulation.beacon_count = 6;
+    simulation.noise =
+        (rcal_noise){RCAL_FAMILY_NLOS, {[RCAL_SIGMA] = 0.05, [RCAL_PI_NLOS] = 0.1, [RCAL_TAU] = 0.15}};
+    assert_honest(test_pool(simulation, SEEDS, block_one_beacon_for_a_while),
+                  1.3 * test_pool(simulation, SEEDS, NULL).rmse);
+}
+
 static void leave_the_site(test_scene *scene) {
     scene->calibration.site = (rcal_site_calibration){.survey_sd = 0.3};
 }
