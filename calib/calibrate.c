@@ -75,6 +75,7 @@ static size_t list_models(const rcal_calibrate_options *options, rcal_range_mode
                                                        : leading;
         model = rivals ? rcal_range_model_like(model, leading) : model;
         model.inflation = leading.inflation;
+        model.repeats = leading.repeats;
         size_t same = 0;
         while (same < count && !rcal_range_model_equal(models[same], model))
             same++;

@@ -26,6 +26,9 @@ typedef struct {
      * The log likelihood is then a composite one, divided by this (Ribatet et al. 2012), and a blockage has
      * no length. */
     double inflation;
+    /* How many more times the log meets each lasting error, as on every lap of a room. Neither a term nor
+     * `inflation` knows of that, so the log likelihood is divided by one more than this. */
+    double repeats;
 } rcal_range_model;
 
 enum { RCAL_RANGE_BASES = RCAL_FAMILY_COUNT + 1, RCAL_RANGE_NAME_SIZE = 128 };
@@ -38,7 +41,7 @@ rcal_status rcal_range_model_parse(const char *name, rcal_range_model *model, rc
 void rcal_range_model_name(rcal_range_model model, char name[RCAL_RANGE_NAME_SIZE]);
 
 static inline bool rcal_range_model_equal(rcal_range_model a, rcal_range_model b) {
-    return a.family == b.family && a.terms == b.terms && a.inflation == b.inflation;
+    return a.family == b.family && a.terms == b.terms && a.inflation == b.inflation && a.repeats == b.repeats;
 }
 
 /* The user's changes. Zeroed, it gives the defaults. */

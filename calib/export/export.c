@@ -63,7 +63,8 @@ static void spread_lag(const rcal_exporter *e) {
 
 /* A field that is smooth between two ranges passes for an exponential one with more of the variance and a
  * longer tail. A filter averages, so it needs the autocorrelations' sum. Where the residuals' is the
- * smaller by over a standard error, the share gives way. */
+ * smaller by over a standard error, the tail gives way. A smaller share would leave white noise, which a fast
+ * radio averages away. */
 static void match_smoothness(const rcal_exporter *e) {
     const rcal_dependence *seen = &e->result->details->dependence;
     rcal_correlation *correlation = &e->calibration->correlation;
@@ -71,14 +72,17 @@ static void match_smoothness(const rcal_exporter *e) {
         return;
     const double largest = seen->inflation * (1 + sqrt(6 * seen->inflation / (double)e->rows->count));
     const double kept = rcal_correlation_kept(correlation, e->rows->usual_period, e->rows->usual_travel);
-    correlation->share *= fmin(1, (largest - 1) * (1 - kept) / (2 * seen->autocorrelation[1]));
+    const double most_kept = (largest - 1) / (largest - 1 + 2 * correlation->share);
+    const double shortened = most_kept < kept && kept < 1 ? log(kept) / log(most_kept) : 1;
+    correlation->length *= shortened;
+    correlation->time *= shortened;
 }
 
 /* A composite likelihood fits no correlation, so the filter is given the one with the residuals' first
  * autocorrelation, share * kept, and their sum, share * kept / (1 - kept). */
 static void match_correlation(const rcal_exporter *e) {
     const rcal_dependence *seen = &e->result->details->dependence;
-    const double first = seen->autocorrelation[1], kept = 1 - 2 * first / (seen->inflation - 1);
+    const double first = seen->nearest, kept = 1 - 2 * first / (seen->inflation - 1);
     if (e->posterior->model.inflation == 0 || !seen->correlated || !(first > 0 && kept > 0))
         return;
     const double length =

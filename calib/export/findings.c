@@ -237,6 +237,12 @@ void rcal_range_fit_explain(const rcal_range_fit *fit, const rcal_dependence *de
             "The errors are correlated over more than one scale, so each range counts as 1/%.3g of an "
             "independent one. The intervals allow for it.",
             fit->estimate->state.model.inflation);
+    if (fit->estimate->state.model.repeats > 0)
+        rcal_notes_add(notes, RCAL_NOTE_FINDING,
+                       "The log meets each lasting error about %.2g times, as it returns to the same places. "
+                       "The intervals "
+                       "allow for it: new ground would narrow them, and more laps would not.",
+                       1 + fit->estimate->state.model.repeats);
     if (fit->efficiency < 0.3)
         rcal_notes_add(notes, RCAL_NOTE_UNSEEN,
                        "The log is too long for exact sampling of this model, and the expansion that stood "

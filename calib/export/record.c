@@ -58,6 +58,7 @@ json_t *rcal_dependence_json(const rcal_dependence *dependence) {
     rcal_json_set(object, "correlated", json_boolean(dependence->correlated));
     rcal_json_set_number(object, "lag_1", dependence->autocorrelation[1]);
     rcal_json_set_number(object, "inflation", dependence->inflation);
+    rcal_json_set_number(object, "repeats", dependence->repeats);
     rcal_json_set_number(object, "robust_sd", dependence->robust_sd);
     return object;
 }

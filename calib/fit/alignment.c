@@ -60,9 +60,8 @@ static rcal_body body_at(rcal_truth *truth, double time, double lag, bool geomet
     return body;
 }
 
-static void store_body(rcal_observations *rows, size_t row, const rcal_body *body) {
+static void store_motion(rcal_observations *rows, size_t row, const rcal_body *body) {
     for (int k = 0; k < 3; k++) {
-        rows->column[RCAL_COLUMN_POSITION + k][row] = body->position[k];
         rows->column[RCAL_COLUMN_VELOCITY + k][row] = body->velocity[k];
         for (int j = 0; j < 3; j++)
             rows->column[RCAL_COLUMN_ROTATION + 3 * k + j][row] = body->rotation[k][j];
@@ -117,8 +116,10 @@ static void fill_group(rcal_observations *rows, rcal_group *group, rcal_truth tr
         memcpy(last, body.position, sizeof last);
         if (level)
             body.position[2] = body.velocity[2] = 0;
+        for (int k = 0; k < 3; k++)
+            rows->column[RCAL_COLUMN_POSITION + k][i] = body.position[k];
         if (rows->source.geometry)
-            store_body(rows, i, &body);
+            store_motion(rows, i, &body);
         fill_distances(rows, &values, i, &body);
     }
 }

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { LONGEST_LAG = 4000, SAMPLES = 4096, PERIODS = 64 };
+enum { LONGEST_LAG = 4000, SAMPLES = 4096, PERIODS = 64, VISITS = 2048 };
 
 static const double inflation_that_matters = 1.3;
 
@@ -40,21 +40,61 @@ RCAL_KERNEL static double lagged_product(const rcal_observations *rows, const do
     return sum;
 }
 
-/* The autocorrelations are summed until they sink into their own sampling error. */
-static double integrate_autocorrelation(const rcal_observations *rows, const double *z, double squares,
-                                        double *shown) {
+/* The autocorrelations are summed until they sink into their own sampling error. A radio that uses one stamp
+ * in two readings lowers the first alone, so its mean with the second may stand in for it (Geyer 1992). */
+static void integrate_autocorrelation(const rcal_observations *rows, const double *z, double squares,
+                                      rcal_dependence *dependence) {
+    double *shown = dependence->autocorrelation;
+    for (size_t lag = 0; lag <= RCAL_SHOWN_LAGS; lag++)
+        shown[lag] = lagged_product(rows, z, lag) / squares;
+    dependence->nearest = fmax(shown[1], (shown[1] + shown[2]) / 2);
     double inflation = 1, variance = 1 / (double)rows->count; /* Bartlett's, of the next autocorrelation */
-    bool summing = true;
-    shown[0] = 1;
-    for (size_t lag = 1; lag <= LONGEST_LAG && (summing || lag <= RCAL_SHOWN_LAGS); lag++) {
-        const double rho = lagged_product(rows, z, lag) / squares;
-        if (lag <= RCAL_SHOWN_LAGS)
-            shown[lag] = rho;
-        summing = summing && rho > (lag == 1 ? 3 : 0.5) * sqrt(variance);
-        inflation += summing ? 2 * rho : 0;
+    for (size_t lag = 1; lag <= LONGEST_LAG; lag++) {
+        const double rho = lag <= RCAL_SHOWN_LAGS ? shown[lag] : lagged_product(rows, z, lag) / squares;
+        if (!(lag == 1 ? dependence->nearest > 3 * sqrt(variance) : rho > 0.5 * sqrt(variance)))
+            break;
+        inflation += 2 * rho;
         variance += 2 * rho * rho / (double)rows->count;
     }
-    return inflation;
+    dependence->inflation = fmax(inflation, 1);
+}
+
+/* The sum and the number of the residuals that a series met within `reach` of row i's place, on other visits.
+ */
+RCAL_KERNEL static double sum_of_other_visits(const rcal_observations *rows, const rcal_group *group,
+                                              const double *z, size_t i, double reach, double *count) {
+    const double *x = rows->column[RCAL_COLUMN_POSITION], *y = rows->column[RCAL_COLUMN_POSITION + 1],
+                 *height = rows->column[RCAL_COLUMN_POSITION + 2], *travel = rows->column[RCAL_COLUMN_TRAVEL];
+    double sum = 0, met = 0;
+    for (size_t j = group->begin; j < group->end; j++) {
+        const double dx = x[j] - x[i], dy = y[j] - y[i], dz = height[j] - height[i];
+        if (dx * dx + dy * dy + dz * dz < reach * reach && fabs(travel[j] - travel[i]) > 2 * reach) {
+            sum += z[j];
+            met++;
+        }
+    }
+    *count = met;
+    return sum;
+}
+
+/* Multipath is fixed in space, so it returns on every lap. The covariances between visits to a place are
+ * summed (Conley 1999), within twice the length that errors last, and compared with their sum along one pass.
+ */
+static double count_repeats(const rcal_observations *rows, const double *z, double squares,
+                            const rcal_dependence *dependence) {
+    const double reach = rows->usual_travel * (dependence->inflation - 1) / dependence->nearest;
+    const size_t stride = 1 + rows->count / VISITS;
+    double products = 0, pairs = 0, anchors = 0;
+    for (const rcal_group *group = rows->groups; group < rows->groups + rows->group_count; group++)
+        for (size_t i = group->begin + stride / 2; i < group->end; i += stride) {
+            double count;
+            products += z[i] * sum_of_other_visits(rows, group, z, i, reach, &count);
+            pairs += count;
+            anchors++;
+        }
+    const double returns = products / anchors * (double)rows->count / squares,
+                 sd = dependence->inflation * sqrt(2 * pairs / anchors / (double)rows->count);
+    return returns > 3 * sd ? returns / dependence->inflation : 0;
 }
 
 double rcal_rows_of_a_stop(const rcal_observations *rows) {
@@ -117,10 +157,11 @@ rcal_status rcal_dependence_find(const rcal_range_state *state, rcal_dependence 
     const double squares = lagged_product(state->rows, z, 0);
     dependence->clipped_sd = dependence->robust_sd * sqrt(squares / (double)state->rows->count);
     if (squares > 0)
-        dependence->inflation =
-            integrate_autocorrelation(state->rows, z, squares, dependence->autocorrelation);
+        integrate_autocorrelation(state->rows, z, squares, dependence);
     dependence->correlated = dependence->inflation > inflation_that_matters;
-    if (dependence->correlated && !state->rows->is_static)
-        find_shared(state->rows, z, dependence);
+    if (!dependence->correlated || state->rows->is_static)
+        return RCAL_OK;
+    find_shared(state->rows, z, dependence);
+    dependence->repeats = count_repeats(state->rows, z, squares, dependence);
     return RCAL_OK;
 }

@@ -111,8 +111,9 @@ static rcal_status sample_and_diagnose(rcal_range_fit *fit, rcal_route *route,
 static rcal_status sample_enough(rcal_range_fit *fit, rcal_route *route,
                                  const rcal_range_fit_options *options, rcal_error *error) {
     rcal_sample_options sampler = options->sampler;
-    /* A chain that crawls along a cliff of the surrogate is not worth a rival's wait. */
-    if (options->is_rival && rcal_route_can_retreat(route) && sampler.max_depth > RCAL_PILOT_DEPTH)
+    /* A chain that crawls along a cliff of the surrogate is not worth a rival's wait, or a rough answer's. */
+    if ((options->is_rival || rcal_route_is_poor(route)) && rcal_route_can_retreat(route) &&
+        sampler.max_depth > RCAL_PILOT_DEPTH)
         sampler.max_depth = RCAL_PILOT_DEPTH;
     RCAL_TRY(sample_and_diagnose(fit, route, &sampler, error));
     if (!options->may_lengthen || !rcal_is_merely_short(&fit->diagnosis) || rcal_route_is_poor(route))

@@ -13,12 +13,12 @@ typedef struct {
 /* The model with another's account of correlation. */
 static inline rcal_range_model rcal_range_model_like(rcal_range_model model, rcal_range_model other) {
     return (rcal_range_model){model.family, model.terms | (other.terms & RCAL_CORRELATION_TERMS),
-                              other.inflation};
+                              other.inflation, other.repeats};
 }
 
 /* What one row counts for in the posterior. */
 static inline double rcal_range_row_weight(rcal_range_model model) {
-    return model.inflation > 1 ? 1 / model.inflation : 1;
+    return 1 / ((model.inflation > 1 ? model.inflation : 1) * (1 + model.repeats));
 }
 
 /* The log-likelihood of one series. Unless `gradient` is null, adds its partials there, by slot. */

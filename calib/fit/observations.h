@@ -43,9 +43,9 @@ typedef enum {
     RCAL_COLUMN_DISTANCE, /* the same for a range; for a difference, the mean of its two distances */
     RCAL_COLUMN_TRAVEL,   /* m along the path since the series began, with RCAL_STANDING_SPEED */
     RCAL_COLUMN_INDEX,    /* in its run's ranges or pairs */
-    RCAL_PLAIN_COLUMNS,
-    RCAL_COLUMN_POSITION = RCAL_PLAIN_COLUMNS, /* the members of an rcal_body, from here on */
-    RCAL_COLUMN_ROTATION = RCAL_COLUMN_POSITION + 3,
+    RCAL_COLUMN_POSITION, /* the members of an rcal_body, from here on */
+    RCAL_PLAIN_COLUMNS = RCAL_COLUMN_POSITION + 3,
+    RCAL_COLUMN_ROTATION = RCAL_PLAIN_COLUMNS,
     RCAL_COLUMN_VELOCITY = RCAL_COLUMN_ROTATION + 9,
     RCAL_COLUMN_TURN_RATE = RCAL_COLUMN_VELOCITY + 3,
     RCAL_COLUMNS

@@ -266,12 +266,25 @@ static rcal_status test_correlation(searcher *s, bool *moved, rcal_error *error)
     return status == RCAL_NUMERIC_FAILURE ? RCAL_OK : status;
 }
 
+/* The model with the weight that its residuals call for. A wall returns on every lap too, but its term
+ * explains that. */
+static rcal_range_model weighed(rcal_range_model model, const rcal_dependence *dependence) {
+    model.inflation = model.inflation > 0 && dependence->correlated ? dependence->inflation : 0;
+    const bool lasts =
+        model.inflation > 0 || (model.terms & RCAL_TERM_CORRELATED && !(model.terms & RCAL_TERM_BLOCKED));
+    model.repeats = lasts ? dependence->repeats : 0;
+    return model;
+}
+
+static bool weighs_otherwise(rcal_range_model a, rcal_range_model b) {
+    return fabs(log(rcal_range_row_weight(a) / rcal_range_row_weight(b))) >= RCAL_MATTERING_SHARE;
+}
+
 /* A missing term passes for correlation, so the rows' weight follows the model. */
 static rcal_status reweigh(searcher *s, bool *moved, rcal_error *error) {
-    move m = {s->current->state.model};
-    if (fabs(log(s->dependence.inflation / m.model.inflation)) < RCAL_MATTERING_SHARE)
+    move m = {weighed(s->current->state.model, &s->dependence)};
+    if (!weighs_otherwise(m.model, s->current->state.model))
         return RCAL_OK;
-    m.model.inflation = s->dependence.correlated ? s->dependence.inflation : 0;
     RCAL_TRY(rcal_range_estimate_try(rows_of(s), m.model, s->priors, s->current, &m.estimate, error));
     s->left_count = 0;
     *moved = true;
@@ -284,9 +297,10 @@ static rcal_status run_search(searcher *s, rcal_error *error) {
         RCAL_TRY(run_round(s, changes, list_changes(s, changes), &moved, error));
         if (!moved && !(s->current->state.model.terms & RCAL_TERM_CURVE))
             RCAL_TRY(run_round(s, &(change){RCAL_FAMILY_COUNT, RCAL_TERM_CURVE}, 1, &moved, error));
+        const bool composite = s->current->state.model.inflation > 0;
         if (s->current->state.model.terms & s->open & RCAL_TERM_CORRELATED && !s->all->is_static)
             RCAL_TRY(test_correlation(s, &moved, error));
-        else if (s->current->state.model.inflation > 0)
+        if (composite || !moved)
             RCAL_TRY(reweigh(s, &moved, error));
     }
     return RCAL_OK;
@@ -322,6 +336,25 @@ static rcal_status sample_of(const rcal_observations *rows, rcal_observations *h
     return rows->count > most ? rcal_observations_sample(rows, most, holder, error) : RCAL_OK;
 }
 
+/* The terms were shown by the rows that moved, so stops widen only the final posterior. A sample's stretches
+ * are short and far apart, so each of its rows is worth more than one of the whole log, whose weight is
+ * measured again. */
+static rcal_status fit_every_row(const searcher *s, rcal_range_estimate **found, rcal_error *error) {
+    rcal_range_model model = s->current->state.model;
+    model.inflation = model.inflation > 0 ? fmax(model.inflation, rcal_rows_of_a_stop(s->all)) : 0;
+    RCAL_TRY(rcal_range_estimate_create(s->all, model, s->priors, s->current, found, error));
+    if (s->sample.count == 0 || !(model.inflation > 0 || model.terms & RCAL_TERM_CORRELATED))
+        return RCAL_OK;
+    rcal_dependence whole;
+    RCAL_TRY(rcal_dependence_find(&(*found)->state, &whole, error));
+    const rcal_range_model lighter = weighed(model, &whole);
+    if (!weighs_otherwise(lighter, model) || rcal_range_row_weight(lighter) > rcal_range_row_weight(model))
+        return RCAL_OK;
+    RCAL_AUTO_POINTER(rcal_range_estimate) first = *found;
+    *found = NULL;
+    return rcal_range_estimate_create(s->all, lighter, s->priors, first, found, error);
+}
+
 rcal_status rcal_range_search_run(const rcal_observations *rows, rcal_range_model start, unsigned open,
                                   const rcal_priors *priors, rcal_range_search *search,
                                   rcal_range_estimate **found, rcal_error *error) {
@@ -348,10 +381,7 @@ rcal_status rcal_range_search_run(const rcal_observations *rows, rcal_range_mode
         *found = s.current;
         s.current = NULL;
     } else if (status == RCAL_OK) {
-        /* The terms were shown by the rows that moved, so stops widen only the final posterior. */
-        rcal_range_model model = s.current->state.model;
-        model.inflation = model.inflation > 0 ? fmax(model.inflation, rcal_rows_of_a_stop(rows)) : 0;
-        status = rcal_range_estimate_create(rows, model, priors, s.current, found, error);
+        status = fit_every_row(&s, found, error);
     }
     rcal_range_estimate_free(s.current);
     rcal_observations_free(&s.sample);
@@ -402,7 +432,8 @@ rcal_status rcal_range_bound_unseen(const rcal_range_estimate *estimate, const r
     RCAL_TRY(rcal_observations_create(&source, &rows, error));
 #pragma omp parallel for schedule(dynamic)
     for (size_t k = 0; k < RCAL_COUNT(terms); k++) {
-        const rcal_range_model fuller = {model.family, model.terms | terms[k], model.inflation};
+        const rcal_range_model fuller = {model.family, model.terms | terms[k], model.inflation,
+                                         model.repeats};
         RCAL_AUTO_POINTER(rcal_range_estimate) tried = NULL;
         if (terms[k] & rows.possible_terms & ~model.terms &&
             rcal_range_parameters(&rows, fuller, NULL, NULL) <=

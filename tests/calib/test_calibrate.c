@@ -17,10 +17,25 @@ static void add_shared_error(rcal_run *run, double sd, uint64_t seed) {
     }
 }
 
+/* Adds a smooth error that is fixed in space: for each beacon, a sum of waves about 2 m long. */
+static void add_standing_waves(rcal_run *run, double sd, uint64_t seed) {
+    enum { WAVES = 24 };
+    for (rcal_range *row = run->ranges; sd > 0 && row < run->ranges + run->range_count; row++) {
+        rcal_random random = rcal_random_seed(seed, 100 + (uint64_t)row->beacon);
+        const rcal_pose *pose = &run->truth[(size_t)fmin(2 * row->time, (double)run->truth_count - 1)];
+        for (size_t k = 0; k < WAVES; k++) {
+            double phase = 3 * rcal_random_normal(&random) * pose->x;
+            phase += 3 * rcal_random_normal(&random) * pose->y;
+            row->range += sd * sqrt(2.0 / WAVES) * cos(phase + 100 * rcal_random_uniform(&random));
+        }
+    }
+}
+
 enum { REPEATS = 80 };
 
 /* The root mean square of kappa's error over its stated sd. Honest sds make it 1, to within 8%. */
-static double kappa_misfit(rcal_simulation simulation, double shared_sd, bool independent) {
+static double kappa_misfit(rcal_simulation simulation, double shared_sd, double standing_sd,
+                           bool independent) {
     double squares = 0, sds[RCAL_MAX_SLOTS];
     simulation.has_odometry = false;
     simulation.pose_rate = 2;
@@ -28,6 +43,7 @@ static double kappa_misfit(rcal_simulation simulation, double shared_sd, bool in
         simulation.seed = test_seed(k);
         rcal_run run = test_simulate(&simulation);
         add_shared_error(&run, shared_sd, simulation.seed);
+        add_standing_waves(&run, standing_sd, simulation.seed);
         rcal_observations rows;
         rcal_range_estimate *estimate;
         rcal_error error;
@@ -49,8 +65,20 @@ Test(intervals, are_honest_under_correlation_in_time) {
     test_is_long();
     rcal_simulation simulation = rcal_simulation_defaults();
     simulation.correlation = 0.9;
-    assert_honest(kappa_misfit(simulation, 0, false));
-    assert_between(kappa_misfit(simulation, 0, true), 2, INFINITY);
+    assert_honest(kappa_misfit(simulation, 0, 0, false));
+    assert_between(kappa_misfit(simulation, 0, 0, true), 2, INFINITY);
+}
+
+/* Taking each lap for new evidence makes the misfit about 3. */
+Test(intervals, are_honest_when_multipath_returns_on_every_lap) {
+    test_is_long();
+    rcal_simulation simulation = rcal_simulation_defaults();
+    simulation.size = 6;
+    simulation.speed = 1;
+    simulation.duration = 600;
+    simulation.range_rate = 8;
+    simulation.noise.value[RCAL_SIGMA] = 0.05;
+    assert_between(kappa_misfit(simulation, 0, 0.1, false), 0.6, 1.9);
 }
 
 Test(intervals, are_honest_when_placements_share_errors) {
@@ -59,9 +87,9 @@ Test(intervals, are_honest_when_placements_share_errors) {
     simulation.duration = 100;
     simulation.links = 30;
     simulation.link_sd = 0.15;
-    assert_honest(kappa_misfit(simulation, 0, false));
+    assert_honest(kappa_misfit(simulation, 0, 0, false));
     simulation.link_sd = 0.03;
-    assert_honest(kappa_misfit(simulation, 0, false));
+    assert_honest(kappa_misfit(simulation, 0, 0, false));
 }
 
 /* The model takes each beacon's errors as its own, so one that they share counts for too much. */
@@ -69,7 +97,7 @@ Test(intervals, err_on_the_wide_side_when_beacons_share_an_error) {
     test_is_long();
     rcal_simulation simulation = rcal_simulation_defaults();
     simulation.noise.value[RCAL_SIGMA] = 0.001;
-    assert_between(kappa_misfit(simulation, 0.15, false), 0.2, 1);
+    assert_between(kappa_misfit(simulation, 0.15, 0, false), 0.2, 1);
 }
 
 static rcal_calibrate_result *calibrate_scale(const rcal_run *runs, size_t count) {
@@ -151,6 +179,7 @@ Test(calibrate, smooth_multipath_is_given_the_sum_of_its_correlations) {
     const rcal_correlation found = correlation_of(&run);
     const double kept = rcal_correlation_kept(&found, 0.4, 0.4);
     assert_between(1 + 2 * found.share * kept / (1 - kept), 1.8, 2.5);
+    cr_assert_gt(found.share, 0.8, "none of this noise is white, but the share is %g", found.share);
 }
 
 Test(calibrate, measures_the_drift_between_runs_and_shrinks_by_it) {

@@ -322,6 +322,42 @@ Test(dependence, counts_a_stop_as_one_place) {
     }
 }
 
+/* The search reads short stretches of such a log, whose rows look far less alike than they are. */
+Test(search, weighs_the_rows_of_a_long_log_by_its_whole_correlation) {
+    rcal_simulation simulation = simulation_of(304);
+    simulation.range_rate = 400;
+    simulation.correlation = 0.96;
+    scene s = {test_simulate(&simulation)};
+    const rcal_range_model composite = {RCAL_FAMILY_NORMAL, RCAL_TERM_SCALE, 10};
+    rcal_error error;
+    observe(&s);
+    assert_ok(rcal_range_search_run(&s.rows, composite, 0, NULL, NULL, &s.found, &error), error);
+    assert_between(s.found->state.model.inflation, 0.7 * 1.96 / 0.04, 1.6 * 1.96 / 0.04);
+    leave(&s);
+}
+
+/* Each error is a shock less the last one, which is worth nothing in a sum, plus a slow part with a third of
+ * the variance. The first autocorrelation is then -0.03, and their sum a third of 19. */
+Test(dependence, sees_slow_errors_behind_a_stamp_that_is_used_twice) {
+    rcal_simulation simulation = simulation_of(305);
+    simulation.range_rate = 100;
+    simulation.correlation = 0.9;
+    scene s = {test_simulate(&simulation)};
+    rcal_random random = rcal_random_seed(simulation.seed, 99);
+    double shock[5] = {0};
+    for (rcal_range *row = s.run.ranges; row < s.run.ranges + s.run.range_count; row++) {
+        row->range -= shock[row->beacon];
+        row->range += shock[row->beacon] = 0.05 * rcal_random_normal(&random);
+    }
+    run_search(&s, 0, 0);
+    rcal_dependence found;
+    rcal_error error;
+    assert_ok(rcal_dependence_find(&s.found->state, &found, &error), error);
+    cr_assert_lt(found.autocorrelation[1], 0.02);
+    assert_between(found.inflation, 0.6 * 19 / 3, 1.6 * 19 / 3);
+    leave(&s);
+}
+
 static double found_value(const rcal_simulation *simulation, unsigned start, unsigned open,
                           rcal_parameter_id id) {
     scene s = {test_simulate(simulation)};
