@@ -66,12 +66,13 @@ RCAL_KERNEL static double sum_of_other_visits(const rcal_observations *rows, con
     const double *x = rows->column[RCAL_COLUMN_POSITION], *y = rows->column[RCAL_COLUMN_POSITION + 1],
                  *height = rows->column[RCAL_COLUMN_POSITION + 2], *travel = rows->column[RCAL_COLUMN_TRAVEL];
     double sum = 0, met = 0;
+#pragma omp simd reduction(+ : sum, met)
     for (size_t j = group->begin; j < group->end; j++) {
         const double dx = x[j] - x[i], dy = y[j] - y[i], dz = height[j] - height[i];
-        if (dx * dx + dy * dy + dz * dz < reach * reach && fabs(travel[j] - travel[i]) > 2 * reach) {
-            sum += z[j];
-            met++;
-        }
+        const double near = dx * dx + dy * dy + dz * dz < reach * reach ? 1 : 0,
+                     counts = fabs(travel[j] - travel[i]) > 2 * reach ? near : 0;
+        sum += counts * z[j];
+        met += counts;
     }
     *count = met;
     return sum;
