@@ -240,8 +240,7 @@ void rcal_range_fit_explain(const rcal_range_fit *fit, const rcal_dependence *de
     if (fit->estimate->state.model.repeats > 0)
         rcal_notes_add(notes, RCAL_NOTE_FINDING,
                        "The log meets each lasting error about %.2g times, as it returns to the same places. "
-                       "The intervals "
-                       "allow for it: new ground would narrow them, and more laps would not.",
+                       "The intervals allow for it: new ground would narrow them, and more laps would not.",
                        1 + fit->estimate->state.model.repeats);
     if (fit->efficiency < 0.3)
         rcal_notes_add(notes, RCAL_NOTE_UNSEEN,

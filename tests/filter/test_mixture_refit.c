@@ -102,11 +102,11 @@ Test(mixture_refit, multipath_and_a_wall_that_ends_leave_the_calibration_in_forc
         rcal_simulation simulation = hall(odometry);
         const outcome usual = follow(simulation, NULL, false, 0),
                       walled = follow(simulation, steady_wall, false, 0);
-        cr_expect_eq(usual.changed, 0);
-        cr_expect_leq(walled.changed, 1);
+        cr_assert_eq(usual.changed, 0);
+        cr_assert_leq(walled.changed, 1);
         assert_between(walled.rmse, 0, 2 * usual.rmse);
         simulation.noise.value[RCAL_SIGMA] = 3 * sigma;
         simulation.multipath = (rcal_correlation){.share = 0.8, .length = 1};
-        cr_expect_leq(follow(simulation, NULL, false, 0).changed, 1);
+        cr_assert_leq(follow(simulation, NULL, false, 0).changed, 1);
     }
 }
