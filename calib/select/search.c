@@ -266,13 +266,15 @@ static rcal_status test_correlation(searcher *s, bool *moved, rcal_error *error)
     return status == RCAL_NUMERIC_FAILURE ? RCAL_OK : status;
 }
 
-/* The model with the weight that its residuals call for. A wall returns on every lap too, but its term
- * explains that. */
+/* A wall returns on every lap too, but its term explains that. */
+static bool is_weighed_by_residuals(rcal_range_model model) {
+    return model.inflation > 0 || (model.terms & RCAL_TERM_CORRELATED && !(model.terms & RCAL_TERM_BLOCKED));
+}
+
+/* The model with the weight that its residuals call for. */
 static rcal_range_model weighed(rcal_range_model model, const rcal_dependence *dependence) {
     model.inflation = model.inflation > 0 && dependence->correlated ? dependence->inflation : 0;
-    const bool lasts =
-        model.inflation > 0 || (model.terms & RCAL_TERM_CORRELATED && !(model.terms & RCAL_TERM_BLOCKED));
-    model.repeats = lasts ? dependence->repeats : 0;
+    model.repeats = is_weighed_by_residuals(model) ? dependence->repeats : 0;
     return model;
 }
 
@@ -343,7 +345,7 @@ static rcal_status fit_every_row(const searcher *s, rcal_range_estimate **found,
     rcal_range_model model = s->current->state.model;
     model.inflation = model.inflation > 0 ? fmax(model.inflation, rcal_rows_of_a_stop(s->all)) : 0;
     RCAL_TRY(rcal_range_estimate_create(s->all, model, s->priors, s->current, found, error));
-    if (s->sample.count == 0 || !(model.inflation > 0 || model.terms & RCAL_TERM_CORRELATED))
+    if (s->sample.count == 0 || !is_weighed_by_residuals(model))
         return RCAL_OK;
     rcal_dependence whole;
     RCAL_TRY(rcal_dependence_find(&(*found)->state, &whole, error));
@@ -432,8 +434,8 @@ rcal_status rcal_range_bound_unseen(const rcal_range_estimate *estimate, const r
     RCAL_TRY(rcal_observations_create(&source, &rows, error));
 #pragma omp parallel for schedule(dynamic)
     for (size_t k = 0; k < RCAL_COUNT(terms); k++) {
-        const rcal_range_model fuller = {model.family, model.terms | terms[k], model.inflation,
-                                         model.repeats};
+        rcal_range_model fuller = model;
+        fuller.terms |= terms[k];
         RCAL_AUTO_POINTER(rcal_range_estimate) tried = NULL;
         if (terms[k] & rows.possible_terms & ~model.terms &&
             rcal_range_parameters(&rows, fuller, NULL, NULL) <=
